@@ -1,0 +1,82 @@
+package redact
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/pkg/errors"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/providerclusters/provider-clusters/internal/textenc"
+)
+
+// maxUnpacked is the size of the largest Secret. It keeps a compressed document
+// from costing more than a plain one.
+const maxUnpacked = 1 << 20
+
+// Scalars returns what AddDocument hides of data: the scalar values of YAML or
+// JSON, or else each line and what it assigns.
+func Scalars(data []byte) []string {
+	if unpacker, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
+		data, _ = io.ReadAll(io.LimitReader(unpacker, maxUnpacked)) // What precedes any damage is still secret.
+	}
+	if text, err := textenc.Decode(data); err == nil {
+		data = text
+	}
+	var found []string
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return found
+		}
+		if err != nil || isProse(document.Content[0]) {
+			return appendLines(found, string(data))
+		}
+		found = appendScalars(found, document.Content[0])
+	}
+}
+
+// isProse spots other text, such as an env file, that YAML folds into one scalar.
+func isProse(root *yaml.Node) bool {
+	return root.Kind == yaml.ScalarNode && root.Value != ""
+}
+
+func appendScalars(found []string, n *yaml.Node) []string {
+	if n.Kind == yaml.ScalarNode && n.Tag != "!!null" {
+		found = append(found, n.Value)
+		// A number such as 0x1F is printed in decimal.
+		var number any
+		if (n.Tag == "!!int" || n.Tag == "!!float") && n.Decode(&number) == nil {
+			found = append(found, fmt.Sprint(number))
+		}
+	}
+	for i, child := range n.Content {
+		if isKey := n.Kind == yaml.MappingNode && i%2 == 0; !isKey {
+			found = appendScalars(found, child)
+		}
+	}
+	return found
+}
+
+func appendLines(found []string, text string) []string {
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if !strings.ContainsFunc(line, isLetterOrDigit) {
+			continue
+		}
+		value := strings.TrimPrefix(line, "- ")
+		if i := strings.IndexAny(value, ":="); i >= 0 {
+			value = value[i+1:]
+		}
+		value, _, _ = strings.Cut(value, " #")
+		if value = strings.Trim(value, " \t\"',"); strings.ContainsFunc(value, isLetterOrDigit) {
+			found = append(found, value)
+		}
+		found = append(found, line)
+	}
+	return found
+}
