@@ -1,0 +1,213 @@
+package kubeconfig
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/pkg/errors"
+	yamlv3 "go.yaml.in/yaml/v3"
+	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/providerclusters/provider-clusters/internal/textenc"
+)
+
+// ErrEmpty means that the data holds nothing but blanks and comments.
+var ErrEmpty = errors.New("the kubeconfig is empty")
+
+var (
+	// Only the scanner's and parser's own phrases follow a line number; other
+	// YAML errors quote the input.
+	yamlSyntaxError = regexp.MustCompile(`^yaml: (line \d+: .*)$`)
+	jsonFieldError  = regexp.MustCompile(`Go struct field \w*\.([\w.-]+) of type`)
+	fieldName       = regexp.MustCompile(`^(apiVersion|kind|preferences|(cluster|user|context)s?|current-context|name|server|token)$`)
+)
+
+// decode reads data as kubectl would, except that it accepts more encodings and
+// refuses input of which kubectl would silently drop a part.
+func decode(data []byte) (clientcmdv1.Config, error) {
+	var config clientcmdv1.Config
+	text, err := textenc.Decode(data)
+	if err != nil {
+		return config, errors.Wrap(err, "the kubeconfig is not text")
+	}
+	if isBase64Kubeconfig(text) {
+		return config, errors.New("the kubeconfig is base64-encoded twice: put it in the Secret's stringData, or encode it only once")
+	}
+	object, err := toJSON(text)
+	if err != nil {
+		return config, err
+	}
+	switch object = bytes.TrimSpace(object); {
+	case string(object) == "null":
+		return config, ErrEmpty
+	case object[0] != '{':
+		return config, errors.New("the data is not a kubeconfig: expected a YAML or JSON object with clusters, users and contexts")
+	}
+	repeated, err := kjson.UnmarshalStrict(object, &config, kjson.DisallowDuplicateFields)
+	switch {
+	case err != nil:
+		return config, describeFieldError(err, object)
+	case len(repeated) > 0:
+		return config, errors.New("the kubeconfig has a key twice in one JSON object")
+	case config.Kind != "" && config.Kind != "Config":
+		return config, errors.New("the data is not a kubeconfig: its kind is not Config")
+	}
+	return config, nil
+}
+
+func isBase64Kubeconfig(text []byte) bool {
+	joined := strings.Join(strings.Fields(string(text)), "")
+	inner, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(joined, "="))
+	if err != nil || len(inner) == 0 {
+		return false
+	}
+	if inner, err = textenc.Decode(inner); err != nil {
+		return false
+	}
+	return bytes.Contains(inner, []byte("clusters")) || isBase64Kubeconfig(inner)
+}
+
+func toJSON(text []byte) ([]byte, error) {
+	if json.Valid(text) {
+		return text, nil
+	}
+	document, err := onlyDocument(text)
+	if err != nil {
+		return nil, err
+	}
+	if err := refuseRepeatedKeys(document); err != nil {
+		return nil, err
+	}
+	var value any
+	keepAsText(document)
+	if err := document.Decode(&value); err != nil {
+		return nil, describeYAMLError(err)
+	}
+	object, err := json.Marshal(value)
+	if err != nil {
+		return nil, errors.New("the kubeconfig holds a YAML value that JSON cannot express")
+	}
+	return object, nil
+}
+
+func onlyDocument(text []byte) (*yamlv3.Node, error) {
+	var found *yamlv3.Node
+	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
+	for {
+		document := &yamlv3.Node{}
+		switch err := decoder.Decode(document); {
+		case errors.Is(err, io.EOF) && found == nil:
+			return nil, ErrEmpty
+		case errors.Is(err, io.EOF):
+			return found, nil
+		case err != nil:
+			return nil, describeYAMLError(err)
+		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
+		case found != nil:
+			return nil, errors.Errorf("the kubeconfig has a second YAML document at line %d: store one kubeconfig per key", document.Line)
+		default:
+			found = document
+		}
+	}
+}
+
+// refuseRepeatedKeys catches two files joined with cat, of which kubectl would
+// keep only the second.
+func refuseRepeatedKeys(node *yamlv3.Node) error {
+	seen := map[string]int{}
+	for i, child := range node.Content {
+		if node.Kind == yamlv3.MappingNode && i%2 == 0 {
+			if first, repeated := seen[child.Value]; repeated {
+				key := "a key"
+				if fieldName.MatchString(child.Value) {
+					key = "the key " + child.Value
+				}
+				return errors.Errorf("the kubeconfig has %s twice, at lines %d and %d", key, first, child.Line)
+			}
+			seen[child.Value] = child.Line
+		}
+		if err := refuseRepeatedKeys(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepAsText stops YAML from reading a key, a date, or a name or password made
+// of digits as anything but what was typed. Switches also take YAML 1.1's yes
+// and no, as they do in kubectl.
+func keepAsText(node *yamlv3.Node) {
+	if node.Kind == yamlv3.ScalarNode && node.ShortTag() == "!!timestamp" {
+		node.Tag = "!!str"
+	}
+	for i, child := range node.Content {
+		keepAsText(child)
+		if node.Kind != yamlv3.MappingNode || child.Kind != yamlv3.ScalarNode || child.ShortTag() == "!!null" {
+			continue
+		}
+		switch key := node.Content[i-i%2].Value; {
+		case i%2 == 0 && key != "<<", i%2 == 1 && textFields[key]:
+			child.Tag = "!!str"
+		case i%2 == 1 && switchFields[key] && child.Style == 0:
+			var on bool
+			if child.Decode(&on) == nil {
+				_ = child.Encode(on) // A bool always encodes.
+			}
+		}
+	}
+}
+
+var (
+	textFields = map[string]bool{
+		"name": true, "cluster": true, "user": true, "namespace": true, "current-context": true,
+		"token": true, "username": true, "password": true, "as": true, "as-uid": true,
+	}
+	switchFields = map[string]bool{
+		"insecure-skip-tls-verify": true, "disable-compression": true, "provideClusterInfo": true, "colors": true,
+	}
+)
+
+func describeYAMLError(err error) error {
+	if match := yamlSyntaxError.FindStringSubmatch(err.Error()); match != nil {
+		return errors.Errorf("the kubeconfig is not valid YAML or JSON: %s", match[1])
+	}
+	return errors.New("the kubeconfig is not valid YAML or JSON")
+}
+
+func describeFieldError(err error, object []byte) error {
+	if errors.As(err, new(base64.CorruptInputError)) {
+		return errors.Errorf("the kubeconfig's %s is not base64: encode the PEM text once", firstCorruptField(object))
+	}
+	if match := jsonFieldError.FindStringSubmatch(err.Error()); match != nil {
+		return errors.Errorf("the kubeconfig's field %s has the wrong type", match[1])
+	}
+	return errors.New("a field of the kubeconfig has the wrong type")
+}
+
+// firstCorruptField exists because the JSON decoder's error names no field.
+func firstCorruptField(object []byte) string {
+	var loose struct {
+		Clusters, Users []struct {
+			Name          string
+			Cluster, User map[string]any
+		}
+	}
+	_ = json.Unmarshal(object, &loose) // Whatever was decoded is enough to search.
+	for _, entry := range append(loose.Clusters, loose.Users...) {
+		for _, field := range []string{"certificate-authority-data", "client-certificate-data", "client-key-data"} {
+			for _, body := range []map[string]any{entry.Cluster, entry.User} {
+				text, _ := body[field].(string)
+				if _, err := base64.StdEncoding.DecodeString(text); err != nil {
+					return field + " of " + quote(entry.Name)
+				}
+			}
+		}
+	}
+	return "certificate or key data"
+}
+

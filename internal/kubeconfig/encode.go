@@ -1,0 +1,22 @@
+package kubeconfig
+
+import (
+	"bytes"
+	"encoding/json"
+
+	yamlv2 "go.yaml.in/yaml/v2"
+	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
+)
+
+// encode writes YAML with sorted keys, using the library that kubectl reads it
+// with so that the two agree on what needs quotes. No step can fail: the config
+// is plain data, and its extensions were decoded from JSON.
+func encode(config clientcmdv1.Config) []byte {
+	asJSON, _ := json.Marshal(config)
+	decoder := json.NewDecoder(bytes.NewReader(asJSON))
+	decoder.UseNumber()
+	var tree any
+	_ = decoder.Decode(&tree)
+	asYAML, _ := yamlv2.Marshal(tree)
+	return asYAML
+}
