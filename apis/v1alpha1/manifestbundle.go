@@ -1,0 +1,303 @@
+package v1alpha1
+
+import (
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+func init() {
+	register(&ManifestBundle{}, &ManifestBundleList{})
+}
+
+// AnnotationApprovePrune, set on a ManifestBundle to its revision, lets one held prune go ahead.
+const AnnotationApprovePrune = Group + "/approve-prune"
+
+// Reasons of a ManifestBundle.
+const (
+	// ReasonApplying: objects wait for their turn, their kind, their namespace or a lower wave.
+	ReasonApplying xpv2.ConditionReason = "Applying"
+	// ReasonUnhealthy: everything is applied, and some object is not healthy.
+	ReasonUnhealthy xpv2.ConditionReason = "Unhealthy"
+	// ReasonPruning: objects that left the render are still being deleted.
+	ReasonPruning xpv2.ConditionReason = "Pruning"
+	// ReasonRenderFailed: the templates or values cannot be rendered.
+	ReasonRenderFailed xpv2.ConditionReason = "RenderFailed"
+	// ReasonApplyFailed: the cluster refuses an object.
+	ReasonApplyFailed xpv2.ConditionReason = "ApplyFailed"
+	// ReasonConflict: an object is another bundle's, exists under Refuse, or is being fought over.
+	ReasonConflict xpv2.ConditionReason = "Conflict"
+	// ReasonPruneHeld: a prune waits for approval.
+	ReasonPruneHeld xpv2.ConditionReason = "PruneHeld"
+	// ReasonPruneFailed: the cluster refuses a delete.
+	ReasonPruneFailed xpv2.ConditionReason = "PruneFailed"
+	// ReasonTooLarge: the bundle's inventory would not fit in its status.
+	ReasonTooLarge xpv2.ConditionReason = "TooLarge"
+)
+
+// A ManifestBundle keeps templated manifests applied on a cluster.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Namespaced,categories={crossplane,managed}
+// +kubebuilder:printcolumn:name="SYNCED",type="string",JSONPath=".status.conditions[?(@.type=='Synced')].status"
+// +kubebuilder:printcolumn:name="READY",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].status"
+// +kubebuilder:printcolumn:name="REASON",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].reason"
+// +kubebuilder:printcolumn:name="OBJECTS",type="integer",JSONPath=".status.atProvider.objects"
+// +kubebuilder:printcolumn:name="HEALTHY",type="integer",JSONPath=".status.atProvider.healthy"
+// +kubebuilder:printcolumn:name="REVISION",type="string",JSONPath=".status.atProvider.revision"
+// +kubebuilder:printcolumn:name="AGE",type="date",JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name="MESSAGE",type="string",priority=1,JSONPath=".status.conditions[?(@.type=='Ready')].message"
+type ManifestBundle struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says what to keep applied, and where.
+	Spec ManifestBundleSpec `json:"spec"`
+	// Status says how far that has come.
+	// +optional
+	// +kubebuilder:default={conditions: {{type: "Ready", status: "Unknown", reason: "Pending", lastTransitionTime: "1970-01-01T00:00:00Z"}}}
+	Status ManifestBundleStatus `json:"status,omitzero"`
+}
+
+// ManifestBundleSpec says what to keep applied, and where.
+type ManifestBundleSpec struct {
+	xpv2.ManagedResourceSpec `json:",inline"`
+
+	// ForProvider holds the bundle's own settings.
+	ForProvider ManifestBundleParameters `json:"forProvider"`
+}
+
+// ListMerge says what a list in a later layer of values does to an earlier one.
+// +kubebuilder:validation:Enum=Replace;Append
+type ListMerge string
+
+// The ways to merge lists.
+const (
+	ListMergeReplace ListMerge = "Replace"
+	ListMergeAppend  ListMerge = "Append"
+)
+
+// ExistingPolicy says what a bundle does with an object that is already there.
+// +kubebuilder:validation:Enum=Share;TakeOver;Refuse
+type ExistingPolicy string
+
+// The ways to treat an object that is already there.
+const (
+	ExistingShare    ExistingPolicy = "Share"
+	ExistingTakeOver ExistingPolicy = "TakeOver"
+	ExistingRefuse   ExistingPolicy = "Refuse"
+)
+
+// ManifestBundleParameters are a bundle's own settings.
+type ManifestBundleParameters struct {
+	// Cluster is where the objects are applied. It cannot be changed.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cluster is immutable: make a new ManifestBundle for another cluster"
+	Cluster ClusterReference `json:"cluster"`
+
+	// Namespace is given to namespaced objects that name none, and to templates as .namespace. Default: default.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$`
+	Namespace string `json:"namespace,omitempty"`
+
+	// CreateNamespace creates that namespace while it is missing. The bundle never deletes it.
+	// +optional
+	CreateNamespace bool `json:"createNamespace,omitempty"`
+
+	// Templates are Go templates with Sprig that yield YAML or JSON documents.
+	// +optional
+	// +kubebuilder:validation:MaxItems=1000
+	Templates []TemplateSource `json:"templates,omitempty"`
+
+	// ValuesFrom are layers of values, in order: maps merge, null removes a key, and anything else replaces.
+	// +optional
+	// +kubebuilder:validation:MaxItems=100
+	ValuesFrom []ValuesSource `json:"valuesFrom,omitempty"`
+
+	// Values is the last layer. Clients may drop a null or round a huge integer here; an inline layer keeps both.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Values *runtime.RawExtension `json:"values,omitempty"`
+
+	// ListMerge says whether a list in a later layer replaces an earlier one or is appended to it.
+	// +optional
+	// +kubebuilder:default=Replace
+	ListMerge ListMerge `json:"listMerge,omitempty"`
+
+	// Existing says what to do with an object that is already there. Share applies over it and never
+	// deletes it, TakeOver makes it this bundle's, and Refuse reports it and leaves it alone.
+	// +optional
+	// +kubebuilder:default=Share
+	Existing ExistingPolicy `json:"existing,omitempty"`
+
+	// Prune governs the deletion of objects that have left the render.
+	// +optional
+	Prune *PrunePolicy `json:"prune,omitempty"`
+
+	// IgnoreFields are set when an object is created, and keep their live value from then on.
+	// +optional
+	// +kubebuilder:validation:MaxItems=1000
+	IgnoreFields []IgnoreRule `json:"ignoreFields,omitempty"`
+
+	// Wait makes Ready wait until every object is healthy.
+	// +optional
+	// +kubebuilder:default=true
+	Wait *bool `json:"wait,omitempty"`
+
+	// OnDelete governs the bundle's own deletion.
+	// +optional
+	OnDelete *AbandonPolicy `json:"onDelete,omitempty"`
+}
+
+// TemplateSource is one source of manifests.
+// +kubebuilder:validation:XValidation:rule="(has(self.inline) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.secretRef) ? 1 : 0) == 1",message="set exactly one of inline, configMapRef and secretRef"
+type TemplateSource struct {
+	// Inline holds the text itself.
+	// +optional
+	Inline *string `json:"inline,omitempty"`
+
+	// ConfigMapRef reads one key of a ConfigMap, or with no key all of them in sorted order. A *.gz key is unpacked.
+	// +optional
+	ConfigMapRef *KeyReference `json:"configMapRef,omitempty"`
+
+	// SecretRef reads a Secret as configMapRef reads a ConfigMap.
+	// +optional
+	SecretRef *KeyReference `json:"secretRef,omitempty"`
+
+	// Raw takes the text as it is, not as a template.
+	// +optional
+	Raw bool `json:"raw,omitempty"`
+
+	// Wave is the wave of this source's objects that have no wave annotation.
+	// +optional
+	Wave int32 `json:"wave,omitempty"`
+
+	// Keep marks this source's objects as never to be deleted, unless their keep annotation says otherwise.
+	// +optional
+	Keep bool `json:"keep,omitempty"`
+
+	// Optional skips this source while the object or its key does not exist.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
+}
+
+// PrunePolicy governs the deletion of objects that have left the render.
+type PrunePolicy struct {
+	// Enabled deletes them. When false they stay on the cluster, and in the inventory, until the bundle is deleted.
+	// +optional
+	// +kubebuilder:default=true
+	Enabled *bool `json:"enabled,omitempty"`
+
+	// AllowEmpty lets an empty render remove everything without an approval.
+	// +optional
+	AllowEmpty bool `json:"allowEmpty,omitempty"`
+
+	// MaxPercent is the largest share of the bundle's objects that a prune removes without an approval.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	MaxPercent *int32 `json:"maxPercent,omitempty"`
+}
+
+// IgnoreRule names fields that are left to others once their object exists.
+type IgnoreRule struct {
+	// Group of the objects. Default: any.
+	// +optional
+	Group string `json:"group,omitempty"`
+
+	// Kind of the objects. Default: any.
+	// +optional
+	Kind string `json:"kind,omitempty"`
+
+	// Namespace of the objects. Default: any.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	// Name of the objects. Default: any.
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// Paths are JSON pointers, such as /spec/replicas. In a key, / is written ~1 and ~ is written ~0.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:items:Pattern=`^(/([^/~]|~[01])+)+$`
+	Paths []string `json:"paths"`
+}
+
+// ManifestBundleStatus says how far a bundle has come.
+type ManifestBundleStatus struct {
+	xpv2.ManagedResourceStatus `json:",inline"`
+
+	// AtProvider is what was seen on the cluster.
+	// +optional
+	AtProvider ManifestBundleObservation `json:"atProvider,omitzero"`
+}
+
+// ManifestBundleObservation is what was seen of a bundle on its cluster.
+type ManifestBundleObservation struct {
+	// Revision is a digest of the render.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// Objects is the number of objects in the render.
+	// +optional
+	Objects int `json:"objects"`
+
+	// Healthy is the number of those that are applied and healthy.
+	// +optional
+	Healthy int `json:"healthy"`
+
+	// Plan is what is still to do. With managementPolicies [Observe] it is a preview.
+	// +optional
+	Plan *Plan `json:"plan,omitempty"`
+
+	// PolledKinds cannot be watched with the cluster's credential, so their drift is seen only at each poll.
+	// +optional
+	PolledKinds []string `json:"polledKinds,omitempty"`
+
+	// Inventory lists the objects that the bundle has applied or is about to, compressed.
+	// If it is lost it is rebuilt from the cluster.
+	// +optional
+	Inventory string `json:"inventory,omitempty"`
+}
+
+// Plan counts and samples what a bundle still has to do.
+type Plan struct {
+	// Create is the number of objects to create.
+	Create int `json:"create"`
+	// Update is the number of objects to change.
+	Update int `json:"update"`
+	// Delete is the number of objects to prune.
+	Delete int `json:"delete"`
+
+	// Changes are the first 50 of them, and the objects that are kept from a prune.
+	// +optional
+	Changes []PlannedChange `json:"changes,omitempty"`
+}
+
+// PlannedChange is what is to happen to one object. It never holds a field's value.
+type PlannedChange struct {
+	// Action is Create, Update, Delete or Keep.
+	Action string `json:"action"`
+	// Kind of the object.
+	Kind string `json:"kind"`
+	// Namespace of the object.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// Name of the object.
+	Name string `json:"name"`
+	// Paths are the first 10 fields that an update changes, as JSON pointers.
+	// +optional
+	Paths []string `json:"paths,omitempty"`
+	// Message says what holds the change up.
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// ManifestBundleList is a list of ManifestBundles.
+// +kubebuilder:object:root=true
+type ManifestBundleList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []ManifestBundle `json:"items"`
+}

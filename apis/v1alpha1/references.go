@@ -1,0 +1,106 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ClusterReference names a cluster in one of three ways.
+// +kubebuilder:validation:XValidation:rule="(has(self.ref) ? 1 : 0) + (has(self.secretRef) ? 1 : 0) + (has(self.selector) ? 1 : 0) == 1",message="set exactly one of ref, secretRef and selector"
+type ClusterReference struct {
+	// Ref names a cluster resource in this namespace, whose connection secret is used.
+	// +optional
+	Ref *ClusterResourceReference `json:"ref,omitempty"`
+
+	// SecretRef names a Secret in this namespace that holds a kubeconfig. The key defaults to kubeconfig.
+	// +optional
+	SecretRef *KeyReference `json:"secretRef,omitempty"`
+
+	// Selector matches Shoots, RKE1Clusters, VClusters and ExternalClusters in this namespace.
+	// +optional
+	Selector *ClusterSelector `json:"selector,omitempty"`
+
+	// Context is the kubeconfig context to use. It defaults to the current one, or the only one.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Context string `json:"context,omitempty"`
+}
+
+// ClusterResourceReference names a cluster resource in the same namespace.
+type ClusterResourceReference struct {
+	// Kind of the cluster resource.
+	// +kubebuilder:validation:Enum=Shoot;RKE1Cluster;VCluster;ExternalCluster
+	Kind string `json:"kind"`
+
+	// Name of the cluster resource.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	Name string `json:"name"`
+}
+
+// ClusterSelector matches cluster resources in the same namespace. An empty one matches them all.
+type ClusterSelector struct {
+	// MatchLabels are labels that a cluster resource must all have.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	MatchLabels map[string]string `json:"matchLabels,omitempty"`
+
+	// MatchControllerRef matches only resources with the same controller as this one,
+	// such as those composed for the same composite resource.
+	// +optional
+	MatchControllerRef bool `json:"matchControllerRef,omitempty"`
+}
+
+// KeyReference names a Secret or ConfigMap in the same namespace, and one of its keys.
+type KeyReference struct {
+	// Name of the Secret or ConfigMap.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	Name string `json:"name"`
+
+	// Key to read. The field that holds this reference states the default.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Key string `json:"key,omitempty"`
+}
+
+// ValuesSource is one layer of values, as YAML or JSON.
+// +kubebuilder:validation:XValidation:rule="(has(self.inline) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.secretRef) ? 1 : 0) == 1",message="set exactly one of inline, configMapRef and secretRef"
+type ValuesSource struct {
+	// Inline holds the values as text, which keeps nulls and large integers exact.
+	// +optional
+	Inline *string `json:"inline,omitempty"`
+
+	// ConfigMapRef reads the values from a ConfigMap. The key defaults to values.yaml.
+	// +optional
+	ConfigMapRef *KeyReference `json:"configMapRef,omitempty"`
+
+	// SecretRef reads the values from a Secret. The key defaults to values.yaml.
+	// +optional
+	SecretRef *KeyReference `json:"secretRef,omitempty"`
+
+	// Optional skips this layer while the object or its key does not exist.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
+}
+
+// AbandonPolicy says when a deletion stops waiting for its cluster.
+type AbandonPolicy struct {
+	// AbandonAfter is how long a deletion waits for a cluster that is asleep, unreachable or without
+	// credentials, such as 30m. It then finishes, with an event that lists what was left. Default: never.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 30m or 2h, and not negative"
+	AbandonAfter *metav1.Duration `json:"abandonAfter,omitempty"`
+}
+
+// ConnectionObservation says where a cluster's published credential leads, and until when.
+type ConnectionObservation struct {
+	// Endpoint is the address of the cluster's API server in the connection secret.
+	// +optional
+	Endpoint string `json:"endpoint,omitempty"`
+
+	// CredentialExpiresAt is when the credential in the connection secret expires, if it does.
+	// +optional
+	CredentialExpiresAt *metav1.Time `json:"credentialExpiresAt,omitempty"`
+}

@@ -1,0 +1,592 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: manifestbundles.clusters.m.crossplane.io
+spec:
+  group: clusters.m.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - managed
+    kind: ManifestBundle
+    listKind: ManifestBundleList
+    plural: manifestbundles
+    singular: manifestbundle
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Synced')].status
+      name: SYNCED
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: REASON
+      type: string
+    - jsonPath: .status.atProvider.objects
+      name: OBJECTS
+      type: integer
+    - jsonPath: .status.atProvider.healthy
+      name: HEALTHY
+      type: integer
+    - jsonPath: .status.atProvider.revision
+      name: REVISION
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    - jsonPath: .status.conditions[?(@.type=='Ready')].message
+      name: MESSAGE
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A ManifestBundle keeps templated manifests applied on a cluster.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec says what to keep applied, and where.
+            properties:
+              forProvider:
+                description: ForProvider holds the bundle's own settings.
+                properties:
+                  cluster:
+                    description: Cluster is where the objects are applied. It cannot
+                      be changed.
+                    properties:
+                      context:
+                        description: Context is the kubeconfig context to use. It
+                          defaults to the current one, or the only one.
+                        maxLength: 1024
+                        type: string
+                      ref:
+                        description: Ref names a cluster resource in this namespace,
+                          whose connection secret is used.
+                        properties:
+                          kind:
+                            description: Kind of the cluster resource.
+                            enum:
+                            - Shoot
+                            - RKE1Cluster
+                            - VCluster
+                            - ExternalCluster
+                            type: string
+                          name:
+                            description: Name of the cluster resource.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      secretRef:
+                        description: SecretRef names a Secret in this namespace that
+                          holds a kubeconfig. The key defaults to kubeconfig.
+                        properties:
+                          key:
+                            description: Key to read. The field that holds this reference
+                              states the default.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: Name of the Secret or ConfigMap.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      selector:
+                        description: Selector matches Shoots, RKE1Clusters, VClusters
+                          and ExternalClusters in this namespace.
+                        properties:
+                          matchControllerRef:
+                            description: |-
+                              MatchControllerRef matches only resources with the same controller as this one,
+                              such as those composed for the same composite resource.
+                            type: boolean
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: MatchLabels are labels that a cluster resource
+                              must all have.
+                            maxProperties: 64
+                            type: object
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'cluster is immutable: make a new ManifestBundle for
+                        another cluster'
+                      rule: self == oldSelf
+                    - message: set exactly one of ref, secretRef and selector
+                      rule: '(has(self.ref) ? 1 : 0) + (has(self.secretRef) ? 1 :
+                        0) + (has(self.selector) ? 1 : 0) == 1'
+                  createNamespace:
+                    description: CreateNamespace creates that namespace while it is
+                      missing. The bundle never deletes it.
+                    type: boolean
+                  existing:
+                    default: Share
+                    description: |-
+                      Existing says what to do with an object that is already there. Share applies over it and never
+                      deletes it, TakeOver makes it this bundle's, and Refuse reports it and leaves it alone.
+                    enum:
+                    - Share
+                    - TakeOver
+                    - Refuse
+                    type: string
+                  ignoreFields:
+                    description: IgnoreFields are set when an object is created, and
+                      keep their live value from then on.
+                    items:
+                      description: IgnoreRule names fields that are left to others
+                        once their object exists.
+                      properties:
+                        group:
+                          description: 'Group of the objects. Default: any.'
+                          type: string
+                        kind:
+                          description: 'Kind of the objects. Default: any.'
+                          type: string
+                        name:
+                          description: 'Name of the objects. Default: any.'
+                          type: string
+                        namespace:
+                          description: 'Namespace of the objects. Default: any.'
+                          type: string
+                        paths:
+                          description: Paths are JSON pointers, such as /spec/replicas.
+                            In a key, / is written ~1 and ~ is written ~0.
+                          items:
+                            pattern: ^(/([^/~]|~[01])+)+$
+                            type: string
+                          minItems: 1
+                          type: array
+                      required:
+                      - paths
+                      type: object
+                    maxItems: 1000
+                    type: array
+                  listMerge:
+                    default: Replace
+                    description: ListMerge says whether a list in a later layer replaces
+                      an earlier one or is appended to it.
+                    enum:
+                    - Replace
+                    - Append
+                    type: string
+                  namespace:
+                    description: 'Namespace is given to namespaced objects that name
+                      none, and to templates as .namespace. Default: default.'
+                    maxLength: 63
+                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                    type: string
+                  onDelete:
+                    description: OnDelete governs the bundle's own deletion.
+                    properties:
+                      abandonAfter:
+                        description: |-
+                          AbandonAfter is how long a deletion waits for a cluster that is asleep, unreachable or without
+                          credentials, such as 30m. It then finishes, with an event that lists what was left. Default: never.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration such as 30m or 2h, and not negative
+                          rule: duration(self) >= duration('0s')
+                    type: object
+                  prune:
+                    description: Prune governs the deletion of objects that have left
+                      the render.
+                    properties:
+                      allowEmpty:
+                        description: AllowEmpty lets an empty render remove everything
+                          without an approval.
+                        type: boolean
+                      enabled:
+                        default: true
+                        description: Enabled deletes them. When false they stay on
+                          the cluster, and in the inventory, until the bundle is deleted.
+                        type: boolean
+                      maxPercent:
+                        description: MaxPercent is the largest share of the bundle's
+                          objects that a prune removes without an approval.
+                        format: int32
+                        maximum: 100
+                        minimum: 0
+                        type: integer
+                    type: object
+                  templates:
+                    description: Templates are Go templates with Sprig that yield
+                      YAML or JSON documents.
+                    items:
+                      description: TemplateSource is one source of manifests.
+                      properties:
+                        configMapRef:
+                          description: ConfigMapRef reads one key of a ConfigMap,
+                            or with no key all of them in sorted order. A *.gz key
+                            is unpacked.
+                          properties:
+                            key:
+                              description: Key to read. The field that holds this
+                                reference states the default.
+                              maxLength: 253
+                              type: string
+                            name:
+                              description: Name of the Secret or ConfigMap.
+                              maxLength: 253
+                              minLength: 1
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        inline:
+                          description: Inline holds the text itself.
+                          type: string
+                        keep:
+                          description: Keep marks this source's objects as never to
+                            be deleted, unless their keep annotation says otherwise.
+                          type: boolean
+                        optional:
+                          description: Optional skips this source while the object
+                            or its key does not exist.
+                          type: boolean
+                        raw:
+                          description: Raw takes the text as it is, not as a template.
+                          type: boolean
+                        secretRef:
+                          description: SecretRef reads a Secret as configMapRef reads
+                            a ConfigMap.
+                          properties:
+                            key:
+                              description: Key to read. The field that holds this
+                                reference states the default.
+                              maxLength: 253
+                              type: string
+                            name:
+                              description: Name of the Secret or ConfigMap.
+                              maxLength: 253
+                              minLength: 1
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        wave:
+                          description: Wave is the wave of this source's objects that
+                            have no wave annotation.
+                          format: int32
+                          type: integer
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of inline, configMapRef and secretRef
+                        rule: '(has(self.inline) ? 1 : 0) + (has(self.configMapRef)
+                          ? 1 : 0) + (has(self.secretRef) ? 1 : 0) == 1'
+                    maxItems: 1000
+                    type: array
+                  values:
+                    description: Values is the last layer. Clients may drop a null
+                      or round a huge integer here; an inline layer keeps both.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  valuesFrom:
+                    description: 'ValuesFrom are layers of values, in order: maps
+                      merge, null removes a key, and anything else replaces.'
+                    items:
+                      description: ValuesSource is one layer of values, as YAML or
+                        JSON.
+                      properties:
+                        configMapRef:
+                          description: ConfigMapRef reads the values from a ConfigMap.
+                            The key defaults to values.yaml.
+                          properties:
+                            key:
+                              description: Key to read. The field that holds this
+                                reference states the default.
+                              maxLength: 253
+                              type: string
+                            name:
+                              description: Name of the Secret or ConfigMap.
+                              maxLength: 253
+                              minLength: 1
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        inline:
+                          description: Inline holds the values as text, which keeps
+                            nulls and large integers exact.
+                          type: string
+                        optional:
+                          description: Optional skips this layer while the object
+                            or its key does not exist.
+                          type: boolean
+                        secretRef:
+                          description: SecretRef reads the values from a Secret. The
+                            key defaults to values.yaml.
+                          properties:
+                            key:
+                              description: Key to read. The field that holds this
+                                reference states the default.
+                              maxLength: 253
+                              type: string
+                            name:
+                              description: Name of the Secret or ConfigMap.
+                              maxLength: 253
+                              minLength: 1
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of inline, configMapRef and secretRef
+                        rule: '(has(self.inline) ? 1 : 0) + (has(self.configMapRef)
+                          ? 1 : 0) + (has(self.secretRef) ? 1 : 0) == 1'
+                    maxItems: 100
+                    type: array
+                  wait:
+                    default: true
+                    description: Wait makes Ready wait until every object is healthy.
+                    type: boolean
+                required:
+                - cluster
+                type: object
+              managementPolicies:
+                default:
+                - '*'
+                description: |-
+                  THIS IS A BETA FIELD. It is on by default but can be opted out
+                  through a Crossplane feature flag.
+                  ManagementPolicies specify the array of actions Crossplane is allowed to
+                  take on the managed and external resources.
+                  See the design doc for more information: https://github.com/crossplane/crossplane/blob/499895a25d1a1a0ba1604944ef98ac7a1a71f197/design/design-doc-observe-only-resources.md?plain=1#L223
+                  and this one: https://github.com/crossplane/crossplane/blob/444267e84783136daa93568b364a5f01228cacbe/design/one-pager-ignore-changes.md
+                items:
+                  description: |-
+                    A ManagementAction represents an action that the Crossplane controllers
+                    can take on an external resource.
+                  enum:
+                  - Observe
+                  - Create
+                  - Update
+                  - Delete
+                  - LateInitialize
+                  - '*'
+                  type: string
+                type: array
+              providerConfigRef:
+                default:
+                  kind: ClusterProviderConfig
+                  name: default
+                description: |-
+                  ProviderConfigReference specifies how the provider that will be used to
+                  create, observe, update, and delete this managed resource should be
+                  configured.
+                properties:
+                  kind:
+                    description: Kind of the referenced object.
+                    type: string
+                  name:
+                    description: Name of the referenced object.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+              writeConnectionSecretToRef:
+                description: |-
+                  WriteConnectionSecretToReference specifies the namespace and name of a
+                  Secret to which any connection details for this managed resource should
+                  be written. Connection details frequently include the endpoint, username,
+                  and password required to connect to the managed resource.
+                properties:
+                  name:
+                    description: Name of the secret.
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - forProvider
+            type: object
+          status:
+            default:
+              conditions:
+              - lastTransitionTime: "1970-01-01T00:00:00Z"
+                reason: Pending
+                status: Unknown
+                type: Ready
+            description: Status says how far that has come.
+            properties:
+              atProvider:
+                description: AtProvider is what was seen on the cluster.
+                properties:
+                  healthy:
+                    description: Healthy is the number of those that are applied and
+                      healthy.
+                    type: integer
+                  inventory:
+                    description: |-
+                      Inventory lists the objects that the bundle has applied or is about to, compressed.
+                      If it is lost it is rebuilt from the cluster.
+                    type: string
+                  objects:
+                    description: Objects is the number of objects in the render.
+                    type: integer
+                  plan:
+                    description: Plan is what is still to do. With managementPolicies
+                      [Observe] it is a preview.
+                    properties:
+                      changes:
+                        description: Changes are the first 50 of them, and the objects
+                          that are kept from a prune.
+                        items:
+                          description: PlannedChange is what is to happen to one object.
+                            It never holds a field's value.
+                          properties:
+                            action:
+                              description: Action is Create, Update, Delete or Keep.
+                              type: string
+                            kind:
+                              description: Kind of the object.
+                              type: string
+                            message:
+                              description: Message says what holds the change up.
+                              type: string
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object.
+                              type: string
+                            paths:
+                              description: Paths are the first 10 fields that an update
+                                changes, as JSON pointers.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - action
+                          - kind
+                          - name
+                          type: object
+                        type: array
+                      create:
+                        description: Create is the number of objects to create.
+                        type: integer
+                      delete:
+                        description: Delete is the number of objects to prune.
+                        type: integer
+                      update:
+                        description: Update is the number of objects to change.
+                        type: integer
+                    required:
+                    - create
+                    - delete
+                    - update
+                    type: object
+                  polledKinds:
+                    description: PolledKinds cannot be watched with the cluster's
+                      credential, so their drift is seen only at each poll.
+                    items:
+                      type: string
+                    type: array
+                  revision:
+                    description: Revision is a digest of the render.
+                    type: string
+                type: object
+              conditions:
+                description: Conditions of the resource.
+                items:
+                  description: A Condition that may apply to a resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        LastTransitionTime is the last time this condition transitioned from one
+                        status to another.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        A Message containing details about this condition's last transition from
+                        one status to another, if any.
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        ObservedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: A Reason for this condition's last transition from
+                        one status to another.
+                      type: string
+                    status:
+                      description: Status of this condition; is it currently True,
+                        False, or Unknown?
+                      type: string
+                    type:
+                      description: |-
+                        Type of this condition. At most one of each condition type may apply to
+                        a resource at any point in time.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastHandledReconcileAt:
+                description: |-
+                  LastHandledReconcileAt holds the value of the most recent
+                  reconcile-requested-at annotation token that the controller has
+                  processed. Users can compare this to the annotation to determine
+                  whether a reconcile request has been handled.
+                type: string
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the latest metadata.generation
+                  which resulted in either a ready state, or stalled due to error
+                  it can not recover from without human intervention.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
