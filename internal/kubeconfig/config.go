@@ -26,10 +26,12 @@ type Config struct {
 	user    clientcmdv1.AuthInfo
 }
 
-// Parts are the pieces of a Config that a connection secret publishes.
+// Parts are the pieces of a Config that other formats publish.
 type Parts struct {
 	Server, Namespace, Token, Username, Password string
 	CA, ClientCert, ClientKey                    []byte
+	TLSServerName, ProxyURL                      string
+	Insecure, DisableCompression                 bool
 }
 
 // Parts returns copies of the address and credentials.
@@ -37,11 +39,32 @@ func (c *Config) Parts() Parts {
 	return Parts{
 		Server: c.cluster.Server, Namespace: c.context.Namespace,
 		Token: c.user.Token, Username: c.user.Username, Password: c.user.Password,
-		CA:         slices.Clone(c.cluster.CertificateAuthorityData),
-		ClientCert: slices.Clone(c.user.ClientCertificateData),
-		ClientKey:  slices.Clone(c.user.ClientKeyData),
+		CA:            slices.Clone(c.cluster.CertificateAuthorityData),
+		ClientCert:    slices.Clone(c.user.ClientCertificateData),
+		ClientKey:     slices.Clone(c.user.ClientKeyData),
+		TLSServerName: c.cluster.TLSServerName, ProxyURL: c.cluster.ProxyURL,
+		Insecure: c.cluster.InsecureSkipTLSVerify, DisableCompression: c.cluster.DisableCompression,
 	}
 }
+
+// FromParts returns a Config whose entries are all called name. It refuses what Load would.
+func FromParts(name string, p Parts) (*Config, error) {
+	f := File{
+		contexts: map[string]clientcmdv1.Context{name: {Cluster: name, AuthInfo: name, Namespace: p.Namespace}},
+		clusters: map[string]clientcmdv1.Cluster{name: {
+			Server: p.Server, CertificateAuthorityData: slices.Clone(p.CA), TLSServerName: p.TLSServerName, ProxyURL: p.ProxyURL,
+			InsecureSkipTLSVerify: p.Insecure, DisableCompression: p.DisableCompression,
+		}},
+		users: map[string]clientcmdv1.AuthInfo{name: {
+			Token: p.Token, Username: p.Username, Password: p.Password,
+			ClientCertificateData: slices.Clone(p.ClientCert), ClientKeyData: slices.Clone(p.ClientKey),
+		}},
+	}
+	return f.Select(Options{})
+}
+
+// Impersonates reports whether requests are made as another user, which Parts cannot say.
+func (c *Config) Impersonates() bool { return c.user.Impersonate != "" }
 
 // UsesExec reports whether the user is an exec entry, which AllowExec admits.
 func (c *Config) UsesExec() bool { return c.user.Exec != nil }

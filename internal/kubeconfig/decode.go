@@ -210,4 +210,3 @@ func firstCorruptField(object []byte) string {
 	}
 	return "certificate or key data"
 }
-
