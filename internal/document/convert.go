@@ -1,0 +1,157 @@
+package document
+
+import (
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Bounds on one document.
+const (
+	MaxDepth        = 200
+	maxAliasedNodes = 250_000
+	maxAliasedBytes = 16 << 20
+)
+
+// A converter turns one document's nodes into plain values, which share nothing.
+type converter struct {
+	depth        int
+	outerAlias   *yaml.Node // the alias being expanded, if any
+	aliasedNodes int
+	aliasedBytes int
+}
+
+func (c *converter) value(n *yaml.Node) (any, *Error) {
+	if fault := c.charge(n); fault != nil {
+		return nil, fault
+	}
+	if n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") {
+		return nil, &Error{Line: n.Line, Reason: "unknown tag (quote text that starts with !)", Quote: n.Tag}
+	}
+	if n.Kind == yaml.ScalarNode {
+		return scalar(n)
+	}
+	if c.depth++; c.depth > MaxDepth {
+		return nil, tooDeep(n.Line)
+	}
+	defer func() { c.depth-- }()
+	if n.Kind == yaml.AliasNode {
+		return c.alias(n)
+	}
+	if n.Kind == yaml.SequenceNode {
+		return c.sequence(n)
+	}
+	return c.mapping(n)
+}
+
+func (c *converter) charge(n *yaml.Node) *Error {
+	if c.outerAlias == nil {
+		return nil
+	}
+	c.aliasedNodes++
+	c.aliasedBytes += len(n.Value)
+	if c.aliasedNodes <= maxAliasedNodes && c.aliasedBytes <= maxAliasedBytes {
+		return nil
+	}
+	reason := fmt.Sprintf("aliases expand past the limit of %d values or %d MiB in one document", maxAliasedNodes, maxAliasedBytes>>20)
+	return &Error{Line: c.outerAlias.Line, Reason: reason}
+}
+
+func (c *converter) alias(n *yaml.Node) (any, *Error) {
+	if c.outerAlias == nil {
+		c.outerAlias = n
+		defer func() { c.outerAlias = nil }()
+	}
+	return c.value(n.Alias)
+}
+
+func (c *converter) sequence(n *yaml.Node) (any, *Error) {
+	list := make([]any, len(n.Content))
+	for i, item := range n.Content {
+		var fault *Error
+		if list[i], fault = c.value(item); fault != nil {
+			return nil, fault
+		}
+	}
+	return list, nil
+}
+
+func (c *converter) mapping(n *yaml.Node) (any, *Error) {
+	entries := make(map[string]any, len(n.Content)/2)
+	var merges []*yaml.Node
+	for i := 0; i < len(n.Content); i += 2 {
+		if n.Content[i].Tag == "!!merge" {
+			merges = append(merges, n.Content[i+1])
+			continue
+		}
+		key, fault := c.key(n.Content[i])
+		if fault != nil {
+			return nil, fault
+		}
+		if _, repeated := entries[key]; repeated {
+			return nil, repeatedKey(n.Content[i].Line, key)
+		}
+		if entries[key], fault = c.value(n.Content[i+1]); fault != nil {
+			return nil, fault
+		}
+	}
+	for _, merge := range merges {
+		if fault := c.merge(entries, merge); fault != nil {
+			return nil, fault
+		}
+	}
+	return entries, nil
+}
+
+// key returns a key as it is written: kubectl would turn n and on into false
+// and true, which nobody means.
+func (c *converter) key(n *yaml.Node) (string, *Error) {
+	line := n.Line
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+		c.aliasedBytes += len(n.Value)
+	}
+	if n.Kind != yaml.ScalarNode {
+		return "", &Error{Line: line, Reason: "a key is a map or a list (quote text that starts with {{)"}
+	}
+	if c.aliasedBytes > maxAliasedBytes {
+		return "", &Error{Line: line, Reason: fmt.Sprintf("aliases expand past the limit of %d MiB in one document", maxAliasedBytes>>20)}
+	}
+	return n.Value, c.charge(n)
+}
+
+// merge adds the entries of a << key that are not there yet.
+func (c *converter) merge(entries map[string]any, n *yaml.Node) *Error {
+	value, fault := c.value(n)
+	if fault != nil {
+		return fault
+	}
+	sources, ok := value.([]any)
+	if !ok {
+		sources = []any{value}
+	}
+	for _, source := range sources {
+		inherited, ok := source.(map[string]any)
+		if !ok {
+			return &Error{Line: n.Line, Reason: "<< needs a map or a list of maps"}
+		}
+		for key, value := range inherited {
+			if _, set := entries[key]; !set {
+				entries[key] = value
+			}
+		}
+	}
+	return nil
+}
+
+func repeatedKey(line int, key string) *Error {
+	if key == "apiVersion" || key == "kind" {
+		return &Error{Line: line, Reason: "duplicate key " + key + ": it is defined twice; is a --- missing between two documents?"}
+	}
+	return &Error{Line: line, Reason: "duplicate key, defined twice in one map", Quote: key}
+}
+
+func tooDeep(line int) *Error {
+	return &Error{Line: line, Reason: fmt.Sprintf("nesting is deeper than the limit of %d levels", MaxDepth)}
+}

@@ -1,0 +1,124 @@
+package document
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
+
+var (
+	integerSyntax = regexp.MustCompile(`^[-+]?[0-9]+$`)
+	floatSyntax   = regexp.MustCompile(`^[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?$`)
+)
+
+// Plain returns what text means where it stands without quotes. The rules are
+// those of kubectl and Helm: YAML 1.1 without timestamps and base 60.
+func Plain(text string) any {
+	switch text {
+	case "", "~", "null", "Null", "NULL":
+		return nil
+	case "y", "Y", "yes", "Yes", "YES", "true", "True", "TRUE", "on", "On", "ON":
+		return true
+	case "n", "N", "no", "No", "NO", "false", "False", "FALSE", "off", "Off", "OFF":
+		return false
+	case ".nan", ".NaN", ".NAN":
+		return math.NaN()
+	case ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF":
+		return math.Inf(1)
+	case "-.inf", "-.Inf", "-.INF":
+		return math.Inf(-1)
+	}
+	if text[0] == '.' {
+		if f, err := strconv.ParseFloat(text, 64); err == nil {
+			return f
+		}
+	} else if strings.IndexByte("+-0123456789", text[0]) >= 0 {
+		if n, ok := number(strings.ReplaceAll(text, "_", "")); ok {
+			return n
+		}
+	}
+	return text
+}
+
+func number(text string) (any, bool) {
+	if i, err := strconv.ParseInt(text, 0, 64); err == nil {
+		return i, true
+	}
+	if u, err := strconv.ParseUint(text, 0, 64); err == nil {
+		return json.Number(strconv.FormatUint(u, 10)), true
+	}
+	if integerSyntax.MatchString(text) {
+		return decimal(text), true
+	}
+	if !floatSyntax.MatchString(text) {
+		return nil, false
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	return f, err == nil
+}
+
+// decimal reads an integer that is too large, or not octal despite a leading 0.
+func decimal(text string) any {
+	if i, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return i
+	}
+	digits := strings.TrimLeft(text, "+-0")
+	if text[0] == '-' {
+		digits = "-" + digits
+	}
+	return json.Number(digits)
+}
+
+func scalar(n *yaml.Node) (any, *Error) {
+	if n.Style&yaml.TaggedStyle != 0 {
+		return tagged(n)
+	}
+	if n.Style != 0 {
+		return n.Value, nil
+	}
+	return finite(n, Plain(n.Value))
+}
+
+func finite(n *yaml.Node, value any) (any, *Error) {
+	if f, ok := value.(float64); ok && (math.IsInf(f, 0) || math.IsNaN(f)) {
+		return nil, &Error{Line: n.Line, Reason: "JSON has no infinity and no NaN; quote the value"}
+	}
+	return value, nil
+}
+
+func tagged(n *yaml.Node) (any, *Error) {
+	value, fits := Plain(n.Value), false
+	switch n.Tag {
+	case "!!str", "!!timestamp":
+		return n.Value, nil
+	case "!!binary":
+		data, err := base64.StdEncoding.DecodeString(n.Value)
+		value, fits = string(data), err == nil && utf8.Valid(data)
+	default:
+		fits = hasTag(value, n.Tag)
+	}
+	if !fits {
+		return nil, &Error{Line: n.Line, Reason: "the value does not fit its tag", Quote: n.Tag}
+	}
+	return finite(n, value)
+}
+
+func hasTag(value any, tag string) bool {
+	switch value.(type) {
+	case nil:
+		return tag == "!!null"
+	case bool:
+		return tag == "!!bool"
+	case int64, json.Number:
+		return tag == "!!int" || tag == "!!float"
+	case float64:
+		return tag == "!!float"
+	}
+	return false
+}

@@ -1,0 +1,88 @@
+// Package values layers YAML and JSON values by one rule: maps merge, null
+// removes a key, and anything else replaces. Integers stay exact, equal input
+// gives equal output, and no error quotes a layer that is secret.
+package values
+
+import (
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/document"
+	"github.com/providerclusters/provider-clusters/internal/textenc"
+)
+
+// A Layer is one file of values.
+type Layer struct {
+	// Name is what errors call the layer.
+	Name string
+	// Data is YAML or JSON. Several documents count as layers of their own.
+	Data   []byte
+	Secret bool
+}
+
+// A ListMode says what a list does to the list that an earlier layer set.
+type ListMode string
+
+// The list modes. The zero value means Replace.
+const (
+	Replace ListMode = "Replace"
+	Append  ListMode = "Append"
+)
+
+// Merge returns the layers laid over one another, the last on top. The result
+// is never nil. It is made of map[string]any, []any, string, bool, int64,
+// float64 and, for integers beyond 64 bits, json.Number; null survives only
+// inside lists.
+func Merge(layers []Layer, lists ListMode) (map[string]any, error) {
+	merged := map[string]any{}
+	for _, layer := range layers {
+		if err := layer.mergeInto(merged, lists); err != nil {
+			return nil, errors.Wrapf(err, "cannot read values from %s", layer.Name)
+		}
+	}
+	return merged, nil
+}
+
+func (l Layer) mergeInto(merged map[string]any, lists ListMode) error {
+	text, err := textenc.Decode(l.Data)
+	if err != nil {
+		return err
+	}
+	documents, err := document.Parse(text)
+	if fault := (*document.Error)(nil); l.Secret && errors.As(err, &fault) {
+		fault.Quote = ""
+	}
+	if err != nil {
+		return err
+	}
+	for _, d := range documents {
+		top, ok := d.Value.(map[string]any)
+		if !ok {
+			return errors.Errorf("line %d: values must be a map, such as \"replicas: 3\"", d.Line())
+		}
+		overlay(merged, top, lists)
+	}
+	return nil
+}
+
+func overlay(base, top map[string]any, lists ListMode) {
+	for key, value := range top {
+		switch value := value.(type) {
+		case nil:
+			delete(base, key)
+		case map[string]any:
+			below, ok := base[key].(map[string]any)
+			if !ok {
+				below = make(map[string]any, len(value))
+				base[key] = below
+			}
+			overlay(below, value, lists)
+		case []any:
+			if below, ok := base[key].([]any); ok && lists == Append {
+				value = append(below, value...)
+			}
+			base[key] = value
+		default:
+			base[key] = value
+		}
+	}
+}
