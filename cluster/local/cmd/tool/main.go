@@ -1,0 +1,37 @@
+// Command tool prints the path of each named program of the local stack, and
+// installs or builds it first if need be.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/tools"
+)
+
+func main() {
+	if len(os.Args) < 2 {
+		fmt.Fprintln(os.Stderr, "usage: tool etcd|kube-apiserver|kube-controller-manager|kubectl|helm|golangci-lint|garden|provider ...")
+		os.Exit(2)
+	}
+	for _, name := range os.Args[1:] {
+		path, err := find(context.Background(), name)
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		fmt.Println(path)
+	}
+}
+
+func find(ctx context.Context, name string) (string, error) {
+	switch name {
+	case "garden":
+		return tools.Garden(ctx)
+	case "provider":
+		return tools.Build(ctx, "cmd/provider")
+	default:
+		return tools.Path(ctx, name)
+	}
+}

@@ -1,0 +1,64 @@
+package faultproxy
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// A Fault handles a request in place of the server, which forward reaches.
+type Fault func(w http.ResponseWriter, r *http.Request, forward http.Handler)
+
+// Hang never answers. The request does not reach the server.
+func Hang() Fault {
+	return func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
+		removed, _ := r.Context().Value(removedKey{}).(chan struct{})
+		select {
+		case <-r.Context().Done():
+		case <-removed:
+		}
+		panic(http.ErrAbortHandler)
+	}
+}
+
+// Answer replies with a Kubernetes Status of that code. The request does not
+// reach the server.
+func Answer(code int) Fault {
+	return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		status := apierrors.NewGenericServerResponse(code, r.Method, schema.GroupResource{}, "", "", 0, false).Status()
+		status.APIVersion, status.Kind, status.Message = "v1", "Status", "injected fault: "+http.StatusText(code)
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(code)
+		_ = json.NewEncoder(w).Encode(status) // The client may have left.
+	}
+}
+
+// DropReply lets the server act, and breaks off instead of passing on its reply.
+func DropReply() Fault {
+	return After(func(*http.Request) { panic(http.ErrAbortHandler) })
+}
+
+// Before calls hook and then passes the request on.
+func Before(hook func(*http.Request)) Fault {
+	return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		hook(r)
+		forward.ServeHTTP(w, r)
+	}
+}
+
+// After calls hook once the server has acted, before the client hears of it.
+// It holds back the whole reply, so it does not suit watches.
+func After(hook func(*http.Request)) Fault {
+	return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		reply := httptest.NewRecorder()
+		forward.ServeHTTP(reply, r)
+		hook(r)
+		maps.Copy(w.Header(), reply.Header())
+		w.WriteHeader(reply.Code)
+		_, _ = reply.Body.WriteTo(w) // The client may have left.
+	}
+}

@@ -1,0 +1,163 @@
+package stack
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+)
+
+const auditPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+- {level: None, users: ["system:apiserver", "` + controllerUser + `"]}
+- {level: Metadata}
+`
+
+// A Request is one that an API server has answered. A watch counts once, from
+// when it starts. For discovery and probes only URI says what was asked for.
+type Request struct {
+	Time                                   time.Time
+	User, UserAgent                        string
+	Verb                                   string // get, list, watch, create, update, patch, delete, ...
+	Resource, Subresource, Namespace, Name string
+	URI                                    string
+	DryRun                                 bool
+	Code                                   int
+}
+
+// IsWrite reports whether the request asked for a lasting change. Reviews of
+// access and tokens are posted, but store nothing.
+func (r Request) IsWrite() bool {
+	return !r.DryRun && !strings.HasSuffix(r.Resource, "reviews") &&
+		slices.Contains([]string{"create", "update", "patch", "delete", "deletecollection"}, r.Verb)
+}
+
+func (r Request) String() string { return fmt.Sprintf("%s %s: %d", r.Verb, r.URI, r.Code) }
+
+// Requests is a list of requests, oldest first.
+type Requests []Request
+
+// Where returns the requests that keep accepts.
+func (rs Requests) Where(keep func(Request) bool) Requests {
+	return slices.DeleteFunc(slices.Clone(rs), func(r Request) bool { return !keep(r) })
+}
+
+// By returns the requests whose user agent starts with agent.
+func (rs Requests) By(agent string) Requests {
+	return rs.Where(func(r Request) bool { return strings.HasPrefix(r.UserAgent, agent) })
+}
+
+// Since returns the requests that arrived at or after t.
+func (rs Requests) Since(t time.Time) Requests {
+	return rs.Where(func(r Request) bool { return !r.Time.Before(t) })
+}
+
+// In returns the requests about a namespace.
+func (rs Requests) In(namespace string) Requests {
+	return rs.Where(func(r Request) bool { return r.Namespace == namespace })
+}
+
+// Verb returns the requests with one of the verbs.
+func (rs Requests) Verb(verbs ...string) Requests {
+	return rs.Where(func(r Request) bool { return slices.Contains(verbs, r.Verb) })
+}
+
+// Resource returns the requests for exactly "shoots" or "shoots/status", say.
+func (rs Requests) Resource(resource string) Requests {
+	name, sub, _ := strings.Cut(resource, "/")
+	return rs.Where(func(r Request) bool { return r.Resource == name && r.Subresource == sub })
+}
+
+// Writes returns the requests that asked for a lasting change.
+func (rs Requests) Writes() Requests { return rs.Where(Request.IsWrite) }
+
+// DryRuns returns the dry runs.
+func (rs Requests) DryRuns() Requests { return rs.Where(func(r Request) bool { return r.DryRun }) }
+
+func (rs Requests) String() string {
+	var b strings.Builder
+	for _, r := range rs {
+		fmt.Fprintf(&b, "\n  %s", r)
+	}
+	return b.String()
+}
+
+// AuditLog returns every request so far, except those of the cluster's own
+// components. The server records a request just after it has answered it.
+func (c *Cluster) AuditLog() (Requests, error) {
+	requests, err := c.audit.read()
+	return requests, errors.Wrapf(err, "cannot read the audit log of %s", c.Name)
+}
+
+type auditLog struct {
+	path string
+
+	mu       sync.Mutex
+	offset   int64
+	streams  map[string]bool // long requests that were counted when they started
+	requests Requests
+}
+
+type auditEvent struct {
+	AuditID, Stage, RequestURI, Verb, UserAgent string
+	RequestReceivedTimestamp                    time.Time
+	User                                        struct{ Username string }
+	ObjectRef                                   struct{ Resource, Subresource, Namespace, Name string }
+	ResponseStatus                              struct{ Code int }
+}
+
+func (l *auditLog) read() (Requests, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	f, err := os.Open(l.path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if _, err := f.Seek(l.offset, io.SeekStart); err != nil {
+		return nil, err
+	}
+	for lines := bufio.NewReader(f); ; {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) { // An unfinished line is read again next time.
+			return slices.Clip(l.requests), nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		var e auditEvent
+		if err := json.Unmarshal(line, &e); err != nil {
+			return nil, err
+		}
+		l.offset += int64(len(line))
+		l.add(e)
+	}
+}
+
+func (l *auditLog) add(e auditEvent) {
+	if l.streams[e.AuditID] {
+		delete(l.streams, e.AuditID)
+		return
+	}
+	if e.Stage == "ResponseStarted" {
+		if l.streams == nil {
+			l.streams = map[string]bool{}
+		}
+		l.streams[e.AuditID] = true
+	}
+	l.requests = append(l.requests, Request{
+		Time: e.RequestReceivedTimestamp, User: e.User.Username, UserAgent: e.UserAgent, Verb: e.Verb,
+		Resource: e.ObjectRef.Resource, Subresource: e.ObjectRef.Subresource,
+		Namespace: e.ObjectRef.Namespace, Name: e.ObjectRef.Name,
+		URI: e.RequestURI, DryRun: strings.Contains(e.RequestURI, "dryRun=All"), Code: e.ResponseStatus.Code,
+	})
+}

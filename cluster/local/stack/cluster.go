@@ -1,0 +1,160 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"net/netip"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/pki"
+	"github.com/providerclusters/provider-clusters/cluster/local/process"
+)
+
+// ClusterOptions vary a cluster. The zero value gives an ordinary one.
+type ClusterOptions struct {
+	// Name labels its files and the entries of its kubeconfigs.
+	Name string
+	// Controllers are run besides the default ones, such as "deployment".
+	Controllers []string
+	// NoControllers leaves out kube-controller-manager. The cluster is cheaper,
+	// but collects no garbage and never finishes deleting a namespace.
+	NoControllers bool
+	// APIServerFlags and ControllerFlags come last, so they override the stack's.
+	APIServerFlags, ControllerFlags []string
+	// Prepare runs on the empty cluster before its controllers start. Kinds that
+	// it adds are known to the garbage collector at once, not after 30 s.
+	Prepare func(context.Context, *Cluster) error
+	// ClientCA, if set, is asked at each start for a further authority, in PEM,
+	// whose client certificates are accepted.
+	ClientCA func() []byte
+}
+
+// A Cluster is a kube-apiserver and a kube-controller-manager, without nodes.
+type Cluster struct {
+	// Name is the one given in its options, or "cluster".
+	Name string
+	// Dir holds its certificates and logs.
+	Dir string
+
+	stack      *Stack
+	options    ClusterOptions
+	address    netip.AddrPort
+	adminToken string
+	tokenKey   []byte
+	identity   atomic.Pointer[identity]
+	audit      auditLog
+	kinds      kindIndex
+
+	lifecycle   sync.Mutex
+	etcdPrefix  string
+	prepared    bool
+	apiServer   *process.Process
+	controllers *process.Process
+}
+
+// StartCluster returns a new, empty cluster that is ready for requests.
+func (s *Stack) StartCluster(ctx context.Context, o ClusterOptions) (*Cluster, error) {
+	c, err := s.NewCluster(o)
+	if err != nil {
+		return nil, err
+	}
+	return c, c.Start(ctx)
+}
+
+// NewCluster returns a cluster that has an address and credentials, but is not
+// started yet.
+func (s *Stack) NewCluster(o ClusterOptions) (*Cluster, error) {
+	c := &Cluster{
+		Name:       cmp.Or(o.Name, "cluster"),
+		stack:      s,
+		options:    o,
+		adminToken: rand.Text(),
+		tokenKey:   pki.NewCA("service-accounts").Key,
+		etcdPrefix: "/" + rand.Text(),
+	}
+	var err error
+	if c.Dir, err = s.NewDir(c.Name); err != nil {
+		return nil, err
+	}
+	if c.address, err = process.ReserveAddress(); err != nil {
+		return nil, err
+	}
+	c.audit.path = filepath.Join(c.Dir, "audit.log")
+	return c, c.newIdentity()
+}
+
+// URL returns the API server's address, which never changes.
+func (c *Cluster) URL() string { return "https://" + c.address.String() }
+
+// Start starts a stopped cluster with the data it had, and waits until it is
+// ready. It does nothing to a running one.
+func (c *Cluster) Start(ctx context.Context) error {
+	c.lifecycle.Lock()
+	defer c.lifecycle.Unlock()
+	return c.start(ctx)
+}
+
+// Stop kills the cluster's processes, so that connections are refused.
+func (c *Cluster) Stop() {
+	c.lifecycle.Lock()
+	defer c.lifecycle.Unlock()
+	c.stop()
+}
+
+// Replace puts an empty cluster in this one's place. Its address, CA and admin
+// credentials stay valid; its objects and service accounts are gone.
+func (c *Cluster) Replace(ctx context.Context) error {
+	c.lifecycle.Lock()
+	defer c.lifecycle.Unlock()
+	c.stop()
+	c.etcdPrefix, c.prepared = "/"+rand.Text(), false
+	return c.start(ctx)
+}
+
+// RotateCA gives the cluster a new authority, so that every earlier kubeconfig
+// stops working. A running cluster is restarted and keeps its objects.
+func (c *Cluster) RotateCA(ctx context.Context) error {
+	c.lifecycle.Lock()
+	defer c.lifecycle.Unlock()
+	running := c.apiServer.Running()
+	c.stop()
+	if err := c.newIdentity(); err != nil || !running {
+		return err
+	}
+	return c.start(ctx)
+}
+
+func (c *Cluster) start(ctx context.Context) (err error) {
+	if c.apiServer.Running() {
+		return nil
+	}
+	defer func() {
+		if err != nil {
+			c.stop()
+			err = errors.Wrapf(err, "cannot start cluster %s", c.Name)
+		}
+	}()
+	if err := c.startAPIServer(ctx); err != nil {
+		return err
+	}
+	if !c.prepared && c.options.Prepare != nil {
+		if err := c.options.Prepare(ctx, c); err != nil {
+			return err
+		}
+	}
+	c.prepared = true
+	if c.options.NoControllers {
+		return nil
+	}
+	return c.startControllers(ctx)
+}
+
+func (c *Cluster) stop() {
+	c.controllers.Kill()
+	c.apiServer.Kill()
+}

@@ -1,0 +1,143 @@
+package stack
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/pki"
+	"github.com/providerclusters/provider-clusters/cluster/local/process"
+	"github.com/providerclusters/provider-clusters/cluster/local/tools"
+)
+
+// ProviderAgent starts the user agent of the provider's requests.
+const ProviderAgent = "provider-clusters/"
+
+// ProviderOptions vary a provider. With the zero value it has default flags,
+// apart from its two listening addresses.
+type ProviderOptions struct {
+	// Flags and Env ("NAME=value") come last, so they override the stack's.
+	Flags, Env []string
+	// Kubeconfig replaces its own, which has only the rights that Crossplane grants.
+	Kubeconfig []byte
+}
+
+// A Provider is the checkout's cmd/provider, run against a control plane.
+type Provider struct {
+	// HealthURL and MetricsURL have no path, and survive a restart.
+	HealthURL, MetricsURL string
+	// TempDir is its TMPDIR, for finding files that it leaves behind.
+	TempDir string
+	// Spec is how the next Start runs it.
+	Spec process.Spec
+
+	stack *Stack
+	run   atomic.Pointer[process.Process]
+}
+
+var providerBuild struct {
+	sync.Mutex
+	path string
+}
+
+// BuildProvider compiles cmd/provider, once, and returns the binary's path.
+func BuildProvider(ctx context.Context) (string, error) {
+	providerBuild.Lock()
+	defer providerBuild.Unlock()
+	if providerBuild.path == "" {
+		path, err := tools.Build(ctx, "cmd/provider")
+		if err != nil {
+			return "", err
+		}
+		providerBuild.path = path
+	}
+	return providerBuild.path, nil
+}
+
+// NewProvider returns a provider that is not started yet.
+func (s *Stack) NewProvider(ctx context.Context, controlPlane *Cluster, o ProviderOptions) (*Provider, error) {
+	path, err := BuildProvider(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := s.providerFiles(ctx, controlPlane, o.Kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	health, err := process.ReserveAddress()
+	if err != nil {
+		return nil, err
+	}
+	metrics, err := process.ReserveAddress()
+	if err != nil {
+		return nil, err
+	}
+	p := &Provider{HealthURL: "http://" + health.String(), MetricsURL: "http://" + metrics.String(), stack: s}
+	if p.TempDir, err = s.NewDir("provider-tmp"); err != nil {
+		return nil, err
+	}
+	p.Spec = process.Spec{
+		Path: path,
+		Log:  filepath.Join(dir, "provider.log"),
+		Args: append([]string{"--health-probe-bind-address=" + health.String(), "--metrics-bind-address=" + metrics.String()}, o.Flags...),
+		Env: append([]string{
+			"KUBECONFIG=" + filepath.Join(dir, "kubeconfig"), "HOME=" + dir, "TMPDIR=" + p.TempDir, "PATH=/usr/bin:/bin",
+		}, o.Env...),
+	}
+	return p, nil
+}
+
+func (s *Stack) providerFiles(ctx context.Context, controlPlane *Cluster, kubeconfig []byte) (string, error) {
+	if kubeconfig == nil {
+		if err := controlPlane.Apply(ctx, "", providerRBAC); err != nil {
+			return "", err
+		}
+		kubeconfig = controlPlane.CertKubeconfig(pki.Year, providerUser)
+	}
+	dir, err := s.NewDir("provider")
+	if err != nil {
+		return "", err
+	}
+	return dir, WriteFiles(dir, map[string][]byte{"kubeconfig": kubeconfig})
+}
+
+// Start runs the provider and waits until it reports ready.
+func (p *Provider) Start(ctx context.Context) error {
+	if err := p.Launch(); err != nil {
+		return err
+	}
+	return p.Process().Await(ctx, process.AnswersOK(http.DefaultClient, p.HealthURL+"/readyz"))
+}
+
+// Launch runs the provider without waiting for it.
+func (p *Provider) Launch() error {
+	if p.Process().Running() {
+		return errors.New("cannot start the provider: it is running")
+	}
+	run, err := p.stack.Start(p.Spec)
+	if err != nil {
+		return err
+	}
+	p.run.Store(run)
+	return nil
+}
+
+// Process returns its latest run, or nil before the first.
+func (p *Provider) Process() *process.Process { return p.run.Load() }
+
+// PID returns the process ID of its latest run.
+func (p *Provider) PID() int { return p.Process().PID() }
+
+// Kill sends SIGKILL and waits for the end. Any goroutine may call it.
+func (p *Provider) Kill() { p.Process().Kill() }
+
+// Log returns the output of all its runs.
+func (p *Provider) Log() string {
+	log, _ := os.ReadFile(p.Spec.Log) // There is none before the first run.
+	return string(log)
+}

@@ -1,0 +1,139 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/pki"
+	"github.com/providerclusters/provider-clusters/cluster/local/process"
+	"github.com/providerclusters/provider-clusters/cluster/local/tools"
+)
+
+const controllerUser = "system:kube-controller-manager"
+
+// defaultControllers decide what a namespace holds and how objects go away.
+var defaultControllers = []string{
+	"garbagecollector", "namespace", "serviceaccount", "serviceaccount-token",
+	"root-ca-cert-publisher", "clusterrole-aggregation", "pvc-protection", "pv-protection",
+}
+
+func (c *Cluster) file(name string) string { return filepath.Join(c.Dir, name) }
+
+func (c *Cluster) writeServerFiles() error {
+	ca, frontCA := c.CA(), pki.NewCA("front-proxy")
+	serving, front := ca.Server(), frontCA.Client(pki.Year, "front-proxy")
+	clientCAs := ca.Cert
+	if c.options.ClientCA != nil {
+		clientCAs = slices.Concat(clientCAs, c.options.ClientCA())
+	}
+	return WriteFiles(c.Dir, map[string][]byte{
+		"ca.crt":                ca.Cert,
+		"client-ca.crt":         clientCAs,
+		"tls.crt":               serving.Cert,
+		"tls.key":               serving.Key,
+		"front-ca.crt":          frontCA.Cert,
+		"front.crt":             front.Cert,
+		"front.key":             front.Key,
+		"token.key":             c.tokenKey,
+		"tokens.csv":            []byte(c.adminToken + ",admin,admin,system:masters\n"),
+		"audit.yaml":            []byte(auditPolicy),
+		"kubeconfig":            c.Kubeconfig(),
+		"controller.kubeconfig": c.CertKubeconfig(pki.Year, controllerUser, "system:masters"),
+	})
+}
+
+func (c *Cluster) apiServerFlags() []string {
+	return append([]string{
+		"--bind-address=" + c.address.Addr().String(),
+		"--advertise-address=" + c.address.Addr().String(),
+		fmt.Sprint("--secure-port=", c.address.Port()),
+		"--endpoint-reconciler-type=none",
+		// Calls to a Service then fail for want of endpoints, instead of dialling
+		// a cluster IP that means something else on this machine's network.
+		"--enable-aggregator-routing=true",
+		"--etcd-servers=" + c.stack.EtcdURL,
+		"--etcd-prefix=" + c.etcdPrefix,
+		"--tls-cert-file=" + c.file("tls.crt"),
+		"--tls-private-key-file=" + c.file("tls.key"),
+		"--client-ca-file=" + c.file("client-ca.crt"),
+		"--token-auth-file=" + c.file("tokens.csv"),
+		"--authorization-mode=RBAC",
+		"--service-cluster-ip-range=10.96.0.0/16",
+		"--service-account-issuer=" + c.URL(),
+		"--service-account-key-file=" + c.file("token.key"),
+		"--service-account-signing-key-file=" + c.file("token.key"),
+		"--requestheader-client-ca-file=" + c.file("front-ca.crt"),
+		"--requestheader-allowed-names=front-proxy",
+		"--requestheader-username-headers=X-Remote-User",
+		"--requestheader-group-headers=X-Remote-Group",
+		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
+		"--proxy-client-cert-file=" + c.file("front.crt"),
+		"--proxy-client-key-file=" + c.file("front.key"),
+		"--audit-policy-file=" + c.file("audit.yaml"),
+		"--audit-log-path=" + c.audit.path,
+		"--audit-log-maxsize=100000", // In megabytes: never rotate.
+		"--allow-privileged=true",
+		"--profiling=false",
+	}, c.options.APIServerFlags...)
+}
+
+// ServerEnv is the environment of the stack's servers. It trades memory for
+// processor time, most of which they would spend collecting start-up garbage.
+func ServerEnv() []string { return []string{"GOGC=200"} }
+
+func (c *Cluster) startAPIServer(ctx context.Context) error {
+	path, err := tools.Path(ctx, "kube-apiserver")
+	if err != nil {
+		return err
+	}
+	if err := c.writeServerFiles(); err != nil {
+		return err
+	}
+	admin, err := rest.HTTPClientFor(c.Config())
+	if err != nil {
+		return errors.Wrap(err, "cannot build a client")
+	}
+	c.apiServer, err = c.stack.Start(process.Spec{Path: path, Args: c.apiServerFlags(), Env: ServerEnv(), Log: c.file("kube-apiserver.log")})
+	if err != nil {
+		return err
+	}
+	return c.apiServer.Await(ctx, func(ctx context.Context) error {
+		if err := process.AnswersOK(admin, c.URL()+"/readyz")(ctx); err != nil {
+			return err
+		}
+		// The system namespaces are made in the background, and this one last.
+		return c.Client().Get(ctx, client.ObjectKey{Name: corev1.NamespaceDefault}, &corev1.Namespace{})
+	})
+}
+
+func (c *Cluster) startControllers(ctx context.Context) error {
+	path, err := tools.Path(ctx, "kube-controller-manager")
+	if err != nil {
+		return err
+	}
+	args := append([]string{
+		"--kubeconfig=" + c.file("controller.kubeconfig"),
+		"--controllers=" + strings.Join(slices.Concat(defaultControllers, c.options.Controllers), ","),
+		"--service-account-private-key-file=" + c.file("token.key"),
+		"--root-ca-file=" + c.file("ca.crt"),
+		"--leader-elect=false",
+		"--secure-port=0",
+		"--kube-api-qps=200",
+		"--kube-api-burst=400",
+	}, c.options.ControllerFlags...)
+	c.controllers, err = c.stack.Start(process.Spec{Path: path, Args: args, Env: ServerEnv(), Log: c.file("kube-controller-manager.log")})
+	if err != nil {
+		return err
+	}
+	return c.controllers.Await(ctx, func(ctx context.Context) error {
+		return c.Client().Get(ctx, client.ObjectKey{Namespace: corev1.NamespaceDefault, Name: "default"}, &corev1.ServiceAccount{})
+	})
+}

@@ -1,0 +1,102 @@
+// Package stack runs real Kubernetes API servers and the real provider as
+// local processes. They listen on loopback only and end with the Stack.
+package stack
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/process"
+	"github.com/providerclusters/provider-clusters/cluster/local/tools"
+)
+
+// A Stack is one etcd and the clusters and providers started on it. It is
+// safe for concurrent use.
+type Stack struct {
+	*process.Group
+
+	// Root is the top folder of the checkout.
+	Root string
+	// EtcdURL is shared by all API servers, each under a prefix of its own.
+	EtcdURL string
+
+	crds func() ([]*unstructured.Unstructured, error)
+}
+
+// Start returns a stack with no clusters yet. The caller must Close it.
+func Start(ctx context.Context) (*Stack, error) {
+	root, err := tools.Root()
+	if err != nil {
+		return nil, err
+	}
+	group, err := process.NewGroup()
+	if err != nil {
+		return nil, err
+	}
+	s := &Stack{Group: group, Root: root}
+	s.crds = sync.OnceValues(func() ([]*unstructured.Unstructured, error) { return readCRDs(root) })
+	if err := s.startEtcd(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Stack) startEtcd(ctx context.Context) error {
+	path, err := tools.Path(ctx, "etcd")
+	if err != nil {
+		return err
+	}
+	clients, err := process.ReserveAddress()
+	if err != nil {
+		return err
+	}
+	peers, err := process.ReserveAddress()
+	if err != nil {
+		return err
+	}
+	s.EtcdURL = "http://" + clients.String()
+	peerURL := "http://" + peers.String()
+
+	etcd, err := s.Start(process.Spec{
+		Path: path,
+		Log:  filepath.Join(s.Dir, "etcd.log"),
+		Env:  []string{"ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH}, // etcd 3.4 starts on Arm only if asked to.
+		Args: []string{
+			"--data-dir=" + filepath.Join(s.Dir, "etcd"),
+			"--listen-client-urls=" + s.EtcdURL,
+			"--advertise-client-urls=" + s.EtcdURL,
+			"--listen-peer-urls=" + peerURL,
+			"--initial-advertise-peer-urls=" + peerURL,
+			"--initial-cluster=default=" + peerURL,
+			"--unsafe-no-fsync",
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return etcd.Await(ctx, process.AnswersOK(http.DefaultClient, s.EtcdURL+"/health"))
+}
+
+// NewDir returns a new folder in the stack's, whose name starts with name.
+func (s *Stack) NewDir(name string) (string, error) {
+	dir, err := os.MkdirTemp(s.Dir, name+"-")
+	return dir, errors.Wrapf(err, "cannot create a folder for %s", name)
+}
+
+// WriteFiles saves files, by name, in dir, for the user's eyes only.
+func WriteFiles(dir string, files map[string][]byte) error {
+	for name, data := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
+			return errors.Wrapf(err, "cannot write %s", name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package tools
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+
+	"github.com/pkg/errors"
+)
+
+// Root returns the top folder of the checkout that holds the working directory.
+func Root() (string, error) {
+	start, err := os.Getwd()
+	if err != nil {
+		return "", errors.Wrap(err, "cannot find the working directory")
+	}
+	for dir := start; ; dir = filepath.Dir(dir) {
+		if exists(filepath.Join(dir, "cluster", "local", "go.mod")) {
+			return dir, nil
+		}
+		if dir == filepath.Dir(dir) {
+			return "", errors.Errorf("cannot find a checkout of provider-clusters at or above %s", start)
+		}
+	}
+}
+
+// Build compiles the main package in dir, a path from the top of the checkout
+// such as "cmd/provider", and returns the path of the binary.
+func Build(ctx context.Context, dir string) (string, error) {
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
+	// A fixed path lets go skip the link when nothing has changed.
+	out := filepath.Join(root, ".cache", "bin", dir, filepath.Base(dir))
+	return out, locked(out+".lock", func() error { return compile(ctx, filepath.Join(root, dir), out) })
+}
+
+// Garden returns the path of the binary of cluster/garden. It takes minutes to
+// compile, so it is kept in the user's cache under a digest of its sources.
+func Garden(ctx context.Context) (string, error) {
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
+	module := filepath.Join(root, "cluster", "garden")
+	digest, err := digestModule(module)
+	if err != nil {
+		return "", errors.Wrap(err, "cannot read cluster/garden")
+	}
+	dir, err := cached("garden-"+digest, func(dir string) error {
+		fmt.Fprintln(os.Stderr, "Compiling Gardener, which takes about 12 CPU minutes")
+		return compile(ctx, module, filepath.Join(dir, "garden"))
+	})
+	return filepath.Join(dir, "garden"), err
+}
+
+func digestModule(dir string) (string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return "", err
+	}
+	sum := sha256.New()
+	fmt.Fprintln(sum, runtime.GOOS, runtime.GOARCH)
+	for _, e := range entries {
+		if ext := filepath.Ext(e.Name()); ext != ".go" && ext != ".mod" && ext != ".sum" {
+			continue
+		}
+		data, err := os.ReadFile(filepath.Join(dir, e.Name()))
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(sum, "%s %d\n%s", e.Name(), len(data), data)
+	}
+	return fmt.Sprintf("%.8x", sum.Sum(nil)), nil
+}
+
+func compile(ctx context.Context, dir, out string) error {
+	// Leaving out debug information makes the link much quicker.
+	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", out, ".")
+	cmd.Dir = dir
+	return errors.Wrapf(run(cmd), "cannot build %s", dir)
+}

@@ -1,0 +1,113 @@
+// Package tools finds, installs and builds the programs that the local stack
+// runs. Every program has a pinned version, a download is used only if it
+// matches its makers' checksum, and an interrupted or concurrent installation
+// never leaves a half-written program in use.
+package tools
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+
+	"github.com/pkg/errors"
+)
+
+const (
+	kubernetesVersion = "1.34.3"
+	etcdVersion       = "3.4.16"
+	helmVersion       = "3.19.0"
+	lintVersion       = "2.12.2"
+)
+
+// A source says where one program comes from.
+type source struct {
+	version      string
+	condaPackage string
+	release      release
+}
+
+func sources(goos, arch string) map[string]source {
+	kubernetes := func(name, condaPackage string) source {
+		url := fmt.Sprintf("https://dl.k8s.io/release/v%s/bin/%s/%s/%s", kubernetesVersion, goos, arch, name)
+		return source{kubernetesVersion, condaPackage, release{url: url, checksums: url + ".sha256"}}
+	}
+	platform := goos + "-" + arch
+	etcd := "etcd-v" + etcdVersion + "-" + platform
+	etcdBase := "https://github.com/etcd-io/etcd/releases/download/v" + etcdVersion + "/"
+	helm := "https://get.helm.sh/helm-v" + helmVersion + "-" + platform + ".tar.gz"
+	lint := "golangci-lint-" + lintVersion
+	lintBase := "https://github.com/golangci/golangci-lint/releases/download/v" + lintVersion + "/"
+
+	return map[string]source{
+		"kube-apiserver":          kubernetes("kube-apiserver", "kubernetes-server"),
+		"kube-controller-manager": kubernetes("kube-controller-manager", "kubernetes-server"),
+		"kubectl":                 kubernetes("kubectl", "kubernetes-client"),
+		"etcd": {etcdVersion, "etcd", release{
+			url: etcdBase + etcd + ".tar.gz", checksums: etcdBase + "SHA256SUMS", member: etcd + "/etcd",
+		}},
+		"helm": {helmVersion, "kubernetes-helm", release{
+			url: helm, checksums: helm + ".sha256sum", member: platform + "/helm",
+		}},
+		"golangci-lint": {lintVersion, "golangci-lint", release{
+			url:       lintBase + lint + "-" + platform + ".tar.gz",
+			checksums: lintBase + lint + "-checksums.txt",
+			member:    lint + "-" + platform + "/golangci-lint",
+		}},
+	}
+}
+
+// Path returns the path of etcd, kube-apiserver, kube-controller-manager,
+// kubectl, helm or golangci-lint, and installs it first if need be.
+func Path(ctx context.Context, name string) (string, error) {
+	src, ok := sources(runtime.GOOS, runtime.GOARCH)[name]
+	if !ok {
+		return "", errors.Errorf("cannot install %q: not one of the stack's programs", name)
+	}
+	if path, err := fromAssets(name); path != "" || err != nil {
+		return path, err
+	}
+
+	key, install := name+"-"+src.version, func(dir string) error {
+		return src.release.download(ctx, filepath.Join(dir, "bin", name))
+	}
+	if micromamba, err := exec.LookPath("micromamba"); err == nil {
+		key, install = "conda-"+src.condaPackage+"-"+src.version, func(dir string) error {
+			return run(exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", dir,
+				"--override-channels", "--channel", "conda-forge", src.condaPackage+"=="+src.version))
+		}
+	}
+	dir, err := cached(key, install)
+	if err != nil {
+		return "", errors.Wrapf(err, "cannot install %s %s (or put it in a folder and name that in KUBEBUILDER_ASSETS)", name, src.version)
+	}
+	return filepath.Join(dir, "bin", name), nil
+}
+
+// fromAssets looks in KUBEBUILDER_ASSETS. A program that is not there is no
+// error, because envtest's own bundles have no kube-controller-manager or helm.
+func fromAssets(name string) (string, error) {
+	dir := os.Getenv("KUBEBUILDER_ASSETS")
+	if dir == "" {
+		return "", nil
+	}
+	if _, err := os.Stat(dir); err != nil {
+		return "", errors.Wrap(err, "cannot use KUBEBUILDER_ASSETS")
+	}
+	if path := filepath.Join(dir, name); exists(path) {
+		return filepath.Abs(path)
+	}
+	return "", nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func run(cmd *exec.Cmd) error {
+	out, err := cmd.CombinedOutput()
+	return errors.Wrapf(err, "cannot run %s:\n%s", cmd, out)
+}
