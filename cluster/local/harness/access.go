@@ -3,7 +3,6 @@ package harness
 import (
 	"time"
 
-	"github.com/pkg/errors"
 	authorizationv1 "k8s.io/api/authorization/v1"
 )
 
@@ -49,17 +48,10 @@ func (c *Cluster) awaitFirstRule(user string, role Object) {
 		return
 	}
 	Eventually(c.tb, func() error {
-		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User: user,
-			ResourceAttributes: &authorizationv1.ResourceAttributes{
-				Namespace: role.GetNamespace(), Verb: role.Str("rules.0.verbs.0"), Group: role.Str("rules.0.apiGroups.0"),
-				Resource: role.Str("rules.0.resources.0"), Name: role.Str("rules.0.resourceNames.0"),
-			},
-		}}
-		if err := c.Client().Create(c.ctx(), review); err != nil || review.Status.Allowed {
-			return err
-		}
-		return errors.Errorf("%s %s is not in force", role.GetKind(), role.GetName())
+		return c.Can(c.ctx(), user, authorizationv1.ResourceAttributes{
+			Namespace: role.GetNamespace(), Verb: role.Str("rules.0.verbs.0"), Group: role.Str("rules.0.apiGroups.0"),
+			Resource: role.Str("rules.0.resources.0"), Name: role.Str("rules.0.resourceNames.0"),
+		})
 	})
 }
 

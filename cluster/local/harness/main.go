@@ -16,6 +16,7 @@ import (
 	"github.com/go-logr/logr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/providerclusters/provider-clusters/cluster/local/garden"
 	"github.com/providerclusters/provider-clusters/cluster/local/process"
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
@@ -26,6 +27,8 @@ type Options struct {
 	Provider stack.ProviderOptions
 	// Target is for the shared workload cluster.
 	Target stack.ClusterOptions
+	// Garden is for the shared garden.
+	Garden garden.Options
 	// Shards makes the shared provider leave labelled resources to Env.OwnProvider.
 	Shards bool
 	// Setup runs before the tests. It may change the options.

@@ -14,11 +14,15 @@ import (
 	"github.com/pkg/errors"
 )
 
+// UnauditedGroup keeps its members' requests out of the audit log.
+const UnauditedGroup = "stack:unaudited"
+
 const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
 rules:
 - {level: None, users: ["system:apiserver", "` + controllerUser + `"]}
+- {level: None, userGroups: ["` + UnauditedGroup + `"]}
 - {level: Metadata}
 `
 

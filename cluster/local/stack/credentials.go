@@ -6,6 +6,7 @@ import (
 
 	"github.com/pkg/errors"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -100,6 +101,15 @@ func (c *Cluster) ServiceAccountKubeconfig(ctx context.Context, namespace, name 
 		return nil, err
 	}
 	return c.kubeconfig(clientcmdv1.AuthInfo{Token: token}, namespace), nil
+}
+
+// Can returns an error unless RBAC lets a user do something.
+func (c *Cluster) Can(ctx context.Context, user string, what authorizationv1.ResourceAttributes) error {
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: &what}}
+	if err := c.Client().Create(ctx, review); err != nil || review.Status.Allowed {
+		return errors.Wrap(err, "cannot review access")
+	}
+	return errors.Errorf("%s may not %s %s", user, what.Verb, what.Resource)
 }
 
 func (c *Cluster) kubeconfig(user clientcmdv1.AuthInfo, namespace string) []byte {

@@ -27,7 +27,9 @@ type Stack struct {
 	// EtcdURL is shared by all API servers, each under a prefix of its own.
 	EtcdURL string
 
-	crds func() ([]*unstructured.Unstructured, error)
+	crds   func() ([]*unstructured.Unstructured, error)
+	life   context.Context //nolint:containedctx // It is the stack's own lifetime.
+	cancel context.CancelFunc
 }
 
 // Start returns a stack with no clusters yet. The caller must Close it.
@@ -41,12 +43,22 @@ func Start(ctx context.Context) (*Stack, error) {
 		return nil, err
 	}
 	s := &Stack{Group: group, Root: root}
+	s.life, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s.crds = sync.OnceValues(func() ([]*unstructured.Unstructured, error) { return readCRDs(root) })
 	if err := s.startEtcd(ctx); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+// Context returns a context that ends when the stack is closed.
+func (s *Stack) Context() context.Context { return s.life }
+
+// Close ends every process of the stack and removes its files.
+func (s *Stack) Close() {
+	s.cancel()
+	s.Group.Close()
 }
 
 func (s *Stack) startEtcd(ctx context.Context) error {

@@ -1,0 +1,132 @@
+package garden
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	gardener "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/pki"
+	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+)
+
+// A backend is what a seed would run for one Shoot.
+type backend struct {
+	shoot    types.UID
+	cluster  *stack.Cluster
+	clientCA atomic.Pointer[pki.CA]
+	rotated  *metav1.Time
+}
+
+// shootRoles give Gardener's groups their access to a Shoot's cluster.
+const shootRoles = `
+kind: ClusterRoleBinding
+metadata: {name: "gardener.cloud:admins"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+subjects: [{kind: Group, name: "gardener.cloud:project:admins"}, {kind: Group, name: "gardener.cloud:system:admins"}]
+---
+kind: ClusterRoleBinding
+metadata: {name: "gardener.cloud:viewers"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
+subjects: [{kind: Group, name: "gardener.cloud:project:viewers"}, {kind: Group, name: "gardener.cloud:system:viewers"}]
+`
+
+// authoritiesText is what gardener-apiserver makes a Shoot's kubeconfigs from.
+const authoritiesText = `
+apiVersion: core.gardener.cloud/v1beta1
+kind: InternalSecret
+metadata: {name: %[1]s.ca-client, labels: {gardener.cloud/role: ca-client}}
+stringData: {ca.crt: %[2]q, ca.key: %[3]q}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: %[1]s.ca-cluster, labels: {gardener.cloud/role: ca-cluster}}
+data: {ca.crt: %[4]q}
+`
+
+func (s *Simulation) backendOf(shoot *gardener.Shoot) (*backend, error) {
+	if b := s.backend.Load(); b != nil && b.shoot == shoot.UID {
+		return b, nil
+	}
+	b := &backend{shoot: shoot.UID}
+	b.clientCA.Store(pki.NewRSACA("client"))
+	var err error
+	b.cluster, err = s.gardenlet.garden.stack.NewCluster(stack.ClusterOptions{
+		Name:     shoot.Name,
+		ClientCA: func() []byte { return b.clientCA.Load().Cert },
+		Prepare:  func(ctx context.Context, c *stack.Cluster) error { return c.Apply(ctx, "", shootRoles) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.backend.Store(b)
+	return b, nil
+}
+
+// provide brings the Shoot's cluster to the wanted state, and notes it in the status.
+func (s *Simulation) provide(ctx context.Context, shoot *gardener.Shoot) error {
+	b, err := s.backendOf(shoot)
+	if err != nil {
+		return err
+	}
+	if s.script.rotateCA {
+		b.cluster.Stop()
+		b.clientCA.Store(pki.NewRSACA("client"))
+		if err := b.cluster.RotateCA(ctx); err != nil {
+			return err
+		}
+		s.script.rotateCA, b.rotated = false, new(metav1.Now())
+	}
+	if err := s.gardenlet.garden.Apply(ctx, shoot.Namespace, b.authorities(shoot)); err != nil {
+		return err
+	}
+	asleep := shoot.Spec.Hibernation != nil && shoot.Spec.Hibernation.Enabled != nil && *shoot.Spec.Hibernation.Enabled
+	b.describe(&shoot.Status, asleep)
+	if asleep || !s.script.apiServer {
+		b.cluster.Stop()
+		return nil
+	}
+	return b.cluster.Start(ctx)
+}
+
+func (b *backend) authorities(shoot *gardener.Shoot) string {
+	clientCA := b.clientCA.Load()
+	return fmt.Sprintf(authoritiesText, shoot.Name, clientCA.Cert, clientCA.Key, b.cluster.CA().Cert)
+}
+
+func (b *backend) describe(status *gardener.ShootStatus, asleep bool) {
+	status.IsHibernated = asleep
+	status.AdvertisedAddresses = []gardener.ShootAdvertisedAddress{{Name: "external", URL: b.cluster.URL()}}
+	if b.rotated != nil {
+		status.Credentials = &gardener.ShootCredentials{Rotation: &gardener.ShootCredentialsRotation{
+			CertificateAuthorities: &gardener.CARotation{
+				Phase: gardener.RotationCompleted, LastInitiationTime: b.rotated, LastCompletionTime: b.rotated,
+			},
+		}}
+	}
+}
+
+func (s *Simulation) tearDown(ctx context.Context, shoot *gardener.Shoot) error {
+	b := s.backend.Load()
+	if b == nil {
+		return nil
+	}
+	b.cluster.Stop()
+	objects, err := stack.Parse(b.authorities(shoot))
+	if err != nil {
+		return err
+	}
+	for _, o := range objects {
+		o.SetNamespace(shoot.Namespace)
+		if err := s.gardenlet.client.Delete(ctx, o); client.IgnoreNotFound(err) != nil {
+			return errors.Wrapf(err, "cannot delete %s", o.GetName())
+		}
+	}
+	s.backend.Store(nil)
+	return nil
+}

@@ -1,0 +1,93 @@
+// Package garden runs a Gardener landscape on the local stack. Its API server,
+// controller manager, admission webhook and roles are Gardener's own. Only the
+// gardenlet and the scheduler are a stand-in, so no cloud is ever called.
+package garden
+
+import (
+	"context"
+	_ "embed"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+	"github.com/providerclusters/provider-clusters/cluster/local/tools"
+)
+
+//go:embed landscape.yaml
+var landscape string
+
+// Options vary a garden. The zero value gives the quickest one.
+type Options struct {
+	// APIServers gives every Shoot a real API server. Otherwise only those get
+	// one for which Simulation.WithAPIServer asks.
+	APIServers bool
+	// Pace is the time between two reports of progress.
+	Pace time.Duration
+	// APIServerFlags are for gardener-apiserver.
+	APIServerFlags []string
+}
+
+// A Garden is a cluster that serves Gardener's API. It has a cloud profile and
+// a seed for each of aws, azure and gcp.
+type Garden struct {
+	*stack.Cluster
+
+	// Gardenlet plays the part of the gardenlets and the scheduler.
+	Gardenlet *GardenletStandIn
+
+	stack   *stack.Stack
+	options Options
+	binary  string
+}
+
+// Start returns a garden without projects. It runs until the stack is closed.
+func Start(ctx context.Context, s *stack.Stack, o Options) (*Garden, error) {
+	binary, err := tools.Garden(ctx)
+	if err != nil {
+		return nil, err
+	}
+	g := &Garden{stack: s, options: o, binary: binary}
+	g.Cluster, err = s.NewCluster(stack.ClusterOptions{
+		Name: "garden",
+		// Gardener is reached through an ExternalName Service, which has no endpoints.
+		APIServerFlags: []string{"--enable-aggregator-routing=false"},
+		Prepare:        func(ctx context.Context, _ *stack.Cluster) error { return g.install(ctx) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := g.Cluster.Start(ctx); err != nil {
+		return nil, err
+	}
+	g.Gardenlet, err = startGardenlet(ctx, g)
+	return g, err
+}
+
+func (g *Garden) install(ctx context.Context) error {
+	servers, serversCtx := errgroup.WithContext(ctx)
+	servers.Go(func() error { return g.installRoles(serversCtx) })
+	servers.Go(func() error { return g.startAPIServer(serversCtx) })
+	if err := servers.Wait(); err != nil {
+		return err
+	}
+	rest, ctx := errgroup.WithContext(ctx)
+	rest.Go(func() error { return g.startControllerManager(ctx) })
+	rest.Go(func() error { return g.startAdmissionController(ctx) })
+	rest.Go(func() error { return g.applyPatiently(ctx, "", landscape) })
+	return rest.Wait()
+}
+
+// applyPatiently retries, because Gardener admits an object by what its caches hold.
+func (g *Garden) applyPatiently(ctx context.Context, namespace, text string) error {
+	objects, err := stack.Parse(text)
+	if err != nil {
+		return err
+	}
+	for _, o := range objects {
+		if err := stack.Retry(ctx, time.Minute, func() error { return g.ApplyObject(ctx, namespace, o) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}

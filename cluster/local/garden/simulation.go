@@ -1,0 +1,97 @@
+package garden
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	gardener "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+)
+
+// A Simulation steers what the stand-in does with one Shoot. Left alone, it
+// takes up every change and succeeds. It is safe for concurrent use.
+type Simulation struct {
+	gardenlet *GardenletStandIn
+	key       client.ObjectKey
+	backend   atomic.Pointer[backend]
+
+	// mu is held for a whole step, so no step acts on a script that has been changed.
+	mu       sync.Mutex
+	script   script
+	reported time.Time
+}
+
+type script struct {
+	apiServer, ignore, hold bool
+	routine, rotateCA       bool
+	failure                 *failure
+}
+
+type failure struct {
+	state       gardener.LastOperationState
+	description string
+	codes       []gardener.ErrorCode
+}
+
+func (s *Simulation) change(edit func(*script)) *Simulation {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	edit(&s.script)
+	s.gardenlet.queue.Add(s.key)
+	return s
+}
+
+// WithAPIServer has a real API server started before the next success.
+func (s *Simulation) WithAPIServer() *Simulation {
+	return s.change(func(c *script) { c.apiServer = true })
+}
+
+// WithoutAPIServer skips it. The Shoot still has an address and kubeconfigs.
+func (s *Simulation) WithoutAPIServer() *Simulation {
+	return s.change(func(c *script) { c.apiServer = false })
+}
+
+// Ignore leaves the Shoot untouched until Release, as if the gardenlet were down.
+func (s *Simulation) Ignore() *Simulation { return s.change(func(c *script) { c.ignore = true }) }
+
+// Hold keeps operations at Processing, one step short of their end, until Release.
+func (s *Simulation) Hold() *Simulation {
+	return s.change(func(c *script) { c.ignore, c.hold = false, true })
+}
+
+// Fail ends operations as Failed until Release. As in Gardener, a failed one
+// starts again only when the Shoot's generation rises.
+func (s *Simulation) Fail(description string, codes ...gardener.ErrorCode) *Simulation {
+	return s.change(func(c *script) { c.failure = &failure{gardener.LastOperationStateFailed, description, codes} })
+}
+
+// Stumble puts operations in the state Error, from which Release lets them go on.
+func (s *Simulation) Stumble(description string, codes ...gardener.ErrorCode) *Simulation {
+	return s.change(func(c *script) { c.failure = &failure{gardener.LastOperationStateError, description, codes} })
+}
+
+// Release undoes Ignore, Hold, Fail and Stumble.
+func (s *Simulation) Release() *Simulation {
+	return s.change(func(c *script) { c.ignore, c.hold, c.failure = false, false, nil })
+}
+
+// Reconcile starts a routine operation, which leaves the generation alone.
+func (s *Simulation) Reconcile() *Simulation { return s.change(func(c *script) { c.routine = true }) }
+
+// RotateCA starts an operation that replaces both of the Shoot's authorities,
+// with no time in which the old and the new are accepted.
+func (s *Simulation) RotateCA() *Simulation {
+	return s.change(func(c *script) { c.routine, c.rotateCA = true, true })
+}
+
+// Cluster returns the Shoot's cluster, or nil if it has none. It is running
+// only if it has an API server and is awake.
+func (s *Simulation) Cluster() *stack.Cluster {
+	if b := s.backend.Load(); b != nil {
+		return b.cluster
+	}
+	return nil
+}
