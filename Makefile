@@ -1,0 +1,73 @@
+# Needs only Go and make. Other programs are installed on first use, in the user's cache folder.
+
+LOCAL := cluster/local
+TOOL := go -C $(LOCAL) run ./cmd/tool
+
+# The race detector needs a C compiler.
+RACE ?= $(if $(shell command -v $$(go env CC)),-race)
+E2E ?= ./e2e/...
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help build run demo dev test test-unit test-e2e test-tools lint vet generate check-generated check-versions tidy reviewable
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: ## Show the provider at work on local API servers, then clean up
+	@go -C $(LOCAL) build -o $(CURDIR)/.cache/bin/demo ./cmd/demo
+	@.cache/bin/demo $(ARGS)
+
+dev: ARGS += --stay
+dev: demo ## The same, but stay up and print a KUBECONFIG
+
+build: ## Build bin/provider
+	go build -o bin/provider ./cmd/provider
+
+run: build ## Install the CRDs in the cluster of your KUBECONFIG and run the provider there, with flags from ARGS
+	kubectl=$$(command -v kubectl || $(TOOL) kubectl) && "$$kubectl" apply --server-side --filename=package/crds
+	bin/provider $(ARGS)
+
+test: test-unit test-e2e ## Run all tests
+
+# The vet target covers what -vet=off leaves out, without analysing every dependency again for -race.
+test-unit: ## Run the unit tests, with the race detector
+	$(if $(RACE),,@echo "No C compiler was found, so the race detector is off.")
+	$(if $(RACE),CGO_ENABLED=1) go test $(RACE) -vet=off -timeout=15m ./...
+	cd $(LOCAL) && go test -vet=off -timeout=15m $$(go list ./... | grep -v /e2e/)
+
+# Go's test cache does not know that these tests depend on the provider's binary.
+test-e2e: test-tools ## Run the end-to-end tests; E2E=./e2e/shoot picks a package, ARGS adds flags
+	go -C $(LOCAL) test -count=1 -vet=off -timeout=30m $(E2E) $(ARGS)
+
+test-tools:
+	@$(TOOL) etcd kube-apiserver kube-controller-manager kubectl helm provider garden >/dev/null
+
+# Linters that follow facts through dependencies would analyse all of Gardener for the sake of two small files.
+lint: ## Run golangci-lint on every module; PKGS=./internal/x/... picks packages of the root module
+	lint=$$($(TOOL) golangci-lint) && "$$lint" run $(or $(PKGS),./... && \
+		(cd $(LOCAL) && "$$lint" run ./...) && \
+		(cd cluster/garden && "$$lint" run --disable=staticcheck --disable=govet --disable=exhaustive ./...))
+
+vet: ## Run go vet on every module
+	go vet ./...
+	go -C $(LOCAL) vet ./...
+	go -C cluster/garden vet ./...
+
+generate: ## Regenerate the API's methods and the CRDs
+	go generate ./apis
+
+check-generated: ## Fail if generate changes a file
+	hack/check-generated.sh
+
+check-versions: ## Fail if the modules disagree on a dependency's version
+	hack/check-versions.sh
+
+tidy: ## Tidy every module
+	go mod tidy
+	go -C $(LOCAL) mod tidy
+	go -C cluster/garden mod tidy
+
+reviewable: generate check-versions vet lint test ## Generate, then run every check
+
+include $(wildcard hack/*.mk)

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Regenerates the API's code and CRDs, and fails if that changed anything.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+before=$(mktemp -d)
+trap 'rm -rf "$before"' EXIT
+cp -R apis package/crds "$before"
+
+go generate ./apis
+if ! { diff -ru "$before/apis" apis && diff -ru "$before/crds" package/crds; }; then
+	echo "Generated files were out of date. They are regenerated now: commit them." >&2
+	exit 1
+fi
