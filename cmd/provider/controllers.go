@@ -1,0 +1,13 @@
+package main
+
+import (
+	"context"
+
+	"github.com/providerclusters/provider-clusters/internal/controller/config"
+	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+)
+
+// controllers set up one kind each.
+var controllers = []func(context.Context, *setup.Environment) error{
+	config.Setup,
+}

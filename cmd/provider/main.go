@@ -1,0 +1,23 @@
+// Command provider runs provider-clusters against a control plane.
+package main
+
+import (
+	"github.com/alecthomas/kong"
+
+	"github.com/providerclusters/provider-clusters/internal/version"
+)
+
+type commandLine struct {
+	Version kong.VersionFlag `help:"Print the version and exit."`
+
+	Run runCommand `cmd:"" default:"withargs" help:"Run the controllers. This is the default command."`
+}
+
+func main() {
+	command := kong.Parse(&commandLine{},
+		kong.Name("provider"),
+		kong.Description("A Crossplane provider for Kubernetes clusters, their kubeconfigs and what runs on them."),
+		kong.Vars{"version": version.String()},
+	)
+	command.FatalIfErrorf(command.Run())
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/customresourcesgate"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/reference"
+	"github.com/providerclusters/provider-clusters/internal/version"
+)
+
+// Run runs the controllers until the process is told to stop.
+func (c *runCommand) Run() error {
+	options, err := c.options()
+	if err != nil {
+		return err
+	}
+	logger := zap.New(zap.UseDevMode(c.Debug))
+	ctrl.SetLogger(logger)
+	klog.SetLogger(logger)
+	log := logging.NewLogrLogger(logger.WithName("provider-clusters"))
+
+	ctx := ctrl.SetupSignalHandler()
+	mgr, err := c.newManager(options)
+	if err != nil {
+		return err
+	}
+	env, err := setup.NewEnvironment(ctx, mgr, log, options)
+	if err != nil {
+		return err
+	}
+	for _, add := range controllers {
+		if err := add(ctx, env); err != nil {
+			return err
+		}
+	}
+	log.Info("Starting", "version", version.String(), "controlPlaneID", options.ControlPlaneID, "shard", options.Shard.String())
+	return errors.Wrap(mgr.Start(ctx), "cannot run the controllers")
+}
+
+func (c *runCommand) newManager(options setup.Options) (ctrl.Manager, error) {
+	config, namespace, err := controlPlane()
+	if err != nil {
+		return nil, err
+	}
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, apiextensionsv1.AddToScheme, v1alpha1.AddToScheme)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return nil, errors.Wrap(err, "cannot build the scheme")
+	}
+	byObject := reference.CacheOptions()
+	byObject[&apiextensionsv1.CustomResourceDefinition{}] = cache.ByObject{Transform: customresourcesgate.TransformStripCRDSchema}
+	mgr, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme: scheme,
+		Cache:  cache.Options{SyncPeriod: &c.Sync, ByObject: byObject, DefaultTransform: cache.TransformStripManagedFields()},
+		// A stray read must not start a cache of every Secret's content.
+		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}, &corev1.ConfigMap{}}}},
+
+		LeaderElection: c.LeaderElection, LeaderElectionID: leaseName(options.Shard), LeaderElectionReleaseOnCancel: true,
+		LeaderElectionNamespace: cmp.Or(c.LeaderElectionNamespace, namespace),
+
+		Metrics:                metricsserver.Options{BindAddress: c.MetricsBindAddress},
+		HealthProbeBindAddress: c.HealthProbeBindAddress,
+		PprofBindAddress:       c.ProfilerBindAddress,
+	})
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot reach the control plane")
+	}
+	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return nil, errors.Wrap(err, "cannot add the liveness probe")
+	}
+	return mgr, errors.Wrap(mgr.AddReadyzCheck("caches", cachesSynced(mgr.GetCache())), "cannot add the readiness probe")
+}
+
+// controlPlane returns the access in KUBECONFIG or the home folder, else the pod's own, and its namespace.
+func controlPlane() (*rest.Config, string, error) {
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{})
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errors.New("cannot find a control plane: outside a pod, set KUBECONFIG to its kubeconfig")
+	}
+	if err != nil {
+		return nil, "", errors.Wrap(err, "cannot load the control plane's kubeconfig")
+	}
+	// Passes are limited by --max-reconcile-rate, and requests by the API server's own fairness.
+	config.UserAgent, config.QPS = version.UserAgent(), -1
+	namespace, _, err := loader.Namespace()
+	return config, namespace, errors.Wrap(err, "cannot find the provider's namespace")
+}
+
+func cachesSynced(c cache.Cache) healthz.Checker {
+	return func(request *http.Request) error {
+		ctx, cancel := context.WithTimeout(request.Context(), 500*time.Millisecond)
+		defer cancel()
+		if !c.WaitForCacheSync(ctx) {
+			return errors.New("the caches are not filled yet")
+		}
+		return nil
+	}
+}

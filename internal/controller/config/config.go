@@ -1,0 +1,46 @@
+// Package config counts the users of each provider config, and holds up its deletion while it has any.
+package config
+
+import (
+	"context"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/providerconfig"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+)
+
+// Setup runs a controller for each kind of config.
+func Setup(ctx context.Context, env *setup.Environment) error {
+	for kind, config := range map[string]client.Object{
+		v1alpha1.ProviderConfigKind:        &v1alpha1.ProviderConfig{},
+		v1alpha1.ClusterProviderConfigKind: &v1alpha1.ClusterProviderConfig{},
+	} {
+		if err := env.WhenServed(ctx, func() error { return start(env, kind, config) }, kind, v1alpha1.ProviderConfigUsageKind); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// start runs in every shard: all of them see every usage, and so come to the same count.
+func start(env *setup.Environment, kind string, config client.Object) error {
+	name := "providerconfig/" + kind
+	kinds := resource.ProviderConfigKinds{
+		Config:    v1alpha1.SchemeGroupVersion.WithKind(kind),
+		Usage:     v1alpha1.SchemeGroupVersion.WithKind(v1alpha1.ProviderConfigUsageKind),
+		UsageList: v1alpha1.SchemeGroupVersion.WithKind(v1alpha1.ProviderConfigUsageKind + "List"),
+	}
+	return ctrl.NewControllerManagedBy(env.Manager).
+		Named(name).
+		For(config).
+		Watches(&v1alpha1.ProviderConfigUsage{}, &resource.EnqueueRequestForProviderConfig{Kind: kind}).
+		Complete(providerconfig.NewReconciler(env.Manager, kinds,
+			providerconfig.WithLogger(env.Log.WithValues("kind", kind)),
+			providerconfig.WithRecorder(event.NewAPIRecorder(env.Manager.GetEventRecorderFor(name))), //nolint:staticcheck // Crossplane grants no access to events.k8s.io.
+		))
+}

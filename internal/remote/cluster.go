@@ -1,0 +1,168 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
+
+	"github.com/providerclusters/provider-clusters/internal/metrics"
+	"github.com/providerclusters/provider-clusters/internal/version"
+)
+
+const (
+	dialTimeout = 10 * time.Second
+	// requestTimeout leaves room for one admission webhook to use its longest allowed time.
+	requestTimeout = 35 * time.Second
+)
+
+// AcceptMetadata, as the Accept header, asks for an object's metadata alone.
+const AcceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+
+// AcceptMetadataList does for a list what AcceptMetadata does for an object.
+const AcceptMetadataList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+
+// statusCodecs decodes the API server's errors; everything else is handed on as JSON.
+var statusCodecs = func() runtime.NegotiatedSerializer {
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	return serializer.NewCodecFactory(scheme).WithoutConversion()
+}()
+
+// A Cluster is a shared connection to one API server with one credential.
+type Cluster struct {
+	source, fingerprint string
+	options             Options
+	ctx                 context.Context //nolint:containedctx // It bounds the connection's probes and watches.
+	cancel              context.CancelFunc
+
+	config      *rest.Config
+	http        *http.Client
+	rest        *rest.RESTClient
+	connections *connrotation.Dialer
+	kinds       kindMap
+	monitor     monitor
+
+	mu      sync.Mutex
+	users   map[*Session]struct{}
+	watches map[watchKey]sharedWatch
+}
+
+func newCluster(ctx context.Context, access Access, options Options) (*Cluster, error) {
+	config, err := access.REST()
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{
+		source: access.Source, fingerprint: access.Fingerprint, options: options, config: rest.CopyConfig(config),
+		monitor: newMonitor(), users: map[*Session]struct{}{}, watches: map[watchKey]sharedWatch{},
+	}
+	c.config.UserAgent, c.config.QPS, c.config.RateLimiter = version.UserAgent(), -1, nil
+	// A warning may quote a value that came from a Secret.
+	c.config.WarningHandler, c.config.WarningHandlerWithContext = nil, rest.NoWarnings{}
+	if c.http, err = c.newHTTPClient(access); err != nil {
+		return nil, errors.Wrap(err, "cannot set up a connection")
+	}
+	plain := rest.CopyConfig(c.config)
+	plain.APIPath, plain.ContentConfig = "", rest.ContentConfig{ContentType: runtime.ContentTypeJSON, NegotiatedSerializer: statusCodecs}
+	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(plain, c.http); err != nil {
+		return nil, errors.Wrap(err, "cannot set up a client")
+	}
+	c.ctx, c.cancel = context.WithCancel(ctx)
+	return c, nil
+}
+
+// newHTTPClient builds a transport of its own, as those of client-go's cache cannot be closed.
+func (c *Cluster) newHTTPClient(access Access) (*http.Client, error) {
+	tlsConfig, err := rest.TLSConfigFor(c.config)
+	if err != nil {
+		return nil, err
+	}
+	dial, proxy := access.Dial, func(*http.Request) (*url.URL, error) { return nil, nil } //nolint:nilnil // A nil URL means no proxy.
+	if dial == nil {
+		dial, proxy = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext, c.config.Proxy
+	}
+	c.connections = connrotation.NewDialer(connrotation.DialFunc(dial))
+	transport, err := rest.HTTPWrappersForConfig(c.config, utilnet.SetTransportDefaults(&http.Transport{
+		DialContext: c.connections.DialContext, Proxy: proxy, TLSClientConfig: tlsConfig, TLSHandshakeTimeout: dialTimeout,
+		MaxIdleConnsPerHost: 32, DisableCompression: c.config.DisableCompression,
+	}))
+	if err != nil {
+		return nil, err
+	}
+	return &http.Client{
+		Transport: alertTransport{metrics.CountRequests(cmp.Or(access.Backend, "cluster"), transport), c},
+		// The credential is added to every request, so a redirect would hand it to another host.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}, nil
+}
+
+// Config returns a copy of the connection's settings, to build a typed client on HTTPClient.
+func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
+
+// HTTPClient returns the connection's client. It sets no deadline.
+func (c *Cluster) HTTPClient() *http.Client { return c.http }
+
+// Address returns the API server's URL.
+func (c *Cluster) Address() string { return c.config.Host }
+
+// Request starts a request for a collection. An empty namespace is all of them, or none.
+func (c *Cluster) Request(verb string, resource schema.GroupVersionResource, namespace string) *rest.Request {
+	return c.rest.Verb(verb).AbsPath(apiPath(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource)
+}
+
+// Do sends a request, with a deadline, and returns the JSON of its answer.
+func Do(ctx context.Context, request *rest.Request) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, brokenOff(err)
+	}
+	return result.Raw()
+}
+
+// Get returns the answer to a GET of a path such as /version.
+func (c *Cluster) Get(ctx context.Context, path string) ([]byte, error) {
+	return Do(ctx, c.rest.Get().AbsPath(path))
+}
+
+func apiPath(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return "/api/" + gv.Version
+	}
+	return "/apis/" + gv.Group + "/" + gv.Version
+}
+
+func (c *Cluster) addUser(user *Session) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.users[user] = struct{}{}
+}
+
+func (c *Cluster) removeUser(user *Session) (last bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.users, user)
+	return len(c.users) == 0
+}
+
+func (c *Cluster) wakeUsers() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for user := range c.users {
+		user.wake()
+	}
+}
