@@ -10,7 +10,8 @@ import (
 type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`
 
-	Run runCommand `cmd:"" default:"withargs" help:"Run the controllers. This is the default command."`
+	Run  runCommand  `cmd:"" default:"withargs" help:"Run the controllers. This is the default command."`
+	CRDs crdsCommand `cmd:"" name:"crds" help:"Print the CRDs, for kubectl apply --server-side."`
 }
 
 func main() {
