@@ -12,7 +12,7 @@ import (
 
 func main() {
 	if len(os.Args) < 2 {
-		fmt.Fprintln(os.Stderr, "usage: tool etcd|kube-apiserver|kube-controller-manager|kubectl|helm|golangci-lint|garden|provider ...")
+		fmt.Fprintln(os.Stderr, "usage: tool etcd|kube-apiserver|kube-controller-manager|kubectl|helm|promtool|golangci-lint|garden|crossplane|crossplane-core|provider ...")
 		os.Exit(2)
 	}
 	for _, name := range os.Args[1:] {
@@ -29,6 +29,11 @@ func find(ctx context.Context, name string) (string, error) {
 	switch name {
 	case "garden":
 		return tools.Garden(ctx)
+	case "crossplane":
+		return tools.CrossplaneCLI(ctx)
+	case "crossplane-core":
+		files, err := tools.Crossplane(ctx)
+		return files.Core, err
 	case "provider":
 		return tools.Build(ctx, "cmd/provider")
 	default:

@@ -1,0 +1,7 @@
+apiVersion: pkg.crossplane.io/v1
+kind: Provider
+metadata:
+  name: provider-clusters
+spec:
+  package: registry.example.com/acme/provider-clusters:v0.1.0 # what make push published
+  runtimeConfigRef: {name: provider-clusters}

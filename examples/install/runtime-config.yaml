@@ -1,0 +1,50 @@
+# Crossplane's default pod has no probes or limits, and a service account whose name changes with each version.
+apiVersion: pkg.crossplane.io/v1beta1
+kind: DeploymentRuntimeConfig
+metadata:
+  name: provider-clusters
+spec:
+  serviceAccountTemplate:
+    metadata: {name: provider-clusters}
+  deploymentTemplate:
+    spec:
+      selector: {}
+      template:
+        metadata:
+          labels: {app.kubernetes.io/name: provider-clusters}
+        spec:
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 2000
+            runAsGroup: 2000
+            seccompProfile: {type: RuntimeDefault}
+          containers:
+          - name: package-runtime
+            args:
+            # The old and the new pod overlap during a rollout.
+            - --leader-election
+            - --metrics-bind-address=:8080
+            - --health-probe-bind-address=:8081
+            ports:
+            - {name: health, containerPort: 8081}
+            livenessProbe:
+              httpGet: {path: /healthz, port: health}
+              timeoutSeconds: 5
+              failureThreshold: 6
+            readinessProbe:
+              httpGet: {path: /readyz, port: health}
+              timeoutSeconds: 5
+            resources:
+              requests: {cpu: 100m, memory: 256Mi}
+              # Template renders and the vcluster CLI are child processes, and count too.
+              limits: {cpu: "2", memory: 2Gi}
+            securityContext:
+              allowPrivilegeEscalation: false
+              readOnlyRootFilesystem: true
+              capabilities: {drop: [ALL]}
+            volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+          volumes:
+          # In memory, because the CLI's kubeconfigs pass through it.
+          - name: tmp
+            emptyDir: {medium: Memory, sizeLimit: 256Mi}

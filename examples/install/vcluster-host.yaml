@@ -1,0 +1,18 @@
+# Runs virtual clusters on the control plane's own cluster: the shortest way to a first cluster.
+# It makes the provider an administrator there. For production, give the config the kubeconfig
+# of a separate host instead; see docs/security.md.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: provider-clusters-vcluster-host
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+subjects:
+- {kind: ServiceAccount, name: provider-clusters, namespace: crossplane-system}
+---
+apiVersion: clusters.m.crossplane.io/v1alpha1
+kind: ClusterProviderConfig
+metadata:
+  name: default
+spec:
+  vcluster:
+    credentials: {source: InjectedIdentity}
