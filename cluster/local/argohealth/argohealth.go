@@ -1,0 +1,94 @@
+// Package argohealth runs the health checks in examples/argocd under the terms
+// of Argo CD: its Lua interpreter, no string or maths library, and one second.
+package argohealth
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/pkg/errors"
+	lua "github.com/yuin/gopher-lua"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/tools"
+)
+
+// Health is a check's verdict.
+type Health struct{ Status, Message string }
+
+// Of returns the verdict of the check for an object's kind.
+func Of(ctx context.Context, o *unstructured.Unstructured) (Health, error) {
+	script, err := scriptFor(o)
+	if err != nil {
+		return Health{}, err
+	}
+	vm := lua.NewState(lua.Options{SkipOpenLibs: true})
+	defer vm.Close()
+	lua.OpenBase(vm)
+	lua.OpenTable(vm)
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	vm.SetContext(ctx)
+	vm.SetGlobal("obj", toLua(vm, o.Object))
+	vm.SetTop(0)
+	if err := vm.DoString(script); err != nil {
+		return Health{}, errors.Wrap(err, "cannot run the health check")
+	}
+	result, ok := vm.Get(-1).(*lua.LTable)
+	if !ok {
+		return Health{}, errors.New("the health check returned no table")
+	}
+	return Health{lua.LVAsString(result.RawGetString("status")), lua.LVAsString(result.RawGetString("message"))}, nil
+}
+
+func scriptFor(o *unstructured.Unstructured) (string, error) {
+	root, err := tools.Root()
+	if err != nil {
+		return "", err
+	}
+	text, err := os.ReadFile(filepath.Join(root, "examples", "argocd", "health.yaml"))
+	if err != nil {
+		return "", errors.Wrap(err, "cannot read the health checks")
+	}
+	var patch struct {
+		Data map[string]string `json:"data"`
+	}
+	if err := yaml.UnmarshalStrict(text, &patch); err != nil {
+		return "", errors.Wrap(err, "cannot parse the health checks")
+	}
+	key := "resource.customizations.health." + o.GroupVersionKind().Group + "_" + o.GetKind()
+	if patch.Data[key] == "" {
+		return "", errors.Errorf("cannot find %s among the health checks", key)
+	}
+	return patch.Data[key], nil
+}
+
+func toLua(vm *lua.LState, value any) lua.LValue {
+	switch v := value.(type) {
+	case map[string]any:
+		table := vm.NewTable()
+		for key, field := range v {
+			table.RawSetString(key, toLua(vm, field))
+		}
+		return table
+	case []any:
+		table := vm.NewTable()
+		for _, item := range v {
+			table.Append(toLua(vm, item))
+		}
+		return table
+	case string:
+		return lua.LString(v)
+	case bool:
+		return lua.LBool(v)
+	case int64:
+		return lua.LNumber(v)
+	case float64:
+		return lua.LNumber(v)
+	default:
+		return lua.LNil
+	}
+}
