@@ -93,7 +93,8 @@ func finite(n *yaml.Node, value any) (any, *Error) {
 }
 
 func tagged(n *yaml.Node) (any, *Error) {
-	value, fits := Plain(n.Value), false
+	value := Plain(n.Value)
+	var fits bool
 	switch n.Tag {
 	case "!!str", "!!timestamp":
 		return n.Value, nil

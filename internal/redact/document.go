@@ -3,6 +3,7 @@ package redact
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -34,9 +35,26 @@ func Scalars(data []byte) []string {
 			return found
 		}
 		if err != nil || isProse(document.Content[0]) {
-			return appendLines(found, string(data))
+			return appendLines(appendJSON(found, data), string(data))
 		}
 		found = appendScalars(found, document.Content[0])
+	}
+}
+
+// appendJSON covers JSON that the YAML parser refuses, such as an escaped emoji.
+func appendJSON(found []string, data []byte) []string {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return found
+		}
+		_, isBracket := token.(json.Delim)
+		isKey := bytes.HasPrefix(bytes.TrimLeft(data[decoder.InputOffset():], " \t\n"), []byte(":"))
+		if token != nil && !isBracket && !isKey {
+			found = append(found, fmt.Sprint(token))
+		}
 	}
 }
 

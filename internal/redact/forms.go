@@ -95,7 +95,7 @@ func encodings(value string) []pattern {
 	}
 	if len(value) <= maxListed {
 		goSyntax := strings.TrimPrefix(fmt.Sprintf("%#v", []byte(value)), "[]byte")
-		patterns = append(patterns, pattern{unwrap(goSyntax), anywhere}, pattern{unwrap(fmt.Sprint([]byte(value))), asWord})
+		patterns = append(patterns, pattern{unwrap(goSyntax), anywhere}, pattern{unwrap(fmt.Sprintf("%d", []byte(value))), asWord})
 	}
 	return patterns
 }

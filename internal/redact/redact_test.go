@@ -116,3 +116,11 @@ func TestConcurrentUse(t *testing.T) {
 	}
 	group.Wait()
 }
+
+func TestJSONThatYAMLRefuses(t *testing.T) {
+	var s Set
+	s.AddDocument([]byte(`{"icon": "\ud83d\ude80", "password": "canary-7"}`))
+	if got, want := s.Text("password canary-7"), "password "+Mask; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

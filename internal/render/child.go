@@ -52,7 +52,7 @@ func watch(b budget, p *progress) (stop func()) {
 			if memoryInUse() > b.Memory {
 				p.exit(exitMemory)
 			}
-			if cpuTime()-start > b.CPU+p.earned() {
+			if cpuTime()-start > b.CPU+min(p.earned(), b.MaxCredit) {
 				p.exit(exitTime)
 			}
 		}

@@ -112,7 +112,7 @@ func (p *process) causeOfDeath(b budget) error {
 			"cannot render %s: it takes longer than the time limit of %s of CPU; look for a runaway loop", cmp.Or(stderr, "the values"), b.CPU)}
 	case code == exitMemory:
 		return overMemory(cmp.Or(stderr, "the values"))
-	case strings.Contains(stderr, "out of memory"), strings.Contains(stderr, "cannot allocate memory"), strings.Contains(stderr, "pthread_create failed"):
+	case strings.Contains(stderr, "out of memory"), strings.Contains(stderr, "cannot allocate memory"):
 		return overMemory("the bundle")
 	case strings.Contains(stderr, "stack exceeds"):
 		return &refusal{message: "cannot render the bundle: nesting is deeper than the limit; does a dict or list contain itself?"}

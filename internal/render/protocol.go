@@ -24,8 +24,8 @@ const (
 // A budget is what a child may spend on one render.
 type budget struct {
 	Memory int64
-	// CPU is topped up as objects are produced.
-	CPU time.Duration
+	// CPU is topped up, by at most MaxCredit, as objects are produced.
+	CPU, MaxCredit time.Duration
 }
 
 // A request is followed by its sources and layers, and a reply by its objects.

@@ -15,8 +15,8 @@ var ErrBusy = errors.New("waiting for other large or slow bundles to be rendered
 // for the large one. So a runaway holds up ordinary renders for a moment at
 // most, and all children together stay near 2×48 + 192 MiB.
 var (
-	smallBudget = budget{Memory: 48 << 20, CPU: 200 * time.Millisecond}
-	largeBudget = budget{Memory: 192 << 20, CPU: 5 * time.Second}
+	smallBudget = budget{Memory: 48 << 20, CPU: 200 * time.Millisecond, MaxCredit: 2 * time.Second}
+	largeBudget = budget{Memory: 192 << 20, CPU: 5 * time.Second, MaxCredit: time.Minute}
 )
 
 const (

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+
+	"github.com/providerclusters/provider-clusters/internal/redact"
 )
 
 // A missing stands for a key that is not set, or is null. As an empty slice it
@@ -128,7 +130,10 @@ func (s *Set) item(at *site, v, key any) (any, error) {
 		if found := entry(v, name); found != nil {
 			return found, nil
 		}
-		return missingKey(fmt.Sprintf("key %q", s.secrets.Hide(name))), nil
+		if s.secrets.holds(name) {
+			name = redact.Mask
+		}
+		return missingKey(fmt.Sprintf("key %q", name)), nil
 	case isPosition && (kind == reflect.Slice || kind == reflect.String):
 		if position < 0 || position >= int64(value.Len()) {
 			return nil, at.fail("index is out of range")

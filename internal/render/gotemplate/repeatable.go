@@ -56,7 +56,11 @@ func printf(format string, args ...any) (string, error) {
 	if strings.Contains(format, "p") && addressVerb.MatchString(strings.ReplaceAll(format, "%%", "")) {
 		return "", plainError("%p prints an address, so each render would differ")
 	}
-	return fmt.Sprintf(format, args...), nil
+	text := fmt.Sprintf(format, args...)
+	if strings.Contains(text, "%!") && !strings.Contains(format+fmt.Sprint(args...), "%!") {
+		return "", plainError("the format does not fit the arguments; %v prints any value")
+	}
+	return text, nil
 }
 
 func decodeBase64(text string) (string, error) {

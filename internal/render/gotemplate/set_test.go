@@ -146,6 +146,7 @@ func TestFaults(t *testing.T) {
 		`{{ date "2006" "today" }}`:                          "it needs a time",
 		`{{ toDate "2006" "2020" | durationRound }}`:         "reads the clock",
 		`{{ printf "%p" .db }}`:                              "prints an address",
+		`{{ printf "%s" .n }}`:                               "does not fit the arguments",
 		`{{ until 2000000000 }}`:                             "limit of 1000000 numbers",
 		`{{ seq -9000000000000000000 9000000000000000000 }}`: "limit of 1000000 numbers",
 		`{{ repeat 2000000000 "ab" }}`:                       "limit of 64 MiB",
