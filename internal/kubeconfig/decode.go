@@ -176,6 +176,10 @@ func describeYAMLError(err error) error {
 	if match := yamlSyntaxError.FindStringSubmatch(err.Error()); match != nil {
 		return errors.Errorf("the kubeconfig is not valid YAML or JSON: %s", match[1])
 	}
+	// The scanner gives no number for the first line.
+	if err.Error() == "yaml: found character that cannot start any token" {
+		return errors.New("the kubeconfig is not valid YAML or JSON: line 1 has a character that cannot start a value, such as a tab or a code fence")
+	}
 	return errors.New("the kubeconfig is not valid YAML or JSON")
 }
 

@@ -101,6 +101,7 @@ func refusals() map[string]refusal {
 		"a bare token":       {canary, "not a kubeconfig"},
 		"another kind":       {"kind: Secret\n", "kind is not Config"},
 		"broken YAML":        {edited("token: ", "token: \""), "not valid YAML or JSON: line 14"},
+		"in a code fence":    {"```yaml\n" + sample + "```\n", "line 1"},
 		"token as alias":     {edited("token: ", "token: *"), "not valid YAML"},
 		"wrong type":         {edited(canary, "["+canary+"]"), "users.user.token has the wrong type"},
 		"two documents":      {sample + "---\n" + sample, "second YAML document"},
