@@ -4,6 +4,24 @@ package v1alpha1
 
 import resource "github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 
+// GetItems of this ExternalClusterList.
+func (l *ExternalClusterList) GetItems() []resource.Managed {
+	items := make([]resource.Managed, len(l.Items))
+	for i := range l.Items {
+		items[i] = &l.Items[i]
+	}
+	return items
+}
+
+// GetItems of this KubeconfigMergeList.
+func (l *KubeconfigMergeList) GetItems() []resource.Managed {
+	items := make([]resource.Managed, len(l.Items))
+	for i := range l.Items {
+		items[i] = &l.Items[i]
+	}
+	return items
+}
+
 // GetItems of this ManifestBundleList.
 func (l *ManifestBundleList) GetItems() []resource.Managed {
 	items := make([]resource.Managed, len(l.Items))

@@ -4,10 +4,14 @@ import (
 	"context"
 
 	"github.com/providerclusters/provider-clusters/internal/controller/config"
+	"github.com/providerclusters/provider-clusters/internal/controller/externalcluster"
+	"github.com/providerclusters/provider-clusters/internal/controller/kubeconfigmerge"
 	"github.com/providerclusters/provider-clusters/internal/controller/setup"
 )
 
 // controllers set up one kind each.
 var controllers = []func(context.Context, *setup.Environment) error{
 	config.Setup,
+	externalcluster.Setup,
+	kubeconfigmerge.Setup,
 }

@@ -46,8 +46,8 @@ type tlsConfig struct {
 	CAData     []byte `json:"caData,omitempty"`
 }
 
-// Encode returns the data of the Secret that registers a cluster. The project is optional.
-func Encode(name, project string, c *kubeconfig.Config) (map[string][]byte, error) {
+// Encode returns the data of the Secret that registers a cluster.
+func Encode(name string, c *kubeconfig.Config) (map[string][]byte, error) {
 	switch {
 	case c.UsesExec():
 		return nil, errors.New("it has an exec entry, which Argo CD would run: use a token or a client certificate")
@@ -62,11 +62,7 @@ func Encode(name, project string, c *kubeconfig.Config) (map[string][]byte, erro
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot encode the cluster's config")
 	}
-	data := map[string][]byte{KeyName: []byte(name), KeyServer: []byte(p.Server), KeyConfig: config}
-	if project != "" {
-		data[KeyProject] = []byte(project)
-	}
-	return data, nil
+	return map[string][]byte{KeyName: []byte(name), KeyServer: []byte(p.Server), KeyConfig: config}, nil
 }
 
 // Decode returns the address and credential in data that Encode wrote.

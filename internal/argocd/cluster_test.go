@@ -36,11 +36,11 @@ func TestEncodeWritesArgoCDsFormatAndDecodeReadsItBack(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			config := load(t, tc.cluster, tc.user)
-			data, err := Encode("team.prod", "platform", config)
+			data, err := Encode("team.prod", config)
 			if err != nil {
 				t.Fatal(err)
 			}
-			want := map[string][]byte{"name": []byte("team.prod"), "server": []byte("https://one.example"), "project": []byte("platform"), "config": []byte(tc.want)}
+			want := map[string][]byte{"name": []byte("team.prod"), "server": []byte("https://one.example"), "config": []byte(tc.want)}
 			if diff := cmp.Diff(want, data); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
@@ -53,7 +53,7 @@ func TestEncodeWritesArgoCDsFormatAndDecodeReadsItBack(t *testing.T) {
 
 func TestEncodeRefusesWhatArgoCDMustNotGet(t *testing.T) {
 	for user, want := range map[string]string{"exec: {apiVersion: v1, command: login}": "exec", "token: t, as: viewer": "impersonates"} {
-		if _, err := Encode("a", "", load(t, "", user)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Encode("a", load(t, "", user)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", user, err, want)
 		}
 	}

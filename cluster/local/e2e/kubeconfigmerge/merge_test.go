@@ -1,0 +1,198 @@
+package kubeconfigmerge
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/harness"
+	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+)
+
+func TestStockNamesKeepTheirOwnServerAndCredential(t *testing.T) {
+	f := newFleet(t)
+	stock := strings.NewReplacer(": target\n", ": default\n", ": control-plane\n", ": default\n")
+	f.put("dev", []byte(stock.Replace(string(f.as(f.target, "ann")))))
+	f.put("prod", []byte(stock.Replace(string(f.as(f.Cluster, "bob")))))
+	f.merge("sources: [{secretRef: {name: dev}}, {secretRef: {name: prod}}], currentContext: prod")
+	f.WaitReady(kind, "fleet")
+	f.expectUser("dev", "ann")
+	f.expectUser("prod", "bob")
+	f.expectUser("", "bob")
+
+	f.expectNoWrite(func() {
+		f.merge("sources: [{secretRef: {name: prod}}, {secretRef: {name: dev}}], currentContext: prod")
+		f.WaitReady(kind, "fleet")
+	})
+
+	f.put("stage", []byte(stock.Replace(string(f.as(f.target, "cy")))))
+	f.merge("sources: [{secretRef: {name: stage}, name: a-b, contextNamespace: apps}, {secretRef: {name: prod}}]")
+	f.WaitReady(kind, "fleet")
+	harness.Check(t, f.hasContexts("a-b", "prod"))
+	f.expectUser("", "cy")
+	harness.Check(t, differs("apps", f.result().Contexts["a-b"].Namespace))
+
+	f.Delete(kind, "fleet")
+	f.WaitGone(kind, "fleet")
+	f.WaitGone("Secret", "fleet")
+}
+
+func TestAClashNamesBothAndRedirectsNothing(t *testing.T) {
+	f := newFleet(t)
+	f.put("prod", f.as(f.target, "ann"))
+	f.put("other", f.as(f.Cluster, "bob"))
+	f.merge("sources: [{secretRef: {name: prod}}]")
+	f.WaitReady(kind, "fleet")
+
+	f.merge("sources: [{secretRef: {name: other}, name: prod}, {secretRef: {name: prod}}]")
+	f.WaitNotSynced(kind, "fleet", "SourceClash", "Secret/other", "Secret/prod", `"prod"`)
+	rotated := f.as(f.target, "ann2")
+	f.put("prod", rotated)
+	f.waitCredential("prod", rotated)
+	f.expectUser("prod", "ann2")
+}
+
+func TestACredentialIsReplacedWholeAndNeverByARefusedOne(t *testing.T) {
+	f := newFleet(t)
+	f.put("prod", f.edit(f.as(f.target, "first"), func(c *api.Cluster, _ *api.AuthInfo) {
+		c.InsecureSkipTLSVerify, c.CertificateAuthorityData = true, nil
+	}))
+	f.merge("sources: [{secretRef: {name: prod}}]")
+	f.WaitReady(kind, "fleet")
+
+	for user, life := range map[string]time.Duration{"token": time.Hour, "certificate": 5 * time.Hour} {
+		next := f.as(f.target, user)
+		if user == "certificate" {
+			next = f.target.CertKubeconfig(life, user)
+		}
+		f.put("prod", next)
+		f.waitCredential("prod", next)
+		f.expectUser("prod", user)
+		f.WaitFor(kind, "fleet", func(o harness.Object) error {
+			expiry, _ := time.Parse(time.RFC3339, o.Str("status.atProvider.sources.0.credentialExpiresAt"))
+			return differs(life, time.Until(expiry).Round(time.Hour))
+		})
+	}
+	harness.Check(t, f.hasContexts("prod"))
+	harness.Check(t, differs(false, f.result().Clusters["prod"].InsecureSkipTLSVerify))
+
+	f.expectNoWrite(func() {
+		f.put("prod", f.target.TokenKubeconfig(f.Canary()))
+		f.WaitNotSynced(kind, "fleet", "CredentialRefused", "Secret/prod")
+	})
+}
+
+func TestEveryFieldOfAnEntrySurvives(t *testing.T) {
+	f := newFleet(t)
+	note := map[string]runtime.Object{"note": &runtime.Unknown{Raw: []byte(`{"owner":"ops"}`), ContentType: runtime.ContentTypeJSON}}
+	source := f.edit(f.target.Kubeconfig(), func(c *api.Cluster, u *api.AuthInfo) {
+		c.Server, c.TLSServerName, c.DisableCompression, c.Extensions = f.URL(), "localhost", true, note
+		u.Impersonate, u.ImpersonateGroups, u.Extensions = "viewer", []string{"ops"}, note
+	})
+	f.put("prod", source)
+	f.merge(fmt.Sprintf("sources: [{secretRef: {name: prod}, server: %q}]", f.target.URL()))
+	f.WaitReady(kind, "fleet")
+	want := f.parse(source).Clusters["target"]
+	want.Server = f.target.URL()
+	harness.Check(t, differs(want, f.result().Clusters["prod"]))
+	f.waitCredential("prod", source)
+	f.expectUser("prod", "viewer")
+}
+
+func TestTheBaseKeepsItsOwnEntries(t *testing.T) {
+	f := newFleet(t)
+	// The base's context uses a cluster and a user that are named like a source.
+	base := bytes.ReplaceAll(f.as(f.Cluster, "owner"), []byte("control-plane"), []byte("prod"))
+	base = bytes.Replace(base, []byte("  name: prod\ncurrent-context: prod"), []byte("  name: mine\ncurrent-context: mine"), 1)
+	oidc := f.parse(f.as(f.target, "person")).AuthInfos["target"].Token
+	base = fmt.Appendf(base, "- {name: oidc, user: {token: %s}}\n- {name: laptop, user: {tokenFile: token.txt}}\n", oidc)
+	admin := f.as(f.target, "admin")
+	f.put("prod", f.as(f.target, "ann"))
+	f.put("shared", admin)
+
+	f.merge("base: {secretRef: {name: team}}, sources: [{secretRef: {name: prod}}, {secretRef: {name: shared}, user: oidc}]")
+	f.waitSource("prod", true)
+	f.WaitNotReady(kind, "fleet", "WaitingForInput", "team")
+	harness.Check(t, f.hasContexts())
+
+	f.put("team", base)
+	f.WaitReady(kind, "fleet")
+	for context, user := range map[string]string{"": "owner", "mine": "owner", "prod": "ann", "shared": "person"} {
+		f.expectUser(context, user)
+	}
+	harness.Check(t, differs("token.txt", f.result().AuthInfos["laptop"].TokenFile))
+	if bytes.Contains(f.Secret("fleet")["kubeconfig"], []byte(f.parse(admin).AuthInfos["target"].Token)) {
+		t.Error("The credential of a source with a user was copied")
+	}
+
+	f.put("team", []byte("users: ["+f.Canary()))
+	f.WaitNotSynced(kind, "fleet", "InvalidKubeconfig", "base", "team")
+	rotated := f.as(f.target, "ann2")
+	f.put("prod", rotated)
+	f.waitCredential("prod", rotated)
+	f.expectUser("mine", "owner")
+	f.expectUser("shared", "person")
+}
+
+func TestClustersJoinAndLeave(t *testing.T) {
+	f := newFleet(t)
+	f.merge("sources: [{selector: {matchLabels: {env: dev}}}, {ref: {kind: ExternalCluster, name: prod}}]")
+	f.WaitNotReady(kind, "fleet", "WaitingForCluster", "prod")
+	for name, labels := range map[string]string{"a": "env: dev", "b": "env: dev", "c": "env: test", "prod": "env: dev"} {
+		f.cluster(name, labels, f.as(f.target, name))
+	}
+	f.waitContexts("a", "b", "prod")
+	f.WaitReady(kind, "fleet")
+	f.expectUser("b", "b")
+
+	rotated := f.as(f.target, "a2")
+	f.put("a-in", rotated)
+	f.waitCredential("a", rotated)
+
+	f.Patch("ExternalCluster", "a", "metadata: {labels: {env: test}}")
+	f.Patch("ExternalCluster", "c", "metadata: {labels: {env: dev}}")
+	f.waitContexts("b", "c", "prod")
+	f.Delete("ExternalCluster", "b")
+	f.Delete("ExternalCluster", "prod")
+	f.waitContexts("c")
+	f.WaitNotReady(kind, "fleet", "WaitingForCluster", "prod")
+	f.expectUser("", "c")
+}
+
+func TestMatchControllerRefSelectsSiblings(t *testing.T) {
+	f := newFleet(t)
+	parent := f.Apply("{kind: ConfigMap, metadata: {name: composite}}")
+	owned := fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: composite, uid: %s, controller: true}]}", parent.GetUID())
+	for _, name := range []string{"sibling", "stranger"} {
+		f.cluster(name, "", f.as(f.target, name))
+		f.WaitReady("ExternalCluster", name)
+	}
+	f.Patch("ExternalCluster", "sibling", owned)
+	f.Applyf("{kind: %s, %s, spec: {writeConnectionSecretToRef: {name: fleet}, forProvider: {sources: [{selector: {matchControllerRef: true}}]}}}",
+		kind, strings.Replace(owned, "{", "{name: fleet, ", 1))
+	f.WaitReady(kind, "fleet")
+	harness.Check(t, f.hasContexts("sibling"))
+}
+
+func TestALostResultIsPublishedAgain(t *testing.T) {
+	f := newFleet(t)
+	f.put("prod", f.as(f.target, "ann"))
+	f.merge("sources: [{secretRef: {name: prod}}]")
+	f.WaitReady(kind, "fleet")
+	want := f.Secret("fleet")
+	for _, damage := range []func(){func() { f.put("fleet", []byte("{")) }, func() { f.Delete("Secret", "fleet") }} {
+		damage()
+		f.WaitExists("Secret", "fleet")
+		harness.Eventually(t, func() error { return differs(true, bytes.Equal(want["kubeconfig"], f.Secret("fleet")["kubeconfig"])) })
+	}
+	writes := func() stack.Requests { return f.Requests().In(f.Namespace).Resource("secrets").Writes() }
+	f.Reconcile(kind, "fleet")
+	before := len(writes())
+	f.Reconcile(kind, "fleet")
+	harness.Check(t, differs(before, len(writes())))
+}

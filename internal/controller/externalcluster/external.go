@@ -1,0 +1,140 @@
+// Package externalcluster watches a cluster that was made elsewhere and publishes its credential once
+// that has passed a probe. Its only write to a cluster is the deletion of Nodes, when asked for, after
+// the cluster's other users have cleaned up, and only on the cluster that it last saw.
+package externalcluster
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
+	"github.com/providerclusters/provider-clusters/internal/reference"
+	"github.com/providerclusters/provider-clusters/internal/remote"
+)
+
+// Setup adds the ExternalCluster controller.
+func Setup(ctx context.Context, env *setup.Environment) error {
+	return setup.Add(ctx, env, setup.Kind[*v1alpha1.ExternalCluster]{
+		Name:  v1alpha1.ExternalClusterKind,
+		Hooks: reference.Hooks{Fallback: sourceKubeconfig},
+		Connect: func(_ context.Context, pass *setup.Pass, resource *v1alpha1.ExternalCluster) (setup.External, error) {
+			return &external{pass: pass, resource: resource, scheme: env.Manager.GetScheme()}, nil
+		},
+	})
+}
+
+type external struct {
+	pass     *setup.Pass
+	resource *v1alpha1.ExternalCluster
+	scheme   *runtime.Scheme
+
+	// cluster and doomed are what Observe leaves for Delete.
+	cluster *remote.Cluster
+	doomed  []nodeMetadata
+}
+
+// source returns the cluster that the resource's own secretRef leads to.
+func source(ctx context.Context, r *reference.Reader, resource *v1alpha1.ExternalCluster) (reference.Target, error) {
+	spec := resource.Spec.ForProvider
+	if own := resource.GetWriteConnectionSecretToReference(); own != nil && own.Name == spec.SecretRef.Name {
+		return reference.Target{}, condition.Failf(v1alpha1.ReasonInvalidReference, "Secret %s cannot be both the source and the connection secret; name another in writeConnectionSecretToRef", own.Name)
+	}
+	return r.SecretTarget(ctx, resource.Namespace, spec.SecretRef, kubeconfig.Options{Context: spec.Context, Server: spec.Server})
+}
+
+// sourceKubeconfig lets bundles clean up after a foreground deletion has taken the connection secret.
+func sourceKubeconfig(ctx context.Context, r *reference.Reader, cluster reference.Cluster) ([]byte, error) {
+	resource, ok := cluster.Object.(*v1alpha1.ExternalCluster)
+	if !ok {
+		return nil, errors.Errorf("%s is not an ExternalCluster", cluster)
+	}
+	target, err := source(ctx, r, resource)
+	if err != nil {
+		return nil, errors.Wrapf(err, "%s is being deleted", cluster)
+	}
+	return target.Kubeconfig.Bytes(), nil
+}
+
+// probed returns a target's connection and what its latest probe found.
+func (e *external) probed(target reference.Target) (*remote.Cluster, remote.Identity, error) {
+	cluster, err := e.pass.Remote.Connect(target.Access)
+	if err != nil {
+		return nil, remote.Identity{}, err
+	}
+	identity, err := cluster.Health()
+	return cluster, identity, err
+}
+
+func (e *external) Observe(ctx context.Context) (setup.Observation, error) {
+	if e.pass.Deleting() {
+		return e.observeDeletion(ctx)
+	}
+	err := setup.Explain(e.follow(ctx))
+	if _, reason := condition.Of(err); reason == v1alpha1.ReasonCredentialRefused {
+		e.pass.NotReady(reason, err.Error())
+	}
+	return setup.Observation{Exists: true, UpToDate: true}, err
+}
+
+// follow publishes a credential that works. While there is none, the last one stays.
+func (e *external) follow(ctx context.Context) error {
+	target, err := source(ctx, e.pass.Reader, e.resource)
+	if err != nil {
+		return err
+	}
+	versions := setup.Memory[versionPoller](e.pass)
+	cluster, identity, err := e.probed(target)
+	if err != nil {
+		versions.expire()
+		return err
+	}
+	if _, err := e.record(); err != nil {
+		return err
+	}
+	e.pass.Annotate(annotationCluster, record{Identity: identity}.String())
+	if err := e.pass.Bind(ctx, ownership.Binding{}); err != nil {
+		return err
+	}
+	if err := e.publish(ctx, target.Kubeconfig); err != nil {
+		return err
+	}
+	version, answered := versions.latest(ctx, cluster, e.pass.Waker())
+	if version != "" {
+		e.resource.Status.AtProvider.KubernetesVersion = version
+	}
+	remark, err := e.countNodes(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	if !answered {
+		return remote.ErrConnecting
+	}
+	e.pass.ReadyWith(remark)
+	return nil
+}
+
+func (e *external) publish(ctx context.Context, config *kubeconfig.Config) error {
+	observation, err := e.pass.Secret.Publish(ctx, config.Bytes(), nil)
+	if err != nil {
+		return err
+	}
+	status := &e.resource.Status.AtProvider
+	status.ConnectionObservation, status.Revision = observation, ""
+	secret, err := e.pass.Secret.Read(ctx)
+	if secret != nil {
+		status.Revision = secret.ResourceVersion
+	}
+	return err
+}
+
+// Create is never called: the cluster is someone else's to make.
+func (e *external) Create(context.Context) error { return nil }
+
+// Update is never called either.
+func (e *external) Update(context.Context) error { return nil }

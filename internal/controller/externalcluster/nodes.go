@@ -1,0 +1,132 @@
+package externalcluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/remote"
+)
+
+const (
+	parallelDeletes = 8
+	// deletionSlice is how long one pass lists or deletes Nodes before it frees its worker.
+	deletionSlice = 10 * time.Second
+)
+
+var nodes = corev1.SchemeGroupVersion.WithResource("nodes")
+
+// nodeReadiness is all that is kept of a watched Node.
+type nodeReadiness bool
+
+var readinessView = remote.View[nodeReadiness]{
+	Decode: func(object []byte) (nodeReadiness, error) {
+		type state struct{ Type, Status string }
+		var node struct{ Status struct{ Conditions []state } }
+		err := json.Unmarshal(object, &node)
+		return nodeReadiness(slices.Contains(node.Status.Conditions, state{"Ready", "True"})), err
+	},
+	Same: func(before, after nodeReadiness) bool { return before == after },
+}
+
+// countNodes sets the status from a watch. Nodes that cannot be listed are worth a remark, and no more.
+func (e *external) countNodes(ctx context.Context, cluster *remote.Cluster) (remark string, err error) {
+	status := &e.resource.Status.AtProvider
+	watch := remote.Subscribe(e.pass.Remote, cluster, remote.Scope{Resource: nodes}, readinessView)
+	switch err := watch.Synced(ctx); {
+	case errors.Is(err, remote.ErrConnecting):
+		return "", err
+	case apierrors.IsForbidden(err):
+		status.Nodes, status.ReadyNodes = nil, nil
+		return "the credential may not list Nodes, so they are not counted", nil
+	case err != nil:
+		return "the Nodes cannot be listed at present", nil
+	}
+	all := watch.List()
+	status.Nodes = new(len(all))
+	status.ReadyNodes = new(len(slices.DeleteFunc(all, func(ready nodeReadiness) bool { return !bool(ready) })))
+	return "", nil
+}
+
+type nodeMetadata = metav1.PartialObjectMetadata
+
+// listNodes reads past every cache, and makes sure that the cluster is still the one on record.
+func listNodes(ctx context.Context, cluster *remote.Cluster, onRecord remote.Identity) ([]nodeMetadata, error) {
+	ctx, cancel := context.WithTimeout(ctx, deletionSlice)
+	defer cancel()
+	var found []nodeMetadata
+	_, err := cluster.List(ctx, remote.Scope{Resource: nodes, MetadataOnly: true}, func(object []byte) error {
+		found = append(found, nodeMetadata{})
+		return json.Unmarshal(object, &found[len(found)-1])
+	})
+	if err != nil {
+		return nil, nodeFailure("list the Nodes", err)
+	}
+	// After the list, so that the UIDs that guard the deletes are known to be this cluster's.
+	identity, err := cluster.Identify(ctx)
+	if err != nil {
+		return nil, nodeFailure("identify the cluster", err)
+	}
+	return found, checkSame(onRecord, identity)
+}
+
+// Delete deletes the Nodes that Observe listed, as many as fit into one slice of time.
+func (e *external) Delete(ctx context.Context) error {
+	var deletes errgroup.Group
+	deletes.SetLimit(parallelDeletes)
+	ctx, cancel := context.WithTimeout(ctx, 2*deletionSlice)
+	defer cancel()
+	until, asked := time.Now().Add(deletionSlice), 0
+	for _, node := range e.doomed {
+		if node.DeletionTimestamp == nil && time.Now().Before(until) {
+			asked++
+			deletes.Go(func() error { return deleteNode(ctx, e.cluster, node) })
+		}
+	}
+	if err := deletes.Wait(); err != nil || asked == 0 {
+		return err
+	}
+	e.pass.Event("DeletedNodes", "Deleted "+countOfNodes(asked))
+	e.pass.RequeueWithin(0)
+	return nil
+}
+
+func deleteNode(ctx context.Context, cluster *remote.Cluster, node nodeMetadata) error {
+	options, err := json.Marshal(metav1.NewPreconditionDeleteOptions(string(node.UID)))
+	if err == nil {
+		_, err = remote.Do(ctx, cluster.Request(http.MethodDelete, nodes, "").Name(node.Name).SetHeader("Content-Type", "application/json").Body(options))
+	}
+	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
+	}
+	// With no name in it, the message is the same whichever delete fails first.
+	return nodeFailure("delete the Nodes", err)
+}
+
+func nodeFailure(action string, err error) error {
+	if remote.IsUnreachable(err) || remote.IsRefused(err) {
+		return errors.Wrap(err, "cannot "+action)
+	}
+	if apierrors.IsForbidden(err) {
+		err = errors.New("the cluster answers 403 Forbidden")
+	}
+	return condition.Failf(v1alpha1.ReasonCannotDeleteNodes, "cannot %s: %w; the credential needs list and delete on nodes, or else unset onDelete.deleteNodes", action, err)
+}
+
+func countOfNodes(n int) string {
+	if n == 1 {
+		return "1 Node"
+	}
+	return fmt.Sprintf("%d Nodes", n)
+}

@@ -1,0 +1,300 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: externalclusters.clusters.m.crossplane.io
+spec:
+  group: clusters.m.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - managed
+    kind: ExternalCluster
+    listKind: ExternalClusterList
+    plural: externalclusters
+    singular: externalcluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Synced')].status
+      name: SYNCED
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: REASON
+      type: string
+    - jsonPath: .status.atProvider.kubernetesVersion
+      name: VERSION
+      type: string
+    - jsonPath: .status.atProvider.nodes
+      name: NODES
+      type: integer
+    - jsonPath: .status.atProvider.readyNodes
+      name: READY-NODES
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    - jsonPath: .status.atProvider.endpoint
+      name: ENDPOINT
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].message
+      name: MESSAGE
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: An ExternalCluster is a cluster made elsewhere, so that it can
+          be watched, selected and referenced.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec says how to reach the cluster.
+            properties:
+              forProvider:
+                description: ForProvider holds the cluster's own settings.
+                properties:
+                  context:
+                    description: Context is the kubeconfig context to use. It defaults
+                      to the current one, or the only one.
+                    maxLength: 1024
+                    type: string
+                  onDelete:
+                    description: OnDelete says what deleting this resource does. By
+                      default it leaves the cluster alone.
+                    properties:
+                      abandonAfter:
+                        description: |-
+                          AbandonAfter is how long a deletion waits for a cluster that is asleep, unreachable or without
+                          credentials, such as 30m. It then finishes, with an event that lists what was left. Default: never.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration such as 30m or 2h, and not negative
+                          rule: duration(self) >= duration('0s')
+                      deleteNodes:
+                        description: |-
+                          DeleteNodes deletes the cluster's Node objects and then waits out the grace period, so that
+                          cloud controllers release routes before the machines are torn down.
+                        type: boolean
+                      gracePeriod:
+                        description: 'GracePeriod is how long to wait once the Nodes
+                          are gone. Default: 1m.'
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration such as 30s or 5m, and not negative
+                          rule: duration(self) >= duration('0s')
+                    type: object
+                  secretRef:
+                    description: SecretRef names a Secret in this namespace that holds
+                      a kubeconfig. The key defaults to kubeconfig.
+                    properties:
+                      key:
+                        description: Key to read. The field that holds this reference
+                          states the default.
+                        maxLength: 253
+                        type: string
+                      name:
+                        description: Name of the Secret or ConfigMap.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  server:
+                    description: Server replaces the cluster's address, in the probe
+                      and in the connection secret.
+                    maxLength: 2048
+                    pattern: ^(https?://[^\s/@?#]+(/[^\s?#]*)?)?$
+                    type: string
+                required:
+                - secretRef
+                type: object
+              managementPolicies:
+                default:
+                - '*'
+                description: |-
+                  THIS IS A BETA FIELD. It is on by default but can be opted out
+                  through a Crossplane feature flag.
+                  ManagementPolicies specify the array of actions Crossplane is allowed to
+                  take on the managed and external resources.
+                  See the design doc for more information: https://github.com/crossplane/crossplane/blob/499895a25d1a1a0ba1604944ef98ac7a1a71f197/design/design-doc-observe-only-resources.md?plain=1#L223
+                  and this one: https://github.com/crossplane/crossplane/blob/444267e84783136daa93568b364a5f01228cacbe/design/one-pager-ignore-changes.md
+                items:
+                  description: |-
+                    A ManagementAction represents an action that the Crossplane controllers
+                    can take on an external resource.
+                  enum:
+                  - Observe
+                  - Create
+                  - Update
+                  - Delete
+                  - LateInitialize
+                  - '*'
+                  type: string
+                type: array
+              providerConfigRef:
+                default:
+                  kind: ClusterProviderConfig
+                  name: default
+                description: |-
+                  ProviderConfigReference specifies how the provider that will be used to
+                  create, observe, update, and delete this managed resource should be
+                  configured.
+                properties:
+                  kind:
+                    description: Kind of the referenced object.
+                    type: string
+                  name:
+                    description: Name of the referenced object.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+              writeConnectionSecretToRef:
+                description: |-
+                  WriteConnectionSecretToReference specifies the namespace and name of a
+                  Secret to which any connection details for this managed resource should
+                  be written. Connection details frequently include the endpoint, username,
+                  and password required to connect to the managed resource.
+                properties:
+                  name:
+                    description: Name of the secret.
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - forProvider
+            type: object
+          status:
+            default:
+              conditions:
+              - lastTransitionTime: "1970-01-01T00:00:00Z"
+                reason: Pending
+                status: Unknown
+                type: Ready
+            description: Status says how the cluster is doing.
+            properties:
+              atProvider:
+                description: AtProvider is what was last seen of the cluster.
+                properties:
+                  credentialExpiresAt:
+                    description: CredentialExpiresAt is when the credential in the
+                      connection secret expires, if it does.
+                    format: date-time
+                    type: string
+                  endpoint:
+                    description: Endpoint is the address of the cluster's API server
+                      in the connection secret.
+                    type: string
+                  kubernetesVersion:
+                    description: KubernetesVersion is the API server's version.
+                    type: string
+                  nodes:
+                    description: Nodes is the number of Nodes. It is absent when the
+                      credential may not list them.
+                    type: integer
+                  readyNodes:
+                    description: ReadyNodes is the number of those whose Ready condition
+                      is true.
+                    type: integer
+                  revision:
+                    description: Revision changes whenever the connection secret does,
+                      so that a composition passes it on at once.
+                    type: string
+                type: object
+              conditions:
+                description: Conditions of the resource.
+                items:
+                  description: A Condition that may apply to a resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        LastTransitionTime is the last time this condition transitioned from one
+                        status to another.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        A Message containing details about this condition's last transition from
+                        one status to another, if any.
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        ObservedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: A Reason for this condition's last transition from
+                        one status to another.
+                      type: string
+                    status:
+                      description: Status of this condition; is it currently True,
+                        False, or Unknown?
+                      type: string
+                    type:
+                      description: |-
+                        Type of this condition. At most one of each condition type may apply to
+                        a resource at any point in time.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastHandledReconcileAt:
+                description: |-
+                  LastHandledReconcileAt holds the value of the most recent
+                  reconcile-requested-at annotation token that the controller has
+                  processed. Users can compare this to the annotation to determine
+                  whether a reconcile request has been handled.
+                type: string
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the latest metadata.generation
+                  which resulted in either a ready state, or stalled due to error
+                  it can not recover from without human intervention.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
