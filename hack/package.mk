@@ -12,3 +12,9 @@ package: ## Build the runtime image and the Crossplane package into dist/.
 
 push: $(filter package,$(MAKECMDGOALS)) ## Publish the built packages as REPOSITORY:VERSION.
 	@$(XPKG) push
+
+test-tools: crossplane-tools
+
+.PHONY: crossplane-tools
+crossplane-tools:
+	@$(TOOL) crossplane crossplane-core >/dev/null

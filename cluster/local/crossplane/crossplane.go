@@ -115,7 +115,7 @@ func (c *ControlPlane) mountSecret(ctx context.Context, name string) (string, er
 }
 
 func (c *ControlPlane) startCore(ctx context.Context) error {
-	args := []string{"core", "start", "--xpkg-cache-dir=" + filepath.Join(c.coreDir, "xpkg"), "--package-runtime=Provider=Deployment;Function=External"}
+	args := []string{"core", "start", "--xpkg-cache-dir=" + c.coreDir, "--package-runtime=Provider=Deployment;Function=External"}
 	for flag, secret := range map[string]string{"server": serverSecret, "client": clientSecret} {
 		dir, err := c.mountSecret(ctx, secret)
 		if err != nil {

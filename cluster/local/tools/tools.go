@@ -20,7 +20,6 @@ const (
 	etcdVersion       = "3.4.16"
 	helmVersion       = "3.19.0"
 	lintVersion       = "2.12.2"
-	prometheusVersion = "2.34.0"
 )
 
 // A source says where one program comes from.
@@ -41,8 +40,6 @@ func sources(goos, arch string) map[string]source {
 	helm := "https://get.helm.sh/helm-v" + helmVersion + "-" + platform + ".tar.gz"
 	lint := "golangci-lint-" + lintVersion
 	lintBase := "https://github.com/golangci/golangci-lint/releases/download/v" + lintVersion + "/"
-	prometheus := "prometheus-" + prometheusVersion + "." + platform
-	prometheusBase := "https://github.com/prometheus/prometheus/releases/download/v" + prometheusVersion + "/"
 
 	return map[string]source{
 		"kube-apiserver":          kubernetes("kube-apiserver", "kubernetes-server"),
@@ -54,9 +51,6 @@ func sources(goos, arch string) map[string]source {
 		"helm": {helmVersion, "kubernetes-helm", release{
 			url: helm, checksums: helm + ".sha256sum", member: platform + "/helm",
 		}},
-		"promtool": {prometheusVersion, "prometheus", release{
-			url: prometheusBase + prometheus + ".tar.gz", checksums: prometheusBase + "sha256sums.txt", member: prometheus + "/promtool",
-		}},
 		"golangci-lint": {lintVersion, "golangci-lint", release{
 			url:       lintBase + lint + "-" + platform + ".tar.gz",
 			checksums: lintBase + lint + "-checksums.txt",
@@ -66,7 +60,7 @@ func sources(goos, arch string) map[string]source {
 }
 
 // Path returns the path of etcd, kube-apiserver, kube-controller-manager,
-// kubectl, helm, promtool or golangci-lint, and installs it first if need be.
+// kubectl, helm or golangci-lint, and installs it first if need be.
 func Path(ctx context.Context, name string) (string, error) {
 	src, ok := sources(runtime.GOOS, runtime.GOARCH)[name]
 	if !ok {
