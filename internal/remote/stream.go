@@ -71,7 +71,7 @@ func (c *Cluster) scoped(scope Scope, acceptMetadata string) *rest.Request {
 
 // run lists and watches until ctx ends. A restart cuts a round short, its pause included.
 func (w *Watch[T]) run(ctx context.Context) {
-	retry := shortestRetry
+	retry, listed := shortestRetry, time.Now()
 	for ctx.Err() == nil {
 		round, interrupt := context.WithCancel(ctx)
 		w.mu.Lock()
@@ -80,15 +80,21 @@ func (w *Watch[T]) run(ctx context.Context) {
 
 		began := time.Now()
 		err := w.list(round)
-		if err == nil {
-			err = w.follow(round)
+		unlisted := err != nil
+		if !unlisted {
+			err = w.followAudited(round)
+			listed = time.Now()
 		}
 		if time.Since(began) > steadyStream {
 			retry = shortestRetry
 		}
-		if cannotWatch(err) {
+		switch {
+		case unlisted && w.view.Audited:
+			// No probe will say that the server is back, so the list takes its place and its pace.
+			waitFor(round, nil, min(max(time.Since(listed)/10, time.Second), longestRetry))
+		case cannotWatch(err):
 			waitFor(round, nil, w.cluster.options.Poll)
-		} else {
+		default:
 			waitFor(round, nil, wait.Jitter(retry, 0.2))
 			retry = min(2*retry, longestRetry)
 		}

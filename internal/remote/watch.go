@@ -34,6 +34,8 @@ type View[T any] struct {
 	Topics func(T) []string
 	// Same reports that a change is of no interest. By default every change is.
 	Same func(before, after T) bool
+	// Audited checks the cache against a list at each poll, for a watch that no health probe backs.
+	Audited bool
 }
 
 type watchKey struct {
