@@ -1,0 +1,139 @@
+// Package subnet carves the subnets of availability zones out of an IPv4
+// network. Equal requests give equal subnets, and a new subnet never overlaps
+// another or one that is already in use.
+package subnet
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"slices"
+
+	"github.com/pkg/errors"
+)
+
+const (
+	// AWS accepts subnets from /16 down to /28.
+	largestBits  = 16
+	smallestBits = 28
+
+	// Room is left for 2^spareBits zones, more than any region has.
+	spareBits = 3
+)
+
+// A Zone holds the subnets of one availability zone.
+type Zone struct {
+	// Workers is for the nodes.
+	Workers netip.Prefix
+	// Public is for public load balancers and the NAT gateway.
+	Public netip.Prefix
+	// Internal is for internal load balancers.
+	Internal netip.Prefix
+}
+
+// A Request asks for the subnets of more zones.
+type Request struct {
+	// Network holds every subnet.
+	Network netip.Prefix
+	// Nodes is the part of Network that holds the worker subnets.
+	Nodes netip.Prefix
+	// Taken lists the subnets that are in use.
+	Taken []netip.Prefix
+	// Zones is the number of zones to add.
+	Zones int
+}
+
+// Parse reads an IPv4 network in CIDR notation that has no host bits set.
+func Parse(cidr string) (netip.Prefix, error) {
+	p, err := netip.ParsePrefix(cidr)
+	switch {
+	case err != nil:
+		return netip.Prefix{}, errors.Errorf("%q is not a network in CIDR notation, such as 10.250.0.0/16", cidr)
+	case !p.Addr().Is4():
+		return netip.Prefix{}, errors.Errorf("%q is not an IPv4 network", cidr)
+	case p != p.Masked():
+		return netip.Prefix{}, errors.Errorf("%q has host bits set: write %s", cidr, p.Masked())
+	}
+	return p, nil
+}
+
+// Contains reports whether every address of inner is in outer.
+func Contains(outer, inner netip.Prefix) bool {
+	return outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())
+}
+
+// Carve returns the subnets of the requested zones. It leaves room for eight
+// zones where the network allows, and makes the subnets smaller where that is
+// the only way to fit them.
+func Carve(r Request) ([]Zone, error) {
+	if !Contains(r.Network, r.Nodes) {
+		return nil, errors.Errorf("the node network %s is not inside the network %s", r.Nodes, r.Network)
+	}
+	for bits := r.preferredBits(); bits <= smallestBits; bits++ {
+		if zones, ok := r.carve(bits); ok {
+			return zones, nil
+		}
+	}
+	return nil, errors.Errorf("the network %s with nodes in %s is too small for %d more zone(s): each needs three free subnets of at least /%d",
+		r.Network, r.Nodes, r.Zones, smallestBits)
+}
+
+// preferredBits is the prefix length of a worker subnet when there is room.
+func (r Request) preferredBits() int {
+	bits := r.Nodes.Bits() + spareBits
+	if r.Nodes == r.Network {
+		bits++ // the other half of a zone's share goes to its load balancers
+	}
+	return max(min(bits, smallestBits-1), largestBits, r.Nodes.Bits())
+}
+
+func (r Request) carve(workerBits int) ([]Zone, bool) {
+	space := &space{taken: slices.Clone(r.Taken)}
+	otherBits := min(workerBits+1, smallestBits)
+	zones := make([]Zone, r.Zones)
+	for i := range zones {
+		zones[i].Workers = space.take(r.Nodes, workerBits)
+		for _, p := range []*netip.Prefix{&zones[i].Public, &zones[i].Internal} {
+			// Only workers can use the node network, so spare it while possible.
+			if *p = space.take(r.Network, otherBits, r.Nodes); !p.IsValid() {
+				*p = space.take(r.Network, otherBits)
+			}
+		}
+		if !zones[i].Workers.IsValid() || !zones[i].Public.IsValid() || !zones[i].Internal.IsValid() {
+			return nil, false
+		}
+	}
+	return zones, true
+}
+
+type space struct{ taken []netip.Prefix }
+
+// take claims the first free subnet of the given length, or returns the zero
+// prefix.
+func (s *space) take(within netip.Prefix, bits int, avoid ...netip.Prefix) netip.Prefix {
+	if bits < within.Bits() {
+		return netip.Prefix{}
+	}
+	blocked := slices.Concat(s.taken, avoid)
+	for at := first(within); at < first(within)+size(within); {
+		candidate := prefixAt(at, bits)
+		i := slices.IndexFunc(blocked, candidate.Overlaps)
+		if i < 0 {
+			s.taken = append(s.taken, candidate)
+			return candidate
+		}
+		at = max(at+size(candidate), first(blocked[i])+size(blocked[i]))
+	}
+	return netip.Prefix{}
+}
+
+func first(p netip.Prefix) uint64 {
+	return uint64(binary.BigEndian.Uint32(p.Masked().Addr().AsSlice()))
+}
+
+func size(p netip.Prefix) uint64 { return 1 << (32 - p.Bits()) }
+
+func prefixAt(address uint64, bits int) netip.Prefix {
+	var b [8]byte
+	binary.BigEndian.PutUint64(b[:], address)
+	return netip.PrefixFrom(netip.AddrFrom4([4]byte(b[4:])), bits)
+}
