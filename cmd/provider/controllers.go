@@ -7,6 +7,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/controller/externalcluster"
 	"github.com/providerclusters/provider-clusters/internal/controller/kubeconfigmerge"
 	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/controller/shoot"
 )
 
 // controllers set up one kind each.
@@ -14,4 +15,5 @@ var controllers = []func(context.Context, *setup.Environment) error{
 	config.Setup,
 	externalcluster.Setup,
 	kubeconfigmerge.Setup,
+	shoot.Setup,
 }
