@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -39,11 +40,11 @@ func (c *runCommand) Run() error {
 	klog.SetLogger(logger)
 	log := logging.NewLogrLogger(logger.WithName("provider-clusters"))
 
-	ctx := ctrl.SetupSignalHandler()
 	mgr, err := c.newManager(options)
 	if err != nil {
 		return err
 	}
+	ctx := ctrl.SetupSignalHandler()
 	env, err := setup.NewEnvironment(ctx, mgr, log, options)
 	if err != nil {
 		return err
@@ -78,6 +79,8 @@ func (c *runCommand) newManager(options setup.Options) (ctrl.Manager, error) {
 		LeaderElection: c.LeaderElection, LeaderElectionID: leaseName(options.Shard), LeaderElectionReleaseOnCancel: true,
 		LeaderElectionNamespace: cmp.Or(c.LeaderElectionNamespace, namespace),
 
+		EventBroadcaster: eventBroadcaster(), //nolint:staticcheck // Deprecated for managers that end before their process.
+
 		Metrics:                metricsserver.Options{BindAddress: c.MetricsBindAddress},
 		HealthProbeBindAddress: c.HealthProbeBindAddress,
 		PprofBindAddress:       c.ProfilerBindAddress,
@@ -89,6 +92,13 @@ func (c *runCommand) newManager(options setup.Options) (ctrl.Manager, error) {
 		return nil, errors.Wrap(err, "cannot add the liveness probe")
 	}
 	return mgr, errors.Wrap(mgr.AddReadyzCheck("caches", cachesSynced(mgr.GetCache())), "cannot add the readiness probe")
+}
+
+// eventBroadcaster limits each reason on its own, so that routine events cannot crowd out a rare one.
+func eventBroadcaster() record.EventBroadcaster {
+	return record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
+		SpamKeyFunc: func(e *corev1.Event) string { return string(e.InvolvedObject.UID) + "/" + e.Reason },
+	}))
 }
 
 // controlPlane returns the access in KUBECONFIG or the home folder, else the pod's own, and its namespace.

@@ -47,6 +47,12 @@ func Pendingf(reason xpv2.ConditionReason, format string, args ...any) error {
 	return verdict{fmt.Errorf(format, args...), Pending, reason}
 }
 
+// ControlPlanef describes an error of the control plane's, and keeps only its text:
+// its 401 or 503 must not pass for that of a managed cluster.
+func ControlPlanef(err error, format string, args ...any) error {
+	return errors.New(fmt.Sprintf(format, args...) + ": " + err.Error())
+}
+
 // Of returns an error's severity and reason. An error that has none is a failure.
 func Of(err error) (Severity, xpv2.ConditionReason) {
 	var v verdict

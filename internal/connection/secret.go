@@ -169,8 +169,11 @@ func (p *Publisher) Tidy(ctx context.Context) error {
 			return err
 		}
 		err := p.writer.Delete(ctx, secret.DeepCopy(), client.Preconditions{UID: &secret.UID, ResourceVersion: &secret.ResourceVersion})
+		if apierrors.IsConflict(err) {
+			return nil // Its change brings another pass.
+		}
 		if client.IgnoreNotFound(err) != nil {
-			return errors.Wrapf(err, "cannot delete the earlier connection secret %s", secret.Name)
+			return condition.ControlPlanef(err, "cannot delete the earlier connection secret %s", secret.Name)
 		}
 	}
 	p.tidiedFor = &name

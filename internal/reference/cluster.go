@@ -51,7 +51,7 @@ func (r *Reader) Cluster(ctx context.Context, ref v1alpha1.ClusterResourceRefere
 	case apierrors.IsNotFound(err), apimeta.IsNoMatchError(err):
 		return Cluster{}, condition.Waitf(v1alpha1.ReasonWaitingForCluster, "%s/%s %w", ref.Kind, ref.Name, ErrClusterGone)
 	case err != nil:
-		return Cluster{}, errors.Wrapf(err, "cannot read %s/%s", ref.Kind, ref.Name)
+		return Cluster{}, condition.ControlPlanef(err, "cannot read %s/%s", ref.Kind, ref.Name)
 	}
 	return Cluster{ref.Kind, managed}, nil
 }

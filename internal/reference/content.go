@@ -121,7 +121,7 @@ func readContent[T client.Object](ctx context.Context, r *Reader, k key, empty T
 		return none, condition.Waitf(v1alpha1.ReasonWaitingForInput, "%s %w", r.describe(k), ErrMissing)
 	}
 	if err != nil {
-		return none, errors.Wrapf(err, "cannot read %s", r.describe(k))
+		return none, condition.ControlPlanef(err, "cannot read %s", r.describe(k))
 	}
 	r.store.remember(k, empty)
 	return empty, nil

@@ -95,7 +95,8 @@ func (r *Reader) SecretTarget(ctx context.Context, namespace string, ref v1alpha
 	}
 	described := r.describe(key{kind: secretKind, namespace: namespace, name: ref.Name}) + " key " + dataKey
 	target := Target{Name: secretKind + "/" + ref.Name}
-	return target, r.load(&target, data, options, source, described)
+	err = r.load(&target, data, options, source, described)
+	return target, err
 }
 
 // ClusterTarget returns the cluster whose kubeconfig a resource has published. One that is asleep gives a waiting error.

@@ -132,16 +132,25 @@ func (c *Cluster) report(identity Identity, err error) {
 	}
 	m.mu.Unlock()
 
-	healthy := 0.0
-	if err == nil {
-		healthy = 1
-	}
-	metrics.ClusterHealthy.WithLabelValues(c.source).Set(healthy)
+	c.gauge(err == nil)
 	if first {
 		close(m.answered)
 	}
 	if identity != oldIdentity || fmt.Sprint(err) != fmt.Sprint(oldErr) {
 		c.wakeUsers()
+	}
+}
+
+// gauge leaves the metric alone once the last user has gone, or its series would stay for good.
+func (c *Cluster) gauge(healthy bool) {
+	value := 0.0
+	if healthy {
+		value = 1
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.users) > 0 {
+		metrics.ClusterHealthy.WithLabelValues(c.source).Set(value)
 	}
 }
 
@@ -172,7 +181,7 @@ func (c *Cluster) Identify(ctx context.Context) (Identity, error) {
 		return identity, err
 	}
 	var namespace metav1.PartialObjectMetadata
-	if json.Unmarshal(answer, &namespace) != nil {
+	if json.Unmarshal(answer, &namespace) != nil || namespace.UID == "" {
 		return identity, fault{text: "the answer is not that of a Kubernetes API server"}
 	}
 	identity.UID = string(namespace.UID)

@@ -43,11 +43,17 @@ func (c *Cluster) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Res
 			return resource, nil
 		}
 	}
-	found, err, _ := c.kinds.lookups.Do(gv.String(), func() (any, error) { return c.discover(ctx, gv) })
-	if err != nil {
-		return Resource{}, errors.Wrapf(err, "cannot discover %s", gv)
+	// The lookup is shared, so no one caller may cancel it.
+	var found singleflight.Result
+	select {
+	case found = <-c.kinds.lookups.DoChan(gv.String(), func() (any, error) { return c.discover(c.ctx, gv) }):
+	case <-ctx.Done():
+		found.Err = brokenOff(ctx.Err())
 	}
-	if resource, ok := found.(map[string]Resource)[gvk.Kind]; ok { //nolint:forcetypeassert // That is what discover returns.
+	if found.Err != nil {
+		return Resource{}, errors.Wrapf(found.Err, "cannot discover %s", gv)
+	}
+	if resource, ok := found.Val.(map[string]Resource)[gvk.Kind]; ok { //nolint:forcetypeassert // That is what discover returns.
 		return resource, nil
 	}
 	return Resource{}, ErrNotServed

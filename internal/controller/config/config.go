@@ -4,6 +4,7 @@ package config
 import (
 	"context"
 
+	xperrors "github.com/crossplane/crossplane-runtime/v2/pkg/errors"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/providerconfig"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
@@ -39,8 +40,8 @@ func start(env *setup.Environment, kind string, config client.Object) error {
 		Named(name).
 		For(config).
 		Watches(&v1alpha1.ProviderConfigUsage{}, &resource.EnqueueRequestForProviderConfig{Kind: kind}).
-		Complete(providerconfig.NewReconciler(env.Manager, kinds,
+		Complete(xperrors.WithSilentRequeueOnConflict(providerconfig.NewReconciler(env.Manager, kinds,
 			providerconfig.WithLogger(env.Log.WithValues("kind", kind)),
 			providerconfig.WithRecorder(event.NewAPIRecorder(env.Manager.GetEventRecorderFor(name))), //nolint:staticcheck // Crossplane grants no access to events.k8s.io.
-		))
+		)))
 }

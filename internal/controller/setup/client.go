@@ -7,6 +7,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
@@ -54,4 +55,15 @@ type passStatusWriter struct{ client.SubResourceWriter }
 // Update is the managed reconciler's last act in a pass.
 func (passStatusWriter) Update(ctx context.Context, _ client.Object, _ ...client.SubResourceUpdateOption) error {
 	return passOf(ctx).conclude(ctx)
+}
+
+// shardLister lists one shard, so that the shards' counts add up. It copies nothing: its lists are for reading.
+type shardLister struct {
+	client.Client
+
+	shard labels.Selector
+}
+
+func (l shardLister) List(ctx context.Context, into client.ObjectList, options ...client.ListOption) error {
+	return l.Client.List(ctx, into, append(options, client.MatchingLabelsSelector{Selector: l.shard}, client.UnsafeDisableDeepCopy)...)
 }

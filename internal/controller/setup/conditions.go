@@ -168,12 +168,12 @@ func (p *Pass) announce(ready, synced xpv2.Condition) {
 	failed := synced.Status == corev1.ConditionFalse && !p.paused()
 	switch {
 	case failed && (synced.Reason != p.before.synced.Reason || synced.Message != p.before.synced.Message):
-		p.r.events.Event(p.object, event.Event{Type: event.TypeWarning, Reason: event.Reason(synced.Reason), Message: synced.Message})
+		p.record(event.TypeWarning, string(synced.Reason), synced.Message)
 	case !failed && ready.Reason != p.before.ready.Reason:
 		message := "Ready is " + string(ready.Status)
 		if ready.Message != "" {
 			message += ": " + ready.Message
 		}
-		p.r.events.Event(p.object, event.Normal(event.Reason(ready.Reason), message))
+		p.record(event.TypeNormal, string(ready.Reason), message)
 	}
 }

@@ -62,8 +62,9 @@ func NewEnvironment(ctx context.Context, mgr manager.Manager, log logging.Logger
 	}
 	env := &Environment{
 		Manager: mgr, Log: log, Options: options, Configs: providerconfig.Loader{ControlPlane: mgr.GetConfig()},
-		references:   references,
-		pool:         remote.NewPool(ctx, remote.Options{Poll: options.Poll, ProbeTimeout: options.ProbeTimeout}),
+		references: references,
+		// Connections that closed ahead of the passes would have them report healthy clusters as unreachable.
+		pool:         remote.NewPool(context.WithoutCancel(ctx), remote.Options{Poll: options.Poll, ProbeTimeout: options.ProbeTimeout}),
 		gate:         new(gate.Gate[schema.GroupVersionKind]),
 		passes:       rate.NewLimiter(rate.Limit(options.MaxReconcileRate), 10*options.MaxReconcileRate),
 		passMetrics:  managed.NewMRMetricRecorder(),
@@ -81,7 +82,9 @@ func NewEnvironment(ctx context.Context, mgr manager.Manager, log logging.Logger
 // WhenServed calls start once the CRDs of all the kinds are served, which may be long after the provider has started.
 func (e *Environment) WhenServed(ctx context.Context, start func() error, kinds ...string) error {
 	// What is served already is watched before any controller runs, so that no selector sees half of the kinds.
-	if err := e.activate(ctx, kinds); err != nil && !apimeta.IsNoMatchError(err) {
+	if err := e.activate(ctx, kinds); apimeta.IsNoMatchError(err) {
+		e.Log.Info("Waiting for CRDs to be installed or activated", "kinds", kinds)
+	} else if err != nil {
 		return err
 	}
 	gvks := make([]schema.GroupVersionKind, len(kinds))

@@ -7,7 +7,6 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 )
@@ -28,27 +27,6 @@ func connect(ctx context.Context, _ resource.Managed) (managed.ExternalClient, e
 		return nil, p.fail(err)
 	}
 	return verbs{p, external}, nil
-}
-
-// trackUsage holds up the deletion of the resource's config, if there is one that it may use.
-func (p *Pass) trackUsage(ctx context.Context) error {
-	if _, err := p.Config(ctx); err != nil || p.Deleting() {
-		return nil //nolint:nilerr // A kind that needs the config reports this itself.
-	}
-	// The cache may not have the usage that the last pass made.
-	if err := p.r.usages.Track(ctx, p.object); err != nil && !apierrors.IsAlreadyExists(err) && !apierrors.IsConflict(err) {
-		return errors.Wrap(err, "cannot record the use of the provider config")
-	}
-	return nil
-}
-
-// patientUsages does not stop a pass because the cache is behind on a usage that is protected already.
-type patientUsages struct {
-	*resource.ProviderConfigUsageTracker
-}
-
-func (u patientUsages) Protect(ctx context.Context, object resource.Managed) error {
-	return resource.Ignore(apierrors.IsConflict, u.ProviderConfigUsageTracker.Protect(ctx, object))
 }
 
 // fail hands the managed reconciler only the redacted text: it logs errors, and would swallow a backend's 409.
@@ -75,6 +53,10 @@ func (v verbs) Observe(ctx context.Context, _ resource.Managed) (managed.Externa
 	p.observed = true
 	if !p.Deleting() {
 		p.expect(seen)
+	}
+	if seen.Exists && seen.UpToDate && p.isReady() && !p.Deleting() {
+		// The managed reconciler times the first readiness before the pass concludes.
+		p.setConditions(p.stamp(xpv2.TypeReady, *p.ready, p.before.ready))
 	}
 	return managed.ExternalObservation{ResourceExists: seen.Exists, ResourceUpToDate: seen.Exists && seen.UpToDate}, nil
 }

@@ -154,15 +154,21 @@ func (p *Pass) isReady() bool { return p.ready != nil && p.ready.Status == corev
 
 // Event reports a change that the pass has made.
 func (p *Pass) Event(reason, message string) {
-	p.r.events.Event(p.object, event.Event{Type: event.TypeNormal, Reason: event.Reason(reason), Message: p.printable(message)})
+	p.record(event.TypeNormal, reason, p.printable(message))
 }
 
 // Warn reports something amiss, unless it is what was last reported with that reason.
 func (p *Pass) Warn(reason, message string) {
 	if message = p.printable(message); p.resident.warned[reason] != message {
 		p.resident.warned[reason] = message
-		p.r.events.Event(p.object, event.Event{Type: event.TypeWarning, Reason: event.Reason(reason), Message: message})
+		p.record(event.TypeWarning, reason, message)
 	}
+}
+
+// record logs an event too: events expire, and a namespace that is being deleted takes none.
+func (p *Pass) record(severity event.Type, reason, message string) {
+	p.r.events.Event(p.object, event.Event{Type: severity, Reason: event.Reason(reason), Message: message})
+	p.r.env.Log.Info(message, "kind", p.r.kind.Name, "namespace", p.object.GetNamespace(), "name", p.object.GetName(), "type", string(severity), "reason", reason)
 }
 
 // Repaired counts outside changes that the pass has put back.

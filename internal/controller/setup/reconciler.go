@@ -34,7 +34,7 @@ type reconciler struct {
 	env     *Environment
 	kind    Kind[resource.ModernManaged]
 	managed *managed.Reconciler
-	usages  *resource.ProviderConfigUsageTracker
+	usages  patientUsages
 	events  event.Recorder
 	// queue is set before the first pass.
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -46,7 +46,7 @@ type reconciler struct {
 func newReconciler(env *Environment, kind Kind[resource.ModernManaged]) *reconciler {
 	r := &reconciler{
 		env: env, kind: kind, residents: map[client.ObjectKey]*resident{},
-		usages: resource.NewProviderConfigUsageTracker(env.Manager.GetClient(), &v1alpha1.ProviderConfigUsage{}),
+		usages: patientUsages{resource.NewProviderConfigUsageTracker(env.Manager.GetClient(), &v1alpha1.ProviderConfigUsage{})},
 		events: event.NewAPIRecorder(env.Manager.GetEventRecorderFor("managed/" + kind.Name)), //nolint:staticcheck // Crossplane grants no access to events.k8s.io.
 	}
 	r.managed = managed.NewReconciler(passManager{env.Manager}, resource.ManagedKind(v1alpha1.SchemeGroupVersion.WithKind(kind.Name)),
@@ -55,7 +55,7 @@ func newReconciler(env *Environment, kind Kind[resource.ModernManaged]) *reconci
 		managed.WithCriticalAnnotationUpdater(managed.CriticalAnnotationUpdateFn(func(ctx context.Context, _ client.Object) error {
 			return passOf(ctx).SaveMetadata(ctx)
 		})),
-		managed.WithProviderConfigUsageCleaner(patientUsages{r.usages}),
+		managed.WithProviderConfigUsageCleaner(r.usages),
 		managed.WithManagementPolicies(),
 		managed.WithReconcilerSupportedManagementPolicies(supportedPolicies()),
 		managed.WithDeterministicExternalName(true),

@@ -142,7 +142,7 @@ func (p *Pass) write(ctx context.Context, send func(target client.Object) error)
 			return nil
 		}
 		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-			return errors.New(err.Error()) // The control plane's answer must not pass for a cluster's.
+			return errors.New(err.Error()) // As condition.ControlPlanef does.
 		}
 		if !p.rebase(ctx) {
 			break

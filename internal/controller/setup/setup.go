@@ -77,7 +77,8 @@ func (r *reconciler) start() error {
 	if !ok {
 		return errors.Errorf("%s is not a managed resource", r.kind.Name)
 	}
-	if err := env.Manager.Add(statemetrics.NewMRStateRecorder(env.Manager.GetClient(), env.Log, env.stateMetrics, list, stateMetricInterval)); err != nil {
+	shard := shardLister{env.Manager.GetClient(), env.Options.Shard}
+	if err := env.Manager.Add(statemetrics.NewMRStateRecorder(shard, env.Log, env.stateMetrics, list, stateMetricInterval)); err != nil {
 		return errors.Wrap(err, "cannot record state metrics")
 	}
 	return ctrl.NewControllerManagedBy(env.Manager).
