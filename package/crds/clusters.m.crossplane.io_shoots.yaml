@@ -378,10 +378,6 @@ spec:
                                 25%.'
                               pattern: ^[0-9]+%$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: maxSurge must be a number from 0, or a percentage
-                                rule: type(self) == string || self >= 0 && self <=
-                                  2147483647
                             maxUnavailable:
                               anyOf:
                               - type: integer
@@ -390,11 +386,6 @@ spec:
                                 take away: a number or a percentage.'
                               pattern: ^[0-9]+%$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: maxUnavailable must be a number from 0, or
-                                  a percentage
-                                rule: type(self) == string || self >= 0 && self <=
-                                  2147483647
                             maximum:
                               description: Maximum is the most nodes that the autoscaler
                                 may ask for.
