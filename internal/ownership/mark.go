@@ -94,7 +94,7 @@ func (m Mark) Judge(found, adopt string, observeOnly bool) (Claim, error) {
 // The control plane and the kind may be left out where they are m's own.
 func (m Mark) names(text, found string) bool {
 	for _, omitted := range []string{"", markPrefix, markPrefix + m.ControlPlane + "/", markPrefix + m.ControlPlane + "/" + m.Kind + "/"} {
-		if omitted+text == found {
+		if text != "" && omitted+text == found {
 			return true
 		}
 	}

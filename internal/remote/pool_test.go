@@ -1,0 +1,49 @@
+package remote
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"testing"
+
+	"k8s.io/client-go/rest"
+)
+
+func TestAConnectionLivesAsLongAsItsUsers(t *testing.T) {
+	config := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("Connecting sent a request") })
+	random := rand.New(rand.NewPCG(9, 10))
+	pool := NewPool(t.Context(), Options{})
+	sessions := []*Session{pool.NewSession(nil), pool.NewSession(nil), pool.NewSession(nil)}
+	held := make([]map[string]*Cluster, len(sessions))
+	made := map[*Cluster]bool{}
+
+	for step := range 500 {
+		i := random.IntN(len(sessions))
+		held[i] = map[string]*Cluster{}
+		for range random.IntN(3) {
+			access := Access{Source: fmt.Sprint(random.IntN(2)), Fingerprint: fmt.Sprint(random.IntN(2)), REST: func() (*rest.Config, error) { return config, nil }}
+			cluster, err := sessions[i].Connect(access)
+			if err != nil || cluster.fingerprint != access.Fingerprint {
+				t.Fatalf("Step %d: got the error %v, or another credential's connection", step, err)
+			}
+			held[i][access.Source], made[cluster] = cluster, true
+		}
+		sessions[i].Sweep(true)
+
+		open := map[[2]string]bool{}
+		for cluster := range made {
+			used := held[0][cluster.source] == cluster || held[1][cluster.source] == cluster || held[2][cluster.source] == cluster
+			credential := [2]string{cluster.source, cluster.fingerprint}
+			if used != (cluster.ctx.Err() == nil) || used && open[credential] {
+				t.Fatalf("Step %d: a connection (in use: %v) is wrongly open or closed, or has a twin", step, used)
+			}
+			open[credential] = open[credential] || used
+		}
+	}
+	for _, session := range sessions {
+		session.Close()
+	}
+	if len(pool.bySource) > 0 {
+		t.Errorf("The pool still holds %v", pool.bySource)
+	}
+}

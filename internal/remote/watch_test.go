@@ -1,0 +1,100 @@
+package remote
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+func listedWatch() *Watch[objectHeader] {
+	return &Watch[objectHeader]{
+		items: map[types.NamespacedName]entry[objectHeader]{}, version: "1",
+		topics: map[*Session][]string{}, audience: map[string]map[*Session]struct{}{},
+	}
+}
+
+func objectJSON(name string, version int) []byte {
+	return fmt.Appendf(nil, `{"metadata":{"name":%q,"resourceVersion":"%d"}}`, name, version)
+}
+
+func versions(w *Watch[objectHeader]) map[string]string {
+	cached := map[string]string{}
+	for _, o := range w.List() {
+		cached[o.Metadata.Name] = o.Metadata.ResourceVersion
+	}
+	return cached
+}
+
+// The answer to a write may come before its event, or after any number of later ones.
+func TestRecordedWritesAndEventsAgreeInAnyOrder(t *testing.T) {
+	type change struct {
+		kind   watch.EventType
+		object []byte
+	}
+	random := rand.New(rand.NewPCG(11, 12))
+	for round := range 300 {
+		var history []change
+		want := map[string]string{}
+		for version := 2; version < 20; version++ {
+			name, kind := strconv.Itoa(random.IntN(3)), watch.Modified
+			if want[name] != "" && random.IntN(3) == 0 {
+				kind = watch.Deleted
+				delete(want, name)
+			} else {
+				want[name] = strconv.Itoa(version)
+			}
+			history = append(history, change{kind, objectJSON(name, version)})
+		}
+		w := listedWatch()
+		for _, event := range history {
+			if err := w.handle(t.Context(), event.kind, event.object); err != nil {
+				t.Fatal(err)
+			}
+			if ours := history[random.IntN(len(history))]; ours.kind != watch.Deleted {
+				if _, err := w.Record(ours.object); err != nil {
+					t.Fatal(err)
+				}
+			}
+		}
+		if diff := cmp.Diff(want, versions(w)); diff != "" {
+			t.Fatalf("Round %d: -server, +cache:\n%s", round, diff)
+		}
+	}
+}
+
+func TestANewListWakesThoseWhoseObjectsChanged(t *testing.T) {
+	list := func(objects map[string]int) map[types.NamespacedName]entry[objectHeader] {
+		items := map[types.NamespacedName]entry[objectHeader]{}
+		for name, version := range objects {
+			key, item, _ := listedWatch().decode(objectJSON(name, version))
+			items[key] = item
+		}
+		return items
+	}
+	w, woken := listedWatch(), map[string]bool{}
+	w.replace(list(map[string]int{"same": 2, "edited": 3, "deleted": 4}), "10")
+	for _, name := range []string{"same", "edited", "deleted", "added", "ours"} {
+		w.subscribe(&Session{wake: func() { woken[name] = true }}, []string{name})
+	}
+	if _, err := w.Record(objectJSON("ours", 21)); err != nil {
+		t.Fatal(err)
+	}
+
+	w.replace(list(map[string]int{"same": 2, "edited": 11, "added": 12}), "20")
+	if diff := cmp.Diff(map[string]bool{"edited": true, "deleted": true, "added": true}, woken); diff != "" {
+		t.Errorf("-want, +woken:\n%s", diff)
+	}
+	if versions(w)["ours"] != "21" {
+		t.Error("A list dropped a write that came after it")
+	}
+
+	w.replace(list(map[string]int{"same": 2}), "5")
+	if diff := cmp.Diff(map[string]string{"same": "2"}, versions(w)); diff != "" {
+		t.Errorf("After the cluster was restored, -want, +cached:\n%s", diff)
+	}
+}
