@@ -1,0 +1,195 @@
+package vcluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/pkg/errors"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// scripted returns a CLI whose vcluster is a shell script, and the folder $OUT
+// in which that may leave notes. What the real one does is the contract suite's matter.
+func scripted(t *testing.T, o Options, script string) (*CLI, string) {
+	t.Helper()
+	out := t.TempDir()
+	o.Binary, o.Helm = filepath.Join(out, "vcluster"), filepath.Join(out, "helm")
+	head := "#!/bin/sh\nOUT=" + out + "\n" + `if [ "$1" = --version ]; then echo >>$OUT/versions; echo vcluster version 0.36.1; exit; fi` + "\n"
+	for _, program := range []string{o.Binary, o.Helm} {
+		if err := os.WriteFile(program, []byte(head+script), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return NewCLI(o), out
+}
+
+func note(t *testing.T, dir, name string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(dir, name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.TrimSpace(string(data))
+}
+
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if (err == nil) != (part == "") || (err != nil && !strings.Contains(err.Error(), part)) {
+		t.Fatalf("got error %v, want %q", err, part)
+	}
+}
+
+func dev() Target {
+	return Target{Host: &rest.Config{Host: "https://127.0.0.1:1", BearerToken: "host-token"}, Namespace: "team", Name: "dev"}
+}
+
+func TestCallIsPrivate(t *testing.T) {
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "leak")
+	t.Setenv("HELM_DRIVER", "sql")
+	c, out := scripted(t, Options{}, `
+echo "$@" >$OUT/args; env >$OUT/env; ls -A >$OUT/listing; echo $HOME >$OUT/home; stat -c %a $HOME/.. >$OUT/mode
+cp $HOME/.vcluster/config.json $KUBECONFIG $HOME/../values.yaml $OUT`)
+	wantError(t, c.Apply(t.Context(), dev(), Chart{Name: DefaultChart}, []byte("password: hunter2")), "")
+
+	workspace := filepath.Dir(note(t, out, "home"))
+	for name, want := range map[string]string{
+		"args": "create dev --namespace=team --driver=helm --upgrade --connect=false --add=false --create-namespace=false --expose-local=false " +
+			"--chart-name=vcluster --chart-version=0.36.1 --values=" + workspace + "/values.yaml",
+		"config.json": `{"telemetryDisabled":true}`, "values.yaml": "password: hunter2", "listing": "", "mode": "700",
+	} {
+		if diff := cmp.Diff(want, note(t, out, name)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+	allowed := append([]string{"HOME", "TMPDIR", "KUBECONFIG", "PATH", "VCLUSTER_SKIP_VERSION_CHECK", "PWD", "SHLVL", "_"}, inherited...)
+	for line := range strings.Lines(note(t, out, "env")) {
+		if name, _, _ := strings.Cut(line, "="); !slices.Contains(allowed, name) {
+			t.Errorf("the call saw %s", name)
+		}
+	}
+	if !strings.Contains(note(t, out, "env"), "VCLUSTER_SKIP_VERSION_CHECK=true") {
+		t.Error("the update check is on")
+	}
+	if host, err := clientcmd.BuildConfigFromFlags("", filepath.Join(out, "kubeconfig")); err != nil || host.BearerToken != "host-token" {
+		t.Errorf("the current context is not the host: %v", err)
+	}
+	if _, err := os.Stat(workspace); !os.IsNotExist(err) {
+		t.Errorf("the workspace is still there: %v", err)
+	}
+}
+
+func TestWhatIsUnsafeNeverReachesTheCLI(t *testing.T) {
+	c, out := scripted(t, Options{}, "touch $OUT/ran")
+	for want, spoil := range map[string]func(*Target, *Chart){
+		"cannot name a virtual cluster": func(t *Target, _ *Chart) { t.Name = "--help" },
+		"at most 52":                    func(t *Target, _ *Chart) { t.Name = strings.Repeat("a", 53) },
+		"credential plugin":             func(t *Target, _ *Chart) { t.Host.ExecProvider = &clientcmdapi.ExecConfig{Command: "login"} },
+		"cannot name a namespace":       func(t *Target, _ *Chart) { t.Namespace = "-A" },
+		`"--help" cannot name a chart`:  func(_ *Target, c *Chart) { c.Name = "--help" },
+		`"../x" cannot name a chart`:    func(_ *Target, c *Chart) { c.Name = "../x" },
+		"is not of the form":            func(_ *Target, c *Chart) { c.Version = "--devel" },
+		"http or https":                 func(_ *Target, c *Chart) { c.Repository = "file:///charts" },
+		"without credentials":           func(_ *Target, c *Chart) { c.Repository = "https://u:p@charts.invalid" },
+		"not an absolute path":          func(_ *Target, c *Chart) { c.Dir = "--help" },
+	} {
+		target, chart := dev(), Chart{Name: DefaultChart}
+		spoil(&target, &chart)
+		wantError(t, c.Apply(t.Context(), target, chart, []byte("{}")), want)
+	}
+	if _, err := os.Stat(filepath.Join(out, "ran")); err == nil {
+		t.Error("the CLI ran")
+	}
+}
+
+func TestNoProcessOutlivesItsCall(t *testing.T) {
+	for name, tc := range map[string]struct {
+		timeout      time.Duration
+		script, want string
+	}{
+		"deadline":     {2 * time.Second, "wait", "stopped before it finished"},
+		"parent fails": {time.Minute, "echo fatal boom >&2; exit 1", "boom"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, out := scripted(t, Options{Timeout: tc.timeout}, "sleep 300 >/dev/null 2>&1 & echo $! >$OUT/child\n"+tc.script)
+			wantError(t, c.Pause(t.Context(), dev()), tc.want)
+			child, _ := strconv.Atoi(note(t, out, "child"))
+			stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", child))
+			if syscall.Kill(child, 0) == nil && !strings.Contains(string(stat), ") Z") {
+				t.Errorf("process %d lives on", child)
+			}
+		})
+	}
+}
+
+func TestVersionIsAskedOnce(t *testing.T) {
+	c, out := scripted(t, Options{}, "")
+	for range 3 {
+		if v, err := c.Version(t.Context()); err != nil || v.String() != "0.36.1" {
+			t.Fatalf("got %v, %v", v, err)
+		}
+	}
+	if runs, _ := os.ReadFile(filepath.Join(out, "versions")); len(runs) != 1 {
+		t.Errorf("it ran %d times", len(runs))
+	}
+}
+
+func TestMissingProgramsAreNamed(t *testing.T) {
+	for flag, o := range map[string]Options{
+		"--vcluster-binary": {Binary: "no-such-program", Helm: "sh"},
+		"--helm-binary":     {Binary: "sh", Helm: "/no/such/helm"},
+	} {
+		_, err := NewCLI(o).Version(t.Context())
+		wantError(t, err, flag)
+		if !errors.Is(err, ErrNotInstalled) {
+			t.Errorf("%v is not ErrNotInstalled", err)
+		}
+	}
+}
+
+func TestOnlyAbandonedWorkspacesAreRemoved(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	var both [2]*workspace
+	for i := range both {
+		var err error
+		if both[i], err = newWorkspace("helm"); err != nil {
+			t.Fatal(err)
+		}
+		defer both[i].remove()
+		wantError(t, os.Chtimes(both[i].dir, time.Time{}, time.Now().Add(-time.Minute)), "")
+	}
+	wantError(t, both[0].lock.Close(), "")
+	removeAbandoned()
+	left, _ := filepath.Glob(filepath.Join(os.TempDir(), "*"))
+	if diff := cmp.Diff([]string{both[1].dir}, left); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestHostWithADialerIsRelayed(t *testing.T) {
+	host := &rest.Config{Host: "https://outer.team:443", Dial: func(_ context.Context, _, address string) (net.Conn, error) {
+		near, far := net.Pipe()
+		go func() { _, _ = io.WriteString(far, address); _ = far.Close() }()
+		return near, nil
+	}}
+	cluster, err := clusterOf(t.Context(), host)
+	wantError(t, err, "")
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(cluster.Server, "https://"))
+	wantError(t, err, "")
+	defer conn.Close()
+	if got, _ := io.ReadAll(conn); string(got) != "outer.team:443" || cluster.TLSServerName != "outer.team" {
+		t.Errorf("reached %q and would verify %q", got, cluster.TLSServerName)
+	}
+}
