@@ -57,9 +57,10 @@ func (s *Simulation) backendOf(shoot *gardener.Shoot) (*backend, error) {
 	b.clientCA.Store(pki.NewRSACA("client"))
 	var err error
 	b.cluster, err = s.gardenlet.garden.stack.NewCluster(stack.ClusterOptions{
-		Name:     shoot.Name,
-		ClientCA: func() []byte { return b.clientCA.Load().Cert },
-		Prepare:  func(ctx context.Context, c *stack.Cluster) error { return c.Apply(ctx, "", shootRoles) },
+		Name:        shoot.Name,
+		Controllers: s.gardenlet.garden.options.Controllers,
+		ClientCA:    func() []byte { return b.clientCA.Load().Cert },
+		Prepare:     func(ctx context.Context, c *stack.Cluster) error { return c.Apply(ctx, "", shootRoles) },
 	})
 	if err != nil {
 		return nil, err

@@ -22,6 +22,8 @@ type Options struct {
 	// APIServers gives every Shoot a real API server. Otherwise only those get
 	// one for which Simulation.WithAPIServer asks.
 	APIServers bool
+	// Controllers are run in each Shoot's cluster besides the default ones.
+	Controllers []string
 	// Pace is the time between two reports of progress.
 	Pace time.Duration
 	// APIServerFlags are for gardener-apiserver.

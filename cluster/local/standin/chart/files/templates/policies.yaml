@@ -1,0 +1,35 @@
+{{- $policies := .Values.policies }}
+{{- if $policies.resourceQuota.enabled }}
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: vc-{{ .Release.Name }}
+  labels: {{ include "labels" . | nindent 4 }}
+spec:
+  hard: {{ mergeOverwrite (dict "services.nodeports" 0 "services.loadbalancers" 1) $policies.resourceQuota.quota | toJson }}
+{{- end }}
+{{- if $policies.limitRange.enabled }}
+---
+apiVersion: v1
+kind: LimitRange
+metadata:
+  name: vc-{{ .Release.Name }}
+  labels: {{ include "labels" . | nindent 4 }}
+spec:
+  limits:
+  - type: Container
+    default: {cpu: "1"}
+{{- end }}
+{{- if $policies.networkPolicy.enabled }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: vc-work-{{ .Release.Name }}
+  labels: {{ include "labels" . | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels: {vcluster.loft.sh/managed-by: {{ .Release.Name | quote }}}
+  policyTypes: [Egress]
+{{- end }}

@@ -1,0 +1,31 @@
+# Also the stand-in CLI's schema: it refuses other keys, except under an empty map.
+controlPlane:
+  distro:
+    k8s: {enabled: false, version: ""}
+  backingStore:
+    etcd:
+      deploy: {enabled: false}
+  proxy:
+    extraSANs: []
+  service:
+    annotations: {}
+    labels: {}
+    spec: {}
+  statefulSet:
+    annotations: {}
+    labels: {}
+    env: []
+    pods: {annotations: {}, labels: {}}
+    highAvailability: {replicas: 1}
+    persistence:
+      volumeClaim: {size: 5Gi, retentionPolicy: Retain}
+policies:
+  podSecurityStandard: ""
+  resourceQuota: {enabled: false, quota: {}}
+  limitRange: {enabled: false}
+  networkPolicy: {enabled: false}
+sync:
+  toHost:
+    ingresses: {enabled: false}
+    serviceAccounts: {enabled: false}
+telemetry: {enabled: true}
