@@ -39,3 +39,12 @@ func (l *ShootList) GetItems() []resource.Managed {
 	}
 	return items
 }
+
+// GetItems of this VClusterList.
+func (l *VClusterList) GetItems() []resource.Managed {
+	items := make([]resource.Managed, len(l.Items))
+	for i := range l.Items {
+		items[i] = &l.Items[i]
+	}
+	return items
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/controller/kubeconfigmerge"
 	"github.com/providerclusters/provider-clusters/internal/controller/setup"
 	"github.com/providerclusters/provider-clusters/internal/controller/shoot"
+	"github.com/providerclusters/provider-clusters/internal/controller/vcluster"
 )
 
 // controllers set up one kind each.
@@ -16,4 +17,5 @@ var controllers = []func(context.Context, *setup.Environment) error{
 	externalcluster.Setup,
 	kubeconfigmerge.Setup,
 	shoot.Setup,
+	vcluster.Setup,
 }

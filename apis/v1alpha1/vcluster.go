@@ -1,0 +1,255 @@
+package v1alpha1
+
+import (
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+func init() {
+	register(&VCluster{}, &VClusterList{})
+}
+
+// Reasons of a VCluster.
+const (
+	// ReasonWaitingForHostNamespace: the host namespace is missing and may not be created, or is still being deleted.
+	ReasonWaitingForHostNamespace xpv2.ConditionReason = "WaitingForNamespace"
+	// ReasonQueued: other VClusters are using all the turns at the CLI.
+	ReasonQueued xpv2.ConditionReason = "Queued"
+	// ReasonReleaseBusy: Helm has begun an operation on the release and not finished it.
+	ReasonReleaseBusy xpv2.ConditionReason = "ReleaseBusy"
+	// ReasonRollingOut: the current revision is not rolled out, or has no ready replica.
+	ReasonRollingOut xpv2.ConditionReason = "RollingOut"
+	// ReasonWaitingForAddress: the load balancer or node has no address yet.
+	ReasonWaitingForAddress xpv2.ConditionReason = "WaitingForAddress"
+	// ReasonWaitingForKubeconfig: the control plane has not written its kubeconfig.
+	ReasonWaitingForKubeconfig xpv2.ConditionReason = "WaitingForKubeconfig"
+	// ReasonCLIMissing: the provider has no vcluster or helm program.
+	ReasonCLIMissing xpv2.ConditionReason = "CLIMissing"
+	// ReasonCLIFailed: vcluster or helm ended with an error.
+	ReasonCLIFailed xpv2.ConditionReason = "CLIFailed"
+	// ReasonInvalidRelease: the name, chart or values cannot be used.
+	ReasonInvalidRelease xpv2.ConditionReason = "InvalidRelease"
+	// ReasonUnsupportedRelease: the CLI or chart cannot do what is asked, or the change would lose data.
+	ReasonUnsupportedRelease xpv2.ConditionReason = "Unsupported"
+)
+
+// A VCluster is a virtual cluster, installed on a host cluster with the vcluster CLI.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Namespaced,categories={crossplane,managed}
+// +kubebuilder:printcolumn:name="SYNCED",type="string",JSONPath=".status.conditions[?(@.type=='Synced')].status"
+// +kubebuilder:printcolumn:name="READY",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].status"
+// +kubebuilder:printcolumn:name="REASON",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].reason"
+// +kubebuilder:printcolumn:name="CHART",type="string",JSONPath=".status.atProvider.chartVersion"
+// +kubebuilder:printcolumn:name="AGE",type="date",JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name="HOST-NAMESPACE",type="string",priority=1,JSONPath=".status.atProvider.namespace"
+// +kubebuilder:printcolumn:name="ENDPOINT",type="string",priority=1,JSONPath=".status.atProvider.endpoint"
+// +kubebuilder:printcolumn:name="MESSAGE",type="string",priority=1,JSONPath=".status.conditions[?(@.type=='Ready')].message"
+type VCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says what to install, and where.
+	Spec VClusterSpec `json:"spec"`
+	// Status says what is on the host.
+	// +optional
+	// +kubebuilder:default={conditions: {{type: "Ready", status: "Unknown", reason: "Pending", lastTransitionTime: "1970-01-01T00:00:00Z"}}}
+	Status VClusterStatus `json:"status,omitzero"`
+}
+
+// VClusterSpec says what to install, and where.
+type VClusterSpec struct {
+	xpv2.ManagedResourceSpec `json:",inline"`
+
+	// ForProvider holds the virtual cluster's own settings.
+	// +optional
+	// +kubebuilder:default={}
+	ForProvider VClusterParameters `json:"forProvider"`
+}
+
+// VClusterDistro is the Kubernetes distribution inside a virtual cluster.
+// +kubebuilder:validation:Enum=k8s;k3s;k0s
+type VClusterDistro string
+
+// The distributions. Current charts have only k8s.
+const (
+	VClusterDistroK8s VClusterDistro = "k8s"
+	VClusterDistroK3s VClusterDistro = "k3s"
+	VClusterDistroK0s VClusterDistro = "k0s"
+)
+
+// VClusterParameters are a virtual cluster's own settings. A field that is set wins over the values.
+// +kubebuilder:validation:XValidation:rule="has(self.host) == has(oldSelf.host) && (!has(self.host) || self.host == oldSelf.host)",message="host is immutable: make a new VCluster for another host"
+// +kubebuilder:validation:XValidation:rule="(has(self.__namespace__) ? self.__namespace__ : '') == (has(oldSelf.__namespace__) ? oldSelf.__namespace__ : '')",message="namespace is immutable: make a new VCluster for another namespace"
+// +kubebuilder:validation:XValidation:rule="(has(self.distro) ? self.distro : 'k8s') == (has(oldSelf.distro) ? oldSelf.distro : 'k8s')",message="distro is immutable: make a new VCluster for another distro"
+// +kubebuilder:validation:XValidation:rule="!(has(self.expose) && self.expose && has(self.exposeLocal) && self.exposeLocal)",message="set expose or exposeLocal, not both"
+type VClusterParameters struct {
+	// Host is the cluster to install on. It cannot be changed. Default: the vcluster block of the provider config.
+	// +optional
+	Host *ClusterReference `json:"host,omitempty"`
+
+	// Namespace on the host. It cannot be changed. Default: one of its own, made of this resource's namespace and name.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$`
+	Namespace string `json:"namespace,omitempty"`
+
+	// CreateNamespace creates that namespace if it is missing. When false, the virtual cluster waits for it.
+	// +optional
+	// +kubebuilder:default=true
+	CreateNamespace *bool `json:"createNamespace,omitempty"`
+
+	// Distro cannot be changed. k3s needs a CLI and chart before 0.33, and k0s before 0.26.
+	// Default: that of the installed release, else k8s.
+	// +optional
+	Distro VClusterDistro `json:"distro,omitempty"`
+
+	// KubernetesVersion with its patch level, such as v1.34.1. Default: the chart's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(v?[0-9]+[.][0-9]+[.][0-9]+(-[0-9A-Za-z.-]+)?)?$')",message="must have its patch level, such as v1.34.1"
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+
+	// Chart to install. Default: the one that the CLI carries.
+	// +optional
+	Chart *VClusterChart `json:"chart,omitempty"`
+
+	// ValuesFrom are layers of chart values, in order: maps merge, null removes a key, and anything else replaces.
+	// +optional
+	// +kubebuilder:validation:MaxItems=100
+	ValuesFrom []ValuesSource `json:"valuesFrom,omitempty"`
+
+	// Values is the last layer.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Values *runtime.RawExtension `json:"values,omitempty"`
+
+	// Expose puts the API server behind a LoadBalancer Service.
+	// +optional
+	Expose *bool `json:"expose,omitempty"`
+
+	// ExposeLocal puts the API server behind a NodePort Service.
+	// +optional
+	ExposeLocal *bool `json:"exposeLocal,omitempty"`
+
+	// Isolate enforces baseline Pod Security, and adds a resource quota, a limit range and network policies.
+	// +optional
+	Isolate *bool `json:"isolate,omitempty"`
+
+	// DisableIngressSync keeps Ingresses off the host; false turns their sync on. Default: the chart's.
+	// +optional
+	DisableIngressSync *bool `json:"disableIngressSync,omitempty"`
+
+	// Paused stops the control plane and its pods, and keeps its data.
+	// +optional
+	Paused *bool `json:"paused,omitempty"`
+
+	// Server is the address to publish, such as https://dev.example.com; its host joins the serving certificate.
+	// Default: the exposed address, else the Service's name inside the host.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(https://([A-Za-z0-9][-A-Za-z0-9.]*|[[][0-9A-Fa-f:.]+[]])(:[0-9]{1,5})?/?)?$')",message="must be an address such as https://dev.example.com or https://192.0.2.7:8443"
+	Server string `json:"server,omitempty"`
+
+	// OnDelete governs the virtual cluster's deletion.
+	// +optional
+	OnDelete *VClusterDeletePolicy `json:"onDelete,omitempty"`
+}
+
+// VClusterChart names a chart in a repository, or a local one.
+// +kubebuilder:validation:XValidation:rule="!(has(self.localDir) && size(self.localDir) > 0 && (has(self.name) && size(self.name) > 0 || has(self.version) && size(self.version) > 0 || has(self.repository) && size(self.repository) > 0))",message="set localDir alone: a local chart has its own name and version"
+type VClusterChart struct {
+	// Name of the chart. Default: vcluster.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$`
+	Name string `json:"name,omitempty"`
+
+	// Version of the chart, such as 0.36.1. Default: the installed one; for a first install, the newest
+	// in the repository, or with no repository the CLI's own.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:Pattern=`^(v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?)?$`
+	Version string `json:"version,omitempty"`
+
+	// Repository is the http or https URL of a Helm repository, without credentials. Default: the CLI's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^(https?://[^\s/@]+(/\S*)?)?$`
+	Repository string `json:"repository,omitempty"`
+
+	// LocalDir is a chart's folder under the provider's --chart-root.
+	// +optional
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:Pattern=`^(\w[-+.\w]*(/\w[-+.\w]*)*)?$`
+	LocalDir string `json:"localDir,omitempty"`
+}
+
+// VClusterDeletePolicy governs a virtual cluster's deletion.
+// +kubebuilder:validation:XValidation:rule="!(has(self.deleteNamespace) && self.deleteNamespace && has(self.keepPVC) && self.keepPVC)",message="set deleteNamespace or keepPVC, not both: the volume claims are in that namespace"
+type VClusterDeletePolicy struct {
+	AbandonPolicy `json:",inline"`
+
+	// DeleteNamespace also deletes the host namespace with all that is in it, if this resource created it.
+	// +optional
+	DeleteNamespace bool `json:"deleteNamespace,omitempty"`
+
+	// KeepPVC keeps the volume claims that hold the control plane's data.
+	// +optional
+	KeepPVC bool `json:"keepPVC,omitempty"`
+}
+
+// VClusterStatus says what is on the host.
+type VClusterStatus struct {
+	xpv2.ManagedResourceStatus `json:",inline"`
+
+	// AtProvider is what was last seen there.
+	// +optional
+	AtProvider VClusterObservation `json:"atProvider,omitzero"`
+}
+
+// VClusterPhase sums up the state of a virtual cluster.
+type VClusterPhase string
+
+// The phases of a virtual cluster.
+const (
+	VClusterPhasePending VClusterPhase = "Pending"
+	VClusterPhaseRunning VClusterPhase = "Running"
+	VClusterPhasePaused  VClusterPhase = "Paused"
+	VClusterPhaseFailed  VClusterPhase = "Failed"
+)
+
+// VClusterObservation is what was last seen on the host.
+type VClusterObservation struct {
+	ConnectionObservation `json:",inline"`
+
+	// Namespace on the host.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	// Phase is Pending, Running (a replica is ready), Paused, or Failed (the last revision failed and no replica is ready).
+	// +optional
+	Phase VClusterPhase `json:"phase,omitempty"`
+
+	// Created is when the release was first installed.
+	// +optional
+	Created *metav1.Time `json:"created,omitempty"`
+
+	// ChartVersion is the version of the installed chart.
+	// +optional
+	ChartVersion string `json:"chartVersion,omitempty"`
+
+	// Revision is the number of the release's latest Helm revision.
+	// +optional
+	Revision int64 `json:"revision,omitempty"`
+}
+
+// VClusterList is a list of VClusters.
+// +kubebuilder:object:root=true
+type VClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []VCluster `json:"items"`
+}

@@ -1,0 +1,118 @@
+package vcluster
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
+	"github.com/providerclusters/provider-clusters/cluster/local/harness"
+)
+
+func TestDeletedPartsAreRepaired(t *testing.T) {
+	w := newWorld(t)
+	w.dev("")
+	w.ready()
+	for kind, name := range map[string]string{"StatefulSet": "dev", "Secret": "vc-config-dev"} {
+		before := w.host.Get(kind, name).GetUID()
+		w.host.Delete(kind, name)
+		w.host.WaitFor(kind, name, func(o harness.Object) error {
+			if o.GetUID() == before {
+				return errors.New("it is the old one")
+			}
+			return nil
+		})
+		w.Reconcile("VCluster", "dev")
+		w.ready()
+	}
+	w.host.Patch("StatefulSet", "dev", "spec: {replicas: 0}")
+	w.host.WaitField("StatefulSet", "dev", "spec.replicas", "1")
+	w.ready()
+}
+
+func TestSilenceAndRefusalAreNotAbsence(t *testing.T) {
+	w := newWorld(t)
+	proxy := w.throughProxy()
+	w.dev("")
+	w.ready()
+	published := string(w.Secret("dev")["kubeconfig"])
+
+	w.PutSecret("host", "kubeconfig", w.host.NewAccount("[]", "[]").Kubeconfig)
+	w.WaitNotSynced(kind, "dev", "CredentialRefused", "forbidden")
+	if string(w.Secret("dev")["kubeconfig"]) != published {
+		t.Error("The kubeconfig was withdrawn")
+	}
+	w.Delete(kind, "dev")
+	w.WaitNotSynced(kind, "dev", "CredentialRefused", "forbidden", "the deletion waits")
+
+	outage := proxy.Inject(faultproxy.Match{}, faultproxy.Answer(http.StatusServiceUnavailable))
+	proxy.Cut()
+	w.PutSecret("host", "kubeconfig", proxy.Kubeconfig)
+	w.WaitNotReady(kind, "dev", "Deleting", "503", "the deletion waits")
+	w.wantRevision(1)
+	outage.Remove()
+	w.WaitGone(kind, "dev")
+	w.wantRevision(0)
+}
+
+func TestAbandon(t *testing.T) {
+	w := newWorld(t)
+	w.dev("onDelete: {abandonAfter: 1s}")
+	w.ready()
+	w.Delete("Secret", "host")
+	w.WaitNotReady(kind, "dev", "")
+	w.remove()
+	w.WaitEvent(kind, "dev", w.host.Namespace+"/dev")
+	w.wantRevision(1)
+}
+
+func TestFailureIsReadableAndPaced(t *testing.T) {
+	w := newWorld(t)
+	w.PutSecret("private", "values.yaml", []byte("controlPlane: {service: {labels: {a: '"+w.Canary()+"!'}}}"))
+	start := time.Now()
+	w.dev("valuesFrom: [{secretRef: {name: private}}]")
+	message := w.WaitNotSynced(kind, "dev", "CLIFailed", "is invalid", "metadata.labels").Condition("Synced").Message
+	if strings.Contains(message, "\x1b") || strings.Contains(message, "--kubeconfig") || len(message) > 800 {
+		t.Errorf("Got message %q", message)
+	}
+	for range 10 {
+		w.Reconcile(kind, "dev")
+	}
+	// Attempt n starts no sooner than 2^n - 2 seconds after the first.
+	if n := readRelease(t, w.host).Latest().Number; time.Since(start) < time.Duration(1<<n-2)*time.Second {
+		t.Errorf("Got %d revisions in %s", n, time.Since(start))
+	}
+
+	t.Log("A release that never had a workload is deleted too")
+	w.PutSecret("private", "values.yaml", []byte("controlPlane: {statefulSet: {labels: {a: '!'}}}"))
+	w.WaitNotSynced(kind, "dev", "CLIFailed", "StatefulSet")
+	if w.host.Exists("StatefulSet", "dev") {
+		w.host.Delete("StatefulSet", "dev")
+	}
+	w.remove()
+	w.wantRevision(0)
+}
+
+func TestMissingCLI(t *testing.T) {
+	w := newWorld(t)
+	w.OwnProvider("--vcluster-binary=no-such-program")
+	w.dev("")
+	w.WaitNotSynced(kind, "dev", "CLIMissing", "no-such-program", "--vcluster-binary")
+	w.Apply("{kind: ExternalCluster, metadata: {name: host}, spec: {forProvider: {secretRef: {name: host}}}}")
+	w.WaitReady("ExternalCluster", "host")
+	w.remove()
+}
+
+func TestFailedChangeLeavesItPaused(t *testing.T) {
+	w := newWorld(t)
+	w.dev("paused: true")
+	w.WaitNotReady(kind, "dev", "Paused")
+	w.dev("paused: true, values: {noSuchKey: 1}")
+	w.WaitNotSynced(kind, "dev", "CLIFailed", "noSuchKey")
+	w.host.WaitField("StatefulSet", "dev", "spec.replicas", "0")
+	w.remove()
+	w.wantRevision(0)
+}

@@ -1,0 +1,59 @@
+package vcluster
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/condition"
+)
+
+// describe fills in what the host says about the release.
+func describe(o *v1alpha1.VClusterObservation, state *cli.State) {
+	o.Phase, o.Created, o.ChartVersion, o.Revision = phaseOf(state), nil, "", 0
+	installed := state.Installed()
+	if installed == nil {
+		return
+	}
+	o.ChartVersion, o.Revision = installed.ChartVersion, int64(state.Latest().Number)
+	if !installed.FirstDeployed.IsZero() {
+		o.Created = new(metav1.NewTime(installed.FirstDeployed).Rfc3339Copy())
+	}
+}
+
+func phaseOf(state *cli.State) v1alpha1.VClusterPhase {
+	switch latest := state.Latest(); {
+	case state.Paused():
+		return v1alpha1.VClusterPhasePaused
+	case state.Workload != nil && state.Workload.Ready > 0:
+		return v1alpha1.VClusterPhaseRunning
+	case latest != nil && latest.Status == cli.StatusFailed:
+		return v1alpha1.VClusterPhaseFailed
+	}
+	return v1alpha1.VClusterPhasePending
+}
+
+// awaitRollout returns nil once the current revision is rolled out and has a ready replica.
+func awaitRollout(state *cli.State) error {
+	w := state.Workload
+	switch {
+	case state.Paused():
+		return condition.Waitf(v1alpha1.ReasonPaused, "the virtual cluster is paused")
+	case w == nil:
+		return condition.Waitf(v1alpha1.ReasonRollingOut, "the release has no control plane")
+	case w.RolledOut():
+		return nil
+	}
+	message := fmt.Sprintf("the control plane's %s has %d of %d replicas updated and %d ready", w.Kind, w.Updated, w.Wanted, w.Ready)
+	switch {
+	case w.Deleting:
+		message = fmt.Sprintf("the control plane's %s is being deleted", w.Kind)
+	case !w.Observed:
+		message = fmt.Sprintf("the host has yet to act on the control plane's %s", w.Kind)
+	case state.Trouble != "":
+		message += ": " + state.Trouble
+	}
+	return condition.Waitf(v1alpha1.ReasonRollingOut, "%s", message)
+}
