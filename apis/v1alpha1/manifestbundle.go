@@ -13,6 +13,9 @@ func init() {
 // AnnotationApprovePrune, set on a ManifestBundle to its revision, lets one held prune go ahead.
 const AnnotationApprovePrune = Group + "/approve-prune"
 
+// AnnotationAllowDataLoss, set to "true" beside the recreate annotation of a rendered volume, claim or CRD, lets it be replaced.
+const AnnotationAllowDataLoss = Group + "/allow-data-loss"
+
 // Reasons of a ManifestBundle.
 const (
 	// ReasonApplying: objects wait for their turn, their kind, their namespace or a lower wave.

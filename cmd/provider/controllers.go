@@ -6,6 +6,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/controller/config"
 	"github.com/providerclusters/provider-clusters/internal/controller/externalcluster"
 	"github.com/providerclusters/provider-clusters/internal/controller/kubeconfigmerge"
+	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundle"
 	"github.com/providerclusters/provider-clusters/internal/controller/setup"
 	"github.com/providerclusters/provider-clusters/internal/controller/shoot"
 	"github.com/providerclusters/provider-clusters/internal/controller/vcluster"
@@ -16,6 +17,7 @@ var controllers = []func(context.Context, *setup.Environment) error{
 	config.Setup,
 	externalcluster.Setup,
 	kubeconfigmerge.Setup,
+	manifestbundle.Setup,
 	shoot.Setup,
 	vcluster.Setup,
 }

@@ -42,7 +42,7 @@ func Values(ctx context.Context, r DataReader, sources []v1alpha1.ValuesSource) 
 		}
 		dataKey := cmp.Or(cmp.Or(source.SecretRef, source.ConfigMapRef, &v1alpha1.KeyReference{}).Key, defaultValuesKey)
 		data, described, err := Data(ctx, r, source.ConfigMapRef, source.SecretRef)
-		layer := values.Layer{Name: described + " key " + dataKey, Secret: source.SecretRef != nil}
+		layer := values.Layer{Name: ValuesName(source), Secret: source.SecretRef != nil}
 		if err == nil {
 			layer.Data, err = Pick(data, described, dataKey)
 		}
@@ -56,4 +56,16 @@ func Values(ctx context.Context, r DataReader, sources []v1alpha1.ValuesSource) 
 		}
 	}
 	return layers, absent, nil
+}
+
+// ValuesName returns what Values calls a layer from a Secret or a ConfigMap. An inline one has no such name.
+func ValuesName(source v1alpha1.ValuesSource) string {
+	kind, ref := secretKind, source.SecretRef
+	if ref == nil {
+		kind, ref = configMapKind, source.ConfigMapRef
+	}
+	if ref == nil {
+		return ""
+	}
+	return kind + " " + ref.Name + " key " + cmp.Or(ref.Key, defaultValuesKey)
 }

@@ -71,6 +71,8 @@ type Watch[T any] struct {
 	interrupt context.CancelFunc
 	topics    map[*Session][]string
 	audience  map[string]map[*Session]struct{}
+	// writer is not told of the change that it is putting in.
+	writer *Session
 }
 
 // Subscribe declares a watch for this pass, on a cluster that the session has connected to. The session is
@@ -205,6 +207,18 @@ func (w *Watch[T]) Record(object []byte) (T, error) {
 	return item.value, nil
 }
 
+// Put is Record for an object that writer has decoded itself. The other subscribers whom it concerns are woken.
+func (w *Watch[T]) Put(writer *Session, name types.NamespacedName, version string, value T) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.items == nil || !newer(version, w.version) {
+		return
+	}
+	w.writer = writer
+	w.put(name, entry[T]{value, version}, true)
+	w.writer = nil
+}
+
 type objectHeader struct {
 	Metadata struct {
 		Namespace       string `json:"namespace"`
@@ -261,7 +275,9 @@ func (w *Watch[T]) announce(name types.NamespacedName, value T) {
 	}
 	for _, topic := range topics {
 		for user := range w.audience[topic] {
-			user.wake()
+			if user != w.writer {
+				user.wake()
+			}
 		}
 	}
 }

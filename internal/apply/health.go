@@ -1,0 +1,60 @@
+package apply
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// ailmentOf says why an object is not healthy, or nothing if it is.
+func ailmentOf(gvk schema.GroupVersionKind, data []byte) string {
+	object := &unstructured.Unstructured{}
+	if json.Unmarshal(data, &object.Object) != nil {
+		return "its status cannot be read"
+	}
+	// The items of a list do not name their kind.
+	object.SetGroupVersionKind(gvk)
+	if gvk.GroupKind() == jobKind {
+		return jobAilment(object)
+	}
+	result, err := status.Compute(object)
+	switch {
+	case err != nil:
+		// Its status does not follow the conventions, so it tells nothing about health.
+		return ""
+	case result.Status != status.CurrentStatus:
+		return cmp.Or(result.Message, strings.ToLower(string(result.Status)))
+	}
+	if seen, ok := conditionOf(object, "Ready")["observedGeneration"].(int64); ok && seen < object.GetGeneration() {
+		return "its controller has not seen the latest change"
+	}
+	return ""
+}
+
+// jobAilment waits for completion, where kstatus is content once a Job has started.
+func jobAilment(job *unstructured.Unstructured) string {
+	if failed := conditionOf(job, "Failed"); failed["status"] == "True" {
+		reason, _ := failed["reason"].(string)
+		return strings.TrimSuffix("the Job has failed: "+reason, ": ")
+	}
+	suspended, _, _ := unstructured.NestedBool(job.Object, "spec", "suspend")
+	if suspended || conditionOf(job, "Complete")["status"] == "True" {
+		return ""
+	}
+	return "the Job has not completed"
+}
+
+func conditionOf(object *unstructured.Unstructured, name string) tree {
+	found, _ := lookUp(object.Object, []string{"status", "conditions"})
+	conditions, _ := found.([]any)
+	for _, entry := range conditions {
+		if condition, ok := entry.(tree); ok && condition["type"] == name {
+			return condition
+		}
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package inventory
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/pkg/errors"
+)
+
+const (
+	prefix      = "v1:"
+	maxUnpacked = 32 << 20
+	stampBytes  = 16
+	// stampAllowance is more than a stamp adds to an encoded inventory.
+	stampAllowance = 32
+)
+
+// ErrNewerFormat means that a later release has written what was to be read. It must not be written over.
+var ErrNewerFormat = errors.New("a later release of the provider has written it; upgrade the provider")
+
+var (
+	anyPrefix = regexp.MustCompile(`^v[0-9]+:`)
+	// A compressor takes most of a megabyte.
+	compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+)
+
+type storedInventory struct {
+	Cluster Cluster       `json:"cluster"`
+	Groups  []storedGroup `json:"groups"`
+}
+
+type storedGroup struct {
+	Kind
+
+	Namespace string        `json:"namespace,omitempty"`
+	Objects   []storedEntry `json:"objects"`
+}
+
+type storedEntry struct {
+	Name  string `json:"name"`
+	Wave  int    `json:"wave,omitempty"`
+	Keep  bool   `json:"keep,omitempty"`
+	Owned bool   `json:"owned,omitempty"`
+	Dirty bool   `json:"dirty,omitempty"`
+	Stamp string `json:"stamp,omitempty"`
+}
+
+// Encode returns the stored form: v1: and then JSON, gzipped, in base64.
+func (inv Inventory) Encode() string {
+	stored := storedInventory{Cluster: inv.Cluster}
+	for _, id := range inv.IDs() {
+		entry := inv.Entries[id]
+		kind := Kind{Group: id.Group, Version: entry.Version, Kind: id.Kind}
+		if n := len(stored.Groups); n == 0 || stored.Groups[n-1].Kind != kind || stored.Groups[n-1].Namespace != id.Namespace {
+			stored.Groups = append(stored.Groups, storedGroup{Kind: kind, Namespace: id.Namespace})
+		}
+		group := &stored.Groups[len(stored.Groups)-1]
+		group.Objects = append(group.Objects, storedEntry{id.Name, entry.Wave, entry.Keep, entry.Owned, entry.Dirty, entry.text()})
+	}
+	var packed bytes.Buffer
+	compressor := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(compressor)
+	compressor.Reset(&packed)
+	// Neither can fail on these types and a buffer.
+	_ = json.NewEncoder(compressor).Encode(stored)
+	_ = compressor.Close()
+	return prefix + base64.StdEncoding.EncodeToString(packed.Bytes())
+}
+
+// Growth returns the most that the stored form can gain by stamps alone.
+func (inv Inventory) Growth() int {
+	return (len(inv.Entries) - inv.Existing()) * stampAllowance
+}
+
+// Decode reads what Encode wrote.
+func Decode(text string) (Inventory, error) {
+	encoded, ok := strings.CutPrefix(text, prefix)
+	if !ok && anyPrefix.MatchString(text) {
+		return Inventory{}, ErrNewerFormat
+	}
+	if !ok {
+		return Inventory{}, errors.New("it does not start with a version")
+	}
+	stored, err := unpack(encoded)
+	if err != nil {
+		return Inventory{}, errors.Wrap(err, "it is damaged")
+	}
+	inv := New(stored.Cluster)
+	for _, group := range stored.Groups {
+		for _, object := range group.Objects {
+			stamp, err := parseStamp(object.Stamp)
+			if err != nil || object.Name == "" || group.Kind.Kind == "" || group.Version == "" {
+				return Inventory{}, errors.New("an entry is damaged")
+			}
+			inv.Entries[ID{group.Group, group.Kind.Kind, group.Namespace, object.Name}] = Entry{stamp, group.Version, object.Wave, object.Keep, object.Owned, object.Dirty}
+		}
+	}
+	return inv, nil
+}
+
+func unpack(encoded string) (stored storedInventory, err error) {
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))
+	if err != nil {
+		return stored, err
+	}
+	// Reading to the end checks the checksum.
+	data, err := io.ReadAll(io.LimitReader(unpacked, maxUnpacked))
+	if err == nil {
+		err = json.Unmarshal(data, &stored)
+	}
+	return stored, err
+}
+
+func (s Stamp) text() string {
+	if s == (Stamp{}) {
+		return ""
+	}
+	order := binary.BigEndian
+	return hex.EncodeToString(order.AppendUint32(order.AppendUint32(order.AppendUint64(nil, s.Desired), s.Instance), s.Fields))
+}
+
+func parseStamp(text string) (Stamp, error) {
+	if text == "" {
+		return Stamp{}, nil
+	}
+	data, err := hex.DecodeString(text)
+	if err != nil || len(data) != stampBytes {
+		return Stamp{}, errors.New("not a stamp")
+	}
+	order := binary.BigEndian
+	return Stamp{order.Uint64(data), order.Uint32(data[8:]), order.Uint32(data[12:])}, nil
+}
