@@ -27,6 +27,8 @@ type Request struct {
 	Revoked func(ctx context.Context, record renewal.Record) (bool, error)
 	// Issue mints a credential.
 	Issue func(ctx context.Context) (Issued, error)
+	// Rewrite, if set, builds the kubeconfig around the credential at hand, so that its other contents can change without a new one.
+	Rewrite func(held *kubeconfig.Config) ([]byte, error)
 	// Extra are keys to publish beside the standard ones.
 	Extra map[string][]byte
 }
@@ -109,6 +111,9 @@ func (p *Publisher) renew(ctx context.Context, request Request) (Credential, err
 		}
 		p.pass.Event("IssuedCredential", "Issued a credential: "+why)
 	}
+	if err := p.rewrite(request); err != nil {
+		return Credential{}, err
+	}
 	record := p.held.record
 	config, err := p.load(p.held.kubeconfig)
 	if err != nil {
@@ -147,6 +152,21 @@ func (p *Publisher) issue(ctx context.Context, request Request) error {
 		IssuedAt: time.Now().UTC(), ExpiresAt: granted.ExpiresAt.UTC(),
 	}}
 	return nil
+}
+
+func (p *Publisher) rewrite(request Request) error {
+	if request.Rewrite == nil {
+		return nil
+	}
+	config, err := p.load(p.held.kubeconfig)
+	if err != nil {
+		return err
+	}
+	data, err := request.Rewrite(config)
+	if err == nil {
+		p.held.kubeconfig, p.held.record.Content = data, renewal.Digest(string(data))
+	}
+	return err
 }
 
 // stored returns the connection secret's credential, or nil if it has none that is as it was issued.

@@ -113,6 +113,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	pass := r.begin(object)
+	if pass.Deleting() && !pass.paused() && !pass.Can(xpv2.ManagementActionDelete) {
+		r.kind.Orphan(ctx, pass, object)
+	}
 	result, err := r.managed.Reconcile(context.WithValue(ctx, passKey{}, pass), request)
 	if pass.released() {
 		r.forget(request.NamespacedName)
