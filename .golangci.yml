@@ -97,6 +97,7 @@ linters:
             - "**/internal/redact/**"
             - "**/internal/render/**"
             - "**/internal/renewal/**"
+            - "**/internal/rkeplan/**"
             - "**/internal/textenc/**"
             - "**/internal/values/**"
           deny:
