@@ -1,0 +1,213 @@
+// Package rancher is a stand-in for Rancher's /v3 API, for tests and the demo. It is never shipped.
+//
+// It keeps Rancher's faults: a standard user is forbidden a cluster that is new
+// or gone, a plain PUT cannot clear, a replace drops what it omits, secrets are
+// hidden, unknown fields and filters are ignored, and tokens outlive clusters.
+// Its answers are held to recordings of Rancher 2.4.18. Machines, the states
+// after provisioning and the differences of 2.11 follow Rancher's source, and
+// are simulated: they move on with the clock and run nothing.
+package rancher
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/pkg/errors"
+	"k8s.io/client-go/rest"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/pki"
+)
+
+// Options choose which Rancher is simulated. The zero value is a quick 2.11.
+type Options struct {
+	// Version is the server's version.
+	Version string
+	// KubernetesVersions are those it has images for, oldest first. The last is the default.
+	KubernetesVersions []string
+	// Invisible is how long a standard user's rights lag behind a new or removed cluster. Default: 300 ms.
+	Invisible time.Duration
+	// Step is how long a machine takes to come or go, and a cluster to change state. Default: 200 ms.
+	Step time.Duration
+	// MaxTokenTTL is the life that tokens are silently cut to. Default: 90 days.
+	MaxTokenTTL time.Duration
+	// PageSize is the default limit of a listing. Default: 1000.
+	PageSize int
+	// Kubernetes is the API server behind /k8s/clusters/<id>, for every cluster.
+	Kubernetes *rest.Config
+	// Now replaces the clock.
+	Now func() time.Time
+}
+
+// A Request is one call to /v3 that was authenticated.
+type Request struct {
+	Method, Path, Query, UserID string
+	Status                      int
+}
+
+// A Server listens on loopback. It is safe for concurrent use.
+type Server struct {
+	// URL is its address, and CA the authority of its certificate, in PEM.
+	URL string
+	CA  []byte
+
+	options Options
+	// minor is the 11 of 2.11.
+	minor      uint64
+	clusterCA  []byte
+	http       *httptest.Server
+	kubernetes http.Handler
+	// newID is replaced to replay recordings.
+	newID func(prefix string) string
+
+	mu            sync.Mutex
+	tokens        map[string]*token
+	clusters      map[string]*cluster
+	gone          map[string]*cluster
+	pools         map[string]*pool
+	nodes         map[string]*node
+	templates     map[string]*template
+	registrations map[string]*registration
+	requests      []Request
+	removals      []Removal
+}
+
+// Start returns a running server with no users.
+func Start(o Options) (*Server, error) {
+	ca := pki.NewCA("stand-in Rancher")
+	s := &Server{
+		CA: ca.Cert, options: o.withDefaults(), minor: 11, clusterCA: pki.NewCA("stand-in RKE cluster").Cert,
+		newID:  func(prefix string) string { return prefix + strings.ToLower(rand.Text()[:5]) },
+		tokens: map[string]*token{}, clusters: map[string]*cluster{}, pools: map[string]*pool{}, nodes: map[string]*node{},
+		gone: map[string]*cluster{}, templates: map[string]*template{}, registrations: map[string]*registration{},
+	}
+	if v, err := semver.NewVersion(s.options.Version); err == nil {
+		s.minor = v.Minor()
+	}
+	pair := ca.Server()
+	certificate, err := tls.X509KeyPair(pair.Cert, pair.Key)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot load the server's certificate")
+	}
+	if s.kubernetes, err = newKubernetesProxy(o.Kubernetes); err != nil {
+		return nil, err
+	}
+	s.http = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
+	s.http.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	s.http.Config.ErrorLog = log.New(io.Discard, "", 0)
+	s.http.StartTLS()
+	s.URL = s.http.URL
+	return s, nil
+}
+
+func (o Options) withDefaults() Options {
+	o.Version = cmp.Or(o.Version, "v2.11.16")
+	o.Invisible = cmp.Or(o.Invisible, 300*time.Millisecond)
+	o.Step = cmp.Or(o.Step, 200*time.Millisecond)
+	o.MaxTokenTTL = cmp.Or(o.MaxTokenTTL, 90*24*time.Hour)
+	o.PageSize = cmp.Or(o.PageSize, 1000)
+	if len(o.KubernetesVersions) == 0 {
+		o.KubernetesVersions = []string{"v1.30.11-rancher1-1", "v1.31.6-rancher1-1", "v1.31.7-rancher1-1", "v1.32.3-rancher1-1"}
+	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	return o
+}
+
+// Close stops the server without waiting for watches that it proxies.
+func (s *Server) Close() {
+	_ = s.http.Config.Close()
+}
+
+// Requests returns the calls so far, oldest first.
+func (s *Server) Requests() []Request {
+	defer s.lock()()
+	return slices.Clone(s.requests)
+}
+
+// lock also brings the simulation up to the present.
+func (s *Server) lock() (unlock func()) {
+	s.mu.Lock()
+	s.advance()
+	return s.mu.Unlock
+}
+
+func (s *Server) now() time.Time { return s.options.Now() }
+
+// recorded reports whether this is the release that the recordings are from.
+func (s *Server) recorded() bool { return s.minor <= 4 }
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	if after, found := strings.CutPrefix(r.URL.Path, "/k8s/clusters/"); found {
+		id, _, _ := strings.Cut(after, "/")
+		s.serveKubernetes(w, r, id)
+		return
+	}
+	c, failure := parseCall(r)
+	unlock := s.lock()
+	result := s.authenticated(c, failure)
+	// The answer shares maps with the server's state.
+	encoded := result.encode()
+	unlock()
+	write(w, result.status, encoded)
+}
+
+func (s *Server) authenticated(c *call, failure *answer) answer {
+	scope := ""
+	if c.collection == "cluster" {
+		scope = c.id
+	}
+	t, refusal := s.authenticate(c.Request, scope)
+	if refusal != nil {
+		return *refusal
+	}
+	c.user = t.user
+	if failure == nil {
+		failure = new(s.route(c))
+	}
+	s.requests = append(s.requests, Request{c.Method, c.URL.Path, c.URL.RawQuery, c.user.ID, failure.status})
+	return *failure
+}
+
+func (s *Server) route(c *call) answer {
+	if c.collection == "nodetemplate" && s.minor >= 12 {
+		return fail(http.StatusNotFound, "NotFound", "failed to find schema nodetemplates")
+	}
+	target := c.Method + " " + c.collection
+	if c.id != "" {
+		target += "/id"
+	}
+	handle, found := map[string]func(*call) answer{
+		"GET setting/id":        s.getSetting,
+		"GET rkek8ssystemimage": s.listVersions,
+
+		"GET cluster": s.listClusters, "POST cluster": s.createCluster, "GET cluster/id": s.getCluster,
+		"PUT cluster/id": s.updateCluster, "DELETE cluster/id": s.deleteCluster, "POST cluster/id": s.clusterAction,
+
+		"GET nodepool": s.listPools, "POST nodepool": s.createPool, "GET nodepool/id": s.getPool,
+		"PUT nodepool/id": s.updatePool, "DELETE nodepool/id": s.deletePool,
+
+		"GET node": s.listNodes, "GET nodetemplate": s.listTemplates, "GET nodetemplate/id": s.getTemplate,
+		"DELETE nodetemplate/id": s.deleteTemplate,
+
+		"GET token": s.listTokens, "POST token": s.createToken, "GET token/id": s.getToken, "DELETE token/id": s.deleteToken,
+
+		"GET clusterregistrationtoken": s.listRegistrations, "POST clusterregistrationtoken": s.createRegistration,
+		"GET clusterregistrationtoken/id": s.getRegistration,
+	}[target]
+	if !found {
+		return fail(http.StatusNotFound, "NotFound", fmt.Sprintf("failed to find schema %s", c.collection))
+	}
+	return handle(c)
+}

@@ -1,0 +1,170 @@
+package rancher
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/base64"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Role is a user's global role.
+type Role int
+
+// The global roles.
+const (
+	// Standard may create clusters, and sees its own.
+	Standard Role = iota
+	// Admin sees every cluster and node template.
+	Admin
+	// LoginOnly may create nothing.
+	LoginOnly
+)
+
+// A User can log in with Token, which has no scope and does not expire.
+type User struct {
+	ID, Token string
+
+	role Role
+}
+
+// A Token is an API token, without its secret.
+type Token struct {
+	Name, Description, ClusterID string
+}
+
+type token struct {
+	Token
+
+	secret  string
+	user    *User
+	created time.Time
+	ttl     time.Duration
+}
+
+// AddUser returns a new user.
+func (s *Server) AddUser(role Role) *User {
+	defer s.lock()()
+	user := &User{ID: s.newID("u-"), role: role}
+	user.Token = s.mint(s.newID("token-"), user, Token{Description: "api"}, 0).value()
+	return user
+}
+
+// AddToken returns the value of a further token of the user's. The cluster ID is its scope; a ttl of 0 lasts.
+func (s *Server) AddToken(user *User, description, clusterID string, ttl time.Duration) string {
+	defer s.lock()()
+	return s.mint(s.newID("token-"), user, Token{Description: description, ClusterID: clusterID}, ttl).value()
+}
+
+// RevokeToken deletes a token, as its user could in Rancher's UI.
+func (s *Server) RevokeToken(name string) {
+	defer s.lock()()
+	delete(s.tokens, name)
+}
+
+// Tokens returns the tokens that still work, apart from each user's first.
+func (s *Server) Tokens() []Token {
+	defer s.lock()()
+	var live []Token
+	for _, t := range s.tokens {
+		if !s.expired(t) && t.value() != t.user.Token {
+			live = append(live, t.Token)
+		}
+	}
+	slices.SortFunc(live, func(a, b Token) int { return cmp.Compare(a.Name, b.Name) })
+	return live
+}
+
+func (s *Server) mint(name string, user *User, public Token, ttl time.Duration) *token {
+	public.Name = name
+	secret := strings.ToLower(rand.Text() + rand.Text() + rand.Text())[:54]
+	s.tokens[name] = &token{Token: public, secret: secret, user: user, created: s.now(), ttl: ttl}
+	return s.tokens[name]
+}
+
+func (t *token) value() string { return t.Name + ":" + t.secret }
+
+func (s *Server) expired(t *token) bool { return t.ttl > 0 && !s.now().Before(t.created.Add(t.ttl)) }
+
+// authenticate checks a request that concerns the given cluster, or none.
+func (s *Server) authenticate(r *http.Request, clusterID string) (*token, *answer) {
+	scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if scheme == "Basic" {
+		decoded, _ := base64.StdEncoding.DecodeString(value)
+		value = string(decoded)
+	}
+	name, _, _ := strings.Cut(value, ":")
+	var message string
+	switch t := s.tokens[name]; {
+	case t == nil || t.value() != value || s.expired(t):
+		message = "must authenticate"
+	case t.ClusterID != "" && t.ClusterID != clusterID:
+		message = "clusterID does not match"
+	default:
+		return t, nil
+	}
+	if !s.recorded() {
+		message = "Unauthorized 401: " + message
+	}
+	return nil, &answer{http.StatusUnauthorized, object{"type": "error", "status": "401", "message": message}}
+}
+
+func (s *Server) showToken(t *token) object {
+	shown := object{
+		"type": "token", "id": t.Name, "name": t.Name, "description": t.Description, "userId": t.user.ID, "clusterId": nil,
+		"created": t.created.UTC().Format(time.RFC3339), "ttl": t.ttl.Milliseconds(), "expiresAt": "", "expired": s.expired(t), "enabled": true,
+	}
+	if t.ClusterID != "" {
+		shown["clusterId"] = t.ClusterID
+	}
+	if t.ttl > 0 {
+		shown["expiresAt"] = t.created.Add(t.ttl).UTC().Format(time.RFC3339)
+	}
+	return shown
+}
+
+func (s *Server) createToken(c *call) answer {
+	millis, _ := strconv.ParseInt(str(c.body["ttl"]), 10, 64)
+	ttl := time.Duration(millis) * time.Millisecond
+	if !s.recorded() && (ttl == 0 || ttl > s.options.MaxTokenTTL) {
+		ttl = s.options.MaxTokenTTL
+	}
+	t := s.mint(s.newID("token-"), c.user, Token{Description: str(c.body["description"]), ClusterID: str(c.body["clusterId"])}, ttl)
+	shown := s.showToken(t)
+	shown["token"], shown["expiresAt"] = t.value(), ""
+	return created(shown)
+}
+
+func (s *Server) getToken(c *call) answer {
+	switch t := s.tokens[c.id]; {
+	case t == nil:
+		return notFound("tokens", c.id)
+	case t.user != c.user:
+		return fail(http.StatusNotFound, "NotFound", c.id+" not found")
+	default:
+		return ok(s.showToken(t))
+	}
+}
+
+// listTokens ignores filters and the limit.
+func (s *Server) listTokens(c *call) answer {
+	data := []object{}
+	for _, t := range s.tokens {
+		if t.user == c.user {
+			data = append(data, s.showToken(t))
+		}
+	}
+	slices.SortFunc(data, func(a, b object) int { return cmp.Compare(str(a["id"]), str(b["id"])) })
+	return ok(object{"type": "collection", "resourceType": "token", "data": data})
+}
+
+func (s *Server) deleteToken(c *call) answer {
+	if found := s.getToken(c); found.status != http.StatusOK {
+		return found
+	}
+	delete(s.tokens, c.id)
+	return answer{status: http.StatusNoContent}
+}
