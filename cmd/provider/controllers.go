@@ -7,6 +7,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/controller/externalcluster"
 	"github.com/providerclusters/provider-clusters/internal/controller/kubeconfigmerge"
 	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundle"
+	"github.com/providerclusters/provider-clusters/internal/controller/rke1cluster"
 	"github.com/providerclusters/provider-clusters/internal/controller/setup"
 	"github.com/providerclusters/provider-clusters/internal/controller/shoot"
 	"github.com/providerclusters/provider-clusters/internal/controller/vcluster"
@@ -18,6 +19,7 @@ var controllers = []func(context.Context, *setup.Environment) error{
 	externalcluster.Setup,
 	kubeconfigmerge.Setup,
 	manifestbundle.Setup,
+	rke1cluster.Setup,
 	shoot.Setup,
 	vcluster.Setup,
 }

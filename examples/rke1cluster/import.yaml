@@ -1,0 +1,17 @@
+# Takes over a cluster that was made in Rancher's UI, and scales one of its pools. All else stays as it is.
+# Without Delete among the policies, deleting this resource leaves the cluster.
+apiVersion: clusters.m.crossplane.io/v1alpha1
+kind: RKE1Cluster
+metadata:
+  name: legacy
+  namespace: default
+  annotations:
+    crossplane.io/external-name: c-abcde
+    clusters.m.crossplane.io/adopt: "true"
+spec:
+  providerConfigRef: {kind: ProviderConfig, name: rancher}
+  managementPolicies: [Observe, Create, Update]
+  forProvider:
+    nodePools:
+    - {name: work, id: "c-abcde:np-fghij", quantity: 5}
+  writeConnectionSecretToRef: {name: legacy-connection}
