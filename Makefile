@@ -3,6 +3,10 @@
 LOCAL := cluster/local
 TOOL := go -C $(LOCAL) run ./cmd/tool
 
+# The packaged provider is static. Building everything else the same way leaves
+# two compilations of the dependencies: this one and the race detector's.
+export CGO_ENABLED ?= 0
+
 # The race detector needs a C compiler.
 RACE ?= $(if $(shell command -v $$(go env CC)),-race)
 E2E ?= ./e2e/...
@@ -15,10 +19,11 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: ## Show the provider at work on local API servers, then clean up
-	@go -C $(LOCAL) build -o $(CURDIR)/.cache/bin/demo ./cmd/demo
-	@.cache/bin/demo $(ARGS)
+	@echo "Compiling. With empty caches, this and Gardener take several minutes."
+	@go -C $(LOCAL) build -ldflags='-s -w' -o ../../.cache/bin/demo ./cmd/demo
+	@.cache/bin/demo $(STAY)
 
-dev: ARGS += --stay
+dev: STAY := --stay
 dev: demo ## The same, but stay up and print a KUBECONFIG
 
 build: ## Build bin/provider

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/pkg/errors"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/process"
+	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+	"github.com/providerclusters/provider-clusters/cluster/local/tools"
+)
+
+// A part is one backend's share of the demo. Its resources are in examples/*.yaml.
+type part struct {
+	// simulated says in a sentence what is not real about it.
+	simulated string
+	// start runs before the provider does. It starts the backend, creates the
+	// Secrets that its examples name, and may add to d.providerOptions.
+	start func(ctx context.Context, d *demo) error
+	// prove runs once every resource is Ready, and reads the result as a user would.
+	prove func(ctx context.Context, d *demo) error
+}
+
+// parts is filled by each backend's own file.
+var parts []part
+
+type demo struct {
+	stack           *stack.Stack
+	control         *stack.Cluster
+	providerOptions stack.ProviderOptions
+	provider        *stack.Provider
+	// kubeconfigs are listed for those who stay, as "what it is: path".
+	kubeconfigs []string
+}
+
+func run(ctx context.Context, stay bool) error {
+	heading("Starting the control plane")
+	s, err := stack.Start(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	d := &demo{stack: s}
+	if err := d.start(ctx); err != nil {
+		return err
+	}
+	if err := d.show(ctx, stay); err != nil {
+		return errors.Errorf("%v\nThe provider's log ends:\n%s", err, process.Tail(d.provider.Log(), 15))
+	}
+	return nil
+}
+
+func (d *demo) start(ctx context.Context) error {
+	both, bothCtx := errgroup.WithContext(ctx)
+	both.Go(func() error {
+		_, err := stack.BuildProvider(bothCtx)
+		return err
+	})
+	both.Go(func() (err error) {
+		if d.control, err = d.stack.StartControlPlane(bothCtx); err != nil {
+			return err
+		}
+		return d.control.Apply(bothCtx, "", "{kind: Namespace, metadata: {name: crossplane-system}}")
+	})
+	err := both.Wait()
+	if err != nil {
+		return err
+	}
+	for _, p := range parts {
+		if err := p.start(ctx, d); err != nil {
+			return err
+		}
+	}
+	heading("Starting the provider")
+	if d.provider, err = d.stack.NewProvider(ctx, d.control, d.providerOptions); err != nil {
+		return err
+	}
+	return d.provider.Start(ctx)
+}
+
+func (d *demo) show(ctx context.Context, stay bool) error {
+	heading("Applying the examples")
+	examples := filepath.Join(d.stack.Root, "examples")
+	if _, err := d.kubectl(ctx, d.control.Kubeconfig(), "apply", "--filename", examples); err != nil {
+		return err
+	}
+	if err := d.follow(ctx, untilReady); err != nil {
+		return err
+	}
+	for _, p := range parts {
+		if err := p.prove(ctx, d); err != nil {
+			return err
+		}
+	}
+	if stay {
+		saySimulated()
+		return d.stay(ctx)
+	}
+	heading("Deleting the examples")
+	if _, err := d.kubectl(ctx, d.control.Kubeconfig(), "delete", "--wait=false", "--filename", examples); err != nil {
+		return err
+	}
+	if err := d.follow(ctx, untilGone); err != nil {
+		return err
+	}
+	saySimulated()
+	fmt.Println("\nThe demo passed. \"make dev\" runs it again and stays up.")
+	return nil
+}
+
+func saySimulated() {
+	heading("What was simulated")
+	fmt.Println("  The provider and every API server were real. The clusters have no nodes, so no pod ran.")
+	for _, p := range parts {
+		fmt.Println("  " + p.simulated)
+	}
+}
+
+func (d *demo) stay(ctx context.Context) error {
+	kubectl, err := tools.Path(ctx, "kubectl")
+	if err != nil {
+		return err
+	}
+	heading("Running until you press Ctrl-C. In another terminal:")
+	fmt.Printf("  export KUBECONFIG=%s\n  export PATH=\"$PATH:%s\"\n  kubectl get managed\n\n", d.control.KubeconfigPath(), filepath.Dir(kubectl))
+	for _, line := range append(d.kubeconfigs, "The provider's log: "+d.provider.Spec.Log) {
+		fmt.Println("  " + line)
+	}
+	if err := d.provider.Process().Wait(ctx); ctx.Err() == nil {
+		return errors.Errorf("the provider has ended: %v", err)
+	}
+	return nil
+}
+
+// offer saves a kubeconfig for those who stay.
+func (d *demo) offer(what, file string, kubeconfig []byte) error {
+	d.kubeconfigs = append(d.kubeconfigs, what+": "+filepath.Join(d.stack.Dir, file))
+	return stack.WriteFiles(d.stack.Dir, map[string][]byte{file: kubeconfig})
+}
+
+// putSecret creates a Secret with one key on the control plane.
+func (d *demo) putSecret(ctx context.Context, namespace, name, key string, value []byte) error {
+	return d.control.Apply(ctx, namespace, fmt.Sprintf("{kind: Secret, metadata: {name: %s}, stringData: {%q: %q}}", name, key, value))
+}
+
+// publishedKubeconfig returns the kubeconfig in a connection secret of the examples.
+func (d *demo) publishedKubeconfig(ctx context.Context, name string) ([]byte, error) {
+	secret := &corev1.Secret{}
+	err := d.control.Client().Get(ctx, client.ObjectKey{Namespace: corev1.NamespaceDefault, Name: name}, secret)
+	return secret.Data["kubeconfig"], errors.Wrapf(err, "cannot read Secret %s", name)
+}
+
+// kubectl shows a command and its output, and returns the output.
+func (d *demo) kubectl(ctx context.Context, kubeconfig []byte, args ...string) (string, error) {
+	fmt.Println("  $ kubectl", strings.ReplaceAll(strings.Join(args, " "), d.stack.Root+"/", ""))
+	out, err := d.stack.Run(ctx, kubeconfig, "kubectl", args...)
+	for line := range strings.Lines(out) {
+		fmt.Println("  " + strings.TrimRight(line, "\n"))
+	}
+	return out, err
+}
+
+func heading(text string) { fmt.Printf("\n==> %s\n", text) }

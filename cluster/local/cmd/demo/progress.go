@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+)
+
+const patience = 5 * time.Minute
+
+func untilReady(resources []stack.Object) error {
+	if len(resources) == 0 {
+		return errors.New("there is no resource")
+	}
+	for _, o := range resources {
+		if !o.Ready() {
+			return errors.New(o.Summary())
+		}
+	}
+	return nil
+}
+
+func untilGone(resources []stack.Object) error {
+	if len(resources) > 0 {
+		return errors.New("not deleted: " + resources[0].Summary())
+	}
+	return nil
+}
+
+// follow prints each change in the managed resources' state until done accepts them.
+func (d *demo) follow(ctx context.Context, done func([]stack.Object) error) error {
+	start, shown := time.Now(), map[string]string{}
+	return stack.Retry(ctx, patience, func() error {
+		resources, err := d.managed(ctx)
+		if err != nil {
+			return err
+		}
+		states := map[string]string{}
+		for name := range shown {
+			states[name] = "Gone"
+		}
+		for _, o := range resources {
+			states[o.GetKind()+"/"+o.GetName()] = state(o)
+		}
+		for _, name := range slices.Sorted(maps.Keys(states)) {
+			if states[name] != shown[name] {
+				fmt.Printf("  %5.1fs  %-24s %s\n", time.Since(start).Seconds(), name, states[name])
+			}
+		}
+		shown = states
+		return done(resources)
+	})
+}
+
+func state(o stack.Object) string {
+	c := o.Condition("Ready")
+	switch synced := o.Condition("Synced"); {
+	case synced.Status == "False":
+		c = synced
+	case o.GetDeletionTimestamp() != nil && c.Status == "True":
+		return "Deleting"
+	case o.Ready():
+		return "Ready"
+	}
+	if c.Message == "" {
+		return c.Reason
+	}
+	return c.Reason + ": " + c.Message
+}
+
+func (d *demo) managed(ctx context.Context) ([]stack.Object, error) {
+	crds, err := d.stack.CRDs()
+	if err != nil {
+		return nil, err
+	}
+	var resources []stack.Object
+	for _, crd := range crds {
+		items, err := d.control.List(ctx, stack.DefinedKind(crd), "")
+		if err != nil {
+			return nil, err
+		}
+		for i := range items {
+			if o := (stack.Object{Unstructured: &items[i]}); o.Field("spec.forProvider") != nil {
+				resources = append(resources, o)
+			}
+		}
+	}
+	return resources, nil
+}
