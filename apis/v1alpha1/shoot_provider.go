@@ -58,12 +58,14 @@ type ShootWorker struct {
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0-9]+%$`
+	// +kubebuilder:validation:XValidation:rule="self.endsWith('%') || self >= 0 && self <= 2147483647",message="maxSurge must be a number from 0, or a percentage"
 	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
 
 	// MaxUnavailable is how many nodes it may take away: a number or a percentage.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0-9]+%$`
+	// +kubebuilder:validation:XValidation:rule="self.endsWith('%') || self >= 0 && self <= 2147483647",message="maxUnavailable must be a number from 0, or a percentage"
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 
 	// Zones are the availability zones of the nodes. On aws, azure and gcp they can be added to, not removed.

@@ -378,6 +378,9 @@ spec:
                                 25%.'
                               pattern: ^[0-9]+%$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: maxSurge must be a number from 0, or a percentage
+                                rule: self.endsWith('%') || self >= 0 && self <= 2147483647
                             maxUnavailable:
                               anyOf:
                               - type: integer
@@ -386,6 +389,10 @@ spec:
                                 take away: a number or a percentage.'
                               pattern: ^[0-9]+%$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: maxUnavailable must be a number from 0, or
+                                  a percentage
+                                rule: self.endsWith('%') || self >= 0 && self <= 2147483647
                             maximum:
                               description: Maximum is the most nodes that the autoscaler
                                 may ask for.
