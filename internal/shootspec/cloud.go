@@ -22,8 +22,12 @@ type site struct {
 	// network is empty unless the user chose one.
 	network          string
 	nodes, liveNodes string
-	// zones are those of the wished pools, in order of appearance.
-	zones []string
+	// zones and liveZones are those of the wished and the live pools, in order of appearance.
+	zones, liveZones []string
+}
+
+func (s site) asksNothingNew() bool {
+	return s.unchanged("") && !slices.ContainsFunc(s.zones, func(zone string) bool { return !slices.Contains(s.liveZones, zone) })
 }
 
 // A generator completes a provider config, which is empty for a new Shoot. It

@@ -163,8 +163,9 @@ func (d *draft) settleConfig(field string) error {
 	}
 	config := clone(keepAddedKeys(live, before, wish))
 
-	generated := !verbatim && generators[s.cloud] != nil && len(list(d.spec, workersPath)) > 0 && (live != nil || !d.adopted)
-	if generated {
+	// The config of an adopted Shoot stays as it is, or absent, until the wish needs more of it.
+	untouched := d.adopted && (live == nil || s.asksNothingNew())
+	if !verbatim && !untouched && generators[s.cloud] != nil && len(list(d.spec, workersPath)) > 0 {
 		if err := s.generate(field, config); err != nil {
 			return err
 		}
@@ -183,12 +184,18 @@ func (d *draft) site() site {
 		liveNodes: text(d.live, "networking.nodes"),
 	}
 	s.nodes = cmp.Or(text(d.spec, "networking.nodes"), s.liveNodes)
-	for _, pool := range objects(list(d.spec, workersPath)) {
+	s.zones, s.liveZones = zonesInUse(d.spec), zonesInUse(d.live)
+	return s
+}
+
+func zonesInUse(spec Object) []string {
+	var zones []string
+	for _, pool := range objects(list(spec, workersPath)) {
 		for _, zone := range zonesOf(pool) {
-			if !slices.Contains(s.zones, zone) {
-				s.zones = append(s.zones, zone)
+			if !slices.Contains(zones, zone) {
+				zones = append(zones, zone)
 			}
 		}
 	}
-	return s
+	return zones
 }

@@ -129,6 +129,19 @@ func TestAGivenConfigKeepsOnlyWhatOthersAdded(t *testing.T) {
 	}
 }
 
+func TestAnAdoptedConfigChangesOnlyForANewZone(t *testing.T) {
+	const config = `{networks: {vpc: {id: theirs}}}`
+	live := parse(t, `{networking: {nodes: 10.0.0.0/16}, provider: {type: aws, workers: [{name: a, zones: [a]}], infrastructureConfig: `+config+`}}`)
+	for zones, want := range map[string]int{"a": 0, "a, b": 2} {
+		spec, err := desiredSpec(Shape{Spec: parse(t, `provider: {workers: [{name: a, zones: [`+zones+`]}]}`)}, Record{Adoption: "1"}, live)
+		checkError(t, err, "")
+		sent := child(spec, "provider."+InfrastructureConfig)
+		if len(list(sent, "networks.zones")) != want || (sent == nil) != (want == 0) || get(sent, "networks.vpc.cidr") != nil {
+			t.Errorf("zones %s: the config is %v", zones, sent)
+		}
+	}
+}
+
 func TestAWorkerlessShootGetsNothingThatNeedsWorkers(t *testing.T) {
 	spec, err := desiredSpec(Shape{Spec: parse(t, `provider: {type: aws}`), NetworkCIDR: "10.0.0.0/16"}, Record{}, nil)
 	checkError(t, err, "")

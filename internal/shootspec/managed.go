@@ -16,6 +16,7 @@ var lasting = []struct{ path, within string }{
 	{"region", "region"},
 	{"cloudProfile", "cloudProfile"},
 	{"seedName", "seedName"},
+	{"seedSelector", "seedSelector"},
 	{"credentialsBindingName", "credentialsBindingName"},
 	{"secretBindingName", "secretBindingName"},
 	{"dns.domain", "dns"},
