@@ -1,6 +1,7 @@
 // Package garden runs a Gardener landscape on the local stack. Its API server,
 // controller manager, admission webhook and roles are Gardener's own. Only the
-// gardenlet and the scheduler are a stand-in, so no cloud is ever called.
+// gardenlet, the scheduler and the AWS extension's webhook are stand-ins, so no
+// cloud is ever called.
 package garden
 
 import (
@@ -76,6 +77,7 @@ func (g *Garden) install(ctx context.Context) error {
 	rest, ctx := errgroup.WithContext(ctx)
 	rest.Go(func() error { return g.startControllerManager(ctx) })
 	rest.Go(func() error { return g.startAdmissionController(ctx) })
+	rest.Go(func() error { return g.startAWSWebhookStandIn(ctx) })
 	rest.Go(func() error { return g.applyPatiently(ctx, "", landscape) })
 	return rest.Wait()
 }

@@ -21,6 +21,15 @@ kind: Secret
 metadata: {name: dns, namespace: garden}
 stringData: {unused: "true"}
 ---
+# Without a current heartbeat, Gardener soon reports the health of every Shoot on a seed as Unknown.
+{kind: Namespace, metadata: {name: gardener-system-seed-lease}}
+---
+{kind: Lease, metadata: {name: aws, namespace: gardener-system-seed-lease}, spec: {renewTime: "2200-01-01T00:00:00.000000Z"}}
+---
+{kind: Lease, metadata: {name: azure, namespace: gardener-system-seed-lease}, spec: {renewTime: "2200-01-01T00:00:00.000000Z"}}
+---
+{kind: Lease, metadata: {name: gcp, namespace: gardener-system-seed-lease}, spec: {renewTime: "2200-01-01T00:00:00.000000Z"}}
+---
 kind: CloudProfile
 metadata: {name: aws}
 spec:

@@ -1,0 +1,119 @@
+package garden
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+
+	gardener "github.com/gardener/gardener/pkg/apis/core/v1beta1"
+	"github.com/pkg/errors"
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+const awsWebhookText = `
+kind: MutatingWebhookConfiguration
+metadata: {name: aws-extension-stand-in}
+webhooks:
+- name: aws.stand-in.example.org
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 30
+  clientConfig: {url: %q, caBundle: %s}
+  rules: [{operations: [CREATE], apiGroups: [core.gardener.cloud], apiVersions: [v1beta1], resources: [shoots]}]
+`
+
+// startAWSWebhookStandIn adds to a new Shoot's raw configs what the AWS
+// extension's webhook does. No field manager owns those keys, and a client that
+// sends its own config again loses them for good.
+func (g *Garden) startAWSWebhookStandIn(ctx context.Context) error {
+	pair := g.CA().Server()
+	cert, err := tls.X509KeyPair(pair.Cert, pair.Key)
+	if err != nil {
+		return errors.Wrap(err, "cannot load the webhook's certificate")
+	}
+	server := httptest.NewUnstartedServer(http.HandlerFunc(reviewShoot))
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	context.AfterFunc(g.stack.Context(), server.Close) //nolint:contextcheck // It lives as long as the stack.
+	return g.Apply(ctx, "", fmt.Sprintf(awsWebhookText, server.URL, g.caBundle()))
+}
+
+func reviewShoot(w http.ResponseWriter, r *http.Request) {
+	var review admissionv1.AdmissionReview
+	if err := json.NewDecoder(r.Body).Decode(&review); err != nil || review.Request == nil {
+		http.Error(w, "not an admission review", http.StatusBadRequest)
+		return
+	}
+	patch, err := awsAdditions(review.Request.Object.Raw)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	review.Request, review.Response = nil, &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
+	if patch != nil {
+		review.Response.Patch, review.Response.PatchType = patch, new(admissionv1.PatchTypeJSONPatch)
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(review) // The server may have left.
+}
+
+// awsAdditions returns a JSON patch, or nil for a Shoot that the extension leaves alone.
+func awsAdditions(object []byte) ([]byte, error) {
+	var shoot gardener.Shoot
+	if err := json.Unmarshal(object, &shoot); err != nil {
+		return nil, err
+	}
+	provider, networking := shoot.Spec.Provider, shoot.Spec.Networking
+	if provider.Type != "aws" || len(provider.Workers) == 0 || networking == nil {
+		return nil, nil
+	}
+	var patch []map[string]any
+	for _, addition := range []struct {
+		path   string
+		config *runtime.RawExtension
+		key    []string
+		value  bool
+	}{
+		{"/spec/networking/providerConfig", networking.ProviderConfig, []string{"overlay", "enabled"}, false},
+		{"/spec/provider/controlPlaneConfig", provider.ControlPlaneConfig, []string{"cloudControllerManager", "useCustomRouteController"}, true},
+		{"/spec/provider/infrastructureConfig", provider.InfrastructureConfig, []string{"enableMTUCustomizer"}, false},
+	} {
+		config := map[string]any{}
+		if addition.config != nil {
+			if err := json.Unmarshal(addition.config.Raw, &config); err != nil {
+				return nil, errors.Wrap(err, addition.path)
+			}
+		}
+		if _, given, err := unstructured.NestedBool(config, addition.key...); given || err != nil {
+			continue
+		}
+		if err := unstructured.SetNestedField(config, addition.value, addition.key...); err != nil {
+			return nil, errors.Wrap(err, addition.path)
+		}
+		patch = append(patch, map[string]any{"op": "add", "path": addition.path, "value": kindFirst(config)})
+	}
+	if patch == nil {
+		return nil, nil
+	}
+	return json.Marshal(patch)
+}
+
+// kindFirst has the key order of a Go struct, as the extension's output does.
+// Gardener compares configs as bytes, so sorting them again is a change.
+func kindFirst(config map[string]any) any {
+	kind, named := config["kind"].(string)
+	if !named {
+		return config
+	}
+	delete(config, "kind")
+	rest, _ := json.Marshal(config) //nolint:errchkjson // It came from JSON.
+	return json.RawMessage(fmt.Sprintf(`{"kind":%q,%s`, kind, rest[1:]))
+}
