@@ -1,0 +1,110 @@
+package shoot_test
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
+	"github.com/providerclusters/provider-clusters/cluster/local/harness"
+)
+
+func (f *fixture) nextKubeconfig(old []byte) (kubeconfig []byte) {
+	f.t.Helper()
+	harness.Eventually(f.t, func() error {
+		if kubeconfig = f.Secret("access")["kubeconfig"]; bytes.Equal(kubeconfig, old) {
+			return errors.New("the kubeconfig is still the old one")
+		}
+		return nil
+	})
+	return kubeconfig
+}
+
+func (f *fixture) wantLife(shoot harness.Object, want time.Duration) {
+	f.t.Helper()
+	expiry, err := time.Parse(time.RFC3339, shoot.Str("status.atProvider.credentialExpiresAt"))
+	if life := time.Until(expiry); err != nil || life > want || life < want-5*time.Minute {
+		f.t.Errorf("The kubeconfig has %s to live (%v), want %s", life, err, want)
+	}
+}
+
+// awaitAPIServer waits for the end of an operation that starts an API server, which a busy machine makes slow.
+func (f *fixture) awaitAPIServer(name, path, want string) {
+	f.t.Helper()
+	harness.Within(f.t, 4*harness.Timeout, func() error {
+		shoot, err := f.garden.Find(kind, name)
+		return cmp.Or(err, harness.Contains(shoot.Str(path), want))
+	})
+}
+
+func TestKubeconfigsWork(t *testing.T) {
+	f := start(t)
+	gardenlet := f.garden.Shoot("prod").WithAPIServer()
+	f.apply("prod", withSecret, forProvider(`kubeconfig: {ttl: 48h}`))
+	f.awaitAPIServer("prod", "status.lastOperation.state", "Succeeded")
+	f.wantLife(f.WaitReady(kind, "prod"), 24*time.Hour) // The garden's limit.
+	admin := f.Secret("access")["kubeconfig"]
+	f.KubectlWith(admin, "create", "namespace", "proof")
+
+	gardenlet.RotateCA()
+	f.awaitAPIServer("prod", "status.credentials.rotation.certificateAuthorities.phase", "Completed")
+	harness.Eventually(t, func() error {
+		_, err := f.TryKubectl(f.nextKubeconfig(admin), "get", "namespace", "proof")
+		return err
+	})
+
+	f.settle("prod", withSecret, forProvider(`kubeconfig: {access: Viewer, ttl: 1h}`))
+	f.wantLife(f.Get(kind, "prod"), time.Hour)
+	viewer := f.Secret("access")["kubeconfig"]
+	harness.Eventually(t, func() error {
+		_, err := f.TryKubectl(viewer, "get", "namespace", "proof")
+		return err
+	})
+	if _, err := f.TryKubectl(viewer, "delete", "namespace", "proof"); err == nil || harness.Contains(err.Error(), "forbidden") != nil {
+		t.Errorf("A viewer's deletion gave %v", err)
+	}
+
+	since := time.Now()
+	f.Delete("Secret", "access")
+	f.WaitSecret("access", "kubeconfig")
+	f.wantRest("prod", since)
+}
+
+// grantOnly shortens the life that the garden reports, as it grants no less than ten minutes.
+func grantOnly(life time.Duration) faultproxy.Fault {
+	return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		r.Header.Del("Accept-Encoding")
+		reply := httptest.NewRecorder()
+		forward.ServeHTTP(reply, r)
+		var answer map[string]any
+		_ = json.Unmarshal(reply.Body.Bytes(), &answer) // What is illegible fails the test later.
+		if status, ok := answer["status"].(map[string]any); ok {
+			status["expirationTimestamp"] = time.Now().Add(life).Format(time.RFC3339)
+		}
+		maps.Copy(w.Header(), reply.Header())
+		w.Header().Del("Content-Length")
+		w.WriteHeader(reply.Code)
+		_ = json.NewEncoder(w).Encode(answer) //nolint:errchkjson // The client may have left.
+	}
+}
+
+func TestRenewalGoesByTheGrantedExpiry(t *testing.T) {
+	f := start(t)
+	const life = 9 * time.Second
+	f.proxy().Inject(faultproxy.Match{Path: "adminkubeconfig", Times: 1}, grantOnly(life))
+	f.apply("prod", withSecret)
+	f.nextKubeconfig(f.WaitSecret("access", "kubeconfig"))
+	f.wantRest("prod", time.Now())
+	f.wantLife(f.WaitReady(kind, "prod"), 24*time.Hour)
+	minted := f.requests(time.Time{}).Resource("shoots/adminkubeconfig")
+	if len(minted) != 2 || minted[1].Time.Sub(minted[0].Time) < life/2 {
+		t.Errorf("Want one renewal, after two thirds of the life, got %s", minted)
+	}
+}

@@ -1,0 +1,179 @@
+package shoot_test
+
+import (
+	"flag"
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
+	"github.com/providerclusters/provider-clusters/cluster/local/harness"
+)
+
+func TestAFaultIsNeverReadAsGone(t *testing.T) {
+	f := start(t)
+	proxy := f.proxy()
+	kept := f.settle("kept")
+	f.settle("leaving")
+	since := time.Now()
+	var rule *faultproxy.Rule
+	for i, code := range []int{http.StatusServiceUnavailable, http.StatusForbidden, http.StatusNotFound} {
+		next := proxy.Inject(faultproxy.Match{}, faultproxy.Answer(code))
+		if i == 0 {
+			proxy.Cut()
+			f.Delete(kind, "leaving")
+			f.WaitNotReady(kind, "kept", "ClusterUnreachable")
+		} else {
+			rule.Remove()
+			f.WaitNotSynced(kind, "kept", "", http.StatusText(code))
+		}
+		f.WaitNotReady(kind, "leaving", "Deleting", http.StatusText(code))
+		rule = next
+	}
+	rule.Remove()
+	f.WaitGone(kind, "leaving")
+	f.want(f.WaitReady(kind, "kept"), "status.atProvider.uid", string(kept.GetUID()))
+	for _, write := range f.requests(since).Writes() {
+		if write.Name != "leaving" {
+			t.Errorf("Unexpected: %s", write)
+		}
+	}
+}
+
+func TestABadConfigIsExplainedAndHeals(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	f := &fixture{Env: e, t: t, garden: e.NewProject()}
+	edited := func(edit func(*clientcmdapi.AuthInfo, *clientcmdapi.Context)) []byte {
+		config, err := clientcmd.Load(f.garden.Member.Kubeconfig)
+		harness.Check(t, err)
+		context := config.Contexts[config.CurrentContext]
+		edit(config.AuthInfos[context.AuthInfo], context)
+		data, err := clientcmd.Write(*config)
+		harness.Check(t, err)
+		return data
+	}
+	f.apply("prod")
+	f.WaitNotReady(kind, "prod", "WaitingForConfig", "ProviderConfig garden")
+	for _, tc := range []struct {
+		kubeconfig      []byte
+		reason, message string
+	}{
+		{[]byte("{" + f.Canary()), "InvalidKubeconfig", "Secret garden"},
+		{edited(func(u *clientcmdapi.AuthInfo, _ *clientcmdapi.Context) { u.Token = f.Canary() }), "CredentialRefused", "Unauthorized"},
+		{edited(func(u *clientcmdapi.AuthInfo, _ *clientcmdapi.Context) {
+			u.Exec = &clientcmdapi.ExecConfig{Command: "gardenlogin"}
+		}), "InvalidKubeconfig", "exec"},
+		{edited(func(_ *clientcmdapi.AuthInfo, c *clientcmdapi.Context) { c.Namespace = "" }), "InvalidConfig", "spec.gardener.namespace"},
+		{edited(func(_ *clientcmdapi.AuthInfo, c *clientcmdapi.Context) { c.Namespace = "garden-theirs" }), "RefusedByGardener", "a member of the project"},
+		{f.garden.Member.ViewerKubeconfig, "RefusedByGardener", "forbidden"},
+	} {
+		f.UseGarden("garden", tc.kubeconfig)
+		f.WaitNotSynced(kind, "prod", tc.reason, tc.message)
+	}
+	f.Delete("Secret", "garden")
+	f.WaitNotReady(kind, "prod", "WaitingForInput", "Secret garden")
+	if writes := f.requests(time.Time{}).Writes(); len(writes) > 0 {
+		t.Errorf("A bad config led to writes: %s", writes)
+	}
+	f.UseGarden("garden", f.garden.Member.Kubeconfig)
+	f.WaitReady(kind, "prod")
+}
+
+func TestLostRepliesRepeatNothing(t *testing.T) {
+	f := start(t)
+	proxy := f.proxy()
+	for _, patch := range []string{`{}`, workers(cpuPool + "," + bigPool)} {
+		since := time.Now()
+		rule := proxy.Inject(faultproxy.Match{Writes: true, Times: 1}, faultproxy.DropReply())
+		f.settle("prod", patch)
+		succeeded := 0
+		for _, write := range f.requests(since).Writes() {
+			if write.Code < http.StatusMultipleChoices {
+				succeeded++
+			}
+		}
+		if rule.Hits() != 1 || succeeded != 1 {
+			t.Errorf("%d replies were lost, and the requests are %s", rule.Hits(), f.requests(since))
+		}
+	}
+}
+
+func TestAShootThatAppearsDuringCreationIsNotTaken(t *testing.T) {
+	f := start(t)
+	arrived, proceed := make(chan struct{}), make(chan struct{})
+	f.proxy().Inject(faultproxy.Match{Writes: true, Times: 1}, faultproxy.Before(func(r *http.Request) {
+		close(arrived)
+		select {
+		case <-proceed:
+		case <-r.Context().Done():
+		}
+	}))
+	f.apply("prod", forProvider(`purpose: testing`))
+	select {
+	case <-arrived:
+	case <-time.After(harness.Timeout):
+		t.Fatal("The provider has sent nothing")
+	}
+	f.byHand("prod")
+	close(proceed)
+	f.WaitNotSynced(kind, "prod", "NotOwned")
+	f.want(f.garden.Get(kind, "prod"), "spec.purpose", "evaluation")
+}
+
+func TestPollingIsTheBackstop(t *testing.T) {
+	f := start(t)
+	f.OwnProvider("--poll=1s")
+	watches := faultproxy.Match{When: func(r *http.Request) bool { return r.URL.Query().Has("watch") }}
+	f.proxy().Inject(watches, faultproxy.Hang())
+	f.settle("prod")
+	f.edit("prod", "replace", "/spec/provider/workers/0/maximum", "9")
+	f.garden.WaitField(kind, "prod", "spec.provider.workers.0.maximum", "3")
+}
+
+var fleetSize = flag.Int("shoots", 8, "the number of Shoots in TestAFleetAtRest; above 100 it rests for two default polls")
+
+func TestAFleetAtRest(t *testing.T) {
+	f := start(t)
+	poll, polls := time.Second, 4
+	if *fleetSize > 100 {
+		poll, polls = time.Minute, 2
+	}
+	provider := f.OwnProvider("--poll=" + poll.String())
+	f.settle("full", withSecret, forProvider(`kubernetes: {version: "1.34", oidc: {issuerURL: "https://id.example.org", clientID: a}},
+  extraSpec: {kubernetes: {kubeAPIServer: {eventTTL: 2h}}}`))
+	for i := range *fleetSize - 1 {
+		f.apply(fmt.Sprint("s", i))
+	}
+	harness.Within(t, harness.Timeout+time.Duration(*fleetSize)*time.Second, func() error {
+		for _, shoot := range f.List(kind) {
+			if !shoot.Ready() {
+				time.Sleep(poll / 10) // Listing a fleet is costly.
+				return errors.New(shoot.Summary())
+			}
+		}
+		return nil
+	})
+	before := f.Get(kind, "full")
+
+	restarted := time.Now()
+	provider.Restart()
+	f.Reconcile(kind, "full")
+	resting := time.Now()
+	time.Sleep(time.Duration(polls) * poll) // This is the rest that is measured.
+	requests := f.garden.Requests().In(f.garden.Namespace).Since(resting)
+	t.Logf("%d Shoots at rest for %s: %d requests", *fleetSize, time.Since(resting).Round(time.Second), len(requests))
+	if limit := 2 * (int(time.Since(resting)/poll) + 2); len(requests) > limit {
+		t.Errorf("Want at most %d requests, got %s", limit, requests)
+	}
+	f.wantRest("full", restarted)
+	f.want(f.Get(kind, "full"), "status.conditions", jsonAt(before, "status.conditions"))
+	if watches := f.requests(restarted).Verb("watch").Resource("shoots"); len(watches) != 1 {
+		t.Errorf("Want one watch of Shoots, got %s", watches)
+	}
+}
