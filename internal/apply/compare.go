@@ -80,12 +80,9 @@ func (k *Kind) gainsFields(o Object, before, after []byte) bool {
 		metadata, _ := decodeMetadata(data)
 		return managers(metadata.ManagedFields).applied(k.view.holder.Manager)
 	}
-	for field := range held(after).Difference(held(before)).All() {
-		if !o.isIgnored(field) {
-			return true
-		}
-	}
-	return false
+	gains := false
+	held(after).Difference(held(before)).Iterate(func(field fieldpath.Path) { gains = gains || !o.isIgnored(field) })
+	return gains
 }
 
 // content strips an object of what the server and the bundle's marks add to it.

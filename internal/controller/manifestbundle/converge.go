@@ -35,7 +35,7 @@ func (b *bundle) announce(ctx context.Context) error {
 	if len(b.leftovers) > 0 && l.record.Before == 0 {
 		l.record.Before = l.Existing()
 	}
-	listed := len(l.Entries)
+	listed, announced := len(l.Entries), false
 	b.noteItems()
 	for _, it := range b.items {
 		if it.action == inSync || it.problem != nil || it.drifted() {
@@ -44,17 +44,18 @@ func (b *bundle) announce(ctx context.Context) error {
 		// Were the provider to stop after the write, and the render to be changed back, the old stamp would match again.
 		entry, _ := it.entryAfter(b.holder, true)
 		entry.Dirty = entry.Desired != 0
-		it.entry, l.Entries[it.ID] = entry, entry
+		it.entry, l.Entries[it.ID], announced = entry, entry, true
 	}
 	if len(l.Entries) > listed {
 		if err := b.checkSize(); err != nil {
 			return err
 		}
 	}
-	if slices.ContainsFunc(b.items, func(it *item) bool { return it.action != inSync && it.problem == nil && !it.drifted() }) {
-		b.pass.NotReady(v1alpha1.ReasonApplying, "applying revision "+b.desired.revision)
-	}
 	l.record.Optional = union(l.record.Optional, b.inputs.Present)
+	if !announced {
+		return b.bind(ctx)
+	}
+	b.pass.NotReady(v1alpha1.ReasonApplying, "applying revision "+b.desired.revision)
 	return b.commit(ctx)
 }
 

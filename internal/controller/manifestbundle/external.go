@@ -105,11 +105,11 @@ func (b *bundle) survey(ctx context.Context) error {
 	}
 	b.status.Revision, b.status.Objects = b.desired.revision, len(b.desired.objects)
 	if connectErr != nil {
-		return connectErr
+		return b.loseSight(connectErr)
 	}
 	identity, err := b.cluster.AwaitHealth(ctx)
 	if err != nil {
-		return err
+		return b.loseSight(err)
 	}
 	if err := b.readLedger(); err != nil {
 		return err
@@ -124,6 +124,14 @@ func (b *bundle) survey(ctx context.Context) error {
 	b.look(ctx)
 	b.findLeftovers()
 	return nil
+}
+
+// loseSight ends readiness when the cluster cannot be seen: nothing is known of its objects then.
+func (b *bundle) loseSight(err error) error {
+	if severity, reason := condition.Of(setup.Explain(err)); severity == condition.Failed && reason != xpv2.ReasonReconcileError {
+		b.pass.NotReady(reason, err.Error())
+	}
+	return err
 }
 
 func (b *bundle) connect(ctx context.Context) error {

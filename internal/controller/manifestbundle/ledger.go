@@ -177,7 +177,7 @@ func (b *bundle) stage() {
 func (b *bundle) commit(ctx context.Context) error {
 	before := b.status.Inventory
 	b.stage()
-	if err := b.pass.Bind(ctx, ownership.Binding{Cluster: b.target}); err != nil {
+	if err := b.bind(ctx); err != nil {
 		b.status.Inventory = before
 		return err
 	}
@@ -185,6 +185,10 @@ func (b *bundle) commit(ctx context.Context) error {
 		return nil
 	}
 	return b.pass.SaveStatus(ctx)
+}
+
+func (b *bundle) bind(ctx context.Context) error {
+	return b.pass.Bind(ctx, ownership.Binding{Cluster: b.target})
 }
 
 // checkSize refuses an inventory that could come to be too large to save.

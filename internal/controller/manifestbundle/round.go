@@ -2,10 +2,12 @@ package manifestbundle
 
 import (
 	"context"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/pkg/errors"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -61,12 +63,22 @@ func (b *bundle) mayRead(ctx context.Context) bool {
 func sideBySide[T any](ctx context.Context, all []T, proceed func(context.Context) bool, work func(T)) []T {
 	var group errgroup.Group
 	group.SetLimit(workers)
-	defer group.Wait() //nolint:errcheck // No worker returns an error.
+	defer func() {
+		// In the pass's own goroutine a panic fails this bundle alone.
+		if err := group.Wait(); err != nil {
+			panic(err)
+		}
+	}()
 	for i, element := range all {
 		if !proceed(ctx) {
 			return all[i:]
 		}
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = errors.Errorf("%v\n%s", cause, debug.Stack())
+				}
+			}()
 			work(element)
 			return nil
 		})
