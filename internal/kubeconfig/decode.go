@@ -2,6 +2,7 @@ package kubeconfig
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"io"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/providerclusters/provider-clusters/internal/textenc"
 )
+
+const noBreakSpace = "\u00a0"
 
 // ErrEmpty means that the data holds nothing but blanks and comments.
 var ErrEmpty = errors.New("the kubeconfig is empty")
@@ -80,7 +83,7 @@ func toJSON(text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := refuseRepeatedKeys(document); err != nil {
+	if err := checkKeys(document); err != nil {
 		return nil, err
 	}
 	var value any
@@ -106,7 +109,7 @@ func onlyDocument(text []byte) (*yamlv3.Node, error) {
 		case errors.Is(err, io.EOF):
 			return found, nil
 		case err != nil:
-			return nil, describeYAMLError(err)
+			return nil, cmp.Or(strayBlank(text), describeYAMLError(err))
 		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
 		case found != nil:
 			return nil, errors.Errorf("the kubeconfig has a second YAML document at line %d: store one kubeconfig per key", document.Line)
@@ -116,12 +119,33 @@ func onlyDocument(text []byte) (*yamlv3.Node, error) {
 	}
 }
 
-// refuseRepeatedKeys catches two files joined with cat, of which kubectl would
-// keep only the second.
-func refuseRepeatedKeys(node *yamlv3.Node) error {
+// strayBlank names what a paste from a web page or an editor's tab key leaves, and the eye cannot see.
+func strayBlank(text []byte) error {
+	for i, line := range strings.Split(string(text), "\n") {
+		switch content := strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(strings.TrimSpace(content), "#"):
+		case strings.Contains(content, noBreakSpace):
+			return errNoBreakSpace(i + 1)
+		case strings.HasPrefix(content, "\t") && !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")):
+			return errors.Errorf("the kubeconfig is not valid YAML: line %d is indented with a tab; use spaces", i+1)
+		}
+	}
+	return nil
+}
+
+func errNoBreakSpace(line int) error {
+	return errors.Errorf("the kubeconfig has a no-break space (U+00A0) at line %d: replace it with a plain one", line)
+}
+
+// checkKeys catches two files joined with cat, of which kubectl would keep only
+// the second, and a key indented with no-break spaces, which it would ignore.
+func checkKeys(node *yamlv3.Node) error {
 	seen := map[string]int{}
 	for i, child := range node.Content {
 		if node.Kind == yamlv3.MappingNode && i%2 == 0 {
+			if strings.HasPrefix(child.Value, noBreakSpace) {
+				return errNoBreakSpace(child.Line)
+			}
 			if first, repeated := seen[child.Value]; repeated {
 				key := "a key"
 				if fieldName.MatchString(child.Value) {
@@ -131,7 +155,7 @@ func refuseRepeatedKeys(node *yamlv3.Node) error {
 			}
 			seen[child.Value] = child.Line
 		}
-		if err := refuseRepeatedKeys(child); err != nil {
+		if err := checkKeys(child); err != nil {
 			return err
 		}
 	}
@@ -178,7 +202,7 @@ func describeYAMLError(err error) error {
 	}
 	// The scanner gives no number for the first line.
 	if err.Error() == "yaml: found character that cannot start any token" {
-		return errors.New("the kubeconfig is not valid YAML or JSON: line 1 has a character that cannot start a value, such as a tab or a code fence")
+		return errors.New("the kubeconfig is not valid YAML or JSON: line 1 has a character that cannot start a value, such as that of a code fence")
 	}
 	return errors.New("the kubeconfig is not valid YAML or JSON")
 }

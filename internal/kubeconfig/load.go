@@ -2,6 +2,7 @@ package kubeconfig
 
 import (
 	"encoding/base64"
+	"fmt"
 	"net/url"
 	"strings"
 	"unicode"
@@ -9,6 +10,9 @@ import (
 	"github.com/pkg/errors"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 )
+
+// ErrExec is in the error for a user that AllowExec would have admitted.
+var ErrExec = errors.New("has an exec entry, and programs are never run: use a token or a client certificate")
 
 // Options choose and adjust a context. All are optional.
 type Options struct {
@@ -50,7 +54,7 @@ func (f *File) Select(o Options) (*Config, error) {
 	// A pasted address or token often brings a line break along.
 	c.cluster.Server, c.user.Token = strings.TrimSpace(c.cluster.Server), strings.TrimSpace(c.user.Token)
 	if err := judgeUser(c.user, o.AllowExec); err != nil {
-		return nil, errors.Errorf("user %s %v", quote(c.context.AuthInfo), err)
+		return nil, fmt.Errorf("user %s %w", quote(c.context.AuthInfo), err)
 	}
 	if err := judgeCluster(c.cluster); err != nil {
 		return nil, errors.Errorf("cluster %s %v", quote(c.context.Cluster), err)
@@ -95,7 +99,7 @@ func proxyURL(c clientcmdv1.Cluster) (*url.URL, error) {
 func judgeUser(u clientcmdv1.AuthInfo, allowExec bool) error {
 	switch {
 	case u.Exec != nil && !allowExec:
-		return errors.New("has an exec entry, and programs are never run: use a token or a client certificate")
+		return ErrExec
 	case u.AuthProvider != nil:
 		return errors.New("has an auth-provider, and those are never used: use a token or a client certificate")
 	case u.TokenFile != "":
