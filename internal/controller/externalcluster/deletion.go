@@ -41,6 +41,7 @@ var errReplaced = errors.New("another cluster has taken its address")
 // observeDeletion takes the steps of a deletion in order: users, Nodes, grace period.
 func (e *external) observeDeletion(ctx context.Context) (setup.Observation, error) {
 	policy := ptr.Deref(e.resource.Spec.ForProvider.OnDelete, v1alpha1.ExternalClusterDeletion{})
+	policy.DeleteNodes = policy.DeleteNodes && e.pass.Can(xpv2.ManagementActionDelete)
 	onRecord, err := e.record()
 	if err != nil {
 		return setup.Observation{}, err
@@ -100,7 +101,7 @@ func (e *external) leavingUsers(ctx context.Context) ([]string, error) {
 		for _, user := range list.GetItems() {
 			bound, _ := ownership.ParseBinding(user.GetAnnotations()[ownership.AnnotationBoundTo]) // With a damaged one it deletes nothing.
 			switch {
-			case bound.Cluster != e.self().String() || !meta.FinalizerExists(user, managed.FinalizerName):
+			case !e.answersTo(bound.Cluster) || !meta.FinalizerExists(user, managed.FinalizerName):
 			case meta.WasDeleted(user):
 				leaving = append(leaving, kind+"/"+user.GetName())
 			default:
@@ -114,6 +115,12 @@ func (e *external) leavingUsers(ctx context.Context) ([]string, error) {
 	}
 	slices.Sort(leaving)
 	return leaving, nil
+}
+
+// answersTo reports whether a user that is bound to <kind>/<name> reaches this cluster: by the resource or by its connection secret.
+func (e *external) answersTo(bound string) bool {
+	own := e.resource.GetWriteConnectionSecretToReference()
+	return bound == e.self().String() || (own != nil && bound == "Secret/"+own.Name)
 }
 
 func (e *external) self() reference.Cluster {

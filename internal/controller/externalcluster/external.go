@@ -20,11 +20,17 @@ import (
 
 // Setup adds the ExternalCluster controller.
 func Setup(ctx context.Context, env *setup.Environment) error {
+	scheme := env.Manager.GetScheme()
 	return setup.Add(ctx, env, setup.Kind[*v1alpha1.ExternalCluster]{
 		Name:  v1alpha1.ExternalClusterKind,
 		Hooks: reference.Hooks{Fallback: sourceKubeconfig},
 		Connect: func(_ context.Context, pass *setup.Pass, resource *v1alpha1.ExternalCluster) (setup.External, error) {
-			return &external{pass: pass, resource: resource, scheme: env.Manager.GetScheme()}, nil
+			return &external{pass: pass, resource: resource, scheme: scheme}, nil
+		},
+		// Its users need it to clean up, whatever its own policies are.
+		Orphan: func(ctx context.Context, pass *setup.Pass, resource *v1alpha1.ExternalCluster) error {
+			_, err := (&external{pass: pass, resource: resource, scheme: scheme}).observeDeletion(ctx)
+			return err
 		},
 	})
 }

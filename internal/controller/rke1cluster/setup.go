@@ -75,7 +75,7 @@ func (c connector) client(config rancher.Config) (*rancher.Client, error) {
 }
 
 // orphan revokes the resource's tokens, since their Secret goes with it. The cluster stays.
-func (c connector) orphan(ctx context.Context, pass *setup.Pass, cr *v1alpha1.RKE1Cluster) {
+func (c connector) orphan(ctx context.Context, pass *setup.Pass, cr *v1alpha1.RKE1Cluster) error {
 	e, err := c.connect(ctx, pass, cr)
 	if err == nil {
 		err = e.revokeTokens(ctx)
@@ -83,4 +83,5 @@ func (c connector) orphan(ctx context.Context, pass *setup.Pass, cr *v1alpha1.RK
 	if err != nil {
 		pass.Warn("TokenLeft", "Any token of this resource works until it expires: "+err.Error())
 	}
+	return nil
 }

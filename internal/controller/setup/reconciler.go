@@ -113,10 +113,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	pass := r.begin(object)
-	if pass.Deleting() && !pass.paused() && !pass.Can(xpv2.ManagementActionDelete) {
-		r.kind.Orphan(ctx, pass, object)
-	}
-	result, err := r.managed.Reconcile(context.WithValue(ctx, passKey{}, pass), request)
+	result, err := r.run(context.WithValue(ctx, passKey{}, pass), pass, request)
 	if pass.released() {
 		r.forget(request.NamespacedName)
 		return reconcile.Result{}, err
@@ -133,6 +130,17 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	pass.end()
 	return reconcile.Result{RequeueAfter: pass.next(cmp.Or(result.RequeueAfter, r.env.Options.Poll), err)}, nil
+}
+
+func (r *reconciler) run(ctx context.Context, pass *Pass, request reconcile.Request) (reconcile.Result, error) {
+	if pass.Deleting() && !pass.paused() && !pass.Can(xpv2.ManagementActionDelete) {
+		limited, cancel := context.WithTimeout(ctx, cmp.Or(r.kind.Timeout, time.Minute))
+		defer cancel()
+		if pass.err = r.kind.Orphan(limited, pass, pass.object); pass.err != nil {
+			return reconcile.Result{}, nil //nolint:nilerr // The pass concludes with it.
+		}
+	}
+	return r.managed.Reconcile(ctx, request)
 }
 
 // load reads a resource from the cache, unless the cache is behind our own last write.

@@ -52,8 +52,8 @@ type Kind[T resource.ModernManaged] struct {
 	// Connect starts a pass.
 	Connect func(ctx context.Context, pass *Pass, managed T) (External, error)
 	// Orphan, if set, tidies up when a resource is deleted without the Delete policy, for which no verb is called.
-	// It cannot hold up the deletion.
-	Orphan func(ctx context.Context, pass *Pass, managed T)
+	// An error holds up the deletion.
+	Orphan func(ctx context.Context, pass *Pass, managed T) error
 	// Timeout bounds a pass. It defaults to a minute.
 	Timeout time.Duration
 	// BackendNames says that the backend assigns the external name, which otherwise defaults to the resource's name.
@@ -70,10 +70,11 @@ func Add[T resource.ModernManaged](ctx context.Context, env *Environment, kind K
 		Connect: func(ctx context.Context, pass *Pass, managed resource.ModernManaged) (External, error) {
 			return kind.Connect(ctx, pass, managed.(T)) //nolint:forcetypeassert // The scheme makes a T for this kind.
 		},
-		Orphan: func(ctx context.Context, pass *Pass, managed resource.ModernManaged) {
-			if kind.Orphan != nil {
-				kind.Orphan(ctx, pass, managed.(T)) //nolint:forcetypeassert // Likewise.
+		Orphan: func(ctx context.Context, pass *Pass, managed resource.ModernManaged) error {
+			if kind.Orphan == nil {
+				return nil
 			}
+			return kind.Orphan(ctx, pass, managed.(T)) //nolint:forcetypeassert // Likewise.
 		},
 	})
 	return env.WhenServed(ctx, r.start, kind.Name, v1alpha1.ProviderConfigKind, v1alpha1.ClusterProviderConfigKind, v1alpha1.ProviderConfigUsageKind)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,9 +52,7 @@ func TestItWaitsForHealthAndThenPublishes(t *testing.T) {
 	e.WaitNotSynced(kind, "lab", "InvalidKubeconfig", "admin")
 	e.PutSecret("admin", "kubeconfig", proxy.Kubeconfig)
 	e.WaitNotReady(kind, "lab", "ClusterUnreachable")
-	if e.Exists("Secret", "lab") {
-		expect(t, "", string(e.Secret("lab")["kubeconfig"]))
-	}
+	expect(t, false, e.Exists("Secret", "lab"))
 
 	starting.Remove()
 	lab := e.WaitReady(kind, "lab")
@@ -65,9 +64,17 @@ func TestItWaitsForHealthAndThenPublishes(t *testing.T) {
 	e.WaitField(kind, "lab", "status.atProvider.kubernetesVersion", version.ServerVersion.GitVersion)
 
 	published := e.Get("Secret", "lab").GetResourceVersion()
-	proxy.Inject(faultproxy.Match{}, faultproxy.Answer(http.StatusServiceUnavailable))
+	outage := proxy.Inject(faultproxy.Match{}, faultproxy.Answer(http.StatusServiceUnavailable))
 	proxy.Cut()
 	e.WaitNotReady(kind, "lab", "ClusterUnreachable")
+
+	// The outage was an upgrade.
+	proxy.Inject(faultproxy.Match{Path: "/version"}, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		_, _ = w.Write([]byte(`{"gitVersion": "v1.99.0-eks-1"}`))
+	})
+	outage.Remove()
+	e.WaitField(kind, "lab", "status.atProvider.kubernetesVersion", "v1.99.0-eks-1")
+	e.WaitReady(kind, "lab")
 	expect(t, published, e.Get("Secret", "lab").GetResourceVersion())
 }
 
@@ -112,6 +119,27 @@ current-context: cloud`, e.URL(), target.AdminToken()))
 	e.WaitNotSynced(kind, "lab", "InvalidKubeconfig", "exec")
 	register(e, fmt.Sprintf("context: admin, server: %q", target.URL()))
 	e.WaitReady(kind, "lab")
-	expect(t, "admin", e.KubectlWith(e.Secret("lab")["kubeconfig"], "config", "get-contexts", "-o=name")[:len("admin")])
+	expect(t, []string{"admin"}, strings.Fields(e.KubectlWith(e.Secret("lab")["kubeconfig"], "config", "get-contexts", "-o=name")))
 	e.KubectlWith(e.Secret("lab")["kubeconfig"], "get", "namespace", target.Namespace)
+}
+
+func TestTheSourceIsNeverOverwritten(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	e.PutSecret("admin", "kubeconfig", e.Target().Kubeconfig())
+	e.PutSecret("lab", "kubeconfig", []byte("theirs"))
+	register(e, "")
+	e.WaitNotSynced(kind, "lab", "CannotPublish", "Secret lab")
+	e.Patch(kind, "lab", "spec: {writeConnectionSecretToRef: {name: admin}}")
+	e.WaitNotSynced(kind, "lab", "InvalidReference", "Secret admin")
+	expect(t, []map[string][]byte{{"kubeconfig": e.Target().Kubeconfig()}, {"kubeconfig": []byte("theirs")}}, []map[string][]byte{e.Secret("admin"), e.Secret("lab")})
+}
+
+func TestTheSchemaRefusesWhatIsNoDuration(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	for _, onDelete := range []string{"gracePeriod: 1d", "gracePeriod: -1m", `abandonAfter: "30"`} {
+		err := e.TryApply("{kind: " + kind + ", metadata: {name: lab}, spec: {forProvider: {secretRef: {name: admin}, onDelete: {" + onDelete + "}}}}")
+		harness.Check(t, harness.Contains(fmt.Sprint(err), "must be a duration"))
+	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
+	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
 // withNodes gives the shared target the Nodes a and b. Nodes belong to the whole cluster, so the
@@ -118,4 +119,23 @@ func TestADeletionThatCannotGoOnSaysWhy(t *testing.T) {
 	e.WaitGone(kind, "lab")
 	e.WaitEvent(kind, "lab", "Abandoned", "Node")
 	expect(t, []string{"a", "b"}, target.Names("Node"))
+}
+
+func TestAClusterThatTookTheAddressKeepsItsNodes(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	provider, rebuilt := e.OwnProvider(), e.NewCluster(stack.ClusterOptions{NoControllers: true})
+	e.PutSecret("admin", "kubeconfig", rebuilt.Kubeconfig())
+	register(e, "onDelete: {deleteNodes: true, gracePeriod: 1h}")
+	e.WaitReady(kind, "lab")
+
+	provider.Kill()
+	e.Delete(kind, "lab")
+	rebuilt.Replace()
+	rebuilt.Apply("{kind: Node, metadata: {name: new}}")
+	rebuilt.WaitExists("Namespace", "kube-system")
+	provider.Start()
+	e.WaitGone(kind, "lab")
+	e.WaitEvent(kind, "lab", "Abandoned", "another cluster has taken its address")
+	expect(t, []string{"new"}, rebuilt.Names("Node"))
 }
