@@ -60,6 +60,7 @@ type KubeconfigMergeSpec struct {
 }
 
 // KubeconfigMergeParameters are a merge's own settings.
+// +kubebuilder:validation:XValidation:rule="has(self.base) || !has(self.sources) || self.sources.all(s, !has(s.user) || size(s.user) == 0)",message="a source's user is a user of the base: set base"
 type KubeconfigMergeParameters struct {
 	// Sources are the clusters to merge. Each becomes a context, a cluster and a user of one name.
 	// +optional

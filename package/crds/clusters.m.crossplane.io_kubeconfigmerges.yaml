@@ -237,6 +237,10 @@ spec:
                       server is ready and accepts its credential.
                     type: boolean
                 type: object
+                x-kubernetes-validations:
+                - message: 'a source''s user is a user of the base: set base'
+                  rule: has(self.base) || !has(self.sources) || self.sources.all(s,
+                    !has(s.user) || size(s.user) == 0)
               managementPolicies:
                 default:
                 - '*'

@@ -79,6 +79,9 @@ func decide(sources []source, published map[string]member, waitForHealthy bool) 
 		d := decision{source: s}
 		old, isPublished := published[s.name]
 		holder := holderOf(sources, rivals[s.name], old)
+		if !isPublished && holder == i {
+			old, isPublished = underFormerName(s, published, rivals)
+		}
 		switch {
 		case holder != i:
 			d.refusal = clash(sources, rivals[s.name], i)
@@ -94,6 +97,22 @@ func decide(sources []source, published map[string]member, waitForHealthy bool) 
 	}
 	limitNewcomers(decisions, published)
 	return decisions
+}
+
+// underFormerName returns the entry of a source that has just been renamed, which must not lose it for being ill.
+func underFormerName(s source, published map[string]member, wanted map[string][]int) (member, bool) {
+	var names []string
+	for name, m := range published {
+		if m.From == s.From && m.Variant == s.Variant && m.config != nil && wanted[name] == nil {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 || s.absent {
+		return member{}, false
+	}
+	former := published[slices.Min(names)]
+	former.Selector = s.Selector
+	return former, true
 }
 
 // admissible is the health gate. A first entry must pass its probe. So must a change to a published

@@ -6,6 +6,7 @@ package kubeconfigmerge
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -80,20 +81,15 @@ func (e *external) sync(ctx context.Context) (outcome, error) {
 		after, o.problems = e.publish(ctx, before, o.decisions)
 	}
 	o.problems = append(o.problems, e.register(ctx, &argo, &o)...)
-	if len(sources) == 0 && awaitsAMatch(spec) {
+	if len(sources) == 0 && awaitsASource(spec) {
 		o.problems = append(o.problems, condition.Waitf(v1alpha1.ReasonWaitingForCluster, "no selector matches a cluster in this namespace"))
 	}
 	o.published = publishedMembers(after, argo.registry, nil)
 	return o, nil
 }
 
-func awaitsAMatch(spec v1alpha1.KubeconfigMergeParameters) bool {
-	for _, s := range spec.Sources {
-		if !s.Optional {
-			return true
-		}
-	}
-	return false
+func awaitsASource(spec v1alpha1.KubeconfigMergeParameters) bool {
+	return slices.ContainsFunc(spec.Sources, func(s v1alpha1.MergeSource) bool { return !s.Optional })
 }
 
 // readResult returns what is published. When the Secret has just been renamed, that is in the one before.

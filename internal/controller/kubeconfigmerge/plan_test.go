@@ -204,6 +204,8 @@ func TestWhatStaysAndWhatLeaves(t *testing.T) {
 		}, "a=a1 c=c1", ""},
 		"a shorter list":                 {func(w *world) { w.merge.Spec.ForProvider.Sources = w.merge.Spec.ForProvider.Sources[2:] }, "c=c1", ""},
 		"a new Secret under an old name": {func(w *world) { w.merge.Spec.ForProvider.Sources[2] = bySecret("next", "c") }, all, "Secret/next"},
+		"a new name during an illness": {func(w *world) { w.merge.Spec.ForProvider.Sources[2].Name = "z"; delete(w.clusters, "Secret/c") },
+			"a=a1 b=b1 z=c1", "no Secret"},
 		"a newcomer with a taken name": {func(w *world) { w.add("Shoot/c", "other"); w.add("Secret/c", "c2") },
 			"a=a1 b=b1 c=c2", `sources[1] (Shoot/c) and sources[2] (Secret/c) are both named "c"`},
 		"two newcomers with one name":        {func(w *world) { w.add("Shoot/d", "d1"); w.add("VCluster/d", "d2") }, all, "(Shoot/d) and sources[1] (VCluster/d)"},

@@ -1,6 +1,7 @@
 package kubeconfigmerge
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -78,7 +79,8 @@ func (r result) next(spec v1alpha1.KubeconfigMergeParameters, b base, decisions 
 		b = base{r.base, condition.Failf(v1alpha1.ReasonCannotMerge, "cannot use the new base: %w", fitted.BaseError)}
 	}
 	n := r.settle(fitted, decisions)
-	if n.base = b.file; r.data != nil || spec.Base != nil || len(n.entries) > 0 {
+	// A merge that awaits no source is Ready even while it is empty, and so must have its Secret.
+	if n.base = b.file; r.data != nil || spec.Base != nil || len(n.entries) > 0 || !awaitsASource(spec) {
 		n.data = fitted.File.WithCurrentContext(r.currentContexts(spec.CurrentContext, b.file, fitted.Entries)...).Bytes()
 	}
 	return n, []error{b.err, checkCurrentContext(spec, fitted.File, decisions)}
@@ -94,8 +96,9 @@ func (r result) slots(decisions []decision) []kubeconfig.Slot {
 		if entry, ok := r.entries[d.name]; ok {
 			slot.Published = &entry
 		}
-		if d.current || (slot.Published == nil && d.member.config != nil) {
-			slot.Wanted = &kubeconfig.Entry{Name: d.name, Config: d.member.config, Namespace: d.spec.ContextNamespace, BaseUser: d.member.User}
+		// An entry that is held still follows the spec: naming a user must take its credential out.
+		if d.member.config != nil && (d.refusal == nil || slot.Published == nil) {
+			slot.Wanted = &kubeconfig.Entry{Name: d.name, Config: d.member.config, Namespace: d.spec.ContextNamespace, BaseUser: cmp.Or(d.spec.User, d.member.User)}
 		}
 		slots = append(slots, slot)
 	}

@@ -3,6 +3,7 @@ package kubeconfigmerge
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/pkg/errors"
@@ -62,8 +63,11 @@ func (e *external) readSecret(ctx context.Context, s *source) {
 	}
 	s.found, s.labels = true, secret.Labels
 	target, err := e.pass.Reader.SecretTarget(ctx, e.merge.Namespace, ref, s.options())
-	if s.err = err; err == nil {
+	switch s.err = err; {
+	case err == nil:
 		s.config, s.err = target.Kubeconfig, e.health(target)
+	case errors.Is(err, kubeconfig.ErrExec):
+		s.err = fmt.Errorf("%w, or set allowExec on the source to copy the entry as data", err)
 	}
 }
 

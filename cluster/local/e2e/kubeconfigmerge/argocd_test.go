@@ -7,9 +7,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
@@ -63,12 +66,13 @@ func (a argo) waitUser(cluster, want string) {
 	harness.Eventually(a.t, func() error {
 		var config struct {
 			BearerToken     string
-			TLSClientConfig struct{ CAData []byte }
+			TLSClientConfig struct{ CAData, CertData, KeyData []byte }
 		}
 		secret := a.clusters()[cluster]
 		harness.Check(a.t, json.Unmarshal(secret.Data["config"], &config))
-		kubeconfig := a.edit(a.TokenKubeconfig(config.BearerToken), func(c *api.Cluster, _ *api.AuthInfo) {
+		kubeconfig := a.edit(a.TokenKubeconfig(config.BearerToken), func(c *api.Cluster, u *api.AuthInfo) {
 			c.Server, c.CertificateAuthorityData = string(secret.Data["server"]), config.TLSClientConfig.CAData
+			u.ClientCertificateData, u.ClientKeyData = config.TLSClientConfig.CertData, config.TLSClientConfig.KeyData
 		})
 		user := a.KubectlWith(kubeconfig, "auth", "whoami", "-o=jsonpath={.status.userInfo.username}")
 		return differs(want, user[strings.LastIndex(user, ":")+1:])
@@ -89,9 +93,11 @@ func TestArgoCDGetsOneSecretPerSource(t *testing.T) {
 	harness.Check(t, differs(first.Name, a.home.Kubectl("get", "secrets", "-l=region=eu,fleet=one", "-o=jsonpath={.items[*].metadata.name}")))
 
 	ill.Inject(faultproxy.Match{}, faultproxy.Answer(503))
-	a.put("dev-in", a.as(a.target, "dev2"))
+	ill.Cut()
+	a.put("dev-in", a.target.CertKubeconfig(time.Hour, "dev2"))
 	a.waitUser("dev", "dev2")
-	harness.Check(t, differs(first.UID, a.clusters()["dev"].UID))
+	rotated := a.clusters()["dev"]
+	harness.Check(t, differs([]any{first.UID, false}, []any{rotated.UID, strings.Contains(string(rotated.Data["config"]), "bearerToken")}))
 	a.Patch("ExternalCluster", "dev", "metadata: {labels: {region: us}}")
 	a.home.WaitField("Secret", first.Name, "metadata.labels.region", "us")
 	a.home.Delete("Secret", first.Name)
@@ -134,6 +140,51 @@ func TestArgoCDSecretsOfOthersAreNeverTouched(t *testing.T) {
 	a.Delete(kind, "fleet")
 	a.WaitGone(kind, "fleet")
 	harness.Check(t, differs(disowned.GetResourceVersion(), a.clusters()["free"].ResourceVersion))
+}
+
+func TestArgoCDKeepsAClusterThroughALostSourceAndARestart(t *testing.T) {
+	a := newArgo(t)
+	provider := a.OwnProvider()
+	a.put("prod", a.as(a.target, "ann"))
+	a.Patch("Secret", "prod", "metadata: {labels: {env: prod}}")
+	a.merge("forProvider: {argoCD: {}, sources: [{secretRef: {name: prod}}]}")
+	a.WaitReady(kind, "fleet")
+	before := a.clusters()["prod"]
+	harness.Check(t, differs("prod", before.Labels["env"]))
+
+	provider.Kill()
+	a.Delete("Secret", "prod")
+	a.PatchStatus(kind, "fleet", "status: {atProvider: null}")
+	provider.Start()
+	a.waitSource("prod", false, "stays")
+	harness.Check(t, differs(before.ResourceVersion, a.clusters()["prod"].ResourceVersion))
+
+	a.Delete(kind, "fleet", client.PropagationPolicy(metav1.DeletePropagationForeground))
+	a.WaitGone(kind, "fleet")
+	a.waitClusters()
+}
+
+func TestTwoMergesNeverRegisterOneServerTwice(t *testing.T) {
+	a := newArgo(t)
+	names := []string{"one", "two"}
+	for _, name := range names {
+		a.Applyf(`{kind: %s, metadata: {name: %s}, spec: {providerConfigRef: {kind: ClusterProviderConfig, name: %s},
+  forProvider: {argoCD: {}, sources: [{secretRef: {name: prod}, name: %[2]s}]}}}`, kind, name, a.Namespace)
+		a.WaitNotReady(kind, name, "WaitingForInput")
+	}
+	// One probe wakes both at once.
+	a.put("prod", a.as(a.target, "ann"))
+	harness.Eventually(t, func() error { return differs(true, len(a.clusters()) > 0) })
+	if a.clusters()["one"] == nil {
+		slices.Reverse(names)
+	}
+	winner, loser := names[0], names[1]
+	a.WaitNotSynced(kind, loser, "SourceClash", a.Namespace+"/"+winner)
+	a.waitClusters(winner)
+
+	a.Delete(kind, winner)
+	a.WaitReady(kind, loser)
+	a.waitClusters(loser)
 }
 
 func TestArgoCDNeedsTrustAndStaysWhereItIsBound(t *testing.T) {

@@ -2,11 +2,13 @@ package kubeconfigmerge
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/pkg/errors"
+	"k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
@@ -15,42 +17,70 @@ import (
 const (
 	fleetSize     = 200
 	silentEvery   = 10
-	probeDeadline = 5 * time.Second
+	publishLimit  = 2 * 5 * time.Second // Two probe deadlines.
 	rotationLimit = 2 * time.Second
 )
 
-// publishFleet merges 200 sources, each with an address, a CA and a token of its own, in front of
-// one real API server. Every tenth never answers. It times the first result and one rotation.
-func publishFleet(f fleet) (published, rotated time.Duration) {
-	var names, good []string
-	var last *harness.Proxy
+// A largeFleet has 200 sources, each with an address, a CA and a token of its own, in front of one
+// real API server. Every tenth never answers: half of those at the TLS handshake, and half after it.
+type largeFleet struct {
+	fleet
+
+	names, good []string
+	last        *harness.Proxy
+}
+
+func newLargeFleet(tb testing.TB) *largeFleet {
+	e := harness.New(tb)
+	f := &largeFleet{fleet: fleet{e, tb, e.Target()}}
 	for i := range fleetSize {
 		name := fmt.Sprintf("c%03d", i)
-		names, last = append(names, name), f.target.Proxy()
-		if i%silentEvery == 0 {
-			last.Inject(faultproxy.Match{}, faultproxy.Hang())
-		} else {
-			good = append(good, name)
+		f.names, f.last = append(f.names, name), f.target.Proxy()
+		token, err := f.target.ServiceAccountToken(tb.Context(), f.Namespace, name, time.Hour)
+		harness.Check(tb, err)
+		kubeconfig, err := f.last.Front(f.target.TokenKubeconfig(token))
+		harness.Check(tb, err)
+		switch i % (2 * silentEvery) {
+		case 0:
+			f.last.Inject(faultproxy.Match{}, faultproxy.Hang())
+		case silentEvery:
+			kubeconfig = f.edit(kubeconfig, func(c *api.Cluster, _ *api.AuthInfo) { c.Server = mutePort(tb) })
+		default:
+			f.good = append(f.good, name)
 		}
-		token, err := f.target.ServiceAccountToken(f.t.Context(), f.Namespace, name, time.Hour)
-		harness.Check(f.t, err)
-		kubeconfig, err := last.Front(f.target.TokenKubeconfig(token))
-		harness.Check(f.t, err)
 		f.put(name, kubeconfig)
 	}
-	start := time.Now()
-	f.merge(secretSources(names...))
-	f.waitText("name: " + strings.Join(good, "\nname: "))
-	published = time.Since(start)
-	harness.Check(f.t, f.hasContexts(good...))
-	f.expectUser("c101", "c101")
+	return f
+}
 
-	next := f.behind(last, "rotated")
+// mutePort returns the URL of a port that takes connections and never reads from them.
+func mutePort(tb testing.TB) string {
+	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+	harness.Check(tb, err)
+	tb.Cleanup(func() { _ = listener.Close() })
+	return "https://" + listener.Addr().String()
+}
+
+// measure times a new merge until it holds every good source, and then one rotation.
+func (f *largeFleet) measure() (published, rotated time.Duration) {
+	start := time.Now()
+	f.merge(secretSources(f.names...))
+	f.waitText("name: " + strings.Join(f.good, "\nname: "))
+	published = time.Since(start)
+	harness.Check(f.t, f.hasContexts(f.good...))
+
+	next := f.behind(f.last, "rotated-"+harness.Random(5))
 	start = time.Now()
-	f.put(names[fleetSize-1], next)
+	f.put(f.names[fleetSize-1], next)
 	f.waitText(f.parse(next).AuthInfos["target"].Token)
 	rotated = time.Since(start)
-	f.WaitField(kind, "fleet", "status.atProvider.healthy", fmt.Sprint(len(good)))
+
+	f.expectUser("c101", "c101")
+	f.WaitField(kind, "fleet", "status.atProvider.healthy", fmt.Sprint(len(f.good)))
+	f.Delete(kind, "fleet")
+	f.WaitGone(kind, "fleet")
+	// The garbage collector may not know the kind yet.
+	f.Kubectl("delete", "secret", "fleet", "--ignore-not-found")
 	return published, rotated
 }
 
@@ -65,28 +95,31 @@ func (f fleet) waitText(want string) {
 	})
 }
 
-// The limits are held in the benchmark, which has the machine to itself.
+// Other packages share the machine, so one of several tries must be within the limits. In the benchmark all must.
 func TestTwentySilentSourcesHoldUpNoOther(t *testing.T) {
-	e := harness.New(t)
-	published, rotated := publishFleet(fleet{e, t, e.Target()})
-	t.Logf("Published in %s, rotated in %s", published, rotated)
-	e.Delete(kind, "fleet")
-	e.WaitGone(kind, "fleet")
+	f := newLargeFleet(t)
+	for range 5 {
+		published, rotated := f.measure()
+		t.Logf("Published in %s, rotated in %s", published, rotated)
+		if published <= publishLimit && rotated <= rotationLimit {
+			return
+		}
+	}
+	t.Errorf("Want at most %s and %s", publishLimit, rotationLimit)
 }
 
 func BenchmarkFleet(b *testing.B) {
 	var slowest, slowestRotation time.Duration
+	f := newLargeFleet(b)
 	for b.Loop() {
-		e := harness.New(b)
-		published, rotated := publishFleet(fleet{e, b, e.Target()})
+		published, rotated := f.measure()
+		b.Logf("Published in %s, rotated in %s", published, rotated)
 		slowest, slowestRotation = max(slowest, published), max(slowestRotation, rotated)
-		e.Delete(kind, "fleet")
-		e.WaitGone(kind, "fleet")
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(slowest.Seconds(), "s-to-publish")
 	b.ReportMetric(slowestRotation.Seconds(), "s-to-rotate")
-	if slowest > 2*probeDeadline || slowestRotation > rotationLimit {
-		b.Errorf("Published in %s and rotated in %s, want at most %s and %s", slowest, slowestRotation, 2*probeDeadline, rotationLimit)
+	if slowest > publishLimit || slowestRotation > rotationLimit {
+		b.Errorf("Want at most %s and %s", publishLimit, rotationLimit)
 	}
 }

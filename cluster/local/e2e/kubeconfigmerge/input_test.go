@@ -13,6 +13,7 @@ import (
 	"unicode/utf16"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/yaml"
 
@@ -71,7 +72,9 @@ func TestABrokenSourceKeepsOutOnlyItself(t *testing.T) {
 		"current":    {strings.Replace(plain, "current-context: target", "current-context: nope", 1), `"nope" does not exist`},
 		"dangling":   {strings.Replace(plain, "cluster: target", "cluster: nope", 1), `names cluster "nope"`},
 		"syntax":     {plain + "  " + f.Canary() + ": [", "not valid YAML"},
-		"exec":       {withUser(api.AuthInfo{Exec: exec}), "programs are never run"},
+		"exec":       {withUser(api.AuthInfo{Exec: exec}), "or set allowExec"},
+		"provider":   {withUser(api.AuthInfo{AuthProvider: &api.AuthProviderConfig{Name: "oidc"}}), "auth-provider"},
+		"key-file":   {withUser(api.AuthInfo{ClientCertificateData: []byte("x"), ClientKey: file}), "client-key, and files are never read"},
 		"token-file": {withUser(api.AuthInfo{TokenFile: file}), "embed the data"},
 		"cert-file":  {withUser(api.AuthInfo{ClientCertificate: file, ClientKey: file}), "embed the data"},
 		"ca-file":    {string(f.edit(source, func(c *api.Cluster, _ *api.AuthInfo) { c.CertificateAuthority, c.CertificateAuthorityData = file, nil })), "embed the data"},
@@ -97,6 +100,29 @@ func TestABrokenSourceKeepsOutOnlyItself(t *testing.T) {
 	if _, err := os.Stat(marker); err == nil || requests.Hits() > 0 {
 		t.Errorf("A program was run (%v), or a refused kubeconfig's server got %d requests", err, requests.Hits())
 	}
+}
+
+func TestOneKubeconfigGivesSeveralSources(t *testing.T) {
+	f := newFleet(t)
+	both := f.parse(f.as(f.target, "ann"))
+	other := f.parse(f.as(f.Cluster, "bob"))
+	maps.Copy(both.Clusters, other.Clusters)
+	maps.Copy(both.AuthInfos, other.AuthInfos)
+	maps.Copy(both.Contexts, other.Contexts)
+	both.CurrentContext = ""
+	data, err := clientcmd.Write(*both)
+	harness.Check(t, err)
+	f.PutSecret("laptop", "config", data)
+
+	f.merge(secretSources("laptop"))
+	f.WaitNotReady(kind, "fleet", "WaitingForInput", `key "kubeconfig"`, "laptop")
+	f.merge("sources: [{secretRef: {name: laptop, key: config}}]")
+	f.WaitNotSynced(kind, "fleet", "InvalidKubeconfig", `set context to one of "control-plane", "target"`)
+	f.merge(`sources: [{secretRef: {name: laptop, key: config}, context: target, name: a},
+  {secretRef: {name: laptop, key: config}, context: control-plane, name: b}]`)
+	f.WaitReady(kind, "fleet")
+	f.expectUser("a", "ann")
+	f.expectUser("b", "bob")
 }
 
 func TestANewcomerThatWouldOverflowStaysOut(t *testing.T) {
@@ -138,6 +164,7 @@ func TestTheSchemaRefuses(t *testing.T) {
 	for spec, want := range map[string]string{
 		"forProvider: {}": "set writeConnectionSecretToRef",
 		secret + "forProvider: {sources: [{secretRef: {name: a}, selector: {}}]}":                      "exactly one of",
+		secret + "forProvider: {sources: [{selector: {}, user: oidc}]}":                                "set base",
 		secret + "forProvider: {sources: [{selector: {}, name: a}]}":                                   "named after their resources",
 		secret + `forProvider: {sources: [{secretRef: {name: a}, server: "https://me:pw@localhost"}]}`: "server",
 	} {

@@ -14,49 +14,6 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
-func TestStockNamesKeepTheirOwnServerAndCredential(t *testing.T) {
-	f := newFleet(t)
-	stock := strings.NewReplacer(": target\n", ": default\n", ": control-plane\n", ": default\n")
-	f.put("dev", []byte(stock.Replace(string(f.as(f.target, "ann")))))
-	f.put("prod", []byte(stock.Replace(string(f.as(f.Cluster, "bob")))))
-	f.merge("sources: [{secretRef: {name: dev}}, {secretRef: {name: prod}}], currentContext: prod")
-	f.WaitReady(kind, "fleet")
-	f.expectUser("dev", "ann")
-	f.expectUser("prod", "bob")
-	f.expectUser("", "bob")
-
-	f.expectNoWrite(func() {
-		f.merge("sources: [{secretRef: {name: prod}}, {secretRef: {name: dev}}], currentContext: prod")
-		f.WaitReady(kind, "fleet")
-	})
-
-	f.put("stage", []byte(stock.Replace(string(f.as(f.target, "cy")))))
-	f.merge("sources: [{secretRef: {name: stage}, name: a-b, contextNamespace: apps}, {secretRef: {name: prod}}]")
-	f.WaitReady(kind, "fleet")
-	harness.Check(t, f.hasContexts("a-b", "prod"))
-	f.expectUser("", "cy")
-	harness.Check(t, differs("apps", f.result().Contexts["a-b"].Namespace))
-
-	f.Delete(kind, "fleet")
-	f.WaitGone(kind, "fleet")
-	f.WaitGone("Secret", "fleet")
-}
-
-func TestAClashNamesBothAndRedirectsNothing(t *testing.T) {
-	f := newFleet(t)
-	f.put("prod", f.as(f.target, "ann"))
-	f.put("other", f.as(f.Cluster, "bob"))
-	f.merge("sources: [{secretRef: {name: prod}}]")
-	f.WaitReady(kind, "fleet")
-
-	f.merge("sources: [{secretRef: {name: other}, name: prod}, {secretRef: {name: prod}}]")
-	f.WaitNotSynced(kind, "fleet", "SourceClash", "Secret/other", "Secret/prod", `"prod"`)
-	rotated := f.as(f.target, "ann2")
-	f.put("prod", rotated)
-	f.waitCredential("prod", rotated)
-	f.expectUser("prod", "ann2")
-}
-
 func TestACredentialIsReplacedWholeAndNeverByARefusedOne(t *testing.T) {
 	f := newFleet(t)
 	f.put("prod", f.edit(f.as(f.target, "first"), func(c *api.Cluster, _ *api.AuthInfo) {
@@ -65,17 +22,21 @@ func TestACredentialIsReplacedWholeAndNeverByARefusedOne(t *testing.T) {
 	f.merge("sources: [{secretRef: {name: prod}}]")
 	f.WaitReady(kind, "fleet")
 
-	for user, life := range map[string]time.Duration{"token": time.Hour, "certificate": 5 * time.Hour} {
-		next := f.as(f.target, user)
-		if user == "certificate" {
-			next = f.target.CertKubeconfig(life, user)
-		}
-		f.put("prod", next)
-		f.waitCredential("prod", next)
-		f.expectUser("prod", user)
+	for _, next := range []struct {
+		user       string
+		life       time.Duration
+		kubeconfig []byte
+	}{
+		{"second", time.Hour, f.as(f.target, "second")},
+		{"certificate", 5 * time.Hour, f.target.CertKubeconfig(5*time.Hour, "certificate")},
+		{"third", time.Hour, f.as(f.target, "third")},
+	} {
+		f.put("prod", next.kubeconfig)
+		f.waitCredential("prod", next.kubeconfig)
+		f.expectUser("prod", next.user)
 		f.WaitFor(kind, "fleet", func(o harness.Object) error {
 			expiry, _ := time.Parse(time.RFC3339, o.Str("status.atProvider.sources.0.credentialExpiresAt"))
-			return differs(life, time.Until(expiry).Round(time.Hour))
+			return differs(next.life, time.Until(expiry).Round(time.Hour))
 		})
 	}
 	harness.Check(t, f.hasContexts("prod"))
@@ -85,6 +46,12 @@ func TestACredentialIsReplacedWholeAndNeverByARefusedOne(t *testing.T) {
 		f.put("prod", f.target.TokenKubeconfig(f.Canary()))
 		f.WaitNotSynced(kind, "fleet", "CredentialRefused", "Secret/prod")
 	})
+
+	// No API server takes a password any more, so this one gets in only without the gate.
+	password := f.edit(f.target.Kubeconfig(), func(_ *api.Cluster, u *api.AuthInfo) { *u = api.AuthInfo{Username: "ann", Password: f.Canary()} })
+	f.put("prod", password)
+	f.merge("waitForHealthy: false, sources: [{secretRef: {name: prod}}]")
+	f.waitCredential("prod", password)
 }
 
 func TestEveryFieldOfAnEntrySurvives(t *testing.T) {
@@ -137,6 +104,35 @@ func TestTheBaseKeepsItsOwnEntries(t *testing.T) {
 	f.waitCredential("prod", rotated)
 	f.expectUser("mine", "owner")
 	f.expectUser("shared", "person")
+}
+
+func TestNamingAUserTakesTheCredentialOutOfAHeldEntry(t *testing.T) {
+	f := newFleet(t)
+	admin := f.as(f.target, "admin")
+	f.put("team", f.named(f.as(f.target, "person"), "mine"))
+	f.put("prod", admin)
+	f.merge("base: {secretRef: {name: team}}, sources: [{secretRef: {name: prod}}]")
+	f.WaitReady(kind, "fleet")
+	f.Delete("Secret", "prod")
+
+	f.merge("base: {secretRef: {name: team}}, sources: [{secretRef: {name: prod}, user: nobody, optional: true}]")
+	f.WaitNotSynced(kind, "fleet", "CannotMerge", `no user "nobody"`)
+	f.merge("base: {secretRef: {name: team}}, sources: [{secretRef: {name: prod}, user: default, optional: true}]")
+	f.WaitReady(kind, "fleet")
+	f.expectUser("prod", "person")
+	if bytes.Contains(f.Secret("fleet")["kubeconfig"], []byte(f.parse(admin).AuthInfos["target"].Token)) {
+		t.Error("The source's credential is still in the result")
+	}
+}
+
+func TestAReadyMergeHasItsSecretEvenIfItIsEmpty(t *testing.T) {
+	f := newFleet(t)
+	f.merge("sources: [{selector: {}}]")
+	f.WaitNotReady(kind, "fleet", "WaitingForCluster", "no selector matches")
+	harness.Check(t, differs(false, f.Exists("Secret", "fleet")))
+	f.merge("sources: [{selector: {}, optional: true}]")
+	f.WaitReady(kind, "fleet")
+	harness.Check(t, differs("", strings.TrimSpace(f.KubectlWith(f.Secret("fleet")["kubeconfig"], "config", "get-contexts", "-o=name"))))
 }
 
 func TestClustersJoinAndLeave(t *testing.T) {
