@@ -17,6 +17,8 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/condition"
 )
 
+const maxListedKeys = 8
+
 // ErrMissing is in the error for a Secret, a ConfigMap or a key that the API server says does not exist.
 var ErrMissing = errors.New("does not exist")
 
@@ -62,6 +64,9 @@ func (r *Reader) SecretKey(ctx context.Context, namespace, name, dataKey string)
 func Pick(data map[string][]byte, described, dataKey string) ([]byte, error) {
 	if value, ok := data[dataKey]; ok {
 		return value, nil
+	}
+	if len(data) > 0 && len(data) <= maxListedKeys {
+		described += ", which has " + strings.Join(slices.Sorted(maps.Keys(data)), ", ")
 	}
 	return nil, condition.Waitf(v1alpha1.ReasonWaitingForInput, "key %q %w in %s", dataKey, ErrMissing, described)
 }

@@ -19,6 +19,7 @@ type Reader struct {
 	namespace string
 	wake      func()
 	hidden    *redact.Set
+	loads     loads
 
 	// reads says of each dependency whether it was read since Begin. The store's lock guards it.
 	reads map[key]bool
@@ -31,6 +32,7 @@ func (s *Store) NewReader(namespace string, wake func()) *Reader {
 
 // Begin starts a pass. The credentials of the kubeconfigs that it loads are added to hidden.
 func (r *Reader) Begin(hidden *redact.Set) {
+	r.loads.begin()
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
 	r.hidden = hidden

@@ -143,7 +143,7 @@ func (r *Reader) load(target *Target, data []byte, options kubeconfig.Options, s
 	invalid := func(err error) error {
 		return condition.Failf(v1alpha1.ReasonInvalidKubeconfig, "cannot use the kubeconfig in %s: %w", described, err)
 	}
-	config, err := kubeconfig.Load(data, options)
+	config, err := r.loads.load(data, options)
 	if err != nil {
 		return invalid(err)
 	}
