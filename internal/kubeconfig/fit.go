@@ -33,16 +33,16 @@ type Fitted struct {
 // Fit merges as much of what is wanted as it can. A base or entry that cannot
 // be had stays as it is published, and holds up nothing else. Room goes to
 // published slots first, and then to newcomers in order.
-func Fit(publishedBase, wantedBase *File, slots []Slot, limits Limits) (Fitted, error) {
+func (m *Memo) Fit(publishedBase, wantedBase *File, slots []Slot, limits Limits) (Fitted, error) {
 	fitted := Fitted{Refused: map[string]error{}}
 	base := wantedBase
-	chosen, size, err := startFrom(base, slots)
+	chosen, size, err := m.startFrom(base, slots)
 	if err == nil && size > limits.Total && base != publishedBase {
 		err = errOverflow(limits.Total)
 	}
 	if err != nil {
 		base, fitted.BaseError = publishedBase, err
-		if chosen, size, err = startFrom(base, slots); err != nil {
+		if chosen, size, err = m.startFrom(base, slots); err != nil {
 			return Fitted{}, err
 		}
 	}
@@ -69,7 +69,7 @@ func Fit(publishedBase, wantedBase *File, slots []Slot, limits Limits) (Fitted, 
 }
 
 // startFrom returns the published entries and their size when merged with base.
-func startFrom(base *File, slots []Slot) ([]*Entry, int, error) {
+func (m *Memo) startFrom(base *File, slots []Slot) ([]*Entry, int, error) {
 	chosen := make([]*Entry, len(slots))
 	for i, slot := range slots {
 		chosen[i] = slot.Published
@@ -82,7 +82,7 @@ func startFrom(base *File, slots []Slot) ([]*Entry, int, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	return chosen, len(merged.Bytes()), nil
+	return chosen, m.size(merged), nil
 }
 
 func (l Limits) allow(base *File, slot Slot, size, growth int) error {

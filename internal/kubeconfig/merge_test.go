@@ -184,6 +184,18 @@ func TestAPublishedResultCanBeMergedAgainWithoutItsInputs(t *testing.T) {
 	})
 }
 
+func TestAMemoChangesNoResult(t *testing.T) {
+	var memo Memo
+	forRandomMerges(t, func(t *testing.T, _ generator, s scenario) {
+		for _, f := range []*File{s.merged, s.merged, s.merged.WithCurrentContext(), s.base} {
+			want := f.Bytes()
+			if !bytes.Equal(must(memo.Parse(want)).Bytes(), want) || !bytes.Equal(memo.Bytes(f), want) {
+				t.Error("the memo gave another file")
+			}
+		}
+	})
+}
+
 func TestTwoEntriesOfOneNameAreAnError(t *testing.T) {
 	if _, err := Merge(&File{}, []Entry{*sized("a", 1), *sized("a", 2)}); err == nil {
 		t.Error("one entry silently replaced the other")
@@ -251,7 +263,7 @@ func TestFitKeepsOutOnlyWhatCannotBeHad(t *testing.T) {
 			if tc.base == nil {
 				tc.base = baseWith("oidc", 1)
 			}
-			fitted := must(Fit(baseWith("oidc", 1), tc.base, tc.slots, Limits{Newcomers: 8000, Total: 10000}))
+			fitted := must(new(Memo).Fit(baseWith("oidc", 1), tc.base, tc.slots, Limits{Newcomers: 8000, Total: 10000}))
 			got := outcome{Tokens: map[string]int{}, Refused: sortedKeys(fitted.Refused), BaseKept: fitted.BaseError != nil}
 			for name, user := range fitted.File.users {
 				got.Tokens[name] = len(user.Token)
@@ -272,7 +284,7 @@ func TestFitNeverOverflowsOrDropsAPublishedEntry(t *testing.T) {
 		for _, name := range slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == leaver }) {
 			slots = append(slots, Slot{Published: published[name], Wanted: sized(name, 1+g.IntN(4000))})
 		}
-		fitted := must(Fit(&File{}, &File{}, slots, limits))
+		fitted := must(new(Memo).Fit(&File{}, &File{}, slots, limits))
 		if size := len(fitted.File.Bytes()); size > limits.Total {
 			t.Fatalf("round %d: %d bytes", round, size)
 		}

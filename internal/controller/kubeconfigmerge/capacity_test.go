@@ -11,7 +11,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 )
 
-// Sizes in bytes of the PEM text that Kubernetes' own tools write for a key of each kind.
+// Typical sizes, in bytes, of a token and of certificates and keys in PEM.
 const (
 	rsa2048Certificate, rsa2048Key = 1150, 1680
 	rsa3072Certificate, rsa3072Key = 1500, 2460
@@ -41,11 +41,10 @@ func TestHowManySourcesFit(t *testing.T) {
 				sources = append(sources, source{origin: origin{From: "Shoot/" + name, User: tc.user}, name: name, config: config})
 			}
 			decisions := decide(sources, nil, true)
-			merged, _ := result{}.next(v1alpha1.KubeconfigMergeParameters{}, base{file: must(kubeconfig.Parse([]byte("users: [{name: oidc}]")))}, decisions)
+			merged, _ := result{}.next(&kubeconfig.Memo{}, v1alpha1.KubeconfigMergeParameters{}, base{file: must(kubeconfig.Parse([]byte("users: [{name: oidc}]")))}, decisions)
 			if got := len(merged.entries); got < tc.want || got == len(sources) || len(merged.data) > corev1.MaxSecretSize {
 				t.Errorf("%d sources fit, in %d bytes; want a little over %d", got, len(merged.data), tc.want)
 			}
-			t.Log(len(merged.entries))
 		})
 	}
 }

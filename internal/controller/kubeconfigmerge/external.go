@@ -16,6 +16,7 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/reference"
 )
 
@@ -25,7 +26,7 @@ func Setup(ctx context.Context, env *setup.Environment) error {
 	return setup.Add(ctx, env, setup.Kind[*v1alpha1.KubeconfigMerge]{
 		Name: v1alpha1.KubeconfigMergeKind,
 		Connect: func(_ context.Context, pass *setup.Pass, merge *v1alpha1.KubeconfigMerge) (setup.External, error) {
-			return &external{pass: pass, merge: merge, registrar: shared}, nil
+			return &external{pass: pass, merge: merge, registrar: shared, memo: setup.Memory[kubeconfig.Memo](pass)}, nil
 		},
 	})
 }
@@ -34,6 +35,7 @@ type external struct {
 	pass      *setup.Pass
 	merge     *v1alpha1.KubeconfigMerge
 	registrar *registrar
+	memo      *kubeconfig.Memo
 }
 
 // Observe also writes. Like any connection secret, the result is published under every policy; and
@@ -107,12 +109,12 @@ func (e *external) readResult(ctx context.Context, sources []source) (result, er
 	if secret == nil {
 		return result{}, err
 	}
-	return parseResult(secret.Data[reference.KubeconfigKey], secret.Annotations[annotationSources], sources)
+	return parseResult(e.memo, secret.Data[reference.KubeconfigKey], secret.Annotations[annotationSources], sources)
 }
 
 // publish returns what the Secret holds afterwards.
 func (e *external) publish(ctx context.Context, before result, decisions []decision) (result, []error) {
-	after, problems := before.next(e.merge.Spec.ForProvider, e.readBase(ctx), decisions)
+	after, problems := before.next(e.memo, e.merge.Spec.ForProvider, e.readBase(ctx), decisions)
 	if after.data == nil {
 		return after, problems
 	}

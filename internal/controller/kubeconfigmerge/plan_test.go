@@ -55,6 +55,7 @@ type world struct {
 	record   string
 	argo     map[string]*corev1.Secret
 	verdict  error
+	memo     kubeconfig.Memo
 }
 
 func newWorld(sources ...v1alpha1.MergeSource) *world {
@@ -133,11 +134,11 @@ func (w *world) registry() *registry {
 // pass returns the number of Secrets that it wrote.
 func (w *world) pass() (writes int) {
 	spec, rows, sources := w.merge.Spec.ForProvider, w.merge.Status.AtProvider.Sources, w.sources()
-	before := must(parseResult(w.data, w.record, sources))
+	before := must(parseResult(&w.memo, w.data, w.record, sources))
 	sources, published, _ := reckonAbsences(&w.merge, sources, publishedMembers(before, w.registry(), rows), w.find)
 	o := outcome{uid: w.merge.UID, waitForHealthy: true, decisions: decide(sources, published, true)}
 	var after result
-	after, o.problems = before.next(spec, w.base, o.decisions)
+	after, o.problems = before.next(&w.memo, spec, w.base, o.decisions)
 	if record := encodeRecord(after.origins); after.data != nil && (string(after.data) != string(w.data) || record != w.record) {
 		w.data, w.record, writes = after.data, record, 1
 	}
@@ -272,6 +273,9 @@ func TestNoRunOfTroubleRemovesOrRedirectsAnEntry(t *testing.T) {
 					t.Fatalf("seed %d, step %d: context %s of %s has the token %q", seed, step, name, holder, tokens[name])
 				}
 			}
+			if random.IntN(3) == 0 {
+				w.memo = kubeconfig.Memo{} // A restart.
+			}
 			if diff := gocmp.Diff(tokens, w.argoTokens()); diff != "" || w.pass() > 0 {
 				t.Fatalf("seed %d, step %d: a second pass wrote, or Argo CD differs:\n%s", seed, step, diff)
 			}
@@ -376,7 +380,7 @@ func TestStoredFormatsStayReadable(t *testing.T) {
 	if diff := gocmp.Diff([]string{stored, "cluster-team-b-1f210ab0a5ec"}, append([]string{w.record}, slices.Collect(maps.Keys(w.argo))...)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	if _, err := parseResult(w.data, `{"v":2,"sources":[]}`, nil); err == nil {
+	if _, err := parseResult(&w.memo, w.data, `{"v":2,"sources":[]}`, nil); err == nil {
 		t.Error("a record from a later release would be overwritten")
 	}
 }

@@ -25,13 +25,13 @@ type result struct {
 
 // parseResult reads a published Secret. If its record was lost, the sources stand in for it.
 // What was damaged by an edit is left out, to be published again.
-func parseResult(data []byte, storedRecord string, sources []source) (result, error) {
+func parseResult(memo *kubeconfig.Memo, data []byte, storedRecord string, sources []source) (result, error) {
 	stored, err := decodeRecord(storedRecord)
 	if err != nil {
 		return result{}, err
 	}
 	origins := stored.Sources
-	file, err := kubeconfig.Parse(data)
+	file, err := memo.Parse(data)
 	if err != nil {
 		return result{origins: origins}, nil //nolint:nilerr // See above.
 	}
@@ -60,7 +60,7 @@ type base struct {
 
 // next returns the result that follows r, with no data if there is nothing to publish yet, and
 // what is wrong with the base or the current context. It notes on a decision why it was refused.
-func (r result) next(spec v1alpha1.KubeconfigMergeParameters, b base, decisions []decision) (result, []error) {
+func (r result) next(memo *kubeconfig.Memo, spec v1alpha1.KubeconfigMergeParameters, b base, decisions []decision) (result, []error) {
 	if r.base == nil {
 		if b.err != nil {
 			// Without its base, a first result would have other contexts and another default than was asked for.
@@ -71,7 +71,7 @@ func (r result) next(spec v1alpha1.KubeconfigMergeParameters, b base, decisions 
 	if b.err != nil {
 		b.file = r.base
 	}
-	fitted, err := kubeconfig.Fit(r.base, b.file, r.slots(decisions), sizeLimits)
+	fitted, err := memo.Fit(r.base, b.file, r.slots(decisions), sizeLimits)
 	if err != nil {
 		return r, []error{condition.Failf(v1alpha1.ReasonCannotMerge, "cannot merge: %w", err)}
 	}
@@ -81,7 +81,7 @@ func (r result) next(spec v1alpha1.KubeconfigMergeParameters, b base, decisions 
 	n := r.settle(fitted, decisions)
 	// A merge that awaits no source is Ready even while it is empty, and so must have its Secret.
 	if n.base = b.file; r.data != nil || spec.Base != nil || len(n.entries) > 0 || !awaitsASource(spec) {
-		n.data = fitted.File.WithCurrentContext(r.currentContexts(spec.CurrentContext, b.file, fitted.Entries)...).Bytes()
+		n.data = memo.Bytes(fitted.File.WithCurrentContext(r.currentContexts(spec.CurrentContext, b.file, fitted.Entries)...))
 	}
 	return n, []error{b.err, checkCurrentContext(spec, fitted.File, decisions)}
 }

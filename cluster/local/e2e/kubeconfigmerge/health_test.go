@@ -1,6 +1,7 @@
 package kubeconfigmerge
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -97,6 +98,37 @@ func TestIllnessAndRestartsRemoveNothing(t *testing.T) {
 		f.put("ill", f.edit(f.behind(ill, "ill3"), func(c *api.Cluster, _ *api.AuthInfo) { c.Server += "/typo" }))
 		f.Reconcile(kind, "fleet")
 	})
+}
+
+// No provider serves the Shoot's shard: the test stands in for its controller.
+func TestAHibernatedClusterStaysAndRotatesWithoutBeingDialled(t *testing.T) {
+	f := newFleet(t)
+	server := f.target.Proxy()
+	shoot := f.Applyf(`{kind: Shoot, metadata: {name: night, labels: {%s: nobody}},
+  spec: {managementPolicies: [Observe], forProvider: {}, writeConnectionSecretToRef: {name: night}}}`, harness.ShardLabel)
+	f.put("night", f.behind(server, "evening"))
+	f.merge("sources: [{selector: {}}]")
+	f.WaitNotReady(kind, "fleet", "WaitingForCluster", "Shoot/night has not published")
+	f.Patch("Secret", "night", fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: %s, kind: Shoot, name: night, uid: %s, controller: true}]}",
+		shoot.GetAPIVersion(), shoot.GetUID()))
+	f.WaitReady(kind, "fleet")
+
+	setReason := func(reason string) {
+		f.PatchStatus("Shoot", "night", `status: {conditions: [{type: Ready, status: "False", lastTransitionTime: "2026-01-01T00:00:00Z", reason: `+reason+"}]}")
+	}
+	setReason("Hibernated")
+	f.WaitNotReady(kind, "fleet", "ClusterAsleep", "hibernated")
+	f.Reconcile(kind, "fleet")
+	requests := server.Inject(faultproxy.Match{}, faultproxy.Answer(http.StatusServiceUnavailable))
+	renewed := f.behind(server, "morning")
+	f.put("night", renewed)
+	f.waitCredential("night", renewed)
+	harness.Check(t, differs(0, requests.Hits()))
+
+	requests.Remove()
+	setReason("Updating")
+	f.WaitReady(kind, "fleet")
+	f.expectUser("night", "morning")
 }
 
 func TestARestoreRemovesNothingButADeletionDoes(t *testing.T) {

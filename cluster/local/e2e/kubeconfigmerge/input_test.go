@@ -115,7 +115,7 @@ func TestOneKubeconfigGivesSeveralSources(t *testing.T) {
 	f.PutSecret("laptop", "config", data)
 
 	f.merge(secretSources("laptop"))
-	f.WaitNotReady(kind, "fleet", "WaitingForInput", `key "kubeconfig"`, "laptop")
+	f.WaitNotReady(kind, "fleet", "WaitingForInput", `key "kubeconfig"`, "laptop, which has config")
 	f.merge("sources: [{secretRef: {name: laptop, key: config}}]")
 	f.WaitNotSynced(kind, "fleet", "InvalidKubeconfig", `set context to one of "control-plane", "target"`)
 	f.merge(`sources: [{secretRef: {name: laptop, key: config}, context: target, name: a},

@@ -158,6 +158,10 @@ func TestClustersJoinAndLeave(t *testing.T) {
 	f.waitContexts("c")
 	f.WaitNotReady(kind, "fleet", "WaitingForCluster", "prod")
 	f.expectUser("", "c")
+
+	f.Patch("ExternalCluster", "c", "spec: {writeConnectionSecretToRef: null}")
+	f.WaitNotSynced(kind, "fleet", "InvalidReference", "ExternalCluster/c", "writeConnectionSecretToRef")
+	f.expectUser("c", "c")
 }
 
 func TestMatchControllerRefSelectsSiblings(t *testing.T) {
