@@ -66,6 +66,18 @@ func (k *Kind) Get(ctx context.Context, id inventory.ID) (*Live, error) {
 	return k.record(id, answer)
 }
 
+// LabelledNames asks the server which objects of a namespace have the bundle's label.
+func (k *Kind) LabelledNames(ctx context.Context, namespace string) (map[string]bool, error) {
+	names := map[string]bool{}
+	scope := remote.Scope{Resource: k.GroupVersionResource, Namespace: namespace, LabelSelector: k.view.holder.Label, MetadataOnly: true}
+	_, err := k.view.cluster.List(ctx, scope, func(data []byte) error {
+		metadata, err := decodeMetadata(data)
+		names[metadata.Name] = true
+		return err
+	})
+	return names, err
+}
+
 // record decodes an answer, and puts it in the cache ahead of the watch.
 func (k *Kind) record(id inventory.ID, answer []byte) (*Live, error) {
 	live, err := decodeLive(k.gvk(), answer)

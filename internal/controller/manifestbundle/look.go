@@ -104,7 +104,7 @@ func (b *bundle) glance(ctx context.Context, it *item) bool {
 		return true
 	}
 	// A create changes nothing that exists, so it is the cheapest way to look at what is most likely new.
-	likelyNew := it.entry.Desired == 0 && it.entry.Instance == 0 && (!failed || last.problem.lacksNamespace) && b.pass.Can(xpv2.ManagementActionCreate)
+	likelyNew := it.entry.Desired == 0 && it.entry.Instance == 0 && (!failed || last.absent) && b.pass.Can(xpv2.ManagementActionCreate)
 	if it.live == nil && (!watched || !likelyNew && !it.ran) {
 		return false
 	}

@@ -84,9 +84,11 @@ func situationOf(it *item, holder apply.Holder) situation {
 
 // A setback is a problem that took a request to find, and stands until it is due.
 type setback struct {
-	situation  situation
-	action     action
-	problem    *problem
+	situation situation
+	action    action
+	problem   *problem
+	// absent says that nothing showed the object to exist.
+	absent     bool
 	since, due time.Time
 }
 
@@ -154,7 +156,7 @@ func (b *bundle) remember() {
 			if !known {
 				last.since = now
 			}
-			setbacks[it.ID] = setback{situation: situationOf(it, b.holder), action: it.action, problem: it.problem, since: last.since}
+			setbacks[it.ID] = setback{situation: situationOf(it, b.holder), action: it.action, problem: it.problem, absent: it.live == nil, since: last.since}
 		case known && last.problem == it.problem:
 			setbacks[it.ID] = last
 		case it.live == nil:

@@ -18,8 +18,8 @@ import (
 type problem struct {
 	reason  xpv2.ConditionReason
 	message string
-	// fight says that the object is being fought over, and lacksNamespace that it could not be created for that reason.
-	fight, lacksNamespace bool
+	// fight says that the object is being fought over.
+	fight bool
 }
 
 func newProblem(reason xpv2.ConditionReason, format string, args ...any) *problem {
@@ -39,9 +39,7 @@ func heldByPolicy(lacking xpv2.ManagementAction) *problem {
 }
 
 func lacksNamespace(namespace string) *problem {
-	p := waiting("waiting for its namespace %s, which does not exist or is being deleted", namespace)
-	p.lacksNamespace = true
-	return p
+	return waiting("waiting for its namespace %s, which does not exist or is being deleted", namespace)
 }
 
 func (p *problem) isConflict() bool {
