@@ -1,0 +1,97 @@
+package manifestbundle
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Each of these returns YAML documents that can be joined with +.
+
+// object returns a document. Its fields, and those of its metadata, are YAML in flow style.
+func object(apiVersion, kind, metadata, fields string) string {
+	return fmt.Sprintf("---\n{ apiVersion: %s, kind: %s, metadata: { %s }, %s }\n", apiVersion, kind, metadata, fields)
+}
+
+// configMap takes a name, which further metadata may follow.
+func configMap(name, data string) string {
+	return object("v1", "ConfigMap", "name: "+name, "data: { "+data+" }")
+}
+
+func configMaps(names ...string) string {
+	var b strings.Builder
+	for _, name := range names {
+		b.WriteString(configMap(name, "key: value"))
+	}
+	return b.String()
+}
+
+func namespace(name string) string { return object("v1", "Namespace", "name: "+name, "") }
+
+// annotated follows a name with one of the provider's annotations.
+func annotated(name, annotation, value string) string {
+	return fmt.Sprintf("%s, annotations: {%s%s: %q}", name, prefix, annotation, value)
+}
+
+func kept(name string) string        { return annotated(name, "keep", "true") }
+func recreated(name string) string   { return annotated(name, "recreate", "true") }
+func wave(name string, n int) string { return annotated(name, "wave", fmt.Sprint(n)) }
+
+func deployment(name string, replicas int, container string) string {
+	return object("apps/v1", "Deployment", "name: "+name, fmt.Sprintf(`spec: {replicas: %d, selector: {matchLabels: {app: web}},
+  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, %s}]}}}`, replicas, container))
+}
+
+func job(name, image, spec string) string {
+	return object("batch/v1", "Job", "name: "+name, fmt.Sprintf(
+		"spec: {template: {spec: {restartPolicy: Never, containers: [{name: run, image: %s}]}}, %s}", image, spec))
+}
+
+func claim(name, size string) string {
+	return object("v1", "PersistentVolumeClaim", "name: "+name, "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: "+size+"}}}")
+}
+
+// group is an API group that no other test has.
+func (f *fixture) group() string      { return f.Namespace + ".example.org" }
+func (f *fixture) widgetKind() string { return "Widget." + f.group() }
+func (f *fixture) crdName() string    { return "widgets." + f.group() }
+
+func (f *fixture) crd() string {
+	return object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "name: "+f.crdName(), `spec: {group: `+f.group()+`,
+  scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true,
+  subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}`)
+}
+
+func (f *fixture) widget(name string) string {
+	return object(f.group()+"/v1", "Widget", "name: "+name, "spec: {size: 1}")
+}
+
+// rollOut reports that a Deployment's present generation is available.
+func (f *fixture) rollOut(name string) {
+	f.t.Helper()
+	d := f.target.WaitExists("Deployment", name)
+	f.target.PatchStatus("Deployment", name, fmt.Sprintf(`status: {observedGeneration: %d,
+  replicas: %[2]d, updatedReplicas: %[2]d, readyReplicas: %[2]d, availableReplicas: %[2]d,
+  conditions: [{type: Available, status: "True"}, {type: Progressing, status: "True", reason: NewReplicaSetAvailable}]}`,
+		d.GetGeneration(), d.Int("spec.replicas")))
+}
+
+func (f *fixture) startJob(name string) string {
+	f.t.Helper()
+	started := f.target.WaitExists("Job", name).GetCreationTimestamp().UTC().Format(time.RFC3339)
+	f.target.PatchStatus("Job", name, fmt.Sprintf("status: {startTime: %q, active: 1}", started))
+	return started
+}
+
+func (f *fixture) completeJob(name string) {
+	f.t.Helper()
+	f.target.PatchStatus("Job", name, fmt.Sprintf(`status: {active: 0, succeeded: 1, completionTime: %[1]q, conditions: [
+  {type: SuccessCriteriaMet, status: "True", lastTransitionTime: %[1]q}, {type: Complete, status: "True", lastTransitionTime: %[1]q}]}`, f.startJob(name)))
+}
+
+func (f *fixture) failJob(name string) {
+	f.t.Helper()
+	f.target.PatchStatus("Job", name, fmt.Sprintf(`status: {active: 0, failed: 1, conditions: [
+  {type: FailureTarget, status: "True", reason: BackoffLimitExceeded, lastTransitionTime: %[1]q},
+  {type: Failed, status: "True", reason: BackoffLimitExceeded, lastTransitionTime: %[1]q}]}`, f.startJob(name)))
+}
