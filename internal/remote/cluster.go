@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -128,7 +129,10 @@ func Do(ctx context.Context, request *rest.Request) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	result := request.Do(ctx)
-	if err := result.Error(); err != nil {
+	switch err := result.Error(); {
+	case apierrors.IsUnauthorized(err):
+		return nil, fault{"the server " + refusal, true, err}
+	case err != nil:
 		return nil, brokenOff(err)
 	}
 	return result.Raw()

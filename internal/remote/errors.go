@@ -16,6 +16,9 @@ import (
 // ErrConnecting means that a cluster's first answer is still awaited. Its users are woken when it comes.
 var ErrConnecting = errors.New("waiting for the cluster's first answer")
 
+// refusal stands in for a 401's own text, which is one word.
+const refusal = "refuses the credential (401 Unauthorized); it may have expired or been revoked"
+
 // IsUnreachable reports whether err says that a cluster did not answer or is not ready.
 func IsUnreachable(err error) bool {
 	var f fault

@@ -195,10 +195,10 @@ func (c *Cluster) probeFault(what string, err error) error {
 		status apierrors.APIStatus
 	)
 	switch {
+	case apierrors.IsUnauthorized(err):
+		return fault{c.Address() + " " + refusal, true, err}
 	case errors.As(err, &known):
 		return fault{fmt.Sprintf("cannot reach %s: %s", c.Address(), known.text), known.refused, err}
-	case apierrors.IsUnauthorized(err):
-		return fault{c.Address() + " refuses the credential (401 Unauthorized); it may have expired or been revoked", true, err}
 	case apierrors.IsForbidden(err):
 		return fault{c.Address() + " does not take the credential for a user (403 Forbidden)", true, err}
 	case errors.As(err, &status):
