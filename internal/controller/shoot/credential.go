@@ -13,6 +13,8 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clients/gardener"
 	"github.com/providerclusters/provider-clusters/internal/connection"
+	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/renewal"
 )
 
@@ -39,15 +41,32 @@ func (e *external) keepCredential(ctx context.Context) error {
 	credential, err := e.pass.Secret.Keep(ctx, connection.Request{
 		Terms: renewal.Digest(append(e.state.identity(), authority, request.TTL.String(), fmt.Sprint(request.Viewer))...),
 		Issue: func(ctx context.Context) (connection.Issued, error) {
-			kubeconfig, expiry, err := e.project.Kubeconfig(ctx, request)
-			if apierrors.IsForbidden(err) && !request.Viewer {
-				err = errors.Wrap(err, "a project's viewer needs kubeconfig.access: Viewer")
+			issued, err := e.issue(ctx, request)
+			if err == nil && authority != "" && authorityIn(issued.Kubeconfig) != authority {
+				// Gardener reads the CA from a cache, which may be a moment behind ours.
+				return e.issue(ctx, request)
 			}
-			return connection.Issued{Kubeconfig: kubeconfig, ExpiresAt: expiry}, explain(err)
+			return issued, err
 		},
 	})
 	e.at.ConnectionObservation = credential.Observation
 	return err
+}
+
+func (e *external) issue(ctx context.Context, request gardener.KubeconfigRequest) (connection.Issued, error) {
+	data, expiry, err := e.project.Kubeconfig(ctx, request)
+	if apierrors.IsForbidden(err) && !request.Viewer {
+		err = errors.Wrap(err, "a project's viewer needs kubeconfig.access: Viewer")
+	}
+	return connection.Issued{Kubeconfig: data, ExpiresAt: expiry}, explain(err)
+}
+
+func authorityIn(data []byte) string {
+	config, err := kubeconfig.Load(data, kubeconfig.Options{})
+	if err != nil {
+		return ""
+	}
+	return renewal.Digest(string(config.Parts().CA))
 }
 
 func kubeconfigRequest(shoot string, wish *v1alpha1.ShootKubeconfig) gardener.KubeconfigRequest {
@@ -65,12 +84,15 @@ func (e *external) authority(ctx context.Context) (string, error) {
 	if apierrors.IsForbidden(err) {
 		return "", nil
 	}
-	if c, found := watch.Get(e.project.namespace, name); found || err != nil {
+	m := setup.Memory[memory](e.pass)
+	if c, found := watch.Get(e.project.namespace, name); found || err != nil || m.noAuthority {
+		m.noAuthority = m.noAuthority && !found
 		return c.authority, err
 	}
 	// This watch may be behind that of the Shoot.
 	object, err := e.project.Get(ctx, gardener.ConfigMaps, name)
 	if object == nil {
+		m.noAuthority = err == nil
 		return "", explain(err)
 	}
 	c, err := remember(watch, object)

@@ -57,6 +57,8 @@ type external struct {
 type memory struct {
 	unreachableSince time.Time
 	repairs          *rate.Limiter
+	// noAuthority says that the garden has no ConfigMap with the cluster's CA, so the watch can be believed.
+	noAuthority bool
 }
 
 func (e *external) Observe(ctx context.Context) (setup.Observation, error) {

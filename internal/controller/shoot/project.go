@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -123,7 +122,7 @@ func decodeConfigMap(data []byte) (configMap, error) {
 	}, err
 }
 
-func authorityConfigMapName(shoot string) string { return shoot + "." + constants.SecretNameCACluster }
+func authorityConfigMapName(shoot string) string { return shoot + ".ca-cluster" }
 
 // configMaps returns the watch of the project's ConfigMaps, which wakes the resource for a Shoot's own.
 func (p *project) configMaps(ctx context.Context, shoot string) (*remote.Watch[configMap], error) {

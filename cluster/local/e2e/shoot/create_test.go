@@ -29,7 +29,11 @@ func TestWholeLife(t *testing.T) {
 	f.Protect(string(secret["clientKey"]))
 	f.want(ready, "status.atProvider.endpoint", string(secret["endpoint"]))
 	f.want(ready, "status.atProvider.seedName", "aws")
-	f.wantRest("prod", time.Now())
+	since := time.Now()
+	f.wantRest("prod", since)
+	if gets := f.requests(since).Verb("get"); len(gets) > 0 {
+		t.Errorf("At rest the watches must do, got %s", gets)
+	}
 
 	gardenlet.Hold()
 	f.Delete(kind, "prod")

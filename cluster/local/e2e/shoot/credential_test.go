@@ -3,10 +3,12 @@ package shoot_test
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
+	"github.com/providerclusters/provider-clusters/cluster/local/pki"
 )
 
 func (f *fixture) nextKubeconfig(old []byte) (kubeconfig []byte) {
@@ -35,6 +38,17 @@ func (f *fixture) wantLife(shoot harness.Object, want time.Duration) {
 	}
 }
 
+// waitMerged waits until the merged kubeconfig has the Shoot's present credential.
+func (f *fixture) waitMerged() {
+	f.t.Helper()
+	harness.Eventually(f.t, func() error {
+		if !bytes.Contains(f.Secret("fleet")["kubeconfig"], base64.StdEncoding.AppendEncode(nil, f.Secret("access")["clientCert"])) {
+			return errors.New("the merge has another certificate")
+		}
+		return nil
+	})
+}
+
 // awaitAPIServer waits for the end of an operation that starts an API server, which a busy machine makes slow.
 func (f *fixture) awaitAPIServer(name, path, want string) {
 	f.t.Helper()
@@ -44,7 +58,7 @@ func (f *fixture) awaitAPIServer(name, path, want string) {
 	})
 }
 
-func TestKubeconfigsWork(t *testing.T) {
+func TestKubeconfigsWorkAndTheirUsersFollow(t *testing.T) {
 	f := start(t)
 	gardenlet := f.garden.Shoot("prod").WithAPIServer()
 	f.apply("prod", withSecret, forProvider(`kubeconfig: {ttl: 48h}`))
@@ -53,12 +67,40 @@ func TestKubeconfigsWork(t *testing.T) {
 	admin := f.Secret("access")["kubeconfig"]
 	f.KubectlWith(admin, "create", "namespace", "proof")
 
+	f.Apply(`{kind: KubeconfigMerge, metadata: {name: fleet}, spec: {writeConnectionSecretToRef: {name: fleet}, forProvider: {sources: [{ref: {kind: Shoot, name: prod}}]}}}`)
+	deliver := func(greeting string) {
+		t.Helper()
+		f.Applyf(`{kind: ManifestBundle, metadata: {name: app}, spec: {forProvider: {cluster: {ref: {kind: Shoot, name: prod}}, namespace: proof,
+  templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: hello}, data: {greeting: %s}}"}]}}}`, greeting)
+		f.WaitReady("ManifestBundle", "app")
+		f.WaitReady("KubeconfigMerge", "fleet")
+		f.waitMerged()
+		harness.Check(t, harness.Contains(f.KubectlWith(f.Secret("fleet")["kubeconfig"], "get", "configmap", "hello", "--namespace=proof", "--output=yaml"), greeting))
+	}
+	deliver("first")
+
+	// A renewal interrupts neither: a condition that had been false would have a new transition time.
+	bundle, merge, since := f.Get("ManifestBundle", "app"), f.Get("KubeconfigMerge", "fleet"), time.Now()
+	f.settle("prod", withSecret, forProvider(`kubeconfig: {ttl: 12h}`))
+	admin = f.nextKubeconfig(admin)
+	f.waitMerged()
+	for _, user := range []harness.Object{bundle, merge} {
+		f.Reconcile(user.GetKind(), user.GetName())
+		f.want(f.Get(user.GetKind(), user.GetName()), "status.conditions", jsonAt(user, "status.conditions"))
+	}
+	if writes := f.garden.ShootCluster("prod", "proof").Requests().Since(since).Writes(); len(writes) > 0 {
+		t.Errorf("A renewal led to writes: %s", writes)
+	}
+
 	gardenlet.RotateCA()
 	f.awaitAPIServer("prod", "status.credentials.rotation.certificateAuthorities.phase", "Completed")
 	harness.Eventually(t, func() error {
 		_, err := f.TryKubectl(f.nextKubeconfig(admin), "get", "namespace", "proof")
 		return err
 	})
+	deliver("second")
+	f.Delete("ManifestBundle", "app")
+	f.WaitGone("ManifestBundle", "app")
 
 	f.settle("prod", withSecret, forProvider(`kubeconfig: {access: Viewer, ttl: 1h}`))
 	f.wantLife(f.Get(kind, "prod"), time.Hour)
@@ -71,7 +113,7 @@ func TestKubeconfigsWork(t *testing.T) {
 		t.Errorf("A viewer's deletion gave %v", err)
 	}
 
-	since := time.Now()
+	since = time.Now()
 	f.Delete("Secret", "access")
 	f.WaitSecret("access", "kubeconfig")
 	f.wantRest("prod", since)
@@ -107,4 +149,47 @@ func TestRenewalGoesByTheGrantedExpiry(t *testing.T) {
 	if len(minted) != 2 || minted[1].Time.Sub(minted[0].Time) < life/2 {
 		t.Errorf("Want one renewal, after two thirds of the life, got %s", minted)
 	}
+}
+
+// repeatFirstAnswer gives the second request the answer to the first, as a server with a stale cache would.
+func repeatFirstAnswer() faultproxy.Fault {
+	var first atomic.Pointer[httptest.ResponseRecorder]
+	return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		if first.Load() == nil {
+			reply := httptest.NewRecorder()
+			forward.ServeHTTP(reply, r)
+			first.Store(reply)
+		}
+		reply := first.Load()
+		maps.Copy(w.Header(), reply.Header())
+		w.WriteHeader(reply.Code)
+		_, _ = w.Write(reply.Body.Bytes()) // The client may have left.
+	}
+}
+
+func TestANewCAOrAddressBringsANewKubeconfig(t *testing.T) {
+	f := start(t)
+	proxy := f.proxy()
+	f.settle("prod")
+	f.garden.WaitField(kind, "prod", "status.conditions.0.status", "True")
+	f.garden.Shoot("prod").Ignore()
+	if minted := f.requests(time.Time{}).Resource("shoots/adminkubeconfig"); len(minted) > 0 {
+		t.Errorf("With no connection secret, the provider sent %s", minted)
+	}
+
+	stale := proxy.Inject(faultproxy.Match{Path: "adminkubeconfig", Times: 2}, repeatFirstAnswer())
+	f.settle("prod", withSecret)
+	bundle := append(f.Secret("access")["clusterCA"], pki.NewCA("next").Cert...)
+	f.garden.PutConfigMap("prod.ca-cluster", "ca.crt", string(bundle))
+	f.WaitFor("Secret", "access", func(secret harness.Object) error {
+		return harness.Contains(secret.Str("data.clusterCA"), base64.StdEncoding.EncodeToString(bundle))
+	})
+	if stale.Hits() != 2 {
+		t.Errorf("The stale answer was not given: %d requests", stale.Hits())
+	}
+
+	const moved = "https://api.moved.example.org"
+	f.garden.PatchStatus(kind, "prod", `status: {advertisedAddresses: [{name: external, url: "`+moved+`"}]}`)
+	f.WaitField(kind, "prod", "status.atProvider.endpoint", moved)
+	f.wantRest("prod", time.Now())
 }

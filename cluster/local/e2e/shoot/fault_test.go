@@ -1,13 +1,10 @@
 package shoot_test
 
 import (
-	"flag"
-	"fmt"
 	"net/http"
 	"testing"
 	"time"
 
-	"github.com/pkg/errors"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -134,46 +131,4 @@ func TestPollingIsTheBackstop(t *testing.T) {
 	f.settle("prod")
 	f.edit("prod", "replace", "/spec/provider/workers/0/maximum", "9")
 	f.garden.WaitField(kind, "prod", "spec.provider.workers.0.maximum", "3")
-}
-
-var fleetSize = flag.Int("shoots", 8, "the number of Shoots in TestAFleetAtRest; above 100 it rests for two default polls")
-
-func TestAFleetAtRest(t *testing.T) {
-	f := start(t)
-	poll, polls := time.Second, 4
-	if *fleetSize > 100 {
-		poll, polls = time.Minute, 2
-	}
-	provider := f.OwnProvider("--poll=" + poll.String())
-	f.settle("full", withSecret, forProvider(`kubernetes: {version: "1.34", oidc: {issuerURL: "https://id.example.org", clientID: a}},
-  extraSpec: {kubernetes: {kubeAPIServer: {eventTTL: 2h}}}`))
-	for i := range *fleetSize - 1 {
-		f.apply(fmt.Sprint("s", i))
-	}
-	harness.Within(t, harness.Timeout+time.Duration(*fleetSize)*time.Second, func() error {
-		for _, shoot := range f.List(kind) {
-			if !shoot.Ready() {
-				time.Sleep(poll / 10) // Listing a fleet is costly.
-				return errors.New(shoot.Summary())
-			}
-		}
-		return nil
-	})
-	before := f.Get(kind, "full")
-
-	restarted := time.Now()
-	provider.Restart()
-	f.Reconcile(kind, "full")
-	resting := time.Now()
-	time.Sleep(time.Duration(polls) * poll) // This is the rest that is measured.
-	requests := f.garden.Requests().In(f.garden.Namespace).Since(resting)
-	t.Logf("%d Shoots at rest for %s: %d requests", *fleetSize, time.Since(resting).Round(time.Second), len(requests))
-	if limit := 2 * (int(time.Since(resting)/poll) + 2); len(requests) > limit {
-		t.Errorf("Want at most %d requests, got %s", limit, requests)
-	}
-	f.wantRest("full", restarted)
-	f.want(f.Get(kind, "full"), "status.conditions", jsonAt(before, "status.conditions"))
-	if watches := f.requests(restarted).Verb("watch").Resource("shoots"); len(watches) != 1 {
-		t.Errorf("Want one watch of Shoots, got %s", watches)
-	}
 }

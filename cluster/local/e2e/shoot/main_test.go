@@ -166,7 +166,7 @@ func (f *fixture) requests(since time.Time) stack.Requests {
 	return f.garden.Requests().In(f.garden.Namespace).Since(since)
 }
 
-// wantRest has the provider look at a Shoot again, and requires that it has only read since then.
+// wantRest has the provider look at a Shoot again, and requires that it has written nothing since then.
 func (f *fixture) wantRest(name string, since time.Time) {
 	f.t.Helper()
 	f.Reconcile(kind, name)

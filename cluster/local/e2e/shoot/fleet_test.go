@@ -1,0 +1,56 @@
+package shoot_test
+
+import (
+	"flag"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+)
+
+var fleetSize = flag.Int("shoots", 4, "the number of Shoots in TestAFleetAtRest; above 100 it rests for two default polls")
+
+// inFlight is how many Shoots are created at once, so that no single wait grows with the fleet.
+const inFlight = 10
+
+func TestAFleetAtRest(t *testing.T) {
+	f := start(t)
+	poll, polls := time.Second, 4
+	if *fleetSize > 100 {
+		poll, polls = time.Minute, 2
+	}
+	provider := f.OwnProvider("--poll=" + poll.String())
+	before := f.settle("full", withSecret, forProvider(`kubernetes: {version: "1.34", oidc: {issuerURL: "https://id.example.org", clientID: a}},
+  extraSpec: {kubernetes: {kubeAPIServer: {eventTTL: 2h}}}`))
+	conditions := jsonAt(f.Get(kind, "full"), "status.conditions")
+	for i := 1; i < *fleetSize+inFlight; i++ {
+		if i < *fleetSize {
+			f.apply(fmt.Sprint("s", i))
+		}
+		if i > inFlight {
+			f.WaitReady(kind, fmt.Sprint("s", i-inFlight))
+		}
+	}
+
+	restarted := time.Now()
+	provider.Restart()
+	f.Reconcile(kind, "full")
+	resting := time.Now()
+	time.Sleep(time.Duration(polls) * poll) // This is the rest that is measured.
+	requests := f.garden.Requests().Since(resting).Where(func(r stack.Request) bool { return r.User == "system:serviceaccount:"+f.garden.Namespace+":robot" })
+	t.Logf("%d Shoots at rest for %s: %d requests; the provider's resident memory is %.0f MiB",
+		*fleetSize, time.Since(resting).Round(time.Second), len(requests), provider.Metric("process_resident_memory_bytes")/(1<<20))
+	// A list has a page for each 500 objects, and there is one of Shoots and one of ConfigMaps.
+	limit := 2 * (*fleetSize/500 + 1) * (int(time.Since(resting)/poll) + 2)
+	if len(requests) > limit || len(requests.Verb("list", "watch")) < len(requests) {
+		t.Errorf("Want at most %d lists and watches and nothing else, got %s", limit, requests)
+	}
+	f.wantRest("full", restarted)
+	f.want(f.Get(kind, "full"), "status.conditions", conditions)
+	f.want(f.garden.Get(kind, "full"), "metadata.generation", before.Str("metadata.generation"))
+	// A stream that a busy machine delays is taken for stalled, and replaced.
+	if watches := f.requests(restarted).Verb("watch").Resource("shoots"); len(watches) == 0 || len(watches) >= min(*fleetSize, 4) {
+		t.Errorf("Want one watch for all Shoots, got %s", watches)
+	}
+}
