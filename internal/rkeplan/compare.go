@@ -107,9 +107,13 @@ func isVacant(value any) bool {
 // has stored but not yet applied. A cluster reads active for a moment after such a change.
 func Unapplied(live map[string]any) []string {
 	stored, _ := live[configKey].(map[string]any)
-	applied, _ := lookup(live, path{"appliedSpec", configKey}).(map[string]any)
+	applied, _ := lookup(live, path{appliedKey, configKey}).(map[string]any)
 	if stored == nil || applied == nil {
 		return nil
+	}
+	var names []string
+	for name := range armedTriggers(stored) {
+		names = append(names, path{configKey, name}.display())
 	}
 	stored, applied = clone(stored), clone(applied)
 	// Rancher derives the first two for the applied copy alone.
@@ -117,7 +121,6 @@ func Unapplied(live map[string]any) []string {
 		delete(stored, key)
 		delete(applied, key)
 	}
-	var names []string
 	for _, pair := range [][2]map[string]any{{stored, applied}, {applied, stored}} {
 		compare(path{configKey}, pair[0], pair[1], func(p path, have any) {
 			if have != nil || !isVacant(lookup(pair[0], p[1:])) {
@@ -125,8 +128,9 @@ func Unapplied(live map[string]any) []string {
 			}
 		})
 	}
-	for name := range armedTriggers(live[configKey].(map[string]any)) { //nolint:forcetypeassert // Checked above.
-		names = append(names, path{configKey, name}.display())
+	endpoint := path{"localClusterAuthEndpoint", "enabled"}
+	if was := lookup(live, append(path{appliedKey}, endpoint...)); was != nil && (was == true) != (lookup(live, endpoint) == true) {
+		names = append(names, endpoint.display())
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

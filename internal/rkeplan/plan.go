@@ -49,6 +49,7 @@ type Desired struct {
 	input    Input
 	fields   map[string]any
 	triggers map[string]any
+	hidden   []hiddenValue
 	digest   string
 }
 
@@ -61,7 +62,10 @@ func New(input Input) (*Desired, error) {
 		return nil, err
 	}
 	config := block(fields, path{configKey})
-	d := &Desired{input: input, fields: fields, triggers: takeTriggers(config)}
+	d := &Desired{input: input, fields: fields, triggers: takeTriggers(config), hidden: hiddenValues(nil, fields)}
+	if err := checkHidden(d.hidden); err != nil {
+		return nil, err
+	}
 	d.Version = cmp.Or(input.Version, text(config[versionKey]))
 	delete(config, versionKey)
 	d.digest, err = d.computeDigest()
@@ -76,7 +80,7 @@ func (d *Desired) computeDigest() (string, error) {
 		return "", errors.Wrap(err, "cannot encode the cluster")
 	}
 	rounds := 1
-	if d.input.Secret || hasHidden(nil, d.fields) {
+	if d.input.Secret || len(d.hidden) > 0 {
 		rounds = secretDigestRounds
 	}
 	sum, err := pbkdf2.Key(sha256.New, string(data), []byte(RecordAnnotation+d.input.Owner), rounds, 16)
@@ -163,7 +167,7 @@ func (d *Desired) Update(live map[string]any, echo Echo) (Plan, error) {
 // Rancher hides, or a field taken out of a list's item.
 func (d *Desired) changedUnseen(previous *record) bool {
 	if previous == nil {
-		return hasHidden(nil, d.fields)
+		return len(d.hidden) > 0
 	}
 	return previous.Digest != d.digest
 }

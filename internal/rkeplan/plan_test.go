@@ -168,8 +168,12 @@ func TestMetadata(t *testing.T) {
 func TestUnapplied(t *testing.T) {
 	live := parse(t, `
 rancherKubernetesEngineConfig: {addons: b, rotateEncryptionKey: true, sshAgentAuth: false}
-appliedSpec: {rancherKubernetesEngineConfig: {addons: a, prefixPath: /opt, nodes: [{address: x}]}}`)
-	if diff := cmp.Diff([]string{"rkeConfig.addons", "rkeConfig.prefixPath", "rkeConfig.rotateEncryptionKey"}, Unapplied(live)); diff != "" {
+localClusterAuthEndpoint: {enabled: true}
+appliedSpec:
+  localClusterAuthEndpoint: {enabled: false}
+  rancherKubernetesEngineConfig: {addons: a, prefixPath: /opt, nodes: [{address: x}]}`)
+	want := []string{"localClusterAuthEndpoint.enabled", "rkeConfig.addons", "rkeConfig.prefixPath", "rkeConfig.rotateEncryptionKey"}
+	if diff := cmp.Diff(want, Unapplied(live)); diff != "" {
 		t.Error(diff)
 	}
 }

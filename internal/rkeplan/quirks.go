@@ -2,8 +2,12 @@ package rkeplan
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/pkg/errors"
 )
 
 // pattern is a path below the RKE configuration, split at dots; * stands for any key or index.
@@ -96,31 +100,46 @@ func isHidden(p path, value any) bool {
 		matchesAny([]pattern{"services.kubelet.extraEnv.*"}, p) && strings.Contains(text(value), "AWS_SECRET_ACCESS_KEY")
 }
 
-func hasHidden(p path, value any) bool { return len(hiddenValues(p, value)) > 0 }
+// A hiddenValue is a password or key in a configuration.
+type hiddenValue struct {
+	path  path
+	value any
+}
 
-func hiddenValues(p path, value any) []any {
+func hiddenValues(p path, value any) []hiddenValue {
 	if isHidden(p, value) {
-		return []any{value}
+		return []hiddenValue{{p, value}}
 	}
-	var found []any
+	var found []hiddenValue
 	switch v := value.(type) {
 	case map[string]any:
-		for key, child := range v {
-			found = append(found, hiddenValues(p.child(key), child)...)
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			found = append(found, hiddenValues(p.child(key), v[key])...)
 		}
 	case []any:
-		for _, item := range v {
-			found = append(found, hiddenValues(p.child("*"), item)...)
+		for i, item := range v {
+			found = append(found, hiddenValues(p.child(strconv.Itoa(i)), item)...)
 		}
 	}
 	return found
 }
 
+// checkHidden refuses a password that YAML has read as something else: 012345 would be sent as 5349, and never shown.
+func checkHidden(hidden []hiddenValue) error {
+	for _, h := range hidden {
+		switch h.value.(type) {
+		case json.Number, bool:
+			return errors.Errorf("%s is a number or a boolean, and may not be what was typed; put it in quotes", h.path.display())
+		}
+	}
+	return nil
+}
+
 // Secrets lists the passwords and keys in the configuration, wherever they came from.
 func (d *Desired) Secrets() []string {
 	var secrets []string
-	for _, value := range hiddenValues(nil, d.fields) {
-		if s, ok := value.(string); ok {
+	for _, h := range d.hidden {
+		if s, ok := h.value.(string); ok {
 			secrets = append(secrets, s)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 const (
 	configKey      = "rancherKubernetesEngineConfig"
+	appliedKey     = "appliedSpec"
 	versionKey     = "kubernetesVersion"
 	nameKey        = "name"
 	descriptionKey = "description"

@@ -38,6 +38,10 @@ func (e *external) loadDesired(ctx context.Context) error {
 		if err != nil {
 			return errors.Wrap(err, "rkeConfigSecretRef")
 		}
+		// Taken for no settings, what a failed export left would remove the registries and backups that it held.
+		if len(bytes.TrimSpace(data)) == 0 {
+			return condition.Failf(v1alpha1.ReasonInvalidRKEConfig, "key %s of Secret %s is empty; fill it, or write {} to set nothing", key, ref.Name)
+		}
 		e.rememberSecretPart(data)
 		layers = append(layers, values.Layer{Name: "Secret " + ref.Name + " key " + key, Data: data, Secret: true})
 	}

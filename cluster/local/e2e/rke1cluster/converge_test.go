@@ -83,12 +83,17 @@ func TestARefusedChangeBacksOffAndHoldsNoPoolUp(t *testing.T) {
 func TestReadyWaitsForAChangeToBeApplied(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, standin.Standard, standin.Options{Step: 1500 * time.Millisecond})
+	expectApplied := func(parts ...string) {
+		live, err := s.admin.Cluster(t.Context(), s.cluster().ID)
+		harness.Check(t, err)
+		harness.Check(t, harness.Contains(fmt.Sprint(live.Document["appliedSpec"]), parts...))
+	}
 	s.converge(twoPools + `, kubernetesVersion: v1.31.6-rancher1-1`)
 	// Rancher has a newer patch, which a short version must not bring in.
 	s.converge(twoPools + `, kubernetesVersion: "1.31", rkeConfig: {addons: a}`)
-	live, err := s.admin.Cluster(t.Context(), s.cluster().ID)
-	harness.Check(t, err)
-	harness.Check(t, harness.Contains(fmt.Sprint(live.Document["appliedSpec"]), "addons:a", "v1.31.6"))
+	expectApplied("addons:a", "v1.31.6")
+	s.converge(twoPools + `, kubernetesVersion: "1.31", rkeConfig: {addons: a}, localClusterAuthEndpoint: {enabled: true}`)
+	expectApplied("x509|webhook")
 
 	upgraded := s.converge(twoPools + `, kubernetesVersion: v1.32.3-rancher1-1`)
 	s.expect("the running version", "v1.32.3", upgraded.Str("status.atProvider.kubernetesVersion"))
@@ -115,11 +120,15 @@ func TestTheSecretPartIsSentWhenItChanges(t *testing.T) {
 	s.WaitNotReady(kind, name, "ClusterNotActive", "cannot log in with")
 	harness.Check(t, harness.Contains(s.stored("privateRegistries"), second))
 	s.NoLeak(first, second)
-	s.expect("replaces", 1, s.countWrites("PUT /v3/clusters"))
 
+	put("012345")
+	s.WaitNotSynced(kind, name, "InvalidRKEConfig", "rkeConfig.privateRegistries.0.password", "put it in quotes")
+	s.PutSecret("rke", "config.yaml", []byte("\n"))
+	s.WaitNotSynced(kind, name, "InvalidRKEConfig", "is empty")
 	s.PutSecret("rke", "config.yaml", []byte("password: ["+second))
 	s.WaitNotSynced(kind, name, "InvalidRKEConfig", "Secret rke key config.yaml")
 	s.WaitNotReady(kind, name, "ClusterNotActive", "message is withheld")
+	s.expect("replaces", 1, s.countWrites("PUT /v3/clusters"))
 }
 
 func TestUnknownKeysAreReportedAndTriggersFireOnce(t *testing.T) {

@@ -67,7 +67,10 @@ func (s *Server) showCluster(cl *cluster) object {
 		running, _, _ := strings.Cut(str(cl.applied["kubernetesVersion"]), "-")
 		shown["version"] = object{"gitVersion": running}
 		shown["caCert"] = base64.StdEncoding.EncodeToString(s.clusterCA)
-		shown["appliedSpec"] = object{configKey: s.schemas().show(configKey, cl.applied)}
+		shown["appliedSpec"] = object{
+			configKey:                  s.schemas().show(configKey, cl.applied),
+			"localClusterAuthEndpoint": object{"enabled": child(cl.applied, "authentication")["strategy"] == "x509|webhook"},
+		}
 	}
 	if !cl.removed.IsZero() {
 		shown["removed"] = cl.removed.UTC().Format(time.RFC3339)
