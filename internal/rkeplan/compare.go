@@ -63,7 +63,7 @@ func withdraw(body map[string]any, pointers []string, wanted map[string]any) []s
 	for _, pointer := range pointers {
 		p := parsePointer(pointer)
 		// An empty block that has since been given content is not a removal.
-		if lookup(wanted, p) != nil || slices.Contains(indispensable, pointer) {
+		if lookup(wanted, p) != nil {
 			continue
 		}
 		removed = append(removed, p.display())
@@ -77,6 +77,9 @@ func withdraw(body map[string]any, pointers []string, wanted map[string]any) []s
 }
 
 func removable(p path, value any) bool {
+	if slices.Contains(indispensable, p.pointer()) {
+		return false
+	}
 	if _, isMap := value.(map[string]any); !isMap || matchesAny(switchBlocks, p) {
 		return true
 	}

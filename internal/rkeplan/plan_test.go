@@ -182,6 +182,7 @@ appliedSpec:
 func FuzzRecord(f *testing.F) {
 	f.Add(`{"v":1,"owner":"us","paths":["/rancherKubernetesEngineConfig/a~1b/c"]}`)
 	f.Add(`{"v":1,"owner":"us","paths":["","/","/name","/annotations","/rancherKubernetesEngineConfig"],"labels":[""]}`)
+	f.Add(`{"v":1,"owner":"us","paths":["name","/rancherKubernetesEngineConfig/kubernetesVersion/x"]}`)
 	f.Fuzz(func(t *testing.T, record string) {
 		live := created(t, `{}`, `{kubernetesVersion: v1, network: {plugin: canal}}`)
 		live[annotationsKey] = map[string]any{RecordAnnotation: record}
