@@ -126,11 +126,11 @@ func TestARenameLeavesTheConfigurationOut(t *testing.T) {
 }
 
 func TestWhatRancherIgnoredIsReportedAndNotResent(t *testing.T) {
-	const config = `{netwrok: {plugin: calico}, enableCriDockerd: false}`
+	const config = `{networking: {plugin: calico}, enableCriDockerd: false}`
 	d, live := desire(t, config), created(t, config, `{enableCriDockerd: true}`)
 	echo := d.Echo(live)
 	unknown, overridden := echo.Ignored()
-	if diff := cmp.Diff([][]string{{"rkeConfig.netwrok"}, {"rkeConfig.enableCriDockerd"}}, [][]string{unknown, overridden}); diff != "" {
+	if diff := cmp.Diff([][]string{{"rkeConfig.networking"}, {"rkeConfig.enableCriDockerd"}}, [][]string{unknown, overridden}); diff != "" {
 		t.Error(diff)
 	}
 	if plan := update(t, d, live, echo); plan.Body != nil {

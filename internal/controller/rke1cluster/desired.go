@@ -58,7 +58,8 @@ func (e *external) loadDesired(ctx context.Context) error {
 
 func (e *external) rememberSecretPart(data []byte) {
 	parts := slices.DeleteFunc(e.memory.secretParts, func(part []byte) bool { return bytes.Equal(part, data) })
-	e.memory.secretParts = append(parts[max(len(parts)+1-maxSecretParts, 0):], data)
+	parts = append(parts, data)
+	e.memory.secretParts = parts[max(len(parts)-maxSecretParts, 0):]
 }
 
 func (e *external) hideSecretParts() {

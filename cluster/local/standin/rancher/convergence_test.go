@@ -3,6 +3,7 @@ package rancher_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,5 +102,5 @@ func TestAnyChangeConvergesInOneWrite(t *testing.T) {
 // setByTheWrite are the fields that Rancher fills differently in a create and a replace.
 var setByTheWrite = cmp.FilterPath(func(p cmp.Path) bool {
 	step, _ := p.Last().(cmp.MapIndex)
-	return step != cmp.MapIndex{} && strings.Contains(" nodeDrainInput strategy ", " "+step.Key().String()+" ")
+	return step != cmp.MapIndex{} && slices.Contains([]string{"nodeDrainInput", "strategy"}, step.Key().String())
 }, cmp.Ignore())
