@@ -7,11 +7,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/rest"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/apply"
@@ -61,12 +59,10 @@ func (b *bundle) render(ctx context.Context) error {
 	if errors.Is(err, render.ErrBusy) || ctx.Err() != nil {
 		return condition.Pendingf(v1alpha1.ReasonApplying, "%w", cmp.Or(err, ctx.Err()))
 	}
-	if err == nil {
-		b.desired, err = newDesired(result, cmp.Or(b.spec.Namespace, defaultNamespace))
-	}
 	if err != nil {
 		return b.failRender(err)
 	}
+	b.desired = newDesired(result, cmp.Or(b.spec.Namespace, defaultNamespace))
 	b.desired.input, b.desired.secrets = digest, secretsOf(b.inputs.Input, result)
 	b.memory.replaceDesired(b.desired)
 	return nil
@@ -77,26 +73,18 @@ func (b *bundle) failRender(err error) error {
 	return condition.Failf(v1alpha1.ReasonRenderFailed, "%w", err)
 }
 
-func newDesired(result render.Result, namespace string) (*desired, error) {
+func newDesired(result render.Result, namespace string) *desired {
 	d := &desired{revision: result.Revision, defines: map[schema.GroupVersionKind]inventory.ID{}}
 	for _, object := range result.Objects {
 		o := &rendered{Object: object, gvk: schema.FromAPIVersionAndKind(object.APIVersion, object.Kind), content: sha256.Sum256(object.JSON)}
 		o.id = inventory.ID{Group: o.gvk.Group, Kind: o.Kind, Namespace: cmp.Or(o.Namespace, namespace), Name: o.Name}
-		if o.gvk.Version == "" {
-			return nil, errors.Errorf("%s: the apiVersion of %s %s is neither <version> nor <group>/<version>", o.origin(), o.Kind, o.Name)
-		}
-		for _, name := range []string{o.Name, o.id.Namespace} {
-			if faults := rest.IsValidPathSegmentName(name); len(faults) > 0 {
-				return nil, errors.Errorf("%s: the name %q %s", o.origin(), name, strings.Join(faults, " and "))
-			}
-		}
 		d.study(o)
 		d.objects = append(d.objects, o)
 	}
 	slices.SortStableFunc(d.objects, func(a, b *rendered) int {
 		return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(apply.StageOf(a.id), apply.StageOf(b.id)))
 	})
-	return d, nil
+	return d
 }
 
 // study reads what the order of work depends on. A malformed object is left for the cluster to refuse.

@@ -1,0 +1,128 @@
+package inventory
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/pkg/errors"
+)
+
+func randomInventory(r *rand.Rand, size int) Inventory {
+	pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
+	inv := New(Cluster{UID: pick("", "4f1c"), Address: "https://192.0.2.7"})
+	for range size {
+		entry := Entry{Version: pick("v1", "v2beta1"), Wave: r.IntN(5) - 2, Keep: r.IntN(2) == 0}
+		id := ID{pick("", "apps"), pick("ConfigMap", "Role"), pick("", "a", "b"), fmt.Sprintf("%s%x", pick("", `"ü/ `), r.Uint64())}
+		inv.Entries[id] = entry
+	}
+	return inv
+}
+
+func stampAll(r *rand.Rand, inv Inventory) {
+	for _, id := range inv.IDs() {
+		entry := inv.Entries[id]
+		entry.Stamp, entry.Owned, entry.Dirty = Stamp{r.Uint64(), r.Uint32() | 1, r.Uint32()}, r.IntN(2) == 0, r.IntN(2) == 0
+		inv.Entries[id] = entry
+	}
+}
+
+func TestInventorySurvivesStorageAndGrowsNoMoreThanForecast(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for _, size := range []int{0, 1, 2, 7, 50, 600, 3000} {
+		inv := randomInventory(r, size)
+		forecast := len(inv.Encode()) + inv.Growth()
+		for range 2 {
+			got, err := Decode(inv.Encode())
+			if err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(inv, got); diff != "" {
+				t.Fatal(diff)
+			}
+			if got.Encode() != inv.Encode() {
+				t.Fatal("equal inventories give other bytes")
+			}
+			stampAll(r, inv)
+		}
+		if grown := len(inv.Encode()); size >= 500 && grown > forecast {
+			t.Errorf("%d entries grew to %d bytes, above the forecast of %d", size, grown, forecast)
+		}
+	}
+}
+
+// These texts are as a release has stored them. They must stay readable.
+const (
+	storedV1       = "v1:H4sIAAAAAAAA/3SOwU7DMBBE73zGnJe0DkiIPXPmB1AOJl5ooLEt7yZVFfnfUUhB6qF7Ga00em8W9MdJTQp4wTQEMB4/XA+CD6GIKhgHs6y827nnttk3bfOESvgsacoKflswS9EhRTBmB8L3EFfMqx9Fs+8FhPT+Jb1t7ehHAUMPKa9lkQy2MkntKi0bFgyfs4JuoF8kH9N5lGigX97m+Yfe1p38LOB7R0inKGEzE8JQ7Pz3qPlxnbC/PnfJ9pIPqF3t6t1PAAAA//91WGclQgEAAA=="
+	storedRecordV1 = `{"v":1,"cluster":{"uid":"4f1c","address":"https://192.0.2.7"},"kinds":[{"version":"v1","kind":"Namespace"},{"group":"apps","version":"v1","kind":"Deployment"}],` +
+		`"namespaces":["shop"],"ran":["x"],"optional":["Secret extra"],"before":3,"approved":"3f2a9c1"}`
+)
+
+func example() Inventory {
+	return Inventory{Cluster{"4f1c", "https://192.0.2.7"}, map[ID]Entry{
+		{"", "Namespace", "", "shop"}:          {Version: "v1", Keep: true},
+		{"apps", "Deployment", "shop", "shop"}: {Stamp{1, 2, 3}, "v1", -1, false, true, true},
+	}}
+}
+
+func TestVersionOneIsRead(t *testing.T) {
+	inv, err := Decode(storedV1)
+	if diff := cmp.Diff(example(), inv); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+	want := Record{Ran: []string{"x"}, Optional: []string{"Secret extra"}, Before: 3, Approved: "3f2a9c1"}
+	want.Cover(example())
+	record, err := ParseRecord(storedRecordV1)
+	if diff := cmp.Diff(want, record); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+	if got := want.String(); got != storedRecordV1 {
+		t.Errorf("the record is stored as %s", got)
+	}
+}
+
+func TestDamageIsToldFromALaterFormat(t *testing.T) {
+	for cut := range len(storedV1) {
+		if _, err := Decode(storedV1[:cut]); err == nil || errors.Is(err, ErrNewerFormat) {
+			t.Errorf("cut to %d bytes: got %v, want damage", cut, err)
+		}
+	}
+	if _, err := Decode("v2:anything"); !errors.Is(err, ErrNewerFormat) {
+		t.Errorf("inventory: got %v", err)
+	}
+	for text, newer := range map[string]bool{`{"v":2,"kinds":"changed"}`: true, `{"v":1,"kinds":"x"}`: false, `{}`: false, `{`: false} {
+		if _, err := ParseRecord(text); err == nil || errors.Is(err, ErrNewerFormat) != newer {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
+func TestRecordFitsInAnAnnotation(t *testing.T) {
+	inv, record := New(Cluster{}), Record{}
+	for i := range 10_000 {
+		inv.Entries[ID{"batch", "Job", fmt.Sprintf("%063d", i), "j"}] = Entry{Version: "v1"}
+		record.Ran = append(record.Ran, strings.Repeat("x", 11))
+	}
+	if record.Cover(inv); len(record.String()) > 200<<10 {
+		t.Errorf("it takes %d bytes", len(record.String()))
+	}
+}
+
+func FuzzStoredFormats(f *testing.F) {
+	f.Add(storedV1)
+	f.Add(storedRecordV1)
+	f.Fuzz(func(t *testing.T, text string) {
+		if inv, err := Decode(text); err == nil {
+			if again, err := Decode(inv.Encode()); err != nil || !cmp.Equal(inv, again) {
+				t.Errorf("the inventory changes when it is stored again: %v", err)
+			}
+		}
+		if record, err := ParseRecord(text); err == nil {
+			if again, err := ParseRecord(record.String()); err != nil || again.String() != record.String() {
+				t.Errorf("the record changes when it is stored again: %v", err)
+			}
+		}
+	})
+}
