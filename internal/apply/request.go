@@ -104,9 +104,11 @@ func (k *Kind) read(ctx context.Context, judged *Live) ([]byte, *Live, error) {
 	return answer, live, nil
 }
 
+// applyRequest spares the server a second parse of the body, which only looks for repeated keys.
+// An apply refuses unknown fields whatever fieldValidation says.
 func (k *Kind) applyRequest(id inventory.ID, body []byte, force bool) *rest.Request {
 	return k.request(http.MethodPatch, id).SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).Body(body).
-		Param("fieldManager", k.view.holder.Manager).Param("force", strconv.FormatBool(force)).Param("fieldValidation", metav1.FieldValidationStrict)
+		Param("fieldManager", k.view.holder.Manager).Param("force", strconv.FormatBool(force)).Param("fieldValidation", metav1.FieldValidationIgnore)
 }
 
 func dryRun(request *rest.Request) *rest.Request { return request.Param("dryRun", metav1.DryRunAll) }

@@ -18,6 +18,7 @@ func (r *rig) applyAlone(ctx context.Context, w workload) (time.Duration, int64,
 	if err != nil {
 		return 0, 0, err
 	}
+	r.profile(ctx, provider, w.namespace+"-processor", fmt.Sprint("profile?seconds=", w.objects/200))
 	took, err := r.timeBundle(ctx, w)
 	if err == nil {
 		_, err = r.awaitRevision(ctx, w.namespace, "")

@@ -64,7 +64,7 @@ func (r *rig) startProvider(ctx context.Context) (*subject, error) {
 	s := &subject{}
 	var flags []string
 	if r.profiles != "" {
-		address, err := process.FreeAddress()
+		address, err := process.ReserveAddress()
 		if err != nil {
 			return nil, err
 		}

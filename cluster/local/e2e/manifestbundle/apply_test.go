@@ -210,6 +210,8 @@ func TestMisspeltFieldIsAnError(t *testing.T) {
 	f := start(t)
 	f.put("app", object("v1", "ConfigMap", "name: a", "dtaa: {key: value}"))
 	f.WaitNotSynced(kind, "app", "ApplyFailed", "dtaa")
+	f.put("app", f.crd()+f.widget("w, lables: {a: b}"))
+	f.WaitNotSynced(kind, "app", "ApplyFailed", "lables")
 	f.wantConfigMaps()
 }
 
