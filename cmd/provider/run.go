@@ -97,7 +97,9 @@ func (c *runCommand) newManager(options setup.Options) (ctrl.Manager, error) {
 // eventBroadcaster limits each reason on its own, so that routine events cannot crowd out a rare one.
 func eventBroadcaster() record.EventBroadcaster {
 	return record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
-		SpamKeyFunc: func(e *corev1.Event) string { return string(e.InvolvedObject.UID) + "/" + e.Reason },
+		// Only recent events repeat, and the default of 4,096 would hold megabytes for resources that have long gone.
+		LRUCacheSize: 256,
+		SpamKeyFunc:  func(e *corev1.Event) string { return string(e.InvolvedObject.UID) + "/" + e.Reason },
 	}))
 }
 

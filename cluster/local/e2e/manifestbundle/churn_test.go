@@ -67,8 +67,8 @@ func TestNothingIsLeftOfBundlesThatHaveGone(t *testing.T) {
 	for _, round := range []string{"a", "b", "c", "d", "e"} {
 		f.comeAndGo(round, 100)
 	}
-	// The event recorder remembers up to 4,096 events, and maps keep their size.
-	const spareGoroutines, spareFiles, spareKiB = 10, 3, 8 << 10
+	// The event recorder remembers its latest events, and maps keep their size.
+	const spareGoroutines, spareFiles, spareKiB = 10, 3, 3 << 10
 	var after level
 	harness.Eventually(t, func() error {
 		after = f.level(provider, address.String())
