@@ -155,16 +155,23 @@ func (e *external) reach(ctx context.Context, onRecord remote.Identity) (*remote
 	return nil, err
 }
 
-// retireStaleSecret deletes a connection secret that a rotation has overtaken. It is no longer
-// written, and once it is gone the cluster's users are given the source's credential.
+// retireStaleSecret deletes a connection secret that a rotation has overtaken and that no longer works.
+// It is not written any more, and once it is gone the cluster's users are given the source's credential.
 func (e *external) retireStaleSecret(ctx context.Context, current *kubeconfig.Config) error {
 	secret, _ := e.pass.Secret.Read(ctx)
 	if secret == nil || !metav1.IsControlledBy(secret, e.resource) || bytes.Equal(secret.Data[reference.KubeconfigKey], current.Bytes()) {
 		return nil
 	}
-	err := e.pass.Writer().Delete(ctx, secret.DeepCopy(), client.Preconditions{UID: &secret.UID})
+	published, err := e.pass.Reader.ClusterTarget(ctx, e.self(), kubeconfig.Options{})
+	if err == nil {
+		_, _, err = e.probed(published)
+	}
+	if err == nil || errors.Is(err, remote.ErrConnecting) {
+		return nil
+	}
+	err = e.pass.Writer().Delete(ctx, secret.DeepCopy(), client.Preconditions{UID: &secret.UID})
 	if client.IgnoreNotFound(err) != nil {
-		return errors.Errorf("cannot delete the outdated connection secret %s: %v", secret.Name, err)
+		return condition.ControlPlanef(err, "cannot delete the outdated connection secret %s", secret.Name)
 	}
 	return nil
 }

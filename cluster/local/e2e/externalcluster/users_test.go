@@ -1,11 +1,13 @@
 package externalcluster
 
 import (
+	"net/http"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
 )
 
@@ -56,6 +58,29 @@ func TestABundleThatIsDeletedWithItCleansUpFirst(t *testing.T) {
 			expect(t, false, harness.Contains(e.Events(bundleKind, "app"), "Abandoned") == nil)
 		})
 	}
+}
+
+func TestABundleCleansUpWithACredentialThatRotatedMeanwhile(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	target := e.Target()
+	old := target.Proxy()
+	e.PutSecret("admin", "kubeconfig", old.Kubeconfig)
+	register(e, "")
+	deploy(e, byRef)
+	target.Patch("ConfigMap", "hello", "metadata: {finalizers: [example.org/slow]}")
+	e.Delete(bundleKind, "app")
+	e.Delete(kind, "lab")
+	e.WaitNotReady(kind, "lab", "Deleting", "ManifestBundle/app")
+
+	e.PutSecret("admin", "kubeconfig", target.Kubeconfig())
+	e.Reconcile(kind, "lab")
+	expect(t, true, e.Exists("Secret", "lab"))
+	old.Inject(faultproxy.Match{}, faultproxy.Answer(http.StatusUnauthorized))
+	old.Cut()
+	target.Patch("ConfigMap", "hello", "metadata: {finalizers: null}")
+	e.WaitGone(kind, "lab")
+	expect(t, false, e.Exists(bundleKind, "app"))
 }
 
 func TestABundleThatStaysDoesNotHoldItUp(t *testing.T) {
