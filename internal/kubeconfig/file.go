@@ -19,7 +19,7 @@ type File struct {
 	users       map[string]clientcmdv1.AuthInfo
 	contexts    map[string]clientcmdv1.Context
 	current     string
-	preferences clientcmdv1.Preferences
+	preferences clientcmdv1.Preferences //nolint:staticcheck // A base is kept whole, deprecated fields too.
 	extensions  []clientcmdv1.NamedExtension
 }
 

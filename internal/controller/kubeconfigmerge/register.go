@@ -46,7 +46,7 @@ type lister func(ctx context.Context, namespace, label, value string) ([]*corev1
 func (r *registrar) list(ctx context.Context, namespace, label, value string) ([]*corev1.Secret, error) {
 	var list corev1.SecretList
 	if err := r.live.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels{label: value}); err != nil {
-		return nil, errors.Errorf("cannot list the Secrets in namespace %s: %v", namespace, err)
+		return nil, condition.ControlPlanef(err, "cannot list the Secrets in namespace %s", namespace)
 	}
 	secrets := make([]*corev1.Secret, len(list.Items))
 	for i := range list.Items {

@@ -95,7 +95,7 @@ func (g *registry) secretName(source string) string {
 // plan returns the changes that register the decisions' members, deletions last so that a renamed
 // cluster is never missing. The errors say, by source, why one is not registered as it should be.
 func (g *registry) plan(spec v1alpha1.ArgoCDRegistration, decisions []decision) ([]change, map[string]error) {
-	var candidates, changes []change
+	var candidates []change
 	problems, staying := map[string]error{}, map[string]bool{}
 	for _, d := range decisions {
 		old, registered := g.ours[d.name]
@@ -111,6 +111,19 @@ func (g *registry) plan(spec v1alpha1.ArgoCDRegistration, decisions []decision) 
 			candidates = append(candidates, change{d.name, old.secret, next})
 		}
 	}
+	changes := g.admit(candidates, problems)
+	for _, name := range slices.Sorted(maps.Keys(g.ours)) {
+		if !staying[name] {
+			changes = append(changes, change{name: name, old: g.ours[name].secret})
+		}
+	}
+	return changes, problems
+}
+
+// admit returns the candidates that are to be written, and adds their clashes to problems. Those that
+// keep their server claim it first.
+func (g *registry) admit(candidates []change, problems map[string]error) []change {
+	var changes []change
 	claims := g.claims()
 	for _, moves := range []bool{false, true} {
 		for _, c := range candidates {
@@ -128,12 +141,7 @@ func (g *registry) plan(spec v1alpha1.ArgoCDRegistration, decisions []decision) 
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(g.ours)) {
-		if !staying[name] {
-			changes = append(changes, change{name: name, old: g.ours[name].secret})
-		}
-	}
-	return changes, problems
+	return changes
 }
 
 // moves reports whether the change registers a server that this Secret did not have.

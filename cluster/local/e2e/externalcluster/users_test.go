@@ -23,6 +23,17 @@ func deploy(e *harness.Env, reference string) {
 	e.WaitReady(bundleKind, "app")
 }
 
+func withBundle(t *testing.T) (*harness.Env, *harness.Cluster) {
+	t.Helper()
+	t.Parallel()
+	e := harness.New(t)
+	target := e.Target()
+	e.PutSecret("admin", "kubeconfig", target.Kubeconfig())
+	register(e, "")
+	deploy(e, byRef)
+	return e, target
+}
+
 func TestABundleThatIsDeletedWithItCleansUpFirst(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct {
@@ -84,12 +95,7 @@ func TestABundleCleansUpWithACredentialThatRotatedMeanwhile(t *testing.T) {
 }
 
 func TestABundleThatStaysDoesNotHoldItUp(t *testing.T) {
-	t.Parallel()
-	e := harness.New(t)
-	target := e.Target()
-	e.PutSecret("admin", "kubeconfig", target.Kubeconfig())
-	register(e, "")
-	deploy(e, byRef)
+	e, target := withBundle(t)
 	e.Delete(kind, "lab")
 	e.WaitGone(kind, "lab")
 	e.WaitNotReady(bundleKind, "app", "WaitingForCluster")
@@ -97,12 +103,7 @@ func TestABundleThatStaysDoesNotHoldItUp(t *testing.T) {
 }
 
 func TestDeletingTheNamespaceOfBothDoesNotHang(t *testing.T) {
-	t.Parallel()
-	e := harness.New(t)
-	target := e.Target()
-	e.PutSecret("admin", "kubeconfig", target.Kubeconfig())
-	register(e, "")
-	deploy(e, byRef)
+	e, target := withBundle(t)
 	// The bundle cannot finish before the namespace has lost its Secrets.
 	target.Patch("ConfigMap", "hello", "metadata: {finalizers: [example.org/slow]}")
 	e.Delete("Namespace", e.Namespace)

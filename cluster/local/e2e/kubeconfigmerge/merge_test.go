@@ -153,6 +153,7 @@ func TestClustersJoinAndLeave(t *testing.T) {
 	f.Patch("ExternalCluster", "a", "metadata: {labels: {env: test}}")
 	f.Patch("ExternalCluster", "c", "metadata: {labels: {env: dev}}")
 	f.waitContexts("b", "c", "prod")
+	f.WaitEvent(kind, "fleet", "Published", "removed a")
 	f.Delete("ExternalCluster", "b")
 	f.Delete("ExternalCluster", "prod")
 	f.waitContexts("c")
