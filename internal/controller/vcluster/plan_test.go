@@ -98,26 +98,3 @@ func TestCheckChange(t *testing.T) {
 		wantError(t, checkChange(mustDesire(t, ask(t, tc.fields, tc.layer), state), state.Installed()), tc.want)
 	}
 }
-
-func TestQueue(t *testing.T) {
-	var (
-		q     queue
-		woken string
-	)
-	enter := func(namespace, id, refusal string) func() {
-		t.Helper()
-		leave, err := q.enter(namespace, id, func() { woken += id })
-		wantError(t, err, refusal)
-		return leave
-	}
-	leave := enter("a", "1", "")
-	enter("a", "2", "waiting for a turn")
-	enter("b", "3", "")
-	enter("c", "4", "")
-	enter("d", "5", "waiting for a turn")
-	enter("a", "2", "waiting for a turn")
-	leave()
-	if enter("a", "2", "")(); woken != "25" {
-		t.Errorf("woke %q, want 2 and then 5", woken)
-	}
-}

@@ -3,13 +3,18 @@ package vcluster
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 )
 
-// An install with its helm takes about 155 MiB.
-const maxWriters = 3
+const (
+	// An install with its helm takes about 155 MiB.
+	maxWriters = 3
+	// offerLife is how long a woken waiter has before its turn is offered to the next.
+	offerLife = time.Second
+)
 
 // A queue lets a few VClusters write at once, and one in each host namespace:
 // the CLI's own check for a second cluster there misses one that is on its way.
@@ -18,6 +23,7 @@ type queue struct {
 	mu      sync.Mutex
 	writing map[string]bool
 	waiting []waiter
+	repeat  *time.Timer
 }
 
 type waiter struct {
@@ -46,14 +52,27 @@ func (q *queue) enter(namespace, id string, wake func()) (leave func(), err erro
 	return func() { q.leave(namespace) }, nil
 }
 
-// leave wakes one waiter for each free turn. Should one no longer need it, the others' own retries take over.
 func (q *queue) leave(namespace string) {
 	q.mu.Lock()
-	defer q.mu.Unlock()
 	delete(q.writing, namespace)
+	q.mu.Unlock()
+	q.offer()
+}
+
+// offer wakes one waiter for each free turn. One of them may no longer need it,
+// so the offer is repeated while others wait.
+func (q *queue) offer() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	next := min(len(q.waiting), maxWriters-len(q.writing))
 	for _, w := range q.waiting[:next] {
 		w.wake()
 	}
 	q.waiting = slices.Delete(q.waiting, 0, next)
+	if q.repeat != nil {
+		q.repeat.Stop()
+	}
+	if next > 0 && len(q.waiting) > 0 {
+		q.repeat = time.AfterFunc(offerLife, q.offer)
+	}
 }
