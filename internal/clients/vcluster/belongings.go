@@ -2,6 +2,7 @@ package vcluster
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -31,11 +32,11 @@ func (s Site) EnsureNamespace(ctx context.Context, owner ownership.Mark, create 
 	case err != nil:
 		return err
 	case namespace != nil && namespace.DeletionTimestamp != nil:
-		return errors.Wrapf(ErrNamespaceTerminating, "the host's namespace %s", s.Namespace)
+		return fmt.Errorf("the host's namespace %s %w", s.Namespace, ErrNamespaceTerminating)
 	case namespace != nil:
 		return nil
 	case !create:
-		return errors.Wrapf(ErrNoNamespace, "the host's namespace %s", s.Namespace)
+		return fmt.Errorf("the host's namespace %s %w", s.Namespace, ErrNoNamespace)
 	}
 	err = s.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: s.Namespace, Annotations: map[string]string{ownership.AnnotationOwner: owner.String()},

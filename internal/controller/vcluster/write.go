@@ -57,6 +57,12 @@ func (e *external) converge(ctx context.Context, target cli.Target, state *cli.S
 			return err
 		}
 	}
+	// A call may take minutes, in which Ready must not stay true. After a failure it is false already.
+	if e.memory.pace.failure == nil {
+		if err := e.pass.SaveStatus(ctx); err != nil {
+			return err
+		}
+	}
 	err = e.execute(ctx, target, state, d, p)
 	if err != nil && p.apply && p.pause && state.Workload != nil {
 		// A change that fails must not leave running what is meant to be paused.
@@ -102,7 +108,11 @@ func (e *external) execute(ctx context.Context, target cli.Target, state *cli.St
 		if err := step.run(); err != nil {
 			return explainRefusal(err)
 		}
-		e.pass.Event(step.event, step.event+" "+e.place.String()+", as "+p.why)
+		message := step.event + " " + e.place.String()
+		if step.event == "Upgraded" || step.event == "Repaired" {
+			message += ", as " + p.why
+		}
+		e.pass.Event(step.event, message)
 	}
 	if p.drift {
 		e.pass.Repaired(1)
