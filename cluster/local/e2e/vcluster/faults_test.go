@@ -10,6 +10,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
+	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
 )
 
 func TestDeletedPartsAreRepaired(t *testing.T) {
@@ -72,21 +73,24 @@ func TestAbandon(t *testing.T) {
 func TestFailureIsReadableAndPaced(t *testing.T) {
 	w := newWorld(t)
 	w.PutSecret("private", "values.yaml", []byte("controlPlane: {service: {labels: {a: '"+w.Canary()+"!'}}}"))
-	start := time.Now()
 	w.dev("valuesFrom: [{secretRef: {name: private}}]")
 	message := w.WaitNotSynced(kind, "dev", "CLIFailed", "is invalid", "metadata.labels").Condition("Synced").Message
 	if strings.Contains(message, "\x1b") || strings.Contains(message, "--kubeconfig") || len(message) > 800 {
 		t.Errorf("Got message %q", message)
 	}
-	for range 10 {
-		w.Reconcile(kind, "dev")
-	}
-	// Attempt n starts no sooner than 2^n - 2 seconds after the first.
-	if n := readRelease(t, w.host).Latest().Number; time.Since(start) < time.Duration(1<<n-2)*time.Second {
-		t.Errorf("Got %d revisions in %s", n, time.Since(start))
+	// Each attempt's own watch events would bring the next at once.
+	var history []*cli.Revision
+	harness.Within(t, 2*harness.Timeout, func() error {
+		if history = readRelease(t, w.host).History; len(history) < 3 {
+			return errors.Errorf("want three attempts, got %d", len(history))
+		}
+		return nil
+	})
+	if gap := history[0].Recorded.Sub(history[1].Recorded); gap < 4*time.Second {
+		t.Errorf("Attempt %d came %s after the one before", history[0].Number, gap)
 	}
 
-	t.Log("A release that never had a workload is deleted too")
+	t.Log("A release without a workload, which the CLI cannot see, is deleted too")
 	w.PutSecret("private", "values.yaml", []byte("controlPlane: {statefulSet: {labels: {a: '!'}}}"))
 	w.WaitNotSynced(kind, "dev", "CLIFailed", "StatefulSet")
 	if w.host.Exists("StatefulSet", "dev") {

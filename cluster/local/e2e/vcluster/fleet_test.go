@@ -25,7 +25,7 @@ func residentMiB(pids ...int) int {
 
 func TestFleetMemory(t *testing.T) {
 	const size, limitMiB = 50, 1024
-	w := newWorld(t)
+	w := newQuietWorld(t)
 	pid := w.OwnProvider().PID()
 	start := time.Now()
 	for i := range size {

@@ -87,7 +87,7 @@ func TestUnexposedClusterIsProbedAndCanHostAnother(t *testing.T) {
 
 func TestOnAShootWhoseCredentialRotates(t *testing.T) {
 	w := newWorld(t)
-	w.inside()
+	inside := w.inside()
 	project := w.NewProject()
 	w.UseGarden("garden", project.Member.Kubeconfig)
 	gardenlet := project.Shoot("prod").WithAPIServer()
@@ -110,12 +110,25 @@ spec:
 	onShoot := "host: {ref: {kind: Shoot, name: prod}}, namespace: " + w.Namespace
 	w.Apply(manifest("dev", onShoot))
 	w.WaitNotReady(kind, "dev", "WaitingForCluster", "Shoot/prod")
-	w.WaitReady("Shoot", "prod")
+	harness.Within(t, 3*harness.Timeout, func() error { return harness.Contains(w.Get("Shoot", "prod").Summary(), "Ready=True") })
 	w.host = project.ShootCluster("prod", w.Namespace)
 	var err error
 	w.node.Kubelet, err = kubelet.Start(t.Context(), w.host.Cluster, w.node.inside)
 	harness.Check(t, err)
 	w.ready()
+
+	t.Log("A bundle reaches the unexposed cluster by port-forward")
+	fill := func(stage string) {
+		t.Helper()
+		w.Applyf("{kind: ManifestBundle, metadata: {name: app}, spec: {forProvider: {cluster: {ref: {kind: VCluster, name: dev}}, namespace: %s, templates: [{inline: %q}]}}}",
+			w.Namespace, "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {stage: "+stage+"}}")
+		w.WaitReady("ManifestBundle", "app")
+		inside.WaitField("ConfigMap", "settings", "data.stage", stage)
+	}
+	fill("first")
+	if w.node.Forwards() == 0 || w.host.Exists("ConfigMap", "settings") {
+		t.Error("The bundle did not go through the kubelet")
+	}
 
 	t.Log("The Shoot's authorities are replaced, so its earlier credential is worthless")
 	before := string(w.Secret("prod")["clusterCA"])
@@ -130,6 +143,14 @@ spec:
 	w.Apply(manifest("dev", onShoot+", disableIngressSync: false"))
 	w.ready()
 	w.wantRevision(2)
+	fill("second")
+
+	t.Log("Its watches follow the restarted pod, so drift is repaired")
+	inside.Patch("ConfigMap", "settings", "data: {stage: edited}")
+	inside.WaitField("ConfigMap", "settings", "data.stage", "second")
+	w.Delete("ManifestBundle", "app")
+	w.WaitGone("ManifestBundle", "app")
+	inside.WaitGone("ConfigMap", "settings")
 	w.remove()
 	w.wantRevision(0)
 }

@@ -95,6 +95,7 @@ func TestPause(t *testing.T) {
 
 	t.Log("A change is installed, and the cluster stays paused")
 	w.dev("paused: true, disableIngressSync: false")
+	w.WaitField(kind, "dev", "status.atProvider.revision", "2")
 	w.WaitNotReady(kind, "dev", "Paused")
 	w.wantConfig(map[string]string{"sync.toHost.ingresses.enabled": "true"})
 	w.host.WaitField("StatefulSet", "dev", "spec.replicas", "0")

@@ -5,6 +5,7 @@ package vcluster
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -16,13 +17,12 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/garden"
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+	"github.com/providerclusters/provider-clusters/cluster/local/standin"
 	"github.com/providerclusters/provider-clusters/cluster/local/standin/chart"
 	"github.com/providerclusters/provider-clusters/cluster/local/standin/kubelet"
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
 	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
 )
-
-const standInPackage = "cluster/local/standin/vcluster"
 
 // providersOwnVariable is in the provider's environment, and must not reach the CLI.
 const providersOwnVariable = "CLOUD_SECRET_KEY"
@@ -52,6 +52,10 @@ func TestMain(m *testing.M) {
 }
 
 func setup(ctx context.Context, s *stack.Stack, o *harness.Options) error {
+	// A provider has three turns at the CLI, so more tests at once would only spend their deadlines in its queue.
+	if err := flag.Set("test.parallel", "4"); err != nil {
+		return err
+	}
 	internet.url = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		internet.Lock()
 		defer internet.Unlock()
@@ -80,15 +84,12 @@ func findPrograms(ctx context.Context) (err error) {
 	if programs.helm, err = tools.Path(ctx, "helm"); err != nil {
 		return err
 	}
-	which := "the real vcluster CLI"
-	if path := os.Getenv("VCLUSTER_BIN"); path != "" {
-		programs.vcluster, err = filepath.Abs(path)
-	} else {
-		which = "the STAND-IN (VCLUSTER_BIN is not set) for the vcluster CLI"
-		programs.vcluster, err = tools.Build(ctx, standInPackage)
-	}
-	if err != nil {
+	if programs.vcluster, err = standin.ChooseCLI(ctx); err != nil {
 		return err
+	}
+	which := "the STAND-IN (VCLUSTER_BIN is not set) for the vcluster CLI"
+	if standin.HasRealCLI() {
+		which = "the real vcluster CLI"
 	}
 	version, err := cli.NewCLI(cli.Options{Binary: programs.vcluster, Helm: programs.helm}).Version(ctx)
 	if err != nil {

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
+	"github.com/providerclusters/provider-clusters/cluster/local/standin"
 	"github.com/providerclusters/provider-clusters/cluster/local/standin/kubelet"
-	"github.com/providerclusters/provider-clusters/cluster/local/tools"
 )
 
 func TestOptionsAndAddresses(t *testing.T) {
@@ -144,7 +144,7 @@ func TestAdmission(t *testing.T) {
 // The earlier CLI is always the stand-in, which takes its version from its name.
 func TestNewerCLIChangesNothingUnasked(t *testing.T) {
 	w := newWorld(t)
-	standIn, err := tools.Build(t.Context(), standInPackage)
+	standIn, err := standin.BuildCLI(t.Context())
 	harness.Check(t, err)
 	earlier := filepath.Join(t.TempDir(), "vcluster-0.32.3")
 	harness.Check(t, os.Symlink(standIn, earlier))

@@ -57,6 +57,7 @@ func (w *world) beginInstall(fields string) install {
 	in.hang = w.throughProxy().Inject(faultproxy.Match{Method: http.MethodPost, Path: "/statefulsets"}, faultproxy.Hang())
 	w.dev("%s", fields)
 	awaitHit(w.t, in.hang)
+	w.WaitNotReady(kind, "dev", "Creating")
 	children := descendants(w.t, in.provider.PID())
 	if len(children) != 2 {
 		w.t.Fatalf("The provider has the processes %v, want the CLI and its helm", children)

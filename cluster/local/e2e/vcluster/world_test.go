@@ -30,6 +30,12 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	t.Parallel()
+	return newQuietWorld(t)
+}
+
+// newQuietWorld is for a test that no other runs beside.
+func newQuietWorld(t *testing.T) *world {
+	t.Helper()
 	w := &world{Env: harness.New(t), t: t}
 	w.host, w.node = newHost(t, w.Env)
 	w.PutSecret("host", "kubeconfig", w.host.Kubeconfig())
