@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -18,9 +19,8 @@ import (
 // from costing more than a plain one.
 const maxUnpacked = 1 << 20
 
-// Scalars returns what AddDocument hides of data: the scalar values of YAML or
-// JSON, or else each line and what it assigns.
-func Scalars(data []byte) []string {
+// scalarsOf returns the scalar values of YAML or JSON, or else each line and what it assigns.
+func scalarsOf(data []byte) []string {
 	if unpacker, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
 		data, _ = io.ReadAll(io.LimitReader(unpacker, maxUnpacked)) // What precedes any damage is still secret.
 	}
@@ -66,10 +66,13 @@ func isProse(root *yaml.Node) bool {
 func appendScalars(found []string, n *yaml.Node) []string {
 	if n.Kind == yaml.ScalarNode && n.Tag != "!!null" {
 		found = append(found, n.Value)
-		// A number such as 0x1F is printed in decimal.
+		// A number such as 0x1F or 1e7 is printed in decimal.
 		var number any
 		if (n.Tag == "!!int" || n.Tag == "!!float") && n.Decode(&number) == nil {
 			found = append(found, fmt.Sprint(number))
+			if f, ok := number.(float64); ok {
+				found = append(found, strconv.FormatFloat(f, 'f', -1, 64))
+			}
 		}
 	}
 	for i, child := range n.Content {

@@ -3,10 +3,10 @@ package redact
 import "strings"
 
 // A scope says where in a message a pattern counts.
-type scope int
+type scope uint8
 
 const (
-	anywhere scope = iota
+	anywhere scope = 1 << iota
 	asWord         // not next to a letter or digit
 	asToken        // as a word, and not part of a name, path, version or address
 	inBase64       // anywhere, and the base64 around it goes too
@@ -19,37 +19,21 @@ type pattern struct {
 
 type span struct{ start, end int }
 
-// find appends the places of p in message to found.
-func (p pattern) find(message string, found []span) []span {
-	for from := 0; p.text != ""; {
-		i := strings.Index(message[from:], p.text)
-		if i < 0 {
-			break
-		}
-		at := span{from + i, from + i + len(p.text)}
-		from = at.start + 1
-		switch {
-		case p.scope == inBase64:
-			at = widen(message, at)
-			found, from = append(found, at), at.end
-		case p.scope == anywhere || p.standsAlone(message[:at.start], message[at.end:]):
-			found = append(found, at)
-		}
+// admits reports whether any of the scopes in s lets text count between before and after.
+func (s scope) admits(before, after string) bool {
+	if s&(anywhere|inBase64) != 0 {
+		return true
 	}
-	return found
-}
-
-func (p pattern) standsAlone(before, after string) bool {
 	b1, b2 := byteAt(before, len(before)-1), byteAt(before, len(before)-2)
 	if b2 == '\\' && strings.IndexByte("nrt", b1) >= 0 {
 		b1 = ' ' // The n of an escaped newline is no letter.
 	}
-	return !p.continues(b1, b2) && !p.continues(byteAt(after, 0), byteAt(after, 1))
+	return !s.continues(b1, b2) && !s.continues(byteAt(after, 0), byteAt(after, 1))
 }
 
 // continues reports whether a token goes on into next, which then follows.
-func (p pattern) continues(next, then byte) bool {
-	return isAlphanumeric(next) || (p.scope == asToken && strings.IndexByte("-_./", next) >= 0 && isAlphanumeric(then))
+func (s scope) continues(next, then byte) bool {
+	return isAlphanumeric(next) || (s == asToken && strings.IndexByte("-_./", next) >= 0 && isAlphanumeric(then))
 }
 
 // widen takes in the neighbouring characters, which share bits with the value.

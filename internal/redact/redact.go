@@ -1,7 +1,8 @@
 // Package redact takes secret values out of messages. A value is hidden as it
 // is, quoted or escaped, in base64 at any alignment, and line by line. A short
 // value is hidden only where it stands as a whole token, so that a Secret that
-// holds "1" or "on" leaves the rest of a message readable.
+// holds "1" or "on" leaves the rest of a message readable. The time that a message
+// takes depends on its length, and hardly on the number of values.
 package redact
 
 import (
@@ -20,7 +21,8 @@ type Set struct {
 	values    []string
 	documents [][]byte
 	public    []string
-	patterns  map[pattern]struct{}
+
+	hidden, readable index
 }
 
 // Add hides each value.
@@ -54,42 +56,55 @@ func (s *Set) Text(message string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.compile()
+	return mask(message, s.find(message))
+}
 
-	var hidden []span
-	for p := range s.patterns {
-		hidden = p.find(message, hidden)
+// find returns the places of hidden values that are not inside a readable name.
+func (s *Set) find(message string) []span {
+	var found []span
+	search := newSearch(message)
+	readableTo, hiddenTo := 0, 0
+	for at := range len(message) {
+		end, _ := search.longest(&s.readable, at)
+		readableTo = max(readableTo, end)
+		end, scopes := search.longest(&s.hidden, at)
+		if search.exhausted() {
+			return append(found, span{at, len(message)})
+		}
+		if end <= max(at, readableTo, hiddenTo) {
+			continue
+		}
+		place := span{at, end}
+		if scopes&inBase64 != 0 {
+			place = widen(message, place)
+		}
+		found, hiddenTo = append(found, place), place.end
 	}
-	if len(hidden) == 0 {
-		return message
-	}
-	readable := pattern{Mask, anywhere}.find(message, nil)
-	for _, name := range s.public {
-		readable = pattern{name, asWord}.find(message, readable)
-	}
-	hidden = slices.DeleteFunc(hidden, func(h span) bool {
-		return slices.ContainsFunc(readable, func(r span) bool { return r.start <= h.start && h.end <= r.end })
-	})
-	return mask(message, hidden)
+	return found
 }
 
 func (s *Set) compile() {
-	if s.patterns == nil {
-		s.patterns = map[pattern]struct{}{}
+	s.readable.add(pattern{Mask, anywhere})
+	for _, name := range s.public {
+		s.readable.add(pattern{name, asWord})
 	}
 	for _, document := range s.documents {
-		s.values = append(s.values, Scalars(document)...)
+		s.values = append(s.values, scalarsOf(document)...)
 	}
 	slices.Sort(s.values)
 	for _, value := range slices.Compact(s.values) {
 		for _, p := range patternsOf(value) {
-			s.patterns[p] = struct{}{}
+			s.hidden.add(p)
 		}
 	}
-	s.values, s.documents = nil, nil
+	s.values, s.documents, s.public = nil, nil, nil
 }
 
 // mask puts one Mask in place of each run of spans that touch or overlap.
 func mask(message string, hidden []span) string {
+	if len(hidden) == 0 {
+		return message
+	}
 	slices.SortFunc(hidden, func(a, b span) int { return a.start - b.start })
 	var out strings.Builder
 	done := 0

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/url"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -123,4 +124,63 @@ func TestJSONThatYAMLRefuses(t *testing.T) {
 	if got, want := s.Text("password canary-7"), "password "+Mask; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestManyValuesTakeLittleMemory(t *testing.T) {
+	const count = 20_000
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := heap()
+	var s Set
+	for i := range count {
+		s.Add(fmt.Sprintf("the password of user %d!", i))
+	}
+	for i := 0; i < count; i += 97 {
+		if got, want := s.Text(fmt.Sprintf("the password of user %d! is not the password of user %[1]d?", i)), fmt.Sprintf("%s is not the password of user %d?", Mask, i); got != want {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	}
+	if each := (heap() - before) / count; each > 600 {
+		t.Errorf("a value takes %d bytes", each)
+	}
+	runtime.KeepAlive(&s)
+}
+
+func TestASearchThatTakesTooLongHidesTheRest(t *testing.T) {
+	var s Set
+	s.Add("canary-7")
+	for length := 1000; length < 1200; length++ {
+		s.Add(strings.Repeat("a", length) + "!")
+	}
+	got := s.Text("start " + strings.Repeat("a", 20_000) + " canary-7 end")
+	if !strings.HasPrefix(got, "start a") || !strings.HasSuffix(got, "a"+Mask) {
+		t.Errorf("got %.20q … %q", got, got[len(got)-20:])
+	}
+}
+
+func TestNumbersAreHiddenAsTheyArePrinted(t *testing.T) {
+	var s Set
+	s.AddDocument([]byte("{a: 0xF1206, b: 2.16e7}"))
+	if got, want := s.Text("987654, 21600000, 2.16e+07"), "[redacted], [redacted], [redacted]"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func FuzzText(f *testing.F) {
+	f.Add("canary-7", "got ", " here")
+	f.Add("a\nb\"c", "", "")
+	f.Fuzz(func(t *testing.T, value, before, after string) {
+		secret := "S3cret" + strings.TrimSpace(value)
+		var s Set
+		s.Add(secret)
+		for _, form := range []string{secret, unwrap(strconv.Quote(secret)), b64(secret)} {
+			if got := s.Text(before + form + after); strings.Contains(got, form) {
+				t.Errorf("%q is still in %q", form, got)
+			}
+		}
+	})
 }

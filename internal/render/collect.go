@@ -123,11 +123,15 @@ func (o *output) add(at place, fields map[string]any) error {
 
 // deriveSecrets takes all but an object's identity, which is public.
 func (j *job) deriveSecrets(fields map[string]any) {
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		if metadata, ok := fields[key].(map[string]any); ok && key == "metadata" {
-			j.secrets.Derive([]any{metadata["labels"], metadata["annotations"]})
-		} else if key != "apiVersion" && key != "kind" {
-			j.secrets.Derive(fields[key])
+	metadata, _ := fields["metadata"].(map[string]any)
+	for key, value := range metadata {
+		if key != "name" && key != "namespace" {
+			j.secrets.Derive(value)
+		}
+	}
+	for key, value := range fields {
+		if key != "apiVersion" && key != "kind" && key != "metadata" {
+			j.secrets.Derive(value)
 		}
 	}
 }

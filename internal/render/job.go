@@ -38,9 +38,17 @@ type job struct {
 // run renders in the calling process, with no bound on time or memory.
 func run(in Input, p *progress) (Result, error) {
 	j := &job{progress: p, namespace: cmp.Or(in.Namespace, "default"), seen: map[identity]int{}}
+	err := j.render(in)
+	if err := cmp.Or(errors.Wrap(j.secrets.Err(), "cannot render"), err); err != nil {
+		return Result{}, err
+	}
+	return Result{Objects: j.objects, Revision: revisionOf(j.namespace, j.objects), Secrets: j.secrets.Values()}, nil
+}
+
+func (j *job) render(in Input) error {
 	data, err := j.values(in)
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	// All are parsed first, so that a define block can follow its use.
 	set := gotemplate.NewSet(&j.secrets)
@@ -48,15 +56,15 @@ func run(in Input, p *progress) (Result, error) {
 	for i, source := range in.Sources {
 		j.sensitive = j.sensitive || source.Secret
 		if templates[i], err = j.parse(set, source); err != nil {
-			return Result{}, inSource(source, err)
+			return inSource(source, err)
 		}
 	}
 	for i, source := range in.Sources {
 		if err := j.print(source, templates[i], data); err != nil {
-			return Result{}, inSource(source, err)
+			return inSource(source, err)
 		}
 	}
-	return Result{Objects: j.objects, Revision: revisionOf(j.namespace, j.objects), Secrets: j.secrets.Derived()}, nil
+	return nil
 }
 
 func inSource(source Source, err error) error {
@@ -72,10 +80,15 @@ func (j *job) values(in Input) (map[string]any, error) {
 		return nil, err
 	}
 	for _, layer := range in.Values {
-		if layer.Secret {
-			j.sensitive = true
-			j.secrets.AddValues(layer.Data)
+		if !layer.Secret {
+			continue
 		}
+		own, err := values.Merge([]values.Layer{layer}, in.Lists)
+		if err != nil {
+			return nil, err
+		}
+		j.sensitive = true
+		j.secrets.AddValues(own)
 	}
 	data["namespace"] = j.namespace
 	return data, nil

@@ -10,27 +10,19 @@ import (
 	"strings"
 
 	"github.com/providerclusters/provider-clusters/internal/document"
-	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
-// What an export carries that belongs to the cluster it came from.
-var (
-	serverMetadata = []string{
-		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
-		"deletionGracePeriodSeconds", "selfLink", "managedFields", "ownerReferences",
-	}
-	serverAnnotations = []string{
-		"kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision",
-		"deprecated.daemonset.template.generation", ownership.AnnotationOwner,
-	}
-)
+type syntax struct {
+	pattern *regexp.Regexp
+	rule    string
+}
 
 // These four become parts of a URL. Finer rules are left to the API server.
 var (
-	apiVersionSyntax = regexp.MustCompile(`^([a-zA-Z0-9][-.a-zA-Z0-9]*/)?[a-zA-Z0-9][-a-zA-Z0-9]*$`)
-	kindSyntax       = regexp.MustCompile(`^[a-zA-Z][-a-zA-Z0-9]*$`)
-	namespaceSyntax  = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
-	nameSyntax       = regexp.MustCompile(`^\.*[^./%\x00-\x1f][^/%\x00-\x1f]*$`)
+	apiVersionSyntax = syntax{regexp.MustCompile(`^([a-zA-Z0-9][-.a-zA-Z0-9]*/)?[a-zA-Z0-9][-a-zA-Z0-9]*$`), "write it as v1 or apps/v1 are written"}
+	kindSyntax       = syntax{regexp.MustCompile(`^[a-zA-Z][-a-zA-Z0-9]*$`), "use only ASCII letters, digits and inner hyphens"}
+	namespaceSyntax  = syntax{regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`), "use only lower-case ASCII letters, digits and inner hyphens"}
+	nameSyntax       = syntax{regexp.MustCompile(`^\.*[^./%\x00-\x1f][^/%\x00-\x1f]*$`), "it cannot hold /, % or a control character, or be only dots"}
 )
 
 const maxNameLength = 1024
@@ -47,13 +39,10 @@ func (m manifest) read(o *Object) *document.Error {
 	if fault := m.identify(o, metadata); fault != nil {
 		return fault
 	}
-	delete(m.fields, "status")
-	for _, key := range serverMetadata {
-		delete(metadata, key)
-	}
+	dropServerFields(o, m.fields)
 	if fault := cmp.Or(
-		m.in("metadata").cleanStrings(metadata, "labels", ownership.LabelOwnerID),
-		m.in("metadata").cleanStrings(metadata, "annotations", serverAnnotations...),
+		m.in("metadata").cleanStrings(metadata, "labels"),
+		m.in("metadata").cleanStrings(metadata, "annotations"),
 	); fault != nil {
 		return fault
 	}
@@ -82,9 +71,9 @@ func (m manifest) identify(o *Object, metadata map[string]any) *document.Error {
 	)
 }
 
-func (m manifest) text(into *string, value any, syntax *regexp.Regexp, path ...any) *document.Error {
+func (m manifest) text(into *string, value any, want syntax, path ...any) *document.Error {
 	text, isText := value.(string)
-	if isText && len(text) <= maxNameLength && syntax.MatchString(text) {
+	if isText && len(text) <= maxNameLength && want.pattern.MatchString(text) {
 		*into = text
 		return nil
 	}
@@ -99,18 +88,17 @@ func (m manifest) text(into *string, value any, syntax *regexp.Regexp, path ...a
 		return m.fail("the object is incomplete: it has no %s", field)
 	case !isText:
 		return m.in(path...).fail("%s must be a string; put it in quotes", field)
+	case len(text) > maxNameLength:
+		return m.in(path...).fail("%s is longer than %d bytes", field, maxNameLength)
 	}
-	return m.in(path...).fail("%s is not valid", field)
+	return m.in(path...).fail("%s is not valid: %s", field, want.rule)
 }
 
 // cleanStrings leaves parent[field] a map of strings that is not empty, or absent.
-func (p place) cleanStrings(parent map[string]any, field string, dropped ...string) *document.Error {
+func (p place) cleanStrings(parent map[string]any, field string) *document.Error {
 	entries, isMap := parent[field].(map[string]any)
 	if !isMap && parent[field] != nil {
 		return p.in(field).fail("%s must be a map", field)
-	}
-	for _, key := range dropped {
-		delete(entries, key)
 	}
 	if len(entries) == 0 {
 		delete(parent, field)

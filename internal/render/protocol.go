@@ -3,6 +3,7 @@ package render
 import (
 	"bufio"
 	"encoding/gob"
+	"fmt"
 	"io"
 	"time"
 
@@ -20,6 +21,9 @@ const (
 	exitTime   = 71
 	exitMemory = 72
 )
+
+// maxFailure bounds an error, in characters: the parent keeps thousands of them.
+const maxFailure = 1500
 
 // A budget is what a child may spend on one render.
 type budget struct {
@@ -113,7 +117,7 @@ func (w *wire) answer() error {
 	result, err := run(in, p)
 	stop()
 	if err != nil {
-		return send(w, reply{Failure: err.Error()})
+		return send(w, reply{Failure: fmt.Sprintf("%.*s", maxFailure, err.Error())})
 	}
 	if err := send(w, reply{Revision: result.Revision, Secrets: result.Secrets, Objects: len(result.Objects)}); err != nil {
 		return err

@@ -72,8 +72,8 @@ type Result struct {
 	Objects []Object
 	// Revision is a short digest of the objects and the namespace.
 	Revision string
-	// Secrets are values to redact besides those in the input: what templates
-	// made of secret values, and the values in objects from secret sources.
+	// Secrets are all the values to redact: those of secret layers, what templates
+	// made of them, and those in objects from secret sources.
 	Secrets []string
 }
 

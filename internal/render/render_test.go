@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
@@ -14,7 +15,14 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
-var shared = NewRenderer()
+var shared = patientRenderer()
+
+// patientRenderer keeps renders in the small children however slow the race detector makes them.
+func patientRenderer() *Renderer {
+	r := NewRenderer()
+	r.small.budget.CPU = time.Minute
+	return r
+}
 
 func configMap(name string) string {
 	return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + name + "\n"
@@ -83,6 +91,13 @@ func TestCleaning(t *testing.T) {
   labels: {clusters.m.crossplane.io/owner-id: x, empty: }
   annotations: {kubectl.kubernetes.io/last-applied-configuration: "{}", clusters.m.crossplane.io/owner: x}
 status: {phase: Active}`, `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"labels":{"empty":""},"name":"a"}}`},
+		"ExportedJob": {`{apiVersion: batch/v1, kind: Job, metadata: {name: a, labels: &l {batch.kubernetes.io/controller-uid: u, controller-uid: u, app: a}},
+  spec: {manualSelector: false, selector: {matchLabels: {batch.kubernetes.io/controller-uid: u}}, template: {metadata: {labels: *l}}}}`,
+			`{"apiVersion":"batch/v1","kind":"Job","metadata":{"labels":{"app":"a"},"name":"a"},"spec":{"manualSelector":false,"template":{"metadata":{"labels":{"app":"a"}}}}}`},
+		"JobWithItsOwnSelector": {"{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {manualSelector: true, selector: {matchLabels: {controller-uid: u}}}}",
+			`{"apiVersion":"batch/v1","kind":"Job","metadata":{"name":"a"},"spec":{"manualSelector":true,"selector":{"matchLabels":{"controller-uid":"u"}}}}`},
+		"BoundClaim": {"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a, annotations: {pv.kubernetes.io/bind-completed: 'yes'}}, spec: {volumeName: v}}",
+			`{"apiVersion":"v1","kind":"PersistentVolumeClaim","metadata":{"name":"a"},"spec":{"volumeName":"v"}}`},
 		"StringData": {"{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: eA==, b: eA==}, stringData: {b: hi}}",
 			`{"apiVersion":"v1","data":{"a":"eA==","b":"aGk="},"kind":"Secret","metadata":{"name":"a"}}`},
 		"KindEndingInList": {"{apiVersion: x.io/v1, kind: AllowList, metadata: {name: 'a:b'}, items: [9007199254740993]}",
@@ -183,6 +198,13 @@ func TestFaults(t *testing.T) {
 	}
 }
 
+func TestAnErrorIsShort(t *testing.T) {
+	_, err := shared.Render(t.Context(), inputOf("{{ .namespace."+strings.Repeat("k", 50_000)+" }}"))
+	if err == nil || len(err.Error()) != maxFailure {
+		t.Errorf("got %.100v", err)
+	}
+}
+
 func TestATruncatedArchiveIsNotAShorterRender(t *testing.T) {
 	data := packed(t, []byte(configMap("a")+"---\n"+configMap("b")))
 	for cut := range data {
@@ -209,15 +231,15 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 	}
 }
 
-func TestSecretsThatNoInputSpellsOutAreReported(t *testing.T) {
+func TestEverySecretIsReported(t *testing.T) {
 	in := Input{
-		Values: []values.Layer{{Secret: true, Data: []byte("pw: canary-7")}},
+		Values: []values.Layer{{Secret: true, Data: []byte("pw: canary-7\n...\ndb: {pin: 0x7B, big: 1e7, tls: true}")}},
 		Sources: []Source{
 			{Data: []byte(configMap("a") + "data: {short: {{ trunc 5 .pw }}, public: text}")},
-			{Secret: true, Data: []byte(configMap("b") + "data: {token: in-{{ .namespace }}}")},
+			{Secret: true, Data: []byte(configMap("b") + "  finalizers: [a/b]\ndata: {token: in-{{ .namespace }}}")},
 		},
 	}
-	if diff := cmp.Diff([]string{"canar", "in-default"}, mustRender(t, in).Secrets); diff != "" {
+	if diff := cmp.Diff([]string{"10000000", "123", "1e+07", "a/b", "canar", "canary-7", "in-default"}, mustRender(t, in).Secrets); diff != "" {
 		t.Error(diff)
 	}
 }

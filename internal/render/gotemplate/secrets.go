@@ -9,53 +9,68 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pkg/errors"
+
 	"github.com/providerclusters/provider-clusters/internal/redact"
 )
 
 const (
 	// Shorter numbers are counts and widths, and equal a secret one by chance.
 	minDigits = 4
-	// What is reported stays in the caller's memory for as long as the render does.
-	maxDerivedValue = 64 << 10
-	maxDerived      = 4 << 20
+	// Whoever applies the render has to hold these, and search messages for them.
+	maxSecrets     = 100_000
+	maxSecretBytes = 16 << 20
 )
+
+var errTooManySecrets = errors.Errorf("the values that come from Secrets, or are made of them, exceed the limit of %d values or %d MiB; "+
+	"move what is not secret to a ConfigMap, or split the bundle", maxSecrets, maxSecretBytes>>20)
 
 // Secrets follows secret values through the functions of a render, so that a
 // hash or a piece of one is as secret as the whole. The zero value is ready.
 type Secrets struct {
-	seed         maphash.Seed
-	marked       map[uint64]struct{}
-	hidden       redact.Set
-	derived      map[string]struct{}
-	derivedBytes int
+	seed   maphash.Seed
+	marked map[uint64]struct{}
+	hidden redact.Set
+	values map[string]struct{}
+	bytes  int
 }
 
-// AddValues takes a file of values that comes from a Secret.
-func (s *Secrets) AddValues(data []byte) {
-	scalars := redact.Scalars(data)
-	s.hidden.Add(scalars...)
-	for _, scalar := range scalars {
-		s.mark(scalar)
-	}
+// AddValues takes the values of a Secret, short numbers too.
+func (s *Secrets) AddValues(v any) {
+	walk(v, 1, func(text string) bool {
+		s.add(text)
+		return true
+	})
 }
 
-// Derive records the scalars in v as secrets that no input spells out.
+// Derive records the scalars in v as secrets.
 func (s *Secrets) Derive(v any) {
 	for text := range scalars(v) {
-		s.mark(text)
-		if _, known := s.derived[text]; known {
-			continue
-		}
-		s.hidden.Add(text)
-		if len(text) <= maxDerivedValue && s.derivedBytes+len(text) <= maxDerived {
-			s.derived[text] = struct{}{}
-			s.derivedBytes += len(text)
-		}
+		s.add(text)
 	}
 }
 
-// Derived returns the derived secrets, sorted.
-func (s *Secrets) Derived() []string { return slices.Sorted(maps.Keys(s.derived)) }
+func (s *Secrets) add(text string) {
+	if _, known := s.values[text]; known || s.Err() != nil {
+		return
+	}
+	s.mark(text)
+	s.hidden.Add(text)
+	s.values[text] = struct{}{}
+	s.bytes += len(text)
+}
+
+// Err reports that some secrets were not recorded. Neither the render nor its
+// error may then be used.
+func (s *Secrets) Err() error {
+	if len(s.values) > maxSecrets || s.bytes > maxSecretBytes {
+		return errTooManySecrets
+	}
+	return nil
+}
+
+// Values returns every secret, sorted.
+func (s *Secrets) Values() []string { return slices.Sorted(maps.Keys(s.values)) }
 
 // Any reports whether any value is secret.
 func (s *Secrets) Any() bool { return len(s.marked) > 0 }
@@ -71,7 +86,7 @@ func (s *Secrets) Hide(text string) string {
 // mark records that text is, or has in it, a secret.
 func (s *Secrets) mark(text string) {
 	if s.marked == nil {
-		s.seed, s.marked, s.derived = maphash.MakeSeed(), map[uint64]struct{}{}, map[string]struct{}{}
+		s.seed, s.marked, s.values = maphash.MakeSeed(), map[uint64]struct{}{}, map[string]struct{}{}
 	}
 	s.marked[maphash.String(s.seed, text)] = struct{}{}
 }
@@ -117,25 +132,25 @@ func (s *Secrets) keepsWhole(args []any, result string) bool {
 
 // scalars yields, as text, the values in v that could be secret.
 func scalars(v any) func(yield func(string) bool) {
-	return func(yield func(string) bool) { walk(v, yield) }
+	return func(yield func(string) bool) { walk(v, minDigits, yield) }
 }
 
-func walk(v any, yield func(string) bool) bool {
+func walk(v any, digits int, yield func(string) bool) bool {
 	switch v := v.(type) {
 	case nil, bool:
 		return true
 	case string:
 		return v == "" || yield(v)
 	case int, int64, uint64, float64, json.Number:
-		text := fmt.Sprint(v)
-		return len(text) < minDigits || yield(text)
+		text, full := fmt.Sprint(v), fmt.Sprint(inFull(v))
+		return len(text) < digits || (yield(text) && (full == text || yield(full)))
 	}
 	value := reflect.ValueOf(v)
 	if kind := value.Kind(); kind != reflect.Slice && kind != reflect.Map {
 		return yield(fmt.Sprint(v))
 	}
 	for _, item := range value.Seq2() {
-		if !walk(item.Interface(), yield) {
+		if !walk(item.Interface(), digits, yield) {
 			return false
 		}
 	}

@@ -33,7 +33,9 @@ func execute(t *testing.T, sources ...Source) (string, *Secrets, error) {
 		t.Fatal(err)
 	}
 	secrets := new(Secrets)
-	secrets.AddValues([]byte(secretValues))
+	for _, key := range []string{"pw", "pin", "nested", "broken"} {
+		secrets.AddValues(data[key])
+	}
 	set := NewSet(secrets)
 	templates := make([]*Template, len(sources))
 	for i, source := range sources {
@@ -223,9 +225,9 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 	}
 }
 
-func TestOnlyTransformedSecretsAreReported(t *testing.T) {
+func TestTextThatMerelyHoldsASecretIsNoNewSecret(t *testing.T) {
 	_, secrets, err := execute(t, Source{Text: `{{ printf "user:%s" .pw | quote | nindent 2 }}{{ toYaml . }}{{ upper .host }}{{ .pw | trunc 5 }}{{ cat .pw "x" | adler32sum }}`})
-	if diff := cmp.Diff([]string{"344064891", "canar"}, secrets.Derived()); err != nil || diff != "" {
+	if diff := cmp.Diff([]string{"(canary-8", "344064891", "987654", "canar", "canary-7", "{{ canary9 }}"}, secrets.Values()); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }
