@@ -3,6 +3,7 @@ package document
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -114,6 +115,10 @@ func (c *converter) key(n *yaml.Node) (string, *Error) {
 	}
 	if n.Kind != yaml.ScalarNode {
 		return "", &Error{Line: line, Reason: "a key is a map or a list (quote text that starts with {{)"}
+	}
+	// Such a line looks indented, and would silently leave the map above it.
+	if first, _ := utf8.DecodeRuneInString(n.Value); n.Style == 0 && first >= utf8.RuneSelf && isWideSpace(first) {
+		return "", &Error{Line: line, Reason: "invalid indentation: " + wideSpaceHint}
 	}
 	if c.aliasedBytes > maxAliasedBytes {
 		return "", &Error{Line: line, Reason: fmt.Sprintf("aliases expand past the limit of %d MiB in one document", maxAliasedBytes>>20)}

@@ -3,6 +3,7 @@ package document
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -150,4 +151,20 @@ func FuzzStream(f *testing.F) {
 			t.Error(diff)
 		}
 	})
+}
+
+func TestFaultsThatTheEyeMissesAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"a:\n\tb: 1":                   "line 2: .*not tabs",
+		"a:\u00a01\nb: 2":              "line 2: .*no-break",
+		"a:\n\u00a0\u00a0b: 1":         "line 2: .*no-break",
+		"a:\n\u3000b: 1":               "line 2: .*wide space",
+		"```yaml\na: 1\n```":           "line 1: .*Markdown fence",
+		"// c\n{\"a\": 1,\n\"b\": 2}":  "line 2: .*not //",
+		"a: \"\u00a0\"\nb: 1\nc: d: e": "line 3: [^(]*$",
+	} {
+		if _, err := Parse([]byte(text)); err == nil || !regexp.MustCompile(want).MatchString(err.Error()) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
 }

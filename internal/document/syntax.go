@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/pkg/errors"
 	"go.yaml.in/yaml/v3"
@@ -60,14 +61,46 @@ func describe(text []byte, err error) *Error {
 	if anchor, ok := strings.CutPrefix(parts[2], "unknown anchor '"); ok {
 		fault.Reason, fault.Quote = "an alias has no anchor (quote text that starts with *)", strings.TrimSuffix(anchor, "' referenced")
 	}
+	if strings.HasPrefix(parts[2], "exceeded max depth") {
+		fault = tooDeep(0)
+	}
 	if len(text) <= maxSearched {
 		fault.Line = firstLineFailing(text, err)
 	} else {
 		reported, _ := strconv.Atoi(parts[1]) // There is none for the first line.
 		fault.Line = max(reported, 1)
 	}
+	if hint := hintAt(text, fault.Line); hint != "" {
+		fault.Reason += " (" + hint + ")"
+	}
 	return fault
 }
+
+const wideSpaceHint = "there is a no-break or wide space, as in text copied from a web page; type a plain one"
+
+// hintAt names what the eye misses in a line, or in the one before it.
+func hintAt(text []byte, number int) string {
+	hint, at := "", 0
+	for line := range bytes.Lines(text) {
+		if at++; at > number {
+			break
+		}
+		switch content := bytes.TrimLeft(line, " "); {
+		case at < number-1:
+		case bytes.HasPrefix(content, []byte("```")):
+			hint = "remove the Markdown fence"
+		case bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")):
+			hint = "a comment starts with #, not //"
+		case bytes.HasPrefix(content, []byte("\t")):
+			hint = "indent with spaces, not tabs"
+		case bytes.ContainsFunc(line, isWideSpace):
+			hint = wideSpaceHint
+		}
+	}
+	return hint
+}
+
+func isWideSpace(r rune) bool { return r != ' ' && unicode.Is(unicode.Zs, r) }
 
 // firstLineFailing finds the line at which the text starts to fail as it does.
 // The parser itself often names the start of the enclosing map, or no line.
