@@ -10,8 +10,9 @@ import (
 type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`
 
-	Run  runCommand  `cmd:"" default:"withargs" help:"Run the controllers. This is the default command."`
-	CRDs crdsCommand `cmd:"" name:"crds" help:"Print the CRDs, for kubectl apply --server-side."`
+	Run    runCommand    `cmd:"" default:"withargs" help:"Run the controllers. This is the default command."`
+	CRDs   crdsCommand   `cmd:"" name:"crds" help:"Print the CRDs, for kubectl apply --server-side."`
+	Render renderCommand `cmd:"" help:"Print a ManifestBundle's objects from files, with no cluster."`
 }
 
 func main() {
