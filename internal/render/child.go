@@ -50,10 +50,10 @@ func watch(b budget, p *progress) (stop func()) {
 			case <-ticker.C:
 			}
 			if memoryInUse() > b.Memory {
-				p.exit(exitMemory)
+				os.Exit(exitMemory)
 			}
 			if cpuTime()-start > b.CPU+min(p.earned(), b.MaxCredit) {
-				p.exit(exitTime)
+				os.Exit(exitTime)
 			}
 		}
 		os.Exit(0)
@@ -63,13 +63,6 @@ func watch(b budget, p *progress) (stop func()) {
 
 func (p *progress) earned() time.Duration {
 	return time.Duration(p.objects.Load())*time.Second/objectsPerSecond + time.Duration(p.bytes.Load())*time.Second/bytesPerSecond
-}
-
-func (p *progress) exit(code int) {
-	if source := p.source.Load(); source != nil {
-		_, _ = os.Stderr.WriteString(*source) // The refusal stands without it.
-	}
-	os.Exit(code)
 }
 
 // memoryInUse counts a block from when it is mapped, before it is written to.

@@ -17,10 +17,15 @@ import (
 
 var errTooLarge = errors.Errorf("the render is larger than the limit of %d MiB; split the bundle", MaxBytes>>20)
 
-// progress is what the watchdog reads while a job runs.
+// progress is what the watchdog and the parent learn while a job runs.
 type progress struct {
-	source         atomic.Pointer[string]
+	trail          io.Writer
 	objects, bytes atomic.Int64
+}
+
+// enter names a source beforehand, as a child that runs out of memory has no last words.
+func (p *progress) enter(source string) {
+	_, _ = io.WriteString(p.trail, trailMark+source+trailMark) // A refusal stands without it.
 }
 
 // A job is one render, inside the child.
@@ -75,6 +80,7 @@ func inSource(source Source, err error) error {
 }
 
 func (j *job) values(in Input) (map[string]any, error) {
+	j.progress.enter("the values")
 	data, err := values.Merge(in.Values, in.Lists)
 	if err != nil {
 		return nil, err
@@ -107,7 +113,7 @@ func (j *job) parse(set *gotemplate.Set, source Source) (*gotemplate.Template, e
 }
 
 func (j *job) print(source Source, template *gotemplate.Template, data map[string]any) error {
-	j.progress.source.Store(&source.Name)
+	j.progress.enter(source.Name)
 	out := newOutput(j, source)
 	if template != nil {
 		if err := template.Execute(out, data); err != nil {
@@ -126,7 +132,7 @@ func (j *job) print(source Source, template *gotemplate.Template, data map[strin
 }
 
 func (j *job) read(source Source) ([]byte, error) {
-	j.progress.source.Store(&source.Name)
+	j.progress.enter(source.Name)
 	data := source.Data
 	if strings.HasSuffix(source.Name, ".gz") {
 		var err error

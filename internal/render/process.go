@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -26,16 +25,31 @@ func (r *refusal) Error() string { return r.message }
 type process struct {
 	cmd    *exec.Cmd
 	wire   *wire
-	stderr head
+	stderr trail
 	ended  bool
 }
 
-// A head keeps the start of what is written to it.
-type head struct{ text []byte }
+// A trail reads a child's standard error. It keeps the last source that was
+// named, and the start of what followed.
+type trail struct {
+	source, rest []byte
+	inName       bool
+}
 
-func (h *head) Write(p []byte) (int, error) {
+func (t *trail) Write(p []byte) (int, error) {
 	const limit = 1024
-	h.text = append(h.text, p[:min(len(p), limit-len(h.text))]...)
+	for _, b := range p {
+		switch {
+		case b == trailMark[0]:
+			if t.inName = !t.inName; t.inName {
+				t.source, t.rest = t.source[:0], t.rest[:0]
+			}
+		case t.inName && len(t.source) < limit:
+			t.source = append(t.source, b)
+		case !t.inName && len(t.rest) < limit:
+			t.rest = append(t.rest, b)
+		}
+	}
 	return len(p), nil
 }
 
@@ -101,21 +115,16 @@ func (p *process) render(ctx context.Context, in Input, b budget) (Result, error
 
 // causeOfDeath never quotes a crash, whose text may hold any value.
 func (p *process) causeOfDeath(b budget) error {
-	stderr := string(p.stderr.text)
-	overMemory := func(source string) error {
-		return &refusal{overBudget: true, message: fmt.Sprintf(
-			"cannot render %s: it needs more than the limit of %d MiB of memory; look for a runaway loop, or split a very large document", source, b.Memory>>20)}
-	}
+	source, crash := p.stderr.source, string(p.stderr.rest)
 	switch code := p.cmd.ProcessState.ExitCode(); {
 	case code == exitTime:
 		return &refusal{overBudget: true, message: fmt.Sprintf(
-			"cannot render %s: it takes longer than the time limit of %s of CPU; look for a runaway loop", cmp.Or(stderr, "the values"), b.CPU)}
-	case code == exitMemory:
-		return overMemory(cmp.Or(stderr, "the values"))
-	case strings.Contains(stderr, "out of memory"), strings.Contains(stderr, "cannot allocate memory"):
-		return overMemory("the bundle")
-	case strings.Contains(stderr, "stack exceeds"):
-		return &refusal{message: "cannot render the bundle: nesting is deeper than the limit; does a dict or list contain itself?"}
+			"cannot render %s: it takes longer than the time limit of %s of CPU; look for a runaway loop", source, b.CPU)}
+	case code == exitMemory, strings.Contains(crash, "out of memory"), strings.Contains(crash, "cannot allocate memory"):
+		return &refusal{overBudget: true, message: fmt.Sprintf(
+			"cannot render %s: it needs more than the limit of %d MiB of memory; look for a runaway loop, or split a very large document", source, b.Memory>>20)}
+	case strings.Contains(crash, "stack exceeds"):
+		return &refusal{message: fmt.Sprintf("cannot render %s: nesting is deeper than the limit; does a dict or list contain itself?", source)}
 	}
 	return fmt.Errorf("%w: %s", errDied, p.cmd.ProcessState)
 }

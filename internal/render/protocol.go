@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/pkg/errors"
@@ -15,8 +16,10 @@ import (
 // childVariable, in the environment, makes this executable a child.
 const childVariable = "PROVIDER_CLUSTERS_RENDER_CHILD"
 
-// A child that is over its budget names the source on standard error, and
-// exits with one of these.
+// On standard error a child names each source that it turns to, between two of these.
+const trailMark = "\x00"
+
+// A child that is over its budget exits with one of these.
 const (
 	exitTime   = 71
 	exitMemory = 72
@@ -105,7 +108,8 @@ func (w *wire) answer() error {
 	if err != nil {
 		return err
 	}
-	r, p := requests[0], new(progress)
+	r, p := requests[0], &progress{trail: os.Stderr}
+	p.enter("the bundle")
 	stop := watch(r.Budget, p)
 	in := Input{Namespace: r.Namespace, Lists: r.Lists}
 	if in.Sources, err = receive[Source](w, r.Sources); err != nil {

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -286,7 +287,7 @@ func FuzzSource(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		render := func(text string) ([]Object, error) {
-			result, err := run(Input{Sources: []Source{{Raw: true, Data: []byte(text)}}}, new(progress))
+			result, err := run(Input{Sources: []Source{{Raw: true, Data: []byte(text)}}}, &progress{trail: io.Discard})
 			return result.Objects, err
 		}
 		objects, err := render(configMap("first") + "---\n" + text + "\n---\n" + configMap("last"))

@@ -41,7 +41,7 @@ func gzipBomb(t *testing.T) string {
 
 func TestRunawaysAreRefused(t *testing.T) {
 	const (
-		memory  = "limit of 192 MiB of memory"
+		memory  = "templates[0]: it needs more than the limit of 192 MiB of memory"
 		size    = "limit of 64 MiB"
 		nesting = "nesting is deeper than the limit"
 		secrets = "limit of 100000 values or 16 MiB"
@@ -58,7 +58,7 @@ func TestRunawaysAreRefused(t *testing.T) {
 		"Hoarding":        {template(megabyte + `{{ $l := list }}{{ range 9999 }}{{ $l = append $l (print . $m) }}{{ end }}`), memory},
 		"SharedBranches":  {template(megabyte + `{{ $l := list $m }}{{ range 40 }}{{ $l = list $l $l }}{{ end }}{{ toJson $l }}`), memory},
 		"WideDocument":    {template(`a: [{{ repeat 5000000 "a," }}]`), memory},
-		"Cycle":           {template(`{{ $d := dict }}{{ $_ := set $d "d" $d }}{{ toString $d }}`), nesting},
+		"Cycle":           {template(`{{ $d := dict }}{{ $_ := set $d "d" $d }}{{ toString $d }}`), "templates[0]: " + nesting},
 		"DeepDocument":    {template(`a: {{ repeat 1000000 "[" }}`), nesting},
 		"DeepTemplate":    {template(strings.Repeat("{{ if 1 }}", 90_000)), nesting},
 		"EndlessText":     {template(megabyte + "{{ range 2000000000 }}# {{ $m }}\n{{ end }}"), size},
