@@ -8,6 +8,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
@@ -16,36 +17,43 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/reference"
 )
 
+// parallelReads shortens a first pass, which fetches every source's Secret.
+const parallelReads = 16
+
 // readSources fails only if a selector's matches are unknown. Other trouble is noted on its source.
 func (e *external) readSources(ctx context.Context) ([]source, error) {
 	var sources []source
+	var reads []func(*source)
 	for position, spec := range e.merge.Spec.ForProvider.Sources {
-		add := func(kind, name string) *source {
+		add := func(kind, name string, read func(*source)) {
 			sources = append(sources, source{origin: originOf(spec, kind, name), name: cmp.Or(spec.Name, name), position: position, spec: spec})
+			reads = append(reads, read)
 			e.pass.Hidden().Allow(name, cmp.Or(spec.Name, name))
-			return &sources[len(sources)-1]
 		}
 		switch {
 		case spec.SecretRef != nil:
-			e.readSecret(ctx, add(secretKind, spec.SecretRef.Name))
+			add(secretKind, spec.SecretRef.Name, func(s *source) { e.readSecret(ctx, s) })
 		case spec.Ref != nil:
-			s := add(spec.Ref.Kind, spec.Ref.Name)
-			if cluster, err := e.pass.Reader.Cluster(ctx, *spec.Ref); err != nil {
-				s.err, s.absent = err, errors.Is(err, reference.ErrClusterGone)
-			} else {
-				e.readCluster(ctx, s, cluster)
-			}
+			add(spec.Ref.Kind, spec.Ref.Name, func(s *source) { e.readRef(ctx, s) })
 		case spec.Selector != nil:
 			matches, err := e.pass.Reader.Select(ctx, e.merge, *spec.Selector)
 			if err != nil {
 				return nil, err
 			}
 			for _, cluster := range matches {
-				e.readCluster(ctx, add(cluster.Kind, cluster.Object.GetName()), cluster)
+				add(cluster.Kind, cluster.Object.GetName(), func(s *source) { e.readCluster(ctx, s, cluster) })
 			}
 		}
 	}
-	return sources, nil
+	workqueue.ParallelizeUntil(ctx, parallelReads, len(reads), func(i int) { reads[i](&sources[i]) })
+	return sources, ctx.Err()
+}
+
+func (e *external) readRef(ctx context.Context, s *source) {
+	cluster, err := e.pass.Reader.Cluster(ctx, *s.spec.Ref)
+	if s.err, s.absent = err, errors.Is(err, reference.ErrClusterGone); err == nil {
+		e.readCluster(ctx, s, cluster)
+	}
 }
 
 func (s source) options() kubeconfig.Options {
