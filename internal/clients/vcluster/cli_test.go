@@ -193,3 +193,18 @@ func TestHostWithADialerIsRelayed(t *testing.T) {
 		t.Errorf("reached %q and would verify %q", got, cluster.TLSServerName)
 	}
 }
+
+func TestSweepNeedsNoCall(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	abandoned, err := newWorkspace("helm")
+	wantError(t, err, "")
+	wantError(t, os.Chtimes(abandoned.dir, time.Time{}, time.Now().Add(-time.Minute)), "")
+	wantError(t, abandoned.lock.Close(), "")
+	go Sweep(t.Context())
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if _, err := os.Stat(abandoned.dir); os.IsNotExist(err) {
+			return
+		}
+	}
+	t.Error("The workspace is still there")
+}

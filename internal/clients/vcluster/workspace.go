@@ -9,9 +9,13 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-const workspacePattern = "provider-clusters-vcluster-*"
+const (
+	workspacePattern = "provider-clusters-vcluster-*"
+	sweepInterval    = 10 * time.Second
+)
 
 // inherited is all that a call sees of the provider's environment: what it
 // takes to reach a chart repository from a restricted network.
@@ -99,6 +103,12 @@ func (w *workspace) remove() {
 	if w.lock != nil {
 		_ = w.lock.Close()
 	}
+}
+
+// Sweep removes what killed providers have left, until ctx ends. It does not wait for a call, which a standby or a
+// provider at rest never makes, and it goes on, because a killed provider's helm may hold its workspace for a while.
+func Sweep(ctx context.Context) {
+	wait.Until(removeAbandoned, sweepInterval, ctx.Done())
 }
 
 // removeAbandoned deletes the workspaces of killed providers, which hold credentials.

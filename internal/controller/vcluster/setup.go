@@ -36,6 +36,7 @@ func Setup(ctx context.Context, env *setup.Environment) error {
 		cli:     cli.NewCLI(cli.Options{Binary: env.Options.VClusterBinary, Helm: env.Options.HelmBinary}),
 		configs: env.Configs, options: env.Options, inControlPlane: env.Manager.GetConfig().Host == ownCluster,
 	}
+	go cli.Sweep(ctx)
 	return setup.Add(ctx, env, setup.Kind[*v1alpha1.VCluster]{
 		Name: v1alpha1.VClusterKind, Timeout: passTimeout, Hooks: reference.Hooks{Route: c.route},
 		Connect: func(_ context.Context, pass *setup.Pass, vc *v1alpha1.VCluster) (setup.External, error) {
