@@ -115,6 +115,7 @@ func controlPlane() (*rest.Config, string, error) {
 	}
 	// Passes are limited by --max-reconcile-rate, and requests by the API server's own fairness.
 	config.UserAgent, config.QPS = version.UserAgent(), -1
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return deadlineTransport{next, controlPlaneTimeout} })
 	namespace, _, err := loader.Namespace()
 	return config, namespace, errors.Wrap(err, "cannot find the provider's namespace")
 }
