@@ -36,6 +36,7 @@ type reconciler struct {
 	managed *managed.Reconciler
 	usages  patientUsages
 	events  event.Recorder
+	running runningPasses
 	// queue is set before the first pass.
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
 
@@ -98,6 +99,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if r.env.passes.Wait(ctx) != nil {
 		return reconcile.Result{}, nil //nolint:nilerr // The provider is stopping.
 	}
+	ctx, leave := r.running.enter(ctx, request.NamespacedName)
+	defer leave()
 	object, err := r.load(ctx, request.NamespacedName)
 	if apierrors.IsNotFound(err) || err == nil && !r.env.inShard(object) {
 		r.forget(request.NamespacedName)

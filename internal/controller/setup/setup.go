@@ -107,6 +107,9 @@ func (r *reconciler) concerns() predicate.Predicate {
 	concerns := predicate.NewPredicateFuncs(func(object client.Object) bool { return r.env.inShard(object) })
 	concerns.UpdateFunc = func(e event.UpdateEvent) bool {
 		before, after := e.ObjectOld, e.ObjectNew
+		if r.env.inShard(before) && !r.env.inShard(after) {
+			r.running.stop(client.ObjectKeyFromObject(after))
+		}
 		finalizerRemoved := len(after.GetFinalizers()) < len(before.GetFinalizers())
 		return (r.env.inShard(before) || r.env.inShard(after)) && (changed.Update(e) || finalizerRemoved || before.GetUID() != after.GetUID())
 	}
