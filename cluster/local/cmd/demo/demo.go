@@ -103,15 +103,25 @@ func (d *demo) show(ctx context.Context, stay bool) error {
 		return d.stay(ctx)
 	}
 	heading("Deleting the examples")
-	if _, err := d.kubectl(ctx, d.control.Kubeconfig(), "delete", "--wait=false", "--filename", examples); err != nil {
-		return err
-	}
-	if err := d.follow(ctx, untilGone); err != nil {
+	if err := d.remove(ctx, examples); err != nil {
 		return err
 	}
 	saySimulated()
 	fmt.Println("\nThe demo passed. \"make dev\" runs it again and stays up.")
 	return nil
+}
+
+// remove takes the bundles first, so that they clean up while their clusters still run.
+func (d *demo) remove(ctx context.Context, examples string) error {
+	for _, args := range [][]string{
+		{"delete", "manifestbundles", "--all", "--timeout=" + patience.String()},
+		{"delete", "--filename", examples, "--ignore-not-found", "--wait=false"},
+	} {
+		if _, err := d.kubectl(ctx, d.control.Kubeconfig(), args...); err != nil {
+			return err
+		}
+	}
+	return d.follow(ctx, untilGone)
 }
 
 func saySimulated() {
