@@ -52,7 +52,7 @@ test-tools:
 lint: ## Run golangci-lint on every module; PKGS=./internal/x/... picks packages of the root module
 	lint=$$($(TOOL) golangci-lint) && "$$lint" run $(or $(PKGS),./... && \
 		(cd $(LOCAL) && "$$lint" run ./...) && \
-		(cd cluster/garden && "$$lint" run --disable=staticcheck --disable=govet --disable=exhaustive ./...))
+		(cd cluster/garden && "$$lint" run --enable-only=errcheck,errorlint,gocritic,ineffassign,misspell,revive ./...))
 
 vet: ## Run go vet on every module
 	go vet ./...
