@@ -17,7 +17,7 @@ const (
 	AnnotationOwner = "clusters.m.crossplane.io/owner"
 	// LabelOwnerID holds the mark's ID, where things must be found by a label selector.
 	LabelOwnerID = "clusters.m.crossplane.io/owner-id"
-	// AnnotationAdopt, on a resource, asks to import a cluster that does not carry its mark.
+	// AnnotationAdopt on a resource asks to import a cluster that does not carry its mark.
 	AnnotationAdopt = "clusters.m.crossplane.io/adopt"
 
 	markPrefix = "v1:"

@@ -29,7 +29,7 @@ const (
 	requestTimeout = 35 * time.Second
 )
 
-// AcceptMetadata, as the Accept header, asks for an object's metadata alone.
+// AcceptMetadata is the Accept header that asks for an object's metadata alone.
 const AcceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
 
 // AcceptMetadataList does for a list what AcceptMetadata does for an object.

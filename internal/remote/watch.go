@@ -84,7 +84,7 @@ func Subscribe[T any](s *Session, c *Cluster, scope Scope, view View[T], topics 
 	defer c.mu.Unlock()
 	w, running := c.watches[key].(*Watch[T])
 	if !running {
-		ctx, stop := context.WithCancel(c.ctx)
+		ctx, stop := context.WithCancel(c.ctx) //nolint:gosec // The last unsubscribe calls stop.
 		w = &Watch[T]{
 			cluster: c, scope: scope, view: view, stop: stop, interrupt: func() {},
 			err: ErrConnecting, settled: make(chan struct{}), began: time.Now(),

@@ -60,7 +60,7 @@ func Start(ctx context.Context, s *stack.Stack, o Options) (*Garden, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := g.Cluster.Start(ctx); err != nil {
+	if err := g.Start(ctx); err != nil {
 		return nil, err
 	}
 	g.Gardenlet, err = startGardenlet(ctx, g)
