@@ -13,6 +13,9 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/controller/setup"
 )
 
+// shortestLease leaves room for a second attempt to renew, as those are 2 s apart.
+const shortestLease = 5 * time.Second
+
 type runCommand struct {
 	Debug bool `short:"d" env:"DEBUG" help:"Log each step."`
 
@@ -21,10 +24,11 @@ type runCommand struct {
 	ProbeTimeout     time.Duration `default:"5s" env:"PROBE_TIMEOUT" help:"Deadline of one health probe of a cluster."`
 	MaxReconcileRate int           `default:"100" env:"MAX_RECONCILE_RATE" help:"Most passes a second, over all kinds."`
 
-	LeaderElection          bool   `short:"l" env:"LEADER_ELECTION" help:"Run the controllers in only one replica of each shard."`
-	LeaderElectionNamespace string `env:"LEADER_ELECTION_NAMESPACE,POD_NAMESPACE" help:"Namespace of the lease. Default: the pod's, or that of the kubeconfig's context."`
-	WatchSelector           string `env:"WATCH_SELECTOR" help:"Label selector of the resources that this replica reconciles: its shard."`
-	ControlPlaneID          string `default:"default" env:"CONTROL_PLANE_ID" help:"Names this control plane in owner marks. Those that share a backend need different IDs."`
+	LeaderElection          bool          `short:"l" env:"LEADER_ELECTION" help:"Run the controllers in only one replica of each shard."`
+	LeaderElectionNamespace string        `env:"LEADER_ELECTION_NAMESPACE,POD_NAMESPACE" help:"Namespace of the lease. Default: the pod's, or that of the kubeconfig's context."`
+	LeaseDuration           time.Duration `default:"1m" env:"LEASE_DURATION" help:"How long a standby waits for a silent leader. A leader that cannot renew for five sixths of it exits."`
+	WatchSelector           string        `env:"WATCH_SELECTOR" help:"Label selector of the resources that this replica reconciles: its shard."`
+	ControlPlaneID          string        `default:"default" env:"CONTROL_PLANE_ID" help:"Names this control plane in owner marks. Those that share a backend need different IDs."`
 
 	MetricsBindAddress     string `default:":8080" env:"METRICS_BIND_ADDRESS" help:"Address of /metrics; 0 turns it off."`
 	HealthProbeBindAddress string `default:":8081" env:"HEALTH_PROBE_BIND_ADDRESS" help:"Address of /healthz and /readyz; 0 turns them off."`
@@ -46,6 +50,9 @@ func (c *runCommand) options() (setup.Options, error) {
 		if flag.value <= 0 {
 			return setup.Options{}, errors.Errorf("%s must be above zero", flag.name)
 		}
+	}
+	if c.LeaseDuration < shortestLease {
+		return setup.Options{}, errors.Errorf("--lease-duration must be at least %s", shortestLease)
 	}
 	if problems := validation.IsValidLabelValue(c.ControlPlaneID); len(problems) > 0 || c.ControlPlaneID == "" {
 		return setup.Options{}, errors.New("--control-plane-id must be 1 to 63 letters, digits, '-', '_' or '.', and start and end with a letter or digit")

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -78,6 +79,7 @@ func (c *runCommand) newManager(options setup.Options) (ctrl.Manager, error) {
 
 		LeaderElection: c.LeaderElection, LeaderElectionID: leaseName(options.Shard), LeaderElectionReleaseOnCancel: true,
 		LeaderElectionNamespace: cmp.Or(c.LeaderElectionNamespace, namespace),
+		LeaseDuration:           &c.LeaseDuration, RenewDeadline: new(c.LeaseDuration * 5 / 6),
 
 		EventBroadcaster: eventBroadcaster(), //nolint:staticcheck // Deprecated for managers that end before their process.
 
@@ -116,6 +118,7 @@ func controlPlane() (*rest.Config, string, error) {
 	// Passes are limited by --max-reconcile-rate, and requests by the API server's own fairness.
 	config.UserAgent, config.QPS = version.UserAgent(), -1
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return deadlineTransport{next, controlPlaneTimeout} })
+	config.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
 	namespace, _, err := loader.Namespace()
 	return config, namespace, errors.Wrap(err, "cannot find the provider's namespace")
 }

@@ -61,6 +61,7 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"NoDuration":      {args: []string{"--poll=soon"}, want: "--poll"},
 		"ZeroRate":        {args: []string{"--max-reconcile-rate=0"}, want: "--max-reconcile-rate"},
 		"BadSelector":     {args: []string{"--watch-selector=a in"}, want: "--watch-selector"},
+		"ShortLease":      {args: []string{"--lease-duration=1s"}, want: "--lease-duration"},
 		"BadID":           {args: []string{"--control-plane-id=a/b"}, want: "--control-plane-id"},
 		"BadVariable":     {env: []string{"SYNC=-1h"}, want: "--sync"},
 		"FlagWinsOverEnv": {env: []string{"SYNC=-1h"}, args: []string{"--sync=1h"}, want: "set KUBECONFIG"},
@@ -137,6 +138,9 @@ func TestLateCRDsAndLeaderElection(t *testing.T) {
 	}
 
 	lease, early := e.List("Lease")[0], e.Get(merge, "early")
+	if seconds := lease.Int("spec.leaseDurationSeconds"); seconds != 60 {
+		t.Errorf("The lease lasts %d s, want 60", seconds)
+	}
 	first.Terminate()
 	if holder := e.Get("Lease", lease.GetName()).Str("spec.holderIdentity"); holder == lease.Str("spec.holderIdentity") {
 		t.Error("The leader ended without giving up its lease")
