@@ -10,7 +10,7 @@ func init() {
 	register(&KubeconfigMerge{}, &KubeconfigMergeList{})
 }
 
-// AnnotationForgetSources, on a KubeconfigMerge, lists sources, separated by commas, whose cluster
+// AnnotationForgetSources on a KubeconfigMerge lists sources, separated by commas, whose cluster
 // resources will not come back after a restore. While those are absent, they count as deleted.
 const AnnotationForgetSources = Group + "/forget-sources"
 

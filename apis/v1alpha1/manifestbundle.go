@@ -10,10 +10,10 @@ func init() {
 	register(&ManifestBundle{}, &ManifestBundleList{})
 }
 
-// AnnotationApprovePrune, set on a ManifestBundle to its revision, lets one held prune go ahead.
+// AnnotationApprovePrune lets one held prune go ahead, if it is set on a ManifestBundle to its revision.
 const AnnotationApprovePrune = Group + "/approve-prune"
 
-// AnnotationAllowDataLoss, set to "true" beside the recreate annotation of a rendered volume, claim or CRD, lets it be replaced.
+// AnnotationAllowDataLoss lets a rendered volume, claim or CRD be replaced, if it is "true" beside the recreate annotation.
 const AnnotationAllowDataLoss = Group + "/allow-data-loss"
 
 // Reasons of a ManifestBundle.

@@ -9,7 +9,7 @@ func init() {
 	register(&Shoot{}, &ShootList{})
 }
 
-// AnnotationRetry, set on a Shoot to a value that it has not just had, retries a failed operation once.
+// AnnotationRetry retries a failed operation once, if it is set on a Shoot to a value that it has not just had.
 const AnnotationRetry = Group + "/retry"
 
 // Reasons of a Shoot.

@@ -81,7 +81,7 @@ const (
 
 // VClusterParameters are a virtual cluster's own settings. A field that is set wins over the values.
 // +kubebuilder:validation:XValidation:rule="has(self.host) == has(oldSelf.host) && (!has(self.host) || self.host == oldSelf.host)",message="host is immutable: make a new VCluster for another host"
-// +kubebuilder:validation:XValidation:rule="(has(self.__namespace__) ? self.__namespace__ : '') == (has(oldSelf.__namespace__) ? oldSelf.__namespace__ : '')",message="namespace is immutable: make a new VCluster for another namespace"
+// +kubebuilder:validation:XValidation:rule="(has(self.__namespace__) ? self.__namespace__ : \"\") == (has(oldSelf.__namespace__) ? oldSelf.__namespace__ : \"\")",message="namespace is immutable: make a new VCluster for another namespace"
 // +kubebuilder:validation:XValidation:rule="(has(self.distro) ? self.distro : 'k8s') == (has(oldSelf.distro) ? oldSelf.distro : 'k8s')",message="distro is immutable: make a new VCluster for another distro"
 // +kubebuilder:validation:XValidation:rule="!(has(self.expose) && self.expose && has(self.exposeLocal) && self.exposeLocal)",message="set expose or exposeLocal, not both"
 type VClusterParameters struct {

@@ -91,7 +91,7 @@ func (k *Kind) scope(namespace string) *scope {
 	}
 	v, gvk := k.view, k.gvk()
 	k.scopes[namespace] = &scope{err: errNotSynced, watch: remote.Subscribe(v.session, v.cluster,
-		remote.Scope{Resource: k.GroupVersionResource, Namespace: namespace, LabelSelector: v.holder.Label, MetadataOnly: hasNoStatus(gvk.GroupKind())},
+		remote.Scope{Resource: k.GroupVersionResource, Namespace: namespace, LabelSelector: v.holder.Label, MetadataOnly: hasNoStatus(gvk.GroupKind()), MayLag: true},
 		remote.View[*Live]{Decode: func(data []byte) (*Live, error) { return decodeLive(gvk, data) }, Topics: topicsOf, Same: sameLive},
 		v.topics...)}
 	return k.scopes[namespace]

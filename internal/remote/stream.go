@@ -32,6 +32,8 @@ func (c *Cluster) List(ctx context.Context, scope Scope, visit func(object []byt
 		request := c.scoped(scope, AcceptMetadataList).Param("limit", strconv.Itoa(listPageSize))
 		if next != "" {
 			request.Param("continue", next)
+		} else if scope.MayLag {
+			request.Param("resourceVersion", "0")
 		}
 		answer, err := Do(ctx, request)
 		if err != nil {
@@ -111,7 +113,12 @@ func cannotWatch(err error) bool {
 
 func (w *Watch[T]) list(ctx context.Context) error {
 	items := map[types.NamespacedName]entry[T]{}
-	version, err := w.cluster.List(ctx, w.scope, func(object []byte) error {
+	scope := w.scope
+	w.mu.RLock()
+	// A later list must not be older than what has been seen.
+	scope.MayLag = scope.MayLag && w.version == ""
+	w.mu.RUnlock()
+	version, err := w.cluster.List(ctx, scope, func(object []byte) error {
 		name, item, err := w.decode(object)
 		items[name] = item
 		return err

@@ -23,6 +23,8 @@ type Scope struct {
 	Namespace                    string
 	LabelSelector, FieldSelector string
 	MetadataOnly                 bool
+	// MayLag lets a watch start from the server's cache, and catch up. That spares the server a scan of its storage for a label.
+	MayLag bool
 }
 
 // A View says what is kept of each watched object. Watches of one Scope and type T are shared, so

@@ -334,8 +334,8 @@ spec:
                     self.host == oldSelf.host)
                 - message: 'namespace is immutable: make a new VCluster for another
                     namespace'
-                  rule: '(has(self.__namespace__) ? self.__namespace__ : '''') ==
-                    (has(oldSelf.__namespace__) ? oldSelf.__namespace__ : '''')'
+                  rule: '(has(self.__namespace__) ? self.__namespace__ : "") == (has(oldSelf.__namespace__)
+                    ? oldSelf.__namespace__ : "")'
                 - message: 'distro is immutable: make a new VCluster for another distro'
                   rule: '(has(self.distro) ? self.distro : ''k8s'') == (has(oldSelf.distro)
                     ? oldSelf.distro : ''k8s'')'
