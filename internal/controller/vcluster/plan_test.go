@@ -55,12 +55,13 @@ func TestAnotherHelmIsGivenLonger(t *testing.T) {
 func TestPace(t *testing.T) {
 	var p pace
 	now := time.Unix(1000, 0)
-	for _, seconds := range []time.Duration{2, 4, 8, 16, 32, 64, 120, 120} {
+	for _, seconds := range []int{2, 4, 8, 16, 32, 64, 120, 120} {
+		want := time.Duration(seconds) * time.Second
 		p.record("a", nil, now)
-		if got := p.wait("a", now); got != seconds*time.Second {
+		if got := p.wait("a", now); got != want {
 			t.Fatalf("got %s, want %d s", got, seconds)
 		}
-		now = now.Add(seconds * time.Second)
+		now = now.Add(want)
 	}
 	if p.record("a", nil, now); p.wait("b", now) != 0 {
 		t.Error("a corrected change has to wait")

@@ -32,6 +32,13 @@ func TestDeletedPartsAreRepaired(t *testing.T) {
 	w.host.Patch("StatefulSet", "dev", "spec: {replicas: 0}")
 	w.host.WaitField("StatefulSet", "dev", "spec.replicas", "1")
 	w.ready()
+
+	t.Log("The Service takes the control plane's kubeconfig with it, which only a restart writes again")
+	w.host.Delete("Service", "dev")
+	w.WaitNotReady(kind, "dev", "WaitingForKubeconfig", "restart")
+	w.host.Get("Service", "dev")
+	w.host.Delete("Pod", "dev-0")
+	w.ready()
 }
 
 func TestSilenceAndRefusalAreNotAbsence(t *testing.T) {

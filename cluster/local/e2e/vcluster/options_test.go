@@ -39,7 +39,7 @@ func TestOptionsAndAddresses(t *testing.T) {
 func TestLayeredValuesOnANamedContext(t *testing.T) {
 	w := newWorld(t)
 	w.PutSecret("host", "kubeconfig", withDecoyContext(t, w.host.Kubeconfig()))
-	w.PutConfigMap("base", "values.yaml", "controlPlane: {service: {labels: {a: base, b: base, c: base}, spec: {type: LoadBalancer}}}")
+	w.PutConfigMap("base", "values.yaml", "\ufeff# Saved on Windows\r\ncontrolPlane:\r\n  service: {labels: {a: base, b: base, c: base}, spec: {type: LoadBalancer}}\r\n")
 	w.Apply(manifest("dev", `host: {secretRef: {name: host}, context: target}, namespace: `+w.Namespace+`, expose: false,
   valuesFrom: [{configMapRef: {name: base}}, {secretRef: {name: private}}, {secretRef: {name: absent}, optional: true},
     {inline: "controlPlane: {service: {labels: {c: null}}}"}],

@@ -25,11 +25,12 @@ import (
 )
 
 const (
-	// NodeName names the one node, whose address is NodeAddress.
-	NodeName    = "stand-in"
+	// NodeName names the one node.
+	NodeName = "stand-in"
+	// NodeAddress is that node's address.
 	NodeAddress = "127.0.0.1"
 
-	// AnnotationWaiting, on a pod, keeps it from starting, with its value as the reason.
+	// AnnotationWaiting keeps a pod from starting, with its value as the reason.
 	AnnotationWaiting = "stand-in/waiting"
 )
 

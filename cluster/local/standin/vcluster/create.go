@@ -84,7 +84,8 @@ func (c *creation) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	args := slices.Concat([]string{"upgrade", c.name}, chartArgs, []string{"--install"}, valueArgs)
+	// Unlike the real one it leaves validation to the server, since reading the schema is most of helm's time.
+	args := slices.Concat([]string{"upgrade", c.name}, chartArgs, []string{"--install", "--disable-openapi-validation"}, valueArgs)
 	if c.createNamespace {
 		args = append(args, "--create-namespace")
 	}
