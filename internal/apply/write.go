@@ -123,6 +123,7 @@ func (k *Kind) TakeOver(ctx context.Context, o Object, live *Live) (*Live, error
 }
 
 // inherit changes the owner and takes the other bundles' fields in one write, so that the loser sees both at once.
+// The bundles' labels go: until an apply has put its own on, the new owner has no proof that lets it delete the object.
 func (k *Kind) inherit(ctx context.Context, judged *Live) (*Live, error) {
 	data, live, err := k.read(ctx, judged)
 	if err != nil {
@@ -133,12 +134,17 @@ func (k *Kind) inherit(ctx context.Context, judged *Live) (*Live, error) {
 		return nil, err
 	}
 	holder := k.view.holder
-	patch := metadataPatch{Version: live.Version, Annotations: map[string]*string{ownership.AnnotationOwner: &holder.Mark}}
+	patch := metadataPatch{Version: live.Version, Labels: map[string]*string{}, Annotations: map[string]*string{ownership.AnnotationOwner: &holder.Mark}}
+	spared := fieldpath.NewSet(metadataField("annotations", render.AnnotationKeep))
+	for _, key := range live.Labels {
+		patch.Labels[key] = nil
+		spared.Insert(metadataField("labels", key))
+	}
 	if live.Owner != "" {
 		patch.Annotations[AnnotationTakenFrom] = new(strings.TrimPrefix(live.TakenFrom+","+live.Owner, ","))
 	}
 	gives := func(name string) bool { return isBundle(name) || name == releasedManager }
-	patch.Managers = managers(metadata.ManagedFields).merge(holder.Manager, gives, fieldpath.NewSet(metadataField("annotations", render.AnnotationKeep))).stored()
+	patch.Managers = managers(metadata.ManagedFields).merge(holder.Manager, gives, spared).stored()
 	answer, err := k.patchMetadata(ctx, live.ID, holder.Manager, patch)
 	if err != nil {
 		return nil, err

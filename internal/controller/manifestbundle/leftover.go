@@ -96,13 +96,14 @@ func (l *leftover) judge(holder apply.Holder) {
 		l.fate = forget
 		return
 	}
-	// The annotation alone may be a copy.
-	owned := live.Owner == holder.Mark && (live.Instance() == l.entry.Instance || len(live.Labels) > 0)
+	// The annotation alone may be a copy, or that of a take-over whose apply never went through.
+	marked := live.Owner == holder.Mark
+	owned := marked && (l.entry.Owned && live.Instance() == l.entry.Instance || len(live.Labels) > 0)
 	shared := live.Owner == "" && (live.Fields(holder) != 0 || live.Labelled(holder) && len(live.Managers) == 0)
 	switch {
 	case owned && live.Terminating:
 		l.fate = await
-	case owned, shared && !live.Terminating:
+	case (marked || shared) && !live.Terminating:
 		l.choose(owned, l.entry.Keep || live.Keep)
 	default:
 		l.fate = forget

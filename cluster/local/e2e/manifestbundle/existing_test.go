@@ -194,3 +194,15 @@ func TestAnotherControlPlanesObjectIsAConflict(t *testing.T) {
 	f.remove("app")
 	want(t, "resourceVersion", before.GetResourceVersion(), f.wantSame(before).GetResourceVersion())
 }
+
+func TestTakeOverThatIsRefusedDeletesNothing(t *testing.T) {
+	f := start(t)
+	f.ready("first", claim("data", "2Gi"), "wait: false")
+	before := f.target.Get("PersistentVolumeClaim", "data")
+	f.put("second", claim("data", "1Gi"), "existing: TakeOver", "wait: false")
+	f.WaitNotSynced(kind, "second", "ApplyFailed", "data")
+	f.Reconcile(kind, "second")
+	f.remove("second")
+	f.wantOwner(f.wantSame(before), "")
+	f.WaitReady(kind, "first")
+}
