@@ -20,6 +20,8 @@ var (
 	ErrChanged = errors.New("the object keeps changing while it is being written")
 	// ErrMoved means that the cluster has stopped serving a kind where it did. That says nothing about its objects.
 	ErrMoved = errors.New("the cluster no longer serves this version of the kind")
+	// ErrHoldsClaims means that an object is not replaced, as its PersistentVolumeClaims would be deleted with it.
+	ErrHoldsClaims = errors.New("its claims would be deleted with it")
 
 	// The server has no code for a field that cannot change, only these wordings.
 	immutableWording = regexp.MustCompile(`(?i)immutable|may not change|may not be changed|cannot change|cannot be changed|updates to .* are forbidden`)

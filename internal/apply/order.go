@@ -18,6 +18,7 @@ var (
 	secretKind            = schema.GroupKind{Kind: "Secret"}
 	claimKind             = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	volumeKind            = schema.GroupKind{Kind: "PersistentVolume"}
+	statefulSetKind       = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
 	jobKind               = schema.GroupKind{Group: "batch", Kind: "Job"}
 	crdKind               = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	apiServiceKind        = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}

@@ -153,10 +153,15 @@ func (k *Kind) inherit(ctx context.Context, judged *Live) (*Live, error) {
 }
 
 // Replace deletes live and creates o in its place, once the server has found o valid. Ignored fields keep their value.
-func (k *Kind) Replace(ctx context.Context, o Object, judged *Live) (*Live, error) {
+// A StatefulSet that takes its claims along needs allowDataLoss.
+func (k *Kind) Replace(ctx context.Context, o Object, judged *Live, allowDataLoss bool) (*Live, error) {
 	current, live, err := k.readTree(ctx, judged)
 	if err != nil {
 		return nil, err
+	}
+	claims, _ := lookUp(current, []string{"spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"})
+	if kindOf(o.ID) == statefulSetKind && claims == "Delete" && !allowDataLoss {
+		return nil, ErrHoldsClaims
 	}
 	body, err := o.body(k.view.holder, true, current, precondition{})
 	if err != nil {

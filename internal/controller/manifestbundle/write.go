@@ -57,12 +57,17 @@ func (b *bundle) act(ctx context.Context, it *item) error {
 		live, err = it.kind.Update(ctx, it.Object, it.live, it.own)
 	}
 	if it.action != create && apply.IsImmutable(err) {
-		if obstacle := b.obstacleToReplacing(ctx, it); obstacle != "" {
-			it.problem = b.refusal(it, err)
+		refused, obstacle := err, b.obstacleToReplacing(ctx, it)
+		if obstacle == "" {
+			if live, err = it.kind.Replace(ctx, it.Object, it.live, it.source.allowsDataLoss()); errors.Is(err, apply.ErrHoldsClaims) {
+				obstacle = obstacleDataLoss
+			}
+		}
+		if obstacle != "" {
+			it.problem = b.refusal(it, refused)
 			it.problem.message += "; " + obstacle
 			return nil
 		}
-		live, err = it.kind.Replace(ctx, it.Object, it.live)
 	}
 	if err != nil {
 		return err
@@ -74,6 +79,8 @@ func (b *bundle) act(ctx context.Context, it *item) error {
 	it.done, it.action, it.paths = it.action, inSync, nil
 	return nil
 }
+
+const obstacleDataLoss = "replacing it destroys what it holds, so that also needs the annotation " + v1alpha1.AnnotationAllowDataLoss + `: "true"`
 
 // obstacleToReplacing says why an object may not be deleted and made anew, or nothing if it may.
 func (b *bundle) obstacleToReplacing(ctx context.Context, it *item) string {
@@ -87,7 +94,7 @@ func (b *bundle) obstacleToReplacing(ctx context.Context, it *item) string {
 	case !b.pass.Can(xpv2.ManagementActionCreate) || !b.pass.Can(xpv2.ManagementActionDelete):
 		return "it is not replaced, as that needs both Create and Delete in managementPolicies"
 	case (apply.IsStorage(it.ID) || apply.IsContainer(it.ID)) && !it.source.allowsDataLoss():
-		return "replacing it destroys what it holds, so that also needs the annotation " + v1alpha1.AnnotationAllowDataLoss + `: "true"`
+		return obstacleDataLoss
 	case !apply.IsContainer(it.ID):
 		return ""
 	}

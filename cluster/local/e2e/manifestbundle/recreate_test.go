@@ -73,3 +73,21 @@ func TestRecreateSparesWhatItCannotReplace(t *testing.T) {
 		})
 	}
 }
+
+func TestStatefulSetThatTakesItsClaimsAlongNeedsConsent(t *testing.T) {
+	f := start(t)
+	set := func(name, serviceName, whenDeleted string) string {
+		return object("apps/v1", "StatefulSet", "name: "+name, "spec: {serviceName: "+serviceName+", persistentVolumeClaimRetentionPolicy: {whenDeleted: "+whenDeleted+`},
+  selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}}`)
+	}
+	f.ready("app", set("db", "one", "Delete"), "wait: false")
+	before := f.target.Get("StatefulSet", "db")
+	// It is the live policy that the deletion would follow.
+	f.put("app", set(recreated("db"), "two", "Retain"), "wait: false")
+	f.WaitNotSynced(kind, "app", "ApplyFailed", prefix+"allow-data-loss")
+	f.wantSame(before)
+
+	f.ready("app", set(`db, annotations: {`+prefix+`recreate: "true", `+prefix+`allow-data-loss: "true"}`, "two", "Retain"), "wait: false")
+	f.ready("app", set(recreated("db"), "three", "Retain"), "wait: false")
+	want(t, "the service", "three", f.target.Get("StatefulSet", "db").Str("spec.serviceName"))
+}
