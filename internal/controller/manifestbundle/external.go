@@ -64,6 +64,8 @@ type bundle struct {
 
 	inputs  Inputs
 	desired *desired
+	// revised says that the render is not the one that the stored conditions are about.
+	revised bool
 	ledger  ledger
 	// items are the rendered objects in the order of applying, and leftovers the rest of the inventory.
 	items     []*item
@@ -79,6 +81,10 @@ func (b *bundle) Observe(ctx context.Context) (setup.Observation, error) {
 		return b.observeDeletion(ctx)
 	}
 	if err := b.survey(ctx); err != nil {
+		if _, reason := condition.Of(setup.Explain(err)); b.revised {
+			// An edit of a source leaves the generation as it is, so the last Ready would stand beside the new revision.
+			b.pass.NotReady(reason, err.Error())
+		}
 		return setup.Observation{}, err
 	}
 	if b.pass.Can(xpv2.ManagementActionUpdate) && (len(b.nextBatch()) > 0 || len(b.leftovers) > 0) {
@@ -103,6 +109,7 @@ func (b *bundle) survey(ctx context.Context) error {
 	if err := b.render(ctx); err != nil {
 		return err
 	}
+	b.revised = b.status.Revision != b.desired.revision
 	b.status.Revision, b.status.Objects = b.desired.revision, len(b.desired.objects)
 	if connectErr != nil {
 		return b.loseSight(connectErr)

@@ -124,7 +124,7 @@ func (b *bundle) conclude(findings []finding) error {
 
 // changing reports whether the render differs from what was last applied.
 func (b *bundle) changing() bool {
-	return slices.ContainsFunc(b.items, func(it *item) bool { return it.entry.Desired != it.digest && !it.ran })
+	return b.revised || slices.ContainsFunc(b.items, func(it *item) bool { return it.entry.Desired != it.digest && !it.ran })
 }
 
 // remark names what is still on the cluster although it has left the render.

@@ -3,6 +3,8 @@ package manifestbundle
 import (
 	"testing"
 
+	"github.com/pkg/errors"
+
 	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
@@ -119,4 +121,30 @@ func TestDeadClusterHoldsUpNoOther(t *testing.T) {
 	f.WaitNotReady(kind, "stuck", "ClusterUnreachable")
 	f.remove("stuck")
 	f.wantConfigMaps("a")
+}
+
+func TestNewRevisionIsNotReadyWhileTheClusterIsAwaited(t *testing.T) {
+	for name, path := range map[string]string{"Probe": "", "List": "/configmaps"} {
+		t.Run(name, func(t *testing.T) {
+			f := start(t)
+			provider, p := f.OwnProvider(), f.proxy()
+			f.PutConfigMap("source", "a.yaml", configMaps("a", "old"))
+			first := f.ready("app", "", "templates: [{configMapRef: {name: source}}]").Str("status.atProvider.revision")
+			provider.Kill()
+			f.PutConfigMap("source", "a.yaml", configMaps("a"))
+			rule := p.Inject(faultproxy.Match{Path: path}, faultproxy.Hang())
+			provider.Start()
+			bundle := f.WaitFor(kind, "app", func(o harness.Object) error {
+				if o.Str("status.atProvider.revision") == first {
+					return errors.New("the revision is still the first")
+				}
+				return nil
+			})
+			want(t, "Ready", "False", bundle.Condition("Ready").Status)
+			rule.Remove()
+			p.Cut()
+			f.WaitReady(kind, "app")
+			f.wantConfigMaps("a")
+		})
+	}
 }
