@@ -103,7 +103,9 @@ func (it *item) decide(holder apply.Holder, existing v1alpha1.ExistingPolicy) {
 func (it *item) compareStamps(holder apply.Holder) {
 	now, was := it.stamp(holder), it.entry
 	rightOwner := (it.live.Owner == holder.Mark) == it.own
-	if now == was.Stamp && !was.Dirty && rightOwner {
+	// A bundle that is bound to the same cluster under another name watches another label.
+	mislabelled := len(it.live.Labels) > 0 && !it.live.Labelled(holder)
+	if now == was.Stamp && !was.Dirty && rightOwner && !mislabelled {
 		it.action = inSync
 		return
 	}

@@ -76,6 +76,22 @@ func TestSelectorStaysBoundToItsFirstCluster(t *testing.T) {
 	f.wantConfigMaps("a")
 }
 
+func TestClusterUnderANewNameIsStillWatched(t *testing.T) {
+	f := start(t)
+	f.external("first", "prod", f.target)
+	f.ready("app", configMaps("a"), selectProd)
+	f.relabel("first", "retired")
+	f.external("second", "prod", f.target)
+	f.WaitNotSynced(kind, "app", "BoundElsewhere")
+	labels := f.target.Get("ConfigMap", "a").Str("metadata.labels")
+	f.Annotate(kind, "app", prefix+"bound-to", "")
+	f.WaitReady(kind, "app")
+	if f.target.Get("ConfigMap", "a").Str("metadata.labels") == labels {
+		t.Error("it still has the label of the first name")
+	}
+	f.wantWatched()
+}
+
 func (f *fixture) editKubeconfig(edit func(config *clientcmdapi.Config, current *clientcmdapi.Context)) {
 	f.t.Helper()
 	config, err := clientcmd.Load(f.target.Kubeconfig())
