@@ -35,7 +35,8 @@ func (b *bundle) prune(ctx context.Context) error {
 	if err := b.removeLeftovers(ctx); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(b.leftovers, (*leftover).pending) {
+	// A finalizer may hold an object for good, and the next prune must not be measured against this one's numbers.
+	if !slices.ContainsFunc(b.leftovers, func(l *leftover) bool { return l.pending() && l.fate != await }) {
 		record.Before, record.Approved, record.Optional = 0, "", union(b.inputs.Present, nil)
 	}
 	return nil

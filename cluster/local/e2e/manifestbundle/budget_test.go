@@ -89,6 +89,18 @@ func TestNewObjectsDoNotDiluteTheBudget(t *testing.T) {
 	f.wantConfigMaps("a", "b", "c0", "c1", "c2", "c3")
 }
 
+func TestStuckFinalizerDoesNotWidenTheNextBudget(t *testing.T) {
+	f := start(t)
+	const half = "prune: {maxPercent: 50}"
+	f.ready("app", configMaps("slow, finalizers: [example.org/hold]")+numbered, half, "values: {count: 7}")
+	f.put("app", numbered, half, "values: {count: 4}")
+	f.WaitNotReady(kind, "app", "Pruning", "slow")
+	f.put("app", numbered, half, "values: {count: 1}")
+	f.WaitNotSynced(kind, "app", "PruneHeld", "3 of 5")
+	f.wantConfigMaps("c0", "c1", "c2", "c3", "slow")
+	f.target.Patch("ConfigMap", "slow", "metadata: {finalizers: null}")
+}
+
 func TestEmptyRenderNeedsConsent(t *testing.T) {
 	f := start(t)
 	f.ready("app", numbered, "values: {count: 0}")
