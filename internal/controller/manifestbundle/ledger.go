@@ -90,12 +90,14 @@ func (b *bundle) tieLedger(ctx context.Context, now remote.Identity) error {
 	case was.Same(now):
 		l.Cluster = inventory.Cluster{UID: cmp.Or(now.UID, was.UID), Address: now.Address}
 		if !intact {
-			return b.rebuild(ctx)
+			return b.rebuild(ctx, nil)
 		}
 	case was.UID == "" || now.UID == "":
 		// Only the address is known to differ, so the objects' own marks decide.
-		l.Cluster = inventory.Cluster(now)
-		return b.rebuild(ctx)
+		if l.Cluster = inventory.Cluster(now); !intact {
+			return b.rebuild(ctx, nil)
+		}
+		return b.rebuild(ctx, l.Entries)
 	default:
 		b.pass.Warn("ClusterReplaced", "Another cluster now answers for "+b.target+". It is filled afresh, and the former one is left as it is")
 		*l = ledger{Inventory: inventory.New(inventory.Cluster(now))}
@@ -103,10 +105,15 @@ func (b *bundle) tieLedger(ctx context.Context, now remote.Identity) error {
 	return nil
 }
 
-// rebuild finds the bundle's objects among the kinds on record.
-func (b *bundle) rebuild(ctx context.Context) error {
+// rebuild finds the bundle's objects among the kinds on record. Former entries stay, without their
+// claim to be applied, since a credential that may not list would not find them again.
+func (b *bundle) rebuild(ctx context.Context, former map[inventory.ID]inventory.Entry) error {
 	l := &b.ledger
-	l.Entries = map[inventory.ID]inventory.Entry{}
+	l.Entries = make(map[inventory.ID]inventory.Entry, len(former))
+	for id, entry := range former {
+		entry.Stamp, entry.Dirty = inventory.Stamp{Instance: entry.Instance}, false
+		l.Entries[id] = entry
+	}
 	kinds := make([]*apply.Kind, len(l.record.Kinds))
 	for i, kind := range l.record.Kinds {
 		kinds[i] = b.view.Kind(ctx, schema.GroupVersionKind(kind), true)
@@ -129,7 +136,7 @@ func (b *bundle) rebuild(ctx context.Context) error {
 			unlisted = append(unlisted, kind.Kind)
 		}
 	}
-	if len(unlisted) > 0 {
+	if len(unlisted) > 0 && former == nil {
 		b.pass.Warn("InventoryIncomplete", "The inventory was lost, and the credential may not list "+strings.Join(unlisted, ", ")+
 			". Such objects are found again only if they are still in the render")
 	}

@@ -86,3 +86,20 @@ func TestPreviewNeedsOnlyARightToRead(t *testing.T) {
 	_, changes := plan(f.WaitNotReady(kind, "app", "HeldByPolicy"))
 	want(t, "changes", []string{"Create ConfigMap new", "Update ConfigMap differs [/data/key]"}, changes)
 }
+
+func TestNewAddressLosesNothingThatCannotBeListed(t *testing.T) {
+	f := start(t)
+	account := f.target.NewAccount("[]", configMapRule("get, create, patch, delete"))
+	f.use(account)
+	f.ready("app", configMaps("a", "old"))
+	f.Annotate(kind, "app", "crossplane.io/paused", "true")
+	f.WaitNotSynced(kind, "app", "ReconcilePaused")
+	var err error
+	account.Kubeconfig, err = f.target.Proxy().Front(account.Kubeconfig)
+	harness.Check(t, err)
+	f.use(account)
+	f.put("app", configMaps("a"))
+	f.Annotate(kind, "app", "crossplane.io/paused", "")
+	f.WaitReady(kind, "app")
+	f.wantConfigMaps("a")
+}
