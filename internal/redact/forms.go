@@ -20,6 +20,9 @@ const (
 	maxListed = 256
 )
 
+// pointerEscape writes a map's key as the paths of a plan do.
+var pointerEscape = strings.NewReplacer("~", "~0", "/", "~1")
+
 // patternsOf returns every form in which value might be printed.
 func patternsOf(value string) []pattern {
 	trimmed := strings.TrimSpace(value)
@@ -71,6 +74,7 @@ func spellings(value string) []pattern {
 	add(strings.ReplaceAll(value, "'", "''"))
 	add(url.QueryEscape(value))
 	add(url.PathEscape(value))
+	add(pointerEscape.Replace(value))
 	if scope == anywhere {
 		add(strings.ToLower(value))
 		add(strings.ToUpper(value))

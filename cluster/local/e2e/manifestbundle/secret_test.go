@@ -105,3 +105,12 @@ func TestRefusedCredentialStaysOutOfErrors(t *testing.T) {
 	f.aimAt(f.target)
 	f.WaitReady(kind, "app")
 }
+
+func TestSecretKeyStaysOutOfAPlansPaths(t *testing.T) {
+	f := start(t)
+	f.PutSecret("values", "values.yaml", []byte("pw: example.org/"+f.Canary()))
+	f.ready("app", configMaps("a"), secretValues)
+	f.put("app", configMaps(`a, annotations: {"{{ .pw }}": x}`), secretValues, observe)
+	_, changes := plan(f.WaitNotReady(kind, "app", "HeldByPolicy"))
+	want(t, "changes", []string{"Update ConfigMap a [/metadata/annotations/[redacted]]"}, changes)
+}
