@@ -21,6 +21,10 @@ func ailmentOf(gvk schema.GroupVersionKind, data []byte) string {
 	if gvk.GroupKind() == jobKind {
 		return jobAilment(object)
 	}
+	// To kstatus a Pod that has ended is current, however it ended.
+	if phase, _ := lookUp(object.Object, []string{"status", "phase"}); gvk.GroupKind() == podKind && phase == "Failed" {
+		return "the Pod has failed"
+	}
 	result, err := status.Compute(object)
 	switch {
 	case err != nil:

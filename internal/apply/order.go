@@ -16,6 +16,7 @@ const (
 var (
 	namespaceKind         = schema.GroupKind{Kind: "Namespace"}
 	secretKind            = schema.GroupKind{Kind: "Secret"}
+	podKind               = schema.GroupKind{Kind: "Pod"}
 	claimKind             = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	volumeKind            = schema.GroupKind{Kind: "PersistentVolume"}
 	statefulSetKind       = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
