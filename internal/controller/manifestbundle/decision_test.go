@@ -7,6 +7,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/apply"
+	"github.com/providerclusters/provider-clusters/internal/controller/setup"
 	"github.com/providerclusters/provider-clusters/internal/inventory"
 )
 
@@ -114,5 +115,25 @@ func TestFightSlowsDownOnlyForAQuickRival(t *testing.T) {
 	}
 	if got := repairsInAnHour(time.Minute); got != 60 {
 		t.Errorf("a slow one gets %d", got)
+	}
+}
+
+func TestRetriesWaitUntilEveryObjectHasHadItsTurn(t *testing.T) {
+	now := time.Unix(0, 0)
+	id := inventory.ID{Kind: "ConfigMap", Name: "slow"}
+	b := &bundle{pass: &setup.Pass{}, memory: &memory{}, now: func() time.Time { return now }}
+	pass := func(takes time.Duration) (retried bool) {
+		b.round, b.items = round{}, []*item{{Object: apply.Object{ID: id}, kind: &apply.Kind{}, action: create, asked: true, problem: waiting("no answer")}}
+		b.mayWrite(t.Context())
+		now = now.Add(takes)
+		b.mayWrite(t.Context())
+		b.remember()
+		return !b.memory.pace.stands(b.memory.pace.setbacks[id], now.Add(timeSlice))
+	}
+	if pass(timeSlice + time.Second) {
+		t.Error("a failure is retried ahead of objects that are still waiting for their turn")
+	}
+	if !pass(time.Second) {
+		t.Error("a failure is not retried once all have had their turn")
 	}
 }

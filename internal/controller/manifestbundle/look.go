@@ -99,7 +99,7 @@ func (b *bundle) glance(ctx context.Context, it *item) bool {
 	var watched bool
 	it.live, watched = it.kind.Cached(it.ID)
 	last, failed := b.memory.pace.setbacks[it.ID]
-	if failed && last.situation == situationOf(it, b.holder) && b.now().Before(last.due) {
+	if failed && last.situation == situationOf(it, b.holder) && b.memory.pace.stands(last, b.now()) {
 		it.action, it.problem = last.action, last.problem
 		return true
 	}

@@ -48,6 +48,8 @@ type pace struct {
 	awaited []inventory.ID
 	// unsettledSince is when the bundle began to wait for something that no watch reports.
 	unsettledSince time.Time
+	// cutShort says that the last pass ran out of time before every object had had its turn.
+	cutShort bool
 	// namespaceSeen says that createNamespace has nothing to do.
 	namespaceSeen bool
 }
@@ -91,6 +93,10 @@ type setback struct {
 	absent     bool
 	since, due time.Time
 }
+
+// stands reports whether a setback is not to be retried yet. Objects that have not had their turn come
+// first: else enough that fail slowly would fill every pass.
+func (p *pace) stands(s setback, now time.Time) bool { return p.cutShort || now.Before(s.due) }
 
 // A preview is the outcome of a dry run against one version of an object.
 type preview struct {
@@ -170,7 +176,7 @@ func (b *bundle) remember() {
 		}
 		b.pass.RequeueWithin(s.due.Sub(now))
 	}
-	p.setbacks = setbacks
+	p.setbacks, p.cutShort = setbacks, b.round.outOfTime
 	maps.DeleteFunc(p.fights, func(id inventory.ID, _ *fight) bool { return !wanted[id] })
 	b.pollWhile(unsettled || b.pruneUnsettled())
 }

@@ -30,6 +30,8 @@ type round struct {
 	missingNamespaces sync.Map
 	// postponed says that some object waits for the next pass.
 	postponed bool
+	// outOfTime says that a write was not started because the deadline had passed.
+	outOfTime bool
 }
 
 // fail notes a request's failure.
@@ -45,6 +47,7 @@ func (b *bundle) mayWrite(ctx context.Context) bool {
 		b.round.deadline = b.now().Add(timeSlice)
 	}
 	if b.now().After(b.round.deadline) {
+		b.round.outOfTime = true
 		b.pass.RequeueWithin(0)
 		return false
 	}
