@@ -103,14 +103,19 @@ func (r Release) assemble(ctx context.Context, root string, o Options) error {
 	if out, err := build.CombinedOutput(); err != nil {
 		return errors.Wrapf(err, "cannot compile the provider: %s", out)
 	}
-	if err := writeImage(r.Image(o.Arch), r.Version, o.Arch, append(programs, provider)); err != nil {
+	return r.pack(ctx, root, o.Arch, append(programs, provider))
+}
+
+// pack writes the image of the programs, and the package around it.
+func (r Release) pack(ctx context.Context, root, arch string, programs []program) error {
+	if err := writeImage(r.Image(arch), r.Version, arch, programs); err != nil {
 		return errors.Wrap(err, "cannot write the image")
 	}
 	return crossplane(ctx, "build",
 		"--package-root="+filepath.Join(root, "package"),
 		"--examples-root="+filepath.Join(r.Dir, "no-examples"),
-		"--embed-runtime-image-tarball="+r.Image(o.Arch),
-		"--package-file="+r.Package(o.Arch))
+		"--embed-runtime-image-tarball="+r.Image(arch),
+		"--package-file="+r.Package(arch))
 }
 
 // Push publishes every architecture that has been built as repository:version,
