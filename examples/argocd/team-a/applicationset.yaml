@@ -1,0 +1,27 @@
+# One Application for each of the team's registered clusters.
+apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata:
+  name: team-a-apps
+  namespace: argocd
+  annotations:
+    argocd.argoproj.io/sync-wave: "2"
+spec:
+  goTemplate: true
+  goTemplateOptions: [missingkey=error]
+  generators:
+  - clusters:
+      selector: {matchLabels: {platform.example.org/team: team-a}}
+  # A cluster that leaves the list keeps its workloads.
+  syncPolicy: {preserveResourcesOnDeletion: true}
+  template:
+    metadata: {name: "apps-{{ .nameNormalized }}"}
+    spec:
+      project: default
+      source:
+        repoURL: https://git.example.com/acme/team-a.git
+        targetRevision: main
+        path: apps
+      destination: {server: "{{ .server }}", namespace: team-a}
+      syncPolicy:
+        automated: {prune: true, selfHeal: true}

@@ -1,0 +1,119 @@
+# A TeamCluster as a Rancher RKE1 cluster with the add-ons.
+apiVersion: apiextensions.crossplane.io/v1
+kind: Composition
+metadata:
+  name: teamcluster-rke1
+  labels: {platform.example.org/backend: rke1}
+spec:
+  compositeTypeRef: {apiVersion: platform.example.org/v1alpha1, kind: TeamCluster}
+  mode: Pipeline
+  pipeline:
+  - step: compose
+    functionRef: {name: function-patch-and-transform}
+    input:
+      apiVersion: pt.fn.crossplane.io/v1beta1
+      kind: Resources
+      patchSets:
+      - name: common
+        patches:
+        # Owner marks hold this name, so a composite applied afresh after a disaster finds its cluster.
+        # The suffix keeps Crossplane from taking over a resource that someone wrote by hand.
+        - fromFieldPath: metadata.name
+          toFieldPath: metadata.name
+          transforms: [{type: string, string: {type: Format, fmt: "%s-xr"}}]
+        # Read back into the status, this tells which parameters the conditions speak of.
+        - fromFieldPath: spec.parameters
+          toFieldPath: metadata.annotations[platform.example.org/parameters]
+          transforms: [{type: string, string: {type: Convert, convert: ToJson}}]
+      resources:
+      - name: cluster
+        base:
+          apiVersion: clusters.m.crossplane.io/v1alpha1
+          kind: RKE1Cluster
+          metadata:
+            labels: {platform.example.org/fleet: teams}
+          spec:
+            forProvider:
+              # Adapt the node template to your Rancher.
+              nodePools:
+              - {name: control, nodeTemplateName: medium, quantity: 3, controlPlane: true, etcd: true}
+              - {name: workers, nodeTemplateName: medium, worker: true, drainBeforeDelete: true}
+        connectionDetails:
+        - {name: kubeconfig, type: FromConnectionSecretKey, fromConnectionSecretKey: kubeconfig}
+        - {name: endpoint, type: FromConnectionSecretKey, fromConnectionSecretKey: endpoint}
+        patches:
+        - {type: PatchSet, patchSetName: common}
+        # Ten characters fit every backend, Gardener's longest project name included.
+        - type: CombineFromComposite
+          combine:
+            strategy: string
+            variables: [{fromFieldPath: metadata.namespace}, {fromFieldPath: metadata.name}]
+            string: {fmt: "xr/%s/%s"}
+          toFieldPath: spec.forProvider.name
+          transforms:
+          - {type: string, string: {type: Convert, convert: ToSha256}}
+          - {type: string, string: {type: Format, fmt: "c%.9s"}}
+        - fromFieldPath: metadata.name
+          toFieldPath: spec.writeConnectionSecretToRef.name
+          transforms: [{type: string, string: {type: Format, fmt: "%s-xr.cluster"}}]
+        - {fromFieldPath: spec.parameters.kubernetesVersion, toFieldPath: spec.forProvider.kubernetesVersion}
+        - {fromFieldPath: spec.parameters.nodes, toFieldPath: "spec.forProvider.nodePools[1].quantity"}
+        - {type: ToCompositeFieldPath, fromFieldPath: "spec.forProvider.name", toFieldPath: status.cluster.name}
+        - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.endpoint, toFieldPath: status.cluster.endpoint}
+        - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.credentialExpiresAt, toFieldPath: status.cluster.credentialExpiresAt}
+        - {type: ToCompositeFieldPath, fromFieldPath: status.conditions, toFieldPath: status.cluster.conditions}
+        - {type: ToCompositeFieldPath, fromFieldPath: metadata.generation, toFieldPath: status.cluster.generation}
+        - type: ToCompositeFieldPath
+          fromFieldPath: metadata.annotations[platform.example.org/parameters]
+          toFieldPath: status.cluster.parameters
+          transforms: [{type: convert, convert: {toType: object, format: json}}]
+      - name: addons
+        base:
+          apiVersion: clusters.m.crossplane.io/v1alpha1
+          kind: ManifestBundle
+          spec:
+            forProvider:
+              cluster: {ref: {kind: RKE1Cluster}}
+              createNamespace: true
+              templates:
+              - inline: |
+                  apiVersion: v1
+                  kind: ResourceQuota
+                  metadata: {name: team}
+                  spec: {hard: {pods: "{{ .maxPods }}"}}
+                  ---
+                  apiVersion: networking.k8s.io/v1
+                  kind: NetworkPolicy
+                  metadata: {name: same-namespace-only}
+                  spec: {podSelector: {}, ingress: [{from: [{podSelector: {}}]}]}
+        patches:
+        - {type: PatchSet, patchSetName: common}
+        - fromFieldPath: metadata.name
+          toFieldPath: spec.forProvider.cluster.ref.name
+          transforms: [{type: string, string: {type: Format, fmt: "%s-xr"}}]
+        - {fromFieldPath: metadata.namespace, toFieldPath: spec.forProvider.namespace}
+        - {fromFieldPath: spec.parameters.maxPods, toFieldPath: spec.forProvider.values.maxPods}
+        - {fromFieldPath: spec.parameters.abandonAddonsAfter, toFieldPath: spec.forProvider.onDelete.abandonAfter}
+        - {type: ToCompositeFieldPath, fromFieldPath: status.conditions, toFieldPath: status.addons.conditions}
+        - {type: ToCompositeFieldPath, fromFieldPath: metadata.generation, toFieldPath: status.addons.generation}
+        - type: ToCompositeFieldPath
+          fromFieldPath: metadata.annotations[platform.example.org/parameters]
+          toFieldPath: status.addons.parameters
+          transforms: [{type: convert, convert: {toType: object, format: json}}]
+      # Holds the cluster until the add-ons are gone, so that they can release what they made in the cloud.
+      - name: order
+        base:
+          apiVersion: protection.crossplane.io/v1beta1
+          kind: Usage
+          spec:
+            replayDeletion: true
+            of: {apiVersion: clusters.m.crossplane.io/v1alpha1, kind: RKE1Cluster}
+            by: {apiVersion: clusters.m.crossplane.io/v1alpha1, kind: ManifestBundle}
+        patches:
+        - {type: PatchSet, patchSetName: common}
+        - fromFieldPath: metadata.name
+          toFieldPath: spec.of.resourceRef.name
+          transforms: [{type: string, string: {type: Format, fmt: "%s-xr"}}]
+        - fromFieldPath: metadata.name
+          toFieldPath: spec.by.resourceRef.name
+          transforms: [{type: string, string: {type: Format, fmt: "%s-xr"}}]

@@ -1,0 +1,129 @@
+# A TeamCluster as a Gardener Shoot with the add-ons.
+apiVersion: apiextensions.crossplane.io/v1
+kind: Composition
+metadata:
+  name: teamcluster-shoot
+  labels: {platform.example.org/backend: shoot}
+spec:
+  compositeTypeRef: {apiVersion: platform.example.org/v1alpha1, kind: TeamCluster}
+  mode: Pipeline
+  pipeline:
+  - step: compose
+    functionRef: {name: function-patch-and-transform}
+    input:
+      apiVersion: pt.fn.crossplane.io/v1beta1
+      kind: Resources
+      patchSets:
+      - name: common
+        patches:
+        # Owner marks hold this name, so a composite applied afresh after a disaster finds its cluster.
+        # The suffix keeps Crossplane from taking over a resource that someone wrote by hand.
+        - fromFieldPath: metadata.name
+          toFieldPath: metadata.name
+          transforms: [{type: string, string: {type: Format, fmt: "%s-xr"}}]
+        # Read back into the status, this tells which parameters the conditions speak of.
+        - fromFieldPath: spec.parameters
+          toFieldPath: metadata.annotations[platform.example.org/parameters]
+          transforms: [{type: string, string: {type: Convert, convert: ToJson}}]
+      resources:
+      - name: cluster
+        base:
+          apiVersion: clusters.m.crossplane.io/v1alpha1
+          kind: Shoot
+          metadata:
+            labels: {platform.example.org/fleet: teams}
+          spec:
+            forProvider:
+              # Adapt these to your garden.
+              region: eu-west-1
+              cloudProfile: {name: aws}
+              credentialsBindingName: aws
+              networking: {type: calico, nodes: 10.250.0.0/16}
+              provider:
+                type: aws
+                workers:
+                - name: cpu
+                  zones: [eu-west-1a]
+                  machine: {type: m5.large}
+                  volume: {type: gp3, size: 50Gi}
+        connectionDetails:
+        - {name: kubeconfig, type: FromConnectionSecretKey, fromConnectionSecretKey: kubeconfig}
+        - {name: endpoint, type: FromConnectionSecretKey, fromConnectionSecretKey: endpoint}
+        patches:
+        - {type: PatchSet, patchSetName: common}
+        # Ten characters fit every backend, Gardener's longest project name included.
+        - type: CombineFromComposite
+          combine:
+            strategy: string
+            variables: [{fromFieldPath: metadata.namespace}, {fromFieldPath: metadata.name}]
+            string: {fmt: "xr/%s/%s"}
+          toFieldPath: metadata.annotations[crossplane.io/external-name]
+          transforms:
+          - {type: string, string: {type: Convert, convert: ToSha256}}
+          - {type: string, string: {type: Format, fmt: "c%.9s"}}
+        - fromFieldPath: metadata.name
+          toFieldPath: spec.writeConnectionSecretToRef.name
+          transforms: [{type: string, string: {type: Format, fmt: "%s-xr.cluster"}}]
+        - {fromFieldPath: spec.parameters.kubernetesVersion, toFieldPath: spec.forProvider.kubernetes.version}
+        - {fromFieldPath: spec.parameters.nodes, toFieldPath: "spec.forProvider.provider.workers[0].minimum"}
+        - {fromFieldPath: spec.parameters.nodes, toFieldPath: "spec.forProvider.provider.workers[0].maximum"}
+        - {fromFieldPath: spec.parameters.hibernated, toFieldPath: spec.forProvider.hibernation.enabled}
+        - {type: ToCompositeFieldPath, fromFieldPath: "metadata.annotations[crossplane.io/external-name]", toFieldPath: status.cluster.name}
+        - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.endpoint, toFieldPath: status.cluster.endpoint}
+        - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.credentialExpiresAt, toFieldPath: status.cluster.credentialExpiresAt}
+        - {type: ToCompositeFieldPath, fromFieldPath: status.conditions, toFieldPath: status.cluster.conditions}
+        - {type: ToCompositeFieldPath, fromFieldPath: metadata.generation, toFieldPath: status.cluster.generation}
+        - type: ToCompositeFieldPath
+          fromFieldPath: metadata.annotations[platform.example.org/parameters]
+          toFieldPath: status.cluster.parameters
+          transforms: [{type: convert, convert: {toType: object, format: json}}]
+      - name: addons
+        base:
+          apiVersion: clusters.m.crossplane.io/v1alpha1
+          kind: ManifestBundle
+          spec:
+            forProvider:
+              cluster: {ref: {kind: Shoot}}
+              createNamespace: true
+              templates:
+              - inline: |
+                  apiVersion: v1
+                  kind: ResourceQuota
+                  metadata: {name: team}
+                  spec: {hard: {pods: "{{ .maxPods }}"}}
+                  ---
+                  apiVersion: networking.k8s.io/v1
+                  kind: NetworkPolicy
+                  metadata: {name: same-namespace-only}
+                  spec: {podSelector: {}, ingress: [{from: [{podSelector: {}}]}]}
+        patches:
+        - {type: PatchSet, patchSetName: common}
+        - fromFieldPath: metadata.name
+          toFieldPath: spec.forProvider.cluster.ref.name
+          transforms: [{type: string, string: {type: Format, fmt: "%s-xr"}}]
+        - {fromFieldPath: metadata.namespace, toFieldPath: spec.forProvider.namespace}
+        - {fromFieldPath: spec.parameters.maxPods, toFieldPath: spec.forProvider.values.maxPods}
+        - {fromFieldPath: spec.parameters.abandonAddonsAfter, toFieldPath: spec.forProvider.onDelete.abandonAfter}
+        - {type: ToCompositeFieldPath, fromFieldPath: status.conditions, toFieldPath: status.addons.conditions}
+        - {type: ToCompositeFieldPath, fromFieldPath: metadata.generation, toFieldPath: status.addons.generation}
+        - type: ToCompositeFieldPath
+          fromFieldPath: metadata.annotations[platform.example.org/parameters]
+          toFieldPath: status.addons.parameters
+          transforms: [{type: convert, convert: {toType: object, format: json}}]
+      # Holds the cluster until the add-ons are gone, so that they can release what they made in the cloud.
+      - name: order
+        base:
+          apiVersion: protection.crossplane.io/v1beta1
+          kind: Usage
+          spec:
+            replayDeletion: true
+            of: {apiVersion: clusters.m.crossplane.io/v1alpha1, kind: Shoot}
+            by: {apiVersion: clusters.m.crossplane.io/v1alpha1, kind: ManifestBundle}
+        patches:
+        - {type: PatchSet, patchSetName: common}
+        - fromFieldPath: metadata.name
+          toFieldPath: spec.of.resourceRef.name
+          transforms: [{type: string, string: {type: Format, fmt: "%s-xr"}}]
+        - fromFieldPath: metadata.name
+          toFieldPath: spec.by.resourceRef.name
+          transforms: [{type: string, string: {type: Format, fmt: "%s-xr"}}]

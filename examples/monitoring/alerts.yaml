@@ -1,0 +1,56 @@
+# For the Prometheus Operator. Without it, what is under spec is a rule file.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: provider-clusters
+  namespace: crossplane-system
+spec:
+  groups:
+  - name: provider-clusters
+    rules:
+    - alert: ProviderClustersDown
+      expr: absent(up{job="provider-clusters"} == 1)
+      for: 10m
+      labels: {severity: critical}
+      annotations:
+        summary: The provider is not running, so no credential is renewed.
+    # A Shoot's 24 h credential is renewed with 8 h left. Lower this if you set a ttl under 15 h.
+    - alert: ClusterCredentialExpiring
+      expr: max by (kind, namespace, name) (provider_clusters_credential_expiry_timestamp_seconds) - time() < 4 * 3600
+      for: 15m
+      labels: {severity: critical}
+      annotations:
+        summary: The credential of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has less than 4 h left.
+    - alert: ExternalClusterCredentialExpiring
+      expr: max by (namespace, name) (provider_clusters_credential_expiry_timestamp_seconds{kind="ExternalCluster"}) - time() < 14 * 86400
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: The kubeconfig of ExternalCluster {{ $labels.namespace }}/{{ $labels.name }} has less than 14 days left, and the provider cannot renew it.
+    - alert: ClusterUnhealthy
+      expr: max by (source) (provider_clusters_cluster_healthy) == 0
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: The cluster of {{ $labels.source }} is not ready, or refuses its credential.
+    - alert: ClusterDriftKeepsReturning
+      expr: sum by (kind, namespace, name) (increase(provider_clusters_drift_repairs_total[1h])) > 10
+      labels: {severity: warning}
+      annotations:
+        summary: Something keeps undoing {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}.
+    - alert: ClusterBackendFailing
+      expr: |
+        sum by (backend) (rate(provider_clusters_remote_requests_total{code=~"5..|429|error"}[10m]))
+          / sum by (backend) (rate(provider_clusters_remote_requests_total[10m])) > 0.2
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: More than a fifth of the requests to the backend {{ $labels.backend }} fail.
+    - alert: ClusterResourcesNeedAttention
+      expr: |
+        max by (gvk) (crossplane_managed_resource_exists{job="provider-clusters"}
+          - crossplane_managed_resource_synced{job="provider-clusters"}) > 0
+      for: 30m
+      labels: {severity: warning}
+      annotations:
+        summary: Some resources of {{ $labels.gvk }} are not Synced; kubectl get managed -A shows which.
