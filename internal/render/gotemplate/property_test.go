@@ -51,6 +51,7 @@ func FuzzTemplate(f *testing.F) {
 	for _, seed := range []string{
 		`{{ range $k, $v := .db }}{{ $k }}: {{ $v | quote }}{{ else }}{{ .pw.x }}{{ end }}`,
 		`{{ define "a" }}{{ .x | default .pw | b64enc }}{{ end }}{{ include "a" . | fail }}`,
+		`{{ define "a" }}{{ one }}{{ end }}{{ define "b" }}{{ two }}{{ end }}{{ three }}`,
 		`{{ with $x := dict "a" .nested }}{{ index $x "a" "key" | regexFind .nested.key }}{{ end }}`,
 	} {
 		f.Add(seed)

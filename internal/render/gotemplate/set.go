@@ -7,7 +7,9 @@ package gotemplate
 import (
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"text/template"
@@ -102,7 +104,8 @@ func (s *Set) parse(source Source, caller *site) (*template.Template, error) {
 	if caller != nil && len(trees) > 1 {
 		return nil, caller.fail("text given to tpl cannot hold define blocks")
 	}
-	for name, tree := range trees {
+	for _, name := range slices.Sorted(maps.Keys(trees)) {
+		tree := trees[name]
 		r.list(tree.Root)
 		if _, err := s.templates.AddParseTree(name, tree); err != nil {
 			return nil, errors.Wrapf(err, "cannot add %s", source.Name)
