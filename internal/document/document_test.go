@@ -160,7 +160,7 @@ func TestFaultsThatTheEyeMissesAreNamed(t *testing.T) {
 		"a:\n\u00a0\u00a0b: 1":         "line 2: .*no-break",
 		"a:\n\u3000b: 1":               "line 2: .*wide space",
 		"```yaml\na: 1\n```":           "line 1: .*Markdown fence",
-		"// c\n{\"a\": 1,\n\"b\": 2}":  "line 2: .*not //",
+		"// c\n{\n\"a\": 1}":           "line 3: .*not //",
 		"a: \"\u00a0\"\nb: 1\nc: d: e": "line 3: [^(]*$",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !regexp.MustCompile(want).MatchString(err.Error()) {

@@ -86,11 +86,11 @@ func hintAt(text []byte, number int) string {
 			break
 		}
 		switch content := bytes.TrimLeft(line, " "); {
+		case (at == 1 || at >= number-1) && bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")):
+			hint = "a comment starts with #, not //"
 		case at < number-1:
 		case bytes.HasPrefix(content, []byte("```")):
 			hint = "remove the Markdown fence"
-		case bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")):
-			hint = "a comment starts with #, not //"
 		case bytes.HasPrefix(content, []byte("\t")):
 			hint = "indent with spaces, not tabs"
 		case bytes.ContainsFunc(line, isWideSpace):
