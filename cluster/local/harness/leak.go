@@ -53,7 +53,7 @@ func (e *Env) Leaks(values ...string) []string {
 	var leaks []string
 	for place, text := range places {
 		for _, value := range values {
-			if i := indexOfAnyForm(text, value); i >= 0 {
+			if i := IndexOfAnyForm(text, value); i >= 0 {
 				leaks = append(leaks, fmt.Sprintf("%s: ...%s...", place, text[max(0, i-200):min(len(text), i+100)]))
 			}
 		}
@@ -62,7 +62,8 @@ func (e *Env) Leaks(values ...string) []string {
 	return leaks
 }
 
-func indexOfAnyForm(text, value string) int {
+// IndexOfAnyForm returns where text has the value, plain, quoted or in base64, or -1.
+func IndexOfAnyForm(text, value string) int {
 	quoted := strconv.Quote(value)
 	asJSON, _ := json.Marshal(value) //nolint:errchkjson // A string always encodes.
 	forms := []string{value, quoted[1 : len(quoted)-1], string(asJSON[1 : len(asJSON)-1])}

@@ -1,0 +1,9 @@
+# The long run of the fault suite; see docs/faults.md.
+
+FAULTS ?= 200
+
+.PHONY: soak
+
+soak: SEED ?= $(shell date +%s)
+soak: ## Inject FAULTS faults into work in flight; SEED repeats a run's choices
+	go -C $(LOCAL) test -count=1 -vet=off -timeout=0 -v -run='^TestFaults$$' ./e2e/faults -seed=$(SEED) -faults=$(FAULTS)
