@@ -23,7 +23,8 @@ type Entry struct {
 // Merge returns the base plus the entries, each of which replaces whole whatever
 // the base has under its name. Every other context of the base keeps its server
 // and credential: a replaced cluster or user that one still needs moves to
-// <name>-base. The order of the entries does not matter.
+// <name>-base. One whose user is missing gets an entry's credential only together
+// with that entry's cluster. The order of the entries does not matter.
 func Merge(base *File, entries []Entry) (*File, error) {
 	merged := base.clone()
 	clusters, users, contexts := map[string]clientcmdv1.Cluster{}, map[string]clientcmdv1.AuthInfo{}, map[string]clientcmdv1.Context{}
@@ -43,6 +44,9 @@ func Merge(base *File, entries []Entry) (*File, error) {
 	for name, context := range merged.contexts {
 		context.Cluster = moveAside(context.Cluster, base.clusters, clusters, merged.clusters)
 		context.AuthInfo = moveAside(context.AuthInfo, base.users, users, merged.users)
+		if context.AuthInfo != context.Cluster {
+			context.AuthInfo = keepDangling(context.AuthInfo, base.users, users)
+		}
 		merged.contexts[name] = context
 	}
 	for _, e := range entries {
@@ -88,13 +92,33 @@ func moveAside[T any](name string, base, added, merged map[string]T) string {
 	if _, replaced := added[name]; !inBase || !replaced {
 		return name
 	}
-	for n, aside := 2, name+"-base"; ; n, aside = n+1, fmt.Sprintf("%s-base-%d", name, n) {
-		_, isAdded := added[aside]
-		if other, taken := base[aside]; !isAdded && (!taken || reflect.DeepEqual(other, body)) {
-			merged[aside] = body
-			return aside
-		}
+	aside := asideName(name, func(candidate string) bool {
+		other, taken := base[candidate]
+		return !has(added, candidate) && (!taken || reflect.DeepEqual(other, body))
+	})
+	merged[aside] = body
+	return aside
+}
+
+// keepDangling returns name, or one that nothing has if an added user takes it.
+func keepDangling(name string, base, added map[string]clientcmdv1.AuthInfo) string {
+	if !has(added, name) {
+		return name
 	}
+	return asideName(name, func(candidate string) bool { return !has(added, candidate) && !has(base, candidate) })
+}
+
+func asideName(name string, free func(string) bool) string {
+	aside := name + "-base"
+	for n := 2; !free(aside); n++ {
+		aside = fmt.Sprintf("%s-base-%d", name, n)
+	}
+	return aside
+}
+
+func has[T any](m map[string]T, name string) bool {
+	_, found := m[name]
+	return found
 }
 
 // Split undoes Merge as far as the result allows: what an entry replaced is

@@ -158,6 +158,29 @@ func TestTheBaseIsNeitherRedirectedNorBroken(t *testing.T) {
 	})
 }
 
+func TestABaseContextWithoutItsUserSendsNoSourcesCredentialElsewhere(t *testing.T) {
+	base := must(Parse([]byte(`
+clusters: [{name: lab, cluster: {server: "https://lab.example"}}, {name: old, cluster: {server: "https://old.example"}}]
+users: [{name: prod-base, user: {token: other}}]
+contexts:
+- {name: elsewhere, context: {cluster: lab, user: prod}}
+- {name: crossed, context: {cluster: prod, user: old}}
+- {name: moved, context: {cluster: old, user: old}}
+- {name: alias, context: {cluster: prod, user: prod, namespace: apps}}`)))
+	entries := []Entry{*sized("prod", 5), *sized("old", 6)}
+	merged := must(Merge(base, entries)).Bytes()
+	read := must(clientcmd.Load(merged))
+	for context, want := range map[string]*api.AuthInfo{"elsewhere": nil, "crossed": nil, "moved": nil, "alias": read.AuthInfos["prod"]} {
+		if got := resolve(read, context).User; got != want {
+			t.Errorf("context %s has the user %s", context, read.Contexts[context].AuthInfo)
+		}
+	}
+	published, _ := must(Parse(merged)).Split(map[string]string{"prod": "", "old": ""})
+	if diff := cmp.Diff(string(merged), string(must(Merge(published, entries)).Bytes())); diff != "" {
+		t.Errorf("(-published +merged again):\n%s", diff)
+	}
+}
+
 func TestEqualInputGivesEqualBytesInAnyOrder(t *testing.T) {
 	forRandomMerges(t, func(t *testing.T, g generator, s scenario) {
 		g.Shuffle(len(s.entries), func(i, j int) { s.entries[i], s.entries[j] = s.entries[j], s.entries[i] })
