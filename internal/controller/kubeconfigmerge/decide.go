@@ -131,7 +131,12 @@ func (s source) admissible(old member, isPublished bool) bool {
 		reason = s.last.Reason
 	}
 	down := reason == v1alpha1.ReasonClusterUnreachable || reason == v1alpha1.ReasonClusterAsleep
-	return down && s.config.Parts().Server == old.config.Parts().Server
+	return down && sameRoute(s.config.Parts(), old.config.Parts())
+}
+
+// sameRoute reports whether both are dialled alike. If not, the change itself may be why nothing answers.
+func sameRoute(a, b kubeconfig.Parts) bool {
+	return a.Server == b.Server && a.ProxyURL == b.ProxyURL && a.TLSServerName == b.TLSServerName
 }
 
 // withoutRepeats drops a selector's match that the list also names by ref, and a source that says

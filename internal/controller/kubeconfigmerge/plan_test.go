@@ -41,9 +41,10 @@ func must[T any](value T, err error) T {
 
 // A cluster is a Shoot or a Secret. With no token, its kubeconfig cannot be read.
 type cluster struct {
-	host, token string
-	labels      map[string]string
-	probe       error
+	host, token       string
+	proxy, serverName string
+	labels            map[string]string
+	probe             error
 }
 
 // A world holds a merge's inputs and outputs in memory, and runs the pure steps of a pass on them.
@@ -98,7 +99,8 @@ func (w *world) source(position int, kind, name string) source {
 		s.labels = c.labels
 	}
 	if found && c.token != "" {
-		s.config, s.err = must(kubeconfig.FromParts("default", kubeconfig.Parts{Server: "https://" + c.host + ".example", Token: c.token})), c.probe
+		parts := kubeconfig.Parts{Server: "https://" + c.host + ".example", Token: c.token, ProxyURL: c.proxy, TLSServerName: c.serverName}
+		s.config, s.err = must(kubeconfig.FromParts("default", parts)), c.probe
 	}
 	return s
 }
@@ -188,6 +190,14 @@ func TestWhatStaysAndWhatLeaves(t *testing.T) {
 			w.pass()
 			w.add("Shoot/a", "a2").probe = errProbing
 		}, "a=a2 b=b1 c=c1", "connecting"},
+		"a dead proxy": {func(w *world) {
+			c := w.add("Shoot/a", "a2")
+			c.proxy, c.probe = "socks5://laptop.example:1080", errDown
+		}, all, "no answer"},
+		"a TLS name that is not routed": {func(w *world) {
+			c := w.add("Shoot/a", "a2")
+			c.serverName, c.probe = "typo", errDown
+		}, all, "no answer"},
 		"a move to a dead address":        {func(w *world) { *w.clusters["Shoot/a"] = cluster{host: "typo", token: "a2", probe: errDown} }, all, "no answer"},
 		"an illness":                      {func(w *world) { w.clusters["Shoot/b"].probe = errDown }, all, "no answer"},
 		"an ill newcomer":                 {func(w *world) { w.add("Shoot/d", "d1").probe = errDown; w.add("Shoot/e", "e1") }, all + " e=e1", `"d"`},
