@@ -103,7 +103,7 @@ func decide(sources []source, published map[string]member, waitForHealthy bool) 
 func underFormerName(s source, published map[string]member, wanted map[string][]int) (member, bool) {
 	var names []string
 	for name, m := range published {
-		if m.From == s.From && m.Variant == s.Variant && m.config != nil && wanted[name] == nil {
+		if m.sameInput(s.origin) && m.config != nil && wanted[name] == nil {
 			names = append(names, name)
 		}
 	}
@@ -164,7 +164,7 @@ func holderOf(sources []source, rivals []int, old member) int {
 		return rivals[0]
 	}
 	for _, i := range rivals {
-		if sources[i].From == old.From && sources[i].Variant == old.Variant {
+		if sources[i].sameInput(old.origin) {
 			return i
 		}
 	}

@@ -147,15 +147,19 @@ func (w *world) pass() (writes int) {
 	var changes []change
 	changes, o.unregistered = w.registry().plan(*spec.ArgoCD, o.decisions)
 	for _, c := range changes {
-		if c.next == nil {
-			delete(w.argo, c.old.Name)
-		} else {
+		switch {
+		case c.next != nil:
 			w.argo[c.next.Name] = c.next
+		case w.registry().awaitsSuccessor(c, o.decisions):
+			continue
+		default:
+			delete(w.argo, c.old.Name)
 		}
+		writes++
 	}
 	o.published = publishedMembers(after, w.registry(), nil)
 	w.merge.Status.AtProvider, w.verdict = o.observation(rows, strings.Clone), o.verdict()
-	return writes + len(changes)
+	return writes
 }
 
 // tokens returns each context's token, as client-go reads the result.

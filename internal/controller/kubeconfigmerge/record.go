@@ -54,6 +54,11 @@ func originOf(spec v1alpha1.MergeSource, kind, name string) origin {
 	return o
 }
 
+// sameInput reports whether both read the same context of the same object.
+func (o origin) sameInput(other origin) bool {
+	return o.From == other.From && o.Variant == other.Variant
+}
+
 func (o origin) object() (kind, name string) {
 	kind, name, _ = strings.Cut(o.From, "/")
 	return kind, name

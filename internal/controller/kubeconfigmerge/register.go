@@ -128,14 +128,14 @@ func (e *external) register(ctx context.Context, argo *argoCD, o *outcome) []err
 		changes, unregistered = fresh.plan(*spec, decisions)
 	}
 	o.unregistered = unregistered
-	problems := e.writeAll(ctx, argo.registry, changes, unregistered)
+	problems := e.writeAll(ctx, argo.registry, changes, decisions, unregistered)
 	for _, key := range slices.Sorted(maps.Keys(spec.Labels)) {
 		problems = append(problems, checkLabel(key, spec.Labels[key]))
 	}
 	return problems
 }
 
-func (e *external) writeAll(ctx context.Context, g *registry, changes []change, unregistered map[string]error) []error {
+func (e *external) writeAll(ctx context.Context, g *registry, changes []change, decisions []decision, unregistered map[string]error) []error {
 	if len(g.ours)+len(changes) == 0 {
 		return []error{e.unbindIfEmpty(ctx, g.namespace)}
 	}
@@ -145,6 +145,9 @@ func (e *external) writeAll(ctx context.Context, g *registry, changes []change, 
 	var problems []error
 	before := g.origins()
 	for _, c := range changes {
+		if g.awaitsSuccessor(c, decisions) {
+			continue
+		}
 		switch err := e.write(ctx, g, c); {
 		case err != nil && c.next == nil:
 			problems = append(problems, fmt.Errorf("source %q has left: %w", c.name, err))

@@ -103,7 +103,7 @@ func (g *registry) plan(spec v1alpha1.ArgoCDRegistration, decisions []decision) 
 			continue
 		}
 		staying[d.name] = true
-		next, err := g.desired(spec, d)
+		next, err := g.desired(spec, d, decisions)
 		if err != nil {
 			problems[d.name] = condition.Failf(v1alpha1.ReasonCannotRegister, "cannot register it with Argo CD: %w", err)
 		}
@@ -155,8 +155,8 @@ func serverOf(secret *corev1.Secret) string {
 
 // desired returns a source's cluster Secret. It keeps the labels, annotations and keys that others
 // added. Where there is no new credential to write, it keeps the registered one, if there is one.
-func (g *registry) desired(spec v1alpha1.ArgoCDRegistration, d decision) (*corev1.Secret, error) {
-	old, registered := g.ours[d.name]
+func (g *registry) desired(spec v1alpha1.ArgoCDRegistration, d decision, decisions []decision) (*corev1.Secret, error) {
+	old, registered := g.registrationFor(d, decisions)
 	next := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: g.namespace, Name: g.secretName(d.name)}}
 	if registered {
 		next = old.secret.DeepCopy()
