@@ -61,9 +61,9 @@ func TestTheGracePeriodHoldsNoWorkerAndSurvivesARestart(t *testing.T) {
 	target.Patch("Node", "b", "metadata: {finalizers: [example.org/drain]}")
 	e.Delete(kind, "lab")
 	e.WaitNotReady(kind, "lab", "Deleting", "1 Node", "b")
+	gone := time.Now() // The grace period starts no sooner, however slow the machine is.
 	target.Patch("Node", "b", "metadata: {finalizers: null}")
 	started := e.WaitNotReady(kind, "lab", "Deleting", "grace period").GetAnnotations()
-	gone := time.Now()
 	expect(t, []string{}, target.Names("Node"))
 
 	// The rest needs neither the status nor the cluster.
@@ -79,7 +79,7 @@ func TestTheGracePeriodHoldsNoWorkerAndSurvivesARestart(t *testing.T) {
 	period := time.Since(gone).Round(time.Second) + 4*time.Second
 	register(e, "onDelete: {deleteNodes: true, gracePeriod: "+period.String()+"}")
 	e.WaitGone(kind, "lab")
-	if waited := time.Since(gone); waited < period-2*time.Second {
+	if waited := time.Since(gone); waited < period {
 		t.Errorf("It waited %s of a grace period of %s", waited, period)
 	}
 }
