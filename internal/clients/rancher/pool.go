@@ -77,6 +77,9 @@ func (n Node) Working() bool {
 	return !n.Removing() && slices.Contains([]string{"active", "cordoned", "draining", "drained"}, n.State)
 }
 
+// Unavailable reports whether the node has joined the cluster and is now down, or only out of Rancher's sight.
+func (n Node) Unavailable() bool { return !n.Removing() && n.State == "unavailable" }
+
 // NodePools lists a cluster's pools.
 func (c *Client) NodePools(ctx context.Context, clusterID string) ([]NodePool, error) {
 	pools, err := list(ctx, c, "nodepools", url.Values{"clusterId": {clusterID}},

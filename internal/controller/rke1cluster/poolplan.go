@@ -39,6 +39,11 @@ func (r role) serving(nodes []rancher.Node) int {
 	return count(nodes, func(n rancher.Node) bool { return n.Working() && r.of(n.Roles) })
 }
 
+// unavailable counts the nodes of the role that have joined and do not answer.
+func (r role) unavailable(nodes []rancher.Node) int {
+	return count(nodes, func(n rancher.Node) bool { return n.Unavailable() && r.of(n.Roles) })
+}
+
 type verb string
 
 const (
@@ -139,7 +144,11 @@ func (l layout) steps() (steps []poolStep, held []string) {
 			continue
 		}
 		shrinking = shrinking || slices.ContainsFunc(roles, func(r role) bool { return r.vital && loses(r, p) })
-		if loses(etcdRole, p) && step.pool.Etcd {
+		if loses(etcdRole, p) && p.want.Quantity < p.live.Quantity {
+			if !p.want.Etcd {
+				// The role goes last: the machines stay etcd members for a while after it is taken away.
+				step.pool = *p.live
+			}
 			// Rancher destroys machines at once, so two at a time can cost etcd its quorum.
 			step.pool.Quantity = p.live.Quantity - 1
 		}
@@ -166,9 +175,10 @@ func nextStep(p pool) (poolStep, bool) {
 	return step, true
 }
 
-// loses reports whether a pool is to shrink in a role that it serves now.
+// loses reports whether a pool is to shrink in a role that it serves now. An unavailable
+// node of a vital role counts: it may come back, and may hold the only copy of the cluster's data.
 func loses(r role, p pool) bool {
-	return r.size(&p.want) < r.size(p.live) && r.serving(p.nodes) > 0
+	return r.size(&p.want) < r.size(p.live) && (r.serving(p.nodes) > 0 || r.vital && r.unavailable(p.nodes) > 0)
 }
 
 // holds says what a pool must wait for before it gives up nodes, or "".
@@ -187,7 +197,24 @@ func (l layout) holds(p pool, anotherShrinks bool) string {
 			return fmt.Sprintf("the last change to the %s nodes is complete", r.name)
 		}
 	}
+	if loses(etcdRole, p) && l.costsQuorum(p) {
+		return "the unavailable etcd nodes are back or deleted in Rancher, as etcd would lose its quorum"
+	}
 	return ""
+}
+
+// costsQuorum reports whether a pool's next step takes working etcd nodes away and leaves no working majority.
+func (l layout) costsQuorum(shrinking pool) bool {
+	going := slices.DeleteFunc(slices.Clone(shrinking.nodes), rancher.Node.Removing)
+	if shrinking.want.Quantity < shrinking.live.Quantity {
+		going = going[min(shrinking.live.Quantity-1, len(going)):]
+	}
+	all := slices.Clone(l.joined)
+	for _, p := range l.pools {
+		all = append(all, p.nodes...)
+	}
+	up, down := etcdRole.serving(all)-etcdRole.serving(going), etcdRole.unavailable(all)-etcdRole.unavailable(going)
+	return etcdRole.serving(going) > 0 && up <= down
 }
 
 // successors counts the working nodes of a role that are to stay, and reports

@@ -113,6 +113,10 @@ func TestTheOrderOfSteps(t *testing.T) {
 			`[{name: next, etcd: true, controlPlane: true, quantity: 3},` + workers + `]`,
 			[]string{"create next=3", "empty cp=2", "empty cp=1", "empty cp=0", "delete cp=0"},
 		},
+		"etcd moves from a pool that shrinks": {
+			`[{name: cp, controlPlane: true, quantity: 1}, {name: db, etcd: true},` + workers + `]`,
+			[]string{"create db=1", "update cp=2", "update cp=1", "update cp=1"},
+		},
 		"etcd moves": {
 			`[{name: cp, controlPlane: true, quantity: 3}, {name: db, etcd: true},` + workers + `]`, []string{"create db=1", "update cp=3"},
 		},
@@ -141,6 +145,27 @@ func TestTheOnlyWorkingEtcdNodeIsKept(t *testing.T) {
 	w.nodes[0].State, w.nodes[1].State = "unavailable", "unavailable"
 	if taken := w.step(`[{name: cp, etcd: true, controlPlane: true, quantity: 2},` + workers + `]`); taken != nil {
 		t.Errorf("took %q", taken)
+	}
+}
+
+func TestUnavailableEtcdNodesOutlastTheirSuccessorsStart(t *testing.T) {
+	w := newWorld(t, both)
+	for i := range w.nodes {
+		w.nodes[i].State = "unavailable"
+	}
+	taken := w.step(`[{name: next, etcd: true, controlPlane: true},` + workers + `]`)
+	if diff := cmp.Diff([]string{"create next=1"}, taken); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestEtcdKeepsItsQuorum(t *testing.T) {
+	for down, want := range map[string][]string{"prod-cp-1": nil, "prod-cp-2": nil, "prod-cp-3": {"update cp=2"}} {
+		w := newWorld(t, both)
+		w.nodes[slices.IndexFunc(w.nodes, func(n rancher.Node) bool { return n.Hostname == down })].State = "unavailable"
+		if diff := cmp.Diff(want, w.step(`[{name: cp, etcd: true, controlPlane: true, quantity: 2},`+workers+`]`)); diff != "" {
+			t.Errorf("with %s down (-want +got):\n%s", down, diff)
+		}
 	}
 }
 
