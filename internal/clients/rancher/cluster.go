@@ -21,10 +21,22 @@ type Cluster struct {
 		// Running is the API server's version, such as v1.31.7.
 		Running string `json:"gitVersion"`
 	} `json:"version"`
+	// Applied is what RKE last put into effect.
+	Applied struct {
+		Config struct {
+			Nodes []AppliedNode `json:"nodes"`
+		} `json:"rancherKubernetesEngineConfig"`
+	} `json:"appliedSpec"`
 
 	// Document is the whole answer, with numbers as json.Number. A replace
 	// must send it back, or lose the fields that it leaves out.
 	Document map[string]any `json:"-"`
+}
+
+// AppliedNode is a node as RKE last set it up. The Node itself shows a new role before that.
+type AppliedNode struct {
+	Hostname string   `json:"hostnameOverride"`
+	Roles    []string `json:"role"`
 }
 
 // AuthEndpoint is the authorised cluster endpoint, which bypasses Rancher's proxy.

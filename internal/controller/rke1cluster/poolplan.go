@@ -69,6 +69,8 @@ type layout struct {
 	pools   []pool
 	// joined are the nodes of no pool.
 	joined []rancher.Node
+	// applied are the nodes as RKE last set them up.
+	applied []rancher.AppliedNode
 }
 
 // aim fills in what each pool should be. templates holds the template ID of each listed pool that names one.
@@ -224,11 +226,23 @@ func (l layout) successors(r role, shrinking pool) (staying int, coming bool) {
 	for _, p := range l.pools {
 		wanted := r.size(&p.want)
 		kept := slices.DeleteFunc(slices.Clone(p.nodes), rancher.Node.Removing)
-		serving := r.serving(kept[:min(wanted, len(kept))])
+		serving := r.serving(l.inEffect(kept[:min(wanted, len(kept))]))
 		staying += serving
 		coming = coming || serving < wanted && p.spec != nil && p.spec != shrinking.spec
 	}
 	return staying, coming
+}
+
+// inEffect returns the nodes without any vital role that they were given and RKE has yet to set up.
+func (l layout) inEffect(nodes []rancher.Node) []rancher.Node {
+	nodes = slices.Clone(nodes)
+	for i, n := range nodes {
+		if at := slices.IndexFunc(l.applied, func(a rancher.AppliedNode) bool { return a.Hostname == n.Hostname }); at >= 0 {
+			nodes[i].Etcd = n.Etcd && slices.Contains(l.applied[at].Roles, "etcd")
+			nodes[i].ControlPlane = n.ControlPlane && slices.Contains(l.applied[at].Roles, "controlplane")
+		}
+	}
+	return nodes
 }
 
 // settling reports whether Rancher has yet to finish removing a node of the role.

@@ -1,6 +1,7 @@
 package rke1cluster
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -165,6 +166,28 @@ func TestEtcdKeepsItsQuorum(t *testing.T) {
 		w.nodes[slices.IndexFunc(w.nodes, func(n rancher.Node) bool { return n.Hostname == down })].State = "unavailable"
 		if diff := cmp.Diff(want, w.step(`[{name: cp, etcd: true, controlPlane: true, quantity: 2},`+workers+`]`)); diff != "" {
 			t.Errorf("with %s down (-want +got):\n%s", down, diff)
+		}
+	}
+}
+
+func TestANewRoleCountsOnceRKEHasSetItUp(t *testing.T) {
+	const promoted = `[{name: w, etcd: true, controlPlane: true, worker: true}]`
+	w := newWorld(t, `[{name: cp, etcd: true, controlPlane: true}, {name: w, worker: true}]`)
+	w.step(promoted)
+	w.settle()
+	for applied, want := range map[string]int{`"worker"`: 0, `"etcd", "worker"`: 0, `"controlplane", "worker"`: 0, `"etcd", "controlplane", "worker"`: 1} {
+		var cluster rancher.Cluster
+		answer := `{"appliedSpec": {"rancherKubernetesEngineConfig": {"nodes": [{"hostnameOverride": "prod-w-1", "role": [` + applied + `]}]}}}`
+		if err := json.Unmarshal([]byte(answer), &cluster); err != nil {
+			t.Fatal(err)
+		}
+		l, err := w.layout(promoted)
+		if err != nil {
+			t.Fatal(err)
+		}
+		l.applied = cluster.Applied.Config.Nodes
+		if steps, _ := l.steps(); len(steps) != want {
+			t.Errorf("with %s applied, the steps are %v", applied, steps)
 		}
 	}
 }

@@ -63,6 +63,7 @@ func (e *external) plan(ctx context.Context, specErr error) error {
 	if err != nil {
 		return err
 	}
+	l.applied = e.cluster.Applied.Config.Nodes
 	steps, held := l.steps()
 	e.work.layout, e.work.held = l, append(e.work.held, held...)
 	for _, step := range steps {
