@@ -27,7 +27,8 @@ type desired struct {
 	objects []*rendered
 	// defines holds the kinds of the render's CRDs.
 	defines map[schema.GroupVersionKind]inventory.ID
-	secrets secrets
+	// secrets are the values that no message may hold, in order.
+	secrets []string
 }
 
 // A rendered object has a namespace even if its kind has none, which only the cluster can say.
@@ -63,7 +64,7 @@ func (b *bundle) render(ctx context.Context) error {
 		return b.failRender(err)
 	}
 	b.desired = newDesired(result, cmp.Or(b.spec.Namespace, defaultNamespace))
-	b.desired.input, b.desired.secrets = digest, secretsOf(b.inputs.Input, result)
+	b.desired.input, b.desired.secrets = digest, result.Secrets
 	b.memory.replaceDesired(b.desired)
 	return nil
 }

@@ -39,7 +39,7 @@ func Setup(ctx context.Context, env *setup.Environment) error {
 type memory struct {
 	desired *desired
 	// former holds the secret values of earlier renders, which the cluster may still quote.
-	former []secrets
+	former [][]string
 	// inventory is what encoded decodes to.
 	encoded   string
 	inventory inventory.Inventory

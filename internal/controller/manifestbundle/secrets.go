@@ -1,58 +1,31 @@
 package manifestbundle
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"slices"
 
 	"github.com/providerclusters/provider-clusters/internal/apply"
 	"github.com/providerclusters/provider-clusters/internal/inventory"
-	"github.com/providerclusters/provider-clusters/internal/render"
 )
 
 // formerSecretsKept bounds how many rotations back a value is still hidden.
 const formerSecretsKept = 4
 
-// secrets are what no message may hold of one render.
-type secrets struct {
-	documents [][]byte
-	values    []string
-}
-
-func secretsOf(in render.Input, result render.Result) secrets {
-	s := secrets{values: result.Secrets}
-	for _, layer := range in.Values {
-		if layer.Secret {
-			s.documents = append(s.documents, layer.Data)
-		}
-	}
-	for _, source := range in.Sources {
-		if source.Secret {
-			s.documents = append(s.documents, source.Data)
-		}
-	}
-	return s
-}
-
 // replaceDesired goes on hiding the last render's secret values, if they differ.
 func (m *memory) replaceDesired(next *desired) {
-	if last := m.desired; last != nil && len(last.secrets.documents) > 0 && !slices.EqualFunc(last.secrets.documents, next.secrets.documents, bytes.Equal) {
+	if last := m.desired; last != nil && len(last.secrets) > 0 && !slices.Equal(last.secrets, next.secrets) {
 		m.former = append(m.former[max(0, len(m.former)-formerSecretsKept+1):], last.secrets)
 	}
 	m.desired = next
 }
 
 func (b *bundle) hideSecrets() {
-	all := slices.Clone(b.memory.former)
-	if b.memory.desired != nil {
-		all = append(all, b.memory.desired.secrets)
+	for _, values := range b.memory.former {
+		b.pass.Hidden().Add(values...)
 	}
-	for _, s := range all {
-		b.pass.Hidden().Add(s.values...)
-		for _, document := range s.documents {
-			b.pass.Hidden().AddDocument(document)
-		}
+	if b.memory.desired != nil {
+		b.pass.Hidden().Add(b.memory.desired.secrets...)
 	}
 }
 
@@ -73,7 +46,7 @@ func (b *bundle) hideOwnData(o apply.Object) {
 
 // discreet reports whether a server's error about an object must lose the values that it quotes.
 func (b *bundle) discreet(id inventory.ID) bool {
-	return apply.IsSecret(id) || b.desired == nil || len(b.desired.secrets.documents) > 0 || len(b.memory.former) > 0
+	return apply.IsSecret(id) || b.desired == nil || len(b.desired.secrets) > 0 || len(b.memory.former) > 0
 }
 
 // name returns an object's name for a message, where it is not redacted.
