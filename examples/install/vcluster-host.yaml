@@ -1,6 +1,7 @@
 # Runs virtual clusters on the control plane's own cluster: the shortest way to a first cluster.
-# It makes the provider an administrator there. For production, give the config the kubeconfig
-# of a separate host instead; see docs/security.md.
+# It makes the provider an administrator there, and whoever may create a VCluster in any namespace
+# can then run privileged pods there. For production, give the config the kubeconfig of a
+# separate host instead; see docs/security.md.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
