@@ -46,6 +46,9 @@ func TestPoolsAndZones(t *testing.T) {
 
 	f.edit("prod", "add", "/spec/provider/workers/-", theirPool)
 	f.wantRest("prod", time.Now())
+	// That edit's operation must be over before the gardenlet is stopped.
+	f.garden.WaitField(kind, "prod", "status.observedGeneration", f.garden.Get(kind, "prod").Str("metadata.generation"))
+	f.garden.WaitField(kind, "prod", "status.lastOperation.state", "Succeeded")
 
 	gardenlet := f.garden.Shoot("prod").Ignore()
 	f.apply("prod", workers(bigPool+","+strings.Replace(cpuPool, "maximum: 3", "maximum: 5", 1)))

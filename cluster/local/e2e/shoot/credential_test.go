@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -179,7 +180,7 @@ func TestANewCAOrAddressBringsANewKubeconfig(t *testing.T) {
 
 	stale := proxy.Inject(faultproxy.Match{Path: "adminkubeconfig", Times: 2}, repeatFirstAnswer())
 	f.settle("prod", withSecret)
-	bundle := append(f.Secret("access")["clusterCA"], pki.NewCA("next").Cert...)
+	bundle := slices.Concat(f.Secret("access")["clusterCA"], pki.NewCA("next").Cert)
 	f.garden.PutConfigMap("prod.ca-cluster", "ca.crt", string(bundle))
 	f.WaitFor("Secret", "access", func(secret harness.Object) error {
 		return harness.Contains(secret.Str("data.clusterCA"), base64.StdEncoding.EncodeToString(bundle))

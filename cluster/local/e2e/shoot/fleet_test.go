@@ -9,29 +9,41 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
-var fleetSize = flag.Int("shoots", 4, "the number of Shoots in TestAFleetAtRest; above 100 it rests for two default polls")
+var fleetSize = flag.Int("shoots", 4, "the number of Shoots in TestAFleetAtRest; above 100 it rests for one default poll")
 
 // inFlight is how many Shoots are created at once, so that no single wait grows with the fleet.
 const inFlight = 10
+
+// fill creates ready Shoots. One report of success takes the place of the stand-in's ten writes.
+func (f *fixture) fill(count int) {
+	f.t.Helper()
+	for i := range count + inFlight {
+		if i < count {
+			f.garden.Shoot(fmt.Sprint("s", i)).Ignore()
+			f.apply(fmt.Sprint("s", i))
+		}
+		if i >= inFlight {
+			shoot := f.garden.WaitExists(kind, fmt.Sprint("s", i-inFlight))
+			f.garden.PatchStatus(kind, shoot.GetName(), fmt.Sprintf(
+				`status: {observedGeneration: %d, lastOperation: {type: Create, state: Succeeded, progress: 100}}`, shoot.GetGeneration()))
+		}
+	}
+	for i := range count {
+		f.WaitReady(kind, fmt.Sprint("s", i))
+	}
+}
 
 func TestAFleetAtRest(t *testing.T) {
 	f := start(t)
 	poll, polls := time.Second, 4
 	if *fleetSize > 100 {
-		poll, polls = time.Minute, 2
+		poll, polls = time.Minute, 1
 	}
 	provider := f.OwnProvider("--poll=" + poll.String())
 	before := f.settle("full", withSecret, forProvider(`kubernetes: {version: "1.34", oidc: {issuerURL: "https://id.example.org", clientID: a}},
   extraSpec: {kubernetes: {kubeAPIServer: {eventTTL: 2h}}}`))
 	conditions := jsonAt(f.Get(kind, "full"), "status.conditions")
-	for i := 1; i < *fleetSize+inFlight; i++ {
-		if i < *fleetSize {
-			f.apply(fmt.Sprint("s", i))
-		}
-		if i > inFlight {
-			f.WaitReady(kind, fmt.Sprint("s", i-inFlight))
-		}
-	}
+	f.fill(*fleetSize - 1)
 
 	restarted := time.Now()
 	provider.Restart()

@@ -33,11 +33,11 @@ const (
 
 // awsSpec is both a forProvider and a spec of Gardener's. Its maintenance window is hours away.
 var awsSpec = `{region: eu-west-1, cloudProfile: {name: aws}, credentialsBindingName: aws, kubernetes: {version: 1.34.1},
-  maintenance: {timeWindow: {begin: ` + inHours(6) + `, end: ` + inHours(7) + `}},
+  maintenance: {timeWindow: {begin: ` + fromNow(6*time.Hour) + `, end: ` + fromNow(7*time.Hour) + `}},
   networking: {type: calico, nodes: 10.250.0.0/16}, provider: {type: aws, workers: [` + cpuPool + `]}}`
 
-func inHours(n time.Duration) string {
-	return time.Now().UTC().Add(n * time.Hour).Format("150405-0700")
+func fromNow(d time.Duration) string {
+	return time.Now().UTC().Add(d).Format("150405-0700")
 }
 
 // A fixture is a namespace on the control plane, with a config for a project of its own.
