@@ -123,9 +123,17 @@ func TestNoProcessOutlivesItsCall(t *testing.T) {
 		"parent fails": {time.Minute, "echo fatal boom >&2; exit 1", "boom"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c, out := scripted(t, Options{Timeout: tc.timeout}, "sleep 300 >/dev/null 2>&1 & echo $! >$OUT/child\n"+tc.script)
-			wantError(t, c.Pause(t.Context(), dev()), tc.want)
-			child, _ := strconv.Atoi(note(t, out, "child"))
+			// On a busy machine the deadline may come before the script has started its child.
+			child := 0
+			for timeout := tc.timeout; child == 0; timeout *= 2 {
+				if timeout > time.Minute {
+					t.Fatal("the script never started its child")
+				}
+				c, out := scripted(t, Options{Timeout: timeout}, "sleep 300 >/dev/null 2>&1 & echo $! >$OUT/child\n"+tc.script)
+				wantError(t, c.Pause(t.Context(), dev()), tc.want)
+				noted, _ := os.ReadFile(filepath.Join(out, "child"))
+				child, _ = strconv.Atoi(strings.TrimSpace(string(noted)))
+			}
 			stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", child))
 			if syscall.Kill(child, 0) == nil && !strings.Contains(string(stat), ") Z") {
 				t.Errorf("process %d lives on", child)
