@@ -65,6 +65,8 @@ func (e *external) Observe(ctx context.Context) (setup.Observation, error) {
 	d, p, err := e.decide(ctx, state, claim)
 	if err == nil && p.why != "" {
 		err = e.awaitAttempt(d, p)
+	} else if err == nil {
+		e.memory.pace.failure = nil // The change that failed is no longer asked for.
 	}
 	// Until it has once been installed, another attempt is still part of creating it.
 	installed := state.Installed()

@@ -107,6 +107,27 @@ func TestFailureIsReadableAndPaced(t *testing.T) {
 	w.wantRevision(0)
 }
 
+func TestUpgradeAfterAWithdrawnFailureIsNotReady(t *testing.T) {
+	w := newWorld(t)
+	proxy := w.throughProxy()
+	w.PutConfigMap("base", "values.yaml", "{}")
+	w.dev("valuesFrom: [{configMapRef: {name: base}}]")
+	w.ready()
+	w.PutConfigMap("base", "values.yaml", "noSuchKey: 1")
+	w.WaitNotSynced(kind, "dev", "CLIFailed", "noSuchKey")
+	w.PutConfigMap("base", "values.yaml", "{}")
+	w.ready()
+	w.wantRevision(1)
+
+	hang := proxy.Inject(faultproxy.Match{Method: http.MethodPatch, Path: "/services"}, faultproxy.Hang())
+	defer hang.Remove()
+	w.PutConfigMap("base", "values.yaml", "controlPlane: {service: {labels: {a: b}}}")
+	awaitHit(t, hang)
+	if w.Get(kind, "dev").Ready() {
+		t.Error("It is Ready while helm is at work")
+	}
+}
+
 func TestMissingCLI(t *testing.T) {
 	w := newWorld(t)
 	w.OwnProvider("--vcluster-binary=no-such-program")
