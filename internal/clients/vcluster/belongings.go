@@ -23,8 +23,8 @@ var (
 )
 
 // EnsureNamespace must succeed before Apply, because the CLI creates a missing
-// namespace whatever it is told. One that is created here carries owner's mark.
-func (s Site) EnsureNamespace(ctx context.Context, owner ownership.Mark, create bool) error {
+// namespace whatever it is told. One that is created here carries owner's mark and the labels.
+func (s Site) EnsureNamespace(ctx context.Context, owner ownership.Mark, create bool, labels map[string]string) error {
 	namespace, err := s.namespace(ctx)
 	switch {
 	case apierrors.IsForbidden(err):
@@ -39,7 +39,7 @@ func (s Site) EnsureNamespace(ctx context.Context, owner ownership.Mark, create 
 		return fmt.Errorf("the host's namespace %s %w", s.Namespace, ErrNoNamespace)
 	}
 	err = s.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-		Name: s.Namespace, Annotations: map[string]string{ownership.AnnotationOwner: owner.String()},
+		Name: s.Namespace, Labels: labels, Annotations: map[string]string{ownership.AnnotationOwner: owner.String()},
 	}})
 	return errors.Wrapf(client.IgnoreAlreadyExists(err), "cannot create namespace %s on the host", s.Namespace)
 }

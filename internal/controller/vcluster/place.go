@@ -55,6 +55,15 @@ func (p *place) requireTrust(field string, isSet bool) error {
 	return p.config.RequireTrust("set forProvider." + field)
 }
 
+// namespaceLabels are for a host namespace that we create. A virtual cluster's pods run
+// on the host, so a privileged one would give an untrusted namespace the config's nodes.
+func (p *place) namespaceLabels() map[string]string {
+	if p.config == nil || p.config.RequireTrust("run privileged pods") == nil {
+		return nil
+	}
+	return map[string]string{"pod-security.kubernetes.io/enforce": "baseline"}
+}
+
 // binding leaves out the address of a named host, which may be rebuilt behind its name.
 func (p *place) binding() ownership.Binding {
 	b := ownership.Binding{Backend: "namespace " + p.namespace, ExternalName: p.name}

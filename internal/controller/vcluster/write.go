@@ -73,7 +73,7 @@ func (e *external) converge(ctx context.Context, target cli.Target, state *cli.S
 }
 
 func (e *external) ensureNamespace(ctx context.Context) error {
-	err := e.site.EnsureNamespace(ctx, e.pass.Mark(), ptr.Deref(e.vc.Spec.ForProvider.CreateNamespace, true))
+	err := e.site.EnsureNamespace(ctx, e.pass.Mark(), ptr.Deref(e.vc.Spec.ForProvider.CreateNamespace, true), e.place.namespaceLabels())
 	switch {
 	case errors.Is(err, cli.ErrNoNamespace):
 		e.watchNamespace()

@@ -98,6 +98,11 @@ func TestUntrustedNamespaceOnTheConfigsHost(t *testing.T) {
 	apply("dev", "isolate: true")
 	w.host = w.host.In(w.ready().Str("status.atProvider.namespace"))
 
+	t.Log("The host itself refuses its privileged pods, whatever isolate says")
+	err := w.host.TryApply(fmt.Sprintf("{kind: Pod, metadata: {name: root}, spec: {serviceAccountName: %q, containers: [{name: a, image: a, securityContext: {privileged: true}}]}}",
+		w.host.Get("Pod", "dev-0").Str("spec.serviceAccountName")))
+	harness.Check(t, harness.Contains(fmt.Sprint(err), "violates PodSecurity", "baseline"))
+
 	apply("dev", "values: {controlPlane: {service: {labels: {a: b}}}}")
 	w.WaitNotSynced(kind, "dev", "NamespaceNotTrusted")
 	w.wantRevision(1)
