@@ -133,5 +133,5 @@ linters:
       - path: _test\.go$
         linters: [funlen, gocognit]
       # Tests and the local stack run programs and read files that they name themselves.
-      - path: (_test\.go$|^cluster/)
+      - path: (_test\.go$|(^|/)cluster/(local|garden)/)
         linters: [gosec]
