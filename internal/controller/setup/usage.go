@@ -3,6 +3,8 @@ package setup
 import (
 	"context"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/retry"
@@ -40,8 +42,12 @@ type patientUsages struct {
 	*resource.ProviderConfigUsageTracker
 }
 
-// Protect leaves a conflict to the next pass.
+// Protect leaves a conflict to the next pass. It waits for the resource's own finalizer: one without
+// that is deleted with no last pass, and if its config is missing too, nothing would release the usage.
 func (u patientUsages) Protect(ctx context.Context, object resource.Managed) error {
+	if !meta.FinalizerExists(object, managed.FinalizerName) {
+		return nil
+	}
 	return resource.Ignore(apierrors.IsConflict, u.ProviderConfigUsageTracker.Protect(ctx, object))
 }
 

@@ -48,6 +48,23 @@ func TestAConfigOutlivesItsUsers(t *testing.T) {
 	}
 }
 
+// A usage that kept a finalizer would hold up the deletion of its namespace for good.
+func TestAResourceThatNeverWorkedLeavesNoUsage(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	e.Apply("{kind: ProviderConfig, metadata: {name: first}, spec: {}}")
+	e.WaitField("ProviderConfig", "first", "metadata.finalizers.0", "in-use.crossplane.io")
+	e.Apply(bundleText(e, "app", configRef("ProviderConfig", "first")))
+	e.WaitField("ProviderConfig", "first", "status.users", "1")
+	e.PutSecret("target", "kubeconfig", []byte("["))
+	usage := string(e.WaitNotSynced(bundle, "app", "InvalidKubeconfig").GetUID())
+
+	e.Apply(bundleText(e, "app", configRef("ProviderConfig", "missing")))
+	e.WaitField("ProviderConfigUsage", usage, "providerConfigRef.name", "missing")
+	e.Delete(bundle, "app")
+	e.WaitGone("ProviderConfigUsage", usage)
+}
+
 func TestAllowedAndTrustedNamespaces(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
