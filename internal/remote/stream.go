@@ -242,7 +242,7 @@ func (w *Watch[T]) handle(ctx context.Context, change watch.EventType, object []
 	}
 	w.version = version
 	if changed {
-		w.put(name, item, true)
+		w.put(name, item)
 	} else if old, ok := w.items[name]; ok && change == watch.Deleted && (old.version == version || newer(version, old.version)) {
 		delete(w.items, name)
 		w.announce(name, old.value)

@@ -194,30 +194,26 @@ func (w *Watch[T]) List() []T {
 }
 
 // Record puts the answer to a write of our own in the cache, so that the next pass does not act on
-// what was there before. The object must be within the watch's scope.
-func (w *Watch[T]) Record(object []byte) (T, error) {
+// what was there before. The object must be within the watch's scope. The other subscribers whom it
+// concerns are woken, as the write's own event will change nothing.
+func (w *Watch[T]) Record(writer *Session, object []byte) (T, error) {
 	name, item, err := w.decode(object)
-	if err != nil {
-		return item.value, err
+	if err == nil {
+		w.Put(writer, name, item.version, item.value)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	// If the watch is past this version, it has seen the write and whatever followed it.
-	if w.items != nil && newer(item.version, w.version) {
-		w.put(name, item, false)
-	}
-	return item.value, nil
+	return item.value, err
 }
 
-// Put is Record for an object that writer has decoded itself. The other subscribers whom it concerns are woken.
+// Put is Record for an object that writer has decoded itself.
 func (w *Watch[T]) Put(writer *Session, name types.NamespacedName, version string, value T) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	// If the watch is past this version, it has seen the write and whatever followed it.
 	if w.items == nil || !newer(version, w.version) {
 		return
 	}
 	w.writer = writer
-	w.put(name, entry[T]{value, version}, true)
+	w.put(name, entry[T]{value, version})
 	w.writer = nil
 }
 
@@ -251,13 +247,13 @@ func newer(version, than string) bool {
 }
 
 // put stores an object unless a later version is cached. The caller holds the lock.
-func (w *Watch[T]) put(name types.NamespacedName, item entry[T], announce bool) {
+func (w *Watch[T]) put(name types.NamespacedName, item entry[T]) {
 	old, existed := w.items[name]
 	if existed && !newer(item.version, old.version) {
 		return
 	}
 	w.items[name] = item
-	if !announce || existed && w.view.Same != nil && w.view.Same(old.value, item.value) {
+	if existed && w.view.Same != nil && w.view.Same(old.value, item.value) {
 		return
 	}
 	w.announce(name, item.value)

@@ -56,7 +56,7 @@ func TestRecordedWritesAndEventsAgreeInAnyOrder(t *testing.T) {
 				t.Fatal(err)
 			}
 			if ours := history[random.IntN(len(history))]; ours.kind != watch.Deleted {
-				if _, err := w.Record(ours.object); err != nil {
+				if _, err := w.Record(nil, ours.object); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -64,6 +64,22 @@ func TestRecordedWritesAndEventsAgreeInAnyOrder(t *testing.T) {
 		if diff := cmp.Diff(want, versions(w)); diff != "" {
 			t.Fatalf("Round %d: -server, +cache:\n%s", round, diff)
 		}
+	}
+}
+
+func TestARecordedWriteWakesAllButItsWriter(t *testing.T) {
+	w, woken := listedWatch(), map[string]int{}
+	writer, observer := &Session{wake: func() { woken["writer"]++ }}, &Session{wake: func() { woken["observer"]++ }}
+	w.subscribe(writer, []string{"prod"})
+	w.subscribe(observer, []string{"prod"})
+	if _, err := w.Record(writer, objectJSON("prod", 2)); err != nil {
+		t.Fatal(err)
+	}
+	if err := w.handle(t.Context(), watch.Added, objectJSON("prod", 2)); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(map[string]int{"observer": 1}, woken); diff != "" {
+		t.Errorf("-want, +woken:\n%s", diff)
 	}
 }
 
@@ -78,10 +94,12 @@ func TestANewListWakesThoseWhoseObjectsChanged(t *testing.T) {
 	}
 	w, woken := listedWatch(), map[string]bool{}
 	w.replace(list(map[string]int{"same": 2, "edited": 3, "deleted": 4}), "10")
-	for _, name := range []string{"same", "edited", "deleted", "added", "ours"} {
+	for _, name := range []string{"same", "edited", "deleted", "added"} {
 		w.subscribe(&Session{wake: func() { woken[name] = true }}, []string{name})
 	}
-	if _, err := w.Record(objectJSON("ours", 21)); err != nil {
+	writer := &Session{wake: func() { woken["ours"] = true }}
+	w.subscribe(writer, []string{"ours"})
+	if _, err := w.Record(writer, objectJSON("ours", 21)); err != nil {
 		t.Fatal(err)
 	}
 

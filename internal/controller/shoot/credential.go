@@ -95,7 +95,7 @@ func (e *external) authority(ctx context.Context) (string, error) {
 		m.noAuthority = err == nil
 		return "", explain(err)
 	}
-	c, err := remember(watch, object)
+	c, err := remember(e.project, watch, object)
 	return c.authority, err
 }
 

@@ -55,7 +55,7 @@ func (e *external) Delete(ctx context.Context) error {
 	if err := e.refresh(ctx); err != nil || e.live == nil {
 		return err
 	}
-	_, err = remember(e.project.shoots, e.live)
+	_, err = remember(e.project, e.project.shoots, e.live)
 	return err
 }
 

@@ -76,7 +76,7 @@ func (e *external) putOIDC(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	written, err := remember(watch, object)
+	written, err := remember(e.project, watch, object)
 	return written.revision, err
 }
 

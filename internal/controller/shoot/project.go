@@ -133,12 +133,12 @@ func (p *project) configMaps(ctx context.Context, shoot string) (*remote.Watch[c
 }
 
 // remember puts the answer to a write in a watch's cache.
-func remember[T any](watch *remote.Watch[T], object *unstructured.Unstructured) (value T, err error) {
+func remember[T any](p *project, watch *remote.Watch[T], object *unstructured.Unstructured) (value T, err error) {
 	data, err := object.MarshalJSON()
 	if err != nil {
 		return value, errors.Wrap(err, "cannot encode the garden's answer")
 	}
-	return watch.Record(data)
+	return watch.Record(p.pass.Remote, data)
 }
 
 // explain gives an answer of the garden's its reason. Gardener's status codes

@@ -163,7 +163,7 @@ func (e *external) send(ctx context.Context, write shootspec.Write, wish shootsp
 		return explain(err)
 	}
 	e.announce(write, adopting)
-	if _, err := remember(e.project.shoots, live); err != nil {
+	if _, err := remember(e.project, e.project.shoots, live); err != nil {
 		return err
 	}
 	if err := e.see(live); err != nil || write.Type != types.ApplyPatchType {
