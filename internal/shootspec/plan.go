@@ -234,7 +234,7 @@ func (s *step) rollOut() *Write {
 	case s.Wish.Authentication == "" || state == "":
 	case state == gardener.LastOperationStateFailed:
 		operation = constants.ShootOperationRetry
-	case s.confined(), s.Live.GetAnnotations()[constants.GardenerOperation] != "":
+	case s.confined(), s.operationPending():
 		// Maintenance, or the operation that is already asked for, brings a reconciliation with it.
 		record = s.changed()
 		record.Authentication = s.Wish.Authentication
@@ -242,6 +242,12 @@ func (s *step) rollOut() *Write {
 		operation = constants.GardenerOperationReconcile
 	}
 	return s.operationWrite(operation, record, "oidc")
+}
+
+// operationPending does not count a retry, which Gardener leaves unanswered on a Shoot that has not failed.
+func (s *step) operationPending() bool {
+	operation := s.Live.GetAnnotations()[constants.GardenerOperation]
+	return operation != "" && operation != constants.ShootOperationRetry
 }
 
 // retry also spends a token that finds nothing to retry, so that it cannot fire

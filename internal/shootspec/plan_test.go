@@ -160,6 +160,18 @@ func TestOperations(t *testing.T) {
 	}
 }
 
+func TestOnlyAnOperationThatWillRunCarriesNewOIDCSettings(t *testing.T) {
+	const operation = "gardener.cloud/operation"
+	for found, want := range map[string]any{"retry": "reconcile", "rotate-ca-start": nil} {
+		live := shootOf(t, Record{Wish: Wish{Authentication: "a"}},
+			`{metadata: {annotations: {`+operation+`: `+found+`}}, status: {lastOperation: {state: Succeeded}}}`)
+		_, body, _ := next(t, Plan{Wish: Wish{Authentication: "b"}, Live: live})
+		if got := child(body, "metadata.annotations")[operation]; got != want {
+			t.Errorf("beside %s the operation is %v, want %v", found, got, want)
+		}
+	}
+}
+
 func TestAPoolThatOthersListIsRemovedByAPatch(t *testing.T) {
 	const document = `spec: {provider: {workers: [{name: theirs}, {name: old, maximum: 2}, {name: kept}]}}`
 	before := Wish{Shape: Shape{Spec: parse(t, `provider: {workers: [{name: old}, {name: kept}]}`)}}
