@@ -1,6 +1,7 @@
 package shoot_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -54,6 +55,7 @@ func TestExamples(t *testing.T) {
 		harness.Check(t, err)
 		f.Apply(strings.NewReplacer(
 			"namespace: default", "namespace: "+f.Namespace, "default/", f.Namespace+"/",
+			"* * 1-5", fmt.Sprintf("1 %d *", (time.Now().Month()+5)%12+1), // No schedule may fire during the test.
 			"\nspec:\n", "\nspec:\n  providerConfigRef: {kind: ProviderConfig, name: garden}\n",
 		).Replace(string(text)))
 	}
