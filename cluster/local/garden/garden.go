@@ -75,6 +75,7 @@ func (g *Garden) install(ctx context.Context) error {
 		return err
 	}
 	rest, ctx := errgroup.WithContext(ctx)
+	rest.Go(func() error { return g.Apply(ctx, "", maintenanceOnRequest) })
 	rest.Go(func() error { return g.startControllerManager(ctx) })
 	rest.Go(func() error { return g.startAdmissionController(ctx) })
 	rest.Go(func() error { return g.startAWSWebhookStandIn(ctx) })

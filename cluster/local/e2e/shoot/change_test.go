@@ -144,6 +144,17 @@ func TestMaintenanceUpgradesAndDowngrades(t *testing.T) {
 	f.settle("prod", resized, forProvider(`kubernetes: {version: "1.35"}`))
 }
 
+func TestTheLocalGardenMaintainsOnlyOnRequest(t *testing.T) {
+	f := start(t)
+	const version = "spec.kubernetes.version"
+	open := forProvider(`maintenance: {timeWindow: {begin: ` + fromNow(-time.Hour) + `, end: ` + fromNow(time.Hour) + `}}`)
+	f.settle("old")
+	f.settle("old", open)
+	f.want(f.garden.WaitField(kind, "old", "status.lastMaintenance.state", "Failed"), version, "1.34.1")
+	f.garden.Annotate(kind, "old", "gardener.cloud/operation", "maintain")
+	f.garden.WaitField(kind, "old", version, "1.34.3")
+}
+
 func TestAShortVersionIsResolvedOnce(t *testing.T) {
 	f := start(t)
 	f.byHand("prod")
