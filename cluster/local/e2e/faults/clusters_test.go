@@ -55,7 +55,7 @@ var shootKind = &kind{
 	},
 	released:  func(s *subject) error { return absent(s.remote, "Shoot", s.name) },
 	swept:     func(s *subject) error { return exactly(markedInGarden(s)) },
-	mayDelete: func(_ *subject, path string) bool { return strings.Contains(path, "/configmaps/") },
+	mayDelete: func(*subject, string) bool { return false },
 }
 
 func authenticationOf(s *subject) string {
