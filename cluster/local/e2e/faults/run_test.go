@@ -230,9 +230,12 @@ func (r *run) lookAt(k *kind) {
 		if st == nil {
 			continue
 		}
-		if st.waitingFor = r.judge(st); st.waitingFor == nil {
+		err := r.judge(st)
+		if err == nil {
 			r.finish(st)
-		} else if time.Since(st.began) > patience && time.Since(r.lastStrike) > patience {
+			continue
+		}
+		if st.waitingFor = err; time.Since(st.began) > patience && time.Since(r.lastStrike) > patience {
 			r.t.Fatalf("No recovery: %v\n%s", st.waitingFor, r.explain(st))
 		}
 	}
@@ -275,7 +278,7 @@ func (r *run) finish(st *step) {
 		s.moveTo(homeShard)
 	}
 	if took := time.Since(st.began); took > time.Minute {
-		r.progress(fmt.Sprintf("Took %.0f s: %s", took.Seconds(), st))
+		r.progress(fmt.Sprintf("Took %.0f s: %s; at last it waited with %v", took.Seconds(), st, st.waitingFor))
 	}
 }
 

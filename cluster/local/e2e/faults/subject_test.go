@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -156,9 +158,21 @@ func (s *subject) configure(spec string) {
 	s.home.Applyf("{kind: ProviderConfig, metadata: {name: default}, spec: {%s}}", spec)
 }
 
+// apply replaces the whole spec of an existing resource. After a restore another field manager
+// holds its list items too, so a server-side apply would take none of them out.
 func (s *subject) apply() harness.Object {
-	return s.home.Applyf(`{kind: %s, metadata: {name: %s, labels: {%s: %s}}, spec: {providerConfigRef: {kind: ProviderConfig, name: default}, %s}}`,
+	text := fmt.Sprintf(`{kind: %s, metadata: {name: %s, labels: {%s: %s}}, spec: {providerConfigRef: {kind: ProviderConfig, name: default}, %s}}`,
 		s.kind.name, s.name, harness.ShardLabel, homeShard, s.kind.spec(s))
+	resource := s.find()
+	if resource == nil {
+		return s.home.Apply(text)
+	}
+	wanted, err := stack.Parse(text)
+	harness.Check(s.w.t, err)
+	patch, err := json.Marshal([]map[string]any{{"op": "replace", "path": "/spec", "value": wanted[0].Object["spec"]}})
+	harness.Check(s.w.t, err)
+	harness.Check(s.w.t, s.home.Client().Patch(s.w.t.Context(), resource.Unstructured, client.RawPatch(types.JSONPatchType, patch)))
+	return *resource
 }
 
 func (s *subject) moveTo(shard string) {
