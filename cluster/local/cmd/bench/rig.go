@@ -163,23 +163,30 @@ func until(ctx context.Context, w watch.Interface, done func(watch.Event) bool) 
 
 // timeUntilReady runs submit, and returns how long it is until count resources of a kind have become Ready.
 func (r *rig) timeUntilReady(ctx context.Context, kind string, count int, submit func(context.Context) error) (time.Duration, error) {
-	w, err := watchKind(ctx, r.control, kind, home, false)
-	if err != nil {
-		return 0, err
-	}
-	ready := map[string]bool{}
 	return timed(func() error {
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error { return submit(ctx) })
-		group.Go(func() error {
-			return until(ctx, w, func(event watch.Event) bool {
-				if o, ok := event.Object.(*unstructured.Unstructured); ok && (stack.Object{Unstructured: o}).Ready() {
-					ready[o.GetName()] = true
-				}
-				return len(ready) == count
-			})
-		})
+		group.Go(func() error { return r.awaitReady(ctx, kind, count) })
 		return group.Wait()
+	})
+}
+
+// awaitReady watches again when a busy server drops the watch. Each one starts with all that exists.
+func (r *rig) awaitReady(ctx context.Context, kind string, count int) error {
+	ready := map[string]bool{}
+	return stack.Retry(ctx, patience, func() error {
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(newResource(kind+"List", "").GroupVersionKind())
+		w, err := r.control.Client().Watch(ctx, list, client.InNamespace(home), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+		if err != nil {
+			return err
+		}
+		return until(ctx, w, func(event watch.Event) bool {
+			if o, ok := event.Object.(*unstructured.Unstructured); ok && (stack.Object{Unstructured: o}).Ready() {
+				ready[o.GetName()] = true
+			}
+			return len(ready) >= count
+		})
 	})
 }
 

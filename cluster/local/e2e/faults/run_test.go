@@ -19,6 +19,8 @@ const (
 	// patience is how long a step may take after it began, or after the last fault of the whole system.
 	patience = 3 * time.Minute
 	tick     = 200 * time.Millisecond
+	// gatherLimit ends the wait for stragglers before the provider gives up on the requests that are held already.
+	gatherLimit = 25 * time.Second
 )
 
 // A run drives all subjects from the test's goroutine. It touches a resource only to begin a step or to inject a fault.
@@ -112,29 +114,45 @@ func (r *run) newJobs(faults []*fault, times int) []*job {
 	return jobs
 }
 
-// strikeSystem strikes once every job has a request in flight. It does not wait for the recovery.
+// strikeSystem strikes until every job has been interrupted, which mostly takes once. It does not wait for the recovery.
 func (r *run) strikeSystem(f *fault) {
-	if f.prepare != nil {
-		f.prepare(r)
+	for jobs := r.newJobs([]*fault{f}, r.size.width); len(jobs) > 0; {
+		if f.prepare != nil {
+			f.prepare(r)
+		}
+		var c cohort
+		c, jobs = r.gather(jobs)
+		r.progress(fmt.Sprintf("Striking: %s, on %d resources", f.name, len(c)))
+		r.tally.injected += min(len(c), 1)
+		f.strike(r, c)
+		r.lastStrike = time.Now()
 	}
-	jobs := r.newJobs([]*fault{f}, r.size.width)
+}
+
+// gather waits until the jobs have a request in flight. It returns their steps, and the jobs that did not get that far in time.
+func (r *run) gather(jobs []*job) (held cohort, late []*job) {
+	isHeld := func(j *job) bool { return j.step.busy.Load() > 0 }
+	deadline := time.Now().Add(gatherLimit)
 	r.until(func() bool {
 		for _, j := range jobs {
 			if j.step == nil || j.step.subject.step.Load() != j.step {
 				r.attempt(j)
 			}
 		}
-		return !slices.ContainsFunc(jobs, func(j *job) bool { return j.step.busy.Load() == 0 })
+		if time.Now().After(deadline) {
+			return slices.ContainsFunc(jobs, isHeld)
+		}
+		return !slices.ContainsFunc(jobs, func(j *job) bool { return !isHeld(j) })
 	})
-	var c cohort
 	for _, j := range jobs {
-		j.step.disarm(j.step.busy.Load() > 0)
-		c = append(c, j.step)
+		if j.step.disarm(isHeld(j)) {
+			held = append(held, j.step)
+			continue
+		}
+		j.step.release()
+		j.step, late = nil, append(late, j)
 	}
-	r.progress("Striking: " + f.name)
-	r.tally.injected++
-	f.strike(r, c)
-	r.lastStrike = time.Now()
+	return held, late
 }
 
 // strikeRequests works off the faults of single requests, the slow hangs first. A job that misses is tried again.
