@@ -65,15 +65,15 @@ linters:
             - "**/internal/**"
             - "!**/internal/controller/**"
             - "!**/internal/condition/**"
-            - "!**/internal/connection/**"
-            - "!**/internal/providerconfig/**"
-            - "!**/internal/reference/**"
+            - "!**/internal/connectionsecret/**"
+            - "!**/internal/credentials/**"
+            - "!**/internal/inputs/**"
           deny:
             - {pkg: github.com/providerclusters/provider-clusters/apis, desc: take plain values from the caller}
             - {pkg: github.com/crossplane, desc: take plain values from the caller}
-            - {pkg: github.com/providerclusters/provider-clusters/internal/connection, desc: imports run from controllers downwards}
-            - {pkg: github.com/providerclusters/provider-clusters/internal/providerconfig, desc: imports run from controllers downwards}
-            - {pkg: github.com/providerclusters/provider-clusters/internal/reference, desc: imports run from controllers downwards}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/connectionsecret, desc: imports run from controllers downwards}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/credentials, desc: imports run from controllers downwards}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/inputs, desc: imports run from controllers downwards}
         below-the-controllers:
           files: ["**/internal/**", "!**/internal/controller/**"]
           deny:
@@ -81,7 +81,7 @@ linters:
         kinds:
           files: ["**/internal/controller/*/**"]
           list-mode: lax
-          allow: [github.com/providerclusters/provider-clusters/internal/controller/setup]
+          allow: [github.com/providerclusters/provider-clusters/internal/reconciler]
           deny:
             - {pkg: github.com/providerclusters/provider-clusters/internal/controller, desc: no kind imports another}
         clients:
@@ -91,17 +91,17 @@ linters:
         pure:
           files:
             - "**/internal/argocd/**"
-            - "**/internal/inventory/**"
+            - "**/internal/bundle/inventory/**"
             - "**/internal/kubeconfig/**"
             - "**/internal/ownership/**"
             - "**/internal/redact/**"
-            - "**/internal/render/**"
-            - "**/internal/renewal/**"
-            - "**/internal/rkeplan/**"
-            - "**/internal/textenc/**"
+            - "**/internal/bundle/render/**"
+            - "**/internal/connectionsecret/renewal/**"
+            - "**/internal/rancher/rke1plan/**"
+            - "**/internal/encoding/textenc/**"
             - "**/internal/values/**"
           deny:
-            - {pkg: github.com/providerclusters/provider-clusters/internal/apply, desc: this package talks to no server}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/bundle/apply, desc: this package talks to no server}
             - {pkg: github.com/providerclusters/provider-clusters/internal/clients, desc: this package talks to no server}
             - {pkg: github.com/providerclusters/provider-clusters/internal/remote, desc: this package talks to no server}
             - {pkg: sigs.k8s.io/controller-runtime, desc: this package talks to no server}

@@ -8,13 +8,13 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/controller/kubeconfigmerge"
 	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundle"
 	"github.com/providerclusters/provider-clusters/internal/controller/rke1cluster"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
 	"github.com/providerclusters/provider-clusters/internal/controller/shoot"
 	"github.com/providerclusters/provider-clusters/internal/controller/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
 // controllers set up one kind each.
-var controllers = []func(context.Context, *setup.Environment) error{
+var controllers = []func(context.Context, *reconciler.Environment) error{
 	config.Setup,
 	externalcluster.Setup,
 	kubeconfigmerge.Setup,

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
 // shortestLease leaves room for a second attempt to renew, as those are 2 s apart.
@@ -40,7 +40,7 @@ type runCommand struct {
 }
 
 // options checks the flags and returns those that controllers need.
-func (c *runCommand) options() (setup.Options, error) {
+func (c *runCommand) options() (reconciler.Options, error) {
 	for _, flag := range []struct {
 		name  string
 		value int64
@@ -48,20 +48,20 @@ func (c *runCommand) options() (setup.Options, error) {
 		{"--poll", int64(c.Poll)}, {"--sync", int64(c.Sync)}, {"--probe-timeout", int64(c.ProbeTimeout)}, {"--max-reconcile-rate", int64(c.MaxReconcileRate)},
 	} {
 		if flag.value <= 0 {
-			return setup.Options{}, errors.Errorf("%s must be above zero", flag.name)
+			return reconciler.Options{}, errors.Errorf("%s must be above zero", flag.name)
 		}
 	}
 	if c.LeaseDuration < shortestLease {
-		return setup.Options{}, errors.Errorf("--lease-duration must be at least %s", shortestLease)
+		return reconciler.Options{}, errors.Errorf("--lease-duration must be at least %s", shortestLease)
 	}
 	if problems := validation.IsValidLabelValue(c.ControlPlaneID); len(problems) > 0 || c.ControlPlaneID == "" {
-		return setup.Options{}, errors.New("--control-plane-id must be 1 to 63 letters, digits, '-', '_' or '.', and start and end with a letter or digit")
+		return reconciler.Options{}, errors.New("--control-plane-id must be 1 to 63 letters, digits, '-', '_' or '.', and start and end with a letter or digit")
 	}
 	shard, err := labels.Parse(c.WatchSelector)
 	if err != nil {
-		return setup.Options{}, errors.Wrap(err, "cannot parse --watch-selector")
+		return reconciler.Options{}, errors.Wrap(err, "cannot parse --watch-selector")
 	}
-	return setup.Options{
+	return reconciler.Options{
 		Poll: c.Poll, ProbeTimeout: c.ProbeTimeout, MaxReconcileRate: c.MaxReconcileRate, ControlPlaneID: c.ControlPlaneID, Shard: shard,
 		VClusterBinary: c.VClusterBinary, HelmBinary: c.HelmBinary, ChartRoot: c.ChartRoot,
 	}, nil

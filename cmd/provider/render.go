@@ -10,7 +10,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/cmd/provider/offline"
-	"github.com/providerclusters/provider-clusters/internal/render"
+	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 )
 
 type renderCommand struct {

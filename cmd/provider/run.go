@@ -25,8 +25,8 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
-	"github.com/providerclusters/provider-clusters/internal/reference"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/version"
 )
 
@@ -46,7 +46,7 @@ func (c *runCommand) Run() error {
 		return err
 	}
 	ctx := ctrl.SetupSignalHandler()
-	env, err := setup.NewEnvironment(ctx, mgr, log, options)
+	env, err := reconciler.NewEnvironment(ctx, mgr, log, options)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (c *runCommand) Run() error {
 	return errors.Wrap(mgr.Start(ctx), "cannot run the controllers")
 }
 
-func (c *runCommand) newManager(options setup.Options) (ctrl.Manager, error) {
+func (c *runCommand) newManager(options reconciler.Options) (ctrl.Manager, error) {
 	config, namespace, err := controlPlane()
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func (c *runCommand) newManager(options setup.Options) (ctrl.Manager, error) {
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, errors.Wrap(err, "cannot build the scheme")
 	}
-	byObject := reference.CacheOptions()
+	byObject := inputs.CacheOptions()
 	byObject[&apiextensionsv1.CustomResourceDefinition{}] = cache.ByObject{Transform: customresourcesgate.TransformStripCRDSchema}
 	mgr, err := ctrl.NewManager(config, ctrl.Options{
 		Scheme: scheme,

@@ -14,7 +14,7 @@ import (
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 	kjson "sigs.k8s.io/json"
 
-	"github.com/providerclusters/provider-clusters/internal/textenc"
+	"github.com/providerclusters/provider-clusters/internal/encoding/textenc"
 )
 
 const noBreakSpace = "\u00a0"

@@ -12,7 +12,7 @@ import (
 	"github.com/pkg/errors"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/providerclusters/provider-clusters/internal/textenc"
+	"github.com/providerclusters/provider-clusters/internal/encoding/textenc"
 )
 
 // maxUnpacked is the size of the largest Secret. It keeps a compressed document

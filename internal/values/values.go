@@ -6,8 +6,8 @@ package values
 import (
 	"github.com/pkg/errors"
 
-	"github.com/providerclusters/provider-clusters/internal/document"
-	"github.com/providerclusters/provider-clusters/internal/textenc"
+	"github.com/providerclusters/provider-clusters/internal/encoding/document"
+	"github.com/providerclusters/provider-clusters/internal/encoding/textenc"
 )
 
 // A Layer is one file of values.

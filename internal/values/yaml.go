@@ -12,7 +12,7 @@ import (
 	"github.com/pkg/errors"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/providerclusters/provider-clusters/internal/document"
+	"github.com/providerclusters/provider-clusters/internal/encoding/document"
 )
 
 // Other YAML 1.1 parsers read these as a number in base 60, a merge or a default.

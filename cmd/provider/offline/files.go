@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/json"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/bundle/render"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/redact"
-	"github.com/providerclusters/provider-clusters/internal/reference"
-	"github.com/providerclusters/provider-clusters/internal/render"
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
@@ -116,7 +116,7 @@ func describe(o render.Object) string {
 	return fmt.Sprintf("%s %s (%s, line %d)", o.Kind, pathOf(o.Namespace, o.Name), o.Source, o.Line)
 }
 
-// A reader is a reference.DataReader for one bundle.
+// A reader is a inputs.DataReader for one bundle.
 type reader struct {
 	catalog   catalog
 	namespace string
@@ -160,7 +160,7 @@ func (r reader) get(kind, name string, into any) error {
 	}
 	switch len(matches) {
 	case 0:
-		return fmt.Errorf("%s %s %w in the files%s", kind, name, reference.ErrMissing, hint)
+		return fmt.Errorf("%s %s %w in the files%s", kind, name, inputs.ErrMissing, hint)
 	case 1:
 		return decode(matches[0], into)
 	}

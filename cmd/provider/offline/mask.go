@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/redact"
-	"github.com/providerclusters/provider-clusters/internal/render"
 )
 
 // A masker hides the secrets in decoded objects.

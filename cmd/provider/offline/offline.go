@@ -9,9 +9,9 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundle"
 	"github.com/providerclusters/provider-clusters/internal/redact"
-	"github.com/providerclusters/provider-clusters/internal/render"
 )
 
 // Options say what to render and how to print it.

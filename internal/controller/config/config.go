@@ -12,11 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
 // Setup runs a controller for each kind of config.
-func Setup(ctx context.Context, env *setup.Environment) error {
+func Setup(ctx context.Context, env *reconciler.Environment) error {
 	for kind, config := range map[string]client.Object{
 		v1alpha1.ProviderConfigKind:        &v1alpha1.ProviderConfig{},
 		v1alpha1.ClusterProviderConfigKind: &v1alpha1.ClusterProviderConfig{},
@@ -29,7 +29,7 @@ func Setup(ctx context.Context, env *setup.Environment) error {
 }
 
 // start runs in every shard: all of them see every usage, and so come to the same count.
-func start(env *setup.Environment, kind string, config client.Object) error {
+func start(env *reconciler.Environment, kind string, config client.Object) error {
 	name := "providerconfig/" + kind
 	kinds := resource.ProviderConfigKinds{
 		Config:    v1alpha1.SchemeGroupVersion.WithKind(kind),

@@ -21,10 +21,10 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
-	"github.com/providerclusters/provider-clusters/internal/reference"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -39,40 +39,40 @@ const (
 var errReplaced = errors.New("another cluster has taken its address")
 
 // observeDeletion takes the steps of a deletion in order: users, Nodes, grace period.
-func (e *external) observeDeletion(ctx context.Context) (setup.Observation, error) {
+func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation, error) {
 	policy := ptr.Deref(e.resource.Spec.ForProvider.OnDelete, v1alpha1.ExternalClusterDeletion{})
 	policy.DeleteNodes = policy.DeleteNodes && e.pass.Can(xpv2.ManagementActionDelete)
 	onRecord, err := e.record()
 	if err != nil {
-		return setup.Observation{}, err
+		return reconciler.Observation{}, err
 	}
 	leaving, err := e.leavingUsers(ctx)
 	if err != nil {
-		return setup.Observation{}, err
+		return reconciler.Observation{}, err
 	}
 	nodesRemain := policy.DeleteNodes && onRecord.NodesGoneAt.IsZero()
 	if len(leaving) == 0 && !nodesRemain {
-		return setup.Observation{}, e.awaitGracePeriod(policy, onRecord)
+		return reconciler.Observation{}, e.awaitGracePeriod(policy, onRecord)
 	}
 
 	if e.cluster, err = e.reach(ctx, onRecord.Identity); err == nil && len(leaving) > 0 {
-		return setup.Observation{}, condition.Waitf(xpv2.ReasonDeleting, "waiting for %s to clean up", listed(leaving))
+		return reconciler.Observation{}, condition.Waitf(xpv2.ReasonDeleting, "waiting for %s to clean up", listed(leaving))
 	}
 	if err == nil {
 		e.doomed, err = listNodes(ctx, e.cluster, onRecord.Identity)
 	}
 	switch _, reason := condition.Of(err); {
 	case reason == v1alpha1.ReasonCannotDeleteNodes:
-		return setup.Observation{}, err
+		return reconciler.Observation{}, err
 	case err != nil:
 		return e.stranded(ctx, err, policy, leaving, nodesRemain)
 	case len(e.doomed) > 0:
 		e.pass.NotReady(xpv2.ReasonDeleting, fmt.Sprintf("waiting for %s to go, such as %s", countOfNodes(len(e.doomed)), e.doomed[0].Name))
-		return setup.Observation{Exists: true}, nil
+		return reconciler.Observation{Exists: true}, nil
 	}
 	onRecord.NodesGoneAt, onRecord.DeletedBy = time.Now().UTC(), e.resource.UID
 	e.pass.Annotate(annotationCluster, onRecord.String())
-	return setup.Observation{}, e.awaitGracePeriod(policy, onRecord)
+	return reconciler.Observation{}, e.awaitGracePeriod(policy, onRecord)
 }
 
 func (e *external) awaitGracePeriod(policy v1alpha1.ExternalClusterDeletion, onRecord record) error {
@@ -123,14 +123,14 @@ func (e *external) answersTo(bound string) bool {
 	return bound == e.self().String() || (own != nil && bound == "Secret/"+own.Name)
 }
 
-func (e *external) self() reference.Cluster {
-	return reference.Cluster{Kind: v1alpha1.ExternalClusterKind, Object: e.resource}
+func (e *external) self() inputs.Cluster {
+	return inputs.Cluster{Kind: v1alpha1.ExternalClusterKind, Object: e.resource}
 }
 
 // reach connects to the cluster on record, with the source's credential or else the published one.
 // A deletion may have taken either Secret already.
 func (e *external) reach(ctx context.Context, onRecord remote.Identity) (*remote.Cluster, error) {
-	try := func(target reference.Target, err error) (*remote.Cluster, error) {
+	try := func(target inputs.Target, err error) (*remote.Cluster, error) {
 		if err != nil {
 			return nil, err
 		}
@@ -159,7 +159,7 @@ func (e *external) reach(ctx context.Context, onRecord remote.Identity) (*remote
 // It is not written any more, and once it is gone the cluster's users are given the source's credential.
 func (e *external) retireStaleSecret(ctx context.Context, current *kubeconfig.Config) error {
 	secret, _ := e.pass.Secret.Read(ctx)
-	if secret == nil || !metav1.IsControlledBy(secret, e.resource) || bytes.Equal(secret.Data[reference.KubeconfigKey], current.Bytes()) {
+	if secret == nil || !metav1.IsControlledBy(secret, e.resource) || bytes.Equal(secret.Data[inputs.KubeconfigKey], current.Bytes()) {
 		return nil
 	}
 	published, err := e.pass.Reader.ClusterTarget(ctx, e.self(), kubeconfig.Options{})
@@ -188,7 +188,7 @@ func checkSame(onRecord, found remote.Identity) error {
 	return condition.Failf(v1alpha1.ReasonBoundElsewhere, "the kubeconfig leads to another cluster than the one on record, at %s; restore it", onRecord.Address)
 }
 
-func (e *external) stranded(ctx context.Context, cause error, policy v1alpha1.ExternalClusterDeletion, leaving []string, nodesRemain bool) (setup.Observation, error) {
+func (e *external) stranded(ctx context.Context, cause error, policy v1alpha1.ExternalClusterDeletion, leaving []string, nodesRemain bool) (reconciler.Observation, error) {
 	var left []string
 	if len(leaving) > 0 {
 		left = append(left, "the objects of "+listed(leaving))
@@ -196,9 +196,9 @@ func (e *external) stranded(ctx context.Context, cause error, policy v1alpha1.Ex
 	if nodesRemain {
 		left = append(left, "the Nodes")
 	}
-	if errors.Is(cause, errReplaced) || (!nodesRemain && errors.Is(cause, reference.ErrMissing) && e.namespaceIsTerminating(ctx)) {
+	if errors.Is(cause, errReplaced) || (!nodesRemain && errors.Is(cause, inputs.ErrMissing) && e.namespaceIsTerminating(ctx)) {
 		e.pass.Warn("Abandoned", fmt.Sprintf("Let go, as %v. Left behind, if the cluster still runs: %s", cause, strings.Join(left, " and ")))
-		return setup.Observation{}, nil
+		return reconciler.Observation{}, nil
 	}
 	return e.pass.Stranded(cause, policy.AbandonAfter, strings.Join(left, " and "))
 }

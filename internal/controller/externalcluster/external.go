@@ -11,24 +11,24 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
-	"github.com/providerclusters/provider-clusters/internal/reference"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
 // Setup adds the ExternalCluster controller.
-func Setup(ctx context.Context, env *setup.Environment) error {
+func Setup(ctx context.Context, env *reconciler.Environment) error {
 	scheme := env.Manager.GetScheme()
-	return setup.Add(ctx, env, setup.Kind[*v1alpha1.ExternalCluster]{
+	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ExternalCluster]{
 		Name:  v1alpha1.ExternalClusterKind,
-		Hooks: reference.Hooks{Fallback: sourceKubeconfig},
-		Connect: func(_ context.Context, pass *setup.Pass, resource *v1alpha1.ExternalCluster) (setup.External, error) {
+		Hooks: inputs.Hooks{Fallback: sourceKubeconfig},
+		Connect: func(_ context.Context, pass *reconciler.Pass, resource *v1alpha1.ExternalCluster) (reconciler.External, error) {
 			return &external{pass: pass, resource: resource, scheme: scheme}, nil
 		},
 		// Its users need it to clean up, whatever its own policies are.
-		Orphan: func(ctx context.Context, pass *setup.Pass, resource *v1alpha1.ExternalCluster) error {
+		Orphan: func(ctx context.Context, pass *reconciler.Pass, resource *v1alpha1.ExternalCluster) error {
 			_, err := (&external{pass: pass, resource: resource, scheme: scheme}).observeDeletion(ctx)
 			return err
 		},
@@ -36,7 +36,7 @@ func Setup(ctx context.Context, env *setup.Environment) error {
 }
 
 type external struct {
-	pass     *setup.Pass
+	pass     *reconciler.Pass
 	resource *v1alpha1.ExternalCluster
 	scheme   *runtime.Scheme
 
@@ -46,16 +46,16 @@ type external struct {
 }
 
 // source returns the cluster that the resource's own secretRef leads to.
-func source(ctx context.Context, r *reference.Reader, resource *v1alpha1.ExternalCluster) (reference.Target, error) {
+func source(ctx context.Context, r *inputs.Reader, resource *v1alpha1.ExternalCluster) (inputs.Target, error) {
 	spec := resource.Spec.ForProvider
 	if own := resource.GetWriteConnectionSecretToReference(); own != nil && own.Name == spec.SecretRef.Name {
-		return reference.Target{}, condition.Failf(v1alpha1.ReasonInvalidReference, "Secret %s cannot be both the source and the connection secret; name another in writeConnectionSecretToRef", own.Name)
+		return inputs.Target{}, condition.Failf(v1alpha1.ReasonInvalidReference, "Secret %s cannot be both the source and the connection secret; name another in writeConnectionSecretToRef", own.Name)
 	}
 	return r.SecretTarget(ctx, resource.Namespace, spec.SecretRef, kubeconfig.Options{Context: spec.Context, Server: spec.Server})
 }
 
 // sourceKubeconfig lets bundles clean up after a foreground deletion has taken the connection secret.
-func sourceKubeconfig(ctx context.Context, r *reference.Reader, cluster reference.Cluster) ([]byte, error) {
+func sourceKubeconfig(ctx context.Context, r *inputs.Reader, cluster inputs.Cluster) ([]byte, error) {
 	resource, ok := cluster.Object.(*v1alpha1.ExternalCluster)
 	if !ok {
 		return nil, errors.Errorf("%s is not an ExternalCluster", cluster)
@@ -68,7 +68,7 @@ func sourceKubeconfig(ctx context.Context, r *reference.Reader, cluster referenc
 }
 
 // probed returns a target's connection and what its latest probe found.
-func (e *external) probed(target reference.Target) (*remote.Cluster, remote.Identity, error) {
+func (e *external) probed(target inputs.Target) (*remote.Cluster, remote.Identity, error) {
 	cluster, err := e.pass.Remote.Connect(target.Access)
 	if err != nil {
 		return nil, remote.Identity{}, err
@@ -77,15 +77,15 @@ func (e *external) probed(target reference.Target) (*remote.Cluster, remote.Iden
 	return cluster, identity, err
 }
 
-func (e *external) Observe(ctx context.Context) (setup.Observation, error) {
+func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
 	if e.pass.Deleting() {
 		return e.observeDeletion(ctx)
 	}
-	err := setup.Explain(e.follow(ctx))
+	err := reconciler.Explain(e.follow(ctx))
 	if _, reason := condition.Of(err); reason == v1alpha1.ReasonCredentialRefused {
 		e.pass.NotReady(reason, err.Error())
 	}
-	return setup.Observation{Exists: true, UpToDate: true}, err
+	return reconciler.Observation{Exists: true, UpToDate: true}, err
 }
 
 // follow publishes a credential that works. While there is none, the last one stays.
@@ -94,7 +94,7 @@ func (e *external) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	versions := setup.Memory[versionPoller](e.pass)
+	versions := reconciler.Memory[versionPoller](e.pass)
 	cluster, identity, err := e.probed(target)
 	if err != nil {
 		versions.expire()

@@ -15,24 +15,24 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
-	"github.com/providerclusters/provider-clusters/internal/reference"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
 // Setup adds the KubeconfigMerge controller.
-func Setup(ctx context.Context, env *setup.Environment) error {
+func Setup(ctx context.Context, env *reconciler.Environment) error {
 	shared := &registrar{live: env.Manager.GetAPIReader()}
-	return setup.Add(ctx, env, setup.Kind[*v1alpha1.KubeconfigMerge]{
+	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.KubeconfigMerge]{
 		Name: v1alpha1.KubeconfigMergeKind,
-		Connect: func(_ context.Context, pass *setup.Pass, merge *v1alpha1.KubeconfigMerge) (setup.External, error) {
-			return &external{pass: pass, merge: merge, registrar: shared, memo: setup.Memory[kubeconfig.Memo](pass)}, nil
+		Connect: func(_ context.Context, pass *reconciler.Pass, merge *v1alpha1.KubeconfigMerge) (reconciler.External, error) {
+			return &external{pass: pass, merge: merge, registrar: shared, memo: reconciler.Memory[kubeconfig.Memo](pass)}, nil
 		},
 	})
 }
 
 type external struct {
-	pass      *setup.Pass
+	pass      *reconciler.Pass
 	merge     *v1alpha1.KubeconfigMerge
 	registrar *registrar
 	memo      *kubeconfig.Memo
@@ -40,21 +40,21 @@ type external struct {
 
 // Observe also writes. Like any connection secret, the result is published under every policy; and
 // one pass may create, update and delete Argo CD's Secrets, each under its own policy.
-func (e *external) Observe(ctx context.Context) (setup.Observation, error) {
+func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
 	if e.pass.Deleting() {
 		registered, err := e.leftInArgoCD(ctx)
-		return setup.Observation{Exists: err == nil && len(registered.ours) > 0}, err
+		return reconciler.Observation{Exists: err == nil && len(registered.ours) > 0}, err
 	}
 	o, err := e.sync(ctx)
 	if err != nil {
-		return setup.Observation{}, err
+		return reconciler.Observation{}, err
 	}
 	status := &e.merge.Status.AtProvider
 	*status = o.observation(status.Sources, e.pass.Hidden().Text)
 	if secret, _ := e.pass.Secret.Read(ctx); secret != nil { // A failure is among the outcome's problems.
 		status.Revision = secret.ResourceVersion
 	}
-	return setup.Observation{Exists: true, UpToDate: true}, e.conclude(o.verdict())
+	return reconciler.Observation{Exists: true, UpToDate: true}, e.conclude(o.verdict())
 }
 
 func (e *external) sync(ctx context.Context) (outcome, error) {
@@ -109,7 +109,7 @@ func (e *external) readResult(ctx context.Context, sources []source) (result, er
 	if secret == nil {
 		return result{}, err
 	}
-	return parseResult(e.memo, secret.Data[reference.KubeconfigKey], secret.Annotations[annotationSources], sources)
+	return parseResult(e.memo, secret.Data[inputs.KubeconfigKey], secret.Annotations[annotationSources], sources)
 }
 
 // publish returns what the Secret holds afterwards.
@@ -118,7 +118,7 @@ func (e *external) publish(ctx context.Context, before result, decisions []decis
 	if after.data == nil {
 		return after, problems
 	}
-	err := e.pass.Secret.Write(ctx, map[string][]byte{reference.KubeconfigKey: after.data}, map[string]string{annotationSources: encodeRecord(after.origins)})
+	err := e.pass.Secret.Write(ctx, map[string][]byte{inputs.KubeconfigKey: after.data}, map[string]string{annotationSources: encodeRecord(after.origins)})
 	if err != nil {
 		return before, append(problems, err)
 	}

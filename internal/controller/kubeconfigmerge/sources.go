@@ -12,9 +12,9 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
-	"github.com/providerclusters/provider-clusters/internal/reference"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
 // parallelReads shortens a first pass, which fetches every source's Secret.
@@ -51,7 +51,7 @@ func (e *external) readSources(ctx context.Context) ([]source, error) {
 
 func (e *external) readRef(ctx context.Context, s *source) {
 	cluster, err := e.pass.Reader.Cluster(ctx, *s.spec.Ref)
-	if s.err, s.absent = err, errors.Is(err, reference.ErrClusterGone); err == nil {
+	if s.err, s.absent = err, errors.Is(err, inputs.ErrClusterGone); err == nil {
 		e.readCluster(ctx, s, cluster)
 	}
 }
@@ -79,10 +79,10 @@ func (e *external) readSecret(ctx context.Context, s *source) {
 	}
 }
 
-func (e *external) readCluster(ctx context.Context, s *source, cluster reference.Cluster) {
+func (e *external) readCluster(ctx context.Context, s *source, cluster inputs.Cluster) {
 	s.found, s.labels, s.deleting = true, cluster.Object.GetLabels(), meta.WasDeleted(cluster.Object)
 	target, err := e.pass.Reader.ClusterTarget(ctx, cluster, s.options())
-	if s.err = setup.Explain(err); err == nil {
+	if s.err = reconciler.Explain(err); err == nil {
 		s.config, s.err = target.Kubeconfig, e.health(target)
 		return
 	}
@@ -95,7 +95,7 @@ func (e *external) readCluster(ctx context.Context, s *source, cluster reference
 }
 
 // health returns what the latest probe found. The merge is woken when that changes.
-func (e *external) health(target reference.Target) error {
+func (e *external) health(target inputs.Target) error {
 	if target.Kubeconfig.UsesExec() {
 		return nil
 	}
@@ -103,7 +103,7 @@ func (e *external) health(target reference.Target) error {
 	if err == nil {
 		_, err = cluster.Health()
 	}
-	return setup.Explain(err)
+	return reconciler.Explain(err)
 }
 
 func (e *external) readBase(ctx context.Context) base {
@@ -114,7 +114,7 @@ func (e *external) readBase(ctx context.Context) base {
 	if err := e.refuseOwnResult(spec.SecretRef); err != nil {
 		return base{err: errors.Wrap(err, "cannot use the base")}
 	}
-	key := cmp.Or(spec.SecretRef.Key, reference.KubeconfigKey)
+	key := cmp.Or(spec.SecretRef.Key, inputs.KubeconfigKey)
 	data, err := e.pass.Reader.SecretKey(ctx, e.merge.Namespace, spec.SecretRef.Name, key)
 	if err != nil {
 		return base{err: errors.Wrap(err, "cannot read the base")}
@@ -136,7 +136,7 @@ func (e *external) refuseOwnResult(ref v1alpha1.KeyReference) error {
 func (e *external) finder(ctx context.Context) finder {
 	return func(kind, name string) (metav1.Object, error) {
 		cluster, err := e.pass.Reader.Cluster(ctx, v1alpha1.ClusterResourceReference{Kind: kind, Name: name})
-		if errors.Is(err, reference.ErrClusterGone) {
+		if errors.Is(err, inputs.ErrClusterGone) {
 			return nil, nil //nolint:nilnil // An absence is an answer.
 		}
 		return cluster.Object, err

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/apply"
-	"github.com/providerclusters/provider-clusters/internal/inventory"
+	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 )
 
 // converge takes every step that is due, and reports where the bundle then stands.

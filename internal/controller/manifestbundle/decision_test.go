@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/apply"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
-	"github.com/providerclusters/provider-clusters/internal/inventory"
+	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
 var us = apply.Holder{Mark: "v1:us", Manager: "us", Label: "label"}
@@ -121,7 +121,7 @@ func TestFightSlowsDownOnlyForAQuickRival(t *testing.T) {
 func TestRetriesWaitUntilEveryObjectHasHadItsTurn(t *testing.T) {
 	now := time.Unix(0, 0)
 	id := inventory.ID{Kind: "ConfigMap", Name: "slow"}
-	b := &bundle{pass: &setup.Pass{}, memory: &memory{}, now: func() time.Time { return now }}
+	b := &bundle{pass: &reconciler.Pass{}, memory: &memory{}, now: func() time.Time { return now }}
 	pass := func(takes time.Duration) (retried bool) {
 		b.round, b.items = round{}, []*item{{Object: apply.Object{ID: id}, kind: &apply.Kind{}, action: create, asked: true, problem: waiting("no answer")}}
 		b.mayWrite(t.Context())

@@ -9,7 +9,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -17,9 +17,9 @@ import (
 const abandonedListed = 30
 
 // observeDeletion reports whether anything of the bundle's may be left on the cluster on record.
-func (b *bundle) observeDeletion(ctx context.Context) (setup.Observation, error) {
+func (b *bundle) observeDeletion(ctx context.Context) (reconciler.Observation, error) {
 	if err := b.readLedger(); err != nil || b.ledger.empty() {
-		return setup.Observation{}, err
+		return reconciler.Observation{}, err
 	}
 	identity, err := b.reachClusterOnRecord(ctx)
 	if err != nil {
@@ -31,9 +31,9 @@ func (b *bundle) observeDeletion(ctx context.Context) (setup.Observation, error)
 	}
 	b.openView(identity)
 	if err := b.tieLedger(ctx, identity); err != nil {
-		return setup.Observation{}, err
+		return reconciler.Observation{}, err
 	}
-	return setup.Observation{Exists: len(b.ledger.Entries) > 0}, nil
+	return reconciler.Observation{Exists: len(b.ledger.Entries) > 0}, nil
 }
 
 func (b *bundle) reachClusterOnRecord(ctx context.Context) (remote.Identity, error) {

@@ -10,25 +10,25 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/apply"
+	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
-	"github.com/providerclusters/provider-clusters/internal/inventory"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
-	"github.com/providerclusters/provider-clusters/internal/render"
 )
 
 // passTimeout leaves room for a render, a look and a round of writes that each take their longest.
 const passTimeout = 4 * time.Minute
 
 // Setup runs the ManifestBundle controller.
-func Setup(ctx context.Context, env *setup.Environment) error {
+func Setup(ctx context.Context, env *reconciler.Environment) error {
 	renderer := render.NewRenderer()
-	return setup.Add(ctx, env, setup.Kind[*v1alpha1.ManifestBundle]{
+	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ManifestBundle]{
 		Name: v1alpha1.ManifestBundleKind, Timeout: passTimeout,
-		Connect: func(_ context.Context, pass *setup.Pass, resource *v1alpha1.ManifestBundle) (setup.External, error) {
+		Connect: func(_ context.Context, pass *reconciler.Pass, resource *v1alpha1.ManifestBundle) (reconciler.External, error) {
 			return &bundle{
-				pass: pass, renderer: renderer, memory: setup.Memory[memory](pass), now: time.Now,
+				pass: pass, renderer: renderer, memory: reconciler.Memory[memory](pass), now: time.Now,
 				resource: resource, spec: &resource.Spec.ForProvider, status: &resource.Status.AtProvider,
 			}, nil
 		},
@@ -48,7 +48,7 @@ type memory struct {
 
 // A bundle is one pass over a ManifestBundle.
 type bundle struct {
-	pass     *setup.Pass
+	pass     *reconciler.Pass
 	renderer *render.Renderer
 	memory   *memory
 	now      func() time.Time
@@ -76,22 +76,22 @@ type bundle struct {
 }
 
 // Observe finds out what there is to do. A bundle exists for as long as it is not deleted: a missing object is drift.
-func (b *bundle) Observe(ctx context.Context) (setup.Observation, error) {
+func (b *bundle) Observe(ctx context.Context) (reconciler.Observation, error) {
 	if b.pass.Deleting() {
 		return b.observeDeletion(ctx)
 	}
 	if err := b.survey(ctx); err != nil {
-		if _, reason := condition.Of(setup.Explain(err)); b.revised {
+		if _, reason := condition.Of(reconciler.Explain(err)); b.revised {
 			// An edit of a source leaves the generation as it is, so the last Ready would stand beside the new revision.
 			b.pass.NotReady(reason, err.Error())
 		}
-		return setup.Observation{}, err
+		return reconciler.Observation{}, err
 	}
 	if b.pass.Can(xpv2.ManagementActionUpdate) && (len(b.nextBatch()) > 0 || len(b.leftovers) > 0) {
-		return setup.Observation{Exists: true}, nil
+		return reconciler.Observation{Exists: true}, nil
 	}
 	// Without the Update policy no other verb is called, though the bundle may still create and prune.
-	return setup.Observation{Exists: true, UpToDate: true}, b.converge(ctx)
+	return reconciler.Observation{Exists: true, UpToDate: true}, b.converge(ctx)
 }
 
 // Create is never called, as the bundle always exists.
@@ -135,7 +135,7 @@ func (b *bundle) survey(ctx context.Context) error {
 
 // loseSight ends readiness when the cluster cannot be seen: nothing is known of its objects then.
 func (b *bundle) loseSight(err error) error {
-	if severity, reason := condition.Of(setup.Explain(err)); severity == condition.Failed && reason != xpv2.ReasonReconcileError {
+	if severity, reason := condition.Of(reconciler.Explain(err)); severity == condition.Failed && reason != xpv2.ReasonReconcileError {
 		b.pass.NotReady(reason, err.Error())
 	}
 	return err

@@ -9,8 +9,8 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/reference"
-	"github.com/providerclusters/provider-clusters/internal/render"
+	"github.com/providerclusters/provider-clusters/internal/bundle/render"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
@@ -23,14 +23,14 @@ type Inputs struct {
 }
 
 // ReadInputs reads all that a render needs. Only a source that is optional and known not to exist is left out.
-func ReadInputs(ctx context.Context, r reference.DataReader, spec v1alpha1.ManifestBundleParameters) (Inputs, error) {
-	layers, absent, err := reference.Values(ctx, r, spec.ValuesFrom)
+func ReadInputs(ctx context.Context, r inputs.DataReader, spec v1alpha1.ManifestBundleParameters) (Inputs, error) {
+	layers, absent, err := inputs.Values(ctx, r, spec.ValuesFrom)
 	if err != nil {
 		return Inputs{}, err
 	}
 	in := Inputs{Input: render.Input{Values: layers, Namespace: spec.Namespace, Lists: values.ListMode(spec.ListMerge)}, Absent: absent}
 	for _, source := range spec.ValuesFrom {
-		if name := reference.ValuesName(source); source.Optional && name != "" && !slices.Contains(absent, name) {
+		if name := inputs.ValuesName(source); source.Optional && name != "" && !slices.Contains(absent, name) {
 			in.Present = append(in.Present, name)
 		}
 	}
@@ -45,7 +45,7 @@ func ReadInputs(ctx context.Context, r reference.DataReader, spec v1alpha1.Manif
 	return in, nil
 }
 
-func (in *Inputs) addTemplate(ctx context.Context, r reference.DataReader, i int, template v1alpha1.TemplateSource) error {
+func (in *Inputs) addTemplate(ctx context.Context, r inputs.DataReader, i int, template v1alpha1.TemplateSource) error {
 	add := func(name string, data []byte) {
 		in.Sources = append(in.Sources, render.Source{
 			Name: name, Data: data, Raw: template.Raw, Keep: template.Keep, Wave: int(template.Wave), Secret: template.SecretRef != nil,
@@ -55,16 +55,16 @@ func (in *Inputs) addTemplate(ctx context.Context, r reference.DataReader, i int
 		add(fmt.Sprintf("templates[%d]", i), []byte(*template.Inline))
 		return nil
 	}
-	data, described, err := reference.Data(ctx, r, template.ConfigMapRef, template.SecretRef)
+	data, described, err := inputs.Data(ctx, r, template.ConfigMapRef, template.SecretRef)
 	name, keys := described, slices.Sorted(maps.Keys(data))
 	if key := keyOf(template); key != "" {
 		name, keys = described+" key "+key, []string{key}
 		if err == nil {
-			_, err = reference.Pick(data, described, key)
+			_, err = inputs.Pick(data, described, key)
 		}
 	}
 	switch {
-	case template.Optional && errors.Is(err, reference.ErrMissing):
+	case template.Optional && errors.Is(err, inputs.ErrMissing):
 		in.Absent = append(in.Absent, name)
 		return nil
 	case err != nil:

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/providerclusters/provider-clusters/internal/apply"
-	"github.com/providerclusters/provider-clusters/internal/inventory"
+	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 )
 
 // A fate is what becomes of an object that is in the inventory and no longer wanted.

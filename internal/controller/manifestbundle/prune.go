@@ -7,7 +7,7 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/inventory"
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 )
 
 // prune removes the leftovers, once every rendered object is applied and as far as the budget allows.

@@ -9,8 +9,8 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/apply"
-	"github.com/providerclusters/provider-clusters/internal/render"
+	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
+	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 )
 
 // write takes an object's action. If the object is not what the action was decided on, it decides again.

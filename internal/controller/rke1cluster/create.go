@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/rkeplan"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
 // A refusal spaces out creates that fail. Each attempt changes an annotation, which brings another pass at once.
@@ -57,7 +57,7 @@ func (e *external) prepareCreate(ctx context.Context, specErr error) error {
 	if err != nil {
 		return err
 	}
-	if err := rkeplan.CheckServer(version); err != nil {
+	if err := rke1plan.CheckServer(version); err != nil {
 		return condition.Failf(v1alpha1.ReasonRancherUnsupported, "%w", err)
 	}
 	if len(validation.IsDNS1123Label(e.name())) > 0 {

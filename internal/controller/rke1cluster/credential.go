@@ -7,10 +7,10 @@ import (
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
-	"github.com/providerclusters/provider-clusters/internal/connection"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
-	"github.com/providerclusters/provider-clusters/internal/renewal"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
 const (
@@ -64,10 +64,10 @@ func (e *external) publish(ctx context.Context) error {
 	return e.sweepTokens(ctx, credential.Record)
 }
 
-func (e *external) request(ctx context.Context, publishedToken string) (connection.Request, error) {
+func (e *external) request(ctx context.Context, publishedToken string) (connectionsecret.Request, error) {
 	proxy, err := e.client.Proxy(ctx, e.cluster.ID)
 	ttl, _ := e.terms()
-	return connection.Request{
+	return connectionsecret.Request{
 		Terms: renewal.Digest(ttl.String(), proxy.Server, proxy.CA, strconv.FormatBool(e.cluster.AuthEndpoint.Enabled)),
 		Revoked: func(ctx context.Context, record renewal.Record) (bool, error) {
 			token, err := e.client.Token(ctx, record.ID)
@@ -76,13 +76,13 @@ func (e *external) request(ctx context.Context, publishedToken string) (connecti
 			}
 			return !token.Usable(), err
 		},
-		Issue: func(ctx context.Context) (connection.Issued, error) {
+		Issue: func(ctx context.Context) (connectionsecret.Issued, error) {
 			asked := time.Now()
 			token, err := e.mintToken(ctx, ttl, publishedToken)
 			if err != nil {
-				return connection.Issued{}, err
+				return connectionsecret.Issued{}, err
 			}
-			issued := connection.Issued{ID: token.ID}
+			issued := connectionsecret.Issued{ID: token.ID}
 			if token.Life() > 0 {
 				issued.ExpiresAt = asked.Add(token.Life())
 			}

@@ -11,10 +11,10 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
-	"github.com/providerclusters/provider-clusters/internal/rkeplan"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
@@ -47,7 +47,7 @@ func (e *external) loadDesired(ctx context.Context) error {
 	}
 	config, err := values.Merge(layers, values.Replace)
 	if err == nil {
-		e.desired, err = rkeplan.New(input(e.cr, config, e.owner()))
+		e.desired, err = rke1plan.New(input(e.cr, config, e.owner()))
 	}
 	if err != nil {
 		return condition.Failf(v1alpha1.ReasonInvalidRKEConfig, "%w", err)
@@ -68,19 +68,19 @@ func (e *external) hideSecretParts() {
 	}
 }
 
-func input(cr *v1alpha1.RKE1Cluster, config map[string]any, owner string) rkeplan.Input {
+func input(cr *v1alpha1.RKE1Cluster, config map[string]any, owner string) rke1plan.Input {
 	spec := cr.Spec.ForProvider
 	annotations := map[string]string{}
 	maps.Copy(annotations, spec.Annotations)
 	annotations[ownership.AnnotationOwner] = owner
 	// An exported cluster carries another owner's record.
-	delete(annotations, rkeplan.RecordAnnotation)
+	delete(annotations, rke1plan.RecordAnnotation)
 	// A nil is not asked for.
 	fields := map[string]any{
 		"description": spec.Description, "dockerRootDir": unlessEmpty(spec.DockerRootDir),
 		"enableNetworkPolicy": spec.EnableNetworkPolicy, "localClusterAuthEndpoint": spec.LocalClusterAuthEndpoint,
 	}
-	return rkeplan.Input{
+	return rke1plan.Input{
 		Owner: owner, Name: spec.Name, DefaultName: cr.Name, Version: spec.KubernetesVersion,
 		Labels: spec.Labels, Annotations: annotations, Fields: fields, Config: config, Secret: spec.RKEConfigSecretRef != nil,
 	}
@@ -90,7 +90,7 @@ func input(cr *v1alpha1.RKE1Cluster, config map[string]any, owner string) rkepla
 // It asks Rancher nothing if the stored version will do.
 func (e *external) resolveVersion(ctx context.Context, stored, running string) error {
 	wanted := e.desired.Version
-	if _, stays := rkeplan.ResolveVersion(wanted, stored); stays || wanted == "" {
+	if _, stays := rke1plan.ResolveVersion(wanted, stored); stays || wanted == "" {
 		e.desired.Version = ""
 		return nil
 	}
@@ -98,7 +98,7 @@ func (e *external) resolveVersion(ctx context.Context, stored, running string) e
 	if err != nil {
 		return err
 	}
-	if err := rkeplan.CheckUpgrade(running, full); err != nil {
+	if err := rke1plan.CheckUpgrade(running, full); err != nil {
 		return condition.Failf(v1alpha1.ReasonInvalidRKEConfig, "%w", err)
 	}
 	e.desired.Version = full
@@ -110,10 +110,10 @@ func (e *external) lookUpVersion(ctx context.Context, wanted string) (string, er
 	if err != nil && !rancher.IsNotFound(err) {
 		return "", err
 	}
-	if full, known := rkeplan.ResolveVersion(wanted, current...); known {
+	if full, known := rke1plan.ResolveVersion(wanted, current...); known {
 		return full, nil
 	}
-	if rkeplan.IsFullVersion(wanted) {
+	if rke1plan.IsFullVersion(wanted) {
 		known, err := e.client.HasKubernetesVersion(ctx, wanted)
 		if err != nil && !rancher.IsNotFound(err) {
 			return "", err

@@ -8,8 +8,8 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
 // classify says how an error of Rancher's shows on the resource: an outage is waited out, and anything else needs someone to act.

@@ -11,10 +11,10 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
-	"github.com/providerclusters/provider-clusters/internal/rkeplan"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
 const (
@@ -119,7 +119,7 @@ func (e *external) accept(ctx context.Context, cluster *rancher.Cluster) error {
 	if err != nil {
 		return err
 	}
-	if !rkeplan.IsRKE1(cluster.Document) && !e.pass.Deleting() {
+	if !rke1plan.IsRKE1(cluster.Document) && !e.pass.Deleting() {
 		return condition.Failf(v1alpha1.ReasonInvalidRKEConfig, "Rancher cluster %s is not an RKE1 cluster: it has no rancherKubernetesEngineConfig", cluster.ID)
 	}
 	user, err := e.client.User(ctx)

@@ -10,10 +10,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
-	"github.com/providerclusters/provider-clusters/internal/renewal"
-	"github.com/providerclusters/provider-clusters/internal/rkeplan"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
 // maxPrefixLength leaves room for a counter in a hostname of 63 characters.
@@ -37,7 +37,7 @@ type poolRecord struct {
 // readPoolRecord returns the zero record for a pool that the owner never listed.
 func readPoolRecord(pool rancher.NodePool, owner string) (poolRecord, error) {
 	var record poolRecord
-	if ours, err := rkeplan.DecodeRecord(pool.Annotations, owner, &record); !ours {
+	if ours, err := rke1plan.DecodeRecord(pool.Annotations, owner, &record); !ours {
 		return poolRecord{}, err
 	}
 	return record, nil
@@ -95,10 +95,10 @@ func desiredPool(p pool, templateID string, cluster rancher.Object, owner string
 		Labels: slices.Sorted(maps.Keys(spec.Labels)), Annotations: slices.Sorted(maps.Keys(spec.Annotations)),
 	}
 	encoded, _ := json.Marshal(record) //nolint:errchkjson // Strings always encode.
-	want.Labels, _ = rkeplan.Metadata(want.Labels, spec.Labels, p.record.Labels)
-	want.Annotations, _ = rkeplan.Metadata(want.Annotations, spec.Annotations, p.record.Annotations)
+	want.Labels, _ = rke1plan.Metadata(want.Labels, spec.Labels, p.record.Labels)
+	want.Annotations, _ = rke1plan.Metadata(want.Annotations, spec.Annotations, p.record.Annotations)
 	want.Annotations[ownership.AnnotationOwner] = owner
-	want.Annotations[rkeplan.RecordAnnotation] = string(encoded)
+	want.Annotations[rke1plan.RecordAnnotation] = string(encoded)
 	return want
 }
 

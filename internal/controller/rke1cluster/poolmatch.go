@@ -7,7 +7,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
 // pool joins what the spec and Rancher say about one node pool.

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
 // world is a cluster whose pools take each step at once, and whose nodes follow on settle.

@@ -12,9 +12,9 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/version"
 )
 
@@ -25,11 +25,11 @@ const (
 )
 
 // Setup adds the RKE1Cluster controller.
-func Setup(ctx context.Context, env *setup.Environment) error {
+func Setup(ctx context.Context, env *reconciler.Environment) error {
 	c := connector{clients: lru.New(maxClients)}
-	return setup.Add(ctx, env, setup.Kind[*v1alpha1.RKE1Cluster]{
+	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.RKE1Cluster]{
 		Name: v1alpha1.RKE1ClusterKind, BackendNames: true, Timeout: passTimeout,
-		Connect: func(ctx context.Context, pass *setup.Pass, cr *v1alpha1.RKE1Cluster) (setup.External, error) {
+		Connect: func(ctx context.Context, pass *reconciler.Pass, cr *v1alpha1.RKE1Cluster) (reconciler.External, error) {
 			return c.connect(ctx, pass, cr)
 		},
 		Orphan: c.orphan,
@@ -39,7 +39,7 @@ func Setup(ctx context.Context, env *setup.Environment) error {
 // A connector shares one client, and its connections, among the resources of a config.
 type connector struct{ clients *lru.Cache }
 
-func (c connector) connect(ctx context.Context, pass *setup.Pass, cr *v1alpha1.RKE1Cluster) (*external, error) {
+func (c connector) connect(ctx context.Context, pass *reconciler.Pass, cr *v1alpha1.RKE1Cluster) (*external, error) {
 	config, err := pass.Config(ctx)
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (c connector) connect(ctx context.Context, pass *setup.Pass, cr *v1alpha1.R
 	if err != nil {
 		return nil, err
 	}
-	return &external{pass: pass, cr: cr, config: config, client: client, state: state, memory: setup.Memory[memory](pass)}, nil
+	return &external{pass: pass, cr: cr, config: config, client: client, state: state, memory: reconciler.Memory[memory](pass)}, nil
 }
 
 func (c connector) client(config rancher.Config) (*rancher.Client, error) {
@@ -75,7 +75,7 @@ func (c connector) client(config rancher.Config) (*rancher.Client, error) {
 }
 
 // orphan revokes the resource's tokens, since their Secret goes with it. The cluster stays.
-func (c connector) orphan(ctx context.Context, pass *setup.Pass, cr *v1alpha1.RKE1Cluster) error {
+func (c connector) orphan(ctx context.Context, pass *reconciler.Pass, cr *v1alpha1.RKE1Cluster) error {
 	e, err := c.connect(ctx, pass, cr)
 	if err == nil {
 		err = e.revokeTokens(ctx)

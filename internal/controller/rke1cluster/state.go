@@ -7,7 +7,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/rkeplan"
+	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
 // annotationState holds a resource's state.
@@ -25,8 +25,8 @@ type state struct {
 	// User is the Rancher user who sent that create, or who last saw the cluster.
 	User string `json:"user,omitempty"`
 	// Seen says that Rancher has shown us the cluster.
-	Seen bool         `json:"seen,omitempty"`
-	Echo rkeplan.Echo `json:"echo,omitzero"`
+	Seen bool          `json:"seen,omitempty"`
+	Echo rke1plan.Echo `json:"echo,omitzero"`
 }
 
 func readState(cr *v1alpha1.RKE1Cluster) (state, error) {

@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
-	"github.com/providerclusters/provider-clusters/internal/rkeplan"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
 const (
@@ -78,7 +78,7 @@ func (e *external) reportHealth(l layout) bool {
 
 // unapplied names what Rancher has stored and not put into effect, although the cluster reads active.
 func (e *external) unapplied() string {
-	if stored := rkeplan.StoredVersion(e.cluster.Document); !rkeplan.Runs(e.cluster.Version.Running, stored) {
+	if stored := rke1plan.StoredVersion(e.cluster.Document); !rke1plan.Runs(e.cluster.Version.Running, stored) {
 		return "Kubernetes " + stored
 	}
 	if e.memory.replacedAt.IsZero() && e.cr.GetCondition(xpv2.TypeReady).Status != corev1.ConditionTrue {
@@ -89,7 +89,7 @@ func (e *external) unapplied() string {
 	if time.Since(e.memory.replacedAt) > pickUpWindow && e.hasWorker() {
 		return ""
 	}
-	return summary(rkeplan.Unapplied(e.cluster.Document))
+	return summary(rke1plan.Unapplied(e.cluster.Document))
 }
 
 func (e *external) hasWorker() bool {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
-	"github.com/providerclusters/provider-clusters/internal/renewal"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
 // tokenMemory saves listings, and tells strays from a token that dependants may still hold.

@@ -9,10 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
-	"github.com/providerclusters/provider-clusters/internal/rkeplan"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
 // work is what stands between a cluster and its spec.
@@ -77,7 +77,7 @@ func (e *external) plan(ctx context.Context, specErr error) error {
 }
 
 func (e *external) planCluster(ctx context.Context) error {
-	if err := e.resolveVersion(ctx, rkeplan.StoredVersion(e.cluster.Document), e.cluster.Version.Running); err != nil {
+	if err := e.resolveVersion(ctx, rke1plan.StoredVersion(e.cluster.Document), e.cluster.Version.Running); err != nil {
 		return err
 	}
 	plan, err := e.desired.Update(e.cluster.Document, e.state.Echo)
@@ -87,7 +87,7 @@ func (e *external) planCluster(ctx context.Context) error {
 	case plan.Body == nil:
 	case !e.canUpdate():
 		e.work.forbidden = []string{"managementPolicies lacks Update to change " + changes}
-	case plan.Replace && rkeplan.TriggerPending(e.cluster.Document) && !e.cluster.Failing():
+	case plan.Replace && rke1plan.TriggerPending(e.cluster.Document) && !e.cluster.Failing():
 		e.work.held = []string{"the change to " + changes + " waits for a rotation or restore to finish"}
 	default:
 		e.work.changes = plan.Changes
@@ -167,7 +167,7 @@ func (e *external) writeCluster(ctx context.Context) error {
 	return nil
 }
 
-func (e *external) replaceCluster(ctx context.Context, plan rkeplan.Plan) error {
+func (e *external) replaceCluster(ctx context.Context, plan rke1plan.Plan) error {
 	e.memory.replacedAt = time.Now()
 	stored, err := e.client.ReplaceCluster(ctx, e.cluster.ID, plan.Body)
 	if err != nil {

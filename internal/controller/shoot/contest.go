@@ -9,8 +9,8 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
-	"github.com/providerclusters/provider-clusters/internal/shootspec"
+	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
 // Each change to a spec starts an operation and may replace nodes, so a fight
@@ -21,7 +21,7 @@ const (
 )
 
 func (e *external) repairs() *rate.Limiter {
-	m := setup.Memory[memory](e.pass)
+	m := reconciler.Memory[memory](e.pass)
 	if m.repairs == nil {
 		m.repairs = rate.NewLimiter(rate.Every(repairInterval), repairBurst)
 	}

@@ -11,11 +11,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/gardener"
-	"github.com/providerclusters/provider-clusters/internal/connection"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
+	gardener "github.com/providerclusters/provider-clusters/internal/gardener/client"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
-	"github.com/providerclusters/provider-clusters/internal/renewal"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
 const defaultTTL = 24 * time.Hour
@@ -38,9 +38,9 @@ func (e *external) keepCredential(ctx context.Context) error {
 		return err
 	}
 	request := kubeconfigRequest(e.name, e.cr.Spec.ForProvider.Kubeconfig)
-	credential, err := e.pass.Secret.Keep(ctx, connection.Request{
+	credential, err := e.pass.Secret.Keep(ctx, connectionsecret.Request{
 		Terms: renewal.Digest(append(e.state.identity(), authority, request.TTL.String(), fmt.Sprint(request.Viewer))...),
-		Issue: func(ctx context.Context) (connection.Issued, error) {
+		Issue: func(ctx context.Context) (connectionsecret.Issued, error) {
 			issued, err := e.issue(ctx, request)
 			if err == nil && authority != "" && authorityIn(issued.Kubeconfig) != authority {
 				// Gardener reads the CA from a cache, which may be a moment behind ours.
@@ -53,12 +53,12 @@ func (e *external) keepCredential(ctx context.Context) error {
 	return err
 }
 
-func (e *external) issue(ctx context.Context, request gardener.KubeconfigRequest) (connection.Issued, error) {
+func (e *external) issue(ctx context.Context, request gardener.KubeconfigRequest) (connectionsecret.Issued, error) {
 	data, expiry, err := e.project.Kubeconfig(ctx, request)
 	if apierrors.IsForbidden(err) && !request.Viewer {
 		err = errors.Wrap(err, "a project's viewer needs kubeconfig.access: Viewer")
 	}
-	return connection.Issued{Kubeconfig: data, ExpiresAt: expiry}, explain(err)
+	return connectionsecret.Issued{Kubeconfig: data, ExpiresAt: expiry}, explain(err)
 }
 
 func authorityIn(data []byte) string {
@@ -84,7 +84,7 @@ func (e *external) authority(ctx context.Context) (string, error) {
 	if apierrors.IsForbidden(err) {
 		return "", nil
 	}
-	m := setup.Memory[memory](e.pass)
+	m := reconciler.Memory[memory](e.pass)
 	if c, found := watch.Get(e.project.namespace, name); found || err != nil || m.noAuthority {
 		m.noAuthority = m.noAuthority && !found
 		return c.authority, err

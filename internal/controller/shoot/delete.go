@@ -9,21 +9,21 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/gardener"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
-	"github.com/providerclusters/provider-clusters/internal/shootspec"
+	gardener "github.com/providerclusters/provider-clusters/internal/gardener/client"
+	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
-func (e *external) observeDeletion(ctx context.Context) (setup.Observation, error) {
+func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation, error) {
 	if e.live != nil {
-		return setup.Observation{Exists: true}, nil
+		return reconciler.Observation{Exists: true}, nil
 	}
 	left, err := e.ownOIDC(ctx)
 	if _, wished := e.oidc(); apierrors.IsForbidden(err) && !wished {
 		err = nil // A credential that may not read ConfigMaps has made none.
 	}
-	return setup.Observation{Exists: left != nil}, err
+	return reconciler.Observation{Exists: left != nil}, err
 }
 
 func (e *external) Delete(ctx context.Context) error {

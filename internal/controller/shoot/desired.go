@@ -12,7 +12,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/shootspec"
+	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
 )
 
 // wishOf translates a resource's settings into Gardener's terms.

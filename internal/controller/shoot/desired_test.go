@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/shootspec"
+	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
 )
 
 func TestWishOf(t *testing.T) {

@@ -14,22 +14,22 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/gardener"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	gardener "github.com/providerclusters/provider-clusters/internal/gardener/client"
+	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
-	"github.com/providerclusters/provider-clusters/internal/shootspec"
 )
 
 // outageGrace keeps a restart of the garden's API server from showing on every Shoot.
 const outageGrace = 5 * time.Second
 
 // Setup adds the Shoot controller.
-func Setup(ctx context.Context, env *setup.Environment) error {
-	return setup.Add(ctx, env, setup.Kind[*v1alpha1.Shoot]{
+func Setup(ctx context.Context, env *reconciler.Environment) error {
+	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.Shoot]{
 		Name: v1alpha1.ShootKind,
-		Connect: func(_ context.Context, pass *setup.Pass, cr *v1alpha1.Shoot) (setup.External, error) {
+		Connect: func(_ context.Context, pass *reconciler.Pass, cr *v1alpha1.Shoot) (reconciler.External, error) {
 			return &external{pass: pass, cr: cr, at: &cr.Status.AtProvider, name: meta.GetExternalName(cr)}, nil
 		},
 	})
@@ -37,7 +37,7 @@ func Setup(ctx context.Context, env *setup.Environment) error {
 
 // An external is one pass over one Shoot.
 type external struct {
-	pass *setup.Pass
+	pass *reconciler.Pass
 	cr   *v1alpha1.Shoot
 	at   *v1alpha1.ShootObservation
 	name string
@@ -61,30 +61,30 @@ type memory struct {
 	noAuthority bool
 }
 
-func (e *external) Observe(ctx context.Context) (setup.Observation, error) {
+func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
 	err := e.find(ctx)
 	if err != nil && e.pass.Deleting() && e.untouched() {
-		return setup.Observation{}, nil
+		return reconciler.Observation{}, nil
 	}
 	if err = e.withGrace(err); err != nil {
-		return setup.Observation{}, err
+		return reconciler.Observation{}, err
 	}
 	if e.pass.Deleting() {
 		return e.observeDeletion(ctx)
 	}
 	if e.live == nil {
-		return setup.Observation{}, e.observeAbsence()
+		return reconciler.Observation{}, e.observeAbsence()
 	}
 	if err := e.pass.Bind(ctx, e.binding()); err != nil {
-		return setup.Observation{}, err
+		return reconciler.Observation{}, err
 	}
 	// A mistake in forProvider must not let the kubeconfig run out.
 	e.credentialErr = e.keepCredential(ctx)
 	due, err := e.changeDue(ctx)
 	if err != nil || due && e.pass.Can(xpv2.ManagementActionUpdate) {
-		return setup.Observation{Exists: true}, err
+		return reconciler.Observation{Exists: true}, err
 	}
-	return setup.Observation{Exists: true, UpToDate: !due}, cmp.Or(e.failure, e.credentialErr)
+	return reconciler.Observation{Exists: true, UpToDate: !due}, cmp.Or(e.failure, e.credentialErr)
 }
 
 // find looks the Shoot up in the watch, and asks the garden before anything follows from its absence.
@@ -156,7 +156,7 @@ func (e *external) observeAbsence() error {
 }
 
 func (e *external) withGrace(err error) error {
-	m := setup.Memory[memory](e.pass)
+	m := reconciler.Memory[memory](e.pass)
 	if !remote.IsUnreachable(err) {
 		m.unreachableSince = time.Time{}
 		return err

@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/gardener"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
+	gardener "github.com/providerclusters/provider-clusters/internal/gardener/client"
+	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
-	"github.com/providerclusters/provider-clusters/internal/renewal"
-	"github.com/providerclusters/provider-clusters/internal/shootspec"
 )
 
 // annotationRevision, on the OIDC ConfigMap, is an opaque value that changes

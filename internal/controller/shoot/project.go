@@ -13,28 +13,28 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/gardener"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
+	"github.com/providerclusters/provider-clusters/internal/credentials"
+	gardener "github.com/providerclusters/provider-clusters/internal/gardener/client"
+	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
-	"github.com/providerclusters/provider-clusters/internal/providerconfig"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
-	"github.com/providerclusters/provider-clusters/internal/renewal"
-	"github.com/providerclusters/provider-clusters/internal/shootspec"
 )
 
 // A project is a pass's access to a Gardener project. Its watches are shared by all the project's Shoots.
 type project struct {
 	*gardener.Client
 
-	pass      *setup.Pass
-	config    *providerconfig.Config
+	pass      *reconciler.Pass
+	config    *credentials.Config
 	garden    *remote.Cluster
 	namespace string
 	shoots    *remote.Watch[shootJSON]
 }
 
-func openProject(ctx context.Context, pass *setup.Pass) (*project, error) {
+func openProject(ctx context.Context, pass *reconciler.Pass) (*project, error) {
 	config, err := pass.Config(ctx)
 	if err != nil {
 		return nil, err

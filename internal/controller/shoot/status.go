@@ -14,8 +14,8 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
 	"github.com/providerclusters/provider-clusters/internal/redact"
-	"github.com/providerclusters/provider-clusters/internal/shootspec"
 )
 
 // maxDescription bounds Gardener's texts, which can hold a whole Terraform log.

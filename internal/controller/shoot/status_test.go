@@ -9,7 +9,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/shootspec"
+	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
 )
 
 func TestReadiness(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/clients/gardener"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	gardener "github.com/providerclusters/provider-clusters/internal/gardener/client"
+	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
-	"github.com/providerclusters/provider-clusters/internal/shootspec"
 )
 
 // maxWrites bounds a pass: one of each kind of write, and a few that lose a race with Gardener.

@@ -14,9 +14,9 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
+	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
 )
 
 var (

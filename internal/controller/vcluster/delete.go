@@ -7,10 +7,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
+	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
 )
 
 func (e *external) onDelete() v1alpha1.VClusterDeletePolicy {
@@ -18,8 +18,8 @@ func (e *external) onDelete() v1alpha1.VClusterDeletePolicy {
 }
 
 // observeDeletion reads live, and needs neither the values nor the chart.
-func (e *external) observeDeletion(ctx context.Context) (setup.Observation, error) {
-	stranded := func(err error) (setup.Observation, error) {
+func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation, error) {
+	stranded := func(err error) (reconciler.Observation, error) {
 		return e.pass.Stranded(explainRefusal(err), e.onDelete().AbandonAfter, e.place.String()+" and its volume claims")
 	}
 	if err := e.connect(ctx); err != nil {
@@ -32,13 +32,13 @@ func (e *external) observeDeletion(ctx context.Context) (setup.Observation, erro
 	}
 	if state.Exists() {
 		_, err := e.claim(ctx, state)
-		return setup.Observation{Exists: true}, err
+		return reconciler.Observation{Exists: true}, err
 	}
 	left, err := e.leftovers(ctx)
 	if err != nil {
 		return stranded(err)
 	}
-	return setup.Observation{Exists: len(left) > 0}, nil
+	return reconciler.Observation{Exists: len(left) > 0}, nil
 }
 
 // leftovers returns what is to go after the release.

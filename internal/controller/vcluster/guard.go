@@ -9,7 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
+	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
 )
 
 var (

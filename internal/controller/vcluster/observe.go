@@ -10,20 +10,20 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
-	"github.com/providerclusters/provider-clusters/internal/reference"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 	"github.com/providerclusters/provider-clusters/internal/values"
+	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
 )
 
 // An external is one pass over one VCluster. Observe fills it for the other verbs.
 type external struct {
 	*controller
 
-	pass   *setup.Pass
+	pass   *reconciler.Pass
 	vc     *v1alpha1.VCluster
 	memory *memory
 
@@ -34,33 +34,33 @@ type external struct {
 
 // Observe publishes the kubeconfig before it reads the values, so that a
 // missing Secret or CLI does not keep a renewed certificate from its users.
-func (e *external) Observe(ctx context.Context) (setup.Observation, error) {
+func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
 	e.place = e.placeOf(e.vc)
 	e.pass.Hidden().Allow(e.place.namespace, e.place.name)
 	if e.pass.Deleting() {
 		return e.observeDeletion(ctx)
 	}
 	if err := cli.ValidateName(e.place.name); err != nil {
-		return setup.Observation{}, condition.Failf(v1alpha1.ReasonInvalidRelease, "%w; set the annotation crossplane.io/external-name", err)
+		return reconciler.Observation{}, condition.Failf(v1alpha1.ReasonInvalidRelease, "%w; set the annotation crossplane.io/external-name", err)
 	}
 	if err := e.connect(ctx); err != nil {
-		return setup.Observation{}, err
+		return reconciler.Observation{}, err
 	}
 	state, err := e.look(ctx)
 	if err != nil {
-		return setup.Observation{}, err
+		return reconciler.Observation{}, err
 	}
 	claim, err := e.claim(ctx, state)
 	if err != nil {
-		return setup.Observation{}, err
+		return reconciler.Observation{}, err
 	}
 	if state.Exists() {
 		if err := e.pass.Bind(ctx, e.place.binding()); err != nil {
-			return setup.Observation{}, err
+			return reconciler.Observation{}, err
 		}
 	}
 	if err := e.report(ctx, state); err != nil || e.pass.ObserveOnly() {
-		return setup.Observation{Exists: state.Exists(), UpToDate: true}, err
+		return reconciler.Observation{Exists: state.Exists(), UpToDate: true}, err
 	}
 	d, p, err := e.decide(ctx, state, claim)
 	if err == nil && p.why != "" {
@@ -71,7 +71,7 @@ func (e *external) Observe(ctx context.Context) (setup.Observation, error) {
 	// Until it has once been installed, another attempt is still part of creating it.
 	installed := state.Installed()
 	unfinished := claim == ownership.Owned && installed != nil && !installed.Succeeded()
-	return setup.Observation{Exists: state.Exists() && !unfinished, UpToDate: p.why == ""}, err
+	return reconciler.Observation{Exists: state.Exists() && !unfinished, UpToDate: p.why == ""}, err
 }
 
 // claim says what the resource may do with what is on the host. A free name is its own.
@@ -203,7 +203,7 @@ func (e *external) request(ctx context.Context) (request, error) {
 		}
 	}
 	var err error
-	if r.layers, _, err = reference.Values(ctx, e.pass.Reader, r.ValuesFrom); err != nil {
+	if r.layers, _, err = inputs.Values(ctx, e.pass.Reader, r.ValuesFrom); err != nil {
 		return r, err
 	}
 	for _, layer := range r.layers {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/credentials"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
-	"github.com/providerclusters/provider-clusters/internal/providerconfig"
-	"github.com/providerclusters/provider-clusters/internal/reference"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -24,9 +24,9 @@ const maxNesting = 4
 type place struct {
 	namespace, name string
 
-	host reference.Target
+	host inputs.Target
 	// config is set if the host is that of the provider config.
-	config *providerconfig.Config
+	config *credentials.Config
 }
 
 func (c *controller) placeOf(vc *v1alpha1.VCluster) place {
@@ -36,7 +36,7 @@ func (c *controller) placeOf(vc *v1alpha1.VCluster) place {
 
 func (p *place) String() string { return "virtual cluster " + p.namespace + "/" + p.name }
 
-func (p *place) findHost(ctx context.Context, r *reference.Reader, configs providerconfig.Loader, vc *v1alpha1.VCluster) (err error) {
+func (p *place) findHost(ctx context.Context, r *inputs.Reader, configs credentials.Loader, vc *v1alpha1.VCluster) (err error) {
 	if host := vc.Spec.ForProvider.Host; host != nil {
 		p.host, err = r.Target(ctx, vc, *host)
 		return errors.Wrap(err, "host")
@@ -92,7 +92,7 @@ type nestingKey struct{}
 // route lets others reach a VCluster whose address is a Service inside its host.
 // The way is worked out from the spec: the connection secret, which the
 // namespace's users can edit, must not aim the host's credential at another Service.
-func (c *controller) route(ctx context.Context, r *reference.Reader, target *reference.Target) error {
+func (c *controller) route(ctx context.Context, r *inputs.Reader, target *inputs.Target) error {
 	vc, ok := target.Cluster.Object.(*v1alpha1.VCluster)
 	if !ok {
 		return nil

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
+	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
 )
 
 // How long a revision may stay busy before its helm counts as dead. Ours never

@@ -6,7 +6,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
+	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
 )
 
 func TestPlan(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
-	"github.com/providerclusters/provider-clusters/internal/controller/setup"
-	"github.com/providerclusters/provider-clusters/internal/providerconfig"
-	"github.com/providerclusters/provider-clusters/internal/reference"
+	"github.com/providerclusters/provider-clusters/internal/credentials"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
+	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
 )
 
 // A pass may resume, upgrade and pause.
@@ -23,24 +23,24 @@ const passTimeout = 3*cli.DefaultTimeout + time.Minute
 type controller struct {
 	cli     *cli.CLI
 	queue   queue
-	configs providerconfig.Loader
-	options setup.Options
+	configs credentials.Loader
+	options reconciler.Options
 	// inControlPlane says that the provider is a pod of the cluster that InjectedIdentity leads to.
 	inControlPlane bool
 }
 
 // Setup adds the VCluster controller.
-func Setup(ctx context.Context, env *setup.Environment) error {
+func Setup(ctx context.Context, env *reconciler.Environment) error {
 	ownCluster := "https://" + net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))
 	c := &controller{
 		cli:     cli.NewCLI(cli.Options{Binary: env.Options.VClusterBinary, Helm: env.Options.HelmBinary}),
 		configs: env.Configs, options: env.Options, inControlPlane: env.Manager.GetConfig().Host == ownCluster,
 	}
 	go cli.Sweep(ctx)
-	return setup.Add(ctx, env, setup.Kind[*v1alpha1.VCluster]{
-		Name: v1alpha1.VClusterKind, Timeout: passTimeout, Hooks: reference.Hooks{Route: c.route},
-		Connect: func(_ context.Context, pass *setup.Pass, vc *v1alpha1.VCluster) (setup.External, error) {
-			return &external{controller: c, pass: pass, vc: vc, memory: setup.Memory[memory](pass)}, nil
+	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.VCluster]{
+		Name: v1alpha1.VClusterKind, Timeout: passTimeout, Hooks: inputs.Hooks{Route: c.route},
+		Connect: func(_ context.Context, pass *reconciler.Pass, vc *v1alpha1.VCluster) (reconciler.External, error) {
+			return &external{controller: c, pass: pass, vc: vc, memory: reconciler.Memory[memory](pass)}, nil
 		},
 	})
 }

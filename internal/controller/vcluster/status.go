@@ -6,8 +6,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
 )
 
 // describe fills in what the host says about the release.

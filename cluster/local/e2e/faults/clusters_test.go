@@ -11,8 +11,8 @@ import (
 
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
 	standin "github.com/providerclusters/provider-clusters/cluster/local/standin/rancher"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
 const publishes = "writeConnectionSecretToRef: {name: " + connectionSecret + "}, "

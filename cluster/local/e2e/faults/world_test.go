@@ -15,7 +15,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/local/standin/kubelet"
 	standin "github.com/providerclusters/provider-clusters/cluster/local/standin/rancher"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
 // A world is a control plane, its providers and every backend. The providers reach all of it through proxies.

@@ -10,7 +10,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
 	standin "github.com/providerclusters/provider-clusters/cluster/local/standin/rancher"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
 func TestFieldsAreSetRepairedAndRemoved(t *testing.T) {

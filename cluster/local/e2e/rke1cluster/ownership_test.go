@@ -12,7 +12,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
 	standin "github.com/providerclusters/provider-clusters/cluster/local/standin/rancher"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
 // existing makes a cluster as someone would in Rancher's UI, and returns the annotation that names it.

@@ -14,7 +14,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
-	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
+	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
 )
 
 // A shell runs the bare CLI as a person would, in one namespace of the host.

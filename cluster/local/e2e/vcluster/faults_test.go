@@ -10,7 +10,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/cluster/local/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
-	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
+	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
 )
 
 func TestDeletedPartsAreRepaired(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/standin/chart"
 	"github.com/providerclusters/provider-clusters/cluster/local/standin/kubelet"
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
-	cli "github.com/providerclusters/provider-clusters/internal/clients/vcluster"
+	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
 )
 
 // providersOwnVariable is in the provider's environment, and must not reach the CLI.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
 	standin "github.com/providerclusters/provider-clusters/cluster/local/standin/rancher"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
-	"github.com/providerclusters/provider-clusters/internal/rkeplan"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
 const configKey = "rancherKubernetesEngineConfig"
@@ -72,7 +72,7 @@ func (c *contract) run(t *testing.T) {
 	version, err := c.client.ServerVersion(t.Context())
 	harness.Check(t, err)
 	// An RKE1 cluster would keep a newer server from starting.
-	harness.Check(t, rkeplan.CheckServer(version))
+	harness.Check(t, rke1plan.CheckServer(version))
 
 	c.create(t)
 	t.Run("versions", c.versions)
@@ -116,7 +116,7 @@ func (c *contract) versions(t *testing.T) {
 	current, err := c.client.CurrentKubernetesVersions(t.Context())
 	harness.Check(t, err)
 	cluster, _ := c.read(t)
-	if stored := rkeplan.StoredVersion(cluster.Document); !slices.Contains(current, stored) {
+	if stored := rke1plan.StoredVersion(cluster.Document); !slices.Contains(current, stored) {
 		t.Fatalf("the default version %q is not among %q", stored, current)
 	}
 	for version, want := range map[string]bool{current[0]: true, "v9.9.9-rancher1-1": false} {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/providerclusters/provider-clusters/cluster/local/harness"
 	standin "github.com/providerclusters/provider-clusters/cluster/local/standin/rancher"
-	"github.com/providerclusters/provider-clusters/internal/clients/rancher"
-	"github.com/providerclusters/provider-clusters/internal/rkeplan"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
 // choices are fields of an RKE configuration, each with values that Rancher trims, converts, hides or drops.
@@ -69,14 +69,14 @@ func TestAnyChangeConvergesInOneWrite(t *testing.T) {
 	client, err := rancher.New(rancher.Config{URL: server.URL, Token: user.Token, CABundle: string(server.CA)})
 	harness.Check(t, err)
 	random := rand.New(rand.NewPCG(1, 7)) //nolint:gosec // Seeded on purpose.
-	desire := func(name string, config map[string]any) *rkeplan.Desired {
-		desired, err := rkeplan.New(rkeplan.Input{Owner: "owner", Name: name, Config: config})
+	desire := func(name string, config map[string]any) *rke1plan.Desired {
+		desired, err := rke1plan.New(rke1plan.Input{Owner: "owner", Name: name, Config: config})
 		harness.Check(t, err)
 		return desired
 	}
 	live, err := client.CreateCluster(t.Context(), desire("changing", nil).Create())
 	harness.Check(t, err)
-	var echo rkeplan.Echo
+	var echo rke1plan.Echo
 	for round := range 40 {
 		config := randomConfig(random)
 		desired := desire("changing", config)

@@ -1,0 +1,181 @@
+// Package connectionsecret writes connection secrets and keeps the credentials in them fresh. A Secret is
+// never empty, is written only when it differs, and is never written if it is someone else's.
+package connectionsecret
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
+)
+
+// A Pass is the reconcile pass in which a Publisher works.
+type Pass interface {
+	Resource() resource.ModernManaged
+	Mark() ownership.Mark
+	RequeueWithin(limit time.Duration)
+	Event(reason, message string)
+}
+
+// A Publisher writes one resource's connection secret. It lives as long as the resource.
+type Publisher struct {
+	writer client.Writer
+	reader *inputs.Reader
+	pass   Pass
+
+	// held is the latest credential, so that a failed write or a damaged Secret costs no new one.
+	held *issued
+	// tidiedFor is the Secret's name when older Secrets were last removed.
+	tidiedFor *string
+}
+
+// NewPublisher returns a Publisher that reads through the resource's own reader.
+func NewPublisher(writer client.Writer, reader *inputs.Reader) *Publisher {
+	return &Publisher{writer: writer, reader: reader}
+}
+
+// Begin starts a pass.
+func (p *Publisher) Begin(pass Pass) { p.pass = pass }
+
+// Wanted reports whether the resource asks for a connection secret and is not being deleted.
+func (p *Publisher) Wanted() bool {
+	return p.name() != "" && !meta.WasDeleted(p.pass.Resource())
+}
+
+func (p *Publisher) name() string {
+	if ref := p.pass.Resource().GetWriteConnectionSecretToReference(); ref != nil {
+		return ref.Name
+	}
+	return ""
+}
+
+// Read returns the connection secret, which the caller must not change, or nil if there is none.
+// It fails if a Secret of that name is someone else's.
+func (p *Publisher) Read(ctx context.Context) (*corev1.Secret, error) {
+	if p.name() == "" {
+		return nil, nil //nolint:nilnil // No Secret is no error.
+	}
+	secret, err := p.reader.Secret(ctx, p.pass.Resource().GetNamespace(), p.name())
+	if errors.Is(err, inputs.ErrMissing) {
+		return nil, nil //nolint:nilnil // No Secret is no error.
+	}
+	if err != nil {
+		return nil, err
+	}
+	if holder := holderOf(secret, p.pass.Mark()); holder != "" {
+		return nil, condition.Failf(v1alpha1.ReasonCannotPublish, "Secret %s already exists and %s; name another in writeConnectionSecretToRef, or delete it", secret.Name, holder)
+	}
+	return secret, nil
+}
+
+// holderOf says who else a Secret belongs to. UIDs are not compared, as a restore changes them.
+func holderOf(secret *corev1.Secret, mark ownership.Mark) string {
+	if controller := metav1.GetControllerOf(secret); controller != nil {
+		if controller.APIVersion == v1alpha1.SchemeGroupVersion.String() && controller.Kind == mark.Kind && controller.Name == mark.Name {
+			return ""
+		}
+		return "belongs to " + controller.Kind + " " + controller.Name
+	}
+	if stored, marked := secret.Annotations[ownership.AnnotationOwner]; marked && stored != mark.String() {
+		return "belongs to " + ownership.Describe(stored)
+	}
+	if secret.Type != resource.SecretTypeConnection {
+		return "is not a connection secret"
+	}
+	return ""
+}
+
+// Write makes data the whole content of the connection secret and adds annotations to it. It does nothing unless Wanted.
+func (p *Publisher) Write(ctx context.Context, data map[string][]byte, annotations map[string]string) error {
+	if !p.Wanted() {
+		return nil
+	}
+	current, err := p.Read(ctx)
+	if err != nil {
+		return err
+	}
+	secret := p.desired(current, data, annotations)
+	switch {
+	case current == nil:
+		err = p.writer.Create(ctx, secret)
+	case upToDate(current, secret, p.pass.Resource()):
+		return nil
+	default:
+		err = p.writer.Update(ctx, secret)
+	}
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || current != nil && apierrors.IsNotFound(err) {
+		return condition.Pendingf(v1alpha1.ReasonUpdating, "Secret %s changed while it was being written", p.name())
+	}
+	if err != nil {
+		return condition.Failf(v1alpha1.ReasonCannotPublish, "cannot write Secret %s: %v", p.name(), err) //nolint:errorlint // The control plane's answer must not pass for a cluster's.
+	}
+	p.reader.Wrote(secret)
+	return nil
+}
+
+func (p *Publisher) desired(current *corev1.Secret, data map[string][]byte, annotations map[string]string) *corev1.Secret {
+	owner, mark := p.pass.Resource(), p.pass.Mark()
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: owner.GetNamespace(), Name: p.name()}, Type: resource.SecretTypeConnection}
+	if current != nil {
+		secret = current.DeepCopy()
+	}
+	secret.Data = data
+	meta.AddAnnotations(secret, maps.Clone(annotations))
+	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, ownership.AnnotationOwner, mark.String())
+	metav1.SetMetaDataLabel(&secret.ObjectMeta, ownership.LabelOwnerID, mark.ID())
+	owners := []metav1.OwnerReference{*metav1.NewControllerRef(owner, v1alpha1.SchemeGroupVersion.WithKind(mark.Kind))}
+	for _, other := range secret.OwnerReferences {
+		if other.Controller == nil || !*other.Controller {
+			owners = append(owners, other)
+		}
+	}
+	secret.OwnerReferences = owners
+	return secret
+}
+
+func upToDate(current, desired *corev1.Secret, owner metav1.Object) bool {
+	return metav1.IsControlledBy(current, owner) && maps.EqualFunc(current.Data, desired.Data, bytes.Equal) &&
+		maps.Equal(current.Annotations, desired.Annotations) && maps.Equal(current.Labels, desired.Labels)
+}
+
+// Tidy deletes the resource's earlier connection secrets, which would go stale, once the present one is written.
+func (p *Publisher) Tidy(ctx context.Context) error {
+	name := p.name()
+	if p.tidiedFor != nil && *p.tidiedFor == name {
+		return nil
+	}
+	secrets, err := p.reader.SecretsOwnedBy(ctx, p.pass.Mark().ID())
+	if err != nil {
+		return err
+	}
+	for _, secret := range secrets {
+		if secret.Name == name || secret.Type != resource.SecretTypeConnection || !metav1.IsControlledBy(secret, p.pass.Resource()) {
+			continue
+		}
+		if successor, err := p.Read(ctx); name != "" && successor == nil {
+			return err
+		}
+		err := p.writer.Delete(ctx, secret.DeepCopy(), client.Preconditions{UID: &secret.UID, ResourceVersion: &secret.ResourceVersion})
+		if apierrors.IsConflict(err) {
+			return nil // Its change brings another pass.
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return condition.ControlPlanef(err, "cannot delete the earlier connection secret %s", secret.Name)
+		}
+	}
+	p.tidiedFor = &name
+	return nil
+}

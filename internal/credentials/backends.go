@@ -1,0 +1,115 @@
+package credentials
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
+	"k8s.io/client-go/rest"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/encoding/textenc"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
+	"github.com/providerclusters/provider-clusters/internal/remote"
+)
+
+const defaultTokenKey = "token"
+
+// Gardener is a project in a garden.
+type Gardener struct {
+	Namespace string
+	Access    remote.Access
+}
+
+// Rancher is a server and its token, which is trimmed.
+type Rancher struct {
+	v1alpha1.RancherServer
+
+	Token string
+}
+
+// Gardener returns the config's garden.
+func (c *Config) Gardener(ctx context.Context) (Gardener, error) {
+	block := c.spec.Gardener
+	if block == nil {
+		return Gardener{}, c.lacks("gardener")
+	}
+	target, err := c.target(ctx, block.Credentials)
+	if err != nil {
+		return Gardener{}, err
+	}
+	garden := Gardener{Namespace: block.Namespace, Access: target.Access}
+	garden.Access.Backend = "gardener"
+	if garden.Namespace == "" && target.Kubeconfig != nil {
+		garden.Namespace = target.Kubeconfig.Parts().Namespace
+	}
+	if garden.Namespace == "" {
+		return Gardener{}, condition.Failf(v1alpha1.ReasonInvalidConfig, "%s names no Gardener project; set its spec.gardener.namespace, or a namespace in the kubeconfig's context", c)
+	}
+	return garden, nil
+}
+
+// Rancher returns the config's Rancher server.
+func (c *Config) Rancher(ctx context.Context) (Rancher, error) {
+	block := c.spec.Rancher
+	if block == nil {
+		return Rancher{}, c.lacks("rancher")
+	}
+	ref := block.Credentials.SecretRef
+	if ref == nil {
+		return Rancher{}, c.lacks("rancher.credentials.secretRef")
+	}
+	dataKey := cmp.Or(ref.Key, defaultTokenKey)
+	data, err := c.reader.SecretKey(ctx, ref.Namespace, ref.Name, dataKey)
+	if err != nil {
+		return Rancher{}, errors.Wrap(err, c.described)
+	}
+	text, err := textenc.Decode(data)
+	token := strings.TrimSpace(string(text))
+	if err != nil || token == "" {
+		return Rancher{}, condition.Failf(v1alpha1.ReasonInvalidConfig, "%s: key %q of Secret %s/%s holds no token", c, dataKey, ref.Namespace, ref.Name)
+	}
+	_, secretPart, _ := strings.Cut(token, ":")
+	c.reader.Hide(token, secretPart)
+	return Rancher{RancherServer: block.RancherServer, Token: token}, nil
+}
+
+// VClusterHost returns the host of VClusters that name none.
+func (c *Config) VClusterHost(ctx context.Context) (inputs.Target, error) {
+	if c.spec.VCluster == nil {
+		return inputs.Target{}, errors.Wrap(c.lacks("vcluster"), "forProvider.host is not set")
+	}
+	return c.target(ctx, c.spec.VCluster.Credentials)
+}
+
+// ArgoCDNamespace returns where this namespace may register clusters.
+func (c *Config) ArgoCDNamespace() (string, error) {
+	block := c.spec.ArgoCD
+	if block == nil {
+		return "", c.lacks("argoCD")
+	}
+	if c.namespaced && block.Namespace != c.namespace {
+		return "", condition.Failf(v1alpha1.ReasonInvalidConfig, "spec.argoCD.namespace of %s must be its own namespace, %s; use a ClusterProviderConfig for any other", c, c.namespace)
+	}
+	return block.Namespace, c.RequireTrust("register clusters with Argo CD")
+}
+
+func (c *Config) lacks(field string) error {
+	return condition.Failf(v1alpha1.ReasonInvalidConfig, "%s has no spec.%s; add it, or name another config in providerConfigRef", c, field)
+}
+
+func (c *Config) target(ctx context.Context, credentials v1alpha1.Credentials) (inputs.Target, error) {
+	if credentials.Source == xpv2.CredentialsSourceInjectedIdentity {
+		name := string(credentials.Source)
+		return inputs.Target{Name: name, Access: remote.Access{Source: name, REST: func() (*rest.Config, error) { return rest.CopyConfig(c.own), nil }}}, nil
+	}
+	if credentials.SecretRef == nil {
+		return inputs.Target{}, c.lacks("*.credentials.secretRef")
+	}
+	target, err := c.reader.SecretTarget(ctx, credentials.SecretRef.Namespace, credentials.SecretRef.KeyReference, kubeconfig.Options{})
+	return target, errors.Wrap(err, c.described)
+}

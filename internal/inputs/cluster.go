@@ -1,0 +1,107 @@
+package inputs
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/condition"
+)
+
+// ErrClusterGone is in the error for a cluster resource that the API server has just said does not exist.
+var ErrClusterGone = errors.New("does not exist")
+
+// clusterKinds are the kinds that a ref or a selector can name.
+var clusterKinds = []string{v1alpha1.ExternalClusterKind, v1alpha1.RKE1ClusterKind, v1alpha1.ShootKind, v1alpha1.VClusterKind}
+
+// A Cluster is a resource of one of the four kinds that publish a kubeconfig.
+type Cluster struct {
+	Kind   string
+	Object resource.ModernManaged
+}
+
+// String returns <kind>/<name>.
+func (c Cluster) String() string { return c.Kind + "/" + c.Object.GetName() }
+
+// Cluster returns a cluster resource of the reader's namespace. One that does not exist gives a waiting error with ErrClusterGone.
+func (r *Reader) Cluster(ctx context.Context, ref v1alpha1.ClusterResourceReference) (Cluster, error) {
+	object, err := r.store.newObject(ref.Kind)
+	if err != nil {
+		return Cluster{}, err
+	}
+	managed, ok := object.(resource.ModernManaged)
+	if !ok || !slices.Contains(clusterKinds, ref.Kind) {
+		return Cluster{}, condition.Failf(v1alpha1.ReasonInvalidReference, "a %s is not a cluster", ref.Kind)
+	}
+	name := client.ObjectKey{Namespace: r.namespace, Name: ref.Name}
+	if err = r.Get(ctx, ref.Kind, name, object); apierrors.IsNotFound(err) {
+		err = r.store.live.Get(ctx, name, object)
+	}
+	switch {
+	case apierrors.IsNotFound(err), apimeta.IsNoMatchError(err):
+		return Cluster{}, condition.Waitf(v1alpha1.ReasonWaitingForCluster, "%s/%s %w", ref.Kind, ref.Name, ErrClusterGone)
+	case err != nil:
+		return Cluster{}, condition.ControlPlanef(err, "cannot read %s/%s", ref.Kind, ref.Name)
+	}
+	return Cluster{ref.Kind, managed}, nil
+}
+
+// Select returns the cluster resources that owner's selector matches, sorted by kind and name. It leaves out owner itself.
+func (r *Reader) Select(ctx context.Context, owner metav1.Object, selector v1alpha1.ClusterSelector) ([]Cluster, error) {
+	var matches []Cluster
+	for _, kind := range clusterKinds {
+		empty, err := r.store.scheme.New(v1alpha1.SchemeGroupVersion.WithKind(kind + "List"))
+		if runtime.IsNotRegisteredError(err) {
+			continue
+		}
+		list, ok := empty.(resource.ManagedList)
+		if !ok {
+			return nil, errors.Errorf("cannot make a list of %ss", kind)
+		}
+		if err := r.List(ctx, kind, list); err != nil {
+			return nil, err
+		}
+		for _, item := range list.GetItems() {
+			if managed, ok := item.(resource.ModernManaged); ok && item.GetUID() != owner.GetUID() && Matches(owner, selector, item) {
+				matches = append(matches, Cluster{kind, managed})
+			}
+		}
+	}
+	slices.SortFunc(matches, func(a, b Cluster) int { return strings.Compare(a.String(), b.String()) })
+	return matches, nil
+}
+
+// Matches reports whether owner's selector matches a candidate.
+func Matches(owner metav1.Object, selector v1alpha1.ClusterSelector, candidate metav1.Object) bool {
+	for label, wanted := range selector.MatchLabels {
+		if value, ok := candidate.GetLabels()[label]; !ok || value != wanted {
+			return false
+		}
+	}
+	return !selector.MatchControllerRef || meta.HaveSameController(owner, candidate)
+}
+
+// SelectOne returns the one cluster resource that owner's selector matches.
+func (r *Reader) SelectOne(ctx context.Context, owner metav1.Object, selector v1alpha1.ClusterSelector) (Cluster, error) {
+	matches, err := r.Select(ctx, owner, selector)
+	switch {
+	case err != nil:
+		return Cluster{}, err
+	case len(matches) == 0:
+		return Cluster{}, condition.Waitf(v1alpha1.ReasonWaitingForCluster, "the selector matches no cluster in this namespace")
+	case len(matches) > 1:
+		return Cluster{}, condition.Failf(v1alpha1.ReasonInvalidReference,
+			"the selector matches %d clusters, such as %s and %s, and one is needed; change their labels", len(matches), matches[0], matches[1])
+	}
+	return matches[0], nil
+}

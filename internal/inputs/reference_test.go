@@ -1,0 +1,136 @@
+package inputs
+
+import (
+	"context"
+	"io"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/redact"
+	"github.com/providerclusters/provider-clusters/internal/values"
+)
+
+func emptyStore() *Store {
+	return &Store{readers: map[key]map[*Reader]struct{}{}, contents: map[key]client.Object{}}
+}
+
+func object(namespace, name, version string, labels ...string) *metav1.PartialObjectMetadata {
+	o := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, ResourceVersion: version}}
+	for _, label := range labels {
+		metav1.SetMetaDataLabel(&o.ObjectMeta, label, "x")
+	}
+	return o
+}
+
+func TestAChangeWakesOnlyItsReaders(t *testing.T) {
+	dependencies := map[string]key{
+		"byName":  {kind: secretKind, namespace: "a", name: "one"},
+		"byLabel": {kind: secretKind, namespace: "a", label: "fleet"},
+		"byKind":  {kind: v1alpha1.ShootKind, namespace: "a"},
+		"config":  {kind: v1alpha1.ProviderConfigKind, namespace: "a", name: "one"},
+	}
+	edited := object("a", "one", "2")
+	edited.Generation++
+	cases := map[string]struct {
+		kind          string
+		before, after any
+		want          []string
+	}{
+		"Created":        {secretKind, nil, object("a", "one", "1"), []string{"byName"}},
+		"Resynced":       {secretKind, object("a", "one", "1"), object("a", "one", "1"), nil},
+		"LabelRemoved":   {secretKind, object("a", "two", "1", "fleet"), object("a", "two", "2"), []string{"byLabel"}},
+		"DeletedUnseen":  {secretKind, toolscache.DeletedFinalStateUnknown{Obj: object("a", "one", "1", "fleet")}, nil, []string{"byLabel", "byName"}},
+		"OtherNamespace": {secretKind, nil, object("b", "one", "1", "fleet"), nil},
+		"OtherKind":      {v1alpha1.ShootKind, nil, object("a", "one", "1"), []string{"byKind"}},
+		"ConfigCounted":  {v1alpha1.ProviderConfigKind, object("a", "one", "1"), object("a", "one", "2"), nil},
+		"ConfigEdited":   {v1alpha1.ProviderConfigKind, object("a", "one", "1"), edited, []string{"config"}},
+	}
+	for name, tc := range cases {
+		store := emptyStore()
+		var woken []string
+		for reader, k := range dependencies {
+			store.NewReader("a", func() { woken = append(woken, reader) }).depend(k)
+		}
+		store.changed(tc.kind, tc.before, tc.after)
+		slices.Sort(woken)
+		if diff := cmp.Diff(tc.want, slices.Compact(woken)); diff != "" {
+			t.Errorf("%s: -want, +woken:\n%s", name, diff)
+		}
+	}
+}
+
+func TestContentGoesWithItsLastReader(t *testing.T) {
+	store, k := emptyStore(), key{kind: secretKind, namespace: "a", name: "one"}
+	first, second := store.NewReader("a", func() {}), store.NewReader("a", func() {})
+	first.depend(k)
+	second.depend(k)
+	store.remember(k, object("a", "one", "10"))
+	store.remember(k, object("a", "one", "9"))
+
+	first.Begin(&redact.Set{})
+	first.Sweep()
+	if held := store.remembered(k); held == nil || held.GetResourceVersion() != "10" {
+		t.Errorf("With one reader left the store holds %v, want version 10", held)
+	}
+	second.Close()
+	store.remember(k, object("a", "one", "11"))
+	if len(store.readers)+len(store.contents) > 0 {
+		t.Errorf("With no reader left the store holds %v and %v", store.readers, store.contents)
+	}
+}
+
+func TestTheCacheKeepsNoContent(t *testing.T) {
+	full := object("a", "one", "1", "app", v1alpha1.Group+"/owner-id")
+	full.Annotations = map[string]string{"kubectl.kubernetes.io/last-applied-configuration": `{"data":{}}`}
+	got, _ := keepIdentity(full)
+	if diff := cmp.Diff(object("a", "one", "1", v1alpha1.Group+"/owner-id"), got); diff != "" {
+		t.Errorf("-want, +got:\n%s", diff)
+	}
+}
+
+// shelf holds Secrets. Reading any ConfigMap fails.
+type shelf map[string]map[string][]byte
+
+func (s shelf) SecretData(_ context.Context, name string) (map[string][]byte, error) {
+	if data, ok := s[name]; ok {
+		return data, nil
+	}
+	return nil, ErrMissing
+}
+
+func (shelf) ConfigMapData(context.Context, string) (map[string][]byte, error) {
+	return nil, io.ErrUnexpectedEOF
+}
+
+func TestOnlyAMissingOptionalSourceIsSkipped(t *testing.T) {
+	secrets := shelf{"prod": {"values.yaml": []byte("a: 1")}}
+	layers, absent, err := Values(t.Context(), secrets, []v1alpha1.ValuesSource{
+		{SecretRef: &v1alpha1.KeyReference{Name: "prod"}},
+		{SecretRef: &v1alpha1.KeyReference{Name: "prod", Key: "more"}, Optional: true},
+		{SecretRef: &v1alpha1.KeyReference{Name: "dev"}, Optional: true},
+		{Inline: new("a: 2")},
+	})
+	want := []values.Layer{{Name: "Secret prod key values.yaml", Data: []byte("a: 1"), Secret: true}, {Name: "valuesFrom[3]", Data: []byte("a: 2")}}
+	if diff := cmp.Diff(want, layers) + cmp.Diff([]string{"Secret prod key more", "Secret dev key values.yaml"}, absent); err != nil || diff != "" {
+		t.Errorf("got the error %v and -want, +got:\n%s", err, diff)
+	}
+
+	for _, tc := range []struct {
+		source v1alpha1.ValuesSource
+		want   error
+	}{
+		{v1alpha1.ValuesSource{SecretRef: &v1alpha1.KeyReference{Name: "dev"}}, ErrMissing},
+		{v1alpha1.ValuesSource{ConfigMapRef: &v1alpha1.KeyReference{Name: "base"}, Optional: true}, io.ErrUnexpectedEOF},
+	} {
+		if _, _, err := Values(t.Context(), secrets, []v1alpha1.ValuesSource{tc.source}); !errors.Is(err, tc.want) {
+			t.Errorf("got the error %v, want %v", err, tc.want)
+		}
+	}
+}

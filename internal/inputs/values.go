@@ -1,0 +1,71 @@
+package inputs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/values"
+)
+
+const defaultValuesKey = "values.yaml"
+
+// A DataReader reads the Secrets and ConfigMaps of one namespace. The error for a missing one holds ErrMissing.
+type DataReader interface {
+	SecretData(ctx context.Context, name string) (map[string][]byte, error)
+	ConfigMapData(ctx context.Context, name string) (map[string][]byte, error)
+}
+
+// Data returns the keys of whichever of a ConfigMap and a Secret is named, and describes it as "Secret prod".
+func Data(ctx context.Context, r DataReader, configMap, secret *v1alpha1.KeyReference) (data map[string][]byte, described string, err error) {
+	if secret != nil {
+		data, err = r.SecretData(ctx, secret.Name)
+		return data, secretKind + " " + secret.Name, err
+	}
+	if configMap == nil {
+		return nil, "", errors.New("set exactly one of inline, configMapRef and secretRef")
+	}
+	data, err = r.ConfigMapData(ctx, configMap.Name)
+	return data, configMapKind + " " + configMap.Name, err
+}
+
+// Values reads layers of values. It also returns the names of the optional ones that do not exist,
+// as they would have had them.
+func Values(ctx context.Context, r DataReader, sources []v1alpha1.ValuesSource) (layers []values.Layer, absent []string, err error) {
+	for i, source := range sources {
+		if source.Inline != nil {
+			layers = append(layers, values.Layer{Name: fmt.Sprintf("valuesFrom[%d]", i), Data: []byte(*source.Inline)})
+			continue
+		}
+		dataKey := cmp.Or(cmp.Or(source.SecretRef, source.ConfigMapRef, &v1alpha1.KeyReference{}).Key, defaultValuesKey)
+		data, described, err := Data(ctx, r, source.ConfigMapRef, source.SecretRef)
+		layer := values.Layer{Name: ValuesName(source), Secret: source.SecretRef != nil}
+		if err == nil {
+			layer.Data, err = Pick(data, described, dataKey)
+		}
+		switch {
+		case err == nil:
+			layers = append(layers, layer)
+		case source.Optional && errors.Is(err, ErrMissing):
+			absent = append(absent, layer.Name)
+		default:
+			return nil, nil, errors.Wrapf(err, "valuesFrom[%d]", i)
+		}
+	}
+	return layers, absent, nil
+}
+
+// ValuesName returns what Values calls a layer from a Secret or a ConfigMap. An inline one has no such name.
+func ValuesName(source v1alpha1.ValuesSource) string {
+	kind, ref := secretKind, source.SecretRef
+	if ref == nil {
+		kind, ref = configMapKind, source.ConfigMapRef
+	}
+	if ref == nil {
+		return ""
+	}
+	return kind + " " + ref.Name + " key " + cmp.Or(ref.Key, defaultValuesKey)
+}

@@ -1,0 +1,151 @@
+package client
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/pkg/errors"
+)
+
+var pageTitle = regexp.MustCompile(`(?is)<title>([^<]{1,120})</title>`)
+
+// APIError is a refusal that Rancher itself sent.
+type APIError struct {
+	Status  int
+	Code    string
+	Field   string
+	Message string
+}
+
+func (e *APIError) Error() string {
+	text := strings.TrimSpace(fmt.Sprintf("Rancher answered %d %s", e.Status, e.Code))
+	if e.Field != "" {
+		text += fmt.Sprintf(" for field %q", e.Field)
+	}
+	if e.Message != "" {
+		text += ": " + e.Message
+	}
+	switch {
+	case e.Status != http.StatusUnauthorized:
+	case strings.Contains(e.Message, "clusterID does not match"):
+		text += " (the API token is scoped to one cluster; create one with no scope)"
+	case strings.Contains(e.Message, "must authenticate"):
+		text += " (the API token is wrong, expired or deleted; replace it in the config's Secret)"
+	}
+	return text
+}
+
+// ForeignError is an answer that did not come from Rancher's API, such as a
+// load balancer's error page. It says nothing about the object asked for.
+type ForeignError struct {
+	URL    string
+	Status int
+	// Content describes the answer without quoting its body.
+	Content string
+}
+
+func (e *ForeignError) Error() string {
+	return fmt.Sprintf("%s answered %d %s with %s, not with Rancher's JSON; check the URL and any proxy in front of Rancher",
+		e.URL, e.Status, http.StatusText(e.Status), e.Content)
+}
+
+// ConnectionError is a request that got no whole answer.
+type ConnectionError struct {
+	URL string
+	Err error
+}
+
+func (e *ConnectionError) Unwrap() error { return e.Err }
+
+func (e *ConnectionError) Error() string {
+	cause := e.Err
+	if u := (*url.Error)(nil); errors.As(cause, &u) {
+		cause = u.Err
+	}
+	// The local port differs each time, and would make every message a new one.
+	if op := (*net.OpError)(nil); errors.As(cause, &op) {
+		cause = op.Err
+	}
+	text := fmt.Sprintf("no answer from Rancher at %s: %v", e.URL, cause)
+	if errors.As(e.Err, new(*tls.CertificateVerificationError)) {
+		text += " (set caBundle to the CA that signed Rancher's certificate)"
+	}
+	return text
+}
+
+// IsNotFound reports whether Rancher itself answered 404.
+func IsNotFound(err error) bool { return hasStatus(err, http.StatusNotFound) }
+
+// IsForbidden reports whether Rancher itself answered 403. To a standard user
+// that is also how an object looks that is very new, or gone.
+func IsForbidden(err error) bool { return hasStatus(err, http.StatusForbidden) }
+
+// IsUnauthorized reports whether Rancher refused the token.
+func IsUnauthorized(err error) bool { return hasStatus(err, http.StatusUnauthorized) }
+
+// IsConflict reports whether Rancher answered 409, as it does to a repeated name.
+func IsConflict(err error) bool { return hasStatus(err, http.StatusConflict) }
+
+func hasStatus(err error, status int) bool {
+	var api *APIError
+	return errors.As(err, &api) && api.Status == status
+}
+
+// HadNoEffect reports whether a failed write is certain to have changed nothing.
+func HadNoEffect(err error) bool {
+	var (
+		api     *APIError
+		foreign *ForeignError
+		op      *net.OpError
+	)
+	switch {
+	case errors.As(err, &api):
+		return api.Status/100 == 4
+	case errors.As(err, &foreign):
+		return foreign.Status == http.StatusTooManyRequests
+	case errors.As(err, &op):
+		return op.Op == "dial"
+	}
+	return errors.As(err, new(*tls.CertificateVerificationError))
+}
+
+func (c *Client) responseError(resp *response) error {
+	// The body's own status is a string in a 401 and a number elsewhere, so it is not read.
+	var body struct{ Type, Code, FieldName, Message string }
+	if json.Unmarshal(resp.body, &body) != nil || body.Type != "error" {
+		return c.foreignError(resp)
+	}
+	// Kubernetes appends a list of unrelated roles that changes from call to call.
+	message, _, _ := strings.Cut(body.Message, ": RBAC: ")
+	return &APIError{Status: resp.status, Code: body.Code, Field: body.FieldName, Message: c.hideToken(message)}
+}
+
+func (c *Client) foreignError(resp *response) error {
+	content := "other content"
+	location, err := url.Parse(resp.header.Get("Location"))
+	switch title := pageTitle.FindSubmatch(resp.body); {
+	case resp.status/100 == 3 && err == nil:
+		content = "a redirect to " + (&url.URL{Scheme: location.Scheme, Host: location.Host, Path: location.Path}).String()
+	case title != nil:
+		content = fmt.Sprintf("an HTML page titled %q", strings.Join(strings.Fields(string(title[1])), " "))
+	case strings.HasPrefix(http.DetectContentType(resp.body), "text/html"):
+		content = "an HTML page"
+	case len(resp.body) == 0:
+		content = "an empty body"
+	}
+	return &ForeignError{URL: c.URL(), Status: resp.status, Content: c.hideToken(content)}
+}
+
+func (c *Client) hideToken(text string) string {
+	secret := c.config.Token[strings.LastIndex(c.config.Token, ":")+1:]
+	if secret == "" {
+		return text
+	}
+	return strings.ReplaceAll(text, secret, "[redacted]")
+}

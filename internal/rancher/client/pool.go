@@ -1,0 +1,125 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/pkg/errors"
+)
+
+// Roles says what a pool's or a node's machines run.
+type Roles struct {
+	Etcd         bool `json:"etcd"`
+	ControlPlane bool `json:"controlPlane"`
+	Worker       bool `json:"worker"`
+}
+
+// Taint is put on a pool's nodes as they are created.
+type Taint struct {
+	Key    string `json:"key"`
+	Value  string `json:"value,omitempty"`
+	Effect string `json:"effect"`
+}
+
+// PoolSettings is the changeable part of a node pool, apart from its metadata.
+// Zero values are sent too: Rancher reads a missing quantity as 1.
+type PoolSettings struct {
+	Roles
+	HostnamePrefix          string  `json:"hostnamePrefix"`
+	NodeTemplateID          string  `json:"nodeTemplateId"`
+	Quantity                int     `json:"quantity"`
+	DeleteNotReadyAfterSecs int64   `json:"deleteNotReadyAfterSecs"`
+	NodeTaints              []Taint `json:"nodeTaints"`
+	// DrainBeforeDelete is nil where the server is too old to have it.
+	DrainBeforeDelete *bool `json:"drainBeforeDelete,omitempty"`
+}
+
+// NodePool is a set of like machines. It reads active whatever its nodes do.
+type NodePool struct {
+	Object
+	PoolSettings
+	ClusterID string `json:"clusterId"`
+}
+
+// poolBody is what may be written of a pool.
+type poolBody struct {
+	PoolSettings
+	Name        string            `json:"name"`
+	ClusterID   string            `json:"clusterId"`
+	Labels      map[string]string `json:"labels,omitzero"`
+	Annotations map[string]string `json:"annotations,omitzero"`
+}
+
+func (p NodePool) body() poolBody {
+	if p.NodeTaints == nil {
+		p.NodeTaints = []Taint{}
+	}
+	return poolBody{PoolSettings: p.PoolSettings, Name: p.Name, ClusterID: p.ClusterID, Labels: p.Labels, Annotations: p.Annotations}
+}
+
+// Node is one machine of a cluster.
+type Node struct {
+	Object
+	Roles
+	ClusterID string `json:"clusterId"`
+	// NodePoolID is empty for a machine that joined by the node command.
+	NodePoolID        string `json:"nodePoolId"`
+	NodeTemplateID    string `json:"nodeTemplateId"`
+	Hostname          string `json:"requestedHostname"`
+	IPAddress         string `json:"ipAddress"`
+	ExternalIPAddress string `json:"externalIpAddress"`
+}
+
+// Working reports whether the node is part of the cluster. One that was cordoned or drained still is.
+func (n Node) Working() bool {
+	return !n.Removing() && slices.Contains([]string{"active", "cordoned", "draining", "drained"}, n.State)
+}
+
+// Unavailable reports whether the node has joined the cluster and is now down, or only out of Rancher's sight.
+func (n Node) Unavailable() bool { return !n.Removing() && n.State == "unavailable" }
+
+// NodePools lists a cluster's pools.
+func (c *Client) NodePools(ctx context.Context, clusterID string) ([]NodePool, error) {
+	pools, err := list(ctx, c, "nodepools", url.Values{"clusterId": {clusterID}},
+		func(p NodePool) bool { return p.ClusterID == clusterID })
+	return pools, errors.Wrap(err, "cannot list node pools")
+}
+
+// CreateNodePool makes a pool with the ID <cluster>:<name>. A repeat is a conflict.
+func (c *Client) CreateNodePool(ctx context.Context, pool NodePool) error {
+	return errors.Wrapf(c.post(ctx, "nodepools", pool.body(), &NodePool{}), "cannot create node pool %s", pool.Name)
+}
+
+// UpdateNodePool stores a pool's settings, and its labels and annotations unless they are nil.
+func (c *Client) UpdateNodePool(ctx context.Context, pool NodePool) error {
+	req := request{method: http.MethodPut, collection: "nodepools", id: pool.ID, body: pool.body()}
+	return errors.Wrapf(c.call(ctx, req, &NodePool{}), "cannot update node pool %s", pool.ID)
+}
+
+// DeleteNodePool removes a pool and its machines, without draining them.
+func (c *Client) DeleteNodePool(ctx context.Context, id string) error {
+	return errors.Wrapf(c.remove(ctx, "nodepools", id), "cannot delete node pool %s", id)
+}
+
+// Nodes lists a cluster's machines.
+func (c *Client) Nodes(ctx context.Context, clusterID string) ([]Node, error) {
+	nodes, err := list(ctx, c, "nodes", url.Values{"clusterId": {clusterID}},
+		func(n Node) bool { return n.ClusterID == clusterID })
+	return nodes, errors.Wrap(err, "cannot list nodes")
+}
+
+// NodeTemplatesNamed lists the user's templates of that name; an admin sees everyone's.
+func (c *Client) NodeTemplatesNamed(ctx context.Context, name string) ([]Object, error) {
+	templates, err := list(ctx, c, "nodetemplates", url.Values{"name": {name}},
+		func(t Object) bool { return t.Name == name && !t.Removing() })
+	return templates, errors.Wrap(err, "cannot list node templates")
+}
+
+// NodeTemplate reads one template.
+func (c *Client) NodeTemplate(ctx context.Context, id string) (Object, error) {
+	var template Object
+	err := c.get(ctx, "nodetemplates", id, &template)
+	return template, errors.Wrapf(err, "cannot read node template %s", id)
+}

@@ -1,0 +1,94 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+)
+
+// Token is an API token of the client's user. Other users' tokens are not found.
+type Token struct {
+	Object
+	Description string `json:"description"`
+	// ClusterID is the token's scope. Without one it works on Rancher's whole API.
+	ClusterID string `json:"clusterId"`
+	UserID    string `json:"userId"`
+	// TTLMillis is the life that Rancher granted, which may be less than was asked. Zero is for ever.
+	TTLMillis int64 `json:"ttl"`
+	Expired   bool  `json:"expired"`
+	Enabled   *bool `json:"enabled"`
+	// Value is the secret <name>:<key>. Only CreateToken returns it.
+	Value string `json:"token"`
+}
+
+// Life is how long the token works from its creation. Zero is for ever.
+func (t Token) Life() time.Duration { return time.Duration(t.TTLMillis) * time.Millisecond }
+
+// Usable reports whether Rancher still accepts the token.
+func (t Token) Usable() bool { return !t.Expired && !t.Removing() && (t.Enabled == nil || *t.Enabled) }
+
+// TokenName is the public part of a token's value, or empty if it has none.
+func TokenName(value string) string {
+	if name, _, found := strings.Cut(value, ":"); found {
+		return name
+	}
+	return ""
+}
+
+// CreateToken mints a token that works on one cluster only.
+func (c *Client) CreateToken(ctx context.Context, clusterID, description string, ttl time.Duration) (Token, error) {
+	if clusterID == "" {
+		return Token{}, errors.New("cannot create a token without a cluster to scope it to")
+	}
+	body := map[string]any{"clusterId": clusterID, "description": description, "ttl": ttl.Milliseconds()}
+	var token Token
+	if err := c.post(ctx, "tokens", body, &token); err != nil {
+		return Token{}, errors.Wrap(err, "cannot create a token")
+	}
+	if token.ClusterID != clusterID || TokenName(token.Value) == "" {
+		if err := c.DeleteToken(ctx, token.ID); err != nil {
+			return Token{}, errors.Wrap(err, "cannot withdraw a token that Rancher did not scope to the cluster")
+		}
+		return Token{}, errors.Errorf("cannot create a token: Rancher returned none that is scoped to cluster %s", clusterID)
+	}
+	return token, nil
+}
+
+// Token reads one token, without its secret.
+func (c *Client) Token(ctx context.Context, name string) (Token, error) {
+	var token Token
+	err := c.get(ctx, "tokens", name, &token)
+	return token, errors.Wrap(err, "cannot read the token")
+}
+
+// Tokens lists all of the user's tokens. Rancher cannot filter them.
+func (c *Client) Tokens(ctx context.Context) ([]Token, error) {
+	tokens, err := list(ctx, c, "tokens", nil, func(Token) bool { return true })
+	return tokens, errors.Wrap(err, "cannot list tokens")
+}
+
+// DeleteToken revokes a token.
+func (c *Client) DeleteToken(ctx context.Context, name string) error {
+	return errors.Wrap(c.remove(ctx, "tokens", name), "cannot revoke the token")
+}
+
+// User identifies the Rancher user behind the client's token. It asks once.
+// If Rancher does not show the token to its own holder, the token's name stands for the user.
+func (c *Client) User(ctx context.Context) (string, error) {
+	if user := c.user.Load(); user != nil {
+		return *user, nil
+	}
+	var token Token
+	name := TokenName(c.config.Token)
+	if name != "" {
+		if err := c.get(ctx, "tokens", name, &token); err != nil && !IsNotFound(err) && !IsForbidden(err) {
+			return "", errors.Wrap(err, "cannot identify the Rancher user")
+		}
+	}
+	user := cmp.Or(token.UserID, name)
+	c.user.Store(&user)
+	return user, nil
+}

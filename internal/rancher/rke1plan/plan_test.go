@@ -1,0 +1,194 @@
+package rke1plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+)
+
+func parse(t *testing.T, text string) map[string]any {
+	t.Helper()
+	data, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	var document map[string]any
+	if err := decoder.Decode(&document); err != nil {
+		t.Fatal(err)
+	}
+	return document
+}
+
+func desire(t *testing.T, config string) *Desired {
+	t.Helper()
+	d, err := New(Input{Owner: "us", DefaultName: "prod", Config: parse(t, config)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+// created is a cluster that was created from one configuration, and now reads as another.
+func created(t *testing.T, from, shown string) map[string]any {
+	t.Helper()
+	live := desire(t, from).Create()
+	live[configKey] = parse(t, shown)
+	return live
+}
+
+func update(t *testing.T, d *Desired, live map[string]any, echo Echo) Plan {
+	t.Helper()
+	plan, err := d.Update(live, echo)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan
+}
+
+func TestWhatIsNotDrift(t *testing.T) {
+	for name, tc := range map[string]struct{ config, shown string }{
+		"defaults":         {`{}`, `{network: {plugin: canal, type: /v3/schemas/networkConfig}}`},
+		"trimming":         {`{addons: "a\n"}`, `{addons: a}`},
+		"conversion":       {`{services: {kubeApi: {extraArgs: {v: 2, p: false}}}}`, `{services: {kubeApi: {extraArgs: {v: "2", p: "false"}}}}`},
+		"hidden password":  {`{privateRegistries: [{url: a, password: p}]}`, `{privateRegistries: [{url: a, isDefault: false}]}`},
+		"hidden variable":  {`{services: {kubelet: {extraEnv: [A=1, AWS_SECRET_ACCESS_KEY=k]}}}`, `{services: {kubelet: {extraEnv: [A=1]}}}`},
+		"strategy":         {`{authentication: {strategy: x509}}`, `{authentication: {strategy: x509|webhook}}`},
+		"empty values":     {`{addons: "", addonsInclude: [], dns: {}, ingress: null}`, `{}`},
+		"a spent trigger":  {`{rotateEncryptionKey: true, rotateCertificates: {}}`, `{rotateEncryptionKey: false}`},
+		"exported markers": {`{network: {type: networkConfig}}`, `{network: {type: /v3/schemas/networkConfig}}`},
+	} {
+		if plan := update(t, desire(t, tc.config), created(t, tc.config, tc.shown), Echo{}); plan.Body != nil {
+			t.Errorf("%s: wants to write %q", name, plan.Changes)
+		}
+	}
+}
+
+func TestReplacements(t *testing.T) {
+	backups := func(retention string) string {
+		return `services: {etcd: {backupConfig: {enabled: true, intervalHours: 12, timeout: 300, retention: ` + retention + `}}}`
+	}
+	const drain = `{upgradeStrategy: {nodeDrainInput: {gracePeriod: 5, timeout: 9, ignoreDaemonSets: false}}}`
+	for name, tc := range map[string]struct{ before, shown, now, want string }{
+		"drift is undone":               {`{addons: a}`, `{addons: b}`, `{addons: a}`, `{addons: a}`},
+		"what we never set is kept":     {`{addons: a}`, `{addons: a, ` + backups("9") + `}`, `{}`, `{` + backups("9") + `}`},
+		"another's key in our map":      {`{network: {options: {a: x}}}`, `{network: {options: {a: x, b: z}}}`, `{}`, `{network: {options: {b: z}}}`},
+		"false is sent":                 {`{sshAgentAuth: true}`, `{sshAgentAuth: true}`, `{sshAgentAuth: false}`, `{sshAgentAuth: false}`},
+		"a new password is sent":        {`{bastionHost: {sshKey: a}}`, `{}`, `{bastionHost: {sshKey: b}}`, `{bastionHost: {sshKey: b}}`},
+		"secrets go with every replace": {`{bastionHost: {sshKey: a}}`, `{}`, `{bastionHost: {sshKey: a}, addons: a}`, `{bastionHost: {sshKey: a}, addons: a}`},
+		"a field leaves a list's item": {
+			`{privateRegistries: [{url: a, user: u}]}`, `{privateRegistries: [{url: a, user: u}]}`,
+			`{privateRegistries: [{url: a}]}`, `{privateRegistries: [{url: a}]}`,
+		},
+		"a cloud provider goes whole": {
+			`{cloudProvider: {awsCloudProvider: {global: {zone: a}}}}`, `{cloudProvider: {awsCloudProvider: {global: {zone: a, vpc: v}}}}`, `{}`, `{}`,
+		},
+		"backups go back to their defaults": {`{` + backups("9") + `}`, `{` + backups("9") + `}`, `{}`, `{` + backups("6") + `}`},
+		"a new block gets its defaults":     {`{}`, `{}`, `{services: {etcd: {backupConfig: {retention: 9}}}}`, `{` + backups("9") + `}`},
+		"draining goes back to its defaults": {
+			drain, drain, `{}`, `{upgradeStrategy: {nodeDrainInput: {gracePeriod: -1, timeout: 120, ignoreDaemonSets: true}}}`,
+		},
+		"a new trigger fires":       {`{}`, `{}`, `{rotateEncryptionKey: true}`, `{rotateEncryptionKey: true}`},
+		"a spent trigger stays out": {`{rotateEncryptionKey: true}`, `{}`, `{rotateEncryptionKey: true, addons: a}`, `{addons: a}`},
+		"the version stays":         {`{kubernetesVersion: v1, addons: a}`, `{kubernetesVersion: v1, addons: a}`, `{}`, `{kubernetesVersion: v1}`},
+	} {
+		plan := update(t, desire(t, tc.now), created(t, tc.before, tc.shown), Echo{})
+		want := parse(t, tc.want)
+		want["ignoreDockerVersion"] = true
+		if diff := cmp.Diff(any(want), plan.Body[configKey]); diff != "" || !plan.Replace {
+			t.Errorf("%s: replace %v (-want +got):\n%s", name, plan.Replace, diff)
+		}
+	}
+}
+
+func TestImportWritesOnlyTheRecord(t *testing.T) {
+	live := parse(t, `{name: old, labels: {team: a}, rancherKubernetesEngineConfig: {addons: a}}`)
+	plan := update(t, desire(t, `{addons: a, rotateEncryptionKey: true}`), live, Echo{})
+	if plan.Replace || plan.Body[configKey] != nil || plan.Body[nameKey] != "old" || !cmp.Equal(plan.Body[labelsKey], live[labelsKey]) {
+		t.Errorf("the import changes more than annotations: %+v", plan)
+	}
+}
+
+func TestARenameLeavesTheConfigurationOut(t *testing.T) {
+	d, err := New(Input{Owner: "us", Name: "new", Fields: map[string]any{descriptionKey: "text"}, Config: parse(t, `{addons: a}`)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan := update(t, d, created(t, `{addons: a}`, `{addons: a}`), Echo{})
+	if plan.Replace || plan.Body[configKey] != nil || plan.Body[nameKey] != "new" || plan.Body[descriptionKey] != "text" {
+		t.Errorf("got %+v", plan)
+	}
+}
+
+func TestWhatRancherIgnoredIsReportedAndNotResent(t *testing.T) {
+	const config = `{networking: {plugin: calico}, enableCriDockerd: false}`
+	d, live := desire(t, config), created(t, config, `{enableCriDockerd: true}`)
+	echo := d.Echo(live)
+	unknown, overridden := echo.Ignored()
+	if diff := cmp.Diff([][]string{{"rkeConfig.networking"}, {"rkeConfig.enableCriDockerd"}}, [][]string{unknown, overridden}); diff != "" {
+		t.Error(diff)
+	}
+	if plan := update(t, d, live, echo); plan.Body != nil {
+		t.Errorf("wants to write %q", plan.Changes)
+	}
+	if plan := update(t, d, live, Echo{}); plan.Body == nil {
+		t.Error("without the echo, the difference goes unseen")
+	}
+}
+
+func TestTheRecordHoldsNoValue(t *testing.T) {
+	annotations := stringMap(desire(t, `{bastionHost: {sshKey: hunter2, user: someone}}`).Create()[annotationsKey])
+	if record := annotations[RecordAnnotation]; record == "" || strings.Contains(record, "hunter2") || strings.Contains(record, "someone") {
+		t.Errorf("the record is %q", record)
+	}
+}
+
+func TestAnUnreadableRecordStopsThePlan(t *testing.T) {
+	for _, record := range []string{`{"v":2,"owner":"us"}`, `{`, `{"v":1,"paths":3}`} {
+		live := map[string]any{annotationsKey: map[string]any{RecordAnnotation: record}}
+		if _, err := desire(t, `{}`).Update(live, Echo{}); err == nil {
+			t.Errorf("%s was accepted", record)
+		}
+	}
+}
+
+func TestMetadata(t *testing.T) {
+	live := map[string]string{"ours": "1", "gone": "1", "theirs": "1", "cattle.io/creator": "norman"}
+	got, changed := Metadata(live, map[string]string{"ours": "2", "x.cattle.io/a": "1"}, []string{"ours", "gone", "cattle.io/creator"})
+	if diff := cmp.Diff(map[string]string{"ours": "2", "theirs": "1", "cattle.io/creator": "norman"}, got); diff != "" || !changed {
+		t.Errorf("changed %v:\n%s", changed, diff)
+	}
+}
+
+func TestUnapplied(t *testing.T) {
+	live := parse(t, `
+rancherKubernetesEngineConfig: {addons: b, rotateEncryptionKey: true, sshAgentAuth: false}
+localClusterAuthEndpoint: {enabled: true}
+appliedSpec:
+  localClusterAuthEndpoint: {enabled: false}
+  rancherKubernetesEngineConfig: {addons: a, prefixPath: /opt, nodes: [{address: x}]}`)
+	want := []string{"localClusterAuthEndpoint.enabled", "rkeConfig.addons", "rkeConfig.prefixPath", "rkeConfig.rotateEncryptionKey"}
+	if diff := cmp.Diff(want, Unapplied(live)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+// Anyone who may edit a cluster in Rancher can edit its record.
+func FuzzRecord(f *testing.F) {
+	f.Add(`{"v":1,"owner":"us","paths":["/rancherKubernetesEngineConfig/a~1b/c"]}`)
+	f.Add(`{"v":1,"owner":"us","paths":["","/","/name","/annotations","/rancherKubernetesEngineConfig"],"labels":[""]}`)
+	f.Add(`{"v":1,"owner":"us","paths":["name","/rancherKubernetesEngineConfig/kubernetesVersion/x"]}`)
+	f.Fuzz(func(t *testing.T, record string) {
+		live := created(t, `{}`, `{kubernetesVersion: v1, network: {plugin: canal}}`)
+		live[annotationsKey] = map[string]any{RecordAnnotation: record}
+		plan, err := desire(t, `{addons: a}`).Update(live, Echo{})
+		if err == nil && (lookup(plan.Body, path{configKey, "addons"}) != "a" || plan.Body[nameKey] != "prod" || StoredVersion(plan.Body) != "v1") {
+			t.Errorf("the plan lost the wanted field, the name or the version: %v", plan.Body)
+		}
+	})
+}

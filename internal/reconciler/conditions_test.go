@@ -1,0 +1,142 @@
+package reconciler
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/redact"
+	"github.com/providerclusters/provider-clusters/internal/remote"
+)
+
+const password = "correct-horse-battery"
+
+var (
+	errWaiting = condition.Waitf(v1alpha1.ReasonWaitingForInput, "no %s", password)
+	errFailed  = condition.Failf(v1alpha1.ReasonInvalidConfig, "bad %s", password)
+	errDown    = apierrors.NewServiceUnavailable("down")
+)
+
+// passAt returns a pass over a resource of a generation, which was Ready at generation 1.
+func passAt(generation int64) *Pass {
+	object := &v1alpha1.KubeconfigMerge{ObjectMeta: metav1.ObjectMeta{Generation: generation}}
+	object.SetManagementPolicies(xpv2.ManagementPolicies{xpv2.ManagementActionAll})
+	p := &Pass{object: object, hidden: &redact.Set{}, resident: &resident{}}
+	p.hidden.Add(password)
+	p.before.ready, p.before.synced = xpv2.Available().WithObservedGeneration(1), xpv2.ReconcileSuccess().WithObservedGeneration(1)
+	return p
+}
+
+func TestOutcome(t *testing.T) {
+	cases := map[string]struct {
+		generation int64
+		err        error
+		want       string
+	}{
+		"Waiting":                 {1, errWaiting, "False WaitingForInput, True ReconcileSuccess"},
+		"Unreachable":             {1, errDown, "False ClusterUnreachable, True ReconcileSuccess"},
+		"ConnectingAfterARestart": {1, remote.ErrConnecting, "True Available, True ReconcileSuccess"},
+		"ConnectingAfterAnEdit":   {2, remote.ErrConnecting, "False Connecting, True ReconcileSuccess"},
+		"FailedOnceInEffect":      {1, errFailed, "True Available, False InvalidConfig"},
+		"FailedAfterAnEdit":       {2, errFailed, "False InvalidConfig, False InvalidConfig"},
+		"Refused":                 {2, apierrors.NewUnauthorized("no"), "False CredentialRefused, False CredentialRefused"},
+		"ControlPlaneDown":        {1, condition.ControlPlanef(errDown, "cannot read"), "True Available, False ReconcileError"},
+	}
+	for name, tc := range cases {
+		p := passAt(tc.generation)
+		p.err = tc.err
+		ready, synced := p.outcome()
+		if got := fmt.Sprintf("%s %s, %s %s", ready.Status, ready.Reason, synced.Status, synced.Reason); got != tc.want {
+			t.Errorf("%s: got %s, want %s", name, got, tc.want)
+		}
+	}
+}
+
+func TestAnEditIsReadyOnlyOnceItIsInEffect(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	toss := func() bool { return random.IntN(2) == 0 }
+	errs := []error{nil, nil, nil, errWaiting, errFailed, errDown, remote.ErrConnecting, errors.New(password)}
+	for range 2000 {
+		p := passAt(2)
+		seen, said, deleting := Observation{Exists: toss(), UpToDate: toss()}, toss(), toss()
+		if said {
+			p.Ready()
+		}
+		if deleting {
+			p.object.SetDeletionTimestamp(new(metav1.Now()))
+		}
+		p.observed, p.err = true, errs[random.IntN(len(errs))]
+		p.expect(seen)
+
+		ready, synced := p.outcome()
+		earned := said && seen.Exists && seen.UpToDate && p.err == nil && !deleting
+		if earned != (ready.Status == corev1.ConditionTrue) || ready.ObservedGeneration != 2 || synced.ObservedGeneration != 2 ||
+			strings.Contains(ready.Message+synced.Message, password) {
+			t.Fatalf("With %+v, Ready said %v, deleting %v and the error %v, got %+v and %+v", seen, said, deleting, p.err, ready, synced)
+		}
+	}
+}
+
+func TestAMessageIsRedactedBeforeItIsCut(t *testing.T) {
+	for shift := range len(password) {
+		got := passAt(1).printable(strings.Repeat(".", shift) + strings.Repeat("é", maxMessageBytes/2-10) + password + strings.Repeat("é", 99))
+		if strings.Contains(got, password[:3]) || len(got) > maxMessageBytes+len("…") || !utf8.ValidString(got) {
+			t.Errorf("The message has %d bytes and ends in %q", len(got), got[len(got)-40:])
+		}
+	}
+}
+
+func TestRetriesBackOffAndYieldToADeadline(t *testing.T) {
+	p := passAt(1)
+	p.err = errWaiting
+	for i := range 100 {
+		if got, want := p.next(time.Minute, nil), min(shortestRetry<<min(i, 10), longestRetry); got != want {
+			t.Fatalf("Retry %d comes after %s, want %s", i, got, want)
+		}
+	}
+	p.err, p.observed = nil, true
+	if got := p.next(time.Minute, nil); got < 54*time.Second || got > time.Minute || p.resident.retries != 0 {
+		t.Errorf("At rest the next pass comes after %s, with %d retries on record", got, p.resident.retries)
+	}
+	p.RequeueWithin(5 * time.Second)
+	p.RequeueWithin(time.Hour)
+	if got := p.next(time.Minute, nil); got > 5*time.Second {
+		t.Errorf("With a deadline in 5 s the next pass comes after %s", got)
+	}
+}
+
+func TestStrandedWaits(t *testing.T) {
+	hour := &metav1.Duration{Duration: time.Hour}
+	cases := map[string]struct {
+		cause        error
+		abandonAfter *metav1.Duration
+		since        time.Duration
+	}{
+		"WithoutALimit":         {errDown, nil, 2 * time.Hour},
+		"WithinTheLimit":        {errDown, hour, 50 * time.Minute},
+		"WhileConnecting":       {remote.ErrConnecting, hour, 2 * time.Hour},
+		"ForTheControlPlane":    {condition.ControlPlanef(errDown, "cannot read"), hour, 2 * time.Hour},
+		"ForAMissingSecret":     {condition.Waitf(v1alpha1.ReasonWaitingForInput, "%w", inputs.ErrMissing), nil, 0},
+		"DespiteAnEarlierCount": {errDown, hour, 48 * time.Hour},
+	}
+	for name, tc := range cases {
+		p := passAt(1)
+		p.object.SetDeletionTimestamp(&metav1.Time{Time: time.Now().Add(-3 * time.Hour)})
+		p.Annotate(annotationUnreachableSince, time.Now().Add(-tc.since).Format(time.RFC3339))
+		if _, err := p.Stranded(tc.cause, tc.abandonAfter, "everything"); !errors.Is(err, tc.cause) {
+			t.Errorf("%s: got %v, want it to wait", name, err)
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package reconciler
+
+import (
+	"context"
+	"time"
+
+	xpcontroller "github.com/crossplane/crossplane-runtime/v2/pkg/controller"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/gate"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/customresourcesgate"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/statemetrics"
+	"github.com/pkg/errors"
+	"golang.org/x/time/rate"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/credentials"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/metrics"
+	"github.com/providerclusters/provider-clusters/internal/remote"
+)
+
+// Options are the flags that controllers need.
+type Options struct {
+	Poll             time.Duration
+	ProbeTimeout     time.Duration
+	MaxReconcileRate int
+	ControlPlaneID   string
+	// Shard selects the resources that this replica reconciles.
+	Shard labels.Selector
+
+	VClusterBinary, HelmBinary, ChartRoot string
+}
+
+// An Environment holds what all kinds share.
+type Environment struct {
+	Manager manager.Manager
+	Log     logging.Logger
+	Options Options
+	Configs credentials.Loader
+
+	references   *inputs.Store
+	pool         *remote.Pool
+	gate         *gate.Gate[schema.GroupVersionKind]
+	passes       *rate.Limiter
+	passMetrics  *managed.MRMetricRecorder
+	stateMetrics *statemetrics.MRStateMetrics
+}
+
+// NewEnvironment builds the shared pieces. The manager's cache must have inputs.CacheOptions.
+func NewEnvironment(ctx context.Context, mgr manager.Manager, log logging.Logger, options Options) (*Environment, error) {
+	references, err := inputs.NewStore(ctx, mgr.GetCache(), mgr.GetAPIReader(), mgr.GetScheme())
+	if err != nil {
+		return nil, err
+	}
+	env := &Environment{
+		Manager: mgr, Log: log, Options: options, Configs: credentials.Loader{ControlPlane: mgr.GetConfig()},
+		references: references,
+		// Connections that closed ahead of the passes would have them report healthy clusters as unreachable.
+		pool:         remote.NewPool(context.WithoutCancel(ctx), remote.Options{Poll: options.Poll, ProbeTimeout: options.ProbeTimeout}),
+		gate:         new(gate.Gate[schema.GroupVersionKind]),
+		passes:       rate.NewLimiter(rate.Limit(options.MaxReconcileRate), 10*options.MaxReconcileRate),
+		passMetrics:  managed.NewMRMetricRecorder(),
+		stateMetrics: statemetrics.NewMRStateMetrics(),
+	}
+	for _, collector := range append(metrics.Collectors(), env.passMetrics, env.stateMetrics) {
+		if err := ctrlmetrics.Registry.Register(collector); err != nil {
+			return nil, errors.Wrap(err, "cannot register metrics")
+		}
+	}
+	err = customresourcesgate.Setup(mgr, xpcontroller.Options{Logger: log, Gate: env.gate, Groups: []string{v1alpha1.Group}})
+	return env, errors.Wrap(err, "cannot watch CRDs")
+}
+
+// WhenServed calls start once the CRDs of all the kinds are served, which may be long after the provider has started.
+func (e *Environment) WhenServed(ctx context.Context, start func() error, kinds ...string) error {
+	// What is served already is watched before any controller runs, so that no selector sees half of the kinds.
+	if err := e.activate(ctx, kinds); apimeta.IsNoMatchError(err) {
+		e.Log.Info("Waiting for CRDs to be installed or activated", "kinds", kinds)
+	} else if err != nil {
+		return err
+	}
+	gvks := make([]schema.GroupVersionKind, len(kinds))
+	for i, kind := range kinds {
+		gvks[i] = v1alpha1.SchemeGroupVersion.WithKind(kind)
+	}
+	e.gate.Register(func() {
+		// Discovery can lag behind a CRD that has just been established.
+		err := wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+			return e.activate(ctx, kinds) == nil, nil
+		})
+		if err == nil {
+			err = start()
+		}
+		if err != nil && ctx.Err() == nil {
+			// A runnable that fails stops the manager, and with it the process.
+			_ = e.Manager.Add(manager.RunnableFunc(func(context.Context) error { return errors.Wrapf(err, "cannot start the %s controller", kinds[0]) }))
+		}
+	}, gvks...)
+	return nil
+}
+
+func (e *Environment) activate(ctx context.Context, kinds []string) error {
+	for _, kind := range kinds {
+		if err := e.references.Activate(ctx, kind); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Environment) inShard(object metav1.Object) bool {
+	return e.Options.Shard.Matches(labels.Set(object.GetLabels()))
+}
