@@ -57,7 +57,7 @@ linters:
             - {pkg: github.com/stretchr/testify, desc: use tables and cmp.Diff}
             - {pkg: github.com/onsi, desc: use tables and cmp.Diff}
         product:
-          files: ["!**/cluster/local/**", "!**/cluster/garden/**"]
+          files: ["!**/cluster/**"]
           deny:
             - {pkg: github.com/providerclusters/provider-clusters/cluster, desc: the local stack and its stand-ins are never shipped}
         below-the-api:
@@ -133,5 +133,5 @@ linters:
       - path: _test\.go$
         linters: [funlen, gocognit]
       # Tests and the local stack run programs and read files that they name themselves.
-      - path: (_test\.go$|(^|/)cluster/(local|garden)/)
+      - path: (_test\.go$|(^|/)cluster/(local|garden|images|test)/)
         linters: [gosec]

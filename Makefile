@@ -1,7 +1,8 @@
 # Needs only Go and make. Other programs are installed on first use, in the user's cache folder.
 
-LOCAL := cluster/local
-TOOL := go -C $(LOCAL) run ./cmd/tool
+# The module of the local stack, the packager and the end-to-end tests.
+CLUSTER := cluster
+TOOL := go -C $(CLUSTER) run ./local/cmd/tool
 
 # The packaged provider is static. Building everything else the same way leaves
 # two compilations of the dependencies: this one and the race detector's.
@@ -9,7 +10,7 @@ export CGO_ENABLED ?= 0
 
 # The race detector needs a C compiler.
 RACE ?= $(if $(shell command -v $$(go env CC)),-race)
-E2E ?= ./e2e/...
+E2E ?= ./test/e2e/...
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
@@ -20,7 +21,7 @@ help: ## List the targets
 
 demo: ## Show the provider at work on local API servers, then clean up
 	@echo "Compiling. With empty caches, this and Gardener take several minutes."
-	@go -C $(LOCAL) build -ldflags='-s -w' -o ../../.cache/bin/demo ./cmd/demo
+	@go -C $(CLUSTER) build -ldflags='-s -w' -o ../.cache/bin/demo ./local/cmd/demo
 	@.cache/bin/demo $(STAY)
 
 dev: STAY := --stay
@@ -39,11 +40,11 @@ test: test-unit test-e2e ## Run all tests
 test-unit: ## Run the unit tests, with the race detector
 	$(if $(RACE),,@echo "No C compiler was found, so the race detector is off.")
 	$(if $(RACE),CGO_ENABLED=1) go test $(RACE) -vet=off -timeout=15m ./...
-	cd $(LOCAL) && go test -vet=off -timeout=15m $$(go list ./... | grep -v /e2e/)
+	cd $(CLUSTER) && go test -vet=off -timeout=15m $$(go list ./... | grep -v /e2e/)
 
 # Go's test cache does not know that these tests depend on the provider's binary.
-test-e2e: test-tools ## Run the end-to-end tests; E2E=./e2e/shoot picks a package, ARGS adds flags
-	go -C $(LOCAL) test -count=1 -vet=off -timeout=30m $(E2E) $(ARGS)
+test-e2e: test-tools ## Run the end-to-end tests; E2E=./test/e2e/shoot picks a package, ARGS adds flags
+	go -C $(CLUSTER) test -count=1 -vet=off -timeout=30m $(E2E) $(ARGS)
 
 test-tools:
 	@$(TOOL) etcd kube-apiserver kube-controller-manager kubectl helm provider garden >/dev/null
@@ -51,12 +52,12 @@ test-tools:
 # Linters that follow facts through dependencies would analyse all of Gardener for the sake of two small files.
 lint: ## Run golangci-lint on every module; PKGS=./internal/x/... picks packages of the root module
 	lint=$$($(TOOL) golangci-lint) && "$$lint" run $(or $(PKGS),./... && \
-		(cd $(LOCAL) && "$$lint" run ./...) && \
+		(cd $(CLUSTER) && "$$lint" run ./...) && \
 		(cd cluster/garden && "$$lint" run --enable-only=errcheck,errorlint,gocritic,ineffassign,misspell,revive ./...))
 
 vet: ## Run go vet on every module
 	go vet ./...
-	go -C $(LOCAL) vet ./...
+	go -C $(CLUSTER) vet ./...
 	go -C cluster/garden vet ./...
 
 generate: ## Regenerate the API's methods and the CRDs
@@ -70,7 +71,7 @@ check-versions: ## Fail if the modules disagree on a dependency's version
 
 tidy: ## Tidy every module
 	go mod tidy
-	go -C $(LOCAL) mod tidy
+	go -C $(CLUSTER) mod tidy
 	go -C cluster/garden mod tidy
 
 reviewable: generate check-versions vet lint test ## Generate, then run every check

@@ -16,4 +16,4 @@ awk '
 		file[$1] = FILENAME
 	}
 	END { exit failed }
-' go.mod cluster/local/go.mod cluster/garden/go.mod
+' go.mod cluster/go.mod cluster/garden/go.mod

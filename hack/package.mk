@@ -3,7 +3,7 @@
 
 package push: export VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-dev)
 
-XPKG = go run -C cluster/local ./cmd/xpkg
+XPKG = go run -C cluster ./images/cmd/xpkg
 
 .PHONY: package push
 

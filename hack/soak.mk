@@ -6,4 +6,4 @@ FAULTS ?= 200
 
 soak: SEED ?= $(shell date +%s)
 soak: ## Inject FAULTS faults into work in flight; SEED repeats a run's choices
-	go -C $(LOCAL) test -count=1 -vet=off -timeout=0 -v -run='^TestFaults$$' ./e2e/faults -seed=$(SEED) -faults=$(FAULTS)
+	go -C $(CLUSTER) test -count=1 -vet=off -timeout=0 -v -run='^TestFaults$$' ./test/e2e/faults -seed=$(SEED) -faults=$(FAULTS)

@@ -25,7 +25,7 @@ jobs:
         go-version: 1.26.x
         cache-dependency-path: |
           go.sum
-          cluster/local/go.sum
+          cluster/go.sum
     - name: Cache Gardener, Crossplane and the other programs
       uses: actions/cache@v4
       with:

@@ -19,7 +19,7 @@ func Root() (string, error) {
 		return "", errors.Wrap(err, "cannot find the working directory")
 	}
 	for dir := start; ; dir = filepath.Dir(dir) {
-		if exists(filepath.Join(dir, "cluster", "local", "go.mod")) {
+		if exists(filepath.Join(dir, "cluster", "go.mod")) {
 			return dir, nil
 		}
 		if dir == filepath.Dir(dir) {

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
-	"github.com/providerclusters/provider-clusters/cluster/local/standin/rancher"
+	"github.com/providerclusters/provider-clusters/cluster/test/standin/rancher"
 )
 
 func init() {

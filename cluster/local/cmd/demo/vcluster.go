@@ -11,9 +11,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
-	"github.com/providerclusters/provider-clusters/cluster/local/standin"
-	"github.com/providerclusters/provider-clusters/cluster/local/standin/kubelet"
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
+	"github.com/providerclusters/provider-clusters/cluster/test/standin"
+	"github.com/providerclusters/provider-clusters/cluster/test/standin/kubelet"
 )
 
 func init() {

@@ -1,0 +1,96 @@
+package crossplane_test
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/providerclusters/provider-clusters/cluster/test/framework"
+)
+
+// This test takes the steps of Argo CD's sync itself: apply a wave, wait for
+// Healthy, go on, and at the end compare what is live with the files.
+func TestArgoCDRecipe(t *testing.T) {
+	e, b := withBackends(t)
+	application := exampleObject(t, e, "argocd/application.yaml")
+	argo := framework.Bind(t, e.Cluster.Cluster, application.GetNamespace())
+	e.Cluster = framework.Bind(t, e.Cluster.Cluster, application.Str("spec.destination.namespace"))
+	claimFile, registrationFile := example(e, "argocd/team-a/claim.yaml"), example(e, "argocd/team-a/registration.yaml")
+	e.Kubectl("apply", "-f", example(e, "argocd/providerconfig.yaml"))
+
+	claim := composite{e, t, claimKind, "prod", "Shoot"}
+	e.Kubectl("apply", "-f", claimFile)
+	framework.Check(t, isHealth(t, "Progressing")(e.Get(claim.kind, claim.name)))
+	name := claim.waitHealth("Healthy").Str("status.cluster.name")
+
+	e.Kubectl("apply", "-f", registrationFile)
+	e.WaitFor("KubeconfigMerge", "argocd", isHealth(t, "Healthy"))
+	framework.Check(t, framework.Contains(e.Kubectl("get", "managed"), "kubeconfigmerge.", "PUBLISHED"))
+	registered := generatedClusters(t, argo, exampleObject(t, e, "argocd/team-a/applicationset.yaml"))
+	if len(registered) != 1 || string(registered[0]["name"]) != "team-a.prod-claim" {
+		t.Fatalf("Want the ApplicationSet to find team-a.prod-claim alone, got %d clusters", len(registered))
+	}
+	framework.Check(t, connect(t, registered[0]))
+	e.Kubectl("diff", "-f", claimFile, "-f", registrationFile)
+	if generation := e.Reconcile("KubeconfigMerge", "argocd").GetGeneration(); generation != 1 {
+		t.Errorf("The merge's spec was written to: it is at generation %d", generation)
+	}
+
+	// Gardener is slow to roll a change out, and the next wave must wait for it.
+	shoot := b.garden.Gardenlet.Shoot(b.project.Namespace, name).Hold()
+	claim.set("{nodes: 4}")
+	framework.Consistently(t, 5*time.Second, func() error { return isHealth(t, "Progressing")(e.Get(claim.kind, claim.name)) })
+	shoot.Release()
+	claim.waitHealth("Healthy")
+}
+
+// The checks share their scripts through YAML anchors, which kubectl has to expand.
+func TestHealthChecksPatchArgoCDsConfigMap(t *testing.T) {
+	t.Parallel()
+	e := onCrossplane(t)
+	e.PutConfigMap("argocd-cm", "url", "https://argocd.example.com")
+	e.Kubectl("patch", "configmap", "argocd-cm", "--patch-file", example(e, "argocd/health.yaml"))
+	patched := e.Get("ConfigMap", "argocd-cm")
+	if patched.Str("data.url") == "" {
+		t.Error("The patch removed another setting")
+	}
+	for _, kind := range []string{"clusters.m.crossplane.io_VCluster", "platform.example.org_TeamCluster"} {
+		framework.Check(t, framework.Contains(patched.Str("data", "resource.customizations.health."+kind), "observedGeneration"))
+	}
+}
+
+// generatedClusters returns the data of the Secrets that an ApplicationSet's cluster generator selects.
+func generatedClusters(t *testing.T, argo *framework.Cluster, applicationSet framework.Object) []map[string][]byte {
+	t.Helper()
+	selector, _ := applicationSet.Field("spec.generators.0.clusters.selector.matchLabels").(map[string]any)
+	if len(selector) == 0 {
+		t.Fatal("The ApplicationSet selects no clusters")
+	}
+	var clusters []map[string][]byte
+	for _, secret := range argo.List("Secret") {
+		matches := secret.GetLabels()["argocd.argoproj.io/secret-type"] == "cluster"
+		for key, value := range selector {
+			matches = matches && secret.GetLabels()[key] == value
+		}
+		if matches {
+			clusters = append(clusters, argo.Secret(secret.GetName()))
+		}
+	}
+	return clusters
+}
+
+func connect(t *testing.T, cluster map[string][]byte) error {
+	t.Helper()
+	var config struct {
+		Token string               `json:"bearerToken"`
+		TLS   rest.TLSClientConfig `json:"tlsClientConfig"`
+	}
+	framework.Check(t, json.Unmarshal(cluster["config"], &config))
+	client, err := kubernetes.NewForConfig(&rest.Config{Host: string(cluster["server"]), BearerToken: config.Token, TLSClientConfig: config.TLS})
+	framework.Check(t, err)
+	return errors.Wrap(client.CoreV1().RESTClient().Get().Resource("secrets").Do(t.Context()).Error(), "cannot use the registered credential")
+}

@@ -1,0 +1,111 @@
+package crossplane_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework"
+)
+
+func alertRules(t *testing.T, e *framework.Env) []byte {
+	t.Helper()
+	rules, err := yaml.Marshal(exampleObject(t, e, "monitoring/alerts.yaml").Field("spec"))
+	framework.Check(t, err)
+	return rules
+}
+
+func TestAlertsFire(t *testing.T) {
+	t.Parallel()
+	promtool, err := exec.LookPath("promtool")
+	if err != nil {
+		t.Skip("Install Prometheus's promtool to evaluate the alert rules")
+	}
+	cases, err := os.ReadFile(filepath.Join("testdata", "alerts_test.yaml"))
+	framework.Check(t, err)
+	cmd := exec.CommandContext(t.Context(), promtool, "test", "rules", "cases.yaml")
+	cmd.Dir = t.TempDir()
+	framework.Check(t, stack.WriteFiles(cmd.Dir, map[string][]byte{"rules.yaml": alertRules(t, framework.Bare(t)), "cases.yaml": cases}))
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, out)
+	}
+}
+
+func TestProviderServesWhatTheAlertsUse(t *testing.T) {
+	t.Parallel()
+	e := onCrossplane(t)
+	target := applyBundle(t, e)
+	target.Patch("ConfigMap", "hello", "{data: {to: nobody}}")
+	target.WaitField("ConfigMap", "hello", "data.to", "WORLD")
+
+	namespace := fmt.Sprintf("namespace=%q", e.Namespace)
+	served := map[string][]string{
+		"provider_clusters_credential_expiry_timestamp_seconds": {`kind="ExternalCluster"`, namespace, `name="target"`},
+		"provider_clusters_drift_repairs_total":                 {`kind="ManifestBundle"`, namespace, `name="hello"`},
+		"provider_clusters_cluster_healthy":                     {`source="`, e.Namespace},
+		"provider_clusters_remote_requests_total":               {`backend="cluster"`, `method="PATCH"`, `code="200"`},
+		"crossplane_managed_resource_exists":                    {`gvk="`, "ManifestBundle"},
+		"crossplane_managed_resource_synced":                    {`gvk="`, "ManifestBundle"},
+	}
+	for _, name := range regexp.MustCompile(`(provider_clusters|crossplane)_\w+`).FindAllString(string(alertRules(t, e)), -1) {
+		patiently(t, func() error {
+			if e.Provider.Metric(name, served[name]...) <= 0 {
+				return errors.Errorf("want a sample of %s with %v", name, served[name])
+			}
+			return nil
+		})
+	}
+}
+
+func TestPodMonitorFindsThePod(t *testing.T) {
+	t.Parallel()
+	monitor, pod := exampleObject(t, framework.Bare(t), "monitoring/podmonitor.yaml"), installed(t).pod
+	const label = "app.kubernetes.io/name"
+	if want, got := monitor.Str("spec.selector.matchLabels", label), pod.Deployment.Spec.Template.Labels[label]; want == "" || want != got {
+		t.Errorf("The monitor selects %q, and the pod has %q", want, got)
+	}
+	port := monitor.Str("spec.podMetricsEndpoints.0.port")
+	if !slices.ContainsFunc(pod.Container().Ports, func(p corev1.ContainerPort) bool {
+		return p.Name == port && slices.Contains(pod.Container().Args, fmt.Sprint("--metrics-bind-address=:", p.ContainerPort))
+	}) {
+		t.Errorf("The pod serves no metrics on a port %q: %v", port, pod.Container().Ports)
+	}
+}
+
+// applyBundle has the provider publish a kubeconfig, render a template and apply
+// it to a cluster, which it returns.
+func applyBundle(t *testing.T, e *framework.Env) *framework.Cluster {
+	t.Helper()
+	target := inside(t, e)
+	e.PutSecret("admin", "kubeconfig", target.Kubeconfig())
+	e.Applyf(`
+kind: ExternalCluster
+metadata: {name: target}
+spec:
+  forProvider: {secretRef: {name: admin}}
+  writeConnectionSecretToRef: {name: target}
+---
+kind: ManifestBundle
+metadata: {name: hello}
+spec:
+  forProvider:
+    cluster: {ref: {kind: ExternalCluster, name: target}}
+    namespace: %s
+    templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: hello}, data: {to: {{ upper .to }} }}"}]
+    values: {to: world}
+`, e.Namespace)
+	e.WaitFor("ExternalCluster", "target", isHealth(t, "Healthy"))
+	e.WaitReady("ManifestBundle", "hello")
+	target.WaitField("ConfigMap", "hello", "data.to", "WORLD")
+	checkColumns(t, e, "ExternalCluster", "ManifestBundle")
+	return target
+}

@@ -1,0 +1,134 @@
+package manifestbundle
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/cluster/test/framework"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
+)
+
+// usage returns the resident bytes, and the processor time so far, of a process and its children.
+func usage(pid int) (memory int, cpu time.Duration) {
+	const parent, user, system, childUser, childSystem, resident, tick = 1, 11, 12, 13, 14, 21, 10 * time.Millisecond
+	files, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, file := range files {
+		stat, err := os.ReadFile(file)
+		if err != nil {
+			continue // It has ended.
+		}
+		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+		field := func(i int) int { n, _ := strconv.Atoi(fields[i]); return n }
+		if file == fmt.Sprintf("/proc/%d/stat", pid) || field(parent) == pid {
+			memory += field(resident) * os.Getpagesize()
+			cpu += time.Duration(field(user)+field(system)+field(childUser)+field(childSystem)) * tick
+		}
+	}
+	return memory, cpu
+}
+
+func aliasBomb() string {
+	text := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	for i := 1; i < 12; i++ {
+		text += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+	}
+	return text
+}
+
+// It runs alone, as the runaways would otherwise wait for the processor for as long as the other tests take.
+func TestRunawayFailsItsOwnBundleAlone(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it reads memory and processor time from /proc")
+	}
+	e := framework.New(t)
+	f := &fixture{Env: e, t: t}
+	f.aimAt(e.Target())
+	pid := f.OwnProvider().PID()
+	runaways := map[string]string{
+		"until":    "{{ until 2000000000 }}",
+		"repeat":   `{{ repeat 2000000000 "x" }}`,
+		"include":  `{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`,
+		"silent":   "{{ range 2000000000 }}{{ range 2000000000 }}{{ end }}{{ end }}",
+		"doubling": `{{ $s := "x" }}{{ range 40 }}{{ $s = print $s $s }}{{ end }}`,
+		"output":   `{{ $m := repeat 1000000 "x" }}{{ range 70 }}# {{ $m }}` + "\n{{ end }}",
+		"objects":  "{{ range 10001 }}\n" + configMaps("c{{ . }}") + "{{ end }}",
+		"nesting":  `{{ repeat 100000 "[" }}`,
+		"aliases":  aliasBomb(),
+	}
+	for name, template := range runaways {
+		f.put(name, template)
+	}
+	f.put("app", configMaps("a"))
+
+	peak := 0
+	framework.Within(t, 3*framework.Timeout, func() error {
+		for range 10 {
+			memory, _ := usage(pid)
+			peak = max(peak, memory)
+			time.Sleep(20 * time.Millisecond)
+		}
+		for _, bundle := range f.List(kind) {
+			if !bundle.Ready() && bundle.Condition("Synced").Reason != "RenderFailed" {
+				return errors.New(bundle.Summary())
+			}
+		}
+		return nil
+	})
+	for name := range runaways {
+		f.WaitNotSynced(kind, name, "RenderFailed", "templates[0]")
+	}
+	f.wantConfigMaps("a")
+	if t.Logf("The provider and its children peaked at %d MiB", peak>>20); peak >= 512<<20 {
+		t.Error("want less than 512 MiB")
+	}
+
+	// A refused render is not tried again, also when a poll comes.
+	_, before := usage(pid)
+	f.Reconcile(kind, "silent")
+	framework.Consistently(t, 3*time.Second, func() error {
+		if _, now := usage(pid); now-before > time.Second {
+			return errors.Errorf("it has used %s of processor time since the refusals", now-before)
+		}
+		return nil
+	})
+}
+
+// longNames renders ConfigMaps whose names do not compress.
+func longNames(count, length int) string {
+	return fmt.Sprintf(`{{ range $i := until %d }}{{ $n := "c" }}{{ range 4 }}{{ $n = print $n (sha256sum (print $i $n)) }}{{ end }}`+"\n%s{{ end }}",
+		count, configMaps(fmt.Sprintf("{{ trunc %d $n }}", length)))
+}
+
+func TestStatusOfAHugeFailureCanBeSaved(t *testing.T) {
+	f := start(t)
+	f.proxy().Inject(faultproxy.Match{Writes: true}, faultproxy.Answer(http.StatusUnprocessableEntity))
+	f.put("app", longNames(5000, 200))
+	bundle := f.WaitNotSynced(kind, "app", "ApplyFailed")
+	counts, changes := plan(bundle)
+	want(t, "plan", [3]int64{5000, 0, 0}, counts)
+	want(t, "listed changes", 50, len(changes))
+	stored, err := json.Marshal(bundle.Object)
+	framework.Check(t, err)
+	if len(stored) > 1<<20 {
+		t.Errorf("the bundle takes %d bytes", len(stored))
+	}
+	f.remove("app")
+}
+
+func TestInventoryThatCannotBeSavedIsRefusedBeforeAnyWrite(t *testing.T) {
+	f := start(t)
+	f.put("app", longNames(10000, 253))
+	f.WaitNotSynced(kind, "app", "TooLarge")
+	f.wantNone("write", f.requests().Writes())
+	f.remove("app")
+}

@@ -1,0 +1,107 @@
+package manifestbundle
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework"
+)
+
+// thousand renders 200 objects of each of five kinds. The value edit is in one of them.
+const thousand = `{{ range $i := until 200 }}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: o{{ $i }} }, data: {key: {{ eq $i 7 | ternary $.edit "value" }} } }
+---
+{apiVersion: v1, kind: Secret, metadata: {name: o{{ $i }} }, stringData: {key: value} }
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: o{{ $i }} } }
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: o{{ $i }} }, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: o{{ $i }} }, subjects: [{kind: ServiceAccount, name: o{{ $i }} }],
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: o{{ $i }} } }
+{{ end }}`
+
+// work leaves out the health probes, whose number follows the time that a test takes.
+func work(requests stack.Requests) stack.Requests {
+	return requests.Where(func(r stack.Request) bool { return r.URI != "/readyz" && r.Name != "kube-system" })
+}
+
+func (f *fixture) wantAtMost(what string, limit int, requests stack.Requests) {
+	f.t.Helper()
+	if f.t.Logf("%s: %d requests", what, len(requests)); len(requests) > limit {
+		f.t.Errorf("want at most %d, ending in:%s", limit, requests[max(0, len(requests)-20):])
+	}
+}
+
+func TestRequestsFollowWhatChanged(t *testing.T) {
+	f := start(t)
+	provider := f.OwnProvider()
+	f.ready("app", thousand, "values: {edit: one}")
+	f.Reconcile(kind, "app")
+	f.wantAtMost("The first apply", 1050, f.requests())
+	want(t, "writes of the first apply", 1000, len(f.requests().Writes()))
+
+	since := time.Now()
+	f.ready("app", thousand, "values: {edit: two}")
+	f.Reconcile(kind, "app")
+	f.wantAtMost("An edit", 5, f.requests().Since(since))
+	want(t, "writes of an edit", 1, len(f.requests().Since(since).Writes()))
+
+	since = time.Now()
+	f.target.Patch("ConfigMap", "o7", "data: {key: drifted}")
+	f.target.WaitField("ConfigMap", "o7", "data.key", "two")
+	f.WaitReady(kind, "app")
+	f.Reconcile(kind, "app")
+	f.wantAtMost("A repair", 5, f.requests().Since(since))
+
+	since = time.Now()
+	f.wantAtRest("app")
+	f.wantNone("request at rest", work(f.requests().Since(since)))
+
+	since = time.Now()
+	provider.Restart()
+	f.wantAtRest("app")
+	f.WaitReady(kind, "app")
+	f.wantNone("write after a restart", f.requests().Since(since).Writes())
+	f.wantAtMost("A restart", 50, f.requests().Since(since))
+}
+
+func TestBundleAtRestDoesNotWriteToTheControlPlane(t *testing.T) {
+	f := start(t)
+	provider := f.OwnProvider("--poll=200ms")
+	f.ready("app", configMaps("a"))
+	f.put("waiting", deployment("web", 1, "image: web"))
+	f.WaitNotReady(kind, "waiting", "Unhealthy")
+	f.Reconcile(kind, "waiting")
+	f.Reconcile(kind, "app")
+	since := time.Now()
+	provider.Restart()
+	framework.Eventually(t, func() error {
+		if passes := provider.Metric("controller_runtime_reconcile_total"); passes < 12 {
+			return errors.Errorf("want 12 passes, got %v", passes)
+		}
+		return nil
+	})
+	f.wantNone("write to the control plane", f.Requests().In(f.Namespace).Since(since).Writes())
+	f.wantNone("write to the target", f.requests().Since(since).Writes())
+}
+
+func TestBundlesOfOneClusterShareDiscoveryAndWatches(t *testing.T) {
+	f := start(t)
+	const bundles = 20
+	for i := range bundles {
+		f.put(fmt.Sprint("app", i), configMaps(fmt.Sprint("c", i)))
+	}
+	for i := range bundles {
+		f.WaitReady(kind, fmt.Sprint("app", i))
+	}
+	discovery := f.requests().Where(func(r stack.Request) bool { return r.Resource == "" && strings.HasPrefix(r.URI, "/api") })
+	f.wantAtMost("Discovery", 3, discovery)
+	f.wantAtMost("Watches", 2, f.requests().Verb("watch"))
+}

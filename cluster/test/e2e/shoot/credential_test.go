@@ -1,0 +1,196 @@
+package shoot_test
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/pki"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
+)
+
+func (f *fixture) nextKubeconfig(old []byte) (kubeconfig []byte) {
+	f.t.Helper()
+	framework.Eventually(f.t, func() error {
+		if kubeconfig = f.Secret("access")["kubeconfig"]; bytes.Equal(kubeconfig, old) {
+			return errors.New("the kubeconfig is still the old one")
+		}
+		return nil
+	})
+	return kubeconfig
+}
+
+func (f *fixture) wantLife(shoot framework.Object, want time.Duration) {
+	f.t.Helper()
+	expiry, err := time.Parse(time.RFC3339, shoot.Str("status.atProvider.credentialExpiresAt"))
+	if life := time.Until(expiry); err != nil || life > want || life < want-5*time.Minute {
+		f.t.Errorf("The kubeconfig has %s to live (%v), want %s", life, err, want)
+	}
+}
+
+// waitMerged waits until the merged kubeconfig has the Shoot's present credential.
+func (f *fixture) waitMerged() {
+	f.t.Helper()
+	framework.Eventually(f.t, func() error {
+		if !bytes.Contains(f.Secret("fleet")["kubeconfig"], base64.StdEncoding.AppendEncode(nil, f.Secret("access")["clientCert"])) {
+			return errors.New("the merge has another certificate")
+		}
+		return nil
+	})
+}
+
+// awaitAPIServer waits for the end of an operation that starts an API server, which a busy machine makes slow.
+func (f *fixture) awaitAPIServer(name, path, want string) {
+	f.t.Helper()
+	framework.Within(f.t, 4*framework.Timeout, func() error {
+		shoot, err := f.garden.Find(kind, name)
+		return cmp.Or(err, framework.Contains(shoot.Str(path), want))
+	})
+}
+
+func TestKubeconfigsWorkAndTheirUsersFollow(t *testing.T) {
+	f := start(t)
+	gardenlet := f.garden.Shoot("prod").WithAPIServer()
+	f.apply("prod", withSecret, forProvider(`kubeconfig: {ttl: 48h}`))
+	f.awaitAPIServer("prod", "status.lastOperation.state", "Succeeded")
+	f.wantLife(f.WaitReady(kind, "prod"), 24*time.Hour) // The garden's limit.
+	admin := f.Secret("access")["kubeconfig"]
+	f.KubectlWith(admin, "create", "namespace", "proof")
+
+	f.Apply(`{kind: KubeconfigMerge, metadata: {name: fleet}, spec: {writeConnectionSecretToRef: {name: fleet}, forProvider: {sources: [{ref: {kind: Shoot, name: prod}}]}}}`)
+	deliver := func(greeting string) {
+		t.Helper()
+		f.Applyf(`{kind: ManifestBundle, metadata: {name: app}, spec: {forProvider: {cluster: {ref: {kind: Shoot, name: prod}}, namespace: proof,
+  templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: hello}, data: {greeting: %s}}"}]}}}`, greeting)
+		f.WaitReady("ManifestBundle", "app")
+		f.WaitReady("KubeconfigMerge", "fleet")
+		f.waitMerged()
+		framework.Check(t, framework.Contains(f.KubectlWith(f.Secret("fleet")["kubeconfig"], "get", "configmap", "hello", "--namespace=proof", "--output=yaml"), greeting))
+	}
+	deliver("first")
+
+	// A renewal interrupts neither: a condition that had been false would have a new transition time.
+	bundle, merge, since := f.Get("ManifestBundle", "app"), f.Get("KubeconfigMerge", "fleet"), time.Now()
+	f.settle("prod", withSecret, forProvider(`kubeconfig: {ttl: 12h}`))
+	admin = f.nextKubeconfig(admin)
+	f.waitMerged()
+	for _, user := range []framework.Object{bundle, merge} {
+		f.Reconcile(user.GetKind(), user.GetName())
+		f.want(f.Get(user.GetKind(), user.GetName()), "status.conditions", jsonAt(user, "status.conditions"))
+	}
+	if writes := f.garden.ShootCluster("prod", "proof").Requests().Since(since).Writes(); len(writes) > 0 {
+		t.Errorf("A renewal led to writes: %s", writes)
+	}
+
+	gardenlet.RotateCA()
+	f.awaitAPIServer("prod", "status.credentials.rotation.certificateAuthorities.phase", "Completed")
+	framework.Eventually(t, func() error {
+		_, err := f.TryKubectl(f.nextKubeconfig(admin), "get", "namespace", "proof")
+		return err
+	})
+	deliver("second")
+	f.Delete("ManifestBundle", "app")
+	f.WaitGone("ManifestBundle", "app")
+
+	f.settle("prod", withSecret, forProvider(`kubeconfig: {access: Viewer, ttl: 1h}`))
+	f.wantLife(f.Get(kind, "prod"), time.Hour)
+	viewer := f.Secret("access")["kubeconfig"]
+	framework.Eventually(t, func() error {
+		_, err := f.TryKubectl(viewer, "get", "namespace", "proof")
+		return err
+	})
+	if _, err := f.TryKubectl(viewer, "delete", "namespace", "proof"); err == nil || framework.Contains(err.Error(), "forbidden") != nil {
+		t.Errorf("A viewer's deletion gave %v", err)
+	}
+
+	since = time.Now()
+	f.Delete("Secret", "access")
+	f.WaitSecret("access", "kubeconfig")
+	f.wantRest("prod", since)
+}
+
+// grantOnly shortens the life that the garden reports, as it grants no less than ten minutes.
+func grantOnly(life time.Duration) faultproxy.Fault {
+	return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		r.Header.Del("Accept-Encoding")
+		reply := httptest.NewRecorder()
+		forward.ServeHTTP(reply, r)
+		var answer map[string]any
+		_ = json.Unmarshal(reply.Body.Bytes(), &answer) // What is illegible fails the test later.
+		if status, ok := answer["status"].(map[string]any); ok {
+			status["expirationTimestamp"] = time.Now().Add(life).Format(time.RFC3339)
+		}
+		maps.Copy(w.Header(), reply.Header())
+		w.Header().Del("Content-Length")
+		w.WriteHeader(reply.Code)
+		_ = json.NewEncoder(w).Encode(answer) //nolint:errchkjson // The client may have left.
+	}
+}
+
+func TestRenewalGoesByTheGrantedExpiry(t *testing.T) {
+	f := start(t)
+	const life = 9 * time.Second
+	f.proxy().Inject(faultproxy.Match{Path: "adminkubeconfig", Times: 1}, grantOnly(life))
+	f.apply("prod", withSecret)
+	f.nextKubeconfig(f.WaitSecret("access", "kubeconfig"))
+	f.wantRest("prod", time.Now())
+	f.wantLife(f.WaitReady(kind, "prod"), 24*time.Hour)
+	minted := f.requests(time.Time{}).Resource("shoots/adminkubeconfig")
+	if len(minted) != 2 || minted[1].Time.Sub(minted[0].Time) < life/2 {
+		t.Errorf("Want one renewal, after two thirds of the life, got %s", minted)
+	}
+}
+
+// repeatFirstAnswer gives the second request the answer to the first, as a server with a stale cache would.
+func repeatFirstAnswer() faultproxy.Fault {
+	var first atomic.Pointer[httptest.ResponseRecorder]
+	return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		if first.Load() == nil {
+			reply := httptest.NewRecorder()
+			forward.ServeHTTP(reply, r)
+			first.Store(reply)
+		}
+		reply := first.Load()
+		maps.Copy(w.Header(), reply.Header())
+		w.WriteHeader(reply.Code)
+		_, _ = w.Write(reply.Body.Bytes()) // The client may have left.
+	}
+}
+
+func TestANewCAOrAddressBringsANewKubeconfig(t *testing.T) {
+	f := start(t)
+	proxy := f.proxy()
+	f.settle("prod")
+	f.garden.WaitField(kind, "prod", "status.conditions.0.status", "True")
+	f.garden.Shoot("prod").Ignore()
+	if minted := f.requests(time.Time{}).Resource("shoots/adminkubeconfig"); len(minted) > 0 {
+		t.Errorf("With no connection secret, the provider sent %s", minted)
+	}
+
+	stale := proxy.Inject(faultproxy.Match{Path: "adminkubeconfig", Times: 2}, repeatFirstAnswer())
+	f.settle("prod", withSecret)
+	bundle := slices.Concat(f.Secret("access")["clusterCA"], pki.NewCA("next").Cert)
+	f.garden.PutConfigMap("prod.ca-cluster", "ca.crt", string(bundle))
+	f.WaitFor("Secret", "access", func(secret framework.Object) error {
+		return framework.Contains(secret.Str("data.clusterCA"), base64.StdEncoding.EncodeToString(bundle))
+	})
+	if stale.Hits() != 2 {
+		t.Errorf("The stale answer was not given: %d requests", stale.Hits())
+	}
+
+	const moved = "https://api.moved.example.org"
+	f.garden.PatchStatus(kind, "prod", `status: {advertisedAddresses: [{name: external, url: "`+moved+`"}]}`)
+	f.WaitField(kind, "prod", "status.atProvider.endpoint", moved)
+	f.wantRest("prod", time.Now())
+}

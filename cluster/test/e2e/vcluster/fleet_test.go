@@ -1,0 +1,53 @@
+package vcluster
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/cluster/test/framework"
+)
+
+// residentMiB counts shared pages once for each process, so it errs on the high side.
+func residentMiB(pids ...int) int {
+	total := 0
+	for _, pid := range pids {
+		var size, resident int
+		statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)) // It may have ended.
+		_, _ = fmt.Sscan(string(statm), &size, &resident)
+		total += resident * os.Getpagesize()
+	}
+	return total >> 20
+}
+
+func TestFleetMemory(t *testing.T) {
+	const size, limitMiB = 50, 1024
+	w := newQuietWorld(t)
+	pid := w.OwnProvider().PID()
+	start := time.Now()
+	for i := range size {
+		w.Apply(manifest(fmt.Sprint("dev-", i), "host: {secretRef: {name: host}}"))
+	}
+	var peak, processes int
+	framework.Within(t, 10*time.Minute, func() error {
+		for range 10 {
+			children := descendants(t, pid)
+			peak, processes = max(peak, residentMiB(append(children, pid)...)), max(processes, len(children))
+			time.Sleep(100 * time.Millisecond)
+		}
+		for _, o := range w.List(kind) {
+			if !o.Ready() || o.Int("status.atProvider.revision") != 1 {
+				return errors.Errorf("want Ready at revision 1, got %s at %d", o.Summary(), o.Int("status.atProvider.revision"))
+			}
+		}
+		return nil
+	})
+	t.Logf("%d VClusters were Ready after %s with %s. Peak: %d MiB, %d child processes. At rest: %d MiB",
+		size, time.Since(start).Round(time.Second), programs.description, peak, processes, residentMiB(pid))
+	if peak >= limitMiB || processes == 0 {
+		t.Errorf("Want a peak under %d MiB, with children seen", limitMiB)
+	}
+}

@@ -1,0 +1,126 @@
+// Package framework makes end-to-end tests of the provider short. The tests of a
+// package share one stack, whose parts start on first use; each test has a
+// namespace of its own. Every helper fails the test instead of returning an
+// error, unless its name starts with Try or Find.
+package framework
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/garden"
+	"github.com/providerclusters/provider-clusters/cluster/local/process"
+	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+)
+
+// Options vary the stack that a package's tests share.
+type Options struct {
+	// Provider is for the shared provider, and the base of every other one.
+	Provider stack.ProviderOptions
+	// Target is for the shared workload cluster.
+	Target stack.ClusterOptions
+	// Garden is for the shared garden.
+	Garden garden.Options
+	// Shards makes the shared provider leave labelled resources to Env.OwnProvider.
+	Shards bool
+	// Setup runs before the tests. It may change the options.
+	Setup func(context.Context, *stack.Stack, *Options) error
+}
+
+var suite struct {
+	stack   *stack.Stack
+	options Options
+}
+
+// Main is the whole of a package's TestMain.
+func Main(m *testing.M, o Options) {
+	// These tests mostly wait, so more can run at once than there are cores.
+	_ = flag.Set("test.parallel", "8")
+	flag.Parse()
+	log.SetLogger(logr.Discard())
+	code, err := run(m, o)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func run(m *testing.M, o Options) (int, error) {
+	s, err := stack.Start(context.Background())
+	if err != nil {
+		return 0, err
+	}
+	defer s.Close()
+	if o.Setup != nil {
+		if err := o.Setup(context.Background(), s, &o); err != nil {
+			return 0, err
+		}
+	}
+	suite.stack, suite.options = s, o
+	return m.Run(), nil
+}
+
+// Shared returns a function that gives every test of the package the same
+// value, which start makes on first use. What it starts on the stack ends with it.
+func Shared[T any](start func(context.Context, *stack.Stack) (T, error)) func(testing.TB) T {
+	once := sync.OnceValues(func() (T, error) { return start(context.Background(), suite.stack) })
+	return func(tb testing.TB) T {
+		tb.Helper()
+		value, err := once()
+		Check(tb, err)
+		return value
+	}
+}
+
+var sharedTarget = Shared(func(ctx context.Context, s *stack.Stack) (*stack.Cluster, error) {
+	o := suite.options.Target
+	o.Name = "target"
+	return s.StartCluster(ctx, o)
+})
+
+type controlPlane struct {
+	cluster  *stack.Cluster
+	provider *stack.Provider
+}
+
+var sharedControlPlane = Shared(func(ctx context.Context, s *stack.Stack) (controlPlane, error) {
+	go stack.BuildProvider(ctx) //nolint:errcheck // Only a head start: NewProvider reports a failure.
+	cluster, err := s.StartControlPlane(ctx)
+	if err != nil {
+		return controlPlane{}, err
+	}
+	var o stack.ProviderOptions
+	if suite.options.Shards {
+		o.Flags = []string{"--watch-selector=!" + ShardLabel}
+	}
+	provider, err := s.NewProvider(ctx, cluster, withBase(o))
+	if err != nil {
+		return controlPlane{}, err
+	}
+	return controlPlane{cluster, provider}, provider.Start(ctx)
+})
+
+func withBase(o stack.ProviderOptions) stack.ProviderOptions {
+	base := suite.options.Provider
+	o.Flags, o.Env = slices.Concat(base.Flags, o.Flags), slices.Concat(base.Env, o.Env)
+	return o
+}
+
+// Check fails the test at once unless err is nil.
+func Check(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func tail(p *stack.Provider) string { return process.Tail(p.Log(), 30) }

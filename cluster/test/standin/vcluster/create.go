@@ -1,0 +1,147 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/cluster/test/standin/chart"
+)
+
+const createdAnnotation = "vcluster.loft.sh/created"
+
+type creation struct {
+	*invocation
+
+	connect, upgrade, expose, createNamespace    bool
+	chartName, chartVersion, chartRepo, chartDir string
+	valueFiles                                   []string
+}
+
+func create(flags *pflag.FlagSet) func(context.Context, *invocation) error {
+	var c creation
+	flags.BoolVar(&c.connect, "connect", true, "")
+	flags.BoolVar(&c.upgrade, "upgrade", false, "")
+	flags.BoolVar(&c.expose, "expose", false, "")
+	flags.BoolVar(&c.createNamespace, "create-namespace", true, "")
+	flags.StringVar(&c.chartName, "chart-name", "vcluster", "")
+	flags.StringVar(&c.chartVersion, "chart-version", version(), "")
+	flags.StringVar(&c.chartRepo, "chart-repo", "", "")
+	flags.StringVar(&c.chartDir, "local-chart-dir", "", "")
+	flags.StringArrayVarP(&c.valueFiles, "values", "f", nil, "")
+	flags.Bool("add", true, "")
+	flags.Bool("expose-local", true, "")
+	return func(ctx context.Context, in *invocation) error {
+		c.invocation = in
+		c.namespace = cmp.Or(c.namespace, "vcluster-"+c.name)
+		if err := c.run(ctx); err != nil {
+			return err
+		}
+		logf(os.Stdout, "done", "Successfully created virtual cluster %s in namespace %s", c.name, c.namespace)
+		if c.connect {
+			time.Sleep(10 * time.Minute) // The real one waits for the pod, and then forwards a port for ever.
+		}
+		return nil
+	}
+}
+
+func (c *creation) run(ctx context.Context) error {
+	if slices.ContainsFunc(c.workloads(ctx, ""), func(w client.Object) bool { return w.GetName() != c.name }) {
+		return errors.Errorf("there is already a virtual cluster in namespace %s", c.namespace)
+	}
+	if err := c.ensureNamespace(ctx); err != nil {
+		return err
+	}
+	before, err := c.installedValues(ctx)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir) //nolint:errcheck // Left behind when killed, as the real one's files are.
+
+	valueArgs, values, err := c.values(dir)
+	if err != nil {
+		return errors.Wrap(err, "merge values")
+	}
+	if deployedEtcd(before) && !deployedEtcd(values) {
+		return errors.New("the store cannot change from deployed-etcd to embedded-database")
+	}
+	chartArgs, err := c.chart(dir)
+	if err != nil {
+		return err
+	}
+	// Unlike the real one it leaves validation to the server, since reading the schema is most of helm's time.
+	args := slices.Concat([]string{"upgrade", c.name}, chartArgs, []string{"--install", "--disable-openapi-validation"}, valueArgs)
+	if c.createNamespace {
+		args = append(args, "--create-namespace")
+	}
+	return c.helm(ctx, args...)
+}
+
+// ensureNamespace pays no heed to --create-namespace.
+func (c *creation) ensureNamespace(ctx context.Context) error {
+	err := c.host.Get(ctx, client.ObjectKey{Name: c.namespace}, &corev1.Namespace{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return c.host.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.namespace, Annotations: map[string]string{createdAnnotation: "true"}}})
+	case apierrors.IsForbidden(err):
+		return nil
+	}
+	return err
+}
+
+// installedValues is nil unless the latest revision is a deployed virtual
+// cluster, so a failed revision or another chart's release skips every check.
+func (c *creation) installedValues(ctx context.Context) (map[string]any, error) {
+	var revisions corev1.SecretList
+	if err := c.host.List(ctx, &revisions, client.InNamespace(c.namespace), client.MatchingLabels{"owner": "helm", "name": c.name}); err != nil || len(revisions.Items) == 0 {
+		return nil, errors.Wrap(err, "get current helm release")
+	}
+	number := func(s corev1.Secret) int { n, _ := strconv.Atoi(s.Labels["version"]); return n }
+	latest := slices.MaxFunc(revisions.Items, func(a, b corev1.Secret) int { return number(a) - number(b) })
+	if latest.Labels["status"] != "deployed" || chartNameOf(latest.Data["release"]) != "vcluster" {
+		return nil, nil
+	}
+	if !c.upgrade {
+		return nil, errors.Errorf("vcluster %s already exists in namespace %s", c.name, c.namespace)
+	}
+	current, err := connect("") // not --context
+	if err != nil {
+		return nil, err
+	}
+	var config corev1.Secret
+	if err := current.Get(ctx, c.key("vc-config-"+c.name), &config); err != nil {
+		return nil, err
+	}
+	return parse(config.Data["config.yaml"])
+}
+
+func (c *creation) chart(dir string) ([]string, error) {
+	if _, err := os.Stat(c.chartName); err == nil {
+		return nil, errors.Errorf("aborting vcluster creation: the working directory holds %q", c.chartName)
+	}
+	switch {
+	case c.chartDir != "":
+		return []string{c.chartDir}, nil
+	case c.chartVersion == version() && c.chartName == "vcluster": // whatever --chart-repo says
+		builtIn := filepath.Join(dir, "chart")
+		return []string{builtIn}, chart.Write(builtIn, c.chartName, c.chartVersion)
+	case c.chartRepo == "":
+		return nil, errors.Errorf("the stand-in cannot download chart %s %s from the default repository", c.chartName, c.chartVersion)
+	}
+	return []string{c.chartName, "--repo", c.chartRepo, "--version", c.chartVersion}, nil
+}

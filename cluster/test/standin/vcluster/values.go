@@ -1,0 +1,125 @@
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"sigs.k8s.io/yaml"
+
+	"github.com/providerclusters/provider-clusters/cluster/test/standin/chart"
+)
+
+// values returns helm's arguments for the values, and the last file's content.
+func (c *creation) values(dir string) (args []string, last map[string]any, err error) {
+	schema, err := ownSchema()
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, file := range append([]string{c.ownValues()}, c.valueFiles...) {
+		// A name that happens to be valid base64 is taken for the content.
+		data, err := base64.StdEncoding.DecodeString(file)
+		if err == nil {
+			file, err = writeTemp(dir, data)
+		} else {
+			data, err = os.ReadFile(file)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		if last, err = parse(data); err != nil {
+			return nil, nil, err
+		}
+		if err := check(last, schema); err != nil {
+			return nil, nil, err
+		}
+		args = append(args, "--values", file)
+	}
+	return args, last, nil
+}
+
+// ownValues come first, so any file overrides them.
+func (c *creation) ownValues() string {
+	own := "# from the CLI\n"
+	var config struct {
+		TelemetryDisabled bool `json:"telemetryDisabled"`
+	}
+	if data, err := os.ReadFile(filepath.Join(os.Getenv("HOME"), ".vcluster", "config.json")); err == nil && json.Unmarshal(data, &config) == nil && config.TelemetryDisabled {
+		own += "telemetry: {enabled: false}\n"
+	}
+	if c.expose {
+		own += "controlPlane: {service: {spec: {type: LoadBalancer}}}\n"
+	}
+	return base64.StdEncoding.EncodeToString([]byte(own))
+}
+
+// ownSchema goes by the CLI's version, whichever chart is asked for.
+func ownSchema() (map[string]any, error) {
+	schema, err := chart.Defaults()
+	if err != nil {
+		return nil, err
+	}
+	if v, err := utilversion.Parse(version()); err == nil && v.LessThan(utilversion.MajorMinor(0, 33)) {
+		return schema, unstructured.SetNestedMap(schema, map[string]any{}, "controlPlane", "distro", "k3s")
+	}
+	return schema, nil
+}
+
+func check(values, schema map[string]any) error {
+	for key, value := range values {
+		like, known := schema[key]
+		switch {
+		case !known:
+			return errors.Errorf("json: unknown field %q", key)
+		case value != nil && reflect.TypeOf(value) != reflect.TypeOf(like):
+			return errors.Errorf("json: cannot unmarshal %T into field %s of type %T", value, key, like)
+		}
+		if fields, _ := like.(map[string]any); len(fields) > 0 {
+			inner, _ := value.(map[string]any)
+			if err := check(inner, fields); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func parse(data []byte) (map[string]any, error) {
+	var values map[string]any
+	err := yaml.Unmarshal(data, &values)
+	return values, err
+}
+
+func deployedEtcd(values map[string]any) bool {
+	enabled, _, _ := unstructured.NestedBool(values, "controlPlane", "backingStore", "etcd", "deploy", "enabled")
+	return enabled
+}
+
+func writeTemp(dir string, data []byte) (string, error) {
+	file, err := os.CreateTemp(dir, "*.yaml")
+	if err != nil {
+		return "", err
+	}
+	defer file.Close() //nolint:errcheck // Write reports what matters.
+	_, err = file.Write(data)
+	return file.Name(), err
+}
+
+// chartNameOf returns "" for anything but a stored Helm release.
+func chartNameOf(stored []byte) string {
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(stored)))
+	if err != nil {
+		return ""
+	}
+	var release map[string]any
+	_ = json.NewDecoder(unpacked).Decode(&release)
+	name, _, _ := unstructured.NestedString(release, "chart", "metadata", "name")
+	return name
+}
