@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
-	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/metrics"
 )
@@ -175,7 +175,7 @@ func (p *Publisher) stored(ctx context.Context) (*issued, error) {
 	if secret == nil {
 		return nil, err
 	}
-	data := secret.Data[inputs.KubeconfigKey]
+	data := secret.Data[clusterref.KubeconfigKey]
 	if record, ok := renewal.Parse(secret.Annotations[AnnotationCredential]); ok && record.Content == renewal.Digest(string(data)) {
 		return &issued{record, data}, nil
 	}
@@ -206,14 +206,14 @@ func (p *Publisher) observe(config *kubeconfig.Config, expiry time.Time) v1alpha
 func details(data []byte, config *kubeconfig.Config, extra map[string][]byte) map[string][]byte {
 	parts := config.Parts()
 	keys := map[string][]byte{
-		inputs.KubeconfigKey: data,
-		"endpoint":           []byte(parts.Server),
-		"clusterCA":          append([]byte{}, parts.CA...),
-		"token":              []byte(parts.Token),
-		"clientCert":         append([]byte{}, parts.ClientCert...),
-		"clientKey":          append([]byte{}, parts.ClientKey...),
-		"username":           []byte(parts.Username),
-		"password":           []byte(parts.Password),
+		clusterref.KubeconfigKey: data,
+		"endpoint":               []byte(parts.Server),
+		"clusterCA":              append([]byte{}, parts.CA...),
+		"token":                  []byte(parts.Token),
+		"clientCert":             append([]byte{}, parts.ClientCert...),
+		"clientKey":              append([]byte{}, parts.ClientKey...),
+		"username":               []byte(parts.Username),
+		"password":               []byte(parts.Password),
 	}
 	maps.Copy(keys, extra)
 	return keys

@@ -10,9 +10,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/encoding/textenc"
-	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -79,9 +79,9 @@ func (c *Config) Rancher(ctx context.Context) (Rancher, error) {
 }
 
 // VClusterHost returns the host of VClusters that name none.
-func (c *Config) VClusterHost(ctx context.Context) (inputs.Target, error) {
+func (c *Config) VClusterHost(ctx context.Context) (clusterref.Target, error) {
 	if c.spec.VCluster == nil {
-		return inputs.Target{}, errors.Wrap(c.lacks("vcluster"), "forProvider.host is not set")
+		return clusterref.Target{}, errors.Wrap(c.lacks("vcluster"), "forProvider.host is not set")
 	}
 	return c.target(ctx, c.spec.VCluster.Credentials)
 }
@@ -102,13 +102,13 @@ func (c *Config) lacks(field string) error {
 	return condition.Failf(v1alpha1.ReasonInvalidConfig, "%s has no spec.%s; add it, or name another config in providerConfigRef", c, field)
 }
 
-func (c *Config) target(ctx context.Context, credentials v1alpha1.Credentials) (inputs.Target, error) {
+func (c *Config) target(ctx context.Context, credentials v1alpha1.Credentials) (clusterref.Target, error) {
 	if credentials.Source == xpv2.CredentialsSourceInjectedIdentity {
 		name := string(credentials.Source)
-		return inputs.Target{Name: name, Access: remote.Access{Source: name, REST: func() (*rest.Config, error) { return rest.CopyConfig(c.own), nil }}}, nil
+		return clusterref.Target{Access: remote.Access{Source: name, REST: func() (*rest.Config, error) { return rest.CopyConfig(c.own), nil }}}, nil
 	}
 	if credentials.SecretRef == nil {
-		return inputs.Target{}, c.lacks("*.credentials.secretRef")
+		return clusterref.Target{}, c.lacks("*.credentials.secretRef")
 	}
 	target, err := c.reader.SecretTarget(ctx, credentials.SecretRef.Namespace, credentials.SecretRef.KeyReference, kubeconfig.Options{})
 	return target, errors.Wrap(err, c.described)

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/inputs"
 )
 
 // A Loader loads configs.
@@ -30,12 +30,12 @@ type Config struct {
 	namespace  string
 	namespaced bool
 	spec       v1alpha1.ClusterProviderConfigSpec
-	reader     *inputs.Reader
+	reader     *clusterref.Resolver
 	own        *rest.Config
 }
 
 // Load returns the config that a resource names. One that does not exist gives a waiting error.
-func (l Loader) Load(ctx context.Context, r *inputs.Reader, user resource.ModernManaged) (*Config, error) {
+func (l Loader) Load(ctx context.Context, r *clusterref.Resolver, user resource.ModernManaged) (*Config, error) {
 	ref := user.GetProviderConfigReference()
 	if ref == nil {
 		ref = &xpv2.ProviderConfigReference{Kind: v1alpha1.ClusterProviderConfigKind, Name: "default"}

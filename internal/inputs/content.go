@@ -57,7 +57,7 @@ func (r *Reader) SecretKey(ctx context.Context, namespace, name, dataKey string)
 	if err != nil {
 		return nil, err
 	}
-	return Pick(secret.Data, r.describe(key{kind: secretKind, namespace: namespace, name: name}), dataKey)
+	return Pick(secret.Data, r.DescribeSecret(namespace, name), dataKey)
 }
 
 // Pick returns one key of the data of the object that is described. A missing one gives a waiting error with ErrMissing.
@@ -130,6 +130,11 @@ func readContent[T client.Object](ctx context.Context, r *Reader, k key, empty T
 	}
 	r.store.remember(k, empty)
 	return empty, nil
+}
+
+// DescribeSecret names a Secret for a message, with its namespace if that is not the reader's.
+func (r *Reader) DescribeSecret(namespace, name string) string {
+	return r.describe(key{kind: secretKind, namespace: namespace, name: name})
 }
 
 func (r *Reader) describe(k key) string {

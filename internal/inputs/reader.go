@@ -5,6 +5,7 @@ import (
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,7 +20,6 @@ type Reader struct {
 	namespace string
 	wake      func()
 	hidden    *redact.Set
-	loads     loads
 
 	// reads says of each dependency whether it was read since Begin. The store's lock guards it.
 	reads map[key]bool
@@ -32,7 +32,6 @@ func (s *Store) NewReader(namespace string, wake func()) *Reader {
 
 // Begin starts a pass. The credentials of the kubeconfigs that it loads are added to hidden.
 func (r *Reader) Begin(hidden *redact.Set) {
-	r.loads.begin()
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
 	r.hidden = hidden
@@ -40,6 +39,12 @@ func (r *Reader) Begin(hidden *redact.Set) {
 		r.reads[k] = false
 	}
 }
+
+// Namespace returns the namespace of the resource that the Reader reads for.
+func (r *Reader) Namespace() string { return r.namespace }
+
+// Scheme returns the scheme of the kinds that Get and List can read.
+func (r *Reader) Scheme() *runtime.Scheme { return r.store.scheme }
 
 // Hide keeps values out of this pass's messages.
 func (r *Reader) Hide(values ...string) { r.hidden.Add(values...) }
@@ -86,6 +91,14 @@ func (r *Reader) Get(ctx context.Context, kind string, name client.ObjectKey, in
 		return apierrors.NewNotFound(schema.GroupResource{Group: v1alpha1.Group, Resource: kind}, name.Name)
 	}
 	return r.store.cache.Get(ctx, name, into)
+}
+
+// GetConfirmed is Get, but asks the API server before it reports that the object does not exist.
+func (r *Reader) GetConfirmed(ctx context.Context, kind string, name client.ObjectKey, into client.Object) error {
+	if err := r.Get(ctx, kind, name, into); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return r.store.live.Get(ctx, name, into)
 }
 
 // List reads from the cache all objects of one of the provider's kinds in the reader's namespace.

@@ -37,7 +37,6 @@ type Store struct {
 	cache  cache.Cache
 	live   client.Reader
 	scheme *runtime.Scheme
-	hooks  map[string]Hooks
 
 	activation sync.Mutex
 
@@ -78,7 +77,7 @@ func metadataOf(kind string) *metav1.PartialObjectMetadata {
 // NewStore returns a Store that watches Secrets and ConfigMaps through a cache made with CacheOptions.
 func NewStore(ctx context.Context, c cache.Cache, live client.Reader, scheme *runtime.Scheme) (*Store, error) {
 	s := &Store{
-		cache: c, live: live, scheme: scheme, hooks: map[string]Hooks{},
+		cache: c, live: live, scheme: scheme,
 		active: map[string]bool{}, readers: map[key]map[*Reader]struct{}{}, contents: map[key]client.Object{},
 	}
 	err := c.IndexField(ctx, metadataOf(secretKind), ownerIndex, func(secret client.Object) []string {

@@ -135,7 +135,7 @@ func TestStrandedWaits(t *testing.T) {
 		p := passAt(1)
 		p.object.SetDeletionTimestamp(&metav1.Time{Time: time.Now().Add(-3 * time.Hour)})
 		p.Annotate(annotationUnreachableSince, time.Now().Add(-tc.since).Format(time.RFC3339))
-		if _, err := p.Stranded(tc.cause, tc.abandonAfter, "everything"); !errors.Is(err, tc.cause) {
+		if _, err := p.WaitOrAbandon(tc.cause, tc.abandonAfter, "everything"); !errors.Is(err, tc.cause) {
 			t.Errorf("%s: got %v, want it to wait", name, err)
 		}
 	}

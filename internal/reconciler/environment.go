@@ -21,6 +21,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/credentials"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/metrics"
@@ -47,6 +48,7 @@ type Environment struct {
 	Configs credentials.Loader
 
 	references   *inputs.Store
+	clusterHooks map[string]clusterref.Hooks
 	pool         *remote.Pool
 	gate         *gate.Gate[schema.GroupVersionKind]
 	passes       *rate.Limiter
@@ -62,7 +64,7 @@ func NewEnvironment(ctx context.Context, mgr manager.Manager, log logging.Logger
 	}
 	env := &Environment{
 		Manager: mgr, Log: log, Options: options, Configs: credentials.Loader{ControlPlane: mgr.GetConfig()},
-		references: references,
+		references: references, clusterHooks: map[string]clusterref.Hooks{},
 		// Connections that closed ahead of the passes would have them report healthy clusters as unreachable.
 		pool:         remote.NewPool(context.WithoutCancel(ctx), remote.Options{Poll: options.Poll, ProbeTimeout: options.ProbeTimeout}),
 		gate:         new(gate.Gate[schema.GroupVersionKind]),

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
@@ -69,11 +69,11 @@ func (p *Pass) Bind(ctx context.Context, now ownership.Binding) error {
 // Unbind drops the binding, for when the backend has refused the very first write.
 func (p *Pass) Unbind() { p.Annotate(ownership.AnnotationBoundTo, "") }
 
-// Stranded is Observe's result for a deletion that cannot reach its cluster because of cause. It lets
+// WaitOrAbandon is Observe's result for a deletion that cannot reach its cluster because of cause. It lets
 // the resource go if the cluster's resource is gone or abandonAfter has passed; left lists what stays behind.
-func (p *Pass) Stranded(cause error, abandonAfter *metav1.Duration, left string) (Observation, error) {
+func (p *Pass) WaitOrAbandon(cause error, abandonAfter *metav1.Duration, left string) (Observation, error) {
 	severity, reason := judge(cause)
-	if errors.Is(cause, inputs.ErrClusterGone) {
+	if errors.Is(cause, clusterref.ErrClusterGone) {
 		p.Warn("Abandoned", fmt.Sprintf("Let go, as %v. Left behind, if the cluster still runs: %s", cause, left))
 		return Observation{}, nil
 	}

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/connectionsecret"
 	"github.com/providerclusters/provider-clusters/internal/credentials"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
@@ -27,6 +28,8 @@ import (
 type Pass struct {
 	// Reader reads from the control plane. A change to anything that the latest pass read brings another.
 	Reader *inputs.Reader
+	// Clusters resolves cluster references, through Reader.
+	Clusters *clusterref.Resolver
 	// Remote holds connections and watches, which each pass asks for again.
 	Remote *remote.Session
 	// Secret is the resource's connection secret.
@@ -63,13 +66,14 @@ func (r *reconciler) begin(object resource.ModernManaged) *Pass {
 	}
 	resident.version = object.GetResourceVersion()
 	p := &Pass{
-		Reader: resident.reader, Remote: resident.session, Secret: resident.publisher,
+		Reader: resident.reader, Clusters: resident.clusters, Remote: resident.session, Secret: resident.publisher,
 		r: r, resident: resident, object: object, hidden: &redact.Set{}, saved: snapshot(object),
 	}
 	p.before.ready, p.before.synced = object.GetCondition(xpv2.TypeReady), object.GetCondition(xpv2.TypeSynced)
 	p.clearFailure()
 	p.hidden.Allow(object.GetNamespace(), object.GetName())
 	p.Reader.Begin(p.hidden)
+	p.Clusters.ExpireCache()
 	p.Secret.Begin(p)
 	return p
 }
@@ -116,7 +120,7 @@ func (p *Pass) released() bool {
 
 // Config returns the resource's provider config.
 func (p *Pass) Config(ctx context.Context) (*credentials.Config, error) {
-	return p.r.env.Configs.Load(ctx, p.Reader, p.object)
+	return p.r.env.Configs.Load(ctx, p.Clusters, p.object)
 }
 
 // Writer writes to the control plane, for objects other than the resource and its connection secret.

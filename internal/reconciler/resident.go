@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/connectionsecret"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/metrics"
@@ -37,6 +38,7 @@ type resident struct {
 
 	wake      func()
 	reader    *inputs.Reader
+	clusters  *clusterref.Resolver
 	session   *remote.Session
 	publisher *connectionsecret.Publisher
 }
@@ -55,7 +57,8 @@ func (r *reconciler) residentOf(object resource.Managed) *resident {
 	reader := r.env.references.NewReader(name.Namespace, wake)
 	created := &resident{
 		uid: object.GetUID(), warned: map[string]string{}, memory: map[reflect.Type]any{},
-		wake: wake, reader: reader, session: r.env.pool.NewSession(wake), publisher: connectionsecret.NewPublisher(r.env.Manager.GetClient(), reader),
+		wake: wake, reader: reader, clusters: clusterref.NewResolver(reader, r.env.clusterHooks),
+		session: r.env.pool.NewSession(wake), publisher: connectionsecret.NewPublisher(r.env.Manager.GetClient(), reader),
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

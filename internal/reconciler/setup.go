@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 )
 
 const (
@@ -59,12 +59,12 @@ type Kind[T resource.ModernManaged] struct {
 	// BackendNames says that the backend assigns the external name, which otherwise defaults to the resource's name.
 	BackendNames bool
 	// Hooks change how others reach a cluster of this kind.
-	Hooks inputs.Hooks
+	Hooks clusterref.Hooks
 }
 
 // Add runs a kind's controller from the moment that its CRD is served.
 func Add[T resource.ModernManaged](ctx context.Context, env *Environment, kind Kind[T]) error {
-	env.references.SetHooks(kind.Name, kind.Hooks)
+	env.clusterHooks[kind.Name] = kind.Hooks
 	r := newReconciler(env, Kind[resource.ModernManaged]{
 		Name: kind.Name, Timeout: kind.Timeout, BackendNames: kind.BackendNames,
 		Connect: func(ctx context.Context, pass *Pass, managed resource.ModernManaged) (External, error) {

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
@@ -123,14 +124,14 @@ func (e *external) answersTo(bound string) bool {
 	return bound == e.self().String() || (own != nil && bound == "Secret/"+own.Name)
 }
 
-func (e *external) self() inputs.Cluster {
-	return inputs.Cluster{Kind: v1alpha1.ExternalClusterKind, Object: e.resource}
+func (e *external) self() clusterref.Cluster {
+	return clusterref.Cluster{Kind: v1alpha1.ExternalClusterKind, Object: e.resource}
 }
 
 // reach connects to the cluster on record, with the source's credential or else the published one.
 // A deletion may have taken either Secret already.
 func (e *external) reach(ctx context.Context, onRecord remote.Identity) (*remote.Cluster, error) {
-	try := func(target inputs.Target, err error) (*remote.Cluster, error) {
+	try := func(target clusterref.Target, err error) (*remote.Cluster, error) {
 		if err != nil {
 			return nil, err
 		}
@@ -140,7 +141,7 @@ func (e *external) reach(ctx context.Context, onRecord remote.Identity) (*remote
 		}
 		return cluster, checkSame(onRecord, identity)
 	}
-	target, err := source(ctx, e.pass.Reader, e.resource)
+	target, err := source(ctx, e.pass.Clusters, e.resource)
 	cluster, err := try(target, err)
 	if err == nil {
 		return cluster, e.retireStaleSecret(ctx, target.Kubeconfig)
@@ -148,7 +149,7 @@ func (e *external) reach(ctx context.Context, onRecord remote.Identity) (*remote
 	if published, _ := e.pass.Secret.Read(ctx); published == nil {
 		return nil, err
 	}
-	cluster, second := try(e.pass.Reader.ClusterTarget(ctx, e.self(), kubeconfig.Options{}))
+	cluster, second := try(e.pass.Clusters.ClusterTarget(ctx, e.self(), kubeconfig.Options{}))
 	if second == nil || errors.Is(second, remote.ErrConnecting) {
 		return cluster, second
 	}
@@ -159,10 +160,10 @@ func (e *external) reach(ctx context.Context, onRecord remote.Identity) (*remote
 // It is not written any more, and once it is gone the cluster's users are given the source's credential.
 func (e *external) retireStaleSecret(ctx context.Context, current *kubeconfig.Config) error {
 	secret, _ := e.pass.Secret.Read(ctx)
-	if secret == nil || !metav1.IsControlledBy(secret, e.resource) || bytes.Equal(secret.Data[inputs.KubeconfigKey], current.Bytes()) {
+	if secret == nil || !metav1.IsControlledBy(secret, e.resource) || bytes.Equal(secret.Data[clusterref.KubeconfigKey], current.Bytes()) {
 		return nil
 	}
-	published, err := e.pass.Reader.ClusterTarget(ctx, e.self(), kubeconfig.Options{})
+	published, err := e.pass.Clusters.ClusterTarget(ctx, e.self(), kubeconfig.Options{})
 	if err == nil {
 		_, _, err = e.probed(published)
 	}
@@ -200,7 +201,7 @@ func (e *external) stranded(ctx context.Context, cause error, policy v1alpha1.Ex
 		e.pass.Warn("Abandoned", fmt.Sprintf("Let go, as %v. Left behind, if the cluster still runs: %s", cause, strings.Join(left, " and ")))
 		return reconciler.Observation{}, nil
 	}
-	return e.pass.Stranded(cause, policy.AbandonAfter, strings.Join(left, " and "))
+	return e.pass.WaitOrAbandon(cause, policy.AbandonAfter, strings.Join(left, " and "))
 }
 
 // namespaceIsTerminating says that a missing Secret can never come back. The provider may not read

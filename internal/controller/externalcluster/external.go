@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
@@ -23,7 +23,7 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 	scheme := env.Manager.GetScheme()
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ExternalCluster]{
 		Name:  v1alpha1.ExternalClusterKind,
-		Hooks: inputs.Hooks{Fallback: sourceKubeconfig},
+		Hooks: clusterref.Hooks{Fallback: sourceKubeconfig},
 		Connect: func(_ context.Context, pass *reconciler.Pass, resource *v1alpha1.ExternalCluster) (reconciler.External, error) {
 			return &external{pass: pass, resource: resource, scheme: scheme}, nil
 		},
@@ -46,16 +46,16 @@ type external struct {
 }
 
 // source returns the cluster that the resource's own secretRef leads to.
-func source(ctx context.Context, r *inputs.Reader, resource *v1alpha1.ExternalCluster) (inputs.Target, error) {
+func source(ctx context.Context, r *clusterref.Resolver, resource *v1alpha1.ExternalCluster) (clusterref.Target, error) {
 	spec := resource.Spec.ForProvider
 	if own := resource.GetWriteConnectionSecretToReference(); own != nil && own.Name == spec.SecretRef.Name {
-		return inputs.Target{}, condition.Failf(v1alpha1.ReasonInvalidReference, "Secret %s cannot be both the source and the connection secret; name another in writeConnectionSecretToRef", own.Name)
+		return clusterref.Target{}, condition.Failf(v1alpha1.ReasonInvalidReference, "Secret %s cannot be both the source and the connection secret; name another in writeConnectionSecretToRef", own.Name)
 	}
 	return r.SecretTarget(ctx, resource.Namespace, spec.SecretRef, kubeconfig.Options{Context: spec.Context, Server: spec.Server})
 }
 
 // sourceKubeconfig lets bundles clean up after a foreground deletion has taken the connection secret.
-func sourceKubeconfig(ctx context.Context, r *inputs.Reader, cluster inputs.Cluster) ([]byte, error) {
+func sourceKubeconfig(ctx context.Context, r *clusterref.Resolver, cluster clusterref.Cluster) ([]byte, error) {
 	resource, ok := cluster.Object.(*v1alpha1.ExternalCluster)
 	if !ok {
 		return nil, errors.Errorf("%s is not an ExternalCluster", cluster)
@@ -68,7 +68,7 @@ func sourceKubeconfig(ctx context.Context, r *inputs.Reader, cluster inputs.Clus
 }
 
 // probed returns a target's connection and what its latest probe found.
-func (e *external) probed(target inputs.Target) (*remote.Cluster, remote.Identity, error) {
+func (e *external) probed(target clusterref.Target) (*remote.Cluster, remote.Identity, error) {
 	cluster, err := e.pass.Remote.Connect(target.Access)
 	if err != nil {
 		return nil, remote.Identity{}, err
@@ -81,7 +81,7 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 	if e.pass.Deleting() {
 		return e.observeDeletion(ctx)
 	}
-	err := reconciler.Explain(e.follow(ctx))
+	err := reconciler.Classify(e.follow(ctx))
 	if _, reason := condition.Of(err); reason == v1alpha1.ReasonCredentialRefused {
 		e.pass.NotReady(reason, err.Error())
 	}
@@ -90,7 +90,7 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 
 // follow publishes a credential that works. While there is none, the last one stays.
 func (e *external) follow(ctx context.Context) error {
-	target, err := source(ctx, e.pass.Reader, e.resource)
+	target, err := source(ctx, e.pass.Clusters, e.resource)
 	if err != nil {
 		return err
 	}

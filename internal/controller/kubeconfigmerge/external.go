@@ -14,8 +14,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
@@ -109,7 +109,7 @@ func (e *external) readResult(ctx context.Context, sources []source) (result, er
 	if secret == nil {
 		return result{}, err
 	}
-	return parseResult(e.memo, secret.Data[inputs.KubeconfigKey], secret.Annotations[annotationSources], sources)
+	return parseResult(e.memo, secret.Data[clusterref.KubeconfigKey], secret.Annotations[annotationSources], sources)
 }
 
 // publish returns what the Secret holds afterwards.
@@ -118,7 +118,7 @@ func (e *external) publish(ctx context.Context, before result, decisions []decis
 	if after.data == nil {
 		return after, problems
 	}
-	err := e.pass.Secret.Write(ctx, map[string][]byte{inputs.KubeconfigKey: after.data}, map[string]string{annotationSources: encodeRecord(after.origins)})
+	err := e.pass.Secret.Write(ctx, map[string][]byte{clusterref.KubeconfigKey: after.data}, map[string]string{annotationSources: encodeRecord(after.origins)})
 	if err != nil {
 		return before, append(problems, err)
 	}

@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/inputs"
 )
 
 // A finder returns a cluster resource, or nil if it is confirmed not to exist.
@@ -94,10 +94,10 @@ func hasLeft(merge *v1alpha1.KubeconfigMerge, s source, find finder) (bool, erro
 		return false, err
 	case object == nil:
 		return knownBefore(merge, s), nil
-	case !inputs.Matches(merge, v1alpha1.ClusterSelector{MatchLabels: s.spec.Selector.MatchLabels}, object):
+	case !clusterref.Matches(merge, v1alpha1.ClusterSelector{MatchLabels: s.spec.Selector.MatchLabels}, object):
 		return true, nil
 	}
-	return !inputs.Matches(merge, *s.spec.Selector, object) && knownBefore(merge, s), nil
+	return !clusterref.Matches(merge, *s.spec.Selector, object) && knownBefore(merge, s), nil
 }
 
 // knownBefore reports whether the absence of a source's resource is news: this very merge, and not

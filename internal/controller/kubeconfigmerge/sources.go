@@ -11,8 +11,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
@@ -36,7 +36,7 @@ func (e *external) readSources(ctx context.Context) ([]source, error) {
 		case spec.Ref != nil:
 			add(spec.Ref.Kind, spec.Ref.Name, func(s *source) { e.readRef(ctx, s) })
 		case spec.Selector != nil:
-			matches, err := e.pass.Reader.Select(ctx, e.merge, *spec.Selector)
+			matches, err := e.pass.Clusters.Select(ctx, e.merge, *spec.Selector)
 			if err != nil {
 				return nil, err
 			}
@@ -50,8 +50,8 @@ func (e *external) readSources(ctx context.Context) ([]source, error) {
 }
 
 func (e *external) readRef(ctx context.Context, s *source) {
-	cluster, err := e.pass.Reader.Cluster(ctx, *s.spec.Ref)
-	if s.err, s.absent = err, errors.Is(err, inputs.ErrClusterGone); err == nil {
+	cluster, err := e.pass.Clusters.Cluster(ctx, clusterref.IDOf(*s.spec.Ref))
+	if s.err, s.absent = err, errors.Is(err, clusterref.ErrClusterGone); err == nil {
 		e.readCluster(ctx, s, cluster)
 	}
 }
@@ -70,7 +70,7 @@ func (e *external) readSecret(ctx context.Context, s *source) {
 		return
 	}
 	s.found, s.labels = true, secret.Labels
-	target, err := e.pass.Reader.SecretTarget(ctx, e.merge.Namespace, ref, s.options())
+	target, err := e.pass.Clusters.SecretTarget(ctx, e.merge.Namespace, ref, s.options())
 	switch s.err = err; {
 	case err == nil:
 		s.config, s.err = target.Kubeconfig, e.health(target)
@@ -79,23 +79,23 @@ func (e *external) readSecret(ctx context.Context, s *source) {
 	}
 }
 
-func (e *external) readCluster(ctx context.Context, s *source, cluster inputs.Cluster) {
+func (e *external) readCluster(ctx context.Context, s *source, cluster clusterref.Cluster) {
 	s.found, s.labels, s.deleting = true, cluster.Object.GetLabels(), meta.WasDeleted(cluster.Object)
-	target, err := e.pass.Reader.ClusterTarget(ctx, cluster, s.options())
-	if s.err = reconciler.Explain(err); err == nil {
+	target, err := e.pass.Clusters.ClusterTarget(ctx, cluster, s.options())
+	if s.err = reconciler.Classify(err); err == nil {
 		s.config, s.err = target.Kubeconfig, e.health(target)
 		return
 	}
 	// A cluster that is asleep is not dialled, but its credential is still renewed.
 	if _, reason := condition.Of(err); reason == v1alpha1.ReasonClusterAsleep {
-		if data, err := e.pass.Reader.PublishedKubeconfig(ctx, cluster); err == nil {
+		if data, err := e.pass.Clusters.PublishedKubeconfig(ctx, cluster); err == nil {
 			s.config, _ = kubeconfig.Load(data, s.options()) // What is wrong with it is reported once the cluster wakes.
 		}
 	}
 }
 
 // health returns what the latest probe found. The merge is woken when that changes.
-func (e *external) health(target inputs.Target) error {
+func (e *external) health(target clusterref.Target) error {
 	if target.Kubeconfig.UsesExec() {
 		return nil
 	}
@@ -103,7 +103,7 @@ func (e *external) health(target inputs.Target) error {
 	if err == nil {
 		_, err = cluster.Health()
 	}
-	return reconciler.Explain(err)
+	return reconciler.Classify(err)
 }
 
 func (e *external) readBase(ctx context.Context) base {
@@ -114,7 +114,7 @@ func (e *external) readBase(ctx context.Context) base {
 	if err := e.refuseOwnResult(spec.SecretRef); err != nil {
 		return base{err: errors.Wrap(err, "cannot use the base")}
 	}
-	key := cmp.Or(spec.SecretRef.Key, inputs.KubeconfigKey)
+	key := cmp.Or(spec.SecretRef.Key, clusterref.KubeconfigKey)
 	data, err := e.pass.Reader.SecretKey(ctx, e.merge.Namespace, spec.SecretRef.Name, key)
 	if err != nil {
 		return base{err: errors.Wrap(err, "cannot read the base")}
@@ -135,8 +135,8 @@ func (e *external) refuseOwnResult(ref v1alpha1.KeyReference) error {
 
 func (e *external) finder(ctx context.Context) finder {
 	return func(kind, name string) (metav1.Object, error) {
-		cluster, err := e.pass.Reader.Cluster(ctx, v1alpha1.ClusterResourceReference{Kind: kind, Name: name})
-		if errors.Is(err, inputs.ErrClusterGone) {
+		cluster, err := e.pass.Clusters.Cluster(ctx, clusterref.ID{Kind: kind, Name: name})
+		if errors.Is(err, clusterref.ErrClusterGone) {
 			return nil, nil //nolint:nilnil // An absence is an answer.
 		}
 		return cluster.Object, err

@@ -27,7 +27,7 @@ func (b *bundle) observeDeletion(ctx context.Context) (reconciler.Observation, e
 		if b.spec.OnDelete != nil {
 			patience = b.spec.OnDelete.AbandonAfter
 		}
-		return b.pass.Stranded(err, patience, b.describeLedger())
+		return b.pass.WaitOrAbandon(err, patience, b.describeLedger())
 	}
 	b.openView(identity)
 	if err := b.tieLedger(ctx, identity); err != nil {

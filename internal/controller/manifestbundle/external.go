@@ -81,7 +81,7 @@ func (b *bundle) Observe(ctx context.Context) (reconciler.Observation, error) {
 		return b.observeDeletion(ctx)
 	}
 	if err := b.survey(ctx); err != nil {
-		if _, reason := condition.Of(reconciler.Explain(err)); b.revised {
+		if _, reason := condition.Of(reconciler.Classify(err)); b.revised {
 			// An edit of a source leaves the generation as it is, so the last Ready would stand beside the new revision.
 			b.pass.NotReady(reason, err.Error())
 		}
@@ -135,21 +135,21 @@ func (b *bundle) survey(ctx context.Context) error {
 
 // loseSight ends readiness when the cluster cannot be seen: nothing is known of its objects then.
 func (b *bundle) loseSight(err error) error {
-	if severity, reason := condition.Of(reconciler.Explain(err)); severity == condition.Failed && reason != xpv2.ReasonReconcileError {
+	if severity, reason := condition.Of(reconciler.Classify(err)); severity == condition.Failed && reason != xpv2.ReasonReconcileError {
 		b.pass.NotReady(reason, err.Error())
 	}
 	return err
 }
 
 func (b *bundle) connect(ctx context.Context) error {
-	target, err := b.pass.Reader.Target(ctx, b.resource, b.spec.Cluster)
+	target, err := b.pass.Clusters.Target(ctx, b.resource, b.spec.Cluster)
 	if err != nil {
 		return err
 	}
 	if b.cluster, err = b.pass.Remote.Connect(target.Access); err != nil {
 		return err
 	}
-	b.target, b.holder = target.Name, apply.NewHolder(b.pass.Mark(), target.Name)
+	b.target, b.holder = target.ID.String(), apply.NewHolder(b.pass.Mark(), target.ID.String())
 	// The first probe runs while the templates render.
 	_, _ = b.cluster.Health()
 	return nil

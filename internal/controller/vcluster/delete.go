@@ -20,7 +20,7 @@ func (e *external) onDelete() v1alpha1.VClusterDeletePolicy {
 // observeDeletion reads live, and needs neither the values nor the chart.
 func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation, error) {
 	stranded := func(err error) (reconciler.Observation, error) {
-		return e.pass.Stranded(explainRefusal(err), e.onDelete().AbandonAfter, e.place.String()+" and its volume claims")
+		return e.pass.WaitOrAbandon(explainRefusal(err), e.onDelete().AbandonAfter, e.place.String()+" and its volume claims")
 	}
 	if err := e.connect(ctx); err != nil {
 		return stranded(err)

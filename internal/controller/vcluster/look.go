@@ -63,7 +63,7 @@ func releaseTopic(name string) string { return "release " + name }
 
 // connect finds the host, and returns once it is known to be healthy.
 func (e *external) connect(ctx context.Context) error {
-	if err := e.place.findHost(ctx, e.pass.Reader, e.configs, e.vc); err != nil {
+	if err := e.place.findHost(ctx, e.pass.Clusters, e.configs, e.vc); err != nil {
 		return err
 	}
 	if err := e.place.requireTrust("namespace", e.vc.Spec.ForProvider.Namespace != "" && !e.pass.Deleting()); err != nil {

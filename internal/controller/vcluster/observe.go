@@ -203,7 +203,7 @@ func (e *external) request(ctx context.Context) (request, error) {
 		}
 	}
 	var err error
-	if r.layers, _, err = inputs.Values(ctx, e.pass.Reader, r.ValuesFrom); err != nil {
+	if r.layers, _, err = inputs.Values(ctx, e.pass.Clusters, r.ValuesFrom); err != nil {
 		return r, err
 	}
 	for _, layer := range r.layers {

@@ -10,9 +10,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/credentials"
-	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -24,7 +24,7 @@ const maxNesting = 4
 type place struct {
 	namespace, name string
 
-	host inputs.Target
+	host clusterref.Target
 	// config is set if the host is that of the provider config.
 	config *credentials.Config
 }
@@ -36,7 +36,7 @@ func (c *controller) placeOf(vc *v1alpha1.VCluster) place {
 
 func (p *place) String() string { return "virtual cluster " + p.namespace + "/" + p.name }
 
-func (p *place) findHost(ctx context.Context, r *inputs.Reader, configs credentials.Loader, vc *v1alpha1.VCluster) (err error) {
+func (p *place) findHost(ctx context.Context, r *clusterref.Resolver, configs credentials.Loader, vc *v1alpha1.VCluster) (err error) {
 	if host := vc.Spec.ForProvider.Host; host != nil {
 		p.host, err = r.Target(ctx, vc, *host)
 		return errors.Wrap(err, "host")
@@ -69,7 +69,7 @@ func (p *place) binding() ownership.Binding {
 	b := ownership.Binding{Backend: "namespace " + p.namespace, ExternalName: p.name}
 	switch {
 	case p.config == nil:
-		b.Cluster = p.host.Name
+		b.Cluster = p.host.ID.String()
 	case p.host.Kubeconfig != nil:
 		b.Backend += " of " + p.host.Kubeconfig.Parts().Server
 	default:
@@ -92,7 +92,7 @@ type nestingKey struct{}
 // route lets others reach a VCluster whose address is a Service inside its host.
 // The way is worked out from the spec: the connection secret, which the
 // namespace's users can edit, must not aim the host's credential at another Service.
-func (c *controller) route(ctx context.Context, r *inputs.Reader, target *inputs.Target) error {
+func (c *controller) route(ctx context.Context, r *clusterref.Resolver, target *clusterref.Target) error {
 	vc, ok := target.Cluster.Object.(*v1alpha1.VCluster)
 	if !ok {
 		return nil
@@ -103,14 +103,14 @@ func (c *controller) route(ctx context.Context, r *inputs.Reader, target *inputs
 	}
 	depth, _ := ctx.Value(nestingKey{}).(int)
 	if depth >= maxNesting {
-		return condition.Failf(v1alpha1.ReasonInvalidReference, "the hosts of %s form a loop, or are nested more than %d deep", target.Name, maxNesting)
+		return condition.Failf(v1alpha1.ReasonInvalidReference, "the hosts of %s form a loop, or are nested more than %d deep", target.ID, maxNesting)
 	}
 	err := p.findHost(context.WithValue(ctx, nestingKey{}, depth+1), r, c.configs, vc)
 	if err == nil {
 		err = p.requireTrust("namespace", vc.Spec.ForProvider.Namespace != "")
 	}
 	if err != nil || (p.host.Kubeconfig == nil && c.inControlPlane) {
-		return errors.Wrap(err, target.Name)
+		return errors.Wrap(err, target.ID.String())
 	}
 	settings, err := p.hostSettings()
 	if err != nil {

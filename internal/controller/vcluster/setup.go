@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/credentials"
-	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
 )
@@ -38,7 +38,7 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 	}
 	go cli.Sweep(ctx)
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.VCluster]{
-		Name: v1alpha1.VClusterKind, Timeout: passTimeout, Hooks: inputs.Hooks{Route: c.route},
+		Name: v1alpha1.VClusterKind, Timeout: passTimeout, Hooks: clusterref.Hooks{Route: c.route},
 		Connect: func(_ context.Context, pass *reconciler.Pass, vc *v1alpha1.VCluster) (reconciler.External, error) {
 			return &external{controller: c, pass: pass, vc: vc, memory: reconciler.Memory[memory](pass)}, nil
 		},

@@ -1,9 +1,8 @@
-package inputs
+package clusterref
 
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
@@ -21,46 +20,43 @@ import (
 // ErrClusterGone is in the error for a cluster resource that the API server has just said does not exist.
 var ErrClusterGone = errors.New("does not exist")
 
-// clusterKinds are the kinds that a ref or a selector can name.
-var clusterKinds = []string{v1alpha1.ExternalClusterKind, v1alpha1.RKE1ClusterKind, v1alpha1.ShootKind, v1alpha1.VClusterKind}
-
-// A Cluster is a resource of one of the four kinds that publish a kubeconfig.
+// A Cluster is a resource of one of the Kinds.
 type Cluster struct {
 	Kind   string
 	Object resource.ModernManaged
 }
 
+// ID returns the cluster's ID.
+func (c Cluster) ID() ID { return ID{c.Kind, c.Object.GetName()} }
+
 // String returns <kind>/<name>.
-func (c Cluster) String() string { return c.Kind + "/" + c.Object.GetName() }
+func (c Cluster) String() string { return c.ID().String() }
 
 // Cluster returns a cluster resource of the reader's namespace. One that does not exist gives a waiting error with ErrClusterGone.
-func (r *Reader) Cluster(ctx context.Context, ref v1alpha1.ClusterResourceReference) (Cluster, error) {
-	object, err := r.store.newObject(ref.Kind)
+func (r *Resolver) Cluster(ctx context.Context, id ID) (Cluster, error) {
+	object, err := r.Scheme().New(v1alpha1.SchemeGroupVersion.WithKind(id.Kind))
 	if err != nil {
-		return Cluster{}, err
+		return Cluster{}, errors.Wrapf(err, "cannot make a %s", id.Kind)
 	}
 	managed, ok := object.(resource.ModernManaged)
-	if !ok || !slices.Contains(clusterKinds, ref.Kind) {
-		return Cluster{}, condition.Failf(v1alpha1.ReasonInvalidReference, "a %s is not a cluster", ref.Kind)
+	if !ok || !id.IsResource() {
+		return Cluster{}, condition.Failf(v1alpha1.ReasonInvalidReference, "a %s is not a cluster", id.Kind)
 	}
-	name := client.ObjectKey{Namespace: r.namespace, Name: ref.Name}
-	if err = r.Get(ctx, ref.Kind, name, object); apierrors.IsNotFound(err) {
-		err = r.store.live.Get(ctx, name, object)
-	}
+	err = r.GetConfirmed(ctx, id.Kind, client.ObjectKey{Namespace: r.Namespace(), Name: id.Name}, managed)
 	switch {
 	case apierrors.IsNotFound(err), apimeta.IsNoMatchError(err):
-		return Cluster{}, condition.Waitf(v1alpha1.ReasonWaitingForCluster, "%s/%s %w", ref.Kind, ref.Name, ErrClusterGone)
+		return Cluster{}, condition.Waitf(v1alpha1.ReasonWaitingForCluster, "%s %w", id, ErrClusterGone)
 	case err != nil:
-		return Cluster{}, condition.ControlPlanef(err, "cannot read %s/%s", ref.Kind, ref.Name)
+		return Cluster{}, condition.ControlPlanef(err, "cannot read %s", id)
 	}
-	return Cluster{ref.Kind, managed}, nil
+	return Cluster{id.Kind, managed}, nil
 }
 
 // Select returns the cluster resources that owner's selector matches, sorted by kind and name. It leaves out owner itself.
-func (r *Reader) Select(ctx context.Context, owner metav1.Object, selector v1alpha1.ClusterSelector) ([]Cluster, error) {
+func (r *Resolver) Select(ctx context.Context, owner metav1.Object, selector v1alpha1.ClusterSelector) ([]Cluster, error) {
 	var matches []Cluster
-	for _, kind := range clusterKinds {
-		empty, err := r.store.scheme.New(v1alpha1.SchemeGroupVersion.WithKind(kind + "List"))
+	for _, kind := range Kinds() {
+		empty, err := r.Scheme().New(v1alpha1.SchemeGroupVersion.WithKind(kind + "List"))
 		if runtime.IsNotRegisteredError(err) {
 			continue
 		}
@@ -77,7 +73,7 @@ func (r *Reader) Select(ctx context.Context, owner metav1.Object, selector v1alp
 			}
 		}
 	}
-	slices.SortFunc(matches, func(a, b Cluster) int { return strings.Compare(a.String(), b.String()) })
+	slices.SortFunc(matches, func(a, b Cluster) int { return a.ID().Compare(b.ID()) })
 	return matches, nil
 }
 
@@ -92,7 +88,7 @@ func Matches(owner metav1.Object, selector v1alpha1.ClusterSelector, candidate m
 }
 
 // SelectOne returns the one cluster resource that owner's selector matches.
-func (r *Reader) SelectOne(ctx context.Context, owner metav1.Object, selector v1alpha1.ClusterSelector) (Cluster, error) {
+func (r *Resolver) SelectOne(ctx context.Context, owner metav1.Object, selector v1alpha1.ClusterSelector) (Cluster, error) {
 	matches, err := r.Select(ctx, owner, selector)
 	switch {
 	case err != nil:

@@ -2,9 +2,9 @@ package reconciler
 
 import "github.com/providerclusters/provider-clusters/internal/condition"
 
-// Explain gives a connection's error the severity and reason that it would have as a verb's, for a
+// Classify gives a connection's error the severity and reason that it would have as a verb's, for a
 // kind that weighs several errors before it returns one.
-func Explain(err error) error {
+func Classify(err error) error {
 	if err == nil {
 		return nil
 	}

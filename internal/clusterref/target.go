@@ -1,4 +1,4 @@
-package inputs
+package clusterref
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/remote"
@@ -24,8 +25,8 @@ const KubeconfigKey = "kubeconfig"
 
 // A Target is a cluster with the means to reach it.
 type Target struct {
-	// Name is <kind>/<name> of the cluster resource or the Secret.
-	Name string
+	// ID names the cluster resource or the Secret. It is zero for the provider's own identity.
+	ID ID
 	// Cluster is nil for a kubeconfig from a plain Secret.
 	Cluster *Cluster
 	// Kubeconfig is nil for the provider's own identity.
@@ -33,23 +34,12 @@ type Target struct {
 	Access     remote.Access
 }
 
-// Hooks let a cluster kind change how its resources are reached. Both are optional.
-type Hooks struct {
-	// Route may set the target's Access.Dial, and must then extend its fingerprint.
-	Route func(ctx context.Context, r *Reader, target *Target) error
-	// Fallback returns a kubeconfig for a cluster resource that is being deleted and has lost its connection secret.
-	Fallback func(ctx context.Context, r *Reader, cluster Cluster) ([]byte, error)
-}
-
-// SetHooks sets a kind's hooks. It must be called before any Reader is used.
-func (s *Store) SetHooks(kind string, hooks Hooks) { s.hooks[kind] = hooks }
-
 // Target resolves owner's reference to one cluster. A selector is held to the cluster in owner's
 // bound-to annotation; while owner is being deleted that cluster is used, whatever its labels.
-func (r *Reader) Target(ctx context.Context, owner resource.Managed, ref v1alpha1.ClusterReference) (Target, error) {
+func (r *Resolver) Target(ctx context.Context, owner resource.Managed, ref v1alpha1.ClusterReference) (Target, error) {
 	options := kubeconfig.Options{Context: ref.Context}
 	if ref.SecretRef != nil {
-		return r.SecretTarget(ctx, r.namespace, *ref.SecretRef, options)
+		return r.SecretTarget(ctx, r.Namespace(), *ref.SecretRef, options)
 	}
 	cluster, err := r.namedCluster(ctx, owner, ref)
 	if err != nil {
@@ -58,9 +48,9 @@ func (r *Reader) Target(ctx context.Context, owner resource.Managed, ref v1alpha
 	return r.ClusterTarget(ctx, cluster, options)
 }
 
-func (r *Reader) namedCluster(ctx context.Context, owner resource.Managed, ref v1alpha1.ClusterReference) (Cluster, error) {
+func (r *Resolver) namedCluster(ctx context.Context, owner resource.Managed, ref v1alpha1.ClusterReference) (Cluster, error) {
 	if ref.Ref != nil {
-		return r.Cluster(ctx, *ref.Ref)
+		return r.Cluster(ctx, IDOf(*ref.Ref))
 	}
 	if ref.Selector == nil {
 		return Cluster{}, condition.Failf(v1alpha1.ReasonInvalidReference, "set exactly one of ref, secretRef and selector")
@@ -69,8 +59,8 @@ func (r *Reader) namedCluster(ctx context.Context, owner resource.Managed, ref v
 	if err != nil {
 		return Cluster{}, condition.Failf(v1alpha1.ReasonBoundElsewhere, "%w", err)
 	}
-	if kind, name, ok := strings.Cut(bound.Cluster, "/"); ok && meta.WasDeleted(owner) {
-		return r.Cluster(ctx, v1alpha1.ClusterResourceReference{Kind: kind, Name: name})
+	if id, ok := ParseID(bound.Cluster); ok && meta.WasDeleted(owner) {
+		return r.Cluster(ctx, id)
 	}
 	cluster, err := r.SelectOne(ctx, owner, *ref.Selector)
 	if err != nil {
@@ -83,24 +73,24 @@ func (r *Reader) namedCluster(ctx context.Context, owner resource.Managed, ref v
 }
 
 // SecretTarget returns the cluster whose kubeconfig is in a Secret.
-func (r *Reader) SecretTarget(ctx context.Context, namespace string, ref v1alpha1.KeyReference, options kubeconfig.Options) (Target, error) {
+func (r *Resolver) SecretTarget(ctx context.Context, namespace string, ref v1alpha1.KeyReference, options kubeconfig.Options) (Target, error) {
 	dataKey := cmp.Or(ref.Key, KubeconfigKey)
 	data, err := r.SecretKey(ctx, namespace, ref.Name, dataKey)
 	if err != nil {
 		return Target{}, err
 	}
-	source := secretKind + "/" + namespace + "/" + ref.Name
+	source := SecretKind + "/" + namespace + "/" + ref.Name
 	if dataKey != KubeconfigKey {
 		source += " key " + dataKey
 	}
-	described := r.describe(key{kind: secretKind, namespace: namespace, name: ref.Name}) + " key " + dataKey
-	target := Target{Name: secretKind + "/" + ref.Name}
+	described := r.DescribeSecret(namespace, ref.Name) + " key " + dataKey
+	target := Target{ID: ID{SecretKind, ref.Name}}
 	err = r.load(&target, data, options, source, described)
 	return target, err
 }
 
 // ClusterTarget returns the cluster whose kubeconfig a resource has published. One that is asleep gives a waiting error.
-func (r *Reader) ClusterTarget(ctx context.Context, cluster Cluster, options kubeconfig.Options) (Target, error) {
+func (r *Resolver) ClusterTarget(ctx context.Context, cluster Cluster, options kubeconfig.Options) (Target, error) {
 	if reason := cluster.Object.GetCondition(xpv2.TypeReady).Reason; reason == v1alpha1.ReasonHibernated || reason == v1alpha1.ReasonPaused {
 		return Target{}, condition.Waitf(v1alpha1.ReasonClusterAsleep, "%s is %s", cluster, strings.ToLower(string(reason)))
 	}
@@ -108,42 +98,42 @@ func (r *Reader) ClusterTarget(ctx context.Context, cluster Cluster, options kub
 	if err != nil {
 		return Target{}, err
 	}
-	target := Target{Name: cluster.String(), Cluster: &cluster}
-	source := cluster.Kind + "/" + r.namespace + "/" + cluster.Object.GetName()
+	target := Target{ID: cluster.ID(), Cluster: &cluster}
+	source := cluster.Kind + "/" + r.Namespace() + "/" + cluster.Object.GetName()
 	if err := r.load(&target, data, options, source, "the connection secret of "+cluster.String()); err != nil {
 		return Target{}, err
 	}
-	if route := r.store.hooks[cluster.Kind].Route; route != nil {
+	if route := r.hooks[cluster.Kind].Route; route != nil {
 		err = route(ctx, r, &target)
 	}
 	return target, err
 }
 
 // PublishedKubeconfig returns the kubeconfig in a cluster resource's connection secret, whether the cluster is asleep or not.
-func (r *Reader) PublishedKubeconfig(ctx context.Context, cluster Cluster) ([]byte, error) {
+func (r *Resolver) PublishedKubeconfig(ctx context.Context, cluster Cluster) ([]byte, error) {
 	ref := cluster.Object.GetWriteConnectionSecretToReference()
 	if ref == nil {
 		return nil, condition.Failf(v1alpha1.ReasonInvalidReference, "%s publishes no kubeconfig; set its spec.writeConnectionSecretToRef", cluster)
 	}
-	secret, err := r.Secret(ctx, r.namespace, ref.Name)
-	if err != nil && !errors.Is(err, ErrMissing) {
+	secret, err := r.Secret(ctx, r.Namespace(), ref.Name)
+	if err != nil && !errors.Is(err, inputs.ErrMissing) {
 		return nil, err
 	}
 	// A Secret of that name that is not the resource's may lead to another cluster.
 	if err == nil && metav1.IsControlledBy(secret, cluster.Object) && len(secret.Data[KubeconfigKey]) > 0 {
 		return secret.Data[KubeconfigKey], nil
 	}
-	if fallback := r.store.hooks[cluster.Kind].Fallback; fallback != nil && meta.WasDeleted(cluster.Object) {
+	if fallback := r.hooks[cluster.Kind].Fallback; fallback != nil && meta.WasDeleted(cluster.Object) {
 		return fallback(ctx, r, cluster)
 	}
 	return nil, condition.Waitf(v1alpha1.ReasonWaitingForCluster, "%s has not published a kubeconfig in Secret %s", cluster, ref.Name)
 }
 
-func (r *Reader) load(target *Target, data []byte, options kubeconfig.Options, source, described string) error {
+func (r *Resolver) load(target *Target, data []byte, options kubeconfig.Options, source, described string) error {
 	invalid := func(err error) error {
 		return condition.Failf(v1alpha1.ReasonInvalidKubeconfig, "cannot use the kubeconfig in %s: %w", described, err)
 	}
-	config, err := r.loads.load(data, options)
+	config, err := r.kubeconfigs.load(data, options)
 	if err != nil {
 		return invalid(err)
 	}

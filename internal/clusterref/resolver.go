@@ -1,0 +1,32 @@
+package clusterref
+
+import (
+	"context"
+
+	"github.com/providerclusters/provider-clusters/internal/inputs"
+)
+
+// Hooks let a cluster kind change how its resources are reached. Both are optional.
+type Hooks struct {
+	// Route may set the target's Access.Dial, and must then extend its fingerprint.
+	Route func(ctx context.Context, r *Resolver, target *Target) error
+	// Fallback returns a kubeconfig for a cluster resource that is being deleted and has lost its connection secret.
+	Fallback func(ctx context.Context, r *Resolver, cluster Cluster) ([]byte, error)
+}
+
+// A Resolver resolves the cluster references of one resource. It reads through that resource's Reader,
+// so a change to a cluster or its kubeconfig triggers a reconcile.
+type Resolver struct {
+	*inputs.Reader
+
+	hooks       map[string]Hooks
+	kubeconfigs kubeconfigCache
+}
+
+// NewResolver returns a Resolver. hooks is keyed by kind, and must not change afterwards.
+func NewResolver(reader *inputs.Reader, hooks map[string]Hooks) *Resolver {
+	return &Resolver{Reader: reader, hooks: hooks}
+}
+
+// ExpireCache drops the parsed kubeconfigs that were not used since its last call. Call it once per reconcile.
+func (r *Resolver) ExpireCache() { r.kubeconfigs.expire() }
