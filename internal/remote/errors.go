@@ -19,6 +19,16 @@ var ErrConnecting = errors.New("waiting for the cluster's first answer")
 // refusal stands in for a 401's own text, which is one word.
 const refusal = "refuses the credential (401 Unauthorized); it may have expired or been revoked"
 
+// MissingObject returns the resource and the name of the object that an API server says does not exist.
+// Both are empty for any other error, such as the 404 of a proxy or of a path that is not served.
+func MissingObject(err error) (resource, name string) {
+	var status apierrors.APIStatus
+	if !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) || !errors.As(err, &status) || status.Status().Details == nil {
+		return "", ""
+	}
+	return status.Status().Details.Kind, status.Status().Details.Name
+}
+
 // IsUnreachable reports whether err says that a cluster did not answer or is not ready.
 func IsUnreachable(err error) bool {
 	var f fault
