@@ -56,55 +56,123 @@ linters:
           deny:
             - {pkg: github.com/stretchr/testify, desc: use tables and cmp.Diff}
             - {pkg: github.com/onsi, desc: use tables and cmp.Diff}
+        # The layers of docs/architecture.md, from the top. A new folder in internal counts as a library.
         product:
           files: ["!**/cluster/**"]
           deny:
-            - {pkg: github.com/providerclusters/provider-clusters/cluster, desc: the local stack and its stand-ins are never shipped}
+            - {pkg: github.com/providerclusters/provider-clusters/cluster/, desc: the local stack and its stand-ins are never shipped}
+        kinds:
+          files: ["**/internal/controller/**"]
+          deny:
+            - {pkg: github.com/providerclusters/provider-clusters/internal/controller/, desc: no kind imports another}
+        framework:
+          files:
+            - "**/internal/condition/**"
+            - "**/internal/inputs/**"
+            - "**/internal/clusterref/**"
+            - "**/internal/credentials/**"
+            - "**/internal/connectionsecret/**"
+            - "**/internal/reconciler/**"
+          deny:
+            - {pkg: github.com/providerclusters/provider-clusters/internal/controller, desc: the framework knows no kind}
+        below-the-reconciler:
+          files: ["**/internal/**", "!**/internal/controller/**", "!**/internal/reconciler/**"]
+          deny:
+            - {pkg: github.com/providerclusters/provider-clusters/internal/reconciler, desc: only the kinds run on the reconciler}
         below-the-api:
           files:
             - "**/internal/**"
             - "!**/internal/controller/**"
             - "!**/internal/condition/**"
-            - "!**/internal/connectionsecret/**"
-            - "!**/internal/credentials/**"
             - "!**/internal/inputs/**"
+            - "!**/internal/clusterref/**"
+            - "!**/internal/credentials/**"
+            - "!**/internal/connectionsecret/**"
+            - "!**/internal/reconciler/**"
           deny:
-            - {pkg: github.com/providerclusters/provider-clusters/apis, desc: take plain values from the caller}
             - {pkg: github.com/crossplane, desc: take plain values from the caller}
-            - {pkg: github.com/providerclusters/provider-clusters/internal/connectionsecret, desc: imports run from controllers downwards}
-            - {pkg: github.com/providerclusters/provider-clusters/internal/credentials, desc: imports run from controllers downwards}
-            - {pkg: github.com/providerclusters/provider-clusters/internal/inputs, desc: imports run from controllers downwards}
-        below-the-controllers:
-          files: ["**/internal/**", "!**/internal/controller/**"]
+            - {pkg: github.com/providerclusters/provider-clusters/apis, desc: take plain values from the caller}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/controller, desc: take plain values from the caller}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/condition, desc: take plain values from the caller}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/inputs, desc: take plain values from the caller}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/clusterref, desc: take plain values from the caller}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/credentials, desc: take plain values from the caller}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/connectionsecret, desc: take plain values from the caller}
+        bundle:
+          files: ["**/internal/bundle/**"]
           deny:
-            - {pkg: github.com/providerclusters/provider-clusters/internal/controller, desc: imports run from controllers downwards}
-        kinds:
-          files: ["**/internal/controller/*/**"]
-          list-mode: lax
-          allow: [github.com/providerclusters/provider-clusters/internal/reconciler]
+            - {pkg: github.com/providerclusters/provider-clusters/internal/gardener, desc: no backend imports another}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/rancher, desc: no backend imports another}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/vcluster, desc: no backend imports another}
+        gardener:
+          files: ["**/internal/gardener/**"]
           deny:
-            - {pkg: github.com/providerclusters/provider-clusters/internal/controller, desc: no kind imports another}
-        clients:
-          files: ["**/internal/clients/**", "!$test"]
+            - {pkg: github.com/providerclusters/provider-clusters/internal/bundle, desc: no backend imports another}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/rancher, desc: no backend imports another}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/vcluster, desc: no backend imports another}
+        rancher:
+          files: ["**/internal/rancher/**"]
           deny:
-            - {pkg: github.com/providerclusters/provider-clusters/internal/clients, desc: no client imports another}
-        pure:
+            - {pkg: github.com/providerclusters/provider-clusters/internal/bundle, desc: no backend imports another}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/gardener, desc: no backend imports another}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/vcluster, desc: no backend imports another}
+        vcluster:
+          files: ["**/internal/vcluster/**"]
+          deny:
+            - {pkg: github.com/providerclusters/provider-clusters/internal/bundle, desc: no backend imports another}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/gardener, desc: no backend imports another}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/rancher, desc: no backend imports another}
+        below-the-backends:
           files:
-            - "**/internal/argocd/**"
+            - "**/internal/**"
+            - "!**/internal/controller/**"
+            - "!**/internal/bundle/**"
+            - "!**/internal/gardener/**"
+            - "!**/internal/rancher/**"
+            - "!**/internal/vcluster/**"
+          deny:
+            - {pkg: github.com/providerclusters/provider-clusters/internal/bundle, desc: only the kinds import a backend}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/gardener, desc: only the kinds import a backend}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/rancher, desc: only the kinds import a backend}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/vcluster, desc: only the kinds import a backend}
+        libraries:
+          files:
+            - "**/internal/**"
+            - "!**/internal/controller/**"
+            - "!**/internal/condition/**"
+            - "!**/internal/inputs/**"
+            - "!**/internal/clusterref/**"
+            - "!**/internal/credentials/**"
+            - "!**/internal/connectionsecret/**"
+            - "!**/internal/reconciler/**"
+            - "!**/internal/bundle/**"
+            - "!**/internal/gardener/**"
+            - "!**/internal/rancher/**"
+            - "!**/internal/vcluster/**"
+            - "!**/internal/remote/**"
+          deny:
+            - {pkg: github.com/providerclusters/provider-clusters/internal/remote, desc: a library talks to no server}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: a library talks to no server}
+        planners:
+          files:
             - "**/internal/bundle/inventory/**"
-            - "**/internal/kubeconfig/**"
-            - "**/internal/ownership/**"
-            - "**/internal/redact/**"
             - "**/internal/bundle/render/**"
+            - "**/internal/bundle/source/**"
             - "**/internal/connectionsecret/renewal/**"
+            - "**/internal/gardener/plan/**"
+            - "**/internal/gardener/subnet/**"
             - "**/internal/rancher/rke1plan/**"
-            - "**/internal/encoding/textenc/**"
-            - "**/internal/values/**"
           deny:
             - {pkg: github.com/providerclusters/provider-clusters/internal/bundle/apply, desc: this package talks to no server}
-            - {pkg: github.com/providerclusters/provider-clusters/internal/clients, desc: this package talks to no server}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/gardener/client, desc: this package talks to no server}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/rancher/access, desc: this package talks to no server}
+            - {pkg: github.com/providerclusters/provider-clusters/internal/rancher/client, desc: this package talks to no server}
             - {pkg: github.com/providerclusters/provider-clusters/internal/remote, desc: this package talks to no server}
             - {pkg: sigs.k8s.io/controller-runtime, desc: this package talks to no server}
+        local-stack:
+          files: ["**/cluster/local/**", "**/cluster/images/**", "!**/cluster/local/cmd/demo/**"]
+          deny:
+            - {pkg: github.com/providerclusters/provider-clusters/cluster/test/, desc: the tests build on the stack and the packager}
     exhaustive:
       default-signifies-exhaustive: true
     funlen:
