@@ -109,7 +109,7 @@ func (p *Publisher) renew(ctx context.Context, request Request) (Credential, err
 		if err := p.issue(ctx, request); err != nil {
 			return Credential{}, err
 		}
-		p.pass.Event("IssuedCredential", "Issued a credential: "+why)
+		p.scope.Event("IssuedCredential", "Issued a credential: "+why)
 	}
 	if err := p.rewrite(request); err != nil {
 		return Credential{}, err
@@ -123,7 +123,7 @@ func (p *Publisher) renew(ctx context.Context, request Request) (Credential, err
 		return Credential{}, err
 	}
 	if at := record.RenewAt(); !at.IsZero() {
-		p.pass.RequeueWithin(time.Until(at))
+		p.scope.RequeueWithin(time.Until(at))
 	}
 	return Credential{record, p.observe(config, record.ExpiresAt)}, nil
 }
@@ -192,7 +192,7 @@ func (p *Publisher) load(data []byte) (*kubeconfig.Config, error) {
 }
 
 func (p *Publisher) observe(config *kubeconfig.Config, expiry time.Time) v1alpha1.ConnectionObservation {
-	mark := p.pass.Mark()
+	mark := p.scope.Mark()
 	observation := v1alpha1.ConnectionObservation{Endpoint: config.Parts().Server}
 	if expiry.IsZero() {
 		metrics.CredentialExpiry.DeleteLabelValues(mark.Kind, mark.Namespace, mark.Name)

@@ -22,8 +22,8 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
-// A Pass is the reconcile pass in which a Publisher works.
-type Pass interface {
+// A Scope is the reconcile pass in which a Publisher works.
+type Scope interface {
 	Resource() resource.ModernManaged
 	Mark() ownership.Mark
 	RequeueWithin(limit time.Duration)
@@ -34,7 +34,7 @@ type Pass interface {
 type Publisher struct {
 	writer client.Writer
 	reader *inputs.Reader
-	pass   Pass
+	scope  Scope
 
 	// held is the latest credential, so that a failed write or a damaged Secret costs no new one.
 	held *issued
@@ -48,15 +48,15 @@ func NewPublisher(writer client.Writer, reader *inputs.Reader) *Publisher {
 }
 
 // Begin starts a pass.
-func (p *Publisher) Begin(pass Pass) { p.pass = pass }
+func (p *Publisher) Begin(scope Scope) { p.scope = scope }
 
 // Wanted reports whether the resource asks for a connection secret and is not being deleted.
 func (p *Publisher) Wanted() bool {
-	return p.name() != "" && !meta.WasDeleted(p.pass.Resource())
+	return p.name() != "" && !meta.WasDeleted(p.scope.Resource())
 }
 
 func (p *Publisher) name() string {
-	if ref := p.pass.Resource().GetWriteConnectionSecretToReference(); ref != nil {
+	if ref := p.scope.Resource().GetWriteConnectionSecretToReference(); ref != nil {
 		return ref.Name
 	}
 	return ""
@@ -68,14 +68,14 @@ func (p *Publisher) Read(ctx context.Context) (*corev1.Secret, error) {
 	if p.name() == "" {
 		return nil, nil //nolint:nilnil // No Secret is no error.
 	}
-	secret, err := p.reader.Secret(ctx, p.pass.Resource().GetNamespace(), p.name())
+	secret, err := p.reader.Secret(ctx, p.scope.Resource().GetNamespace(), p.name())
 	if errors.Is(err, inputs.ErrMissing) {
 		return nil, nil //nolint:nilnil // No Secret is no error.
 	}
 	if err != nil {
 		return nil, err
 	}
-	if holder := holderOf(secret, p.pass.Mark()); holder != "" {
+	if holder := holderOf(secret, p.scope.Mark()); holder != "" {
 		return nil, condition.Failf(v1alpha1.ReasonCannotPublish, "Secret %s already exists and %s; name another in writeConnectionSecretToRef, or delete it", secret.Name, holder)
 	}
 	return secret, nil
@@ -111,7 +111,7 @@ func (p *Publisher) Write(ctx context.Context, data map[string][]byte, annotatio
 	switch {
 	case current == nil:
 		err = p.writer.Create(ctx, secret)
-	case upToDate(current, secret, p.pass.Resource()):
+	case upToDate(current, secret, p.scope.Resource()):
 		return nil
 	default:
 		err = p.writer.Update(ctx, secret)
@@ -127,7 +127,7 @@ func (p *Publisher) Write(ctx context.Context, data map[string][]byte, annotatio
 }
 
 func (p *Publisher) desired(current *corev1.Secret, data map[string][]byte, annotations map[string]string) *corev1.Secret {
-	owner, mark := p.pass.Resource(), p.pass.Mark()
+	owner, mark := p.scope.Resource(), p.scope.Mark()
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: owner.GetNamespace(), Name: p.name()}, Type: resource.SecretTypeConnection}
 	if current != nil {
 		secret = current.DeepCopy()
@@ -157,12 +157,12 @@ func (p *Publisher) Tidy(ctx context.Context) error {
 	if p.tidiedFor != nil && *p.tidiedFor == name {
 		return nil
 	}
-	secrets, err := p.reader.SecretsOwnedBy(ctx, p.pass.Mark().ID())
+	secrets, err := p.reader.SecretsOwnedBy(ctx, p.scope.Mark().ID())
 	if err != nil {
 		return err
 	}
 	for _, secret := range secrets {
-		if secret.Name == name || secret.Type != resource.SecretTypeConnection || !metav1.IsControlledBy(secret, p.pass.Resource()) {
+		if secret.Name == name || secret.Type != resource.SecretTypeConnection || !metav1.IsControlledBy(secret, p.scope.Resource()) {
 			continue
 		}
 		if successor, err := p.Read(ctx); name != "" && successor == nil {

@@ -17,7 +17,7 @@ type passManager struct{ manager.Manager }
 
 func (m passManager) GetClient() client.Client { return passClient{m.Manager.GetClient()} }
 
-// passClient routes the managed reconciler's reads and writes of a resource through its Pass. It also
+// passClient routes the managed reconciler's reads and writes of a resource through its Scope. It also
 // idles that reconciler's Secret publisher, which cannot be replaced and would write empty Secrets.
 type passClient struct{ client.Client }
 
@@ -26,7 +26,7 @@ func (c passClient) Get(ctx context.Context, name client.ObjectKey, into client.
 	case *corev1.Secret:
 		return apierrors.NewNotFound(corev1.Resource("secrets"), name.Name)
 	case resource.ModernManaged:
-		p := passOf(ctx)
+		p := scopeOf(ctx)
 		reflect.ValueOf(into).Elem().Set(reflect.ValueOf(p.object).Elem())
 		p.object = into
 		return nil
@@ -43,7 +43,7 @@ func (c passClient) Create(ctx context.Context, object client.Object, options ..
 
 func (c passClient) Update(ctx context.Context, object client.Object, options ...client.UpdateOption) error {
 	if _, isManaged := object.(resource.ModernManaged); isManaged {
-		return passOf(ctx).SaveMetadata(ctx)
+		return scopeOf(ctx).SaveMetadata(ctx)
 	}
 	return c.Client.Update(ctx, object, options...)
 }
@@ -54,7 +54,7 @@ type passStatusWriter struct{ client.SubResourceWriter }
 
 // Update is the managed reconciler's last act in a pass.
 func (passStatusWriter) Update(ctx context.Context, _ client.Object, _ ...client.SubResourceUpdateOption) error {
-	return passOf(ctx).conclude(ctx)
+	return scopeOf(ctx).conclude(ctx)
 }
 
 // shardLister lists one shard, so that the shards' counts add up. It copies nothing: its lists are for reading.

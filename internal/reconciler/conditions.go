@@ -36,7 +36,7 @@ func judge(err error) (condition.Severity, xpv2.ConditionReason) {
 }
 
 // printable redacts a message and then bounds it.
-func (p *Pass) printable(message string) string {
+func (p *Scope) printable(message string) string {
 	if message == "" {
 		return ""
 	}
@@ -47,7 +47,7 @@ func (p *Pass) printable(message string) string {
 }
 
 // conclude sets the conditions from the pass's outcome, and saves what has changed.
-func (p *Pass) conclude(ctx context.Context) error {
+func (p *Scope) conclude(ctx context.Context) error {
 	p.concluded = true
 	if p.stale || p.released() || errors.Is(ctx.Err(), context.Canceled) {
 		return nil
@@ -75,14 +75,14 @@ func (p *Pass) conclude(ctx context.Context) error {
 }
 
 // clearFailure makes sure that a ReconcileError found at the end of the pass is this pass's own.
-func (p *Pass) clearFailure() {
+func (p *Scope) clearFailure() {
 	if p.before.synced.Reason == xpv2.ReasonReconcileError {
 		p.setConditions(xpv2.ReconcileSuccess())
 	}
 }
 
 // outcome returns the conditions that the pass has earned.
-func (p *Pass) outcome() (ready, synced xpv2.Condition) {
+func (p *Scope) outcome() (ready, synced xpv2.Condition) {
 	err := p.err
 	if own := p.object.GetCondition(xpv2.TypeSynced); err == nil && own.Reason == xpv2.ReasonReconcileError {
 		err = errors.New(own.Message) // The managed reconciler itself has failed.
@@ -102,7 +102,7 @@ func (p *Pass) outcome() (ready, synced xpv2.Condition) {
 	return p.stamp(xpv2.TypeReady, ready, p.before.ready), p.stamp(xpv2.TypeSynced, synced, p.before.synced)
 }
 
-func (p *Pass) readiness(err error, current bool) xpv2.Condition {
+func (p *Scope) readiness(err error, current bool) xpv2.Condition {
 	severity, reason := judge(err)
 	explained := p.ready != nil && !p.isReady() && p.ready.Message != ""
 	switch {
@@ -117,7 +117,7 @@ func (p *Pass) readiness(err error, current bool) xpv2.Condition {
 	return xpv2.Condition{Status: corev1.ConditionFalse, Reason: reason, Message: err.Error()}
 }
 
-func (p *Pass) deletionMessage(ready xpv2.Condition, err error) string {
+func (p *Scope) deletionMessage(ready xpv2.Condition, err error) string {
 	others := slices.DeleteFunc(slices.Clone(meta.NonGCFinalizers(p.object)), func(name string) bool { return name == managed.FinalizerName })
 	switch {
 	case err != nil:
@@ -129,7 +129,7 @@ func (p *Pass) deletionMessage(ready xpv2.Condition, err error) string {
 }
 
 // stamp completes a condition, and keeps its transition time while its status stands.
-func (p *Pass) stamp(kind xpv2.ConditionType, c, before xpv2.Condition) xpv2.Condition {
+func (p *Scope) stamp(kind xpv2.ConditionType, c, before xpv2.Condition) xpv2.Condition {
 	c.Type, c.ObservedGeneration, c.LastTransitionTime = kind, p.object.GetGeneration(), before.LastTransitionTime
 	if c.Message != before.Message {
 		c.Message = p.printable(c.Message)
@@ -141,7 +141,7 @@ func (p *Pass) stamp(kind xpv2.ConditionType, c, before xpv2.Condition) xpv2.Con
 }
 
 // setConditions replaces conditions outright: SetConditions would keep a time or generation of the managed reconciler's.
-func (p *Pass) setConditions(conditions ...xpv2.Condition) {
+func (p *Scope) setConditions(conditions ...xpv2.Condition) {
 	for _, c := range conditions {
 		if c.Reason != "" {
 			p.object.SetConditions(xpv2.Condition{Type: c.Type}, c)
@@ -149,7 +149,7 @@ func (p *Pass) setConditions(conditions ...xpv2.Condition) {
 	}
 }
 
-func (p *Pass) acknowledge() {
+func (p *Scope) acknowledge() {
 	status, ok := statusOf(p.object).(interface {
 		SetObservedGeneration(generation int64)
 		SetLastHandledReconcileAt(token string)
@@ -164,7 +164,7 @@ func (p *Pass) acknowledge() {
 }
 
 // announce reports a new failure, or else a new reason for being ready or not.
-func (p *Pass) announce(ready, synced xpv2.Condition) {
+func (p *Scope) announce(ready, synced xpv2.Condition) {
 	failed := synced.Status == corev1.ConditionFalse && !p.paused()
 	switch {
 	case failed && (synced.Reason != p.before.synced.Reason || synced.Message != p.before.synced.Message):

@@ -30,10 +30,10 @@ var (
 )
 
 // passAt returns a pass over a resource of a generation, which was Ready at generation 1.
-func passAt(generation int64) *Pass {
+func passAt(generation int64) *Scope {
 	object := &v1alpha1.KubeconfigMerge{ObjectMeta: metav1.ObjectMeta{Generation: generation}}
 	object.SetManagementPolicies(xpv2.ManagementPolicies{xpv2.ManagementActionAll})
-	p := &Pass{object: object, hidden: &redact.Set{}, resident: &resident{}}
+	p := &Scope{object: object, hidden: &redact.Set{}, resident: &resident{}}
 	p.hidden.Add(password)
 	p.before.ready, p.before.synced = xpv2.Available().WithObservedGeneration(1), xpv2.ReconcileSuccess().WithObservedGeneration(1)
 	return p

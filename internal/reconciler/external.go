@@ -11,14 +11,14 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 )
 
-// verbs presents a kind's External to the managed reconciler, and notes each outcome in the Pass.
+// verbs presents a kind's External to the managed reconciler, and notes each outcome in the Scope.
 type verbs struct {
-	pass     *Pass
+	scope    *Scope
 	external External
 }
 
 func connect(ctx context.Context, _ resource.Managed) (managed.ExternalClient, error) {
-	p := passOf(ctx)
+	p := scopeOf(ctx)
 	if err := p.trackUsage(ctx); err != nil {
 		return nil, p.fail(err)
 	}
@@ -30,7 +30,7 @@ func connect(ctx context.Context, _ resource.Managed) (managed.ExternalClient, e
 }
 
 // fail hands the managed reconciler only the redacted text: it logs errors, and would swallow a backend's 409.
-func (p *Pass) fail(err error) error {
+func (p *Scope) fail(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -39,7 +39,7 @@ func (p *Pass) fail(err error) error {
 }
 
 func (v verbs) Observe(ctx context.Context, _ resource.Managed) (managed.ExternalObservation, error) {
-	p := v.pass
+	p := v.scope
 	seen, err := v.external.Observe(ctx)
 	if _, reason := judge(err); reason == v1alpha1.ReasonNotOwned && p.Deleting() {
 		return managed.ExternalObservation{}, nil
@@ -62,7 +62,7 @@ func (v verbs) Observe(ctx context.Context, _ resource.Managed) (managed.Externa
 }
 
 // expect keeps a resource from being Ready while it has something to create or update.
-func (p *Pass) expect(seen Observation) {
+func (p *Scope) expect(seen Observation) {
 	explained := p.ready != nil && !p.isReady()
 	switch {
 	case explained, seen.Exists && (seen.UpToDate || p.ObserveOnly()):
@@ -78,17 +78,17 @@ func (p *Pass) expect(seen Observation) {
 }
 
 func (v verbs) Create(ctx context.Context, _ resource.Managed) (managed.ExternalCreation, error) {
-	v.pass.wrote = true
-	return managed.ExternalCreation{}, v.pass.fail(v.external.Create(ctx))
+	v.scope.wrote = true
+	return managed.ExternalCreation{}, v.scope.fail(v.external.Create(ctx))
 }
 
 func (v verbs) Update(ctx context.Context, _ resource.Managed) (managed.ExternalUpdate, error) {
-	v.pass.wrote = true
-	return managed.ExternalUpdate{}, v.pass.fail(v.external.Update(ctx))
+	v.scope.wrote = true
+	return managed.ExternalUpdate{}, v.scope.fail(v.external.Update(ctx))
 }
 
 func (v verbs) Delete(ctx context.Context, _ resource.Managed) (managed.ExternalDelete, error) {
-	return managed.ExternalDelete{}, v.pass.fail(v.external.Delete(ctx))
+	return managed.ExternalDelete{}, v.scope.fail(v.external.Delete(ctx))
 }
 
 // Disconnect closes nothing: connections outlive a pass.

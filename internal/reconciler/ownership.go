@@ -22,7 +22,7 @@ const annotationUnreachableSince = v1alpha1.Group + "/unreachable-since"
 
 // Claim decides what the resource may do with the cluster that is described, whose stored owner mark
 // is found. An import needs a config that trusts the namespace; requireTrust checks that.
-func (p *Pass) Claim(described, found string, requireTrust func(action string) error) (ownership.Claim, error) {
+func (p *Scope) Claim(described, found string, requireTrust func(action string) error) (ownership.Claim, error) {
 	claim, err := p.Mark().Judge(found, p.object.GetAnnotations()[ownership.AnnotationAdopt], p.ObserveOnly())
 	if err != nil {
 		return 0, condition.Failf(v1alpha1.ReasonNotOwned, "cannot manage %s: %w", described, err)
@@ -41,7 +41,7 @@ func (p *Pass) Claim(described, found string, requireTrust func(action string) e
 
 // Bound returns what the resource is bound to, which is empty before its first outside write.
 // It fails if now, where the resource points today, is somewhere else.
-func (p *Pass) Bound(now ownership.Binding) (ownership.Binding, error) {
+func (p *Scope) Bound(now ownership.Binding) (ownership.Binding, error) {
 	bound, err := ownership.ParseBinding(p.object.GetAnnotations()[ownership.AnnotationBoundTo])
 	if err == nil {
 		_, err = bound.Extend(now)
@@ -54,7 +54,7 @@ func (p *Pass) Bound(now ownership.Binding) (ownership.Binding, error) {
 
 // Bind saves the binding, the finalizer and any annotation that was set. It comes before every outside
 // write, and sends nothing if all that is saved already.
-func (p *Pass) Bind(ctx context.Context, now ownership.Binding) error {
+func (p *Scope) Bind(ctx context.Context, now ownership.Binding) error {
 	bound, err := p.Bound(now)
 	if err != nil {
 		return err
@@ -67,11 +67,11 @@ func (p *Pass) Bind(ctx context.Context, now ownership.Binding) error {
 }
 
 // Unbind drops the binding, for when the backend has refused the very first write.
-func (p *Pass) Unbind() { p.Annotate(ownership.AnnotationBoundTo, "") }
+func (p *Scope) Unbind() { p.Annotate(ownership.AnnotationBoundTo, "") }
 
 // WaitOrAbandon is Observe's result for a deletion that cannot reach its cluster because of cause. It lets
 // the resource go if the cluster's resource is gone or abandonAfter has passed; left lists what stays behind.
-func (p *Pass) WaitOrAbandon(cause error, abandonAfter *metav1.Duration, left string) (Observation, error) {
+func (p *Scope) WaitOrAbandon(cause error, abandonAfter *metav1.Duration, left string) (Observation, error) {
 	severity, reason := judge(cause)
 	if errors.Is(cause, clusterref.ErrClusterGone) {
 		p.Warn("Abandoned", fmt.Sprintf("Let go, as %v. Left behind, if the cluster still runs: %s", cause, left))

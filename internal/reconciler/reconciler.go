@@ -29,7 +29,7 @@ const (
 	soonest       = 10 * time.Millisecond
 )
 
-// A reconciler wraps the managed reconciler: it prepares each Pass and decides when the next one is.
+// A reconciler wraps the managed reconciler: it prepares each Scope and decides when the next one is.
 type reconciler struct {
 	env     *Environment
 	kind    Kind[resource.ModernManaged]
@@ -54,7 +54,7 @@ func newReconciler(env *Environment, kind Kind[resource.ModernManaged]) *reconci
 		managed.WithExternalConnector(managed.ExternalConnectorFn(connect)),
 		managed.WithInitializers(managed.InitializerFn(r.defaultExternalName)),
 		managed.WithCriticalAnnotationUpdater(managed.CriticalAnnotationUpdateFn(func(ctx context.Context, _ client.Object) error {
-			return passOf(ctx).SaveMetadata(ctx)
+			return scopeOf(ctx).SaveMetadata(ctx)
 		})),
 		managed.WithProviderConfigUsageCleaner(r.usages),
 		managed.WithManagementPolicies(),
@@ -115,31 +115,31 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, r.usages.Untrack(ctx, object)
 	}
 
-	pass := r.begin(object)
-	result, err := r.run(context.WithValue(ctx, passKey{}, pass), pass, request)
-	if pass.released() {
+	scope := r.begin(object)
+	result, err := r.run(context.WithValue(ctx, scopeKey{}, scope), scope, request)
+	if scope.released() {
 		r.forget(request.NamespacedName)
 		return reconcile.Result{}, err
 	}
-	if !pass.concluded && !pass.stale {
-		err = pass.conclude(ctx)
+	if !scope.concluded && !scope.stale {
+		err = scope.conclude(ctx)
 	}
-	if err != nil && !pass.stale && ctx.Err() == nil {
-		r.env.Log.Info("Cannot save a resource", "kind", r.kind.Name, "resource", request.String(), "error", pass.hidden.Text(err.Error()))
+	if err != nil && !scope.stale && ctx.Err() == nil {
+		r.env.Log.Info("Cannot save a resource", "kind", r.kind.Name, "resource", request.String(), "error", scope.hidden.Text(err.Error()))
 	}
-	if pass.paused() && err == nil {
+	if scope.paused() && err == nil {
 		r.forget(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
-	pass.end()
-	return reconcile.Result{RequeueAfter: pass.next(cmp.Or(result.RequeueAfter, r.env.Options.Poll), err)}, nil
+	scope.end()
+	return reconcile.Result{RequeueAfter: scope.next(cmp.Or(result.RequeueAfter, r.env.Options.Poll), err)}, nil
 }
 
-func (r *reconciler) run(ctx context.Context, pass *Pass, request reconcile.Request) (reconcile.Result, error) {
-	if pass.Deleting() && !pass.paused() && !pass.Can(xpv2.ManagementActionDelete) {
+func (r *reconciler) run(ctx context.Context, scope *Scope, request reconcile.Request) (reconcile.Result, error) {
+	if scope.Deleting() && !scope.paused() && !scope.Can(xpv2.ManagementActionDelete) {
 		limited, cancel := context.WithTimeout(ctx, cmp.Or(r.kind.Timeout, time.Minute))
 		defer cancel()
-		if pass.err = r.kind.Orphan(limited, pass, pass.object); pass.err != nil {
+		if scope.err = r.kind.Orphan(limited, scope, scope.object); scope.err != nil {
 			return reconcile.Result{}, nil //nolint:nilerr // The pass concludes with it.
 		}
 	}
@@ -168,7 +168,7 @@ func (r *reconciler) load(ctx context.Context, name client.ObjectKey) (resource.
 }
 
 // next returns how long the resource may rest. Watches wake it sooner.
-func (p *Pass) next(poll time.Duration, saveErr error) time.Duration {
+func (p *Scope) next(poll time.Duration, saveErr error) time.Duration {
 	rest := wait.Jitter(poll*9/10, 0.1)
 	switch {
 	case p.stale:

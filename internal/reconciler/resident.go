@@ -100,7 +100,7 @@ func (r *reconciler) forget(name client.ObjectKey) {
 
 // Memory returns the resource's own M, which starts as zero and lasts from pass to pass. It is lost in a
 // restart. If *M has a method Close(), that is called when the resource is gone, paused or in another shard.
-func Memory[M any](p *Pass) *M {
+func Memory[M any](p *Scope) *M {
 	memory, ok := p.resident.memory[reflect.TypeFor[M]()].(*M)
 	if !ok {
 		memory = new(M)

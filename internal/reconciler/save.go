@@ -46,7 +46,7 @@ func statusJSON(object resource.Managed) []byte {
 }
 
 // Annotate sets an annotation, or removes it if value is empty. It is saved by Bind or SaveMetadata, or when the pass ends.
-func (p *Pass) Annotate(name, value string) {
+func (p *Scope) Annotate(name, value string) {
 	if value == "" {
 		meta.RemoveAnnotations(p.object, name)
 		return
@@ -55,7 +55,7 @@ func (p *Pass) Annotate(name, value string) {
 }
 
 // SaveMetadata saves the annotations that the pass has changed, and our finalizer, now.
-func (p *Pass) SaveMetadata(ctx context.Context) error {
+func (p *Scope) SaveMetadata(ctx context.Context) error {
 	changed := changedAnnotations(p.saved.annotations, p.object.GetAnnotations())
 	held := meta.FinalizerExists(p.object, managed.FinalizerName)
 	if len(changed) == 0 && held == slices.Contains(p.saved.finalizers, managed.FinalizerName) {
@@ -100,7 +100,7 @@ func changedAnnotations(before, after map[string]string) map[string]*string {
 
 // SaveStatus saves the status now, ahead of an outside write that must be on record first.
 // What NotReady has said so far is saved with it.
-func (p *Pass) SaveStatus(ctx context.Context) error {
+func (p *Scope) SaveStatus(ctx context.Context) error {
 	p.setConditions(p.before.synced)
 	defer p.clearFailure()
 	if p.ready != nil && !p.isReady() && !p.Deleting() {
@@ -109,7 +109,7 @@ func (p *Pass) SaveStatus(ctx context.Context) error {
 	return p.saveStatus(ctx)
 }
 
-func (p *Pass) saveStatus(ctx context.Context) error {
+func (p *Scope) saveStatus(ctx context.Context) error {
 	status := statusJSON(p.object)
 	if bytes.Equal(status, p.saved.status) {
 		return nil
@@ -132,7 +132,7 @@ func (p *Pass) saveStatus(ctx context.Context) error {
 
 // write sends a patch that is locked to the resource's version. A change to the spec or the labels in
 // between does not undo what the pass has done outside, so the patch is then sent again.
-func (p *Pass) write(ctx context.Context, send func(target client.Object) error) error {
+func (p *Scope) write(ctx context.Context, send func(target client.Object) error) error {
 	for range saveAttempts {
 		target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: p.object.GetNamespace(), Name: p.object.GetName()}}
 		target.SetGroupVersionKind(v1alpha1.SchemeGroupVersion.WithKind(p.r.kind.Name))
@@ -152,13 +152,13 @@ func (p *Pass) write(ctx context.Context, send func(target client.Object) error)
 	return condition.Pendingf(v1alpha1.ReasonUpdating, "the resource has changed in the meantime")
 }
 
-func (p *Pass) advance(version string) {
+func (p *Scope) advance(version string) {
 	p.object.SetResourceVersion(version)
 	p.resident.version = version
 }
 
 // rebase reports whether the pass still knows the resource's stored state, and if so moves it to the latest version.
-func (p *Pass) rebase(ctx context.Context) bool {
+func (p *Scope) rebase(ctx context.Context) bool {
 	latest := p.r.newManaged()
 	if p.r.env.Manager.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(p.object), latest) != nil {
 		return false

@@ -38,7 +38,7 @@ type Observation struct {
 }
 
 // External is what a kind does in one pass. The verbs change the resource's status in place, and say
-// through the Pass whether it is ready. Each is repeatable, and is called only if its management policy is set.
+// through the Scope whether it is ready. Each is repeatable, and is called only if its management policy is set.
 type External interface {
 	Observe(ctx context.Context) (Observation, error)
 	Create(ctx context.Context) error
@@ -50,10 +50,10 @@ type External interface {
 type Kind[T resource.ModernManaged] struct {
 	Name string
 	// Connect starts a pass.
-	Connect func(ctx context.Context, pass *Pass, managed T) (External, error)
+	Connect func(ctx context.Context, scope *Scope, managed T) (External, error)
 	// Orphan, if set, tidies up when a resource is deleted without the Delete policy, for which no verb is called.
 	// An error holds up the deletion.
-	Orphan func(ctx context.Context, pass *Pass, managed T) error
+	Orphan func(ctx context.Context, scope *Scope, managed T) error
 	// Timeout bounds a pass. It defaults to a minute.
 	Timeout time.Duration
 	// BackendNames says that the backend assigns the external name, which otherwise defaults to the resource's name.
@@ -67,14 +67,14 @@ func Add[T resource.ModernManaged](ctx context.Context, env *Environment, kind K
 	env.clusterHooks[kind.Name] = kind.Hooks
 	r := newReconciler(env, Kind[resource.ModernManaged]{
 		Name: kind.Name, Timeout: kind.Timeout, BackendNames: kind.BackendNames,
-		Connect: func(ctx context.Context, pass *Pass, managed resource.ModernManaged) (External, error) {
-			return kind.Connect(ctx, pass, managed.(T)) //nolint:forcetypeassert // The scheme makes a T for this kind.
+		Connect: func(ctx context.Context, scope *Scope, managed resource.ModernManaged) (External, error) {
+			return kind.Connect(ctx, scope, managed.(T)) //nolint:forcetypeassert // The scheme makes a T for this kind.
 		},
-		Orphan: func(ctx context.Context, pass *Pass, managed resource.ModernManaged) error {
+		Orphan: func(ctx context.Context, scope *Scope, managed resource.ModernManaged) error {
 			if kind.Orphan == nil {
 				return nil
 			}
-			return kind.Orphan(ctx, pass, managed.(T)) //nolint:forcetypeassert // Likewise.
+			return kind.Orphan(ctx, scope, managed.(T)) //nolint:forcetypeassert // Likewise.
 		},
 	})
 	return env.WhenServed(ctx, r.start, kind.Name, v1alpha1.ProviderConfigKind, v1alpha1.ClusterProviderConfigKind, v1alpha1.ProviderConfigUsageKind)

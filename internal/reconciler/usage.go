@@ -15,7 +15,7 @@ import (
 )
 
 // trackUsage holds up the deletion of the resource's config, if there is one that it may use.
-func (p *Pass) trackUsage(ctx context.Context) error {
+func (p *Scope) trackUsage(ctx context.Context) error {
 	if p.Deleting() {
 		return nil
 	}
@@ -32,7 +32,7 @@ func (p *Pass) trackUsage(ctx context.Context) error {
 	return nil
 }
 
-func (p *Pass) hasUsage(ctx context.Context) bool {
+func (p *Scope) hasUsage(ctx context.Context) bool {
 	name := client.ObjectKey{Namespace: p.object.GetNamespace(), Name: string(p.object.GetUID())}
 	return p.r.env.Manager.GetClient().Get(ctx, name, &v1alpha1.ProviderConfigUsage{}) == nil
 }

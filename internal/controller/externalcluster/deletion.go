@@ -42,7 +42,7 @@ var errReplaced = errors.New("another cluster has taken its address")
 // observeDeletion takes the steps of a deletion in order: users, Nodes, grace period.
 func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation, error) {
 	policy := ptr.Deref(e.resource.Spec.ForProvider.OnDelete, v1alpha1.ExternalClusterDeletion{})
-	policy.DeleteNodes = policy.DeleteNodes && e.pass.Can(xpv2.ManagementActionDelete)
+	policy.DeleteNodes = policy.DeleteNodes && e.scope.Can(xpv2.ManagementActionDelete)
 	onRecord, err := e.record()
 	if err != nil {
 		return reconciler.Observation{}, err
@@ -68,11 +68,11 @@ func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation,
 	case err != nil:
 		return e.stranded(ctx, err, policy, leaving, nodesRemain)
 	case len(e.doomed) > 0:
-		e.pass.NotReady(xpv2.ReasonDeleting, fmt.Sprintf("waiting for %s to go, such as %s", countOfNodes(len(e.doomed)), e.doomed[0].Name))
+		e.scope.NotReady(xpv2.ReasonDeleting, fmt.Sprintf("waiting for %s to go, such as %s", countOfNodes(len(e.doomed)), e.doomed[0].Name))
 		return reconciler.Observation{Exists: true}, nil
 	}
 	onRecord.NodesGoneAt, onRecord.DeletedBy = time.Now().UTC(), e.resource.UID
-	e.pass.Annotate(annotationCluster, onRecord.String())
+	e.scope.Annotate(annotationCluster, onRecord.String())
 	return reconciler.Observation{}, e.awaitGracePeriod(policy, onRecord)
 }
 
@@ -82,7 +82,7 @@ func (e *external) awaitGracePeriod(policy v1alpha1.ExternalClusterDeletion, onR
 	if !policy.DeleteNodes || remaining <= 0 {
 		return nil
 	}
-	e.pass.RequeueWithin(remaining)
+	e.scope.RequeueWithin(remaining)
 	return condition.Waitf(xpv2.ReasonDeleting, "the Nodes are gone; waiting out the grace period of %s", period)
 }
 
@@ -96,7 +96,7 @@ func (e *external) leavingUsers(ctx context.Context) ([]string, error) {
 		if !ok {
 			continue
 		}
-		if err := e.pass.Reader.List(ctx, kind, list); err != nil {
+		if err := e.scope.Reader.List(ctx, kind, list); err != nil {
 			return nil, err
 		}
 		for _, user := range list.GetItems() {
@@ -111,7 +111,7 @@ func (e *external) leavingUsers(ctx context.Context) ([]string, error) {
 		}
 	}
 	if remaining := time.Until(e.resource.DeletionTimestamp.Add(companyWindow)); othersStay && remaining > 0 {
-		e.pass.RequeueWithin(remaining)
+		e.scope.RequeueWithin(remaining)
 		return nil, condition.Waitf(xpv2.ReasonDeleting, "waiting a moment, in case the resources that use this cluster are being deleted too")
 	}
 	slices.Sort(leaving)
@@ -141,15 +141,15 @@ func (e *external) reach(ctx context.Context, onRecord remote.Identity) (*remote
 		}
 		return cluster, checkSame(onRecord, identity)
 	}
-	target, err := source(ctx, e.pass.Clusters, e.resource)
+	target, err := source(ctx, e.scope.Clusters, e.resource)
 	cluster, err := try(target, err)
 	if err == nil {
 		return cluster, e.retireStaleSecret(ctx, target.Kubeconfig)
 	}
-	if published, _ := e.pass.Secret.Read(ctx); published == nil {
+	if published, _ := e.scope.Secret.Read(ctx); published == nil {
 		return nil, err
 	}
-	cluster, second := try(e.pass.Clusters.ClusterTarget(ctx, e.self(), kubeconfig.Options{}))
+	cluster, second := try(e.scope.Clusters.ClusterTarget(ctx, e.self(), kubeconfig.Options{}))
 	if second == nil || errors.Is(second, remote.ErrConnecting) {
 		return cluster, second
 	}
@@ -159,18 +159,18 @@ func (e *external) reach(ctx context.Context, onRecord remote.Identity) (*remote
 // retireStaleSecret deletes a connection secret that a rotation has overtaken and that no longer works.
 // It is not written any more, and once it is gone the cluster's users are given the source's credential.
 func (e *external) retireStaleSecret(ctx context.Context, current *kubeconfig.Config) error {
-	secret, _ := e.pass.Secret.Read(ctx)
+	secret, _ := e.scope.Secret.Read(ctx)
 	if secret == nil || !metav1.IsControlledBy(secret, e.resource) || bytes.Equal(secret.Data[clusterref.KubeconfigKey], current.Bytes()) {
 		return nil
 	}
-	published, err := e.pass.Clusters.ClusterTarget(ctx, e.self(), kubeconfig.Options{})
+	published, err := e.scope.Clusters.ClusterTarget(ctx, e.self(), kubeconfig.Options{})
 	if err == nil {
 		_, _, err = e.probed(published)
 	}
 	if err == nil || errors.Is(err, remote.ErrConnecting) {
 		return nil
 	}
-	err = e.pass.Writer().Delete(ctx, secret.DeepCopy(), client.Preconditions{UID: &secret.UID})
+	err = e.scope.Writer().Delete(ctx, secret.DeepCopy(), client.Preconditions{UID: &secret.UID})
 	if client.IgnoreNotFound(err) != nil {
 		return condition.ControlPlanef(err, "cannot delete the outdated connection secret %s", secret.Name)
 	}
@@ -198,17 +198,17 @@ func (e *external) stranded(ctx context.Context, cause error, policy v1alpha1.Ex
 		left = append(left, "the Nodes")
 	}
 	if errors.Is(cause, errReplaced) || (!nodesRemain && errors.Is(cause, inputs.ErrMissing) && e.namespaceIsTerminating(ctx)) {
-		e.pass.Warn("Abandoned", fmt.Sprintf("Let go, as %v. Left behind, if the cluster still runs: %s", cause, strings.Join(left, " and ")))
+		e.scope.Warn("Abandoned", fmt.Sprintf("Let go, as %v. Left behind, if the cluster still runs: %s", cause, strings.Join(left, " and ")))
 		return reconciler.Observation{}, nil
 	}
-	return e.pass.WaitOrAbandon(cause, policy.AbandonAfter, strings.Join(left, " and "))
+	return e.scope.WaitOrAbandon(cause, policy.AbandonAfter, strings.Join(left, " and "))
 }
 
 // namespaceIsTerminating says that a missing Secret can never come back. The provider may not read
 // namespaces, so it asks whether it could create that Secret.
 func (e *external) namespaceIsTerminating(ctx context.Context) bool {
 	trial := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: e.resource.Namespace, Name: e.resource.Spec.ForProvider.SecretRef.Name}}
-	return apierrors.HasStatusCause(e.pass.Writer().Create(ctx, trial, client.DryRunAll), corev1.NamespaceTerminatingCause)
+	return apierrors.HasStatusCause(e.scope.Writer().Create(ctx, trial, client.DryRunAll), corev1.NamespaceTerminatingCause)
 }
 
 func listed(names []string) string {

@@ -24,19 +24,19 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ExternalCluster]{
 		Name:  v1alpha1.ExternalClusterKind,
 		Hooks: clusterref.Hooks{Fallback: sourceKubeconfig},
-		Connect: func(_ context.Context, pass *reconciler.Pass, resource *v1alpha1.ExternalCluster) (reconciler.External, error) {
-			return &external{pass: pass, resource: resource, scheme: scheme}, nil
+		Connect: func(_ context.Context, scope *reconciler.Scope, resource *v1alpha1.ExternalCluster) (reconciler.External, error) {
+			return &external{scope: scope, resource: resource, scheme: scheme}, nil
 		},
 		// Its users need it to clean up, whatever its own policies are.
-		Orphan: func(ctx context.Context, pass *reconciler.Pass, resource *v1alpha1.ExternalCluster) error {
-			_, err := (&external{pass: pass, resource: resource, scheme: scheme}).observeDeletion(ctx)
+		Orphan: func(ctx context.Context, scope *reconciler.Scope, resource *v1alpha1.ExternalCluster) error {
+			_, err := (&external{scope: scope, resource: resource, scheme: scheme}).observeDeletion(ctx)
 			return err
 		},
 	})
 }
 
 type external struct {
-	pass     *reconciler.Pass
+	scope    *reconciler.Scope
 	resource *v1alpha1.ExternalCluster
 	scheme   *runtime.Scheme
 
@@ -69,7 +69,7 @@ func sourceKubeconfig(ctx context.Context, r *clusterref.Resolver, cluster clust
 
 // probed returns a target's connection and what its latest probe found.
 func (e *external) probed(target clusterref.Target) (*remote.Cluster, remote.Identity, error) {
-	cluster, err := e.pass.Remote.Connect(target.Access)
+	cluster, err := e.scope.Remote.Connect(target.Access)
 	if err != nil {
 		return nil, remote.Identity{}, err
 	}
@@ -78,23 +78,23 @@ func (e *external) probed(target clusterref.Target) (*remote.Cluster, remote.Ide
 }
 
 func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
-	if e.pass.Deleting() {
+	if e.scope.Deleting() {
 		return e.observeDeletion(ctx)
 	}
 	err := reconciler.Classify(e.follow(ctx))
 	if _, reason := condition.Of(err); reason == v1alpha1.ReasonCredentialRefused {
-		e.pass.NotReady(reason, err.Error())
+		e.scope.NotReady(reason, err.Error())
 	}
 	return reconciler.Observation{Exists: true, UpToDate: true}, err
 }
 
 // follow publishes a credential that works. While there is none, the last one stays.
 func (e *external) follow(ctx context.Context) error {
-	target, err := source(ctx, e.pass.Clusters, e.resource)
+	target, err := source(ctx, e.scope.Clusters, e.resource)
 	if err != nil {
 		return err
 	}
-	versions := reconciler.Memory[versionPoller](e.pass)
+	versions := reconciler.Memory[versionPoller](e.scope)
 	cluster, identity, err := e.probed(target)
 	if err != nil {
 		versions.expire()
@@ -103,14 +103,14 @@ func (e *external) follow(ctx context.Context) error {
 	if _, err := e.record(); err != nil {
 		return err
 	}
-	e.pass.Annotate(annotationCluster, record{Identity: identity}.String())
-	if err := e.pass.Bind(ctx, ownership.Binding{}); err != nil {
+	e.scope.Annotate(annotationCluster, record{Identity: identity}.String())
+	if err := e.scope.Bind(ctx, ownership.Binding{}); err != nil {
 		return err
 	}
 	if err := e.publish(ctx, target.Kubeconfig); err != nil {
 		return err
 	}
-	version, answered := versions.latest(ctx, cluster, e.pass.Waker())
+	version, answered := versions.latest(ctx, cluster, e.scope.Waker())
 	if version != "" {
 		e.resource.Status.AtProvider.KubernetesVersion = version
 	}
@@ -121,18 +121,18 @@ func (e *external) follow(ctx context.Context) error {
 	if !answered {
 		return remote.ErrConnecting
 	}
-	e.pass.ReadyWith(remark)
+	e.scope.ReadyWith(remark)
 	return nil
 }
 
 func (e *external) publish(ctx context.Context, config *kubeconfig.Config) error {
-	observation, err := e.pass.Secret.Publish(ctx, config.Bytes(), nil)
+	observation, err := e.scope.Secret.Publish(ctx, config.Bytes(), nil)
 	if err != nil {
 		return err
 	}
 	status := &e.resource.Status.AtProvider
 	status.ConnectionObservation, status.Revision = observation, ""
-	secret, err := e.pass.Secret.Read(ctx)
+	secret, err := e.scope.Secret.Read(ctx)
 	if secret != nil {
 		status.Revision = secret.ResourceVersion
 	}

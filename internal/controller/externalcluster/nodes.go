@@ -43,7 +43,7 @@ var readinessView = remote.View[nodeReadiness]{
 // countNodes sets the status from a watch. Nodes that cannot be listed are worth a remark, and no more.
 func (e *external) countNodes(ctx context.Context, cluster *remote.Cluster) (remark string, err error) {
 	status := &e.resource.Status.AtProvider
-	watch := remote.Subscribe(e.pass.Remote, cluster, remote.Scope{Resource: nodes}, readinessView)
+	watch := remote.Subscribe(e.scope.Remote, cluster, remote.Scope{Resource: nodes}, readinessView)
 	switch err := watch.Synced(ctx); {
 	case errors.Is(err, remote.ErrConnecting):
 		return "", err
@@ -97,8 +97,8 @@ func (e *external) Delete(ctx context.Context) error {
 	if err := deletes.Wait(); err != nil || asked == 0 {
 		return err
 	}
-	e.pass.Event("DeletedNodes", "Deleted "+countOfNodes(asked))
-	e.pass.RequeueWithin(0)
+	e.scope.Event("DeletedNodes", "Deleted "+countOfNodes(asked))
+	e.scope.RequeueWithin(0)
 	return nil
 }
 

@@ -25,14 +25,14 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 	shared := &registrar{live: env.Manager.GetAPIReader()}
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.KubeconfigMerge]{
 		Name: v1alpha1.KubeconfigMergeKind,
-		Connect: func(_ context.Context, pass *reconciler.Pass, merge *v1alpha1.KubeconfigMerge) (reconciler.External, error) {
-			return &external{pass: pass, merge: merge, registrar: shared, memo: reconciler.Memory[kubeconfig.Memo](pass)}, nil
+		Connect: func(_ context.Context, scope *reconciler.Scope, merge *v1alpha1.KubeconfigMerge) (reconciler.External, error) {
+			return &external{scope: scope, merge: merge, registrar: shared, memo: reconciler.Memory[kubeconfig.Memo](scope)}, nil
 		},
 	})
 }
 
 type external struct {
-	pass      *reconciler.Pass
+	scope     *reconciler.Scope
 	merge     *v1alpha1.KubeconfigMerge
 	registrar *registrar
 	memo      *kubeconfig.Memo
@@ -41,7 +41,7 @@ type external struct {
 // Observe also writes. Like any connection secret, the result is published under every policy; and
 // one pass may create, update and delete Argo CD's Secrets, each under its own policy.
 func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
-	if e.pass.Deleting() {
+	if e.scope.Deleting() {
 		registered, err := e.leftInArgoCD(ctx)
 		return reconciler.Observation{Exists: err == nil && len(registered.ours) > 0}, err
 	}
@@ -50,8 +50,8 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 		return reconciler.Observation{}, err
 	}
 	status := &e.merge.Status.AtProvider
-	*status = o.observation(status.Sources, e.pass.Hidden().Text)
-	if secret, _ := e.pass.Secret.Read(ctx); secret != nil { // A failure is among the outcome's problems.
+	*status = o.observation(status.Sources, e.scope.Hidden().Text)
+	if secret, _ := e.scope.Secret.Read(ctx); secret != nil { // A failure is among the outcome's problems.
 		status.Revision = secret.ResourceVersion
 	}
 	return reconciler.Observation{Exists: true, UpToDate: true}, e.conclude(o.verdict())
@@ -79,7 +79,7 @@ func (e *external) sync(ctx context.Context) (outcome, error) {
 	o := outcome{uid: e.merge.UID, waitForHealthy: ptr.Deref(spec.WaitForHealthy, true)}
 	o.decisions = decide(sources, published, o.waitForHealthy)
 	var after result
-	if e.pass.Secret.Wanted() {
+	if e.scope.Secret.Wanted() {
 		after, o.problems = e.publish(ctx, before, o.decisions)
 	}
 	o.problems = append(o.problems, e.register(ctx, &argo, &o)...)
@@ -96,10 +96,10 @@ func awaitsASource(spec v1alpha1.KubeconfigMergeParameters) bool {
 
 // readResult returns what is published. When the Secret has just been renamed, that is in the one before.
 func (e *external) readResult(ctx context.Context, sources []source) (result, error) {
-	secret, err := e.pass.Secret.Read(ctx)
-	if secret == nil && err == nil && e.pass.Secret.Wanted() {
+	secret, err := e.scope.Secret.Read(ctx)
+	if secret == nil && err == nil && e.scope.Secret.Wanted() {
 		var owned []*corev1.Secret
-		owned, err = e.pass.Reader.SecretsOwnedBy(ctx, e.pass.Mark().ID())
+		owned, err = e.scope.Reader.SecretsOwnedBy(ctx, e.scope.Mark().ID())
 		for _, earlier := range owned {
 			if earlier.Type == resource.SecretTypeConnection {
 				secret = earlier
@@ -118,14 +118,14 @@ func (e *external) publish(ctx context.Context, before result, decisions []decis
 	if after.data == nil {
 		return after, problems
 	}
-	err := e.pass.Secret.Write(ctx, map[string][]byte{clusterref.KubeconfigKey: after.data}, map[string]string{annotationSources: encodeRecord(after.origins)})
+	err := e.scope.Secret.Write(ctx, map[string][]byte{clusterref.KubeconfigKey: after.data}, map[string]string{annotationSources: encodeRecord(after.origins)})
 	if err != nil {
 		return before, append(problems, err)
 	}
 	if change := describeChange(before.origins, after.origins); change != "" {
-		e.pass.Event("Published", change)
+		e.scope.Event("Published", change)
 	}
-	return after, append(problems, e.pass.Secret.Tidy(ctx))
+	return after, append(problems, e.scope.Secret.Tidy(ctx))
 }
 
 // conclude sets Ready from the verdict, and returns it if the pass is to be tried again.
@@ -133,13 +133,13 @@ func (e *external) conclude(verdict error) error {
 	severity, reason := condition.Of(verdict)
 	switch {
 	case verdict == nil:
-		e.pass.ReadyWith(remark(e.merge.Status.AtProvider.Sources))
+		e.scope.ReadyWith(remark(e.merge.Status.AtProvider.Sources))
 	case severity == condition.Waiting:
 		// Whatever is awaited is watched or probed, and wakes the merge.
-		e.pass.NotReady(reason, verdict.Error())
+		e.scope.NotReady(reason, verdict.Error())
 		return nil
 	case severity == condition.Failed && reason != xpv2.ReasonReconcileError:
-		e.pass.NotReady(reason, verdict.Error())
+		e.scope.NotReady(reason, verdict.Error())
 	}
 	return verdict
 }

@@ -133,8 +133,8 @@ func (w *world) registry() *registry {
 	return must(newRegistry("argocd", owner, slices.Collect(maps.Values(w.argo))))
 }
 
-// pass returns the number of Secrets that it wrote.
-func (w *world) pass() (writes int) {
+// scope returns the number of Secrets that it wrote.
+func (w *world) scope() (writes int) {
 	spec, rows, sources := w.merge.Spec.ForProvider, w.merge.Status.AtProvider.Sources, w.sources()
 	before := must(parseResult(&w.memo, w.data, w.record, sources))
 	sources, published, _ := reckonAbsences(&w.merge, sources, publishedMembers(before, w.registry(), rows), w.find)
@@ -191,7 +191,7 @@ func TestWhatStaysAndWhatLeaves(t *testing.T) {
 		"a rotation that is refused": {func(w *world) { w.add("Shoot/a", "a2").probe = errRefused }, all, `source "a" (Shoot/a): refused`},
 		"a rotation during an illness": {func(w *world) {
 			w.add("Shoot/a", "a1").probe = errDown
-			w.pass()
+			w.scope()
 			w.add("Shoot/a", "a2").probe = errProbing
 		}, "a=a2 b=b1 c=c1", "connecting"},
 		"a dead proxy": {func(w *world) {
@@ -236,9 +236,9 @@ func TestWhatStaysAndWhatLeaves(t *testing.T) {
 			w.add("Shoot/a", "a1")
 			w.add("Shoot/b", "b1")
 			w.add("Secret/c", "c1")
-			w.pass()
+			w.scope()
 			tc.change(w)
-			w.pass()
+			w.scope()
 			want := map[string]string{}
 			for pair := range strings.FieldsSeq(tc.want) {
 				want[pair[:1]] = pair[2:]
@@ -249,7 +249,7 @@ func TestWhatStaysAndWhatLeaves(t *testing.T) {
 			if (w.verdict == nil) != (tc.verdict == "") || !strings.Contains(fmt.Sprint(w.verdict), tc.verdict) {
 				t.Errorf("verdict is %v, want %q", w.verdict, tc.verdict)
 			}
-			if writes := w.pass(); writes > 0 {
+			if writes := w.scope(); writes > 0 {
 				t.Errorf("the next pass wrote %d times", writes)
 			}
 		})
@@ -273,7 +273,7 @@ func TestNoRunOfTroubleRemovesOrRedirectsAnEntry(t *testing.T) {
 			default:
 				w.add(from, fmt.Sprint(from, "@", step)).probe = []error{nil, nil, errDown, errRefused, errProbing}[random.IntN(5)]
 			}
-			w.pass()
+			w.scope()
 			tokens := w.tokens()
 			for name, token := range tokens {
 				holder, _, _ := strings.Cut(token, "@")
@@ -290,7 +290,7 @@ func TestNoRunOfTroubleRemovesOrRedirectsAnEntry(t *testing.T) {
 			if random.IntN(3) == 0 {
 				w.memo = kubeconfig.Memo{} // A restart.
 			}
-			if diff := gocmp.Diff(tokens, w.argoTokens()); diff != "" || w.pass() > 0 {
+			if diff := gocmp.Diff(tokens, w.argoTokens()); diff != "" || w.scope() > 0 {
 				t.Fatalf("seed %d, step %d: a second pass wrote, or Argo CD differs:\n%s", seed, step, diff)
 			}
 		}
@@ -304,7 +304,7 @@ func TestTheCurrentContextIsNeverAGuess(t *testing.T) {
 	w.merge.Spec.ForProvider.CurrentContext = "late"
 	for _, step := range []struct{ asked, want, verdict string }{{"late", "", "late"}, {"", "b", "late"}, {"a", "a", "late"}, {"typo", "a", "neither a source nor"}} {
 		w.merge.Spec.ForProvider.CurrentContext = step.asked
-		w.pass()
+		w.scope()
 		if got := must(clientcmd.Load(w.data)).CurrentContext; got != step.want || !strings.Contains(w.verdict.Error(), step.verdict) {
 			t.Errorf("asked for %q: got %q and %v, want %q", step.asked, got, w.verdict, step.want)
 		}
@@ -333,14 +333,14 @@ func TestArgoCDSecretsKeepWhatOthersAdded(t *testing.T) {
 	w := newWorld(bySecret("a", ""))
 	w.add("Secret/a", "a1").labels = map[string]string{"env": "dev", "old": "x"}
 	w.merge.Spec.ForProvider.ArgoCD = &v1alpha1.ArgoCDRegistration{Project: "p", Labels: map[string]string{"fleet": "one", "not valid!": "x"}}
-	w.pass()
+	w.scope()
 	name := w.registry().secretName("a")
 	w.argo[name].Labels["theirs"], w.argo[name].Data["shard"] = "x", []byte("2")
 	w.add("Secret/a", "a2")
-	w.pass()
+	w.scope()
 	delete(w.clusters, "Secret/a")
 	w.merge.Spec.ForProvider.ArgoCD.Project = ""
-	w.pass()
+	w.scope()
 	want := map[string]string{"env": "dev", "fleet": "one", "theirs": "x", argocd.LabelSecretType: "cluster", ownership.LabelOwnerID: owner.ID()}
 	if diff := gocmp.Diff([]any{want, []string{"config", "name", "server", "shard"}}, []any{w.argo[name].Labels, slices.Sorted(maps.Keys(w.argo[name].Data))}); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -370,12 +370,12 @@ func TestArgoCDClashes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(byRef("b"), byRef("a"))
 			w.add("Shoot/a", "a1")
-			w.pass()
+			w.scope()
 			w.add("Shoot/a", "a2")
 			w.add("Shoot/b", "b1")
 			tc.change(w)
 			before := w.argo["theirs"].DeepCopy()
-			w.pass()
+			w.scope()
 			if diff := gocmp.Diff([]any{tc.want, before, 2}, []any{w.argoTokens(), w.argo["theirs"], len(w.tokens())}, cmpopts.EquateEmpty()); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}

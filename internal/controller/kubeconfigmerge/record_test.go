@@ -12,7 +12,7 @@ func TestStoredFormatsStayReadable(t *testing.T) {
 	const stored = `{"v":1,"sources":{"b":{"from":"Shoot/b","selector":"8662ae7f6b24"}}}`
 	w := newWorld(bySelector())
 	w.add("Shoot/b", "b1")
-	w.pass()
+	w.scope()
 	if diff := gocmp.Diff([]string{stored, "cluster-team-b-1f210ab0a5ec"}, append([]string{w.record}, slices.Collect(maps.Keys(w.argo))...)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

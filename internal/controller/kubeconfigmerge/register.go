@@ -58,7 +58,7 @@ func (r *registrar) list(ctx context.Context, namespace, label, value string) ([
 // readRegistry also finds a Secret of ours that has lost Argo CD's label.
 func (e *external) readRegistry(ctx context.Context, list lister, namespace string) (*registry, error) {
 	byName := map[string]*corev1.Secret{}
-	for label, value := range map[string]string{argocd.LabelSecretType: argocd.SecretTypeCluster, ownership.LabelOwnerID: e.pass.Mark().ID()} {
+	for label, value := range map[string]string{argocd.LabelSecretType: argocd.SecretTypeCluster, ownership.LabelOwnerID: e.scope.Mark().ID()} {
 		secrets, err := list(ctx, namespace, label, value)
 		if err != nil {
 			return nil, err
@@ -67,17 +67,17 @@ func (e *external) readRegistry(ctx context.Context, list lister, namespace stri
 			byName[secret.Name] = secret
 		}
 	}
-	return newRegistry(namespace, e.pass.Mark(), slices.Collect(maps.Values(byName)))
+	return newRegistry(namespace, e.scope.Mark(), slices.Collect(maps.Values(byName)))
 }
 
 // argoCDNamespace returns where the merge's cluster Secrets are or may be, and why it may not write there.
 func (e *external) argoCDNamespace(ctx context.Context) (string, error) {
-	bound, err := e.pass.Bound(ownership.Binding{})
+	bound, err := e.scope.Bound(ownership.Binding{})
 	onRecord := strings.TrimPrefix(bound.Backend, backendPrefix)
 	if err != nil || e.merge.Spec.ForProvider.ArgoCD == nil {
 		return onRecord, err
 	}
-	config, err := e.pass.Config(ctx)
+	config, err := e.scope.Config(ctx)
 	if err != nil {
 		return onRecord, err
 	}
@@ -85,7 +85,7 @@ func (e *external) argoCDNamespace(ctx context.Context) (string, error) {
 	if err != nil {
 		return onRecord, err
 	}
-	_, err = e.pass.Bound(ownership.Binding{Backend: backendPrefix + allowed})
+	_, err = e.scope.Bound(ownership.Binding{Backend: backendPrefix + allowed})
 	return cmp.Or(onRecord, allowed), err
 }
 
@@ -94,7 +94,7 @@ func (e *external) readArgoCD(ctx context.Context) (argoCD, error) {
 	if namespace == "" {
 		return argoCD{barred: barred}, nil
 	}
-	registered, err := e.readRegistry(ctx, e.pass.Reader.SecretsLabelled, namespace)
+	registered, err := e.readRegistry(ctx, e.scope.Reader.SecretsLabelled, namespace)
 	return argoCD{registered, barred}, err
 }
 
@@ -117,7 +117,7 @@ func (e *external) register(ctx context.Context, argo *argoCD, o *outcome) []err
 		spec, decisions = &v1alpha1.ArgoCDRegistration{}, nil
 	}
 	changes, unregistered := argo.registry.plan(*spec, decisions)
-	if slices.ContainsFunc(changes, func(c change) bool { return c.moves() && e.pass.Can(c.action()) }) {
+	if slices.ContainsFunc(changes, func(c change) bool { return c.moves() && e.scope.Can(c.action()) }) {
 		e.registrar.Lock()
 		defer e.registrar.Unlock()
 		fresh, err := e.readRegistry(ctx, e.registrar.list, argo.registry.namespace)
@@ -139,7 +139,7 @@ func (e *external) writeAll(ctx context.Context, g *registry, changes []change, 
 	if len(g.ours)+len(changes) == 0 {
 		return []error{e.unbindIfEmpty(ctx, g.namespace)}
 	}
-	if err := e.pass.Bind(ctx, ownership.Binding{Backend: backendPrefix + g.namespace}); err != nil {
+	if err := e.scope.Bind(ctx, ownership.Binding{Backend: backendPrefix + g.namespace}); err != nil {
 		return []error{err}
 	}
 	var problems []error
@@ -156,7 +156,7 @@ func (e *external) writeAll(ctx context.Context, g *registry, changes []change, 
 		}
 	}
 	if change := describeChange(before, g.origins()); change != "" {
-		e.pass.Event("Registered", "Argo CD: "+change)
+		e.scope.Event("Registered", "Argo CD: "+change)
 	}
 	return problems
 }
@@ -168,7 +168,7 @@ func (e *external) unbindIfEmpty(ctx context.Context, namespace string) error {
 	}
 	fresh, err := e.readRegistry(ctx, e.registrar.list, namespace)
 	if err == nil && len(fresh.ours) == 0 {
-		e.pass.Unbind()
+		e.scope.Unbind()
 	}
 	return err
 }
@@ -187,11 +187,11 @@ func (c change) action() xpv2.ManagementAction {
 // judged to be ours.
 func (e *external) write(ctx context.Context, g *registry, c change) error {
 	action, name := c.action(), g.namespace+"/"+g.secretName(c.name)
-	if !e.pass.Can(action) {
+	if !e.scope.Can(action) {
 		return condition.Waitf(v1alpha1.ReasonHeldByPolicy, "cannot %s the Argo CD Secret %s, as managementPolicies lacks %s", strings.ToLower(string(action)), name, action)
 	}
 	var err error
-	switch writer := e.pass.Writer(); {
+	switch writer := e.scope.Writer(); {
 	case c.old == nil:
 		err = writer.Create(ctx, c.next)
 	case c.next == nil:
@@ -210,13 +210,13 @@ func (e *external) write(ctx context.Context, g *registry, c change) error {
 		delete(g.ours, c.name)
 		return nil
 	}
-	e.pass.Reader.Wrote(c.next)
+	e.scope.Reader.Wrote(c.next)
 	return g.add(c.next)
 }
 
 // reclaim deals with a Secret that has the name we want and was not listed: ours without its labels, or another's.
 func (e *external) reclaim(ctx context.Context, g *registry, c change) error {
-	found, err := e.pass.Reader.Secret(ctx, g.namespace, c.next.Name)
+	found, err := e.scope.Reader.Secret(ctx, g.namespace, c.next.Name)
 	if err != nil {
 		return err
 	}

@@ -16,12 +16,12 @@ func TestARenameKeepsTheRegistrationOfAMissingSource(t *testing.T) {
 	w.base.file = must(kubeconfig.Parse([]byte("users: [{name: oidc, user: {token: person}}]")))
 	w.merge.Spec.ForProvider.Sources[0].User = "oidc"
 	w.add("Secret/a", "a1")
-	w.pass()
+	w.scope()
 	w.registry().ours["a"].secret.Data["shard"] = []byte("2")
 
 	delete(w.clusters, "Secret/a")
 	w.merge.Spec.ForProvider.Sources[0].Name = "z"
-	w.pass()
+	w.scope()
 	if diff := gocmp.Diff([]map[string]string{{"z": "person"}, {"z": "a1"}}, []map[string]string{w.tokens(), w.argoTokens()}); diff != "" {
 		t.Fatalf("kubeconfig and Argo CD (-want +got):\n%s", diff)
 	}
@@ -29,7 +29,7 @@ func TestARenameKeepsTheRegistrationOfAMissingSource(t *testing.T) {
 	if diff := gocmp.Diff([]string{"team.z", "2", "dev"}, []string{string(secret.Data["name"]), string(secret.Data["shard"]), secret.Labels["env"]}); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	if writes := w.pass(); writes > 0 {
+	if writes := w.scope(); writes > 0 {
 		t.Errorf("the next pass wrote %d times", writes)
 	}
 }
@@ -44,10 +44,10 @@ func TestARenameThatIsRefusedRemovesNothingFromArgoCD(t *testing.T) {
 			}
 			w.add("Secret/a", "a1")
 			w.add("Secret/b", "b1")
-			w.pass()
+			w.scope()
 			for _, step := range []struct{ name, registered string }{{taken, "a"}, {taken, "a"}, {"z", "z"}} {
 				w.merge.Spec.ForProvider.Sources[0].Name = step.name
-				w.pass()
+				w.scope()
 				if diff := gocmp.Diff(map[string]string{step.registered: "a1", "b": "b1"}, w.argoTokens()); diff != "" {
 					t.Errorf("named %s (-want +got):\n%s", step.name, diff)
 				}

@@ -28,7 +28,7 @@ func (e *external) readSources(ctx context.Context) ([]source, error) {
 		add := func(kind, name string, read func(*source)) {
 			sources = append(sources, source{origin: originOf(spec, kind, name), name: cmp.Or(spec.Name, name), position: position, spec: spec})
 			reads = append(reads, read)
-			e.pass.Hidden().Allow(name, cmp.Or(spec.Name, name))
+			e.scope.Hidden().Allow(name, cmp.Or(spec.Name, name))
 		}
 		switch {
 		case spec.SecretRef != nil:
@@ -36,7 +36,7 @@ func (e *external) readSources(ctx context.Context) ([]source, error) {
 		case spec.Ref != nil:
 			add(spec.Ref.Kind, spec.Ref.Name, func(s *source) { e.readRef(ctx, s) })
 		case spec.Selector != nil:
-			matches, err := e.pass.Clusters.Select(ctx, e.merge, *spec.Selector)
+			matches, err := e.scope.Clusters.Select(ctx, e.merge, *spec.Selector)
 			if err != nil {
 				return nil, err
 			}
@@ -50,7 +50,7 @@ func (e *external) readSources(ctx context.Context) ([]source, error) {
 }
 
 func (e *external) readRef(ctx context.Context, s *source) {
-	cluster, err := e.pass.Clusters.Cluster(ctx, clusterref.IDOf(*s.spec.Ref))
+	cluster, err := e.scope.Clusters.Cluster(ctx, clusterref.IDOf(*s.spec.Ref))
 	if s.err, s.absent = err, errors.Is(err, clusterref.ErrClusterGone); err == nil {
 		e.readCluster(ctx, s, cluster)
 	}
@@ -65,12 +65,12 @@ func (e *external) readSecret(ctx context.Context, s *source) {
 	if s.err = e.refuseOwnResult(ref); s.err != nil {
 		return
 	}
-	secret, err := e.pass.Reader.Secret(ctx, e.merge.Namespace, ref.Name)
+	secret, err := e.scope.Reader.Secret(ctx, e.merge.Namespace, ref.Name)
 	if s.err = err; err != nil {
 		return
 	}
 	s.found, s.labels = true, secret.Labels
-	target, err := e.pass.Clusters.SecretTarget(ctx, e.merge.Namespace, ref, s.options())
+	target, err := e.scope.Clusters.SecretTarget(ctx, e.merge.Namespace, ref, s.options())
 	switch s.err = err; {
 	case err == nil:
 		s.config, s.err = target.Kubeconfig, e.health(target)
@@ -81,14 +81,14 @@ func (e *external) readSecret(ctx context.Context, s *source) {
 
 func (e *external) readCluster(ctx context.Context, s *source, cluster clusterref.Cluster) {
 	s.found, s.labels, s.deleting = true, cluster.Object.GetLabels(), meta.WasDeleted(cluster.Object)
-	target, err := e.pass.Clusters.ClusterTarget(ctx, cluster, s.options())
+	target, err := e.scope.Clusters.ClusterTarget(ctx, cluster, s.options())
 	if s.err = reconciler.Classify(err); err == nil {
 		s.config, s.err = target.Kubeconfig, e.health(target)
 		return
 	}
 	// A cluster that is asleep is not dialled, but its credential is still renewed.
 	if _, reason := condition.Of(err); reason == v1alpha1.ReasonClusterAsleep {
-		if data, err := e.pass.Clusters.PublishedKubeconfig(ctx, cluster); err == nil {
+		if data, err := e.scope.Clusters.PublishedKubeconfig(ctx, cluster); err == nil {
 			s.config, _ = kubeconfig.Load(data, s.options()) // What is wrong with it is reported once the cluster wakes.
 		}
 	}
@@ -99,7 +99,7 @@ func (e *external) health(target clusterref.Target) error {
 	if target.Kubeconfig.UsesExec() {
 		return nil
 	}
-	cluster, err := e.pass.Remote.Connect(target.Access)
+	cluster, err := e.scope.Remote.Connect(target.Access)
 	if err == nil {
 		_, err = cluster.Health()
 	}
@@ -115,7 +115,7 @@ func (e *external) readBase(ctx context.Context) base {
 		return base{err: errors.Wrap(err, "cannot use the base")}
 	}
 	key := cmp.Or(spec.SecretRef.Key, clusterref.KubeconfigKey)
-	data, err := e.pass.Reader.SecretKey(ctx, e.merge.Namespace, spec.SecretRef.Name, key)
+	data, err := e.scope.Reader.SecretKey(ctx, e.merge.Namespace, spec.SecretRef.Name, key)
 	if err != nil {
 		return base{err: errors.Wrap(err, "cannot read the base")}
 	}
@@ -135,7 +135,7 @@ func (e *external) refuseOwnResult(ref v1alpha1.KeyReference) error {
 
 func (e *external) finder(ctx context.Context) finder {
 	return func(kind, name string) (metav1.Object, error) {
-		cluster, err := e.pass.Clusters.Cluster(ctx, clusterref.ID{Kind: kind, Name: name})
+		cluster, err := e.scope.Clusters.Cluster(ctx, clusterref.ID{Kind: kind, Name: name})
 		if errors.Is(err, clusterref.ErrClusterGone) {
 			return nil, nil //nolint:nilnil // An absence is an answer.
 		}

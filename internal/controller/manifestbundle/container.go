@@ -60,11 +60,11 @@ func (b *bundle) claimOn(live *apply.Live) string {
 // isBeingDeleted reports whether an owner is another bundle of this control plane that is about to delete its objects.
 func (b *bundle) isBeingDeleted(ctx context.Context, owner string) bool {
 	mark, ok := ownership.ParseMark(owner)
-	if own := b.pass.Mark(); !ok || mark == own || mark.ControlPlane != own.ControlPlane || mark.Kind != own.Kind {
+	if own := b.scope.Mark(); !ok || mark == own || mark.ControlPlane != own.ControlPlane || mark.Kind != own.Kind {
 		return false
 	}
 	var other v1alpha1.ManifestBundle
-	if b.pass.Reader.Get(ctx, mark.Kind, client.ObjectKey{Namespace: mark.Namespace, Name: mark.Name}, &other) != nil {
+	if b.scope.Reader.Get(ctx, mark.Kind, client.ObjectKey{Namespace: mark.Namespace, Name: mark.Name}, &other) != nil {
 		return false
 	}
 	return other.DeletionTimestamp != nil && b.now().Sub(other.DeletionTimestamp.Time) < tenantPatience

@@ -12,7 +12,7 @@ import (
 
 // converge takes every step that is due, and reports where the bundle then stands.
 func (b *bundle) converge(ctx context.Context) error {
-	if !b.pass.ObserveOnly() {
+	if !b.scope.ObserveOnly() {
 		if err := b.announce(ctx); err != nil {
 			return err
 		}
@@ -55,7 +55,7 @@ func (b *bundle) announce(ctx context.Context) error {
 	if !announced {
 		return b.bind(ctx)
 	}
-	b.pass.NotReady(v1alpha1.ReasonApplying, "applying revision "+b.desired.revision)
+	b.scope.NotReady(v1alpha1.ReasonApplying, "applying revision "+b.desired.revision)
 	return b.commit(ctx)
 }
 
@@ -147,10 +147,10 @@ func (b *bundle) tellWrites() {
 		}
 	}
 	if len(applied) > 0 {
-		b.pass.Event("Applied", "Applied "+b.sample(applied))
+		b.scope.Event("Applied", "Applied "+b.sample(applied))
 	}
 	if len(repaired) > 0 {
-		b.pass.Repaired(len(repaired))
-		b.pass.Event("Repaired", "Undid outside changes to "+b.sample(repaired))
+		b.scope.Repaired(len(repaired))
+		b.scope.Event("Repaired", "Undid outside changes to "+b.sample(repaired))
 	}
 }

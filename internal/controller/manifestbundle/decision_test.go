@@ -121,8 +121,8 @@ func TestFightSlowsDownOnlyForAQuickRival(t *testing.T) {
 func TestRetriesWaitUntilEveryObjectHasHadItsTurn(t *testing.T) {
 	now := time.Unix(0, 0)
 	id := inventory.ID{Kind: "ConfigMap", Name: "slow"}
-	b := &bundle{pass: &reconciler.Pass{}, memory: &memory{}, now: func() time.Time { return now }}
-	pass := func(takes time.Duration) (retried bool) {
+	b := &bundle{scope: &reconciler.Scope{}, memory: &memory{}, now: func() time.Time { return now }}
+	scope := func(takes time.Duration) (retried bool) {
 		b.round, b.items = round{}, []*item{{Object: apply.Object{ID: id}, kind: &apply.Kind{}, action: create, asked: true, problem: waiting("no answer")}}
 		b.mayWrite(t.Context())
 		now = now.Add(takes)
@@ -130,10 +130,10 @@ func TestRetriesWaitUntilEveryObjectHasHadItsTurn(t *testing.T) {
 		b.remember()
 		return !b.memory.pace.stands(b.memory.pace.setbacks[id], now.Add(timeSlice))
 	}
-	if pass(timeSlice + time.Second) {
+	if scope(timeSlice + time.Second) {
 		t.Error("a failure is retried ahead of objects that are still waiting for their turn")
 	}
-	if !pass(time.Second) {
+	if !scope(time.Second) {
 		t.Error("a failure is not retried once all have had their turn")
 	}
 }

@@ -27,7 +27,7 @@ func (b *bundle) observeDeletion(ctx context.Context) (reconciler.Observation, e
 		if b.spec.OnDelete != nil {
 			patience = b.spec.OnDelete.AbandonAfter
 		}
-		return b.pass.WaitOrAbandon(err, patience, b.describeLedger())
+		return b.scope.WaitOrAbandon(err, patience, b.describeLedger())
 	}
 	b.openView(identity)
 	if err := b.tieLedger(ctx, identity); err != nil {
@@ -72,7 +72,7 @@ func (b *bundle) Delete(ctx context.Context) error {
 		return err
 	}
 	if len(b.ledger.Entries) == 0 {
-		b.pass.RequeueWithin(0)
+		b.scope.RequeueWithin(0)
 		return nil
 	}
 	b.pollWhile(b.pruneUnsettled())

@@ -48,7 +48,7 @@ func (o *rendered) origin() string { return fmt.Sprintf("%s line %d", o.Source, 
 func (b *bundle) render(ctx context.Context) error {
 	defer b.hideSecrets()
 	var err error
-	if b.inputs, err = ReadInputs(ctx, b.pass.Reader, *b.spec); err != nil {
+	if b.inputs, err = ReadInputs(ctx, b.scope.Reader, *b.spec); err != nil {
 		return err
 	}
 	digest := b.inputs.Digest()
@@ -70,7 +70,7 @@ func (b *bundle) render(ctx context.Context) error {
 }
 
 func (b *bundle) failRender(err error) error {
-	b.pass.NotReady(v1alpha1.ReasonRenderFailed, err.Error())
+	b.scope.NotReady(v1alpha1.ReasonRenderFailed, err.Error())
 	return condition.Failf(v1alpha1.ReasonRenderFailed, "%w", err)
 }
 

@@ -18,17 +18,17 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
-// passTimeout leaves room for a render, a look and a round of writes that each take their longest.
-const passTimeout = 4 * time.Minute
+// reconcileTimeout leaves room for a render, a look and a round of writes that each take their longest.
+const reconcileTimeout = 4 * time.Minute
 
 // Setup runs the ManifestBundle controller.
 func Setup(ctx context.Context, env *reconciler.Environment) error {
 	renderer := render.NewRenderer()
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ManifestBundle]{
-		Name: v1alpha1.ManifestBundleKind, Timeout: passTimeout,
-		Connect: func(_ context.Context, pass *reconciler.Pass, resource *v1alpha1.ManifestBundle) (reconciler.External, error) {
+		Name: v1alpha1.ManifestBundleKind, Timeout: reconcileTimeout,
+		Connect: func(_ context.Context, scope *reconciler.Scope, resource *v1alpha1.ManifestBundle) (reconciler.External, error) {
 			return &bundle{
-				pass: pass, renderer: renderer, memory: reconciler.Memory[memory](pass), now: time.Now,
+				scope: scope, renderer: renderer, memory: reconciler.Memory[memory](scope), now: time.Now,
 				resource: resource, spec: &resource.Spec.ForProvider, status: &resource.Status.AtProvider,
 			}, nil
 		},
@@ -48,7 +48,7 @@ type memory struct {
 
 // A bundle is one pass over a ManifestBundle.
 type bundle struct {
-	pass     *reconciler.Pass
+	scope    *reconciler.Scope
 	renderer *render.Renderer
 	memory   *memory
 	now      func() time.Time
@@ -77,17 +77,17 @@ type bundle struct {
 
 // Observe finds out what there is to do. A bundle exists for as long as it is not deleted: a missing object is drift.
 func (b *bundle) Observe(ctx context.Context) (reconciler.Observation, error) {
-	if b.pass.Deleting() {
+	if b.scope.Deleting() {
 		return b.observeDeletion(ctx)
 	}
 	if err := b.survey(ctx); err != nil {
 		if _, reason := condition.Of(reconciler.Classify(err)); b.revised {
 			// An edit of a source leaves the generation as it is, so the last Ready would stand beside the new revision.
-			b.pass.NotReady(reason, err.Error())
+			b.scope.NotReady(reason, err.Error())
 		}
 		return reconciler.Observation{}, err
 	}
-	if b.pass.Can(xpv2.ManagementActionUpdate) && (len(b.nextBatch()) > 0 || len(b.leftovers) > 0) {
+	if b.scope.Can(xpv2.ManagementActionUpdate) && (len(b.nextBatch()) > 0 || len(b.leftovers) > 0) {
 		return reconciler.Observation{Exists: true}, nil
 	}
 	// Without the Update policy no other verb is called, though the bundle may still create and prune.
@@ -101,7 +101,7 @@ func (b *bundle) Create(ctx context.Context) error { return b.converge(ctx) }
 func (b *bundle) Update(ctx context.Context) error { return b.converge(ctx) }
 
 func (b *bundle) survey(ctx context.Context) error {
-	if _, err := b.pass.Config(ctx); condition.IsFailure(err) {
+	if _, err := b.scope.Config(ctx); condition.IsFailure(err) {
 		return err
 	}
 	// A broken template is worth hearing of before the cluster is there.
@@ -136,20 +136,20 @@ func (b *bundle) survey(ctx context.Context) error {
 // loseSight ends readiness when the cluster cannot be seen: nothing is known of its objects then.
 func (b *bundle) loseSight(err error) error {
 	if severity, reason := condition.Of(reconciler.Classify(err)); severity == condition.Failed && reason != xpv2.ReasonReconcileError {
-		b.pass.NotReady(reason, err.Error())
+		b.scope.NotReady(reason, err.Error())
 	}
 	return err
 }
 
 func (b *bundle) connect(ctx context.Context) error {
-	target, err := b.pass.Clusters.Target(ctx, b.resource, b.spec.Cluster)
+	target, err := b.scope.Clusters.Target(ctx, b.resource, b.spec.Cluster)
 	if err != nil {
 		return err
 	}
-	if b.cluster, err = b.pass.Remote.Connect(target.Access); err != nil {
+	if b.cluster, err = b.scope.Remote.Connect(target.Access); err != nil {
 		return err
 	}
-	b.target, b.holder = target.ID.String(), apply.NewHolder(b.pass.Mark(), target.ID.String())
+	b.target, b.holder = target.ID.String(), apply.NewHolder(b.scope.Mark(), target.ID.String())
 	// The first probe runs while the templates render.
 	_, _ = b.cluster.Health()
 	return nil
@@ -157,5 +157,5 @@ func (b *bundle) connect(ctx context.Context) error {
 
 func (b *bundle) openView(identity remote.Identity) {
 	b.memory.pace.begin(circumstancesOf(b.resource, b.cluster, identity))
-	b.view = apply.NewView(b.pass.Remote, b.cluster, b.holder, b.memory.pace.awaited)
+	b.view = apply.NewView(b.scope.Remote, b.cluster, b.holder, b.memory.pace.awaited)
 }

@@ -74,7 +74,7 @@ func (b *bundle) readLedger() error {
 
 func (b *bundle) tolerate(what string, err error) error {
 	if err != nil && !errors.Is(err, inventory.ErrNewerFormat) {
-		b.pass.Warn("Damaged", "Cannot read "+what+", so it is made anew: "+err.Error())
+		b.scope.Warn("Damaged", "Cannot read "+what+", so it is made anew: "+err.Error())
 		return nil
 	}
 	return errors.Wrapf(err, "cannot read %s", what)
@@ -99,7 +99,7 @@ func (b *bundle) tieLedger(ctx context.Context, now remote.Identity) error {
 		}
 		return b.rebuild(ctx, l.Entries)
 	default:
-		b.pass.Warn("ClusterReplaced", "Another cluster now answers for "+b.target+". It is filled afresh, and the former one is left as it is")
+		b.scope.Warn("ClusterReplaced", "Another cluster now answers for "+b.target+". It is filled afresh, and the former one is left as it is")
 		*l = ledger{Inventory: inventory.New(inventory.Cluster(now))}
 	}
 	return nil
@@ -137,7 +137,7 @@ func (b *bundle) rebuild(ctx context.Context, former map[inventory.ID]inventory.
 		}
 	}
 	if len(unlisted) > 0 && former == nil {
-		b.pass.Warn("InventoryIncomplete", "The inventory was lost, and the credential may not list "+strings.Join(unlisted, ", ")+
+		b.scope.Warn("InventoryIncomplete", "The inventory was lost, and the credential may not list "+strings.Join(unlisted, ", ")+
 			". Such objects are found again only if they are still in the render")
 	}
 	return nil
@@ -168,7 +168,7 @@ func awaitRebuild(kind string, err error) error {
 
 // stage puts the ledger in the resource, to be saved with it.
 func (b *bundle) stage() {
-	if b.pass.ObserveOnly() {
+	if b.scope.ObserveOnly() {
 		return
 	}
 	l, m := &b.ledger, b.memory
@@ -177,7 +177,7 @@ func (b *bundle) stage() {
 	}
 	b.status.Inventory = m.encoded
 	l.record.Cover(l.Inventory)
-	b.pass.Annotate(annotationRecord, l.record.String())
+	b.scope.Annotate(annotationRecord, l.record.String())
 }
 
 // commit saves the ledger ahead of the writes that it announces. The record goes first, so that it always covers the inventory.
@@ -191,11 +191,11 @@ func (b *bundle) commit(ctx context.Context) error {
 	if b.status.Inventory == before {
 		return nil
 	}
-	return b.pass.SaveStatus(ctx)
+	return b.scope.SaveStatus(ctx)
 }
 
 func (b *bundle) bind(ctx context.Context) error {
-	return b.pass.Bind(ctx, ownership.Binding{Cluster: b.target})
+	return b.scope.Bind(ctx, ownership.Binding{Cluster: b.target})
 }
 
 // checkSize refuses an inventory that could come to be too large to save.
@@ -214,6 +214,6 @@ func (b *bundle) checkSize() error {
 	}
 	err = errors.Errorf("the inventory of %d objects needs %d KiB, and the status has room for %d; split the bundle, or move inline templates to a ConfigMap",
 		len(b.ledger.Entries), needed>>10, max(room, 0)>>10)
-	b.pass.NotReady(v1alpha1.ReasonTooLarge, err.Error())
+	b.scope.NotReady(v1alpha1.ReasonTooLarge, err.Error())
 	return condition.Failf(v1alpha1.ReasonTooLarge, "%w", err)
 }

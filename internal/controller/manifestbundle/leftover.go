@@ -112,7 +112,7 @@ func (l *leftover) judge(holder apply.Holder) {
 
 // shelter retains an object that the spec or the render still has a use for.
 func (b *bundle) shelter(l *leftover) {
-	if l.fate != remove || b.pass.Deleting() {
+	if l.fate != remove || b.scope.Deleting() {
 		return
 	}
 	if prune := b.spec.Prune; prune != nil && prune.Enabled != nil && !*prune.Enabled {

@@ -60,7 +60,7 @@ func (b *bundle) look(ctx context.Context) {
 			previews[it.ID] = *it.preview
 		}
 		b.weighFight(ctx, it)
-		if it.problem == nil && it.action != inSync && !b.pass.Can(it.action.policy()) {
+		if it.problem == nil && it.action != inSync && !b.scope.Can(it.action.policy()) {
 			it.problem = heldByPolicy(it.action.policy())
 		}
 	}
@@ -104,7 +104,7 @@ func (b *bundle) glance(ctx context.Context, it *item) bool {
 		return true
 	}
 	// A create changes nothing that exists, so it is the cheapest way to look at what is most likely new.
-	likelyNew := it.entry.Desired == 0 && it.entry.Instance == 0 && (!failed || last.absent) && b.pass.Can(xpv2.ManagementActionCreate)
+	likelyNew := it.entry.Desired == 0 && it.entry.Instance == 0 && (!failed || last.absent) && b.scope.Can(xpv2.ManagementActionCreate)
 	if it.live == nil && (!watched || !likelyNew && !it.ran) {
 		return false
 	}
@@ -113,7 +113,7 @@ func (b *bundle) glance(ctx context.Context, it *item) bool {
 }
 
 func (b *bundle) needsComparing(it *item) bool {
-	return it.problem == nil && it.live != nil && it.action != inSync && (it.doubtful || !b.pass.Can(xpv2.ManagementActionUpdate))
+	return it.problem == nil && it.live != nil && it.action != inSync && (it.doubtful || !b.scope.Can(xpv2.ManagementActionUpdate))
 }
 
 // examine decides by reading the object, and by a dry run where that may show that it needs no write.
@@ -149,7 +149,7 @@ func (b *bundle) compare(ctx context.Context, it *item) error {
 	known, ok := b.memory.pace.previews[it.ID]
 	if !ok || known.digest != it.digest || known.version != it.live.Version {
 		difference, err := it.kind.Compare(ctx, it.Object, it.live, it.own)
-		switch mayUpdate := b.pass.Can(xpv2.ManagementActionUpdate); {
+		switch mayUpdate := b.scope.Can(xpv2.ManagementActionUpdate); {
 		case err == nil:
 		case errors.Is(err, apply.ErrChanged), remote.IsUnreachable(err), remote.IsRefused(err):
 			return err
@@ -164,7 +164,7 @@ func (b *bundle) compare(ctx context.Context, it *item) error {
 		known = preview{difference, it.digest, it.live.Version}
 	}
 	it.preview, it.paths = &known, known.Paths
-	if len(known.Paths) == 0 && (!known.Loose || !b.pass.Can(xpv2.ManagementActionUpdate)) {
+	if len(known.Paths) == 0 && (!known.Loose || !b.scope.Can(xpv2.ManagementActionUpdate)) {
 		it.action, it.unverified = inSync, known.Loose
 	}
 	return nil
@@ -191,7 +191,7 @@ func (b *bundle) weighFight(ctx context.Context, it *item) {
 		}
 		if now.Before(f.resume()) {
 			it.problem = f.problem()
-			b.pass.RequeueWithin(f.resume().Sub(now))
+			b.scope.RequeueWithin(f.resume().Sub(now))
 		}
 	case it.action != inSync || now.Sub(f.repaired) > calmAfter:
 		delete(b.memory.pace.fights, it.ID)
@@ -203,7 +203,7 @@ func (b *bundle) weighFight(ctx context.Context, it *item) {
 func (b *bundle) reportFight(it *item, f *fight) {
 	if f.cause != "" {
 		it.problem = f.problem()
-		b.pass.RequeueWithin(f.repaired.Add(calmAfter).Sub(b.now()))
+		b.scope.RequeueWithin(f.repaired.Add(calmAfter).Sub(b.now()))
 	}
 }
 

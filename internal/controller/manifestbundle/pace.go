@@ -174,7 +174,7 @@ func (b *bundle) remember() {
 			s.due = now.Add(max(pauseAfter(now.Sub(s.since)), time.Duration(asked)*pausePerSetback))
 			setbacks[id] = s
 		}
-		b.pass.RequeueWithin(s.due.Sub(now))
+		b.scope.RequeueWithin(s.due.Sub(now))
 	}
 	p.setbacks, p.cutShort = setbacks, b.round.outOfTime
 	maps.DeleteFunc(p.fights, func(id inventory.ID, _ *fight) bool { return !wanted[id] })
@@ -191,5 +191,5 @@ func (b *bundle) pollWhile(unsettled bool) {
 	case p.unsettledSince.IsZero():
 		p.unsettledSince = b.now()
 	}
-	b.pass.RequeueWithin(pauseAfter(b.now().Sub(p.unsettledSince)))
+	b.scope.RequeueWithin(pauseAfter(b.now().Sub(p.unsettledSince)))
 }

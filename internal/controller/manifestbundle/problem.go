@@ -68,7 +68,7 @@ func (b *bundle) problemOf(id inventory.ID, err error, failed xpv2.ConditionReas
 		failed = v1alpha1.ReasonCredentialRefused
 	}
 	b.name(id)
-	return newProblem(failed, "%s", b.pass.Hidden().Text(apply.Explain(err, b.discreet(id))))
+	return newProblem(failed, "%s", b.scope.Hidden().Text(apply.Explain(err, b.discreet(id))))
 }
 
 // breaksOff reports whether further requests in this pass would fail as this one did.

@@ -20,14 +20,14 @@ func (b *bundle) prune(ctx context.Context) error {
 		return nil
 	}
 	b.inspect(ctx)
-	if b.pass.ObserveOnly() {
+	if b.scope.ObserveOnly() {
 		b.withhold()
 		return nil
 	}
 	if b.resource.GetAnnotations()[v1alpha1.AnnotationApprovePrune] == b.desired.revision {
 		// From here on the record holds the approval, and only until this prune is over.
 		record.Approved = b.desired.revision
-		b.pass.Annotate(v1alpha1.AnnotationApprovePrune, "")
+		b.scope.Annotate(v1alpha1.AnnotationApprovePrune, "")
 	}
 	if b.held = b.weigh(); b.held != nil {
 		return nil
@@ -58,10 +58,10 @@ func (b *bundle) weigh() *problem {
 		}
 	}
 	objection := c.objection(b.spec.Prune)
-	if objection == "" || record.Approved != "" || !b.pass.Can(xpv2.ManagementActionDelete) {
+	if objection == "" || record.Approved != "" || !b.scope.Can(xpv2.ManagementActionDelete) {
 		return nil
 	}
-	b.pass.Hidden().Allow(b.desired.revision)
+	b.scope.Hidden().Allow(b.desired.revision)
 	return newProblem(v1alpha1.ReasonPruneHeld, "the prune is held, as %s; to delete %s, annotate this bundle %s: %q",
 		objection, b.sample(doomed), v1alpha1.AnnotationApprovePrune, b.desired.revision)
 }
@@ -71,9 +71,9 @@ func (b *bundle) withhold() {
 	for _, l := range b.leftovers {
 		switch {
 		case l.problem != nil:
-		case l.fate == remove && !b.pass.Can(xpv2.ManagementActionDelete):
+		case l.fate == remove && !b.scope.Can(xpv2.ManagementActionDelete):
 			l.problem = heldByPolicy(xpv2.ManagementActionDelete)
-		case l.fate == release && !b.pass.Can(xpv2.ManagementActionUpdate):
+		case l.fate == release && !b.scope.Can(xpv2.ManagementActionUpdate):
 			b.skipRelease(l)
 		}
 	}
@@ -81,7 +81,7 @@ func (b *bundle) withhold() {
 
 // skipRelease leaves an object its marks, since taking them off is an update.
 func (b *bundle) skipRelease(l *leftover) {
-	if l.fate = retain; b.pass.Deleting() {
+	if l.fate = retain; b.scope.Deleting() {
 		l.fate = forget
 	}
 }

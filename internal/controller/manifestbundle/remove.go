@@ -89,7 +89,7 @@ func (b *bundle) removeOnce(ctx context.Context, l *leftover) (err error) {
 		if l.done, l.fate = remove, forget; left != nil {
 			l.fate = await
 		}
-	case l.fate == release && !b.pass.Can(xpv2.ManagementActionUpdate):
+	case l.fate == release && !b.scope.Can(xpv2.ManagementActionUpdate):
 		b.skipRelease(l)
 	case l.fate == release:
 		if err = l.kind.Release(ctx, l.live, l.entry.Keep); err == nil {
@@ -106,15 +106,15 @@ func (b *bundle) tellRemovals() {
 		case l.done == remove:
 			deleted = append(deleted, l.id)
 		case apply.IsContainer(l.id) && (l.done == release || l.fate == retain && l.why != whyDisabled):
-			b.pass.Warn("Kept", b.name(l.id)+" is not deleted, as "+l.why)
+			b.scope.Warn("Kept", b.name(l.id)+" is not deleted, as "+l.why)
 		case l.done == release:
 			released = append(released, l.id)
 		}
 	}
 	if len(deleted) > 0 {
-		b.pass.Event("Deleted", "Deleted "+b.sample(deleted))
+		b.scope.Event("Deleted", "Deleted "+b.sample(deleted))
 	}
 	if len(released) > 0 {
-		b.pass.Event("Released", "Left on the cluster, being kept or shared: "+b.sample(released))
+		b.scope.Event("Released", "Left on the cluster, being kept or shared: "+b.sample(released))
 	}
 }

@@ -48,7 +48,7 @@ func (b *bundle) mayWrite(ctx context.Context) bool {
 	}
 	if b.now().After(b.round.deadline) {
 		b.round.outOfTime = true
-		b.pass.RequeueWithin(0)
+		b.scope.RequeueWithin(0)
 		return false
 	}
 	return b.mayRead(ctx)

@@ -22,10 +22,10 @@ func (m *memory) replaceDesired(next *desired) {
 
 func (b *bundle) hideSecrets() {
 	for _, values := range b.memory.former {
-		b.pass.Hidden().Add(values...)
+		b.scope.Hidden().Add(values...)
 	}
 	if b.memory.desired != nil {
-		b.pass.Hidden().Add(b.memory.desired.secrets...)
+		b.scope.Hidden().Add(b.memory.desired.secrets...)
 	}
 }
 
@@ -40,7 +40,7 @@ func (b *bundle) hideOwnData(o apply.Object) {
 	_ = json.Unmarshal(o.JSON, &secret)
 	for _, encoded := range secret.Data {
 		decoded, _ := base64.StdEncoding.DecodeString(encoded)
-		b.pass.Hidden().Add(encoded, string(decoded))
+		b.scope.Hidden().Add(encoded, string(decoded))
 	}
 }
 
@@ -51,6 +51,6 @@ func (b *bundle) discreet(id inventory.ID) bool {
 
 // name returns an object's name for a message, where it is not redacted.
 func (b *bundle) name(id inventory.ID) string {
-	b.pass.Hidden().Allow(id.Kind, id.Namespace, id.Name)
+	b.scope.Hidden().Allow(id.Kind, id.Namespace, id.Name)
 	return id.String()
 }

@@ -112,13 +112,13 @@ func (b *bundle) conclude(findings []finding) error {
 		case reason == v1alpha1.ReasonConnecting && !b.changing():
 			return condition.Pendingf(reason, "%s", message)
 		}
-		b.pass.NotReady(reason, message)
+		b.scope.NotReady(reason, message)
 		if slices.Contains(failures, reason) {
 			return condition.Failf(reason, "%s", message)
 		}
 		return nil
 	}
-	b.pass.ReadyWith(b.remark())
+	b.scope.ReadyWith(b.remark())
 	return nil
 }
 
@@ -161,7 +161,7 @@ func (b *bundle) describe(findings []finding, reason xpv2.ConditionReason) strin
 
 // detail redacts a text and then shortens it, as half a secret would not be recognised.
 func (b *bundle) detail(text string, limit int) string {
-	if text = b.pass.Hidden().Text(text); len(text) > limit {
+	if text = b.scope.Hidden().Text(text); len(text) > limit {
 		return strings.ToValidUTF8(text[:limit], "") + "…"
 	}
 	return text

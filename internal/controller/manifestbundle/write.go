@@ -29,7 +29,7 @@ func (b *bundle) write(ctx context.Context, it *item) {
 		if err != nil || it.problem != nil || it.action == inSync {
 			continue
 		}
-		if !b.pass.Can(it.action.policy()) {
+		if !b.scope.Can(it.action.policy()) {
 			it.problem = heldByPolicy(it.action.policy())
 			return
 		}
@@ -91,7 +91,7 @@ func (b *bundle) obstacleToReplacing(ctx context.Context, it *item) string {
 		return "it is not replaced, as it is marked keep"
 	case it.live.Owner != b.holder.Mark:
 		return "it is not replaced, as it is not this bundle's own"
-	case !b.pass.Can(xpv2.ManagementActionCreate) || !b.pass.Can(xpv2.ManagementActionDelete):
+	case !b.scope.Can(xpv2.ManagementActionCreate) || !b.scope.Can(xpv2.ManagementActionDelete):
 		return "it is not replaced, as that needs both Create and Delete in managementPolicies"
 	case (apply.IsStorage(it.ID) || apply.IsContainer(it.ID)) && !it.source.allowsDataLoss():
 		return obstacleDataLoss
@@ -110,7 +110,7 @@ func (b *bundle) obstacleToReplacing(ctx context.Context, it *item) string {
 
 // ensureNamespace does what createNamespace asks. A failure shows on the objects that need the namespace.
 func (b *bundle) ensureNamespace(ctx context.Context) {
-	if !b.spec.CreateNamespace || !b.pass.Can(xpv2.ManagementActionCreate) {
+	if !b.spec.CreateNamespace || !b.scope.Can(xpv2.ManagementActionCreate) {
 		return
 	}
 	name, needed := cmp.Or(b.spec.Namespace, defaultNamespace), !b.memory.pace.namespaceSeen
@@ -126,8 +126,8 @@ func (b *bundle) ensureNamespace(ctx context.Context) {
 	created, err := b.view.EnsureNamespace(ctx, name)
 	b.memory.pace.namespaceSeen = true
 	if err != nil {
-		b.pass.Warn("CannotCreateNamespace", "Cannot create the namespace "+name+": "+apply.Explain(err, false))
+		b.scope.Warn("CannotCreateNamespace", "Cannot create the namespace "+name+": "+apply.Explain(err, false))
 	} else if created {
-		b.pass.Event("Applied", "Created the namespace "+name)
+		b.scope.Event("Applied", "Created the namespace "+name)
 	}
 }

@@ -42,15 +42,15 @@ func (e *external) attempt() attempt { return attempt{e.cr.Generation, e.desired
 // prepareCreate makes every check that can be made before anything is written.
 func (e *external) prepareCreate(ctx context.Context, specErr error) error {
 	e.cr.Status.AtProvider = v1alpha1.RKE1ClusterObservation{}
-	if !e.pass.Can(xpv2.ManagementActionCreate) {
-		e.pass.NotReady(v1alpha1.ReasonHeldByPolicy, "managementPolicies lacks Create; to import a cluster, set the external name to its ID")
+	if !e.scope.Can(xpv2.ManagementActionCreate) {
+		e.scope.NotReady(v1alpha1.ReasonHeldByPolicy, "managementPolicies lacks Create; to import a cluster, set the external name to its ID")
 		return nil
 	}
 	if specErr != nil {
 		return specErr
 	}
 	if r := e.memory.refusal; r.of == e.attempt() && time.Now().Before(r.until) {
-		e.pass.RequeueWithin(time.Until(r.until))
+		e.scope.RequeueWithin(time.Until(r.until))
 		return r.err
 	}
 	version, err := e.client.ServerVersion(ctx)
@@ -87,13 +87,13 @@ func (e *external) create(ctx context.Context) error {
 		e.memory.refusal.note(e.attempt(), classify(err))
 		if rancher.HadNoEffect(err) {
 			e.clearState()
-			e.pass.Unbind()
+			e.scope.Unbind()
 		}
 		return err
 	}
 	e.memory.refusal = refusal{}
 	meta.SetExternalName(e.cr, cluster.ID)
 	e.setState(state{ID: cluster.ID, CreateSentAt: e.state.CreateSentAt, User: user, Echo: e.desired.Echo(cluster.Document)})
-	e.pass.Event("CreatedCluster", "Created cluster "+cluster.ID+" in Rancher")
+	e.scope.Event("CreatedCluster", "Created cluster "+cluster.ID+" in Rancher")
 	return e.bind(ctx)
 }

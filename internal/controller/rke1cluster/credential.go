@@ -32,12 +32,12 @@ func (e *external) terms() (ttl, overlap time.Duration) {
 
 // publish keeps the connection secret current, and revokes the tokens that it no longer holds.
 func (e *external) publish(ctx context.Context) error {
-	published, err := e.pass.Secret.Published(ctx)
+	published, err := e.scope.Secret.Published(ctx)
 	e.cr.Status.AtProvider.ConnectionObservation = published.Observation
 	if err != nil {
 		return err
 	}
-	if !e.pass.Secret.Wanted() {
+	if !e.scope.Secret.Wanted() {
 		return e.sweepTokens(ctx, renewal.Record{})
 	}
 	extra, err := e.nodeCommand(ctx)
@@ -49,14 +49,14 @@ func (e *external) publish(ctx context.Context) error {
 		if extra == nil {
 			return nil
 		}
-		return e.pass.Secret.Write(ctx, extra, nil)
+		return e.scope.Secret.Write(ctx, extra, nil)
 	}
 	request, err := e.request(ctx, published.Record.ID)
 	if err != nil {
 		return err
 	}
 	request.Extra = extra
-	credential, err := e.pass.Secret.Keep(ctx, request)
+	credential, err := e.scope.Secret.Keep(ctx, request)
 	e.cr.Status.AtProvider.ConnectionObservation = credential.Observation
 	if err != nil {
 		return err
@@ -101,7 +101,7 @@ func (e *external) nodeCommand(ctx context.Context) (map[string][]byte, error) {
 		return nil, nil //nolint:nilnil // No key is no error.
 	}
 	registration, err := e.client.Registration(ctx, e.cluster.ID)
-	if err == nil && registration == nil && e.pass.Can(xpv2.ManagementActionCreate) {
+	if err == nil && registration == nil && e.scope.Can(xpv2.ManagementActionCreate) {
 		registration, err = e.client.CreateRegistration(ctx, e.cluster.ID)
 	}
 	if rancher.IsForbidden(err) && e.young() {
@@ -110,6 +110,6 @@ func (e *external) nodeCommand(ctx context.Context) (map[string][]byte, error) {
 	if registration == nil || registration.NodeCommand == "" {
 		return nil, err
 	}
-	e.pass.Hidden().Add(registration.Token)
+	e.scope.Hidden().Add(registration.Token)
 	return map[string][]byte{nodeCommandKey: []byte(registration.NodeCommand)}, nil
 }

@@ -34,7 +34,7 @@ func (e *external) loadDesired(ctx context.Context) error {
 	}
 	if ref := spec.RKEConfigSecretRef; ref != nil {
 		key := cmp.Or(ref.Key, defaultConfigKey)
-		data, err := e.pass.Reader.SecretKey(ctx, e.cr.Namespace, ref.Name, key)
+		data, err := e.scope.Reader.SecretKey(ctx, e.cr.Namespace, ref.Name, key)
 		if err != nil {
 			return errors.Wrap(err, "rkeConfigSecretRef")
 		}
@@ -52,7 +52,7 @@ func (e *external) loadDesired(ctx context.Context) error {
 	if err != nil {
 		return condition.Failf(v1alpha1.ReasonInvalidRKEConfig, "%w", err)
 	}
-	e.pass.Hidden().Add(e.desired.Secrets()...)
+	e.scope.Hidden().Add(e.desired.Secrets()...)
 	return nil
 }
 
@@ -64,7 +64,7 @@ func (e *external) rememberSecretPart(data []byte) {
 
 func (e *external) hideSecretParts() {
 	for _, part := range e.memory.secretParts {
-		e.pass.Hidden().AddDocument(part)
+		e.scope.Hidden().AddDocument(part)
 	}
 }
 

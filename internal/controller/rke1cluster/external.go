@@ -17,7 +17,7 @@ import (
 
 // external is one pass over one resource. Observe fills in what the other verbs act on.
 type external struct {
-	pass   *reconciler.Pass
+	scope  *reconciler.Scope
 	cr     *v1alpha1.RKE1Cluster
 	config *credentials.Config
 	client *rancher.Client
@@ -44,7 +44,7 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 func (e *external) observe(ctx context.Context) (reconciler.Observation, error) {
 	// This comes first, as it names the secrets that Rancher's messages must not show.
 	specErr := e.loadDesired(ctx)
-	if e.pass.Deleting() {
+	if e.scope.Deleting() {
 		return e.observeDeletion(ctx)
 	}
 	if err := e.locate(ctx); err != nil {
@@ -109,14 +109,14 @@ func (e *external) Delete(ctx context.Context) error {
 	if err := e.client.DeleteCluster(ctx, e.cluster.ID); err != nil {
 		return classify(err)
 	}
-	e.pass.Event("DeletingCluster", "Asked Rancher to remove cluster "+e.cluster.ID)
+	e.scope.Event("DeletingCluster", "Asked Rancher to remove cluster "+e.cluster.ID)
 	return nil
 }
 
-func (e *external) owner() string { return e.pass.Mark().String() }
+func (e *external) owner() string { return e.scope.Mark().String() }
 
 func (e *external) binding() ownership.Binding {
 	return ownership.Binding{Backend: e.client.URL(), ExternalName: meta.GetExternalName(e.cr)}
 }
 
-func (e *external) bind(ctx context.Context) error { return e.pass.Bind(ctx, e.binding()) }
+func (e *external) bind(ctx context.Context) error { return e.scope.Bind(ctx, e.binding()) }

@@ -31,7 +31,7 @@ const (
 
 // locate finds the resource's cluster. Without an error and without a cluster, it is certain that there is none.
 func (e *external) locate(ctx context.Context) error {
-	bound, err := e.pass.Bound(e.binding())
+	bound, err := e.scope.Bound(e.binding())
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (e *external) settleCreate(ctx context.Context) error {
 		e.clearState()
 		return nil
 	}
-	e.pass.RequeueWithin(min(remaining, searchInterval))
+	e.scope.RequeueWithin(min(remaining, searchInterval))
 	if err := e.memory.refusal.err; condition.IsFailure(err) {
 		return err
 	}
@@ -115,11 +115,11 @@ func (e *external) settleCreate(ctx context.Context) error {
 
 // accept takes a cluster as the resource's, if it may be.
 func (e *external) accept(ctx context.Context, cluster *rancher.Cluster) error {
-	claim, err := e.pass.Claim("Rancher cluster "+cluster.ID, cluster.Annotations[ownership.AnnotationOwner], e.config.RequireTrust)
+	claim, err := e.scope.Claim("Rancher cluster "+cluster.ID, cluster.Annotations[ownership.AnnotationOwner], e.config.RequireTrust)
 	if err != nil {
 		return err
 	}
-	if !rke1plan.IsRKE1(cluster.Document) && !e.pass.Deleting() {
+	if !rke1plan.IsRKE1(cluster.Document) && !e.scope.Deleting() {
 		return condition.Failf(v1alpha1.ReasonInvalidRKEConfig, "Rancher cluster %s is not an RKE1 cluster: it has no rancherKubernetesEngineConfig", cluster.ID)
 	}
 	user, err := e.client.User(ctx)
@@ -139,13 +139,13 @@ func (e *external) unseen(ctx context.Context, cause error) error {
 	e.cr.Status.AtProvider = v1alpha1.RKE1ClusterObservation{ID: id, ConnectionObservation: e.cr.Status.AtProvider.ConnectionObservation}
 	switch {
 	case !e.state.Seen && !e.state.CreateSentAt.IsZero() && e.memory.absence.remaining("never seen", rightsWindow) > 0:
-		e.pass.RequeueWithin(searchInterval)
+		e.scope.RequeueWithin(searchInterval)
 		return condition.Waitf(xpv2.ReasonCreating, "waiting for Rancher to give its user access to the new cluster %s", id)
-	case e.pass.Deleting() && rancher.IsNotFound(cause):
+	case e.scope.Deleting() && rancher.IsNotFound(cause):
 		return nil
-	case e.pass.Deleting():
+	case e.scope.Deleting():
 		return e.forbiddenWhileDeleting(ctx, id)
-	case rancher.IsNotFound(cause) && e.state.Seen && !e.state.CreateSentAt.IsZero() && e.pass.Can(xpv2.ManagementActionCreate):
+	case rancher.IsNotFound(cause) && e.state.Seen && !e.state.CreateSentAt.IsZero() && e.scope.Can(xpv2.ManagementActionCreate):
 		return e.replaceMissing(id)
 	case rancher.IsNotFound(cause):
 		return e.notVisible("Rancher has no cluster with the ID %s; correct the external name or, to create a cluster, %s", id, startAfresh)
@@ -158,7 +158,7 @@ func (e *external) young() bool { return time.Since(e.state.CreateSentAt) < righ
 
 func (e *external) notVisible(format string, args ...any) error {
 	err := condition.Failf(v1alpha1.ReasonClusterNotVisible, format, args...)
-	e.pass.NotReady(v1alpha1.ReasonClusterNotVisible, err.Error())
+	e.scope.NotReady(v1alpha1.ReasonClusterNotVisible, err.Error())
 	return err
 }
 
@@ -174,13 +174,13 @@ func (e *external) forbiddenWhileDeleting(ctx context.Context, id string) error 
 // replaceMissing forgets a cluster that we created and that someone deleted, so that it is created again.
 func (e *external) replaceMissing(id string) error {
 	if remaining := e.memory.absence.remaining("not found", missingWindow); remaining > 0 {
-		e.pass.RequeueWithin(remaining)
+		e.scope.RequeueWithin(remaining)
 		return condition.Waitf(v1alpha1.ReasonClusterNotVisible, "Rancher no longer has cluster %s; if that lasts, a new one is created", id)
 	}
-	e.pass.Warn("ClusterLost", "Cluster "+id+" was deleted in Rancher; creating a new one")
+	e.scope.Warn("ClusterLost", "Cluster "+id+" was deleted in Rancher; creating a new one")
 	e.memory.absence.reset()
 	meta.RemoveAnnotations(e.cr, meta.AnnotationKeyExternalName)
-	e.pass.Unbind()
+	e.scope.Unbind()
 	e.clearState()
 	return condition.Waitf(xpv2.ReasonCreating, "replacing cluster %s, which was deleted in Rancher", id)
 }

@@ -20,17 +20,17 @@ import (
 
 const (
 	maxClients = 64
-	// passTimeout has room for a cluster update, in which Rancher tries S3 credentials, and many pools.
-	passTimeout = 2 * time.Minute
+	// reconcileTimeout has room for a cluster update, in which Rancher tries S3 credentials, and many pools.
+	reconcileTimeout = 2 * time.Minute
 )
 
 // Setup adds the RKE1Cluster controller.
 func Setup(ctx context.Context, env *reconciler.Environment) error {
 	c := connector{clients: lru.New(maxClients)}
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.RKE1Cluster]{
-		Name: v1alpha1.RKE1ClusterKind, BackendNames: true, Timeout: passTimeout,
-		Connect: func(ctx context.Context, pass *reconciler.Pass, cr *v1alpha1.RKE1Cluster) (reconciler.External, error) {
-			return c.connect(ctx, pass, cr)
+		Name: v1alpha1.RKE1ClusterKind, BackendNames: true, Timeout: reconcileTimeout,
+		Connect: func(ctx context.Context, scope *reconciler.Scope, cr *v1alpha1.RKE1Cluster) (reconciler.External, error) {
+			return c.connect(ctx, scope, cr)
 		},
 		Orphan: c.orphan,
 	})
@@ -39,8 +39,8 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 // A connector shares one client, and its connections, among the resources of a config.
 type connector struct{ clients *lru.Cache }
 
-func (c connector) connect(ctx context.Context, pass *reconciler.Pass, cr *v1alpha1.RKE1Cluster) (*external, error) {
-	config, err := pass.Config(ctx)
+func (c connector) connect(ctx context.Context, scope *reconciler.Scope, cr *v1alpha1.RKE1Cluster) (*external, error) {
+	config, err := scope.Config(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (c connector) connect(ctx context.Context, pass *reconciler.Pass, cr *v1alp
 	if err != nil {
 		return nil, err
 	}
-	return &external{pass: pass, cr: cr, config: config, client: client, state: state, memory: reconciler.Memory[memory](pass)}, nil
+	return &external{scope: scope, cr: cr, config: config, client: client, state: state, memory: reconciler.Memory[memory](scope)}, nil
 }
 
 func (c connector) client(config rancher.Config) (*rancher.Client, error) {
@@ -75,13 +75,13 @@ func (c connector) client(config rancher.Config) (*rancher.Client, error) {
 }
 
 // orphan revokes the resource's tokens, since their Secret goes with it. The cluster stays.
-func (c connector) orphan(ctx context.Context, pass *reconciler.Pass, cr *v1alpha1.RKE1Cluster) error {
-	e, err := c.connect(ctx, pass, cr)
+func (c connector) orphan(ctx context.Context, scope *reconciler.Scope, cr *v1alpha1.RKE1Cluster) error {
+	e, err := c.connect(ctx, scope, cr)
 	if err == nil {
 		err = e.revokeTokens(ctx)
 	}
 	if err != nil {
-		pass.Warn("TokenLeft", "Any token of this resource works until it expires: "+err.Error())
+		scope.Warn("TokenLeft", "Any token of this resource works until it expires: "+err.Error())
 	}
 	return nil
 }

@@ -42,12 +42,12 @@ func readState(cr *v1alpha1.RKE1Cluster) (state, error) {
 func (e *external) setState(s state) {
 	s.Version, e.state = stateVersion, s
 	encoded, _ := json.Marshal(s) //nolint:errchkjson // Only years past 9999 fail.
-	e.pass.Annotate(annotationState, string(encoded))
+	e.scope.Annotate(annotationState, string(encoded))
 }
 
 func (e *external) clearState() {
 	e.state = state{}
-	e.pass.Annotate(annotationState, "")
+	e.scope.Annotate(annotationState, "")
 }
 
 // memory lasts from pass to pass, and can be lost without harm.

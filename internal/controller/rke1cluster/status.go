@@ -26,7 +26,7 @@ const (
 func (e *external) recordCluster() {
 	at := &e.cr.Status.AtProvider
 	at.ID, at.State, at.KubernetesVersion = e.cluster.ID, e.cluster.State, e.cluster.Version.Running
-	at.Message = e.pass.Hidden().Text(clusterMessage(e.cluster.Object, e.nodes))
+	at.Message = e.scope.Hidden().Text(clusterMessage(e.cluster.Object, e.nodes))
 	if at.Message != "" && e.desired == nil && e.cr.Spec.ForProvider.RKEConfigSecretRef != nil {
 		at.Message = "Rancher's message is withheld while rkeConfigSecretRef cannot be used, as it may quote a password"
 	}
@@ -45,7 +45,7 @@ func (e *external) report() {
 	case len(e.work.steps) > 0:
 		e.await(v1alpha1.ReasonUpdating, "about to "+e.work.steps[0].String())
 	case len(e.work.forbidden) > 0:
-		e.pass.NotReady(v1alpha1.ReasonHeldByPolicy, summary(e.work.forbidden))
+		e.scope.NotReady(v1alpha1.ReasonHeldByPolicy, summary(e.work.forbidden))
 	case !healthy:
 	case len(e.work.held) > 0:
 		e.await(v1alpha1.ReasonUpdating, summary(e.work.held))
@@ -55,7 +55,7 @@ func (e *external) report() {
 		e.await(v1alpha1.ReasonUpdating, "Rancher has yet to apply "+unapplied)
 	default:
 		e.memory.replacedAt = time.Unix(0, 0)
-		e.pass.ReadyWith(remark)
+		e.scope.ReadyWith(remark)
 	}
 }
 
@@ -101,7 +101,7 @@ func (e *external) reportIgnored() string {
 	printable := func(names []string) []string {
 		names = names[:min(len(names), maxIgnored)]
 		for i := range names {
-			names[i] = e.pass.Hidden().Text(names[i])
+			names[i] = e.scope.Hidden().Text(names[i])
 		}
 		return names
 	}
@@ -112,14 +112,14 @@ func (e *external) reportIgnored() string {
 		return ""
 	}
 	remark := "Rancher dropped as unknown: " + strings.Join(at.UnknownFields, ", ") + "; keys are spelt as in its API, in camelCase"
-	e.pass.Warn("UnknownFields", remark)
+	e.scope.Warn("UnknownFields", remark)
 	return remark
 }
 
 // await says what is moving. The next look comes soon, and later the longer nothing changes.
-// A pass that writes is left to the usual back-off, so that a refused write is not sent every second.
+// A scope that writes is left to the usual back-off, so that a refused write is not sent every second.
 func (e *external) await(reason xpv2.ConditionReason, message string) {
-	e.pass.NotReady(reason, message)
+	e.scope.NotReady(reason, message)
 	if !e.work.empty() {
 		e.memory.progress = ""
 		return
@@ -127,5 +127,5 @@ func (e *external) await(reason xpv2.ConditionReason, message string) {
 	if progress := e.cluster.State + e.cluster.Message + string(reason); progress != e.memory.progress {
 		e.memory.progress, e.memory.progressAt = progress, time.Now()
 	}
-	e.pass.RequeueWithin(min(max(time.Since(e.memory.progressAt)/10, fastestPoll), slowestPoll))
+	e.scope.RequeueWithin(min(max(time.Since(e.memory.progressAt)/10, fastestPoll), slowestPoll))
 }

@@ -40,7 +40,7 @@ func (e *external) markedTokens(ctx context.Context) ([]string, error) {
 
 // revokeTokens revokes the resource's tokens, apart from those to keep.
 func (e *external) revokeTokens(ctx context.Context, keep ...string) error {
-	if _, err := e.pass.Bound(e.binding()); err != nil {
+	if _, err := e.scope.Bound(e.binding()); err != nil {
 		return err
 	}
 	names, err := e.markedTokens(ctx)
@@ -51,7 +51,7 @@ func (e *external) revokeTokens(ctx context.Context, keep ...string) error {
 		if err := e.client.DeleteToken(ctx, name); err != nil {
 			return err
 		}
-		e.pass.Event("RevokedToken", "Revoked "+name)
+		e.scope.Event("RevokedToken", "Revoked "+name)
 	}
 	return nil
 }
@@ -72,7 +72,7 @@ func (e *external) mintToken(ctx context.Context, ttl time.Duration, published s
 		return token, err
 	}
 	_, secret, _ := strings.Cut(token.Value, ":")
-	e.pass.Hidden().Add(token.Value, secret)
+	e.scope.Hidden().Add(token.Value, secret)
 	*m = tokenMemory{minted: token.ID, predecessor: published}
 	return token, nil
 }
@@ -97,7 +97,7 @@ func (e *external) sweepTokens(ctx context.Context, published renewal.Record) er
 	_, overlap := e.terms()
 	if remaining := overlap - time.Since(since); remaining > 0 {
 		if !m.swept {
-			e.pass.RequeueWithin(remaining)
+			e.scope.RequeueWithin(remaining)
 		}
 		return nil
 	}

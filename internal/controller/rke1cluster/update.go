@@ -29,7 +29,7 @@ type work struct {
 
 func (w work) empty() bool { return len(w.changes) == 0 && len(w.steps) == 0 }
 
-func (e *external) canUpdate() bool { return e.pass.Can(xpv2.ManagementActionUpdate) }
+func (e *external) canUpdate() bool { return e.scope.Can(xpv2.ManagementActionUpdate) }
 
 func (e *external) readMachines(ctx context.Context) (err error) {
 	if e.pools, err = e.client.NodePools(ctx, e.cluster.ID); err != nil {
@@ -44,7 +44,7 @@ func (e *external) readMachines(ctx context.Context) (err error) {
 
 // plan works out the writes. If any part of the spec is refused, there are none.
 func (e *external) plan(ctx context.Context, specErr error) error {
-	if e.pass.ObserveOnly() {
+	if e.scope.ObserveOnly() {
 		e.work.layout = e.unplannedLayout()
 		return nil
 	}
@@ -107,7 +107,7 @@ func (e *external) lacking(step poolStep) xpv2.ManagementAction {
 		needed = append(needed, xpv2.ManagementActionCreate)
 	}
 	for _, action := range needed {
-		if !e.pass.Can(action) {
+		if !e.scope.Can(action) {
 			return action
 		}
 	}
@@ -120,7 +120,7 @@ func (e *external) apply(ctx context.Context) error {
 	ready := e.cr.GetCondition(xpv2.TypeReady)
 	e.work.repair = ready.Status == corev1.ConditionTrue && ready.ObservedGeneration == e.cr.Generation
 	// A change of Secret or a repair has no new generation, so Ready must be withdrawn first.
-	if err := e.pass.SaveStatus(ctx); err != nil {
+	if err := e.scope.SaveStatus(ctx); err != nil {
 		return err
 	}
 	var first error
@@ -161,9 +161,9 @@ func (e *external) writeCluster(ctx context.Context) error {
 	}
 	e.claim = ownership.Owned
 	if e.work.repair && !plan.NewRecord {
-		e.pass.Repaired(1)
+		e.scope.Repaired(1)
 	}
-	e.pass.Event("UpdatedCluster", "Changed "+strings.Join(plan.Changes, ", "))
+	e.scope.Event("UpdatedCluster", "Changed "+strings.Join(plan.Changes, ", "))
 	return nil
 }
 
@@ -196,8 +196,8 @@ func (e *external) writePool(ctx context.Context, step poolStep) (err error) {
 		return err
 	}
 	if e.work.repair {
-		e.pass.Repaired(1)
+		e.scope.Repaired(1)
 	}
-	e.pass.Event("ChangedNodePool", "Asked Rancher to "+step.String())
+	e.scope.Event("ChangedNodePool", "Asked Rancher to "+step.String())
 	return nil
 }

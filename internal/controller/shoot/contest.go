@@ -21,7 +21,7 @@ const (
 )
 
 func (e *external) repairs() *rate.Limiter {
-	m := reconciler.Memory[memory](e.pass)
+	m := reconciler.Memory[memory](e.scope)
 	if m.repairs == nil {
 		m.repairs = rate.NewLimiter(rate.Every(repairInterval), repairBurst)
 	}
@@ -34,7 +34,7 @@ func (e *external) holdBack(write shootspec.Write) error {
 	if !write.Repair || tokens >= 1 {
 		return nil
 	}
-	e.pass.RequeueWithin(time.Duration((1 - tokens) * float64(repairInterval)))
+	e.scope.RequeueWithin(time.Duration((1 - tokens) * float64(repairInterval)))
 	why := condition.Failf(v1alpha1.ReasonContested, "%s keeps changing %s, which is now put back only every %s; stop it, or take the field out of forProvider",
 		cmp.Or(shootspec.LastEditor(e.live), "someone"), strings.Join(write.Fields, ", "), repairInterval)
 	e.notReady(why)

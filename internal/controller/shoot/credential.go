@@ -28,8 +28,8 @@ var apiAddresses = []string{
 
 // keepCredential also renews during hibernation, so that the kubeconfig works on waking.
 func (e *external) keepCredential(ctx context.Context) error {
-	if !e.pass.Secret.Wanted() || !e.state.created() || e.live.GetDeletionTimestamp() != nil {
-		credential, err := e.pass.Secret.Published(ctx)
+	if !e.scope.Secret.Wanted() || !e.state.created() || e.live.GetDeletionTimestamp() != nil {
+		credential, err := e.scope.Secret.Published(ctx)
 		e.at.ConnectionObservation = credential.Observation
 		return err
 	}
@@ -38,7 +38,7 @@ func (e *external) keepCredential(ctx context.Context) error {
 		return err
 	}
 	request := kubeconfigRequest(e.name, e.cr.Spec.ForProvider.Kubeconfig)
-	credential, err := e.pass.Secret.Keep(ctx, connectionsecret.Request{
+	credential, err := e.scope.Secret.Keep(ctx, connectionsecret.Request{
 		Terms: renewal.Digest(append(e.state.identity(), authority, request.TTL.String(), fmt.Sprint(request.Viewer))...),
 		Issue: func(ctx context.Context) (connectionsecret.Issued, error) {
 			issued, err := e.issue(ctx, request)
@@ -84,7 +84,7 @@ func (e *external) authority(ctx context.Context) (string, error) {
 	if apierrors.IsForbidden(err) {
 		return "", nil
 	}
-	m := reconciler.Memory[memory](e.pass)
+	m := reconciler.Memory[memory](e.scope)
 	if c, found := watch.Get(e.project.namespace, name); found || err != nil || m.noAuthority {
 		m.noAuthority = m.noAuthority && !found
 		return c.authority, err

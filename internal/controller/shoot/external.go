@@ -29,18 +29,18 @@ const outageGrace = 5 * time.Second
 func Setup(ctx context.Context, env *reconciler.Environment) error {
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.Shoot]{
 		Name: v1alpha1.ShootKind,
-		Connect: func(_ context.Context, pass *reconciler.Pass, cr *v1alpha1.Shoot) (reconciler.External, error) {
-			return &external{pass: pass, cr: cr, at: &cr.Status.AtProvider, name: meta.GetExternalName(cr)}, nil
+		Connect: func(_ context.Context, scope *reconciler.Scope, cr *v1alpha1.Shoot) (reconciler.External, error) {
+			return &external{scope: scope, cr: cr, at: &cr.Status.AtProvider, name: meta.GetExternalName(cr)}, nil
 		},
 	})
 }
 
 // An external is one pass over one Shoot.
 type external struct {
-	pass *reconciler.Pass
-	cr   *v1alpha1.Shoot
-	at   *v1alpha1.ShootObservation
-	name string
+	scope *reconciler.Scope
+	cr    *v1alpha1.Shoot
+	at    *v1alpha1.ShootObservation
+	name  string
 
 	// The rest is set by Observe.
 	project *project
@@ -63,25 +63,25 @@ type memory struct {
 
 func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
 	err := e.find(ctx)
-	if err != nil && e.pass.Deleting() && e.untouched() {
+	if err != nil && e.scope.Deleting() && e.untouched() {
 		return reconciler.Observation{}, nil
 	}
 	if err = e.withGrace(err); err != nil {
 		return reconciler.Observation{}, err
 	}
-	if e.pass.Deleting() {
+	if e.scope.Deleting() {
 		return e.observeDeletion(ctx)
 	}
 	if e.live == nil {
 		return reconciler.Observation{}, e.observeAbsence()
 	}
-	if err := e.pass.Bind(ctx, e.binding()); err != nil {
+	if err := e.scope.Bind(ctx, e.binding()); err != nil {
 		return reconciler.Observation{}, err
 	}
 	// A mistake in forProvider must not let the kubeconfig run out.
 	e.credentialErr = e.keepCredential(ctx)
 	due, err := e.changeDue(ctx)
-	if err != nil || due && e.pass.Can(xpv2.ManagementActionUpdate) {
+	if err != nil || due && e.scope.Can(xpv2.ManagementActionUpdate) {
 		return reconciler.Observation{Exists: true}, err
 	}
 	return reconciler.Observation{Exists: true, UpToDate: !due}, cmp.Or(e.failure, e.credentialErr)
@@ -89,17 +89,17 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 
 // find looks the Shoot up in the watch, and asks the garden before anything follows from its absence.
 func (e *external) find(ctx context.Context) (err error) {
-	if e.project, err = openProject(ctx, e.pass); err != nil {
+	if e.project, err = openProject(ctx, e.scope); err != nil {
 		return err
 	}
-	if _, err := e.pass.Bound(e.binding()); err != nil {
+	if _, err := e.scope.Bound(e.binding()); err != nil {
 		return err
 	}
 	live, err := e.project.cachedShoot(ctx, e.name)
 	if err != nil {
 		return err
 	}
-	if live == nil && !e.pass.ObserveOnly() {
+	if live == nil && !e.scope.ObserveOnly() {
 		return e.refresh(ctx)
 	}
 	return e.see(live)
@@ -121,17 +121,17 @@ func (e *external) see(live *unstructured.Unstructured) (err error) {
 		return nil
 	}
 	described := "Shoot " + e.project.namespace + "/" + e.name
-	if e.claim, err = e.pass.Claim(described, live.GetAnnotations()[ownership.AnnotationOwner], e.project.config.RequireTrust); err != nil {
+	if e.claim, err = e.scope.Claim(described, live.GetAnnotations()[ownership.AnnotationOwner], e.project.config.RequireTrust); err != nil {
 		*e.at = v1alpha1.ShootObservation{}
 		e.notReady(err)
 		return err
 	}
-	if e.state, err = stateOf(live, e.pass.Hidden()); err != nil {
+	if e.state, err = stateOf(live, e.scope.Hidden()); err != nil {
 		return err
 	}
 	why := e.state.report(e.at)
 	if why == nil {
-		e.pass.Ready()
+		e.scope.Ready()
 		return nil
 	}
 	if e.notReady(why); condition.IsFailure(why) {
@@ -142,11 +142,11 @@ func (e *external) see(live *unstructured.Unstructured) (err error) {
 
 func (e *external) notReady(why error) {
 	_, reason := condition.Of(why)
-	e.pass.NotReady(reason, why.Error())
+	e.scope.NotReady(reason, why.Error())
 }
 
 func (e *external) observeAbsence() error {
-	if e.pass.Can(xpv2.ManagementActionCreate) {
+	if e.scope.Can(xpv2.ManagementActionCreate) {
 		return nil
 	}
 	why := condition.Failf(v1alpha1.ReasonHeldByPolicy, "Shoot %s/%s does not exist, and managementPolicies lacks Create; check the annotation %s",
@@ -156,7 +156,7 @@ func (e *external) observeAbsence() error {
 }
 
 func (e *external) withGrace(err error) error {
-	m := reconciler.Memory[memory](e.pass)
+	m := reconciler.Memory[memory](e.scope)
 	if !remote.IsUnreachable(err) {
 		m.unreachableSince = time.Time{}
 		return err
@@ -165,7 +165,7 @@ func (e *external) withGrace(err error) error {
 		m.unreachableSince = time.Now()
 	}
 	if left := outageGrace - time.Since(m.unreachableSince); left > 0 {
-		e.pass.RequeueWithin(left)
+		e.scope.RequeueWithin(left)
 		return condition.Pendingf(v1alpha1.ReasonClusterUnreachable, "%w", err)
 	}
 	return err
@@ -181,7 +181,7 @@ func (e *external) untouched() bool {
 }
 
 func (e *external) mark() shootspec.Mark {
-	mark := e.pass.Mark()
+	mark := e.scope.Mark()
 	return shootspec.Mark{
 		Labels:      map[string]string{ownership.LabelOwnerID: mark.ID()},
 		Annotations: map[string]string{ownership.AnnotationOwner: mark.String()},

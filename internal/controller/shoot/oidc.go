@@ -49,7 +49,7 @@ func (e *external) observeOIDC(ctx context.Context) (revision string, current bo
 		return "", false, err
 	}
 	c, _ := watch.Get(e.project.namespace, oidcConfigMapName(e.name))
-	return c.revision, c.owner == e.pass.Mark().String() && c.authentication == renewal.Digest(text) && c.revision != "", nil
+	return c.revision, c.owner == e.scope.Mark().String() && c.authentication == renewal.Digest(text) && c.revision != "", nil
 }
 
 // putOIDC writes the ConfigMap if it is not as wanted, and returns its revision.
@@ -89,7 +89,7 @@ func (e *external) writableOIDC(ctx context.Context) (*unstructured.Unstructured
 	switch {
 	case err != nil:
 		return nil, explain(err)
-	case object == nil && !e.pass.Can(xpv2.ManagementActionCreate):
+	case object == nil && !e.scope.Can(xpv2.ManagementActionCreate):
 		return nil, condition.Waitf(v1alpha1.ReasonHeldByPolicy, "oidc needs %s, and managementPolicies lacks Create", described)
 	case object == nil:
 		return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": name}}}, nil
@@ -98,7 +98,7 @@ func (e *external) writableOIDC(ctx context.Context) (*unstructured.Unstructured
 	if owner == "" {
 		return nil, condition.Failf(v1alpha1.ReasonNotOwned, "oidc needs %s, which exists without our owner mark; delete it, or name it in extraSpec in place of oidc", described)
 	}
-	_, err = e.pass.Claim(described, owner, e.project.config.RequireTrust)
+	_, err = e.scope.Claim(described, owner, e.project.config.RequireTrust)
 	return object, err
 }
 
@@ -107,7 +107,7 @@ func (e *external) writableOIDC(ctx context.Context) (*unstructured.Unstructured
 func (e *external) dropUnusedOIDC(ctx context.Context) error {
 	_, wished := e.oidc()
 	inUse := shootspec.AuthenticationConfigMap(e.live) == oidcConfigMapName(e.name)
-	if wished || inUse || e.state.record.Authentication == "" || !e.pass.Can(xpv2.ManagementActionDelete) {
+	if wished || inUse || e.state.record.Authentication == "" || !e.scope.Can(xpv2.ManagementActionDelete) {
 		return nil
 	}
 	return e.deleteOIDC(ctx)
@@ -116,7 +116,7 @@ func (e *external) dropUnusedOIDC(ctx context.Context) error {
 // ownOIDC returns the ConfigMap if it is ours and has yet to be deleted.
 func (e *external) ownOIDC(ctx context.Context) (*unstructured.Unstructured, error) {
 	object, err := e.project.Get(ctx, gardener.ConfigMaps, oidcConfigMapName(e.name))
-	if object == nil || object.GetDeletionTimestamp() != nil || object.GetAnnotations()[ownership.AnnotationOwner] != e.pass.Mark().String() {
+	if object == nil || object.GetDeletionTimestamp() != nil || object.GetAnnotations()[ownership.AnnotationOwner] != e.scope.Mark().String() {
 		return nil, explain(err)
 	}
 	return object, nil

@@ -27,15 +27,15 @@ import (
 type project struct {
 	*gardener.Client
 
-	pass      *reconciler.Pass
+	scope     *reconciler.Scope
 	config    *credentials.Config
 	garden    *remote.Cluster
 	namespace string
 	shoots    *remote.Watch[shootJSON]
 }
 
-func openProject(ctx context.Context, pass *reconciler.Pass) (*project, error) {
-	config, err := pass.Config(ctx)
+func openProject(ctx context.Context, scope *reconciler.Scope) (*project, error) {
+	config, err := scope.Config(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -43,11 +43,11 @@ func openProject(ctx context.Context, pass *reconciler.Pass) (*project, error) {
 	if err != nil {
 		return nil, err
 	}
-	garden, err := pass.Remote.Connect(block.Access)
+	garden, err := scope.Remote.Connect(block.Access)
 	if err != nil {
 		return nil, err
 	}
-	p := &project{pass: pass, config: config, garden: garden, namespace: block.Namespace}
+	p := &project{scope: scope, config: config, garden: garden, namespace: block.Namespace}
 	settings := garden.Config()
 	settings.WarningHandlerWithContext = p
 	client, err := dynamic.NewForConfigAndClient(settings, garden.HTTPClient())
@@ -57,7 +57,7 @@ func openProject(ctx context.Context, pass *reconciler.Pass) (*project, error) {
 
 // HandleWarningHeaderWithContext passes on Gardener's warnings, such as of a deprecated field.
 func (p *project) HandleWarningHeaderWithContext(_ context.Context, _ int, _, text string) {
-	p.pass.Warn("GardenerWarning", text)
+	p.scope.Warn("GardenerWarning", text)
 }
 
 func (p *project) backend() string {
@@ -81,12 +81,12 @@ var shootView = remote.View[shootJSON]{
 
 // cachedShoot returns the watch's copy of a Shoot, or nil.
 func (p *project) cachedShoot(ctx context.Context, name string) (*unstructured.Unstructured, error) {
-	p.shoots = remote.Subscribe(p.pass.Remote, p.garden, remote.Scope{Resource: gardener.Shoots, Namespace: p.namespace}, shootView, name)
+	p.shoots = remote.Subscribe(p.scope.Remote, p.garden, remote.Scope{Resource: gardener.Shoots, Namespace: p.namespace}, shootView, name)
 	if err := p.shoots.Synced(ctx); err != nil {
 		return nil, p.explainList(err)
 	}
 	if p.shoots.Polled() {
-		p.pass.Warn("CannotWatch", "The credential may not watch Shoots in "+p.namespace+", so changes show only at each poll")
+		p.scope.Warn("CannotWatch", "The credential may not watch Shoots in "+p.namespace+", so changes show only at each poll")
 	}
 	data, found := p.shoots.Get(p.namespace, name)
 	if !found {
@@ -127,7 +127,7 @@ func authorityConfigMapName(shoot string) string { return shoot + ".ca-cluster" 
 // configMaps returns the watch of the project's ConfigMaps, which wakes the resource for a Shoot's own.
 func (p *project) configMaps(ctx context.Context, shoot string) (*remote.Watch[configMap], error) {
 	view := remote.View[configMap]{Audited: true, Decode: decodeConfigMap, Same: func(a, b configMap) bool { return a == b }}
-	watch := remote.Subscribe(p.pass.Remote, p.garden, remote.Scope{Resource: gardener.ConfigMaps, Namespace: p.namespace}, view,
+	watch := remote.Subscribe(p.scope.Remote, p.garden, remote.Scope{Resource: gardener.ConfigMaps, Namespace: p.namespace}, view,
 		oidcConfigMapName(shoot), authorityConfigMapName(shoot))
 	return watch, explain(watch.Synced(ctx))
 }
@@ -138,7 +138,7 @@ func remember[T any](p *project, watch *remote.Watch[T], object *unstructured.Un
 	if err != nil {
 		return value, errors.Wrap(err, "cannot encode the garden's answer")
 	}
-	return watch.Record(p.pass.Remote, data)
+	return watch.Record(p.scope.Remote, data)
 }
 
 // explain gives an answer of the garden's its reason. Gardener's status codes

@@ -30,7 +30,7 @@ func (e *external) Create(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := e.pass.Bind(ctx, e.binding()); err != nil {
+	if err := e.scope.Bind(ctx, e.binding()); err != nil {
 		return err
 	}
 	if wish.Authentication, err = e.putOIDC(ctx); err != nil {
@@ -76,7 +76,7 @@ func creationError(err error) error {
 
 // changeDue reports, without a request, whether Update has something to write.
 func (e *external) changeDue(ctx context.Context) (bool, error) {
-	if e.pass.ObserveOnly() {
+	if e.scope.ObserveOnly() {
 		return false, nil
 	}
 	if e.live.GetDeletionTimestamp() != nil {
@@ -177,14 +177,14 @@ func (e *external) announce(write shootspec.Write, adopted bool) {
 	fields := strings.Join(write.Fields, ", ")
 	switch {
 	case e.live == nil:
-		e.pass.Event("Created", "Created Shoot "+e.project.namespace+"/"+e.name)
+		e.scope.Event("Created", "Created Shoot "+e.project.namespace+"/"+e.name)
 	case adopted:
-		e.pass.Event("Adopted", "Adopted Shoot "+e.project.namespace+"/"+e.name)
+		e.scope.Event("Adopted", "Adopted Shoot "+e.project.namespace+"/"+e.name)
 	case write.Repair:
 		e.repairs().Allow()
-		e.pass.Repaired(1)
-		e.pass.Event("Repaired", "Put back "+fields)
+		e.scope.Repaired(1)
+		e.scope.Event("Repaired", "Put back "+fields)
 	case fields != "":
-		e.pass.Event("Updated", "Sent "+fields)
+		e.scope.Event("Updated", "Sent "+fields)
 	}
 }

@@ -20,7 +20,7 @@ func (e *external) onDelete() v1alpha1.VClusterDeletePolicy {
 // observeDeletion reads live, and needs neither the values nor the chart.
 func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation, error) {
 	stranded := func(err error) (reconciler.Observation, error) {
-		return e.pass.WaitOrAbandon(explainRefusal(err), e.onDelete().AbandonAfter, e.place.String()+" and its volume claims")
+		return e.scope.WaitOrAbandon(explainRefusal(err), e.onDelete().AbandonAfter, e.place.String()+" and its volume claims")
 	}
 	if err := e.connect(ctx); err != nil {
 		return stranded(err)
@@ -44,14 +44,14 @@ func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation,
 // leftovers returns what is to go after the release.
 func (e *external) leftovers(ctx context.Context) (left []client.Object, err error) {
 	if !e.onDelete().KeepPVC {
-		if left, err = e.site.MarkedClaims(ctx, e.pass.Mark()); err != nil {
+		if left, err = e.site.MarkedClaims(ctx, e.scope.Mark()); err != nil {
 			return nil, err
 		}
 	}
 	if !e.onDelete().DeleteNamespace {
 		return left, nil
 	}
-	namespace, err := e.site.OwnNamespace(ctx, e.pass.Mark())
+	namespace, err := e.site.OwnNamespace(ctx, e.scope.Mark())
 	if namespace != nil {
 		left = append(left, namespace)
 	}
@@ -78,7 +78,7 @@ func (e *external) uninstall(ctx context.Context, target cli.Target, state *cli.
 	}
 	keep := e.onDelete().KeepPVC
 	if !keep {
-		if err := e.site.MarkClaims(ctx, e.pass.Mark()); err != nil {
+		if err := e.site.MarkClaims(ctx, e.scope.Mark()); err != nil {
 			return err
 		}
 	} else if installed := state.Installed(); installed != nil && dropsClaims(installed.Values) {
@@ -87,7 +87,7 @@ func (e *external) uninstall(ctx context.Context, target cli.Target, state *cli.
 	}
 	switch {
 	case state.Latest() == nil:
-		e.pass.Warn("ReleaseLost", "The Helm release of "+e.place.String()+" is gone, so only its control plane is deleted; the chart's other objects stay")
+		e.scope.Warn("ReleaseLost", "The Helm release of "+e.place.String()+" is gone, so only its control plane is deleted; the chart's other objects stay")
 		return e.site.RemoveWorkload(ctx, state.Workload)
 	case state.Workload == nil || !state.Workload.IsControlPlane:
 		return cliFailure(e.cli.Uninstall(ctx, target))

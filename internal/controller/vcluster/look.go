@@ -63,16 +63,16 @@ func releaseTopic(name string) string { return "release " + name }
 
 // connect finds the host, and returns once it is known to be healthy.
 func (e *external) connect(ctx context.Context) error {
-	if err := e.place.findHost(ctx, e.pass.Clusters, e.configs, e.vc); err != nil {
+	if err := e.place.findHost(ctx, e.scope.Clusters, e.configs, e.vc); err != nil {
 		return err
 	}
-	if err := e.place.requireTrust("namespace", e.vc.Spec.ForProvider.Namespace != "" && !e.pass.Deleting()); err != nil {
+	if err := e.place.requireTrust("namespace", e.vc.Spec.ForProvider.Namespace != "" && !e.scope.Deleting()); err != nil {
 		return err
 	}
-	if _, err := e.pass.Bound(e.place.binding()); err != nil {
+	if _, err := e.scope.Bound(e.place.binding()); err != nil {
 		return err
 	}
-	cluster, err := e.pass.Remote.Connect(e.place.host.Access)
+	cluster, err := e.scope.Remote.Connect(e.place.host.Access)
 	if err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func (e *external) watch(ctx context.Context) (versions string, current bool) {
 		scope(core, "secrets", ""), scope(core, "services", ""), scope(apps, "statefulsets", ""), scope(apps, "deployments", ""),
 		scope(core, "pods", labels.Set(cli.PodLabels(name)).String()),
 	} {
-		watches = append(watches, remote.Subscribe(e.pass.Remote, e.memory.cluster, s, sightings, topics...))
+		watches = append(watches, remote.Subscribe(e.scope.Remote, e.memory.cluster, s, sightings, topics...))
 	}
 	seen := []string{e.identity.UID, e.place.String()}
 	for _, w := range watches {
@@ -156,7 +156,7 @@ func (e *external) watch(ctx context.Context) (versions string, current bool) {
 
 // watchNamespace wakes the resource when its host namespace comes or goes.
 func (e *external) watchNamespace() {
-	remote.Subscribe(e.pass.Remote, e.memory.cluster, remote.Scope{
+	remote.Subscribe(e.scope.Remote, e.memory.cluster, remote.Scope{
 		Resource: corev1.SchemeGroupVersion.WithResource("namespaces"), FieldSelector: "metadata.name=" + e.place.namespace, MetadataOnly: true,
 	}, sightings)
 }

@@ -23,7 +23,7 @@ import (
 type external struct {
 	*controller
 
-	pass   *reconciler.Pass
+	scope  *reconciler.Scope
 	vc     *v1alpha1.VCluster
 	memory *memory
 
@@ -36,8 +36,8 @@ type external struct {
 // missing Secret or CLI does not keep a renewed certificate from its users.
 func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
 	e.place = e.placeOf(e.vc)
-	e.pass.Hidden().Allow(e.place.namespace, e.place.name)
-	if e.pass.Deleting() {
+	e.scope.Hidden().Allow(e.place.namespace, e.place.name)
+	if e.scope.Deleting() {
 		return e.observeDeletion(ctx)
 	}
 	if err := cli.ValidateName(e.place.name); err != nil {
@@ -55,11 +55,11 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 		return reconciler.Observation{}, err
 	}
 	if state.Exists() {
-		if err := e.pass.Bind(ctx, e.place.binding()); err != nil {
+		if err := e.scope.Bind(ctx, e.place.binding()); err != nil {
 			return reconciler.Observation{}, err
 		}
 	}
-	if err := e.report(ctx, state); err != nil || e.pass.ObserveOnly() {
+	if err := e.report(ctx, state); err != nil || e.scope.ObserveOnly() {
 		return reconciler.Observation{Exists: state.Exists(), UpToDate: true}, err
 	}
 	d, p, err := e.decide(ctx, state, claim)
@@ -80,7 +80,7 @@ func (e *external) claim(ctx context.Context, state *cli.State) (ownership.Claim
 	case !state.Exists():
 		return ownership.Owned, nil
 	case isVirtualCluster(state):
-		return e.pass.Claim(e.place.String(), markOf(state), func(action string) error { return e.mayImport(ctx, action) })
+		return e.scope.Claim(e.place.String(), markOf(state), func(action string) error { return e.mayImport(ctx, action) })
 	case latest != nil:
 		return 0, condition.Failf(v1alpha1.ReasonNotOwned, "the Helm release %s/%s on the host is of chart %s and no virtual cluster; choose another external name or namespace",
 			e.place.namespace, e.place.name, latest.Chart)
@@ -91,7 +91,7 @@ func (e *external) claim(ctx context.Context, state *cli.State) (ownership.Claim
 
 // mayImport asks the provider config. A VCluster that names its own host needs none.
 func (e *external) mayImport(ctx context.Context, action string) error {
-	config, err := e.pass.Config(ctx)
+	config, err := e.scope.Config(ctx)
 	if _, reason := condition.Of(err); reason == v1alpha1.ReasonWaitingForConfig && e.place.config == nil {
 		return nil
 	}
@@ -116,10 +116,10 @@ func (e *external) report(ctx context.Context, state *cli.State) error {
 		waiting = publishing
 	}
 	if waiting == nil {
-		e.pass.Ready()
+		e.scope.Ready()
 	} else {
 		_, reason := condition.Of(waiting)
-		e.pass.NotReady(reason, waiting.Error())
+		e.scope.NotReady(reason, waiting.Error())
 	}
 	if severity, _ := condition.Of(publishing); severity == condition.Waiting {
 		return nil
@@ -134,7 +134,7 @@ func (e *external) publish(ctx context.Context, state *cli.State) error {
 		return err
 	}
 	observed := &e.vc.Status.AtProvider.ConnectionObservation
-	if !e.pass.Secret.Wanted() {
+	if !e.scope.Secret.Wanted() {
 		*observed = v1alpha1.ConnectionObservation{Endpoint: at.server}
 		return nil
 	}
@@ -147,7 +147,7 @@ func (e *external) publish(ctx context.Context, state *cli.State) error {
 		// Waiting, not failing: the cure is a change of values, which a failure here would hold up.
 		return condition.Waitf(v1alpha1.ReasonWaitingForKubeconfig, "cannot use the kubeconfig in Secret %s on the host: %w", secret, err)
 	}
-	published, err := e.pass.Secret.Publish(ctx, config.Bytes(), nil)
+	published, err := e.scope.Secret.Publish(ctx, config.Bytes(), nil)
 	if err == nil {
 		*observed = published
 	}
@@ -168,7 +168,7 @@ func (e *external) decide(ctx context.Context, state *cli.State, claim ownership
 	if d.imported {
 		// Nothing tells which of an imported release's values are secret.
 		theirs, _ := json.Marshal(state.Installed().Values) //nolint:errchkjson // They were read from JSON.
-		e.pass.Hidden().AddDocument(theirs)
+		e.scope.Hidden().AddDocument(theirs)
 	}
 	program, err := e.cli.Version(ctx)
 	if err != nil {
@@ -190,7 +190,7 @@ func (e *external) decide(ctx context.Context, state *cli.State, claim ownership
 }
 
 func (e *external) request(ctx context.Context) (request, error) {
-	r := request{VClusterParameters: e.vc.Spec.ForProvider, owner: e.pass.Mark()}
+	r := request{VClusterParameters: e.vc.Spec.ForProvider, owner: e.scope.Mark()}
 	chart := ptr.Deref(r.Chart, v1alpha1.VClusterChart{})
 	hasValues := r.Values != nil && len(r.Values.Raw) > len("{}")
 	for _, err := range []error{
@@ -203,12 +203,12 @@ func (e *external) request(ctx context.Context) (request, error) {
 		}
 	}
 	var err error
-	if r.layers, _, err = inputs.Values(ctx, e.pass.Clusters, r.ValuesFrom); err != nil {
+	if r.layers, _, err = inputs.Values(ctx, e.scope.Clusters, r.ValuesFrom); err != nil {
 		return r, err
 	}
 	for _, layer := range r.layers {
 		if layer.Secret {
-			e.pass.Hidden().AddDocument(layer.Data)
+			e.scope.Hidden().AddDocument(layer.Data)
 		}
 	}
 	if hasValues {
@@ -228,7 +228,7 @@ func (e *external) awaitHelm(state *cli.State) error {
 	if wait == 0 {
 		return nil
 	}
-	e.pass.RequeueWithin(wait)
+	e.scope.RequeueWithin(wait)
 	return condition.Waitf(v1alpha1.ReasonReleaseBusy, "Helm revision %d is %s; if its helm does not finish, it will be unlocked", state.Latest().Number, state.Latest().Status)
 }
 
@@ -243,7 +243,7 @@ func (e *external) awaitAttempt(d *release, p plan) error {
 	if wait == 0 {
 		return nil
 	}
-	e.pass.RequeueWithin(wait)
+	e.scope.RequeueWithin(wait)
 	if pace.failure != nil {
 		return pace.failure
 	}

@@ -16,8 +16,8 @@ import (
 	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
 )
 
-// A pass may resume, upgrade and pause.
-const passTimeout = 3*cli.DefaultTimeout + time.Minute
+// A scope may resume, upgrade and pause.
+const reconcileTimeout = 3*cli.DefaultTimeout + time.Minute
 
 // A controller holds what all VClusters share.
 type controller struct {
@@ -38,9 +38,9 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 	}
 	go cli.Sweep(ctx)
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.VCluster]{
-		Name: v1alpha1.VClusterKind, Timeout: passTimeout, Hooks: clusterref.Hooks{Route: c.route},
-		Connect: func(_ context.Context, pass *reconciler.Pass, vc *v1alpha1.VCluster) (reconciler.External, error) {
-			return &external{controller: c, pass: pass, vc: vc, memory: reconciler.Memory[memory](pass)}, nil
+		Name: v1alpha1.VClusterKind, Timeout: reconcileTimeout, Hooks: clusterref.Hooks{Route: c.route},
+		Connect: func(_ context.Context, scope *reconciler.Scope, vc *v1alpha1.VCluster) (reconciler.External, error) {
+			return &external{controller: c, scope: scope, vc: vc, memory: reconciler.Memory[memory](scope)}, nil
 		},
 	})
 }

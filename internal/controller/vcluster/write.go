@@ -23,7 +23,7 @@ func (e *external) Update(ctx context.Context) error { return e.write(ctx, e.con
 // write runs act with the host namespace to itself, on what the host holds
 // by then: the CLI would overwrite a release that has appeared since Observe.
 func (e *external) write(ctx context.Context, act func(context.Context, cli.Target, *cli.State, ownership.Claim) error) error {
-	leave, err := e.queue.enter(e.identity.UID+"/"+e.place.namespace, string(e.vc.UID), e.pass.Waker())
+	leave, err := e.queue.enter(e.identity.UID+"/"+e.place.namespace, string(e.vc.UID), e.scope.Waker())
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (e *external) write(ctx context.Context, act func(context.Context, cli.Targ
 	if err != nil {
 		return err
 	}
-	return act(ctx, cli.Target{Host: host, Namespace: e.place.namespace, Name: e.place.name, Redact: e.pass.Hidden().Text}, state, claim)
+	return act(ctx, cli.Target{Host: host, Namespace: e.place.namespace, Name: e.place.name, Redact: e.scope.Hidden().Text}, state, claim)
 }
 
 func (e *external) converge(ctx context.Context, target cli.Target, state *cli.State, claim ownership.Claim) error {
@@ -49,7 +49,7 @@ func (e *external) converge(ctx context.Context, target cli.Target, state *cli.S
 	if err != nil || p.why == "" {
 		return err
 	}
-	if err := e.pass.Bind(ctx, e.place.binding()); err != nil {
+	if err := e.scope.Bind(ctx, e.place.binding()); err != nil {
 		return err
 	}
 	if p.apply {
@@ -59,7 +59,7 @@ func (e *external) converge(ctx context.Context, target cli.Target, state *cli.S
 	}
 	// A call may take minutes, in which Ready must not stay true. After a failure it is false already.
 	if e.memory.pace.failure == nil {
-		if err := e.pass.SaveStatus(ctx); err != nil {
+		if err := e.scope.SaveStatus(ctx); err != nil {
 			return err
 		}
 	}
@@ -73,7 +73,7 @@ func (e *external) converge(ctx context.Context, target cli.Target, state *cli.S
 }
 
 func (e *external) ensureNamespace(ctx context.Context) error {
-	err := e.site.EnsureNamespace(ctx, e.pass.Mark(), ptr.Deref(e.vc.Spec.ForProvider.CreateNamespace, true), e.place.namespaceLabels())
+	err := e.site.EnsureNamespace(ctx, e.scope.Mark(), ptr.Deref(e.vc.Spec.ForProvider.CreateNamespace, true), e.place.namespaceLabels())
 	switch {
 	case errors.Is(err, cli.ErrNoNamespace):
 		e.watchNamespace()
@@ -112,10 +112,10 @@ func (e *external) execute(ctx context.Context, target cli.Target, state *cli.St
 		if step.event == "Upgraded" || step.event == "Repaired" {
 			message += ", as " + p.why
 		}
-		e.pass.Event(step.event, message)
+		e.scope.Event(step.event, message)
 	}
 	if p.drift {
-		e.pass.Repaired(1)
+		e.scope.Repaired(1)
 	}
 	return nil
 }
