@@ -25,6 +25,8 @@ type ProviderOptions struct {
 	Flags, Env []string
 	// Kubeconfig replaces its own, which has only the rights that Crossplane grants.
 	Kubeconfig []byte
+	// Race selects the build with the race detector, which needs a C compiler.
+	Race bool
 }
 
 // A Provider is the checkout's cmd/provider, run against a control plane.
@@ -40,28 +42,46 @@ type Provider struct {
 	run   atomic.Pointer[process.Process]
 }
 
-var providerBuild struct {
-	sync.Mutex
+// A cachedBuild runs a build once per process, unless it fails.
+type cachedBuild struct {
+	build func(ctx context.Context, dir string) (string, error)
+
+	mu   sync.Mutex
 	path string
 }
 
-// BuildProvider compiles cmd/provider, once, and returns the binary's path.
-func BuildProvider(ctx context.Context) (string, error) {
-	providerBuild.Lock()
-	defer providerBuild.Unlock()
-	if providerBuild.path == "" {
-		path, err := tools.Build(ctx, "cmd/provider")
+var (
+	plainBuild = cachedBuild{build: tools.Build}
+	raceBuild  = cachedBuild{build: tools.BuildRace}
+)
+
+func (b *cachedBuild) provider(ctx context.Context) (string, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.path == "" {
+		path, err := b.build(ctx, "cmd/provider")
 		if err != nil {
 			return "", err
 		}
-		providerBuild.path = path
+		b.path = path
 	}
-	return providerBuild.path, nil
+	return b.path, nil
+}
+
+// BuildProvider compiles cmd/provider, once, and returns the binary's path.
+func BuildProvider(ctx context.Context) (string, error) { return plainBuild.provider(ctx) }
+
+// Build is BuildProvider for the build that the options select.
+func (o ProviderOptions) Build(ctx context.Context) (string, error) {
+	if o.Race {
+		return raceBuild.provider(ctx)
+	}
+	return BuildProvider(ctx)
 }
 
 // NewProvider returns a provider that is not started yet.
 func (s *Stack) NewProvider(ctx context.Context, controlPlane *Cluster, o ProviderOptions) (*Provider, error) {
-	path, err := BuildProvider(ctx)
+	path, err := o.Build(ctx)
 	if err != nil {
 		return nil, err
 	}

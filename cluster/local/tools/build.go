@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/pkg/errors"
 )
@@ -31,13 +32,25 @@ func Root() (string, error) {
 // Build compiles the main package in dir, a path from the top of the checkout
 // such as "cmd/provider", and returns the path of the binary.
 func Build(ctx context.Context, dir string) (string, error) {
+	return build(ctx, dir, false)
+}
+
+// BuildRace is Build with the race detector. It needs a C compiler.
+func BuildRace(ctx context.Context, dir string) (string, error) {
+	return build(ctx, dir, true)
+}
+
+func build(ctx context.Context, dir string, race bool) (string, error) {
 	root, err := Root()
 	if err != nil {
 		return "", err
 	}
 	// A fixed path lets go skip the link when nothing has changed.
-	out := filepath.Join(root, ".cache", "bin", dir, filepath.Base(dir))
-	return out, locked(out+".lock", func() error { return compile(ctx, filepath.Join(root, dir), out) })
+	out, command := filepath.Join(root, ".cache", "bin", dir, filepath.Base(dir)), compile
+	if race {
+		out, command = filepath.Join(root, ".cache", "bin", dir, "race", filepath.Base(dir)), compileRace
+	}
+	return out, locked(out+".lock", func() error { return command(ctx, filepath.Join(root, dir), out) })
 }
 
 // Garden returns the path of the binary of cluster/garden. It takes minutes to
@@ -80,8 +93,19 @@ func digestModule(dir string) (string, error) {
 }
 
 func compile(ctx context.Context, dir, out string) error {
-	// Leaving out debug information makes the link much quicker.
-	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", out, ".")
+	return errors.Wrapf(run(goBuild(ctx, dir, out)), "cannot build %s", dir)
+}
+
+// compileRace uses the settings of "make test-unit", so the two share their compiled dependencies.
+func compileRace(ctx context.Context, dir, out string) error {
+	cmd := goBuild(ctx, dir, out, "-race")
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=1")
+	return errors.Wrapf(run(cmd), "cannot build %s with the race detector", dir)
+}
+
+func goBuild(ctx context.Context, dir, out string, flags ...string) *exec.Cmd {
+	// Leaving out debug information makes the link much quicker. Stack traces keep their line numbers.
+	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"build", "-ldflags=-s -w", "-o", out}, flags, []string{"."})...)
 	cmd.Dir = dir
-	return errors.Wrapf(run(cmd), "cannot build %s", dir)
+	return cmd
 }

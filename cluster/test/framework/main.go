@@ -93,7 +93,7 @@ type controlPlane struct {
 }
 
 var sharedControlPlane = Shared(func(ctx context.Context, s *stack.Stack) (controlPlane, error) {
-	go stack.BuildProvider(ctx) //nolint:errcheck // Only a head start: NewProvider reports a failure.
+	go suite.options.Provider.Build(ctx) //nolint:errcheck // This only starts the build early. NewProvider reports a failure.
 	cluster, err := s.StartControlPlane(ctx)
 	if err != nil {
 		return controlPlane{}, err
@@ -112,6 +112,7 @@ var sharedControlPlane = Shared(func(ctx context.Context, s *stack.Stack) (contr
 func withBase(o stack.ProviderOptions) stack.ProviderOptions {
 	base := suite.options.Provider
 	o.Flags, o.Env = slices.Concat(base.Flags, o.Flags), slices.Concat(base.Env, o.Env)
+	o.Race = o.Race || base.Race
 	return o
 }
 

@@ -1,11 +1,7 @@
 package framework
 
 import (
-	"bufio"
 	"context"
-	"net/http"
-	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
@@ -18,11 +14,16 @@ type Provider struct {
 	tb testing.TB
 }
 
-// NewProvider returns a further provider on the control plane, not started
-// yet. It is killed when the test ends.
+// NewProvider returns another provider on the control plane, not started yet.
+// It is killed when the test ends.
 func (e *Env) NewProvider(o stack.ProviderOptions) *Provider {
 	e.tb.Helper()
-	p, err := e.Stack.NewProvider(e.tb.Context(), e.Cluster.Cluster, withBase(o))
+	return e.newProvider(withBase(o))
+}
+
+func (e *Env) newProvider(o stack.ProviderOptions) *Provider {
+	e.tb.Helper()
+	p, err := e.Stack.NewProvider(e.tb.Context(), e.Cluster.Cluster, o)
 	Check(e.tb, err)
 	e.tb.Cleanup(p.Kill)
 	return e.adopt(p)
@@ -31,7 +32,12 @@ func (e *Env) NewProvider(o stack.ProviderOptions) *Provider {
 // StartProvider starts a provider on an Isolated control plane, and makes it e.Provider.
 func (e *Env) StartProvider(flags ...string) *Provider {
 	e.tb.Helper()
-	e.Provider = e.NewProvider(stack.ProviderOptions{Flags: flags})
+	return e.startProvider(withBase(stack.ProviderOptions{Flags: flags}))
+}
+
+func (e *Env) startProvider(o stack.ProviderOptions) *Provider {
+	e.tb.Helper()
+	e.Provider = e.newProvider(o)
 	e.Provider.Start()
 	return e.Provider
 }
@@ -41,11 +47,27 @@ func (e *Env) StartProvider(flags ...string) *Provider {
 // for its shard. It needs Options.Shards.
 func (e *Env) OwnProvider(flags ...string) *Provider {
 	e.tb.Helper()
+	return e.startProvider(e.newShard(flags))
+}
+
+// OwnProviderWithoutRace is OwnProvider for a test that depends on how much memory
+// or CPU time the provider uses. The race detector multiplies both, and the render
+// child counts that against its limits, so this provider is never a race build.
+func (e *Env) OwnProviderWithoutRace(flags ...string) *Provider {
+	e.tb.Helper()
+	o := e.newShard(flags)
+	o.Race = false
+	return e.startProvider(o)
+}
+
+// newShard gives the test a shard of its own, and returns the options of a provider that serves it.
+func (e *Env) newShard(flags []string) stack.ProviderOptions {
+	e.tb.Helper()
 	if !suite.options.Shards {
 		e.tb.Fatal("OwnProvider needs framework.Options{Shards: true}")
 	}
 	e.shard = e.Namespace
-	return e.StartProvider(append([]string{"--watch-selector=" + ShardLabel + "=" + e.shard}, flags...)...)
+	return withBase(stack.ProviderOptions{Flags: append([]string{"--watch-selector=" + ShardLabel + "=" + e.shard}, flags...)})
 }
 
 // Start runs the provider and waits until it reports ready.
@@ -69,28 +91,4 @@ func (p *Provider) Terminate() {
 	if err := p.Process().Terminate(ctx); err != nil {
 		p.tb.Fatalf("The provider did not end cleanly: %v\n%s", err, tail(p.Provider))
 	}
-}
-
-// Metric returns the sum of the samples of a name that have all the labels,
-// each written as `kind="Shoot"`.
-func (p *Provider) Metric(name string, labels ...string) float64 {
-	p.tb.Helper()
-	req, err := http.NewRequestWithContext(p.tb.Context(), http.MethodGet, p.MetricsURL+"/metrics", nil)
-	Check(p.tb, err)
-	resp, err := http.DefaultClient.Do(req)
-	Check(p.tb, err)
-	defer resp.Body.Close()
-
-	var sum float64
-	lines := bufio.NewScanner(resp.Body)
-	for lines.Scan() {
-		line := lines.Text()
-		if (strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{")) && Contains(line, labels...) == nil {
-			value, err := strconv.ParseFloat(line[strings.LastIndexByte(line, ' ')+1:], 64)
-			Check(p.tb, err)
-			sum += value
-		}
-	}
-	Check(p.tb, lines.Err())
-	return sum
 }

@@ -58,10 +58,11 @@ func TestProviderServesWhatTheAlertsUse(t *testing.T) {
 	}
 	for _, name := range regexp.MustCompile(`(provider_clusters|crossplane)_\w+`).FindAllString(string(alertRules(t, e)), -1) {
 		patiently(t, func() error {
-			if e.Provider.Metric(name, served[name]...) <= 0 {
-				return errors.Errorf("want a sample of %s with %v", name, served[name])
+			sum, err := e.Provider.FindMetric(name, served[name]...)
+			if err == nil && sum <= 0 {
+				return errors.Errorf("want %s with %v to be above 0, got %v", name, served[name], sum)
 			}
-			return nil
+			return err
 		})
 	}
 }

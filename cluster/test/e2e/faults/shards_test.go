@@ -39,7 +39,7 @@ func TestShards(t *testing.T) {
 		p.Start()
 		return p
 	}
-	passes := func(p *framework.Provider, kind string) float64 {
+	reconciles := func(p *framework.Provider, kind string) float64 {
 		return p.Metric("controller_runtime_reconcile_total", fmt.Sprintf(`controller="managed/%s"`, kind))
 	}
 	a := replica("a")
@@ -76,9 +76,10 @@ spec: {forProvider: {secretRef: {name: admin}}}
 	account := e.NewAdmin()
 	e.PutSecret("admin", "kubeconfig", account.Kubeconfig)
 	framework.Eventually(t, func() error { return framework.Contains(string(e.Secret("fleet")["kubeconfig"]), account.Token) })
-	if strays := passes(a, "ManifestBundle") + passes(b, "ExternalCluster") + standby.Metric("controller_runtime_reconcile_total"); strays > 0 {
-		t.Errorf("%v passes were made by a standby or in the wrong shard", strays)
+	if strays := reconciles(a, "ManifestBundle") + reconciles(b, "ExternalCluster"); strays > 0 {
+		t.Errorf("%v reconciles ran in the wrong shard", strays)
 	}
+	standby.WantStandby(a)
 
 	t.Log("Resources change shards without a write to their cluster or their Secrets")
 	e.Reconcile("ManifestBundle", "app")
@@ -104,7 +105,7 @@ spec: {forProvider: {secretRef: {name: admin}}}
 	e.Delete("ManifestBundle", "app")
 	e.WaitGone("ManifestBundle", "app")
 	framework.Check(t, absent(target, "ConfigMap", "hello"))
-	if passes(standby, "ManifestBundle") == 0 {
+	if reconciles(standby, "ManifestBundle") == 0 {
 		t.Error("The new leader has not done that work")
 	}
 	if unclaimed := e.Get("ExternalCluster", "unclaimed"); len(unclaimed.GetFinalizers()) > 0 || unclaimed.Condition("Synced").Status != "" {

@@ -93,10 +93,11 @@ func TestProbesAndMetrics(t *testing.T) {
 		"provider_clusters_cluster_healthy":                                 e.Namespace,
 	} {
 		framework.Eventually(t, func() error {
-			if e.Provider.Metric(name, label) < 1 {
-				return errors.Errorf("%s has no sample with %s", name, label)
+			sum, err := e.Provider.FindMetric(name, label)
+			if err == nil && sum < 1 {
+				return errors.Errorf("want %s with %s to be at least 1, got %v", name, label, sum)
 			}
-			return nil
+			return err
 		})
 	}
 	wantNothingRefused(t, e)
@@ -133,9 +134,7 @@ func TestLateCRDsAndLeaderElection(t *testing.T) {
 	installCRDs(t, e, "ExternalCluster")
 	e.Apply("{kind: ExternalCluster, metadata: {name: late}, spec: {forProvider: {secretRef: {name: target}}, writeConnectionSecretToRef: {name: external}}}")
 	e.WaitReady(merge, "late")
-	if passes := second.Metric("controller_runtime_reconcile_total"); passes != 0 {
-		t.Errorf("The standby has made %v passes", passes)
-	}
+	second.WantStandby(first)
 
 	lease, early := e.List("Lease")[0], e.Get(merge, "early")
 	if seconds := lease.Int("spec.leaseDurationSeconds"); seconds != 60 {

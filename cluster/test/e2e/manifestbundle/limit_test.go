@@ -53,7 +53,7 @@ func TestRunawayFailsItsOwnBundleAlone(t *testing.T) {
 	e := framework.New(t)
 	f := &fixture{Env: e, t: t}
 	f.aimAt(e.Target())
-	pid := f.OwnProvider().PID()
+	pid := f.OwnProviderWithoutRace().PID()
 	runaways := map[string]string{
 		"until":    "{{ until 2000000000 }}",
 		"repeat":   `{{ repeat 2000000000 "x" }}`,
@@ -111,6 +111,7 @@ func longNames(count, length int) string {
 
 func TestStatusOfAHugeFailureCanBeSaved(t *testing.T) {
 	f := start(t)
+	f.OwnProviderWithoutRace()
 	f.proxy().Inject(faultproxy.Match{Writes: true}, faultproxy.Answer(http.StatusUnprocessableEntity))
 	f.put("app", longNames(5000, 200))
 	bundle := f.WaitNotSynced(kind, "app", "ApplyFailed")
@@ -127,6 +128,7 @@ func TestStatusOfAHugeFailureCanBeSaved(t *testing.T) {
 
 func TestInventoryThatCannotBeSavedIsRefusedBeforeAnyWrite(t *testing.T) {
 	f := start(t)
+	f.OwnProviderWithoutRace()
 	f.put("app", longNames(10000, 253))
 	f.WaitNotSynced(kind, "app", "TooLarge")
 	f.wantNone("write", f.requests().Writes())

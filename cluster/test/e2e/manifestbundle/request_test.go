@@ -83,10 +83,11 @@ func TestBundleAtRestDoesNotWriteToTheControlPlane(t *testing.T) {
 	since := time.Now()
 	provider.Restart()
 	framework.Eventually(t, func() error {
-		if passes := provider.Metric("controller_runtime_reconcile_total"); passes < 12 {
-			return errors.Errorf("want 12 passes, got %v", passes)
+		reconciles, err := provider.FindMetric("controller_runtime_reconcile_total")
+		if err == nil && reconciles < 12 {
+			return errors.Errorf("want 12 reconciles, got %v", reconciles)
 		}
-		return nil
+		return err
 	})
 	f.wantNone("write to the control plane", f.Requests().In(f.Namespace).Since(since).Writes())
 	f.wantNone("write to the target", f.requests().Since(since).Writes())

@@ -26,7 +26,7 @@ func residentMiB(pids ...int) int {
 func TestFleetMemory(t *testing.T) {
 	const size, limitMiB = 50, 1024
 	w := newQuietWorld(t)
-	pid := w.OwnProvider().PID()
+	pid := w.OwnProviderWithoutRace().PID()
 	start := time.Now()
 	for i := range size {
 		w.Apply(manifest(fmt.Sprint("dev-", i), "host: {secretRef: {name: host}}"))
