@@ -64,11 +64,15 @@ func (e *external) publish(ctx context.Context) error {
 	return e.sweepTokens(ctx, credential.Record)
 }
 
+func credentialTerms(ttl time.Duration, proxy rancher.Proxy, cluster *rancher.Cluster) string {
+	return renewal.Digest(ttl.String(), proxy.Server, proxy.CA, strconv.FormatBool(cluster.AuthEndpoint.Enabled))
+}
+
 func (e *external) request(ctx context.Context, publishedToken string) (connectionsecret.Request, error) {
 	proxy, err := e.client.Proxy(ctx, e.cluster.ID)
 	ttl, _ := e.terms()
 	return connectionsecret.Request{
-		Terms: renewal.Digest(ttl.String(), proxy.Server, proxy.CA, strconv.FormatBool(e.cluster.AuthEndpoint.Enabled)),
+		Terms: credentialTerms(ttl, proxy, e.cluster),
 		Revoked: func(ctx context.Context, record renewal.Record) (bool, error) {
 			token, err := e.client.Token(ctx, record.ID)
 			if rancher.IsNotFound(err) {

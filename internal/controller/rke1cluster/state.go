@@ -41,8 +41,12 @@ func readState(cr *v1alpha1.RKE1Cluster) (state, error) {
 // setState changes the state, which is saved by the next Bind or when the pass ends.
 func (e *external) setState(s state) {
 	s.Version, e.state = stateVersion, s
+	e.scope.Annotate(annotationState, s.encode())
+}
+
+func (s state) encode() string {
 	encoded, _ := json.Marshal(s) //nolint:errchkjson // Only years past 9999 fail.
-	e.scope.Annotate(annotationState, string(encoded))
+	return string(encoded)
 }
 
 func (e *external) clearState() {

@@ -24,14 +24,14 @@ type tokenMemory struct {
 }
 
 // tokenDescription carries the mark: Rancher ignores a token's name and labels.
-func (e *external) tokenDescription() string { return "provider-clusters " + e.owner() }
+func tokenDescription(owner string) string { return "provider-clusters " + owner }
 
 // markedTokens names the resource's tokens, whichever process minted them.
 func (e *external) markedTokens(ctx context.Context) ([]string, error) {
 	tokens, err := e.client.Tokens(ctx)
 	var names []string
 	for _, token := range tokens {
-		if token.Description == e.tokenDescription() {
+		if token.Description == tokenDescription(e.owner()) {
 			names = append(names, token.ID)
 		}
 	}
@@ -68,7 +68,7 @@ func (e *external) mintToken(ctx context.Context, ttl time.Duration, published s
 		return token, err
 	}
 	m.minting, m.swept = true, false
-	if token, err = e.client.CreateToken(ctx, e.cluster.ID, e.tokenDescription(), ttl); err != nil {
+	if token, err = e.client.CreateToken(ctx, e.cluster.ID, tokenDescription(e.owner()), ttl); err != nil {
 		return token, err
 	}
 	_, secret, _ := strings.Cut(token.Value, ":")

@@ -1,0 +1,96 @@
+package rke1plan
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+const goldenOwner = "v1:default/RKE1Cluster/team/prod"
+
+// golden returns a file that the first release wrote. The files are frozen: a test that fails shows a change of format.
+func golden(t *testing.T, name string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", "golden", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func expectGolden(t *testing.T, name, got string) {
+	t.Helper()
+	if diff := cmp.Diff(golden(t, name), got); diff != "" {
+		t.Errorf("%s (-stored +today):\n%s", name, diff)
+	}
+}
+
+func TestGoldenClusterRecord(t *testing.T) {
+	desired, err := New(Input{
+		Owner: goldenOwner, Name: "prod", Version: "v1.31.7-rancher1-1",
+		Labels: map[string]string{"tier": "1", "team": "a"}, Annotations: map[string]string{"note": "x"},
+		Fields: map[string]any{descriptionKey: "text", "dockerRootDir": "/data"},
+		Config: parse(t, `
+addonsInclude: [a, b]
+dns: {}
+ingress: null
+network: {mtu: 1400, options: {"a/b~c": x}, type: /v3/schemas/networkConfig}
+privateRegistries: [{url: images.example.org, password: hunter2}]
+restore: {restore: true, snapshotName: daily}
+rotateCertificates: {services: etcd}
+rotateEncryptionKey: true`),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	live := desired.Create()
+	expectGolden(t, "cluster-record.v1.json", stringMap(live[annotationsKey])[RecordAnnotation])
+
+	live[annotationsKey] = map[string]any{"note": "x", RecordAnnotation: golden(t, "cluster-record.v1.json")}
+	got, err := readRecord(live, goldenOwner)
+	const config = "/rancherKubernetesEngineConfig/"
+	want := &record{
+		Version: 1, Owner: goldenOwner, Named: true, Digest: "f3f3b959c6ee15ee076dfc68c7e49348",
+		Paths: []string{
+			"/description", "/dockerRootDir", config + "addonsInclude", config + "dns",
+			config + "network/mtu", config + "network/options/a~1b~0c", config + "privateRegistries",
+		},
+		Labels: []string{"team", "tier"}, Annotations: []string{"note"},
+		Triggers: map[string]string{"restore": "bc72a10e", "rotateCertificates": "d214c5f3", "rotateEncryptionKey": "b5bea41b"},
+	}
+	if diff := cmp.Diff(want, got); diff != "" || err != nil {
+		t.Errorf("decoded with error %v (-want +got):\n%s", err, diff)
+	}
+	if plan := update(t, desired, live, Echo{}); plan.Body != nil {
+		t.Errorf("a cluster with the stored record gets a write: %q", plan.Changes)
+	}
+}
+
+func TestGoldenEmptyClusterRecord(t *testing.T) {
+	expectGolden(t, "cluster-record-empty.v1.json", stringMap(desire(t, `{}`).Create()[annotationsKey])[RecordAnnotation])
+}
+
+// A changed digest would make the provider replace the configuration of every cluster.
+func TestGoldenDigests(t *testing.T) {
+	var lines strings.Builder
+	for _, tc := range []struct {
+		name, config string
+		secret       bool
+	}{
+		{"empty", `{}`, false},
+		{"plain", `{addons: "<a> & é\n", addonJobTimeout: 9007199254740993, network: {mtu: 1.5}}`, false},
+		{"from a Secret", `{addons: a}`, true},
+		{"inline password", `{bastionHost: {sshKey: hunter2}}`, false},
+	} {
+		desired, err := New(Input{Owner: goldenOwner, Config: parse(t, tc.config), Secret: tc.secret})
+		if err != nil {
+			t.Fatal(err)
+		}
+		fmt.Fprintf(&lines, "%s %s\n", desired.Digest(), tc.name)
+	}
+	expectGolden(t, "config-digests.v1.txt", lines.String())
+}
