@@ -1,0 +1,128 @@
+package vcluster
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/internal/ownership"
+)
+
+// The chart's digest goes into the release annotation. If it changed, every release of a local chart would be upgraded.
+func TestGoldenChartDigest(t *testing.T) {
+	root := t.TempDir()
+	for name, content := range map[string]string{
+		"Chart.yaml": "name: fork\nversion: 1.2.3\n", "values.yaml": "a: b\n", "templates/a.yaml": "kind: Secret\n", "..data/ignored": "x",
+	} {
+		file := filepath.Join(root, "team", "fork", name)
+		wantError(t, os.MkdirAll(filepath.Dir(file), 0o700), "")
+		wantError(t, os.WriteFile(file, []byte(content), 0o600), "")
+	}
+	chart, err := LoadChart(root, "team/fork")
+	wantError(t, err, "")
+	wantGolden(t, "chart-digest.v1.txt", chart.Digest)
+}
+
+func TestGoldenUnlockedRevision(t *testing.T) {
+	secret := releaseSecret([]byte(pendingRelease))
+	wantError(t, markFailed(secret), "")
+	written, err := unpack(secret.Data[releaseKey])
+	wantError(t, err, "")
+	revision, err := DecodeRevision(releaseSecret(wantGolden(t, "unlocked-revision.v1.json", string(written))))
+	wantError(t, err, "")
+	if revision.Number != 2 || revision.Status != StatusFailed {
+		t.Errorf("got %+v", revision)
+	}
+}
+
+// Helm takes over the restored Secret only if it has Helm's own label and annotations.
+func TestGoldenRestoredConfigSecret(t *testing.T) {
+	secret := releaseSecret([]byte(pendingRelease))
+	secret.Namespace = "team"
+	config, err := renderedConfig(secret)
+	wantError(t, err, "")
+	written, err := json.Marshal(config)
+	wantError(t, err, "")
+	wantGolden(t, "config-secret.v1.json", string(written))
+}
+
+var owner = ownership.Mark{ControlPlane: "default", Kind: "VCluster", Namespace: "team", Name: "dev"}
+
+// A fakeHost holds at most one namespace and one volume claim, and keeps the body of the last write.
+type fakeHost struct {
+	client.Client
+
+	namespace *corev1.Namespace
+	claim     corev1.PersistentVolumeClaim
+	written   []byte
+}
+
+func (h *fakeHost) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	if h.namespace == nil {
+		return apierrors.NewNotFound(corev1.Resource("namespaces"), key.Name)
+	}
+	h.namespace.DeepCopyInto(into.(*corev1.Namespace))
+	return nil
+}
+
+func (h *fakeHost) List(_ context.Context, into client.ObjectList, _ ...client.ListOption) error {
+	if claims, ok := into.(*corev1.PersistentVolumeClaimList); ok {
+		claims.Items = []corev1.PersistentVolumeClaim{*h.claim.DeepCopy()}
+	}
+	return nil
+}
+
+func (h *fakeHost) Create(_ context.Context, object client.Object, _ ...client.CreateOption) (err error) {
+	h.written, err = json.Marshal(object)
+	return err
+}
+
+func (h *fakeHost) Patch(_ context.Context, object client.Object, patch client.Patch, _ ...client.PatchOption) (err error) {
+	h.written, err = patch.Data(object)
+	return err
+}
+
+func TestGoldenNamespaceMark(t *testing.T) {
+	fake := &fakeHost{}
+	c := Site{Client: fake, Namespace: "team", Name: "dev"}
+	wantError(t, c.EnsureNamespace(t.Context(), owner, true, map[string]string{"pod-security.kubernetes.io/enforce": "baseline"}), "")
+	wantError(t, json.Unmarshal(wantGolden(t, "namespace.v1.json", string(fake.written)), &fake.namespace), "")
+	for mark, want := range map[ownership.Mark]bool{owner: true, {Name: "other"}: false} {
+		if namespace, err := c.OwnNamespace(t.Context(), mark); err != nil || (namespace != nil) != want {
+			t.Errorf("%s: got %v, %v", mark, namespace, err)
+		}
+	}
+}
+
+func TestGoldenVolumeClaimMark(t *testing.T) {
+	fake := &fakeHost{claim: corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data-dev-0", Labels: PodLabels("dev")}}}
+	c := Site{Client: fake, Namespace: "team", Name: "dev"}
+	wantError(t, c.MarkClaims(t.Context(), owner), "")
+	wantError(t, json.Unmarshal(wantGolden(t, "volume-claim-patch.v1.json", string(fake.written)), &fake.claim), "")
+	for mark, want := range map[ownership.Mark]int{owner: 1, {Name: "other"}: 0} {
+		if claims, err := c.MarkedClaims(t.Context(), mark); err != nil || len(claims) != want {
+			t.Errorf("%s: got %v, %v", mark, claims, err)
+		}
+	}
+}
+
+// wantGolden compares got with a file that the first release wrote, and returns the file.
+func wantGolden(t *testing.T, name, got string) []byte {
+	t.Helper()
+	stored, err := os.ReadFile(filepath.Join("testdata", "golden", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(stored), got); diff != "" {
+		t.Errorf("%s (-stored +got):\n%s", name, diff)
+	}
+	return stored
+}
