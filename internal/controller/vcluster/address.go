@@ -16,7 +16,7 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
 var (
@@ -32,7 +32,7 @@ type address struct {
 }
 
 // addressOf returns the address that the cluster's users can reach, or says what it waits for.
-func addressOf(server string, state *cli.State) (address, error) {
+func addressOf(server string, state *host.State) (address, error) {
 	service := state.Service
 	if service == nil {
 		return address{}, condition.Waitf(v1alpha1.ReasonWaitingForAddress, "the control plane has no Service")

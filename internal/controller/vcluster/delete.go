@@ -10,7 +10,8 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
 func (e *external) onDelete() v1alpha1.VClusterDeletePolicy {
@@ -60,7 +61,7 @@ func (e *external) leftovers(ctx context.Context) (left []client.Object, err err
 
 // Delete removes the release, and in the next pass what that leaves behind.
 func (e *external) Delete(ctx context.Context) error {
-	return e.write(ctx, func(ctx context.Context, target cli.Target, state *cli.State, _ ownership.Claim) error {
+	return e.write(ctx, func(ctx context.Context, target cli.Target, state *host.State, _ ownership.Claim) error {
 		if state.Exists() {
 			return explainRefusal(e.uninstall(ctx, target, state))
 		}
@@ -72,7 +73,7 @@ func (e *external) Delete(ctx context.Context) error {
 	})
 }
 
-func (e *external) uninstall(ctx context.Context, target cli.Target, state *cli.State) error {
+func (e *external) uninstall(ctx context.Context, target cli.Target, state *host.State) error {
 	if err := e.awaitHelm(state); err != nil {
 		return err
 	}

@@ -13,7 +13,9 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/values"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
 // A request is all that a resource asks for.
@@ -49,7 +51,7 @@ func hostNamespace(p v1alpha1.VClusterParameters, owner ownership.Mark) string {
 }
 
 // desire works out the release that a request asks for, given what is installed.
-func desire(r request, state *cli.State) (*release, error) {
+func desire(r request, state *host.State) (*release, error) {
 	last, err := lastStamp(state)
 	if err != nil {
 		return nil, err
@@ -91,7 +93,7 @@ func desire(r request, state *cli.State) (*release, error) {
 
 // inherit lays the resource's values over those of an imported release, less
 // the ones that the resource itself put there.
-func inherit(installed *cli.Revision, layers []values.Layer) (tree, error) {
+func inherit(installed *helmrelease.Revision, layers []values.Layer) (tree, error) {
 	theirs := tree(installed.Values).clone()
 	was, err := stampOf(theirs)
 	if err != nil {
@@ -124,7 +126,7 @@ func restoreNulls(merged, theirs tree) {
 	}
 }
 
-func chartOf(r request, state *cli.State, imported bool) cli.Chart {
+func chartOf(r request, state *host.State, imported bool) cli.Chart {
 	installed := state.Installed()
 	asked := ptr.Deref(r.Chart, v1alpha1.VClusterChart{})
 	if asked.LocalDir != "" {
@@ -145,7 +147,7 @@ func chartOf(r request, state *cli.State, imported bool) cli.Chart {
 }
 
 // lastStamp looks back through the history, because an upgrade by hand drops the stamp.
-func lastStamp(state *cli.State) (stamp, error) {
+func lastStamp(state *host.State) (stamp, error) {
 	for _, revision := range state.History {
 		if s, err := stampOf(revision.Values); err != nil || s.Version != 0 {
 			return s, err
@@ -159,7 +161,7 @@ func lastStamp(state *cli.State) (stamp, error) {
 }
 
 // markOf returns the newest owner mark in the history, else the workload's.
-func markOf(state *cli.State) string {
+func markOf(state *host.State) string {
 	for _, revision := range state.History {
 		if mark := tree(revision.Values).text(markPath); mark != "" {
 			return mark
@@ -172,7 +174,7 @@ func markOf(state *cli.State) string {
 }
 
 // matches reports whether a revision is the desired one.
-func (d *release) matches(revision *cli.Revision) bool {
+func (d *release) matches(revision *helmrelease.Revision) bool {
 	sameVersion := strings.TrimPrefix(revision.ChartVersion, "v") == strings.TrimPrefix(d.chart.Version, "v")
 	if revision.Chart != d.chart.Name || !sameVersion {
 		return false

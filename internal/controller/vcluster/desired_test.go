@@ -12,7 +12,8 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/values"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
 var owner = ownership.Mark{ControlPlane: "default", Kind: "VCluster", Namespace: "team", Name: "dev"}
@@ -31,7 +32,7 @@ func ask(t *testing.T, fields, layer string) request {
 	return request{VClusterParameters: parse[v1alpha1.VClusterParameters](t, fields), owner: owner, layers: []values.Layer{{Name: "test", Data: []byte(layer)}}}
 }
 
-func mustDesire(t *testing.T, r request, state *cli.State) *release {
+func mustDesire(t *testing.T, r request, state *host.State) *release {
 	t.Helper()
 	d, err := desire(r, state)
 	if err != nil {
@@ -41,14 +42,14 @@ func mustDesire(t *testing.T, r request, state *cli.State) *release {
 }
 
 // running returns a host on which helm has deployed these values.
-func running(t *testing.T, version string, stored any) *cli.State {
+func running(t *testing.T, version string, stored any) *host.State {
 	t.Helper()
-	return &cli.State{
-		History: []*cli.Revision{{
-			Number: 1, Status: cli.StatusDeployed, Chart: "vcluster", ChartVersion: version,
+	return &host.State{
+		History: []*helmrelease.Revision{{
+			Number: 1, Status: helmrelease.StatusDeployed, Chart: "vcluster", ChartVersion: version,
 			Values: parse[tree](t, canonical(stored)), HasWorkload: true, HasConfig: true,
 		}},
-		Workload:  &cli.Workload{Kind: "StatefulSet", IsControlPlane: true, Observed: true, Wanted: 1, Present: 1, Updated: 1, Ready: 1},
+		Workload:  &host.Workload{Kind: "StatefulSet", IsControlPlane: true, Observed: true, Wanted: 1, Present: 1, Updated: 1, Ready: 1},
 		HasConfig: true,
 	}
 }
@@ -101,7 +102,7 @@ func TestFieldsBecomeValues(t *testing.T) {
 			"controlPlane: {statefulSet: {persistence: {volumeClaim: {retentionPolicy: Retain}}}}",
 		},
 	} {
-		t.Run(tc.fields, func(t *testing.T) { wantValues(t, mustDesire(t, ask(t, tc.fields, tc.layer), &cli.State{}), tc.want) })
+		t.Run(tc.fields, func(t *testing.T) { wantValues(t, mustDesire(t, ask(t, tc.fields, tc.layer), &host.State{}), tc.want) })
 	}
 }
 
@@ -118,7 +119,7 @@ func TestWhatWasInstalledIsUpToDate(t *testing.T) {
 		return text
 	}
 	for range 300 {
-		r, state := ask(t, some(fields), some(layers)), &cli.State{}
+		r, state := ask(t, some(fields), some(layers)), &host.State{}
 		if r.adopting = random.IntN(2) == 0; r.adopting {
 			state = running(t, "0.36.1", parse[tree](t, some(layers)+"z: null"))
 		}
@@ -132,8 +133,8 @@ func TestWhatWasInstalledIsUpToDate(t *testing.T) {
 
 func TestUnpinnedChartStaysAtItsVersion(t *testing.T) {
 	state := running(t, "0.35.3", tree{})
-	failed := &cli.Revision{Number: 2, Status: cli.StatusFailed, Chart: "vcluster", ChartVersion: "0.36.1"}
-	state.History = append([]*cli.Revision{failed}, state.History...)
+	failed := &helmrelease.Revision{Number: 2, Status: helmrelease.StatusFailed, Chart: "vcluster", ChartVersion: "0.36.1"}
+	state.History = append([]*helmrelease.Revision{failed}, state.History...)
 	for fields, want := range map[string]string{"{}": "0.35.3", "chart: {repository: 'https://charts.invalid'}": "0.35.3", "chart: {version: 0.36.0}": "0.36.0"} {
 		if got := mustDesire(t, ask(t, fields, ""), state).chart.Version; got != want {
 			t.Errorf("%s: got %s, want %s", fields, got, want)
@@ -176,7 +177,7 @@ func TestDefaultNamespacesAreValidAndNeverShared(t *testing.T) {
 }
 
 func TestLostRelease(t *testing.T) {
-	state := &cli.State{Workload: &cli.Workload{Chart: "vcluster-0.35.3"}}
+	state := &host.State{Workload: &host.Workload{Chart: "vcluster-0.35.3"}}
 	if got := mustDesire(t, ask(t, "{}", ""), state).chart.Version; got != "0.35.3" {
 		t.Errorf("got chart %s", got)
 	}

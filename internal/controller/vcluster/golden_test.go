@@ -14,7 +14,8 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/values"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
 const exportedKubeconfig = `{clusters: [{name: c, cluster: {server: "https://localhost:8443", certificate-authority-data: Y2E=}}],
@@ -47,7 +48,7 @@ paused: false, server: "https://dev.example.com", onDelete: {keepPVC: true}, cha
 		"imported":    {fields: "expose: true", layer: layer, imported: "{theirs: 1, 'off': null, none: {}, controlPlane: {distro: {k0s: {enabled: true}}}}"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, state := ask(t, tc.fields, tc.layer), &cli.State{}
+			r, state := ask(t, tc.fields, tc.layer), &host.State{}
 			r.localChart = cli.Chart{Name: "vcluster", Version: "0.36.1", Dir: "/charts/fork", Digest: "c0ffee"}
 			if r.adopting = tc.imported != ""; r.adopting {
 				state = running(t, "0.36.1", parse[tree](t, tc.imported))

@@ -9,7 +9,9 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
 var (
@@ -43,7 +45,7 @@ func isLegacy(chart, version string) bool {
 	return v != nil && v.LessThan(oldestSupported)
 }
 
-func distroOf(revision *cli.Revision) v1alpha1.VClusterDistro {
+func distroOf(revision *helmrelease.Revision) v1alpha1.VClusterDistro {
 	switch {
 	case revision == nil:
 		return v1alpha1.VClusterDistroK8s
@@ -54,7 +56,7 @@ func distroOf(revision *cli.Revision) v1alpha1.VClusterDistro {
 }
 
 // isVirtualCluster tells a virtual cluster's release from another of its name.
-func isVirtualCluster(state *cli.State) bool {
+func isVirtualCluster(state *host.State) bool {
 	latest, running := state.Latest(), state.Workload != nil && state.Workload.IsControlPlane
 	if latest == nil {
 		return running
@@ -91,7 +93,7 @@ func checkSupported(d *release, program *semver.Version) error {
 
 // checkChange refuses an upgrade that would lose the cluster's data. The CLI
 // does not check the distro, and after a failed revision it checks nothing.
-func checkChange(d *release, installed *cli.Revision) error {
+func checkChange(d *release, installed *helmrelease.Revision) error {
 	if installed == nil || !installed.Succeeded() {
 		return nil
 	}

@@ -18,7 +18,8 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/remote"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
 const (
@@ -33,7 +34,7 @@ type memory struct {
 	client  client.Client
 
 	// state was read when the watches showed versions.
-	state    *cli.State
+	state    *host.State
 	versions string
 	readAt   time.Time
 
@@ -80,17 +81,17 @@ func (e *external) connect(ctx context.Context) error {
 		return err
 	}
 	if m := e.memory; m.cluster != cluster {
-		if m.client, err = cli.NewClient(cluster.Config(), cluster.HTTPClient()); err != nil {
+		if m.client, err = host.NewClient(cluster.Config(), cluster.HTTPClient()); err != nil {
 			return err
 		}
 		m.cluster, m.readAt = cluster, time.Time{}
 	}
-	e.site = cli.Site{Client: e.memory.client, Namespace: e.place.namespace, Name: e.place.name}
+	e.site = host.Site{Client: e.memory.client, Namespace: e.place.namespace, Name: e.place.name}
 	return nil
 }
 
 // look returns the host's state, and asks the host only if a watched object has changed.
-func (e *external) look(ctx context.Context) (*cli.State, error) {
+func (e *external) look(ctx context.Context) (*host.State, error) {
 	m := e.memory
 	versions, current := e.watch(ctx)
 	if current && versions == m.versions && time.Since(m.readAt) < maxStateAge {
@@ -104,7 +105,7 @@ func (e *external) look(ctx context.Context) (*cli.State, error) {
 }
 
 // read asks the host, and so does the look after it.
-func (e *external) read(ctx context.Context) (*cli.State, error) {
+func (e *external) read(ctx context.Context) (*host.State, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	e.memory.readAt = time.Time{}
@@ -131,11 +132,11 @@ func (e *external) watch(ctx context.Context) (versions string, current bool) {
 		return remote.Scope{Resource: group.WithResource(resource), Namespace: e.place.namespace, LabelSelector: selector, MetadataOnly: true}
 	}
 	core, apps := corev1.SchemeGroupVersion, appsv1.SchemeGroupVersion
-	topics := []string{name, releaseTopic(name), cli.ConfigSecretName(name), cli.KubeconfigSecretName(name)}
+	topics := []string{name, releaseTopic(name), helmrelease.ConfigSecretName(name), host.KubeconfigSecretName(name)}
 	var watches []*remote.Watch[sighting]
 	for _, s := range []remote.Scope{
 		scope(core, "secrets", ""), scope(core, "services", ""), scope(apps, "statefulsets", ""), scope(apps, "deployments", ""),
-		scope(core, "pods", labels.Set(cli.PodLabels(name)).String()),
+		scope(core, "pods", labels.Set(host.PodLabels(name)).String()),
 	} {
 		watches = append(watches, remote.Subscribe(e.scope.Remote, e.memory.cluster, s, sightings, topics...))
 	}

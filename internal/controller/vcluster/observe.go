@@ -16,7 +16,8 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 	"github.com/providerclusters/provider-clusters/internal/values"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
 // An external is one pass over one VCluster. Observe fills it for the other verbs.
@@ -29,7 +30,7 @@ type external struct {
 
 	place    place
 	identity remote.Identity
-	site     cli.Site
+	site     host.Site
 }
 
 // Observe publishes the kubeconfig before it reads the values, so that a
@@ -75,7 +76,7 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 }
 
 // claim says what the resource may do with what is on the host. A free name is its own.
-func (e *external) claim(ctx context.Context, state *cli.State) (ownership.Claim, error) {
+func (e *external) claim(ctx context.Context, state *host.State) (ownership.Claim, error) {
 	switch latest := state.Latest(); {
 	case !state.Exists():
 		return ownership.Owned, nil
@@ -102,7 +103,7 @@ func (e *external) mayImport(ctx context.Context, action string) error {
 }
 
 // report fills in the status, publishes the kubeconfig and says whether the cluster is ready.
-func (e *external) report(ctx context.Context, state *cli.State) error {
+func (e *external) report(ctx context.Context, state *host.State) error {
 	observed := &e.vc.Status.AtProvider
 	if !state.Exists() {
 		*observed = v1alpha1.VClusterObservation{Namespace: e.place.namespace}
@@ -128,7 +129,7 @@ func (e *external) report(ctx context.Context, state *cli.State) error {
 }
 
 // publish leaves the connection secret as it is while it has nothing better to put there.
-func (e *external) publish(ctx context.Context, state *cli.State) error {
+func (e *external) publish(ctx context.Context, state *host.State) error {
 	at, err := addressOf(e.vc.Spec.ForProvider.Server, state)
 	if err != nil {
 		return err
@@ -138,7 +139,7 @@ func (e *external) publish(ctx context.Context, state *cli.State) error {
 		*observed = v1alpha1.ConnectionObservation{Endpoint: at.server}
 		return nil
 	}
-	secret := cli.KubeconfigSecretName(e.place.name)
+	secret := host.KubeconfigSecretName(e.place.name)
 	if len(state.Kubeconfig) == 0 {
 		return condition.Waitf(v1alpha1.ReasonWaitingForKubeconfig, "the control plane has not written Secret %s on the host; if that was deleted, restart the control plane's pod", secret)
 	}
@@ -155,7 +156,7 @@ func (e *external) publish(ctx context.Context, state *cli.State) error {
 }
 
 // decide returns the desired release and the steps to it, or why none may be taken.
-func (e *external) decide(ctx context.Context, state *cli.State, claim ownership.Claim) (*release, plan, error) {
+func (e *external) decide(ctx context.Context, state *host.State, claim ownership.Claim) (*release, plan, error) {
 	r, err := e.request(ctx)
 	if err != nil {
 		return nil, plan{}, err
@@ -223,7 +224,7 @@ func (e *external) request(ctx context.Context) (request, error) {
 }
 
 // awaitHelm leaves a busy release alone until its helm counts as dead.
-func (e *external) awaitHelm(state *cli.State) error {
+func (e *external) awaitHelm(state *host.State) error {
 	wait := busyFor(state, time.Now())
 	if wait == 0 {
 		return nil

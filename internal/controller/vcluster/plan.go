@@ -7,7 +7,8 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
 // How long a revision may stay busy before its helm counts as dead. Ours never
@@ -29,7 +30,7 @@ type plan struct {
 }
 
 // busyFor returns how much longer the release is left to the helm that holds it.
-func busyFor(state *cli.State, now time.Time) time.Duration {
+func busyFor(state *host.State, now time.Time) time.Duration {
 	latest := state.Latest()
 	if latest == nil || !latest.Status.Busy() {
 		return 0
@@ -42,13 +43,13 @@ func busyFor(state *cli.State, now time.Time) time.Duration {
 }
 
 // planFor compares a release with the host.
-func planFor(d *release, state *cli.State) plan {
+func planFor(d *release, state *host.State) plan {
 	var p plan
 	p.why = reasonToApply(d, state)
 	p.apply = p.why != ""
 	if latest := state.Latest(); latest != nil && p.apply {
 		p.unlock = latest.Status.Busy()
-		p.restoreConfig = latest.Status == cli.StatusDeployed && latest.HasConfig && !state.HasConfig
+		p.restoreConfig = latest.Status == helmrelease.StatusDeployed && latest.HasConfig && !state.HasConfig
 	}
 
 	paused := state.Paused()
@@ -60,7 +61,7 @@ func planFor(d *release, state *cli.State) plan {
 	p.scaleUp = d.paused != nil && !wantPaused && !paused && !p.apply &&
 		state.Workload != nil && state.Workload.Wanted == 0 && d.replicas() > 0
 
-	p.drift = p.scaleUp || (p.apply && state.Latest() != nil && state.Latest().Status == cli.StatusDeployed && d.matches(state.Latest()))
+	p.drift = p.scaleUp || (p.apply && state.Latest() != nil && state.Latest().Status == helmrelease.StatusDeployed && d.matches(state.Latest()))
 
 	switch {
 	case p.apply:
@@ -74,12 +75,12 @@ func planFor(d *release, state *cli.State) plan {
 	return p
 }
 
-func reasonToApply(d *release, state *cli.State) string {
+func reasonToApply(d *release, state *host.State) string {
 	latest := state.Latest()
 	switch {
 	case latest == nil:
 		return "it has no Helm release"
-	case latest.Status != cli.StatusDeployed:
+	case latest.Status != helmrelease.StatusDeployed:
 		return fmt.Sprintf("its latest Helm revision is %s", latest.Status)
 	case !d.matches(latest):
 		return "its chart or values differ from those asked for"

@@ -6,33 +6,34 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
 func TestPlan(t *testing.T) {
-	pause := func(s *cli.State) {
+	pause := func(s *host.State) {
 		s.Workload.Annotations, s.Workload.Wanted = map[string]string{"loft.sh/paused": "true"}, 0
 	}
 	for name, tc := range map[string]struct {
 		fields string
-		change func(*cli.State)
+		change func(*host.State)
 		want   plan
 	}{
-		"at rest":           {"{}", func(*cli.State) {}, plan{}},
-		"new field":         {"expose: true", func(*cli.State) {}, plan{apply: true}},
-		"value set by hand": {"{}", func(s *cli.State) { s.Latest().Values["extra"] = 1 }, plan{apply: true}},
-		"failed":            {"{}", func(s *cli.State) { s.Latest().Status = cli.StatusFailed }, plan{apply: true}},
-		"helm killed":       {"{}", func(s *cli.State) { s.Latest().Status = "pending-install" }, plan{unlock: true, apply: true}},
-		"workload deleted":  {"{}", func(s *cli.State) { s.Workload = nil }, plan{apply: true, drift: true}},
-		"config deleted":    {"{}", func(s *cli.State) { s.HasConfig = false }, plan{restoreConfig: true, apply: true, drift: true}},
-		"scaled to zero":    {"{}", func(s *cli.State) { s.Workload.Wanted = 0 }, plan{scaleUp: true, drift: true}},
-		"to pause":          {"paused: true", func(*cli.State) {}, plan{pause: true}},
+		"at rest":           {"{}", func(*host.State) {}, plan{}},
+		"new field":         {"expose: true", func(*host.State) {}, plan{apply: true}},
+		"value set by hand": {"{}", func(s *host.State) { s.Latest().Values["extra"] = 1 }, plan{apply: true}},
+		"failed":            {"{}", func(s *host.State) { s.Latest().Status = helmrelease.StatusFailed }, plan{apply: true}},
+		"helm killed":       {"{}", func(s *host.State) { s.Latest().Status = "pending-install" }, plan{unlock: true, apply: true}},
+		"workload deleted":  {"{}", func(s *host.State) { s.Workload = nil }, plan{apply: true, drift: true}},
+		"config deleted":    {"{}", func(s *host.State) { s.HasConfig = false }, plan{restoreConfig: true, apply: true, drift: true}},
+		"scaled to zero":    {"{}", func(s *host.State) { s.Workload.Wanted = 0 }, plan{scaleUp: true, drift: true}},
+		"to pause":          {"paused: true", func(*host.State) {}, plan{pause: true}},
 		"paused":            {"paused: true", pause, plan{}},
-		"pause cut short":   {"paused: true", func(s *cli.State) { pause(s); s.StrayPods = true }, plan{pause: true}},
+		"pause cut short":   {"paused: true", func(s *host.State) { pause(s); s.StrayPods = true }, plan{pause: true}},
 		"to resume":         {"{}", pause, plan{resume: true}},
 		"change in a pause": {"{paused: true, expose: true}", pause, plan{resume: true, apply: true, pause: true}},
 	} {
-		state := running(t, "0.36.1", mustDesire(t, ask(t, "{}", ""), &cli.State{}).values)
+		state := running(t, "0.36.1", mustDesire(t, ask(t, "{}", ""), &host.State{}).values)
 		tc.change(state)
 		got := planFor(mustDesire(t, ask(t, tc.fields, ""), state), state)
 		if tc.want.why = got.why; got != tc.want || (got.why == "") != (got == plan{}) {
@@ -42,7 +43,7 @@ func TestPlan(t *testing.T) {
 }
 
 func TestAnotherHelmIsGivenLonger(t *testing.T) {
-	ours := mustDesire(t, ask(t, "{}", ""), &cli.State{}).values
+	ours := mustDesire(t, ask(t, "{}", ""), &host.State{}).values
 	for want, stored := range map[time.Duration]tree{0: ours, 5 * time.Minute: {}} {
 		state := running(t, "0.36.1", stored)
 		state.Latest().Status, state.Latest().Recorded = "pending-upgrade", time.Unix(0, 0)
@@ -80,7 +81,7 @@ func TestCheckSupported(t *testing.T) {
 		{"0.32.3", "{distro: k3s, chart: {repository: 'https://charts.invalid'}}", "set chart.version"},
 		{"0.32.3", "distro: k0s", "removed in vcluster 0.26"},
 	} {
-		wantError(t, checkSupported(mustDesire(t, ask(t, tc.fields, ""), &cli.State{}), semver.MustParse(tc.program)), tc.want)
+		wantError(t, checkSupported(mustDesire(t, ask(t, tc.fields, ""), &host.State{}), semver.MustParse(tc.program)), tc.want)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/credentials"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
 )
 
 // A scope may resume, upgrade and pause.

@@ -7,11 +7,12 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
 // describe fills in what the host says about the release.
-func describe(o *v1alpha1.VClusterObservation, state *cli.State) {
+func describe(o *v1alpha1.VClusterObservation, state *host.State) {
 	o.Phase, o.Created, o.ChartVersion, o.Revision = phaseOf(state), nil, "", 0
 	installed := state.Installed()
 	if installed == nil {
@@ -23,20 +24,20 @@ func describe(o *v1alpha1.VClusterObservation, state *cli.State) {
 	}
 }
 
-func phaseOf(state *cli.State) v1alpha1.VClusterPhase {
+func phaseOf(state *host.State) v1alpha1.VClusterPhase {
 	switch latest := state.Latest(); {
 	case state.Paused():
 		return v1alpha1.VClusterPhasePaused
 	case state.Workload != nil && state.Workload.Ready > 0:
 		return v1alpha1.VClusterPhaseRunning
-	case latest != nil && latest.Status == cli.StatusFailed:
+	case latest != nil && latest.Status == helmrelease.StatusFailed:
 		return v1alpha1.VClusterPhaseFailed
 	}
 	return v1alpha1.VClusterPhasePending
 }
 
 // awaitRollout returns nil once the current revision is rolled out and has a ready replica.
-func awaitRollout(state *cli.State) error {
+func awaitRollout(state *host.State) error {
 	w := state.Workload
 	switch {
 	case state.Paused():

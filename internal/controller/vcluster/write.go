@@ -11,7 +11,8 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/values"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
 // Create installs the release.
@@ -22,14 +23,14 @@ func (e *external) Update(ctx context.Context) error { return e.write(ctx, e.con
 
 // write runs act with the host namespace to itself, on what the host holds
 // by then: the CLI would overwrite a release that has appeared since Observe.
-func (e *external) write(ctx context.Context, act func(context.Context, cli.Target, *cli.State, ownership.Claim) error) error {
+func (e *external) write(ctx context.Context, act func(context.Context, cli.Target, *host.State, ownership.Claim) error) error {
 	leave, err := e.queue.enter(e.identity.UID+"/"+e.place.namespace, string(e.vc.UID), e.scope.Waker())
 	if err != nil {
 		return err
 	}
 	defer leave()
 
-	host, err := e.place.hostSettings()
+	settings, err := e.place.hostSettings()
 	if err != nil {
 		return err
 	}
@@ -41,10 +42,10 @@ func (e *external) write(ctx context.Context, act func(context.Context, cli.Targ
 	if err != nil {
 		return err
 	}
-	return act(ctx, cli.Target{Host: host, Namespace: e.place.namespace, Name: e.place.name, Redact: e.scope.Hidden().Text}, state, claim)
+	return act(ctx, cli.Target{Host: settings, Namespace: e.place.namespace, Name: e.place.name, Redact: e.scope.Hidden().Text}, state, claim)
 }
 
-func (e *external) converge(ctx context.Context, target cli.Target, state *cli.State, claim ownership.Claim) error {
+func (e *external) converge(ctx context.Context, target cli.Target, state *host.State, claim ownership.Claim) error {
 	d, p, err := e.decide(ctx, state, claim)
 	if err != nil || p.why == "" {
 		return err
@@ -75,17 +76,17 @@ func (e *external) converge(ctx context.Context, target cli.Target, state *cli.S
 func (e *external) ensureNamespace(ctx context.Context) error {
 	err := e.site.EnsureNamespace(ctx, e.scope.Mark(), ptr.Deref(e.vc.Spec.ForProvider.CreateNamespace, true), e.place.namespaceLabels())
 	switch {
-	case errors.Is(err, cli.ErrNoNamespace):
+	case errors.Is(err, host.ErrNoNamespace):
 		e.watchNamespace()
 		return condition.Waitf(v1alpha1.ReasonWaitingForHostNamespace, "%w; create it, or set createNamespace to true", err)
-	case errors.Is(err, cli.ErrNamespaceTerminating):
+	case errors.Is(err, host.ErrNamespaceTerminating):
 		e.watchNamespace()
 		return condition.Waitf(v1alpha1.ReasonWaitingForHostNamespace, "%w", err)
 	}
 	return explainRefusal(err)
 }
 
-func (e *external) execute(ctx context.Context, target cli.Target, state *cli.State, d *release, p plan) error {
+func (e *external) execute(ctx context.Context, target cli.Target, state *host.State, d *release, p plan) error {
 	applied := "Upgraded"
 	if !state.Exists() {
 		applied = "Installed"

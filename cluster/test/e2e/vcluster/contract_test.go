@@ -14,7 +14,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	vclusterhost "github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
 // A shell runs the bare CLI as a person would, in one namespace of the host.
@@ -75,9 +75,9 @@ func create(flags ...string) []string {
 	return append([]string{"create", "dev", "--connect=false", "--add=false"}, flags...)
 }
 
-func readRelease(t *testing.T, host *framework.Cluster) *cli.State {
+func readRelease(t *testing.T, host *framework.Cluster) *vclusterhost.State {
 	t.Helper()
-	state, err := cli.Site{Client: host.Client(), Namespace: host.Namespace, Name: "dev"}.Read(t.Context(), nil)
+	state, err := vclusterhost.Site{Client: host.Client(), Namespace: host.Namespace, Name: "dev"}.Read(t.Context(), nil)
 	framework.Check(t, err)
 	return state
 }
@@ -176,7 +176,7 @@ func killedHelmBlocks(t *testing.T, s *shell) {
 	hang.Remove()
 	s.fails("another operation", create("--upgrade")...)
 
-	site := cli.Site{Client: s.host.Client(), Namespace: s.host.Namespace, Name: "dev"}
+	site := vclusterhost.Site{Client: s.host.Client(), Namespace: s.host.Namespace, Name: "dev"}
 	framework.Check(t, site.Unlock(t.Context(), readRelease(t, s.host).Latest()))
 	s.succeeds(create("--upgrade")...)
 	s.host.Get("StatefulSet", "dev")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
 )
 
 func TestDeletedPartsAreRepaired(t *testing.T) {
@@ -86,7 +86,7 @@ func TestFailureIsReadableAndPaced(t *testing.T) {
 		t.Errorf("Got message %q", message)
 	}
 	// Each attempt's own watch events would bring the next at once.
-	var history []*cli.Revision
+	var history []*helmrelease.Revision
 	framework.Within(t, 2*framework.Timeout, func() error {
 		if history = readRelease(t, w.host).History; len(history) < 3 {
 			return errors.Errorf("want three attempts, got %d", len(history))

@@ -21,7 +21,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/standin"
 	"github.com/providerclusters/provider-clusters/cluster/test/standin/chart"
 	"github.com/providerclusters/provider-clusters/cluster/test/standin/kubelet"
-	cli "github.com/providerclusters/provider-clusters/internal/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
 )
 
 // providersOwnVariable is in the provider's environment, and must not reach the CLI.

@@ -1,4 +1,4 @@
-package vcluster
+package host
 
 import (
 	"fmt"
@@ -9,18 +9,22 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+
+	"github.com/providerclusters/provider-clusters/internal/abbreviate"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
 )
 
 const (
-	pausedAnnotation      = "loft.sh/paused"
-	helmReleaseAnnotation = "meta.helm.sh/release-name"
-	syncedLabel           = "vcluster.loft.sh/managed-by"
+	pausedAnnotation = "loft.sh/paused"
+	syncedLabel      = "vcluster.loft.sh/managed-by"
+
+	maxPodMessage = 600
 )
 
 // State is what a host holds under one virtual cluster's name. Each part may be absent.
 type State struct {
 	// History is the Helm release, newest revision first. It may leave out the oldest.
-	History    []*Revision
+	History    []*helmrelease.Revision
 	Workload   *Workload
 	Service    *corev1.Service
 	HasConfig  bool
@@ -38,7 +42,7 @@ type State struct {
 func (s *State) Exists() bool { return len(s.History) > 0 || s.Workload != nil }
 
 // Latest returns the newest revision, or nil.
-func (s *State) Latest() *Revision {
+func (s *State) Latest() *helmrelease.Revision {
 	if len(s.History) == 0 {
 		return nil
 	}
@@ -46,8 +50,8 @@ func (s *State) Latest() *Revision {
 }
 
 // Installed returns the newest revision that succeeded, else the newest, or nil.
-func (s *State) Installed() *Revision {
-	if i := slices.IndexFunc(s.History, (*Revision).Succeeded); i >= 0 {
+func (s *State) Installed() *helmrelease.Revision {
+	if i := slices.IndexFunc(s.History, (*helmrelease.Revision).Succeeded); i >= 0 {
 		return s.History[i]
 	}
 	return s.Latest()
@@ -57,9 +61,6 @@ func (s *State) Installed() *Revision {
 func (s *State) Paused() bool {
 	return s.Workload != nil && s.Workload.Annotations[pausedAnnotation] == "true"
 }
-
-// Succeeded reports whether the revision was once in effect.
-func (r *Revision) Succeeded() bool { return r.Status != StatusFailed && !r.Status.Busy() }
 
 // A Workload is the control plane: a StatefulSet, or with an etcd of its own a Deployment.
 type Workload struct {
@@ -106,7 +107,7 @@ func troubleOf(pods []corev1.Pod) string {
 	for _, pod := range pods {
 		for _, c := range pod.Status.Conditions {
 			if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-				return fmt.Sprintf("pod %s is %s: %s", pod.Name, c.Reason, shorten(c.Message))
+				return fmt.Sprintf("pod %s is %s: %s", pod.Name, c.Reason, abbreviate.Middle(c.Message, maxPodMessage))
 			}
 		}
 		for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {

@@ -1,9 +1,7 @@
-package vcluster
+package helmrelease
 
 import (
 	"bytes"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -11,7 +9,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 )
 
 const pendingRelease = `{"name":"dev","version":2,"info":{"status":"pending-upgrade","first_deployed":"2026-01-02T03:04:05Z"},
@@ -34,7 +31,7 @@ func TestMarkFailedChangesOnlyTheStatus(t *testing.T) {
 		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Revision{})); diff != "" {
 			t.Error(diff)
 		}
-		wantError(t, markFailed(secret), "")
+		wantError(t, MarkFailed(secret), "")
 	}
 	if stored, _ := unpack(secret.Data[releaseKey]); !bytes.Contains(stored, []byte(`"future":[1]`)) || secret.Labels["status"] != "failed" {
 		t.Errorf("stored %s with labels %v", stored, secret.Labels)
@@ -58,8 +55,8 @@ func FuzzRelease(f *testing.F) {
 	f.Add([]byte(pendingRelease))
 	f.Fuzz(func(t *testing.T, release []byte) {
 		secret := releaseSecret(release)
-		_, _ = renderedConfig(secret)
-		if _, err := DecodeRevision(secret); err != nil || markFailed(secret) != nil {
+		_, _ = RenderedConfig(secret)
+		if _, err := DecodeRevision(secret); err != nil || MarkFailed(secret) != nil {
 			return
 		}
 		if after, err := DecodeRevision(secret); err != nil || after.Status != StatusFailed {
@@ -68,48 +65,9 @@ func FuzzRelease(f *testing.F) {
 	})
 }
 
-func TestOnlyTheServersOwnAnswerMeansAbsent(t *testing.T) {
-	const status = `{"kind":"Status","apiVersion":"v1","status":"Failure",`
-	for _, tc := range []struct {
-		code   int
-		body   string
-		absent bool
-	}{
-		{http.StatusNotFound, status + `"reason":"NotFound","code":404,"details":{"name":"dev"}}`, true},
-		{http.StatusNotFound, status + `"reason":"NotFound","code":404,"details":{"name":"c-m-cluster"}}`, false},
-		{http.StatusNotFound, `default backend - 404`, false},
-		{http.StatusForbidden, status + `"reason":"Forbidden","code":403,"details":{"name":"dev"}}`, false},
-	} {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Type", "application/json")
-			w.WriteHeader(tc.code)
-			_, _ = w.Write([]byte(tc.body))
-		}))
-		c, err := NewClient(&rest.Config{Host: server.URL}, server.Client())
-		wantError(t, err, "")
-		if w, err := (Site{Client: c, Namespace: "team", Name: "dev"}).workload(t.Context()); w != nil || (err == nil) != tc.absent {
-			t.Errorf("%s: got %v, %v", tc.body, w, err)
-		}
-		server.Close()
-	}
-}
-
-func TestRolledOut(t *testing.T) {
-	for name, tc := range map[string]struct {
-		Workload
-
-		want bool
-	}{
-		"done":                {Workload{Observed: true, Wanted: 1, Present: 1, Updated: 1, Ready: 1}, true},
-		"one of three ready":  {Workload{Observed: true, Wanted: 3, Present: 3, Updated: 3, Ready: 1}, true},
-		"status is stale":     {Workload{Wanted: 1, Present: 1, Updated: 1, Ready: 1}, false},
-		"only the old ready":  {Workload{Observed: true, Wanted: 1, Present: 2, Updated: 1, Ready: 1}, false},
-		"not yet replaced":    {Workload{Observed: true, Wanted: 1, Present: 1, Ready: 1}, false},
-		"running but unready": {Workload{Observed: true, Wanted: 1, Present: 1, Updated: 1}, false},
-		"scaled to zero":      {Workload{Observed: true}, false},
-	} {
-		if got := tc.RolledOut(); got != tc.want {
-			t.Errorf("%s: got %t", name, got)
-		}
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if (err == nil) != (part == "") || (err != nil && !strings.Contains(err.Error(), part)) {
+		t.Fatalf("got error %v, want %q", err, part)
 	}
 }

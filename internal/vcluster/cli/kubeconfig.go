@@ -1,4 +1,4 @@
-package vcluster
+package cli
 
 import (
 	"cmp"

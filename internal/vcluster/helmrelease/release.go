@@ -1,4 +1,4 @@
-package vcluster
+package helmrelease
 
 import (
 	"bytes"
@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	releaseKey = "release"
+	releaseKey            = "release"
+	helmReleaseAnnotation = "meta.helm.sh/release-name"
 
 	// vcluster's own chart unpacks to about 1 MiB.
 	maxReleaseSize = 16 << 20
@@ -59,12 +60,11 @@ func versionOf(o metav1.Object) secretVersion {
 	return secretVersion{o.GetName(), string(o.GetUID()), o.GetResourceVersion()}
 }
 
-func (r *Revision) storedIn(secret metav1.Object) bool { return r.secret == versionOf(secret) }
+// SecretName returns the name of the Secret that the revision was read from.
+func (r *Revision) SecretName() string { return r.secret.name }
 
-type chartMetadata struct {
-	Name    string `json:"name"`
-	Version string `json:"version"`
-}
+// StoredIn reports whether the revision was read from this very version of secret.
+func (r *Revision) StoredIn(secret metav1.Object) bool { return r.secret == versionOf(secret) }
 
 type storedRelease struct {
 	Name    string `json:"name"`
@@ -74,7 +74,10 @@ type storedRelease struct {
 		FirstDeployed string `json:"first_deployed"`
 	} `json:"info"`
 	Chart struct {
-		Metadata chartMetadata `json:"metadata"`
+		Metadata struct {
+			Name    string `json:"name"`
+			Version string `json:"version"`
+		} `json:"metadata"`
 	} `json:"chart"`
 	Config   map[string]any `json:"config"`
 	Manifest string         `json:"manifest"`
@@ -102,9 +105,6 @@ func DecodeRevision(secret *corev1.Secret) (*Revision, error) {
 // ConfigSecretName names the Secret in which the chart keeps all its values.
 func ConfigSecretName(name string) string { return "vc-config-" + name }
 
-// KubeconfigSecretName names the Secret that a running control plane writes.
-func KubeconfigSecretName(name string) string { return "vc-" + name }
-
 func decodeRelease(secret *corev1.Secret) (*storedRelease, error) {
 	data, err := unpack(secret.Data[releaseKey])
 	if err != nil {
@@ -130,8 +130,8 @@ func (s *storedRelease) documents() map[string]string {
 	return found
 }
 
-// renderedConfig returns the configuration Secret as a revision rendered it.
-func renderedConfig(secret *corev1.Secret) (*corev1.Secret, error) {
+// RenderedConfig returns the configuration Secret as a revision rendered it.
+func RenderedConfig(secret *corev1.Secret) (*corev1.Secret, error) {
 	stored, err := decodeRelease(secret)
 	if err != nil {
 		return nil, err
@@ -147,9 +147,9 @@ func renderedConfig(secret *corev1.Secret) (*corev1.Secret, error) {
 	return &config, nil
 }
 
-// markFailed rewrites a release Secret as helm would have, had it lived to see
+// MarkFailed rewrites a release Secret as helm would have, had it lived to see
 // its operation fail. Everything else in it is kept.
-func markFailed(secret *corev1.Secret) error {
+func MarkFailed(secret *corev1.Secret) error {
 	data, err := unpack(secret.Data[releaseKey])
 	if err != nil {
 		return err
@@ -194,3 +194,6 @@ func pack(data []byte) []byte {
 	_ = writer.Close()
 	return base64.StdEncoding.AppendEncode(nil, packed.Bytes())
 }
+
+// Succeeded reports whether the revision was once in effect.
+func (r *Revision) Succeeded() bool { return r.Status != StatusFailed && !r.Status.Busy() }

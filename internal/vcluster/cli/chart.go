@@ -1,4 +1,4 @@
-package vcluster
+package cli
 
 import (
 	"cmp"
@@ -148,4 +148,9 @@ func hashTree(digest io.Writer, files fs.FS, name string, depth int) error {
 		}
 	}
 	return nil
+}
+
+type chartMetadata struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
 }

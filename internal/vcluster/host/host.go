@@ -1,4 +1,4 @@
-package vcluster
+package host
 
 import (
 	"cmp"
@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
 )
 
 // Helm keeps ten revisions unless it is told otherwise.
@@ -50,7 +52,7 @@ func (s Site) Read(ctx context.Context, earlier *State) (*State, error) {
 	if state.Service, err = get[corev1.Service](ctx, s, "Service", s.Name); err != nil {
 		return nil, err
 	}
-	config, err := get[corev1.Secret](ctx, s, "Secret", ConfigSecretName(s.Name))
+	config, err := get[corev1.Secret](ctx, s, "Secret", helmrelease.ConfigSecretName(s.Name))
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +94,7 @@ func (s Site) list(ctx context.Context, kind string, labels map[string]string) (
 	return found.Items, errors.Wrapf(err, "cannot list %ss in the host's namespace %s", kind, s.Namespace)
 }
 
-func (s Site) history(ctx context.Context, earlier *State) ([]*Revision, error) {
+func (s Site) history(ctx context.Context, earlier *State) ([]*helmrelease.Revision, error) {
 	stored, err := s.list(ctx, "Secret", ReleaseLabels(s.Name))
 	if err != nil {
 		return nil, err
@@ -100,9 +102,9 @@ func (s Site) history(ctx context.Context, earlier *State) ([]*Revision, error) 
 	number := func(o metav1.PartialObjectMetadata) int { n, _ := strconv.Atoi(o.Labels["version"]); return n }
 	slices.SortFunc(stored, func(a, b metav1.PartialObjectMetadata) int { return cmp.Compare(number(b), number(a)) })
 
-	var history []*Revision
+	var history []*helmrelease.Revision
 	for i := range stored {
-		if i >= maxHistory && stored[i].Labels["status"] != string(StatusDeployed) {
+		if i >= maxHistory && stored[i].Labels["status"] != string(helmrelease.StatusDeployed) {
 			continue
 		}
 		revision, err := s.revision(ctx, &stored[i], earlier)
@@ -117,9 +119,9 @@ func (s Site) history(ctx context.Context, earlier *State) ([]*Revision, error) 
 }
 
 // revision returns nil for one that helm has pruned since it was listed.
-func (s Site) revision(ctx context.Context, listed metav1.Object, earlier *State) (*Revision, error) {
+func (s Site) revision(ctx context.Context, listed metav1.Object, earlier *State) (*helmrelease.Revision, error) {
 	if earlier != nil {
-		if i := slices.IndexFunc(earlier.History, func(r *Revision) bool { return r.storedIn(listed) }); i >= 0 {
+		if i := slices.IndexFunc(earlier.History, func(r *helmrelease.Revision) bool { return r.StoredIn(listed) }); i >= 0 {
 			return earlier.History[i], nil
 		}
 	}
@@ -127,7 +129,7 @@ func (s Site) revision(ctx context.Context, listed metav1.Object, earlier *State
 	if err != nil || secret == nil {
 		return nil, err
 	}
-	return DecodeRevision(secret)
+	return helmrelease.DecodeRevision(secret)
 }
 
 // workload prefers the one that is staying, while the chart swaps one kind for the other.
@@ -188,3 +190,6 @@ func (s Site) nodeAddress(ctx context.Context, pod *corev1.Pod) (string, error) 
 	}
 	return pod.Status.HostIP, nil
 }
+
+// KubeconfigSecretName names the Secret that a running control plane writes.
+func KubeconfigSecretName(name string) string { return "vc-" + name }

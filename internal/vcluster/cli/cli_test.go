@@ -1,4 +1,4 @@
-package vcluster
+package cli
 
 import (
 	"context"
@@ -43,13 +43,6 @@ func note(t *testing.T, dir, name string) string {
 		t.Fatal(err)
 	}
 	return strings.TrimSpace(string(data))
-}
-
-func wantError(t *testing.T, err error, part string) {
-	t.Helper()
-	if (err == nil) != (part == "") || (err != nil && !strings.Contains(err.Error(), part)) {
-		t.Fatalf("got error %v, want %q", err, part)
-	}
 }
 
 func dev() Target {
@@ -215,4 +208,11 @@ func TestSweepNeedsNoCall(t *testing.T) {
 		}
 	}
 	t.Error("The workspace is still there")
+}
+
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if (err == nil) != (part == "") || (err != nil && !strings.Contains(err.Error(), part)) {
+		t.Fatalf("got error %v, want %q", err, part)
+	}
 }

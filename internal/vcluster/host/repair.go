@@ -1,4 +1,4 @@
-package vcluster
+package host
 
 import (
 	"context"
@@ -10,15 +10,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
 )
 
 // Unlock records a revision whose helm was killed as failed; until then helm
 // refuses every upgrade. Deleting it would also do, but a first revision holds
 // the only owner mark and the only list of what was installed.
-func (s Site) Unlock(ctx context.Context, r *Revision) error {
+func (s Site) Unlock(ctx context.Context, r *helmrelease.Revision) error {
 	secret, err := s.secretOf(ctx, r)
 	if err == nil {
-		err = markFailed(secret)
+		err = helmrelease.MarkFailed(secret)
 	}
 	if err == nil {
 		err = s.Client.Update(ctx, secret)
@@ -28,17 +30,17 @@ func (s Site) Unlock(ctx context.Context, r *Revision) error {
 
 // RestoreConfig puts back a revision's configuration Secret, without which the
 // CLI cannot upgrade.
-func (s Site) RestoreConfig(ctx context.Context, r *Revision) error {
+func (s Site) RestoreConfig(ctx context.Context, r *helmrelease.Revision) error {
 	secret, err := s.secretOf(ctx, r)
 	if err != nil {
 		return errors.Wrapf(err, "cannot read Helm revision %d", r.Number)
 	}
-	config, err := renderedConfig(secret)
+	config, err := helmrelease.RenderedConfig(secret)
 	if err == nil {
 		config.Namespace = s.Namespace
 		err = client.IgnoreAlreadyExists(s.Client.Create(ctx, config))
 	}
-	return errors.Wrapf(err, "cannot restore Secret %s", ConfigSecretName(s.Name))
+	return errors.Wrapf(err, "cannot restore Secret %s", helmrelease.ConfigSecretName(s.Name))
 }
 
 // Scale sets the workload's replicas. The CLI resumes only what it paused.
@@ -61,12 +63,12 @@ func (s Site) objectOf(w *Workload) client.Object {
 	return &object
 }
 
-func (s Site) secretOf(ctx context.Context, r *Revision) (*corev1.Secret, error) {
+func (s Site) secretOf(ctx context.Context, r *helmrelease.Revision) (*corev1.Secret, error) {
 	var secret corev1.Secret
-	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: r.secret.name}, &secret); err != nil {
+	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: r.SecretName()}, &secret); err != nil {
 		return nil, err
 	}
-	if !r.storedIn(&secret) {
+	if !r.StoredIn(&secret) {
 		return nil, errors.New("it has changed since it was read")
 	}
 	return &secret, nil

@@ -1,4 +1,4 @@
-package vcluster
+package host
 
 import (
 	"context"
@@ -15,44 +15,6 @@ import (
 
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
-
-// The chart's digest goes into the release annotation. If it changed, every release of a local chart would be upgraded.
-func TestGoldenChartDigest(t *testing.T) {
-	root := t.TempDir()
-	for name, content := range map[string]string{
-		"Chart.yaml": "name: fork\nversion: 1.2.3\n", "values.yaml": "a: b\n", "templates/a.yaml": "kind: Secret\n", "..data/ignored": "x",
-	} {
-		file := filepath.Join(root, "team", "fork", name)
-		wantError(t, os.MkdirAll(filepath.Dir(file), 0o700), "")
-		wantError(t, os.WriteFile(file, []byte(content), 0o600), "")
-	}
-	chart, err := LoadChart(root, "team/fork")
-	wantError(t, err, "")
-	wantGolden(t, "chart-digest.v1.txt", chart.Digest)
-}
-
-func TestGoldenUnlockedRevision(t *testing.T) {
-	secret := releaseSecret([]byte(pendingRelease))
-	wantError(t, markFailed(secret), "")
-	written, err := unpack(secret.Data[releaseKey])
-	wantError(t, err, "")
-	revision, err := DecodeRevision(releaseSecret(wantGolden(t, "unlocked-revision.v1.json", string(written))))
-	wantError(t, err, "")
-	if revision.Number != 2 || revision.Status != StatusFailed {
-		t.Errorf("got %+v", revision)
-	}
-}
-
-// Helm takes over the restored Secret only if it has Helm's own label and annotations.
-func TestGoldenRestoredConfigSecret(t *testing.T) {
-	secret := releaseSecret([]byte(pendingRelease))
-	secret.Namespace = "team"
-	config, err := renderedConfig(secret)
-	wantError(t, err, "")
-	written, err := json.Marshal(config)
-	wantError(t, err, "")
-	wantGolden(t, "config-secret.v1.json", string(written))
-}
 
 var owner = ownership.Mark{ControlPlane: "default", Kind: "VCluster", Namespace: "team", Name: "dev"}
 

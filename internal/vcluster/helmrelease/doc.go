@@ -1,0 +1,2 @@
+// Package helmrelease reads the Secrets in which Helm stores a release.
+package helmrelease

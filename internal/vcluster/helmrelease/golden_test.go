@@ -1,0 +1,46 @@
+package helmrelease
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestGoldenUnlockedRevision(t *testing.T) {
+	secret := releaseSecret([]byte(pendingRelease))
+	wantError(t, MarkFailed(secret), "")
+	written, err := unpack(secret.Data[releaseKey])
+	wantError(t, err, "")
+	revision, err := DecodeRevision(releaseSecret(wantGolden(t, "unlocked-revision.v1.json", string(written))))
+	wantError(t, err, "")
+	if revision.Number != 2 || revision.Status != StatusFailed {
+		t.Errorf("got %+v", revision)
+	}
+}
+
+// Helm takes over the restored Secret only if it has Helm's own label and annotations.
+func TestGoldenRestoredConfigSecret(t *testing.T) {
+	secret := releaseSecret([]byte(pendingRelease))
+	secret.Namespace = "team"
+	config, err := RenderedConfig(secret)
+	wantError(t, err, "")
+	written, err := json.Marshal(config)
+	wantError(t, err, "")
+	wantGolden(t, "config-secret.v1.json", string(written))
+}
+
+// wantGolden compares got with a file that the first release wrote, and returns the file.
+func wantGolden(t *testing.T, name, got string) []byte {
+	t.Helper()
+	stored, err := os.ReadFile(filepath.Join("testdata", "golden", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(stored), got); diff != "" {
+		t.Errorf("%s (-stored +got):\n%s", name, diff)
+	}
+	return stored
+}
