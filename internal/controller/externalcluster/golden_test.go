@@ -1,0 +1,48 @@
+package externalcluster
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/remote"
+)
+
+func TestGoldenClusterRecord(t *testing.T) {
+	identity := remote.Identity{UID: "kube-system-uid", Address: "https://lab.example:6443"}
+	for name, want := range map[string]record{
+		"cluster.v1.json":          {Identity: identity},
+		"cluster-deleting.v1.json": {Identity: identity, NodesGoneAt: time.Date(2026, 3, 4, 5, 6, 7, 8, time.UTC), DeletedBy: "resource-uid"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			resource := &v1alpha1.ExternalCluster{}
+			resource.UID = "resource-uid"
+			resource.Annotations = map[string]string{"clusters.m.crossplane.io/cluster": expectGolden(t, name, want.String())}
+
+			got, err := (&external{resource: resource}).record()
+			if err != nil {
+				t.Fatal(err)
+			}
+			got.Version = 0
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("decoding the golden file (-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+// expectGolden compares got with a frozen file that the released code wrote, and returns that file.
+func expectGolden(t *testing.T, name, got string) string {
+	t.Helper()
+	want, err := os.ReadFile("testdata/golden/" + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(want), got); diff != "" {
+		t.Errorf("%s (-golden +got):\n%s", name, diff)
+	}
+	return string(want)
+}
