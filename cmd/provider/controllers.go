@@ -13,7 +13,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
-// controllers set up one kind each.
+// controllers lists the Setup function of every controller.
 var controllers = []func(context.Context, *reconciler.Environment) error{
 	config.Setup,
 	externalcluster.Setup,

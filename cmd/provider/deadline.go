@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// controlPlaneTimeout is just above the minute after which an API server gives up on a request itself.
+// controlPlaneTimeout is just above the API server's own request timeout of one minute.
 const controlPlaneTimeout = 65 * time.Second
 
-// A deadlineTransport ends every request but a watch. A proxy that swallows one would otherwise
-// hold its resource's worker for good, as client-go sets no deadline.
+// A deadlineTransport sets a deadline on every request except watches. client-go sets none, so a
+// proxy that never answers would otherwise block a reconcile worker forever.
 type deadlineTransport struct {
 	next  http.RoundTripper
 	limit time.Duration
@@ -27,20 +27,21 @@ func (t deadlineTransport) RoundTrip(request *http.Request) (*http.Response, err
 		cancel()
 		return nil, err
 	}
-	response.Body = timedBody{response.Body, cancel}
+	response.Body = cancelOnClose{response.Body, cancel}
 	return response, nil
 }
 
-// WrappedRoundTripper lets client-go reach the connections below.
+// WrappedRoundTripper lets client-go find the underlying transport, for example to close idle connections.
 func (t deadlineTransport) WrappedRoundTripper() http.RoundTripper { return t.next }
 
-type timedBody struct {
+// A cancelOnClose releases the request's context when the response body is closed. Until then the deadline also covers reading the body.
+type cancelOnClose struct {
 	io.ReadCloser
 
 	cancel context.CancelFunc
 }
 
-func (b timedBody) Close() error {
+func (b cancelOnClose) Close() error {
 	defer b.cancel()
 	return b.ReadCloser.Close()
 }

@@ -13,9 +13,10 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
-// shortestLease leaves room for a second attempt to renew, as those are 2 s apart.
-const shortestLease = 5 * time.Second
+// minLeaseDuration leaves time for a second attempt to renew the lease. Attempts are 2 s apart.
+const minLeaseDuration = 5 * time.Second
 
+// runCommand holds the flags of provider run, the default command.
 type runCommand struct {
 	Debug bool `short:"d" env:"DEBUG" help:"Log each step."`
 
@@ -51,8 +52,8 @@ func (c *runCommand) options() (reconciler.Options, error) {
 			return reconciler.Options{}, errors.Errorf("%s must be above zero", flag.name)
 		}
 	}
-	if c.LeaseDuration < shortestLease {
-		return reconciler.Options{}, errors.Errorf("--lease-duration must be at least %s", shortestLease)
+	if c.LeaseDuration < minLeaseDuration {
+		return reconciler.Options{}, errors.Errorf("--lease-duration must be at least %s", minLeaseDuration)
 	}
 	if problems := validation.IsValidLabelValue(c.ControlPlaneID); len(problems) > 0 || c.ControlPlaneID == "" {
 		return reconciler.Options{}, errors.New("--control-plane-id must be 1 to 63 letters, digits, '-', '_' or '.', and start and end with a letter or digit")
@@ -67,7 +68,8 @@ func (c *runCommand) options() (reconciler.Options, error) {
 	}, nil
 }
 
-// leaseName gives each shard a leader of its own.
+// leaseName returns the name of a shard's leader election lease. Equivalent selectors get the same name.
+// The name must not change between releases, or an old and a new replica would both lead during an upgrade.
 func leaseName(shard labels.Selector) string {
 	const name = "crossplane-leader-election-provider-clusters"
 	if shard.Empty() {

@@ -1,4 +1,8 @@
-// Command provider runs provider-clusters against a control plane.
+// Command provider runs the controllers of provider-clusters against a control plane. It can also
+// print the CRDs, and render a ManifestBundle from files.
+//
+// The same executable serves as the child process that renders templates. That mode starts
+// before main; see internal/bundle/render/child.go.
 package main
 
 import (

@@ -13,6 +13,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 )
 
+// renderCommand holds the arguments of provider render.
 type renderCommand struct {
 	Files []string `arg:"" name:"file" help:"Files with the bundle and the ConfigMaps and Secrets that it names; - is standard input."`
 
@@ -35,13 +36,14 @@ func (c *renderCommand) Run(command *kong.Context) error {
 		return err
 	}
 	for _, note := range out.Notes {
-		_, _ = fmt.Fprintln(command.Stderr, "provider: note:", note) // The objects matter more.
+		_, _ = fmt.Fprintln(command.Stderr, "provider: note:", note) // Print the objects even if a note cannot be written.
 	}
 	_, err = command.Stdout.Write(out.Objects)
 	return errors.Wrap(err, "cannot print the objects")
 }
 
-// readFile stops just past the size that a render refuses.
+// readFile reads a file, or standard input for "-". It stops one byte past render.MaxBytes,
+// which is enough for the render to reject the file as too large.
 func readFile(path string) (offline.File, error) {
 	name, file := "standard input", os.Stdin
 	if path != "-" {

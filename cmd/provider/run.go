@@ -60,7 +60,7 @@ func (c *runCommand) Run() error {
 }
 
 func (c *runCommand) newManager(options reconciler.Options) (ctrl.Manager, error) {
-	config, namespace, err := controlPlane()
+	config, namespace, err := controlPlaneConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -74,14 +74,14 @@ func (c *runCommand) newManager(options reconciler.Options) (ctrl.Manager, error
 	mgr, err := ctrl.NewManager(config, ctrl.Options{
 		Scheme: scheme,
 		Cache:  cache.Options{SyncPeriod: &c.Sync, ByObject: byObject, DefaultTransform: cache.TransformStripManagedFields()},
-		// A stray read must not start a cache of every Secret's content.
+		// Reading a Secret or ConfigMap through this client must not start an informer that caches the content of all of them.
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}, &corev1.ConfigMap{}}}},
 
 		LeaderElection: c.LeaderElection, LeaderElectionID: leaseName(options.Shard), LeaderElectionReleaseOnCancel: true,
 		LeaderElectionNamespace: cmp.Or(c.LeaderElectionNamespace, namespace),
 		LeaseDuration:           &c.LeaseDuration, RenewDeadline: new(c.LeaseDuration * 5 / 6),
 
-		EventBroadcaster: eventBroadcaster(), //nolint:staticcheck // Deprecated for managers that end before their process.
+		EventBroadcaster: eventBroadcaster(), //nolint:staticcheck // It is deprecated because it leaks if the manager stops before the process does, which ours never does.
 
 		Metrics:                metricsserver.Options{BindAddress: c.MetricsBindAddress},
 		HealthProbeBindAddress: c.HealthProbeBindAddress,
@@ -96,17 +96,18 @@ func (c *runCommand) newManager(options reconciler.Options) (ctrl.Manager, error
 	return mgr, errors.Wrap(mgr.AddReadyzCheck("caches", cachesSynced(mgr.GetCache())), "cannot add the readiness probe")
 }
 
-// eventBroadcaster limits each reason on its own, so that routine events cannot crowd out a rare one.
+// eventBroadcaster rate-limits events per resource and reason, so that routine events cannot crowd out a rare one.
 func eventBroadcaster() record.EventBroadcaster {
 	return record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
-		// Only recent events repeat, and the default of 4,096 would hold megabytes for resources that have long gone.
+		// The cache merges repeated events, and only recent ones repeat. The default of 4,096 entries would keep megabytes for deleted resources.
 		LRUCacheSize: 256,
 		SpamKeyFunc:  func(e *corev1.Event) string { return string(e.InvolvedObject.UID) + "/" + e.Reason },
 	}))
 }
 
-// controlPlane returns the access in KUBECONFIG or the home folder, else the pod's own, and its namespace.
-func controlPlane() (*rest.Config, string, error) {
+// controlPlaneConfig returns the control plane's client config and the provider's namespace. They
+// come from KUBECONFIG or ~/.kube/config, or else from the pod's service account.
+func controlPlaneConfig() (*rest.Config, string, error) {
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{})
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
@@ -115,7 +116,7 @@ func controlPlane() (*rest.Config, string, error) {
 	if err != nil {
 		return nil, "", errors.Wrap(err, "cannot load the control plane's kubeconfig")
 	}
-	// Passes are limited by --max-reconcile-rate, and requests by the API server's own fairness.
+	// Turn off client-side rate limiting: --max-reconcile-rate limits reconciles, and API Priority and Fairness limits requests.
 	config.UserAgent, config.QPS = version.UserAgent(), -1
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return deadlineTransport{next, controlPlaneTimeout} })
 	config.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
@@ -123,6 +124,7 @@ func controlPlane() (*rest.Config, string, error) {
 	return config, namespace, errors.Wrap(err, "cannot find the provider's namespace")
 }
 
+// cachesSynced returns a readiness check that passes once the informer caches have synced.
 func cachesSynced(c cache.Cache) healthz.Checker {
 	return func(request *http.Request) error {
 		ctx, cancel := context.WithTimeout(request.Context(), 500*time.Millisecond)

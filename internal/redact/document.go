@@ -15,14 +15,15 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/encoding/textenc"
 )
 
-// maxUnpacked is the size of the largest Secret. It keeps a compressed document
-// from costing more than a plain one.
-const maxUnpacked = 1 << 20
+// maxDecompressed is the size limit of a Kubernetes Secret. It keeps a compressed document
+// from costing more to index than an uncompressed one can.
+const maxDecompressed = 1 << 20
 
-// scalarsOf returns the scalar values of YAML or JSON, or else each line and what it assigns.
+// scalarsOf returns the scalar values of YAML or JSON data, which may be gzipped. For other text,
+// or text that does not parse, it returns each line and the value that the line assigns.
 func scalarsOf(data []byte) []string {
-	if unpacker, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		data, _ = io.ReadAll(io.LimitReader(unpacker, maxUnpacked)) // What precedes any damage is still secret.
+	if reader, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
+		data, _ = io.ReadAll(io.LimitReader(reader, maxDecompressed)) // On an error, redact what was read so far.
 	}
 	if text, err := textenc.Decode(data); err == nil {
 		data = text
@@ -34,14 +35,14 @@ func scalarsOf(data []byte) []string {
 		if errors.Is(err, io.EOF) {
 			return found
 		}
-		if err != nil || isProse(document.Content[0]) {
+		if err != nil || isPlainText(document.Content[0]) {
 			return appendLines(appendJSON(found, data), string(data))
 		}
 		found = appendScalars(found, document.Content[0])
 	}
 }
 
-// appendJSON covers JSON that the YAML parser refuses, such as an escaped emoji.
+// appendJSON appends the scalar values of JSON that the YAML parser rejects, such as JSON with an escaped emoji.
 func appendJSON(found []string, data []byte) []string {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
@@ -58,15 +59,15 @@ func appendJSON(found []string, data []byte) []string {
 	}
 }
 
-// isProse spots other text, such as an env file, that YAML folds into one scalar.
-func isProse(root *yaml.Node) bool {
+// isPlainText reports whether the document is text such as an env file, which YAML parses as one long scalar.
+func isPlainText(root *yaml.Node) bool {
 	return root.Kind == yaml.ScalarNode && root.Value != ""
 }
 
 func appendScalars(found []string, n *yaml.Node) []string {
 	if n.Kind == yaml.ScalarNode && n.Tag != "!!null" {
 		found = append(found, n.Value)
-		// A number such as 0x1F or 1e7 is printed in decimal.
+		// A number written as 0x1F or 1e7 appears in messages in decimal.
 		var number any
 		if (n.Tag == "!!int" || n.Tag == "!!float") && n.Decode(&number) == nil {
 			found = append(found, fmt.Sprint(number))
@@ -83,6 +84,7 @@ func appendScalars(found []string, n *yaml.Node) []string {
 	return found
 }
 
+// appendLines appends each line of text, and the value in a line such as "key=value", "key: value" or "- value".
 func appendLines(found []string, text string) []string {
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)

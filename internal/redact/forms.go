@@ -9,19 +9,18 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
 
 const (
-	// Shorter text turns up inside names and numbers by chance.
+	// Values shorter than this occur inside names and numbers by chance, so they match only as a whole token.
 	minWord = 4
-	// From these lengths on, text inside a longer word is no coincidence.
+	// Values of at least these lengths match even inside a longer word. A value of only letters needs minLetters.
 	minMixed, minLetters = 6, 8
-	// Byte listings are several times the size of the value.
-	maxListed = 256
+	// Longer values get no pattern for Go's printed form of a []byte, which is several times their size.
+	maxByteSliceForm = 256
 )
-
-// pointerEscape writes a map's key as the paths of a plan do.
-var pointerEscape = strings.NewReplacer("~", "~0", "/", "~1")
 
 // patternsOf returns every form in which value might be printed.
 func patternsOf(value string) []pattern {
@@ -29,82 +28,84 @@ func patternsOf(value string) []pattern {
 	if trimmed == "" {
 		return nil
 	}
-	patterns := append(spellings(trimmed), encodings(trimmed)...)
+	patterns := append(escapedForms(trimmed), encodedForms(trimmed)...)
 	if trimmed != value {
-		patterns = append(patterns, encodings(value)...)
+		patterns = append(patterns, encodedForms(value)...)
 	}
 	if decoded, err := base64.StdEncoding.DecodeString(trimmed); err == nil && len(decoded) >= minWord && isText(decoded) {
-		patterns = append(patterns, lineSpellings(string(decoded))...)
+		patterns = append(patterns, escapedLines(string(decoded))...)
 	}
 	if strings.ContainsAny(trimmed, "\r\n") {
-		patterns = append(patterns, lineSpellings(trimmed)...)
+		patterns = append(patterns, escapedLines(trimmed)...)
 	}
 	return patterns
 }
 
-func lineSpellings(text string) []pattern {
+// escapedLines returns the escaped forms of each line of text, since a message may quote only one line.
+func escapedLines(text string) []pattern {
 	var patterns []pattern
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		line = strings.TrimSpace(line)
-		// A line such as "}" or "---" is layout.
+		// Skip short lines of punctuation, such as "}" or "---".
 		if len(line) >= minWord || strings.ContainsFunc(line, isLetterOrDigit) {
-			patterns = append(patterns, spellings(line)...)
+			patterns = append(patterns, escapedForms(line)...)
 		}
 	}
 	return patterns
 }
 
-// spellings returns value as Go, JSON, YAML and URLs write it, and as it looks
-// once a message that quotes it is quoted in turn.
-func spellings(value string) []pattern {
-	scope := scopeOf(value)
-	patterns := []pattern{{value, scope}}
+// escapedForms returns value as it is, and as Go, JSON, YAML, URLs and JSON pointers escape it.
+// It also escapes the quoted forms twice, for a message that is itself quoted in another.
+func escapedForms(value string) []pattern {
+	mode := modeFor(value)
+	patterns := []pattern{{value, mode}}
 	add := func(form string) {
 		if form != value {
-			patterns = append(patterns, pattern{form, scope})
+			patterns = append(patterns, pattern{form, mode})
 		}
 	}
 	asJSON, _ := json.Marshal(value) //nolint:errchkjson // A string always marshals.
 	for _, quoted := range []string{strconv.Quote(value), strconv.QuoteToASCII(value), string(asJSON)} {
-		if escaped := unwrap(quoted); escaped != value {
+		if escaped := trimDelimiters(quoted); escaped != value {
 			add(escaped)
-			add(unwrap(strconv.Quote(escaped)))
+			add(trimDelimiters(strconv.Quote(escaped)))
 		}
 	}
 	add(strings.ReplaceAll(value, "'", "''"))
 	add(url.QueryEscape(value))
 	add(url.PathEscape(value))
-	add(pointerEscape.Replace(value))
-	if scope == anywhere {
+	add(strings.TrimPrefix(jsontree.Path{value}.Pointer(), "/")) // A plan's paths escape map keys this way.
+	if mode == anywhere {
 		add(strings.ToLower(value))
 		add(strings.ToUpper(value))
 	}
 	return patterns
 }
 
-// encodings returns value in base64, alone and as part of something longer,
-// and as Go lists a slice of bytes.
-func encodings(value string) []pattern {
+// encodedForms returns value in base64, both alone and at each alignment within longer
+// data, and as Go prints a []byte.
+func encodedForms(value string) []pattern {
 	patterns := []pattern{{base64.StdEncoding.EncodeToString([]byte(value)), asWord}}
 	if len(value) < minWord {
 		return patterns
 	}
 	for offset := range 3 {
 		shifted := append(make([]byte, offset, offset+len(value)), value...)
-		// Only these characters take all six bits from the value.
+		// Only the characters in this range depend on the value alone. Those at its edges also encode neighbouring bytes.
 		first, end := (offset*8+5)/6, len(shifted)*8/6
 		for _, alphabet := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 			patterns = append(patterns, pattern{alphabet.EncodeToString(shifted)[first:end], inBase64})
 		}
 	}
-	if len(value) <= maxListed {
+	if len(value) <= maxByteSliceForm {
 		goSyntax := strings.TrimPrefix(fmt.Sprintf("%#v", []byte(value)), "[]byte")
-		patterns = append(patterns, pattern{unwrap(goSyntax), anywhere}, pattern{unwrap(fmt.Sprintf("%d", []byte(value))), asWord})
+		patterns = append(patterns, pattern{trimDelimiters(goSyntax), anywhere}, pattern{trimDelimiters(fmt.Sprintf("%d", []byte(value))), asWord})
 	}
 	return patterns
 }
 
-func scopeOf(value string) scope {
+// modeFor returns how value is matched. The shorter it is, the more it must stand alone.
+func modeFor(value string) matchMode {
 	onlyLetters := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
 	switch {
 	case len(value) < minWord:
@@ -116,7 +117,7 @@ func scopeOf(value string) scope {
 	}
 }
 
-func unwrap(quoted string) string { return quoted[1 : len(quoted)-1] }
+func trimDelimiters(quoted string) string { return quoted[1 : len(quoted)-1] }
 
 func isLetterOrDigit(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 

@@ -2,54 +2,57 @@ package redact
 
 import "strings"
 
-// A scope says where in a message a pattern counts.
-type scope uint8
+// A matchMode says which surrounding text lets a pattern match. Modes can be combined as bits.
+type matchMode uint8
 
 const (
-	anywhere scope = 1 << iota
-	asWord         // not next to a letter or digit
-	asToken        // as a word, and not part of a name, path, version or address
-	inBase64       // anywhere, and the base64 around it goes too
+	anywhere matchMode = 1 << iota
+	asWord             // not next to a letter or digit
+	asToken            // as a word, and not part of a name, path, version or address
+	inBase64           // anywhere, and the base64 characters around it are redacted too
 )
 
+// A pattern is one form in which a value may appear in a message.
 type pattern struct {
-	text  string
-	scope scope
+	text string
+	mode matchMode
 }
 
+// A span is a range of bytes in a message. end is exclusive.
 type span struct{ start, end int }
 
-// admits reports whether any of the scopes in s lets text count between before and after.
-func (s scope) admits(before, after string) bool {
-	if s&(anywhere|inBase64) != 0 {
+// matchesBetween reports whether any of the modes in m lets a pattern match between the texts before and after.
+func (m matchMode) matchesBetween(before, after string) bool {
+	if m&(anywhere|inBase64) != 0 {
 		return true
 	}
 	b1, b2 := byteAt(before, len(before)-1), byteAt(before, len(before)-2)
 	if b2 == '\\' && strings.IndexByte("nrt", b1) >= 0 {
-		b1 = ' ' // The n of an escaped newline is no letter.
+		b1 = ' ' // The letter in an escape such as \n is not part of a word.
 	}
-	return !s.continues(b1, b2) && !s.continues(byteAt(after, 0), byteAt(after, 1))
+	return !m.continues(b1, b2) && !m.continues(byteAt(after, 0), byteAt(after, 1))
 }
 
-// continues reports whether a token goes on into next, which then follows.
-func (s scope) continues(next, then byte) bool {
-	return isAlphanumeric(next) || (s == asToken && strings.IndexByte("-_./", next) >= 0 && isAlphanumeric(then))
+// continues reports whether the word or token extends beyond the match. next is the byte beside the match, and then is the one beyond it.
+func (m matchMode) continues(next, then byte) bool {
+	return isAlphanumeric(next) || (m == asToken && strings.IndexByte("-_./", next) >= 0 && isAlphanumeric(then))
 }
 
-// widen takes in the neighbouring characters, which share bits with the value.
-func widen(message string, at span) span {
-	for isBase64(byteAt(message, at.start-1)) {
-		at.start--
+// expandOverBase64 extends a match over the base64 text around it, whose nearest characters encode some bits of the value.
+func expandOverBase64(message string, match span) span {
+	for isBase64(byteAt(message, match.start-1)) {
+		match.start--
 	}
-	for isBase64(byteAt(message, at.end)) {
-		at.end++
+	for isBase64(byteAt(message, match.end)) {
+		match.end++
 	}
-	for byteAt(message, at.end) == '=' {
-		at.end++
+	for byteAt(message, match.end) == '=' {
+		match.end++
 	}
-	return at
+	return match
 }
 
+// byteAt returns s[i], or a space if i is out of range.
 func byteAt(s string, i int) byte {
 	if i < 0 || i >= len(s) {
 		return ' '

@@ -35,6 +35,7 @@ func TestText(t *testing.T) {
 		"JSON":         {secrets: []string{awkward}, message: string(asJSON), want: `"[redacted]"`},
 		"YAML":         {secrets: []string{"it's mine"}, message: "'it''s mine'", want: "'[redacted]'"},
 		"URL":          {secrets: []string{awkward}, message: "?q=" + url.QueryEscape(awkward), want: "?q=[redacted]"},
+		"JSONPointer":  {secrets: []string{"a/b~c-7"}, message: "/data/a~1b~0c-7", want: "/data/[redacted]"},
 		"Bytes":        {secrets: []string{"canary-7"}, message: fmt.Sprintf("%#v", []byte("canary-7")), want: "[]byte{[redacted]}"},
 		"ShortBase64":  {secrets: []string{"1"}, message: "got MQ==", want: "got [redacted]"},
 		"Decoded":      {secrets: []string{b64("canary-7")}, message: "got canary-7", want: "got [redacted]"},
@@ -59,7 +60,7 @@ func TestText(t *testing.T) {
 	}
 }
 
-func TestBase64IsHiddenAtAnyAlignment(t *testing.T) {
+func TestBase64IsRedactedAtAnyAlignment(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	text := func(length int) string {
 		out := make([]byte, length)
@@ -150,7 +151,7 @@ func TestManyValuesTakeLittleMemory(t *testing.T) {
 	runtime.KeepAlive(&s)
 }
 
-func TestASearchThatTakesTooLongHidesTheRest(t *testing.T) {
+func TestSearchOverBudgetRedactsTheRest(t *testing.T) {
 	var s Set
 	s.Add("canary-7")
 	for length := 1000; length < 1200; length++ {
@@ -162,7 +163,7 @@ func TestASearchThatTakesTooLongHidesTheRest(t *testing.T) {
 	}
 }
 
-func TestNumbersAreHiddenAsTheyArePrinted(t *testing.T) {
+func TestNumbersAreRedactedInDecimal(t *testing.T) {
 	var s Set
 	s.AddDocument([]byte("{a: 0xF1206, b: 2.16e7}"))
 	if got, want := s.Text("987654, 21600000, 2.16e+07"), "[redacted], [redacted], [redacted]"; got != want {
@@ -177,7 +178,7 @@ func FuzzText(f *testing.F) {
 		secret := "S3cret" + strings.TrimSpace(value)
 		var s Set
 		s.Add(secret)
-		for _, form := range []string{secret, unwrap(strconv.Quote(secret)), b64(secret)} {
+		for _, form := range []string{secret, trimDelimiters(strconv.Quote(secret)), b64(secret)} {
 			if got := s.Text(before + form + after); strings.Contains(got, form) {
 				t.Errorf("%q is still in %q", form, got)
 			}

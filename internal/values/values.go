@@ -1,6 +1,6 @@
-// Package values layers YAML and JSON values by one rule: maps merge, null
-// removes a key, and anything else replaces. Integers stay exact, equal input
-// gives equal output, and no error quotes a layer that is secret.
+// Package values merges layers of YAML or JSON values, and writes values as YAML. Maps
+// merge, null removes a key, and anything else replaces the earlier value. Integers stay
+// exact, equal input gives equal output, and no error quotes a secret layer.
 package values
 
 import (
@@ -12,14 +12,15 @@ import (
 
 // A Layer is one file of values.
 type Layer struct {
-	// Name is what errors call the layer.
+	// Name identifies the layer in errors.
 	Name string
 	// Data is YAML or JSON. Several documents count as layers of their own.
-	Data   []byte
+	Data []byte
+	// Secret means that Data comes from a Secret, so errors must not quote it.
 	Secret bool
 }
 
-// A ListMode says what a list does to the list that an earlier layer set.
+// A ListMode says whether a list replaces the list from an earlier layer, or is appended to it.
 type ListMode string
 
 // The list modes. The zero value means Replace.
@@ -28,10 +29,9 @@ const (
 	Append  ListMode = "Append"
 )
 
-// Merge returns the layers laid over one another, the last on top. The result
-// is never nil. It is made of map[string]any, []any, string, bool, int64,
-// float64 and, for integers beyond 64 bits, json.Number; null survives only
-// inside lists.
+// Merge merges the layers in order, so later layers win. The result is never nil.
+// It is made of map[string]any, []any, string, bool, int64, float64 and, for
+// integers beyond 64 bits, json.Number. It contains nil only inside lists.
 func Merge(layers []Layer, lists ListMode) (map[string]any, error) {
 	merged := map[string]any{}
 	for _, layer := range layers {
@@ -48,8 +48,8 @@ func (l Layer) mergeInto(merged map[string]any, lists ListMode) error {
 		return err
 	}
 	documents, err := document.Parse(text)
-	if fault := (*document.Error)(nil); l.Secret && errors.As(err, &fault) {
-		fault.Quote = ""
+	if docErr := (*document.Error)(nil); l.Secret && errors.As(err, &docErr) {
+		docErr.Quote = ""
 	}
 	if err != nil {
 		return err
@@ -64,6 +64,7 @@ func (l Layer) mergeInto(merged map[string]any, lists ListMode) error {
 	return nil
 }
 
+// overlay merges top into base, in place.
 func overlay(base, top map[string]any, lists ListMode) {
 	for key, value := range top {
 		switch value := value.(type) {

@@ -53,7 +53,7 @@ func TestMerge(t *testing.T) {
 	}
 }
 
-func TestErrorsOfASecretLayerGiveOnlyThePlace(t *testing.T) {
+func TestErrorsOfASecretLayerNameOnlyLayerAndLine(t *testing.T) {
 	for _, text := range []string{
 		"a: 1\nb: *canary", "a: 1\nb: !canary", "canary: 1\ncanary: 2", "a: 1\nb: !!int canary", "\ncanary", "\n- canary", "a: 1\nb: canary: x", "a: 1\nb: canary\xe9",
 	} {
@@ -83,16 +83,16 @@ func TestMergeProperties(t *testing.T) {
 	}
 }
 
-// checkOverlay checks that top wins wherever it speaks, and base elsewhere.
+// checkOverlay checks that merged has top's value for each key that top sets, and base's for the others.
 func checkOverlay(t *testing.T, base, top, merged map[string]any) {
 	t.Helper()
 	for _, key := range keys {
-		want, spoken := top[key]
-		if !spoken {
+		want, inTop := top[key]
+		if !inTop {
 			want = base[key]
 		}
 		got, present := merged[key]
-		if inner, ok := want.(map[string]any); ok && spoken && present {
+		if inner, ok := want.(map[string]any); ok && inTop && present {
 			below, _ := base[key].(map[string]any)
 			result, _ := got.(map[string]any)
 			checkOverlay(t, below, inner, result)

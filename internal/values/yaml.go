@@ -15,12 +15,12 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/encoding/document"
 )
 
-// Other YAML 1.1 parsers read these as a number in base 60, a merge or a default.
-var specialElsewhere = regexp.MustCompile(`^([-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\.[0-9_]*)?|<<|=)$`)
+// specialInOtherParsers matches strings that other YAML 1.1 parsers read as a base 60 number, a merge key or a default value key.
+var specialInOtherParsers = regexp.MustCompile(`^([-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\.[0-9_]*)?|<<|=)$`)
 
-// ToYAML writes whatever encoding/json can, laid out as Helm and kubectl do,
-// with sorted keys and integers digit for digit. Text that YAML 1.1 or 1.2 would
-// read as something else is quoted.
+// ToYAML encodes any value that encoding/json can, in the layout of Helm and kubectl,
+// with sorted keys and exact integers. It quotes strings that YAML 1.1 or 1.2 would
+// read as another type.
 func ToYAML(v any) ([]byte, error) {
 	asJSON, err := json.Marshal(v)
 	if err != nil {
@@ -37,7 +37,7 @@ func ToYAML(v any) ([]byte, error) {
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
-	if err := encoder.Encode(node(plain)); err != nil {
+	if err := encoder.Encode(toNode(plain)); err != nil {
 		return nil, errors.Wrap(err, "cannot write YAML")
 	}
 	if err := encoder.Close(); err != nil {
@@ -46,22 +46,22 @@ func ToYAML(v any) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-func node(v any) *yaml.Node {
+func toNode(v any) *yaml.Node {
 	switch v := v.(type) {
 	case map[string]any:
 		n := &yaml.Node{Kind: yaml.MappingNode}
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			n.Content = append(n.Content, textNode(key), node(v[key]))
+			n.Content = append(n.Content, stringNode(key), toNode(v[key]))
 		}
 		return n
 	case []any:
 		n := &yaml.Node{Kind: yaml.SequenceNode}
 		for _, item := range v {
-			n.Content = append(n.Content, node(item))
+			n.Content = append(n.Content, toNode(item))
 		}
 		return n
 	case string:
-		return textNode(v)
+		return stringNode(v)
 	case nil:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"}
 	default:
@@ -69,17 +69,17 @@ func node(v any) *yaml.Node {
 	}
 }
 
-func textNode(text string) *yaml.Node {
+func stringNode(text string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
-	if _, isText := document.Plain(text).(string); !isText || specialElsewhere.MatchString(text) || isFragile(text) {
+	if _, isString := document.PlainScalar(text).(string); !isString || specialInOtherParsers.MatchString(text) || unsafeAsBlock(text) {
 		n.Style = yaml.DoubleQuotedStyle
 	}
 	return n
 }
 
-// isFragile reports whether text, written as a block, would change once a
+// unsafeAsBlock reports whether text, written as a block scalar, would change when a
 // template indents it or puts blank lines after it.
-func isFragile(text string) bool {
+func unsafeAsBlock(text string) bool {
 	if strings.ContainsAny(text, "\u0085\u2028\u2029") {
 		return true
 	}

@@ -1,4 +1,4 @@
-// Package version names this build, the same way in --version and in every request.
+// Package version reports this build's version, so that --version and the User-Agent of requests agree.
 package version
 
 import "runtime/debug"

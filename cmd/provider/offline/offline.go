@@ -1,9 +1,10 @@
+// Package offline implements provider render: it renders ManifestBundles from files as the
+// controller would from a control plane. It returns every object or none, and redacts
+// secret values unless Options.ShowSecrets is set.
 package offline
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/pkg/errors"
@@ -11,6 +12,7 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundle"
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 	"github.com/providerclusters/provider-clusters/internal/redact"
 )
 
@@ -25,15 +27,16 @@ type Options struct {
 // Output is what to print.
 type Output struct {
 	Objects []byte
-	// Notes are for the person, apart from the objects.
+	// Notes are remarks for the user, to print separately from the objects.
 	Notes []string
 }
 
-type rendered struct {
+// A renderedBundle is one bundle's render, ready to print.
+type renderedBundle struct {
 	render.Result
 
 	name, namespace string
-	fields          []map[string]any // of each object
+	fields          []map[string]any // each of Objects, decoded and, unless secrets are shown, redacted
 	notes           []string
 }
 
@@ -49,9 +52,9 @@ func Render(ctx context.Context, files []File, o Options) (Output, error) {
 		return Output{}, err
 	}
 	var out Output
-	results := make([]rendered, len(bundles))
+	results := make([]renderedBundle, len(bundles))
 	for i, bundle := range bundles {
-		name := bundleKind + " " + pathOf(bundle.Namespace, bundle.Name)
+		name := bundleKind + " " + namespacedName(bundle.Namespace, bundle.Name)
 		if results[i], err = o.render(ctx, renderer, objects, bundle); err != nil {
 			return Output{}, errors.Wrap(err, name)
 		}
@@ -63,15 +66,15 @@ func Render(ctx context.Context, files []File, o Options) (Output, error) {
 	return out, err
 }
 
-func (o Options) render(ctx context.Context, renderer *render.Renderer, objects catalog, bundle *v1alpha1.ManifestBundle) (rendered, error) {
-	hidden := new(redact.Set)
-	in, err := manifestbundle.ReadInputs(ctx, reader{objects, bundle.Namespace, hidden}, bundle.Spec.ForProvider)
+func (o Options) render(ctx context.Context, renderer *render.Renderer, objects catalog, bundle *v1alpha1.ManifestBundle) (renderedBundle, error) {
+	secrets := new(redact.Set)
+	in, err := manifestbundle.ReadInputs(ctx, reader{objects, bundle.Namespace, secrets}, bundle.Spec.ForProvider)
 	if err != nil {
-		return rendered{}, err
+		return renderedBundle{}, err
 	}
-	r := rendered{name: pathOf(bundle.Namespace, bundle.Name), namespace: in.Namespace}
+	r := renderedBundle{name: namespacedName(bundle.Namespace, bundle.Name), namespace: in.Namespace}
 	if r.Result, err = renderer.Render(ctx, in.Input); err != nil {
-		return rendered{}, err
+		return renderedBundle{}, err
 	}
 	for _, source := range in.Absent {
 		r.notes = append(r.notes, fmt.Sprintf("the optional %s is not in the files, and is left out", source))
@@ -79,28 +82,20 @@ func (o Options) render(ctx context.Context, renderer *render.Renderer, objects 
 	if o.Format == Names {
 		return r, nil
 	}
-	hidden.Add(r.Secrets...)
-	m := masker{hidden: hidden}
+	secrets.Add(r.Secrets...)
+	redaction := redactor{secrets: secrets}
 	for _, object := range r.Objects {
-		fields, err := fieldsOf(object)
+		fields, err := jsontree.Decode(object.JSON)
 		if err != nil {
-			return rendered{}, err
+			return renderedBundle{}, errors.Wrapf(err, "cannot decode %s", describe(object))
 		}
 		if !o.ShowSecrets {
-			m.object(object, fields)
+			redaction.object(object, fields)
 		}
 		r.fields = append(r.fields, fields)
 	}
-	if m.masked {
+	if redaction.changed {
 		r.notes = append(r.notes, "secret values are "+redact.Mask+", so do not apply this output; --show-secrets prints them")
 	}
 	return r, nil
-}
-
-func fieldsOf(o render.Object) (map[string]any, error) {
-	var fields map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(o.JSON))
-	decoder.UseNumber()
-	err := decoder.Decode(&fields)
-	return fields, errors.Wrapf(err, "cannot decode %s", describe(o))
 }

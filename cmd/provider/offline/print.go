@@ -12,17 +12,17 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
-// A Format is a way to print objects.
+// A Format is an output format.
 type Format string
 
-// The formats.
+// The values of --output.
 const (
 	YAML  Format = "yaml"
 	JSON  Format = "json"
 	Names Format = "name"
 )
 
-func (f Format) print(bundles []rendered) ([]byte, error) {
+func (f Format) print(bundles []renderedBundle) ([]byte, error) {
 	switch f {
 	case JSON:
 		return printJSON(bundles)
@@ -34,7 +34,7 @@ func (f Format) print(bundles []rendered) ([]byte, error) {
 	return nil, errors.Errorf("cannot print as %q: choose yaml, json or name", f)
 }
 
-func printYAML(bundles []rendered) ([]byte, error) {
+func printYAML(bundles []renderedBundle) ([]byte, error) {
 	var out bytes.Buffer
 	for i, b := range bundles {
 		if i > 0 {
@@ -63,10 +63,10 @@ func printYAML(bundles []rendered) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-// oneLine keeps a name inside its comment.
+// oneLine collapses white space, so that a name with a line break cannot end the YAML comment that it is in.
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-func printJSON(bundles []rendered) ([]byte, error) {
+func printJSON(bundles []renderedBundle) ([]byte, error) {
 	items := []map[string]any{}
 	for _, b := range bundles {
 		items = append(items, b.fields...)
@@ -79,11 +79,11 @@ func printJSON(bundles []rendered) ([]byte, error) {
 	return out.Bytes(), errors.Wrap(err, "cannot write JSON")
 }
 
-func printNames(bundles []rendered) []byte {
+func printNames(bundles []renderedBundle) []byte {
 	var out bytes.Buffer
 	for _, b := range bundles {
 		for _, o := range b.Objects {
-			fmt.Fprintf(&out, "%s %s %s\n", o.APIVersion, o.Kind, pathOf(o.Namespace, o.Name))
+			fmt.Fprintf(&out, "%s %s %s\n", o.APIVersion, o.Kind, namespacedName(o.Namespace, o.Name))
 		}
 	}
 	return out.Bytes()

@@ -14,52 +14,55 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/encoding/document"
 )
 
-// A place is where in its document an object stands.
-type place struct {
+// A position is the path to a value within a document. It gives errors their line number.
+type position struct {
 	document document.Document
 	path     []any
 }
 
-func (p place) in(steps ...any) place {
-	return place{p.document, slices.Concat(p.path, steps)}
+func (p position) child(steps ...any) position {
+	return position{p.document, slices.Concat(p.path, steps)}
 }
 
-func (p place) line() int { return p.document.Line(p.path...) }
+func (p position) line() int { return p.document.Line(p.path...) }
 
-func (p place) fail(format string, args ...any) *document.Error {
+func (p position) errorf(format string, args ...any) *document.Error {
 	return &document.Error{Line: p.line(), Reason: fmt.Sprintf(format, args...)}
 }
 
-// An identity leaves out the version: every version serves the same object.
-type identity struct{ group, kind, namespace, name string }
+// An objectKey identifies an object, to detect duplicates. It has no API version, because
+// all versions of a kind serve the same object.
+type objectKey struct{ group, kind, namespace, name string }
 
-// collect adds the object, or the objects of the list, that value is.
-func (o *output) collect(at place, value any, list map[string]any) error {
+// collect adds value to the job's objects, or its items if it is an array or a List.
+// list is the List that contains value, or nil.
+func (o *output) collect(pos position, value any, list map[string]any) error {
 	switch value := value.(type) {
 	case nil:
 		return nil
 	case []any:
-		return o.collectEach(at, value, nil)
+		return o.collectEach(pos, value, nil)
 	case map[string]any:
 		inheritType(value, list)
 		if isList(value) {
-			return o.collectList(at, value)
+			return o.collectList(pos, value)
 		}
-		return o.add(at, value)
+		return o.add(pos, value)
 	}
-	return at.fail("the document is not an object: it needs apiVersion, kind and metadata.name")
+	return pos.errorf("the document is not an object: it needs apiVersion, kind and metadata.name")
 }
 
-func (o *output) collectEach(at place, items []any, list map[string]any) error {
+func (o *output) collectEach(pos position, items []any, list map[string]any) error {
 	for i, item := range items {
-		if err := o.collect(at.in(i), item, list); err != nil {
+		if err := o.collect(pos.child(i), item, list); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// isList tells a ConfigMapList from a custom kind such as AllowList by its name.
+// isList reports whether fields is a List or a typed list such as ConfigMapList. A custom kind that
+// only ends in List, such as AllowList, differs from those in having a metadata.name.
 func isList(fields map[string]any) bool {
 	kind, _ := fields["kind"].(string)
 	metadata, _ := fields["metadata"].(map[string]any)
@@ -67,22 +70,22 @@ func isList(fields map[string]any) bool {
 	return kind == "List" || (strings.HasSuffix(kind, "List") && hasItems && metadata["name"] == nil)
 }
 
-func (o *output) collectList(at place, list map[string]any) error {
+func (o *output) collectList(pos position, list map[string]any) error {
 	for _, key := range slices.Sorted(maps.Keys(list)) {
 		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "items"}, key) {
-			fault := at.in(key).fail("a List holds its objects in items and has no such field")
-			fault.Quote = key
-			return fault
+			docErr := pos.child(key).errorf("a List holds its objects in items and has no such field")
+			docErr.Quote = key
+			return docErr
 		}
 	}
 	items, ok := list["items"].([]any)
 	if !ok && list["items"] != nil {
-		return at.in("items").fail("items must be a list")
+		return pos.child("items").errorf("items must be a list")
 	}
-	return o.collectEach(at.in("items"), items, list)
+	return o.collectEach(pos.child("items"), items, list)
 }
 
-// inheritType allows for API servers, which leave the type off a list's items.
+// inheritType gives an item without a type that of its typed list. API servers omit it from items.
 func inheritType(item, list map[string]any) {
 	kind, _ := list["kind"].(string)
 	if kind = strings.TrimSuffix(kind, "List"); kind != "" && item["kind"] == nil && item["apiVersion"] == nil {
@@ -90,26 +93,27 @@ func inheritType(item, list map[string]any) {
 	}
 }
 
-func (o *output) add(at place, fields map[string]any) error {
+// add validates and normalizes one object, checks the limits, and appends it to the job's objects.
+func (o *output) add(pos position, fields map[string]any) error {
 	j := o.job
-	object := Object{Source: o.source.Name, Line: o.sourceLine(at.line()), Keep: o.source.Keep, Wave: o.source.Wave}
-	if fault := (manifest{at, fields}).read(&object); fault != nil {
-		return fault
+	object := Object{Source: o.source.Name, Line: o.sourceLine(pos.line()), Keep: o.source.Keep, Wave: o.source.Wave}
+	if docErr := (manifest{pos, fields}).normalize(&object); docErr != nil {
+		return docErr
 	}
 	if len(j.objects) == MaxObjects {
-		return at.fail("the render has more than the limit of %d objects; split the bundle", MaxObjects)
+		return pos.errorf("the render has more than the limit of %d objects; split the bundle", MaxObjects)
 	}
-	id := identity{groupOf(object.APIVersion), object.Kind, cmp.Or(object.Namespace, j.namespace), object.Name}
+	id := objectKey{groupOf(object.APIVersion), object.Kind, cmp.Or(object.Namespace, j.namespace), object.Name}
 	if i, seen := j.seen[id]; seen {
 		first := j.objects[i]
-		return at.fail("duplicate object: %s %s is defined twice, first in %s at line %d",
+		return pos.errorf("duplicate object: %s %s is defined twice, first in %s at line %d",
 			id.kind, strings.TrimPrefix(object.Namespace+"/"+id.name, "/"), first.Source, first.Line)
 	}
 	if o.source.Secret {
-		j.deriveSecrets(fields)
+		j.recordSecrets(fields)
 	}
 	var err error
-	if object.JSON, err = canonical(fields); err != nil {
+	if object.JSON, err = canonicalJSON(fields); err != nil {
 		return err
 	}
 	if j.progress.bytes.Add(int64(len(object.JSON))) > MaxBytes {
@@ -121,17 +125,18 @@ func (o *output) add(at place, fields map[string]any) error {
 	return nil
 }
 
-// deriveSecrets takes all but an object's identity, which is public.
-func (j *job) deriveSecrets(fields map[string]any) {
+// recordSecrets records every value of an object from a secret source as secret, except
+// for its apiVersion, kind, namespace and name, which are public.
+func (j *job) recordSecrets(fields map[string]any) {
 	metadata, _ := fields["metadata"].(map[string]any)
 	for key, value := range metadata {
 		if key != "name" && key != "namespace" {
-			j.secrets.Derive(value)
+			j.secrets.AddDerived(value)
 		}
 	}
 	for key, value := range fields {
 		if key != "apiVersion" && key != "kind" && key != "metadata" {
-			j.secrets.Derive(value)
+			j.secrets.AddDerived(value)
 		}
 	}
 }
@@ -140,7 +145,9 @@ func groupOf(apiVersion string) string {
 	return apiVersion[:max(0, strings.IndexByte(apiVersion, '/'))]
 }
 
-func canonical(fields map[string]any) ([]byte, error) {
+// canonicalJSON encodes fields with sorted keys. Inventories store digests of these bytes, so
+// they must not change between releases.
+func canonicalJSON(fields map[string]any) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

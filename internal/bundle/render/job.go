@@ -17,32 +17,33 @@ import (
 
 var errTooLarge = errors.Errorf("the render is larger than the limit of %d MiB; split the bundle", MaxBytes>>20)
 
-// progress is what the watchdog and the parent learn while a job runs.
+// progress lets the watchdog and the parent follow a running job.
 type progress struct {
-	trail          io.Writer
+	stderr         io.Writer
 	objects, bytes atomic.Int64
 }
 
-// enter names a source beforehand, as a child that runs out of memory has no last words.
-func (p *progress) enter(source string) {
-	_, _ = io.WriteString(p.trail, trailMark+source+trailMark) // A refusal stands without it.
+// reportSource tells the parent which source the child is about to work on. A child that is
+// killed or runs out of memory cannot say afterwards which source caused it.
+func (p *progress) reportSource(source string) {
+	_, _ = io.WriteString(p.stderr, sourceDelimiter+source+sourceDelimiter) // It only improves an error message.
 }
 
 // A job is one render, inside the child.
 type job struct {
-	progress  *progress
-	namespace string
-	secrets   gotemplate.Secrets
-	sensitive bool // whether any input is secret
+	progress       *progress
+	namespace      string
+	secrets        gotemplate.Secrets
+	hasSecretInput bool
 
-	unpacked, printed int
-	objects           []Object
-	seen              map[identity]int // index into objects
+	decompressedBytes, printedBytes int // bytes so far, each limited to MaxBytes
+	objects                         []Object
+	seen                            map[objectKey]int // index into objects
 }
 
-// run renders in the calling process, with no bound on time or memory.
-func run(in Input, p *progress) (Result, error) {
-	j := &job{progress: p, namespace: cmp.Or(in.Namespace, "default"), seen: map[identity]int{}}
+// runJob renders in the calling process, with no limit on time or memory.
+func runJob(in Input, p *progress) (Result, error) {
+	j := &job{progress: p, namespace: cmp.Or(in.Namespace, "default"), seen: map[objectKey]int{}}
 	err := j.render(in)
 	if err := cmp.Or(errors.Wrap(j.secrets.Err(), "cannot render"), err); err != nil {
 		return Result{}, err
@@ -51,36 +52,38 @@ func run(in Input, p *progress) (Result, error) {
 }
 
 func (j *job) render(in Input) error {
-	data, err := j.values(in)
+	data, err := j.mergeValues(in)
 	if err != nil {
 		return err
 	}
-	// All are parsed first, so that a define block can follow its use.
+	// Parse every source before executing any, so that a template can use a define block from a later one.
 	set := gotemplate.NewSet(&j.secrets)
 	templates := make([]*gotemplate.Template, len(in.Sources))
 	for i, source := range in.Sources {
-		j.sensitive = j.sensitive || source.Secret
+		j.hasSecretInput = j.hasSecretInput || source.Secret
 		if templates[i], err = j.parse(set, source); err != nil {
-			return inSource(source, err)
+			return sourceError(source, err)
 		}
 	}
 	for i, source := range in.Sources {
-		if err := j.print(source, templates[i], data); err != nil {
-			return inSource(source, err)
+		if err := j.renderSource(source, templates[i], data); err != nil {
+			return sourceError(source, err)
 		}
 	}
 	return nil
 }
 
-func inSource(source Source, err error) error {
-	if fault := (*gotemplate.Error)(nil); errors.As(err, &fault) {
-		return errors.Errorf("cannot render %s", fault) // It names the source of its define block.
+// sourceError adds the source's name to err.
+func sourceError(source Source, err error) error {
+	if docErr := (*gotemplate.Error)(nil); errors.As(err, &docErr) {
+		return errors.Errorf("cannot render %s", docErr) // It already names a source, which for a define block may be another one.
 	}
 	return errors.Wrapf(err, "cannot render %s", source.Name)
 }
 
-func (j *job) values(in Input) (map[string]any, error) {
-	j.progress.enter("the values")
+// mergeValues returns the templates' data, and records the values of secret layers as secrets.
+func (j *job) mergeValues(in Input) (map[string]any, error) {
+	j.progress.reportSource("the values")
 	data, err := values.Merge(in.Values, in.Lists)
 	if err != nil {
 		return nil, err
@@ -89,31 +92,32 @@ func (j *job) values(in Input) (map[string]any, error) {
 		if !layer.Secret {
 			continue
 		}
-		own, err := values.Merge([]values.Layer{layer}, in.Lists)
+		layerValues, err := values.Merge([]values.Layer{layer}, in.Lists)
 		if err != nil {
 			return nil, err
 		}
-		j.sensitive = true
-		j.secrets.AddValues(own)
+		j.hasSecretInput = true
+		j.secrets.AddValues(layerValues)
 	}
 	data["namespace"] = j.namespace
 	return data, nil
 }
 
-// parse returns nil for a raw source.
+// parse adds a source to set. It returns nil for a raw source, which is not a template.
 func (j *job) parse(set *gotemplate.Set, source Source) (*gotemplate.Template, error) {
 	if source.Raw {
 		return nil, nil
 	}
-	text, err := j.read(source)
+	text, err := j.sourceText(source)
 	if err != nil {
 		return nil, err
 	}
 	return set.Parse(gotemplate.Source{Name: source.Name, Text: string(text), Secret: source.Secret})
 }
 
-func (j *job) print(source Source, template *gotemplate.Template, data map[string]any) error {
-	j.progress.enter(source.Name)
+// renderSource executes template, or takes the source as it is if template is nil, and collects the objects.
+func (j *job) renderSource(source Source, template *gotemplate.Template, data map[string]any) error {
+	j.progress.reportSource(source.Name)
 	out := newOutput(j, source)
 	if template != nil {
 		if err := template.Execute(out, data); err != nil {
@@ -121,7 +125,7 @@ func (j *job) print(source Source, template *gotemplate.Template, data map[strin
 		}
 		return out.close()
 	}
-	text, err := j.read(source)
+	text, err := j.sourceText(source)
 	if err != nil {
 		return err
 	}
@@ -131,24 +135,26 @@ func (j *job) print(source Source, template *gotemplate.Template, data map[strin
 	return out.close()
 }
 
-func (j *job) read(source Source) ([]byte, error) {
-	j.progress.enter(source.Name)
+// sourceText returns a source's content as UTF-8, decompressed if its name ends in .gz.
+func (j *job) sourceText(source Source) ([]byte, error) {
+	j.progress.reportSource(source.Name)
 	data := source.Data
 	if strings.HasSuffix(source.Name, ".gz") {
 		var err error
-		if data, err = unpack(data, MaxBytes-j.unpacked); err != nil {
+		if data, err = gunzip(data, MaxBytes-j.decompressedBytes); err != nil {
 			return nil, err
 		}
-		j.unpacked += len(data)
+		j.decompressedBytes += len(data)
 	} else if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
 		return nil, errors.New("it is compressed with gzip; give its key the ending .gz")
 	}
 	return textenc.Decode(data)
 }
 
-// unpack measures first, so that a bomb takes no memory.
-func unpack(packed []byte, limit int) ([]byte, error) {
-	reader, err := gzip.NewReader(bytes.NewReader(packed))
+// gunzip decompresses at most limit bytes. It measures the size before it allocates, so that
+// a decompression bomb takes no memory.
+func gunzip(compressed []byte, limit int) ([]byte, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(compressed))
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot unpack it (in a ConfigMap, a .gz key belongs in binaryData)")
 	}
@@ -160,7 +166,7 @@ func unpack(packed []byte, limit int) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	data := make([]byte, size)
-	if err = reader.Reset(bytes.NewReader(packed)); err == nil {
+	if err = reader.Reset(bytes.NewReader(compressed)); err == nil {
 		_, err = io.ReadFull(reader, data)
 	}
 	return data, errors.Wrap(err, "cannot unpack it")

@@ -12,66 +12,73 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/encoding/document"
 )
 
-type syntax struct {
+// A fieldSyntax is the pattern that a field must match, and the advice for a user whose value does not.
+type fieldSyntax struct {
 	pattern *regexp.Regexp
-	rule    string
+	advice  string
 }
 
-// These four become parts of a URL. Finer rules are left to the API server.
+// These four fields become parts of a request's URL, so they are checked here. The API server checks the finer rules.
 var (
-	apiVersionSyntax = syntax{regexp.MustCompile(`^([a-zA-Z0-9][-.a-zA-Z0-9]*/)?[a-zA-Z0-9][-a-zA-Z0-9]*$`), "write it as v1 or apps/v1 are written"}
-	kindSyntax       = syntax{regexp.MustCompile(`^[a-zA-Z][-a-zA-Z0-9]*$`), "use only ASCII letters, digits and inner hyphens"}
-	namespaceSyntax  = syntax{regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`), "use only lower-case ASCII letters, digits and inner hyphens"}
-	nameSyntax       = syntax{regexp.MustCompile(`^\.*[^./%\x00-\x1f][^/%\x00-\x1f]*$`), "it cannot hold /, % or a control character, or be only dots"}
+	apiVersionSyntax = fieldSyntax{regexp.MustCompile(`^([a-zA-Z0-9][-.a-zA-Z0-9]*/)?[a-zA-Z0-9][-a-zA-Z0-9]*$`), "write it as v1 or apps/v1 are written"}
+	kindSyntax       = fieldSyntax{regexp.MustCompile(`^[a-zA-Z][-a-zA-Z0-9]*$`), "use only ASCII letters, digits and inner hyphens"}
+	namespaceSyntax  = fieldSyntax{regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`), "use only lower-case ASCII letters, digits and inner hyphens"}
+	nameSyntax       = fieldSyntax{regexp.MustCompile(`^\.*[^./%\x00-\x1f][^/%\x00-\x1f]*$`), "it cannot hold /, % or a control character, or be only dots"}
 )
 
 const maxNameLength = 1024
 
-// A manifest is one object as it was written. Its faults quote no value.
+// A manifest is one object as the user wrote it. Its errors quote no value, since a value may be secret.
 type manifest struct {
-	place
+	position
 	fields map[string]any
 }
 
-// read checks the manifest, cleans it, and fills in o.
-func (m manifest) read(o *Object) *document.Error {
+// normalize validates the manifest, rewrites its fields in place to the form that Object.JSON
+// describes, and fills in o's identity and the settings from its annotations.
+func (m manifest) normalize(o *Object) *document.Error {
 	metadata, _ := m.fields["metadata"].(map[string]any)
-	if fault := m.identify(o, metadata); fault != nil {
-		return fault
+	if docErr := m.readIdentity(o, metadata); docErr != nil {
+		return docErr
 	}
 	dropServerFields(o, m.fields)
-	if fault := cmp.Or(
-		m.in("metadata").cleanStrings(metadata, "labels"),
-		m.in("metadata").cleanStrings(metadata, "annotations"),
-	); fault != nil {
-		return fault
+	if docErr := cmp.Or(
+		m.child("metadata").normalizeStringMap(metadata, "labels"),
+		m.child("metadata").normalizeStringMap(metadata, "annotations"),
+	); docErr != nil {
+		return docErr
 	}
 	if o.APIVersion == "v1" && o.Kind == "Secret" {
-		if fault := m.foldStringData(); fault != nil {
-			return fault
+		if docErr := m.mergeStringData(); docErr != nil {
+			return docErr
 		}
 	}
 	annotations, _ := metadata["annotations"].(map[string]any)
-	return cmp.Or(m.flag(annotations, AnnotationKeep, &o.Keep), m.flag(annotations, AnnotationRecreate, &o.Recreate), m.wave(annotations, &o.Wave))
-}
-
-func (m manifest) identify(o *Object, metadata map[string]any) *document.Error {
-	if metadata["name"] == nil && metadata["generateName"] != nil {
-		return m.fail("the object is incomplete: it has no metadata.name, and generateName cannot be applied twice")
-	}
-	if namespace := metadata["namespace"]; namespace == nil || namespace == "" {
-		delete(metadata, "namespace")
-	} else if fault := m.text(&o.Namespace, namespace, namespaceSyntax, "metadata", "namespace"); fault != nil {
-		return fault
-	}
 	return cmp.Or(
-		m.text(&o.APIVersion, m.fields["apiVersion"], apiVersionSyntax, "apiVersion"),
-		m.text(&o.Kind, m.fields["kind"], kindSyntax, "kind"),
-		m.text(&o.Name, metadata["name"], nameSyntax, "metadata", "name"),
+		m.readBool(annotations, AnnotationKeep, &o.Keep),
+		m.readBool(annotations, AnnotationRecreate, &o.Recreate),
+		m.readWave(annotations, &o.Wave),
 	)
 }
 
-func (m manifest) text(into *string, value any, want syntax, path ...any) *document.Error {
+func (m manifest) readIdentity(o *Object, metadata map[string]any) *document.Error {
+	if metadata["name"] == nil && metadata["generateName"] != nil {
+		return m.errorf("the object is incomplete: it has no metadata.name, and generateName cannot be applied twice")
+	}
+	if namespace := metadata["namespace"]; namespace == nil || namespace == "" {
+		delete(metadata, "namespace")
+	} else if docErr := m.readIdentifier(&o.Namespace, namespace, namespaceSyntax, "metadata", "namespace"); docErr != nil {
+		return docErr
+	}
+	return cmp.Or(
+		m.readIdentifier(&o.APIVersion, m.fields["apiVersion"], apiVersionSyntax, "apiVersion"),
+		m.readIdentifier(&o.Kind, m.fields["kind"], kindSyntax, "kind"),
+		m.readIdentifier(&o.Name, metadata["name"], nameSyntax, "metadata", "name"),
+	)
+}
+
+// readIdentifier stores value, which is the field at path, in into if it is a string of the wanted syntax.
+func (m manifest) readIdentifier(into *string, value any, want fieldSyntax, path ...any) *document.Error {
 	text, isText := value.(string)
 	if isText && len(text) <= maxNameLength && want.pattern.MatchString(text) {
 		*into = text
@@ -85,20 +92,20 @@ func (m manifest) text(into *string, value any, want syntax, path ...any) *docum
 	field := strings.Join(names, ".")
 	switch {
 	case value == nil || value == "":
-		return m.fail("the object is incomplete: it has no %s", field)
+		return m.errorf("the object is incomplete: it has no %s", field)
 	case !isText:
-		return m.in(path...).fail("%s must be a string; put it in quotes", field)
+		return m.child(path...).errorf("%s must be a string; put it in quotes", field)
 	case len(text) > maxNameLength:
-		return m.in(path...).fail("%s is longer than %d bytes", field, maxNameLength)
+		return m.child(path...).errorf("%s is longer than %d bytes", field, maxNameLength)
 	}
-	return m.in(path...).fail("%s is not valid: %s", field, want.rule)
+	return m.child(path...).errorf("%s is not valid: %s", field, want.advice)
 }
 
-// cleanStrings leaves parent[field] a map of strings that is not empty, or absent.
-func (p place) cleanStrings(parent map[string]any, field string) *document.Error {
+// normalizeStringMap checks that parent[field] is a map of strings, and deletes it if it is empty.
+func (p position) normalizeStringMap(parent map[string]any, field string) *document.Error {
 	entries, isMap := parent[field].(map[string]any)
 	if !isMap && parent[field] != nil {
-		return p.in(field).fail("%s must be a map", field)
+		return p.child(field).errorf("%s must be a map", field)
 	}
 	if len(entries) == 0 {
 		delete(parent, field)
@@ -107,31 +114,31 @@ func (p place) cleanStrings(parent map[string]any, field string) *document.Error
 		switch entries[key].(type) {
 		case string:
 		case nil:
-			entries[key] = "" // As the API server reads it.
+			entries[key] = "" // The API server also reads null as an empty string.
 		default:
-			fault := p.in(field, key).fail("a value in %s must be a string; put it in quotes", field)
-			fault.Quote = key
-			return fault
+			docErr := p.child(field, key).errorf("a value in %s must be a string; put it in quotes", field)
+			docErr.Quote = key
+			return docErr
 		}
 	}
 	return nil
 }
 
-// foldStringData lets a key that leaves the template leave the Secret: the
-// server does not track who wrote a key through stringData.
-func (m manifest) foldStringData() *document.Error {
-	if fault := cmp.Or(m.cleanStrings(m.fields, "data"), m.cleanStrings(m.fields, "stringData")); fault != nil {
-		return fault
+// mergeStringData moves a Secret's stringData into data. Server-side apply does not track who wrote
+// a key through stringData, so a key removed from the template would otherwise stay in the Secret.
+func (m manifest) mergeStringData() *document.Error {
+	if docErr := cmp.Or(m.normalizeStringMap(m.fields, "data"), m.normalizeStringMap(m.fields, "stringData")); docErr != nil {
+		return docErr
 	}
-	plain, ok := m.fields["stringData"].(map[string]any)
+	stringData, ok := m.fields["stringData"].(map[string]any)
 	if !ok {
 		return nil
 	}
 	data, ok := m.fields["data"].(map[string]any)
 	if !ok {
-		data = make(map[string]any, len(plain))
+		data = make(map[string]any, len(stringData))
 	}
-	for key, value := range plain {
+	for key, value := range stringData {
 		text, _ := value.(string)
 		data[key] = base64.StdEncoding.EncodeToString([]byte(text))
 	}
@@ -140,26 +147,26 @@ func (m manifest) foldStringData() *document.Error {
 	return nil
 }
 
-// flag refuses anything doubtful: a keep that is misread loses the object.
-func (m manifest) flag(annotations map[string]any, name string, into *bool) *document.Error {
+// readBool accepts only "true" and "false". Reading keep: "yes" as false would get the object deleted.
+func (m manifest) readBool(annotations map[string]any, name string, into *bool) *document.Error {
 	switch annotations[name] {
 	case nil:
 	case "true", "false":
 		*into = annotations[name] == "true"
 	default:
-		return m.in("metadata", "annotations", name).fail(`the annotation %s must be "true" or "false"`, name)
+		return m.child("metadata", "annotations", name).errorf(`the annotation %s must be "true" or "false"`, name)
 	}
 	return nil
 }
 
-func (m manifest) wave(annotations map[string]any, into *int) *document.Error {
+func (m manifest) readWave(annotations map[string]any, into *int) *document.Error {
 	text, ok := annotations[AnnotationWave].(string)
 	if !ok {
 		return nil
 	}
 	wave, err := strconv.ParseInt(text, 10, 32)
 	if err != nil {
-		return m.in("metadata", "annotations", AnnotationWave).fail(`the annotation %s must be a whole number, such as "1"`, AnnotationWave)
+		return m.child("metadata", "annotations", AnnotationWave).errorf(`the annotation %s must be a whole number, such as "1"`, AnnotationWave)
 	}
 	*into = int(wave)
 	return nil

@@ -9,85 +9,90 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/encoding/document"
 )
 
-// An output reads the text of one source into objects as it is printed, and
-// traces its lines back to the source's.
+// An output receives the text that one source prints and parses it into objects as it arrives.
+// It maps printed lines back to source lines, so that errors name a line that the user wrote.
 type output struct {
 	job    *job
 	source Source
 	stream *document.Stream
 
-	line    int // of the printed text
-	midLine bool
-	origins []origin
+	line     int  // the current line of the printed text
+	midLine  bool // whether text has been printed on that line
+	mappings []lineMapping
 }
 
-// An origin says where the printed lines from one on come from.
-type origin struct {
-	printed, written int
-	literal          bool // whether both advance together
+// A lineMapping maps printed lines to source lines, from the line printed until the next mapping.
+type lineMapping struct {
+	printed, source int
+	literal         bool // true for literal text, whose lines map one to one; an action's lines all map to the action
 }
 
 func newOutput(j *job, source Source) *output {
 	o := &output{job: j, source: source, line: 1}
-	o.stream = document.NewStream(o.document)
+	o.stream = document.NewStream(o.handleDocument)
 	return o
 }
 
 // Print implements gotemplate.Output.
 func (o *output) Print(text []byte, line int, literal bool) error {
-	if o.job.printed += len(text); o.job.printed > MaxBytes {
+	if o.job.printedBytes += len(text); o.job.printedBytes > MaxBytes {
 		return errTooLarge
 	}
-	breaks := bytes.Count(text, []byte("\n"))
-	if breaks > 0 || !o.midLine {
-		from := origin{printed: o.line, written: line, literal: literal}
+	newlines := bytes.Count(text, []byte("\n"))
+	if newlines > 0 || !o.midLine {
+		m := lineMapping{printed: o.line, source: line, literal: literal}
 		if o.midLine {
-			from = origin{printed: o.line + 1, written: from.at(o.line + 1), literal: literal}
+			m = lineMapping{printed: o.line + 1, source: m.sourceLine(o.line + 1), literal: literal}
 		}
-		if last := len(o.origins) - 1; last < 0 || !o.origins[last].covers(from, breaks) {
-			o.origins = append(o.origins, from)
+		if last := len(o.mappings) - 1; last < 0 || !o.mappings[last].covers(m, newlines) {
+			o.mappings = append(o.mappings, m)
 		}
 	}
-	o.line, o.midLine = o.line+breaks, !bytes.HasSuffix(text, []byte("\n"))
+	o.line, o.midLine = o.line+newlines, !bytes.HasSuffix(text, []byte("\n"))
 	_, err := o.stream.Write(text)
-	return o.traced(err)
+	return o.withSourceLine(err)
 }
 
-func (o *output) close() error { return o.traced(o.stream.Close()) }
+func (o *output) close() error { return o.withSourceLine(o.stream.Close()) }
 
-func (from origin) at(printed int) int {
-	if from.literal {
-		return from.written + printed - from.printed
+// sourceLine returns the source line of a printed line.
+func (m lineMapping) sourceLine(printed int) int {
+	if m.literal {
+		return m.source + printed - m.printed
 	}
-	return from.written
+	return m.source
 }
 
-func (from origin) covers(next origin, breaks int) bool {
-	return from.at(next.printed) == next.written && (breaks == 0 || from.literal == next.literal)
+// covers reports whether m already maps the lines that next would. newlines is their count in next's text.
+func (m lineMapping) covers(next lineMapping, newlines int) bool {
+	return m.sourceLine(next.printed) == next.source && (newlines == 0 || m.literal == next.literal)
 }
 
-func (o *output) originOf(printed int) int {
-	return max(0, sort.Search(len(o.origins), func(i int) bool { return o.origins[i].printed > printed })-1)
+// mappingIndex returns the index of the mapping that applies to a printed line.
+func (o *output) mappingIndex(printed int) int {
+	return max(0, sort.Search(len(o.mappings), func(i int) bool { return o.mappings[i].printed > printed })-1)
 }
 
 func (o *output) sourceLine(printed int) int {
-	return o.origins[o.originOf(printed)].at(printed)
+	return o.mappings[o.mappingIndex(printed)].sourceLine(printed)
 }
 
-// traced gives a fault the line of the source. A secret that was printed
-// without quotes can end up in any key, tag or anchor, so none is quoted then.
-func (o *output) traced(err error) error {
-	var fault *document.Error
-	if errors.As(err, &fault) {
-		fault.Line = o.sourceLine(fault.Line)
-		if o.job.sensitive {
-			fault.Quote = ""
+// withSourceLine changes a document error's line from the printed line to the source line.
+// If any input is secret it also drops the quoted text, because a secret that a template printed
+// without quotes can be parsed as a key, tag or anchor.
+func (o *output) withSourceLine(err error) error {
+	var docErr *document.Error
+	if errors.As(err, &docErr) {
+		docErr.Line = o.sourceLine(docErr.Line)
+		if o.job.hasSecretInput {
+			docErr.Quote = ""
 		}
 	}
 	return err
 }
 
-func (o *output) document(d document.Document) error {
-	o.origins = o.origins[o.originOf(d.Line()):]
-	return o.collect(place{document: d}, d.Value, nil)
+// handleDocument collects a complete document's objects, and forgets the mappings of earlier lines.
+func (o *output) handleDocument(d document.Document) error {
+	o.mappings = o.mappings[o.mappingIndex(d.Line()):]
+	return o.collect(position{document: d}, d.Value, nil)
 }

@@ -11,24 +11,25 @@ import (
 )
 
 const (
-	// linger is how long a child waits for another render.
-	linger = 2 * time.Second
-	// After this many objects a child has paid for its start, and has grown.
-	retireAfter = 500
+	// idleTimeout is how long an idle child is kept for another render.
+	idleTimeout = 2 * time.Second
+	// A child that rendered this many objects is not reused. Its heap has grown, and starting a
+	// new child costs little compared with such a render.
+	maxObjectsForReuse = 500
 )
 
-// A pool bounds the children of one budget, and reuses them while renders keep coming.
+// A pool limits how many children with one budget run at once, and can reuse idle ones.
 type pool struct {
 	budget budget
 	reuse  bool
 	slots  chan struct{}
-	starts atomic.Int64
+	starts atomic.Int64 // children started, for tests
 
 	mu   sync.Mutex
-	idle []*idler
+	idle []*idleChild
 }
 
-type idler struct {
+type idleChild struct {
 	process *process
 	timer   *time.Timer
 }
@@ -37,7 +38,7 @@ func newPool(size int, b budget, reuse bool) *pool {
 	return &pool{budget: b, reuse: reuse, slots: make(chan struct{}, size)}
 }
 
-// acquire serves callers in the order in which they came.
+// acquire waits for a free slot. Callers get slots in the order in which they arrived.
 func (p *pool) acquire(ctx context.Context) error {
 	select {
 	case p.slots <- struct{}{}:
@@ -49,11 +50,11 @@ func (p *pool) acquire(ctx context.Context) error {
 
 func (p *pool) release() { <-p.slots }
 
-// render needs a slot.
+// render renders in an idle child, or else in a new one. The caller must hold a slot.
 func (p *pool) render(ctx context.Context, in Input) (Result, error) {
 	if child := p.takeIdle(); child != nil {
-		// One that died while it waited says nothing about this input.
-		if result, err := p.renderIn(ctx, child, in); !errors.Is(err, errDied) {
+		// The child may have died while it was idle, which is not this input's fault. Retry in a new one.
+		if result, err := p.renderIn(ctx, child, in); !errors.Is(err, errChildExited) {
 			return result, err
 		}
 	}
@@ -67,14 +68,15 @@ func (p *pool) render(ctx context.Context, in Input) (Result, error) {
 
 func (p *pool) renderIn(ctx context.Context, child *process, in Input) (Result, error) {
 	result, err := child.render(ctx, in, p.budget)
-	if p.reuse && !child.ended && len(result.Objects) < retireAfter {
-		p.keep(child)
+	if p.reuse && !child.killed && len(result.Objects) < maxObjectsForReuse {
+		p.putIdle(child)
 	} else {
-		child.end()
+		child.kill()
 	}
 	return result, err
 }
 
+// takeIdle removes and returns the most recently used idle child, or nil.
 func (p *pool) takeIdle() *process {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -88,17 +90,18 @@ func (p *pool) takeIdle() *process {
 	return taken.process
 }
 
-func (p *pool) keep(child *process) {
+// putIdle keeps child for reuse, and kills it if nobody takes it within idleTimeout.
+func (p *pool) putIdle(child *process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	kept := &idler{process: child}
-	kept.timer = time.AfterFunc(linger, func() {
+	entry := &idleChild{process: child}
+	entry.timer = time.AfterFunc(idleTimeout, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if i := slices.Index(p.idle, kept); i >= 0 {
+		if i := slices.Index(p.idle, entry); i >= 0 {
 			p.idle = slices.Delete(p.idle, i, i+1)
-			child.end()
+			child.kill()
 		}
 	})
-	p.idle = append(p.idle, kept)
+	p.idle = append(p.idle, entry)
 }

@@ -11,43 +11,43 @@ import (
 	"github.com/pkg/errors"
 )
 
-var errDied = errors.New("cannot render: the process that renders ended early")
+var errChildExited = errors.New("cannot render: the process that renders ended early")
 
-// A refusal is a failure that the same input would meet again.
-type refusal struct {
+// A permanentError is a failure that the same input would cause again, so the Renderer caches it.
+type permanentError struct {
 	message    string
 	overBudget bool
 }
 
-func (r *refusal) Error() string { return r.message }
+func (e *permanentError) Error() string { return e.message }
 
-// A process is the parent's handle on a child.
+// A process is the parent's handle on a render child.
 type process struct {
 	cmd    *exec.Cmd
-	wire   *wire
-	stderr trail
-	ended  bool
+	conn   *conn
+	stderr childStderr
+	killed bool
 }
 
-// A trail reads a child's standard error. It keeps the last source that was
-// named, and the start of what followed.
-type trail struct {
-	source, rest []byte
-	inName       bool
+// A childStderr parses a child's standard error. It keeps the last source that the child
+// reported, and the start of what was written after that, such as the runtime's crash message.
+type childStderr struct {
+	source, output []byte
+	inName         bool
 }
 
-func (t *trail) Write(p []byte) (int, error) {
+func (e *childStderr) Write(p []byte) (int, error) {
 	const limit = 1024
 	for _, b := range p {
 		switch {
-		case b == trailMark[0]:
-			if t.inName = !t.inName; t.inName {
-				t.source, t.rest = t.source[:0], t.rest[:0]
+		case b == sourceDelimiter[0]:
+			if e.inName = !e.inName; e.inName {
+				e.source, e.output = e.source[:0], e.output[:0]
 			}
-		case t.inName && len(t.source) < limit:
-			t.source = append(t.source, b)
-		case !t.inName && len(t.rest) < limit:
-			t.rest = append(t.rest, b)
+		case e.inName && len(e.source) < limit:
+			e.source = append(e.source, b)
+		case !e.inName && len(e.output) < limit:
+			e.output = append(e.output, b)
 		}
 	}
 	return len(p), nil
@@ -55,7 +55,7 @@ func (t *trail) Write(p []byte) (int, error) {
 
 func executable() (string, error) {
 	if runtime.GOOS == "linux" {
-		return "/proc/self/exe", nil // Still the same program after its file is replaced.
+		return "/proc/self/exe", nil // This is the running program even after its file is replaced.
 	}
 	path, err := os.Executable()
 	return path, errors.Wrap(err, "cannot find the executable")
@@ -70,9 +70,9 @@ func startProcess() (*process, error) {
 	p.cmd = &exec.Cmd{
 		Path: path,
 		Args: []string{"provider-clusters-render"},
-		// None of the parent's environment is passed on. Without the last setting
-		// glibc reserves address space for each thread.
-		Env:    []string{childVariable + "=1", "TZ=UTC", "GOMAXPROCS=2", "GOTRACEBACK=none", "MALLOC_ARENA_MAX=1"},
+		// The child gets none of the parent's environment. Without MALLOC_ARENA_MAX, glibc reserves
+		// address space for each thread, which would count against the child's limit.
+		Env:    []string{childEnvVar + "=1", "TZ=UTC", "GOMAXPROCS=2", "GOTRACEBACK=none", "MALLOC_ARENA_MAX=1"},
 		Stderr: &p.stderr,
 	}
 	stdin, err := p.cmd.StdinPipe()
@@ -84,47 +84,49 @@ func startProcess() (*process, error) {
 		_ = stdin.Close()
 		return nil, errors.Wrap(err, "cannot open a pipe")
 	}
-	p.wire = newWire(stdout, stdin)
+	p.conn = newConn(stdout, stdin)
 	return p, errors.Wrap(p.cmd.Start(), "cannot start the process that renders")
 }
 
-func (p *process) end() {
-	if !p.ended {
-		p.ended = true
+// kill stops the child and waits for it. A second call does nothing.
+func (p *process) kill() {
+	if !p.killed {
+		p.killed = true
 		_ = p.cmd.Process.Kill() // It may have exited already.
-		_ = p.cmd.Wait()         // How it ended is read from ProcessState.
+		_ = p.cmd.Wait()         // exitError reads the result from ProcessState.
 	}
 }
 
 func (p *process) render(ctx context.Context, in Input, b budget) (Result, error) {
 	stop := context.AfterFunc(ctx, func() { _ = p.cmd.Process.Kill() })
-	r, objects, err := p.wire.ask(in, b)
+	r, objects, err := p.conn.roundTrip(in, b)
 	if !stop() {
-		p.end()
+		p.kill()
 		return Result{}, errors.Wrap(context.Cause(ctx), "cannot render")
 	}
 	if err != nil {
-		p.end()
-		return Result{}, p.causeOfDeath(b)
+		p.kill()
+		return Result{}, p.exitError(b)
 	}
 	if r.Failure != "" {
-		return Result{}, &refusal{message: r.Failure}
+		return Result{}, &permanentError{message: r.Failure}
 	}
 	return Result{Objects: objects, Revision: r.Revision, Secrets: r.Secrets}, nil
 }
 
-// causeOfDeath never quotes a crash, whose text may hold any value.
-func (p *process) causeOfDeath(b budget) error {
-	source, crash := p.stderr.source, string(p.stderr.rest)
+// exitError explains why the child exited during a render. It never quotes the crash message,
+// which may contain a secret value.
+func (p *process) exitError(b budget) error {
+	source, crash := p.stderr.source, string(p.stderr.output)
 	switch code := p.cmd.ProcessState.ExitCode(); {
 	case code == exitTime:
-		return &refusal{overBudget: true, message: fmt.Sprintf(
+		return &permanentError{overBudget: true, message: fmt.Sprintf(
 			"cannot render %s: it takes longer than the time limit of %s of CPU; look for a runaway loop", source, b.CPU)}
 	case code == exitMemory, strings.Contains(crash, "out of memory"), strings.Contains(crash, "cannot allocate memory"):
-		return &refusal{overBudget: true, message: fmt.Sprintf(
+		return &permanentError{overBudget: true, message: fmt.Sprintf(
 			"cannot render %s: it needs more than the limit of %d MiB of memory; look for a runaway loop, or split a very large document", source, b.Memory>>20)}
 	case strings.Contains(crash, "stack exceeds"):
-		return &refusal{message: fmt.Sprintf("cannot render %s: nesting is deeper than the limit; does a dict or list contain itself?", source)}
+		return &permanentError{message: fmt.Sprintf("cannot render %s: nesting is deeper than the limit; does a dict or list contain itself?", source)}
 	}
-	return fmt.Errorf("%w: %s", errDied, p.cmd.ProcessState)
+	return fmt.Errorf("%w: %s", errChildExited, p.cmd.ProcessState)
 }

@@ -13,30 +13,30 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
-// childVariable, in the environment, makes this executable a child.
-const childVariable = "PROVIDER_CLUSTERS_RENDER_CHILD"
+// Setting the environment variable childEnvVar makes this executable run as a render child.
+const childEnvVar = "PROVIDER_CLUSTERS_RENDER_CHILD"
 
-// On standard error a child names each source that it turns to, between two of these.
-const trailMark = "\x00"
+// A child writes the name of each source that it starts on to standard error, between two sourceDelimiters.
+const sourceDelimiter = "\x00"
 
-// A child that is over its budget exits with one of these.
+// The exit codes of a child that exceeded its budget.
 const (
 	exitTime   = 71
 	exitMemory = 72
 )
 
-// maxFailure bounds an error, in characters: the parent keeps thousands of them.
-const maxFailure = 1500
+// maxErrorLength limits an error's text, in characters, because the parent caches thousands of errors.
+const maxErrorLength = 1500
 
-// A budget is what a child may spend on one render.
+// A budget is the memory and CPU time that a child may use for one render.
 type budget struct {
 	Memory int64
-	// CPU is topped up, by at most MaxCredit, as objects are produced.
-	CPU, MaxCredit time.Duration
+	// CPU is the base limit. It grows with the objects that the render produces, by at most MaxExtraCPU.
+	CPU, MaxExtraCPU time.Duration
 }
 
-// A request is followed by its sources and layers, and a reply by its objects.
-// Each is a message of its own, so that neither side holds a second copy of all.
+// A request starts a render. Sources and Layers count the messages that follow it. Each source
+// and layer is a gob message of its own, so that neither side buffers a second copy of the whole input.
 type request struct {
 	Budget          budget
 	Namespace       string
@@ -44,87 +44,88 @@ type request struct {
 	Sources, Layers int
 }
 
-type reply struct {
+// A response ends a render. Objects counts the messages that follow it, one for each object.
+type response struct {
 	Failure  string
 	Revision string
 	Secrets  []string
 	Objects  int
 }
 
-// A wire is one side's end of the pipes between parent and child.
-type wire struct {
+// A conn is the parent's or the child's end of the pipes between them.
+type conn struct {
 	buffer  *bufio.Writer
 	encoder *gob.Encoder
 	decoder *gob.Decoder
 }
 
-func newWire(r io.Reader, w io.Writer) *wire {
+func newConn(r io.Reader, w io.Writer) *conn {
 	const pipeSize = 64 << 10
 	buffer := bufio.NewWriterSize(w, pipeSize)
-	return &wire{buffer: buffer, encoder: gob.NewEncoder(buffer), decoder: gob.NewDecoder(bufio.NewReaderSize(r, pipeSize))}
+	return &conn{buffer: buffer, encoder: gob.NewEncoder(buffer), decoder: gob.NewDecoder(bufio.NewReaderSize(r, pipeSize))}
 }
 
-func send[T any](w *wire, messages ...T) error {
+func send[T any](c *conn, messages ...T) error {
 	for i := range messages {
-		if err := w.encoder.Encode(&messages[i]); err != nil {
+		if err := c.encoder.Encode(&messages[i]); err != nil {
 			return errors.Wrap(err, "cannot write to the pipe")
 		}
 	}
-	return errors.Wrap(w.buffer.Flush(), "cannot write to the pipe")
+	return errors.Wrap(c.buffer.Flush(), "cannot write to the pipe")
 }
 
-func receive[T any](w *wire, count int) ([]T, error) {
+func receive[T any](c *conn, count int) ([]T, error) {
 	messages := make([]T, count)
 	for i := range messages {
-		if err := w.decoder.Decode(&messages[i]); err != nil {
+		if err := c.decoder.Decode(&messages[i]); err != nil {
 			return nil, errors.Wrap(err, "cannot read from the pipe")
 		}
 	}
 	return messages, nil
 }
 
-// ask is the parent's side of one render. Its error means that the child is gone.
-func (w *wire) ask(in Input, b budget) (reply, []Object, error) {
-	if err := send(w, request{Budget: b, Namespace: in.Namespace, Lists: in.Lists, Sources: len(in.Sources), Layers: len(in.Values)}); err != nil {
-		return reply{}, nil, err
+// roundTrip sends the child one request and reads its response. An error means that the child has exited.
+func (c *conn) roundTrip(in Input, b budget) (response, []Object, error) {
+	if err := send(c, request{Budget: b, Namespace: in.Namespace, Lists: in.Lists, Sources: len(in.Sources), Layers: len(in.Values)}); err != nil {
+		return response{}, nil, err
 	}
-	if err := send(w, in.Sources...); err != nil {
-		return reply{}, nil, err
+	if err := send(c, in.Sources...); err != nil {
+		return response{}, nil, err
 	}
-	if err := send(w, in.Values...); err != nil {
-		return reply{}, nil, err
+	if err := send(c, in.Values...); err != nil {
+		return response{}, nil, err
 	}
-	replies, err := receive[reply](w, 1)
+	responses, err := receive[response](c, 1)
 	if err != nil {
-		return reply{}, nil, err
+		return response{}, nil, err
 	}
-	objects, err := receive[Object](w, replies[0].Objects)
-	return replies[0], objects, err
+	objects, err := receive[Object](c, responses[0].Objects)
+	return responses[0], objects, err
 }
 
-// answer is the child's side of one render.
-func (w *wire) answer() error {
-	requests, err := receive[request](w, 1)
+// serveRequest reads one request, renders it under the watchdog, and sends the response.
+func (c *conn) serveRequest() error {
+	requests, err := receive[request](c, 1)
 	if err != nil {
 		return err
 	}
-	r, p := requests[0], &progress{trail: os.Stderr}
-	p.enter("the bundle")
-	stop := watch(r.Budget, p)
+	r, p := requests[0], &progress{stderr: os.Stderr}
+	p.reportSource("the bundle")
+	stop := startWatchdog(r.Budget, p)
 	in := Input{Namespace: r.Namespace, Lists: r.Lists}
-	if in.Sources, err = receive[Source](w, r.Sources); err != nil {
+	if in.Sources, err = receive[Source](c, r.Sources); err != nil {
 		return err
 	}
-	if in.Values, err = receive[values.Layer](w, r.Layers); err != nil {
+	if in.Values, err = receive[values.Layer](c, r.Layers); err != nil {
 		return err
 	}
-	result, err := run(in, p)
+	result, err := runJob(in, p)
 	stop()
 	if err != nil {
-		return send(w, reply{Failure: fmt.Sprintf("%.*s", maxFailure, err.Error())})
+		return send(c, response{Failure: fmt.Sprintf("%.*s", maxErrorLength, err.Error())})
 	}
-	if err := send(w, reply{Revision: result.Revision, Secrets: result.Secrets, Objects: len(result.Objects)}); err != nil {
+	if err := send(c, response{Revision: result.Revision, Secrets: result.Secrets, Objects: len(result.Objects)}); err != nil {
 		return err
 	}
-	return send(w, result.Objects...)
+	return send(c, result.Objects...)
 }

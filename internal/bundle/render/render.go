@@ -1,10 +1,14 @@
 // Package render turns templates and values into Kubernetes objects. Equal input
-// gives equal bytes, no document is lost silently, and no error holds a secret
-// value. A render runs in a child process with bounded time and memory, so one
-// that runs away costs the caller nothing but its error.
+// gives equal bytes, no document is dropped silently, and no error contains a secret
+// value. Each render runs in a child process with limited time and memory, so a
+// runaway template fails its own render and cannot harm the caller.
 //
-// The child is the running executable: any program that imports this package
-// serves as one, before its main function starts.
+// The child is the running executable, started again. Any program that imports this
+// package can act as the child without further setup; see child.go.
+//
+// Renderer (renderer.go) is the entry point. It picks a child from a pool (pool.go,
+// process.go) and sends it the input (protocol.go). The child executes the templates
+// (job.go), parses their output (output.go), and validates each object (collect.go, manifest.go).
 package render
 
 import (
@@ -16,14 +20,14 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
-// Annotations that govern a rendered object.
+// Annotations that users set on an object to control how it is applied and pruned.
 const (
 	AnnotationKeep     = "clusters.m.crossplane.io/keep"
 	AnnotationWave     = "clusters.m.crossplane.io/wave"
 	AnnotationRecreate = "clusters.m.crossplane.io/recreate"
 )
 
-// Bounds on one render.
+// Limits of one render.
 const (
 	MaxObjects = 10_000
 	MaxBytes   = gotemplate.MaxText
@@ -31,12 +35,17 @@ const (
 
 // A Source is one file of manifests.
 type Source struct {
-	// Name is what errors call the source. If it ends in .gz, Data is unpacked.
+	// Name identifies the source in errors. If it ends in .gz, Data is decompressed.
 	Name string
 	Data []byte
-	// Raw text is not a template. Keep and Wave are its objects' defaults.
-	Raw, Keep, Secret bool
-	Wave              int
+	// Raw means that Data is plain manifests and not a template.
+	Raw bool
+	// Keep is the default for objects without AnnotationKeep.
+	Keep bool
+	// Secret means that Data comes from a Secret, so errors must not quote it.
+	Secret bool
+	// Wave is the default for objects without AnnotationWave.
+	Wave int
 }
 
 // Input is all that a render depends on.
@@ -50,19 +59,19 @@ type Input struct {
 
 // An Object is one rendered object.
 type Object struct {
-	// Namespace is as written: only the caller knows the scope of the kind.
+	// Namespace is empty if the manifest has none. Only the caller knows whether the kind is namespaced.
 	APIVersion, Kind, Namespace, Name string
 
 	// These come from the object's annotations, or else from its source.
 	Wave           int
 	Keep, Recreate bool
 
-	// Line is the line of the source at which the object starts.
+	// Source names the object's source, and Line is where the object starts in it.
 	Source string
 	Line   int
 
-	// JSON has sorted keys and none of what a server sets. Its labels and
-	// annotations are maps of strings, and a Secret's stringData is in data.
+	// JSON has sorted keys and no fields that a server sets. Its labels and
+	// annotations are maps of strings, and a Secret's stringData has been moved into data.
 	JSON []byte
 }
 
@@ -72,12 +81,12 @@ type Result struct {
 	Objects []Object
 	// Revision is a short digest of the objects and the namespace.
 	Revision string
-	// Secrets are all the values to redact: those of secret layers, what templates
-	// made of them, and those in objects from secret sources.
+	// Secrets are the values to redact, sorted: those of secret layers, those that templates
+	// computed from them, and those in objects from secret sources.
 	Secrets []string
 }
 
-// Digest returns a key that is equal only for equal input.
+// Digest returns a cache key that is equal only for equal input. It is not stored.
 func (in Input) Digest() string {
 	digest := sha256.New()
 	_, _ = fmt.Fprintf(digest, "%q %q\n", in.Namespace, in.Lists)
@@ -103,6 +112,7 @@ func (in Input) size() int {
 	return size
 }
 
+// revisionOf computes Result.Revision. Users approve prunes by it, so it must not change between releases.
 func revisionOf(namespace string, objects []Object) string {
 	digest := sha256.New()
 	_, _ = fmt.Fprintf(digest, "%q\n", namespace)

@@ -16,10 +16,10 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
-var shared = patientRenderer()
+var sharedRenderer = newRendererWithoutCPULimit()
 
-// patientRenderer keeps renders in the small children however slow the race detector makes them.
-func patientRenderer() *Renderer {
+// newRendererWithoutCPULimit keeps renders in the small pool, however slow the race detector makes them.
+func newRendererWithoutCPULimit() *Renderer {
 	r := NewRenderer()
 	r.small.budget.CPU = time.Minute
 	return r
@@ -39,14 +39,14 @@ func inputOf(texts ...string) Input {
 
 func mustRender(t *testing.T, in Input) Result {
 	t.Helper()
-	result, err := shared.Render(t.Context(), in)
+	result, err := sharedRenderer.Render(t.Context(), in)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return result
 }
 
-func packed(t *testing.T, data []byte) []byte {
+func gzipped(t *testing.T, data []byte) []byte {
 	t.Helper()
 	var out bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
@@ -80,7 +80,7 @@ func TestObjects(t *testing.T) {
 	}
 }
 
-func TestCleaning(t *testing.T) {
+func TestObjectsAreNormalized(t *testing.T) {
 	cases := map[string]struct{ text, want string }{
 		"Export": {configMap("a") + `  uid: "1"
   resourceVersion: "2"
@@ -113,7 +113,7 @@ status: {phase: Active}`, `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"la
 	}
 }
 
-func TestLinesAreThoseOfTheSource(t *testing.T) {
+func TestObjectLinesReferToTheSource(t *testing.T) {
 	text := `{{- /* three
 lines of
 comment */ -}}
@@ -143,7 +143,7 @@ items:
 	}
 }
 
-func TestFilesAsPeopleSaveThem(t *testing.T) {
+func TestEncodingsAndSeparatorsGiveTheSameObjects(t *testing.T) {
 	clean := configMap("a") + "data:\n  text: |\n    ---\n    żółć 日本語 🚀\n---\n" + configMap("b")
 	wide, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\uFEFF"+strings.ReplaceAll(clean, "\n", "\r\n"))))
 	want := mustRender(t, inputOf(clean))
@@ -152,7 +152,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"utf-16":   string(wide),
 		"comments": "---\n# a\n---\n" + strings.Replace(clean, "\n---\n", "\n--- # b\n\n---  \n", 1) + "---\n",
 		"dots":     strings.Replace(clean, "\n---\n", "\n...\n", 1),
-		"a.gz":     string(packed(t, wide)),
+		"a.gz":     string(gzipped(t, wide)),
 	} {
 		for _, raw := range []bool{false, true} {
 			got := mustRender(t, Input{Sources: []Source{{Name: name, Data: []byte(data), Raw: raw}}})
@@ -163,7 +163,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func TestFaults(t *testing.T) {
+func TestErrorsNameSourceAndLine(t *testing.T) {
 	annotated := func(entry string) string {
 		return configMap("b") + "  annotations:\n    clusters.m.crossplane.io/" + entry
 	}
@@ -189,33 +189,33 @@ func TestFaults(t *testing.T) {
 		"BadWave":      {annotated(`wave: first`), "line 6: the annotation clusters.m.crossplane.io/wave must be a whole number"},
 		"AfterALoop":   {"{{ range until 9 }}\n# c\n{{ end }}\na: b: c", "line 4: invalid YAML"},
 		"Missing":      {configMap("{{ .hots }}"), "line 4: missing value: .hots"},
-		"UnnamedGzip":  {string(packed(t, nil)), "it is compressed with gzip"},
+		"UnnamedGzip":  {string(gzipped(t, nil)), "it is compressed with gzip"},
 	}
 	for name, tc := range cases {
-		result, err := shared.Render(t.Context(), inputOf(configMap("a"), tc.text))
+		result, err := sharedRenderer.Render(t.Context(), inputOf(configMap("a"), tc.text))
 		if err == nil || !strings.HasPrefix(err.Error(), "cannot render templates[1]: "+tc.want) || result.Objects != nil {
 			t.Errorf("%s: got %v, want %s", name, err, tc.want)
 		}
 	}
 }
 
-func TestAnErrorIsShort(t *testing.T) {
-	_, err := shared.Render(t.Context(), inputOf("{{ .namespace."+strings.Repeat("k", 50_000)+" }}"))
-	if err == nil || len(err.Error()) != maxFailure {
+func TestLongErrorIsTruncated(t *testing.T) {
+	_, err := sharedRenderer.Render(t.Context(), inputOf("{{ .namespace."+strings.Repeat("k", 50_000)+" }}"))
+	if err == nil || len(err.Error()) != maxErrorLength {
 		t.Errorf("got %.100v", err)
 	}
 }
 
-func TestATruncatedArchiveIsNotAShorterRender(t *testing.T) {
-	data := packed(t, []byte(configMap("a")+"---\n"+configMap("b")))
+func TestTruncatedGzipIsAnError(t *testing.T) {
+	data := gzipped(t, []byte(configMap("a")+"---\n"+configMap("b")))
 	for cut := range data {
-		if _, err := shared.Render(t.Context(), Input{Sources: []Source{{Name: "a.gz", Data: data[:cut]}}}); err == nil || !strings.Contains(err.Error(), "cannot unpack") {
+		if _, err := sharedRenderer.Render(t.Context(), Input{Sources: []Source{{Name: "a.gz", Data: data[:cut]}}}); err == nil || !strings.Contains(err.Error(), "cannot unpack") {
 			t.Fatalf("cut at %d: got %v", cut, err)
 		}
 	}
 }
 
-func TestErrorsHoldNoSecret(t *testing.T) {
+func TestErrorsContainNoSecret(t *testing.T) {
 	secret := values.Layer{Name: "Secret prod", Secret: true, Data: []byte("pw: canary-7\nstar: '*canary,7'\ntag: '!canary'")}
 	for _, text := range []string{
 		"apiVersion: v1\nknid: Secret\nmetadata: {name: a}\nstringData: {pw: {{ .pw }}}", "a: {{ .star }}", "a: {{ .tag }}", "{{ .pw }}",
@@ -225,7 +225,7 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 		fromValues.Values = []values.Layer{secret}
 		literal := strings.NewReplacer("{{ .pw }}", "canary-7", "{{ .star }}", "*canary", "{{ .tag }}", "!canary").Replace(text)
 		for _, in := range []Input{fromValues, {Sources: []Source{{Name: "Secret private", Secret: true, Data: []byte(literal)}}}} {
-			if _, err := shared.Render(t.Context(), in); err == nil || strings.Contains(err.Error(), "canary") || !strings.Contains(err.Error(), "line ") {
+			if _, err := sharedRenderer.Render(t.Context(), in); err == nil || strings.Contains(err.Error(), "canary") || !strings.Contains(err.Error(), "line ") {
 				t.Errorf("%q: got %v", in.Sources[0].Data, err)
 			}
 		}
@@ -279,15 +279,15 @@ func TestDigestAndRevision(t *testing.T) {
 	}
 }
 
-// FuzzSource checks that whatever renders reads back as the same objects, and
-// that no text makes the documents around it vanish.
+// FuzzSource checks that rendered objects can be read back, and that no text
+// makes the documents before and after it disappear.
 func FuzzSource(f *testing.F) {
 	for _, seed := range []string{configMap("a") + "data: {a: 1.5e30, b: !!binary aGk=}", "kind: List\nitems: [{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: b}}]", "# c\r\n..."} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		render := func(text string) ([]Object, error) {
-			result, err := run(Input{Sources: []Source{{Raw: true, Data: []byte(text)}}}, &progress{trail: io.Discard})
+			result, err := runJob(Input{Sources: []Source{{Raw: true, Data: []byte(text)}}}, &progress{stderr: io.Discard})
 			return result.Objects, err
 		}
 		objects, err := render(configMap("first") + "---\n" + text + "\n---\n" + configMap("last"))

@@ -8,42 +8,43 @@ import (
 	"github.com/pkg/errors"
 )
 
-// ErrBusy means that too many demanding renders are waiting. Try again soon.
+// ErrBusy means that too many large or slow renders are queued. Try again soon.
 var ErrBusy = errors.New("waiting for other large or slow bundles to be rendered")
 
-// Every render first gets the small budget, and only one that outgrows it queues
-// for the large one. So a runaway holds up ordinary renders for a moment at
-// most, and all children together stay near 2×48 + 192 MiB.
+// A render starts with the small budget. If it exceeds that, it queues and starts again with the
+// large one. A runaway template therefore delays ordinary renders only briefly, and all children
+// together use about 2×48 + 192 MiB at most.
 var (
-	smallBudget = budget{Memory: 48 << 20, CPU: 200 * time.Millisecond, MaxCredit: 2 * time.Second}
-	largeBudget = budget{Memory: 192 << 20, CPU: 5 * time.Second, MaxCredit: time.Minute}
+	smallBudget = budget{Memory: 48 << 20, CPU: 200 * time.Millisecond, MaxExtraCPU: 2 * time.Second}
+	largeBudget = budget{Memory: 192 << 20, CPU: 5 * time.Second, MaxExtraCPU: time.Minute}
 )
 
 const (
 	smallChildren = 2
-	// More would keep the caller's workers from other bundles.
+	// Each queued render blocks one of the caller's workers, which other bundles need.
 	maxLargeQueued = 3
-	maxSmallInput  = 8 << 20
+	// A larger input goes straight to the large budget.
+	maxSmallInput = 8 << 20
 
-	maxVerdicts = 4096
-	// A render close to the time limit may pass on another try.
-	verdictLife = time.Hour
+	maxCachedFailures = 4096
+	// Failures expire because a render that just missed the time limit may succeed on another try.
+	failureTTL = time.Hour
 )
 
-// A Renderer renders in child processes. Share one: its bounds are on all its
-// renders together. It is safe for concurrent use and needs no closing.
+// A Renderer renders in child processes. A program should share one, because the limit on
+// children is per Renderer. It is safe for concurrent use and needs no closing.
 type Renderer struct {
 	small, large *pool
 	largeQueue   chan struct{}
 
 	mu       sync.Mutex
-	verdicts map[string]verdict // by digest of the input
+	failures map[string]cachedFailure // by digest of the input
 }
 
-// A verdict is what an input has shown: that it is refused, or else that it
-// needs the large budget.
-type verdict struct {
-	refusal error
+// A cachedFailure records that an input failed, so that a retry does not repeat the work.
+type cachedFailure struct {
+	// err is nil if the input only exceeded the small budget, and should go straight to the large one.
+	err     error
 	expires time.Time
 }
 
@@ -53,78 +54,80 @@ func NewRenderer() *Renderer {
 		small:      newPool(smallChildren, smallBudget, true),
 		large:      newPool(1, largeBudget, false),
 		largeQueue: make(chan struct{}, maxLargeQueued),
-		verdicts:   map[string]verdict{},
+		failures:   map[string]cachedFailure{},
 	}
 }
 
-// Render returns every object of the input, or an error. A refusal is
-// remembered, so asking again costs nothing; a Result is not.
+// Render returns every object of the input, or an error. It caches errors that the same input
+// would cause again, so retries are cheap. It does not cache results.
 func (r *Renderer) Render(ctx context.Context, in Input) (Result, error) {
 	size := in.size()
 	if size > MaxBytes {
 		return Result{}, errors.Errorf("cannot render: the sources and values are larger than the limit of %d MiB; split the bundle", MaxBytes>>20)
 	}
 	digest := in.Digest()
-	v, known := r.recall(digest)
-	if !known && size <= maxSmallInput {
-		result, err := r.attempt(ctx, r.small, in, digest)
-		if !errors.Is(err, errOutgrown) {
+	cached, failedBefore := r.lookupFailure(digest)
+	if !failedBefore && size <= maxSmallInput {
+		result, err := r.renderInPool(ctx, r.small, in, digest)
+		if !errors.Is(err, errNeedsLargeBudget) {
 			return result, err
 		}
 	}
-	if v.refusal != nil {
-		return Result{}, v.refusal
+	if cached.err != nil {
+		return Result{}, cached.err
 	}
 	select {
 	case r.largeQueue <- struct{}{}:
 		defer func() { <-r.largeQueue }()
-		return r.attempt(ctx, r.large, in, digest)
+		return r.renderInPool(ctx, r.large, in, digest)
 	default:
 		return Result{}, ErrBusy
 	}
 }
 
-var errOutgrown = errors.New("the render needs the large budget")
+var errNeedsLargeBudget = errors.New("the render needs the large budget")
 
-func (r *Renderer) attempt(ctx context.Context, p *pool, in Input, digest string) (Result, error) {
+// renderInPool renders in a child of p, and caches a permanent error or an exceeded small budget.
+func (r *Renderer) renderInPool(ctx context.Context, p *pool, in Input, digest string) (Result, error) {
 	if err := p.acquire(ctx); err != nil {
 		return Result{}, err
 	}
 	defer p.release()
-	if v, _ := r.recall(digest); v.refusal != nil { // Equal input may have been ahead in the queue.
-		return Result{}, v.refusal
+	if cached, _ := r.lookupFailure(digest); cached.err != nil { // The same input may have failed while this call waited.
+		return Result{}, cached.err
 	}
 	result, err := p.render(ctx, in)
-	var refused *refusal
-	if !errors.As(err, &refused) {
+	var permanent *permanentError
+	if !errors.As(err, &permanent) {
 		return result, err
 	}
-	if refused.overBudget && p == r.small {
-		r.remember(digest, nil)
-		return Result{}, errOutgrown
+	if permanent.overBudget && p == r.small {
+		r.cacheFailure(digest, nil)
+		return Result{}, errNeedsLargeBudget
 	}
-	r.remember(digest, refused)
-	return Result{}, refused
+	r.cacheFailure(digest, permanent)
+	return Result{}, permanent
 }
 
-func (r *Renderer) recall(digest string) (verdict, bool) {
+func (r *Renderer) lookupFailure(digest string) (cachedFailure, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if v := r.verdicts[digest]; time.Now().Before(v.expires) {
-		return v, true
+	if cached := r.failures[digest]; time.Now().Before(cached.expires) {
+		return cached, true
 	}
-	delete(r.verdicts, digest)
-	return verdict{}, false
+	delete(r.failures, digest)
+	return cachedFailure{}, false
 }
 
-func (r *Renderer) remember(digest string, refusal error) {
+// cacheFailure saves a failure. If the cache is full it evicts an arbitrary entry.
+func (r *Renderer) cacheFailure(digest string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for victim := range r.verdicts {
-		if len(r.verdicts) < maxVerdicts {
+	for victim := range r.failures {
+		if len(r.failures) < maxCachedFailures {
 			break
 		}
-		delete(r.verdicts, victim)
+		delete(r.failures, victim)
 	}
-	r.verdicts[digest] = verdict{refusal: refusal, expires: time.Now().Add(verdictLife)}
+	r.failures[digest] = cachedFailure{err: err, expires: time.Now().Add(failureTTL)}
 }

@@ -33,8 +33,8 @@ func eventually(t *testing.T, what string, done func() bool) {
 	}
 }
 
-func TestChildrenAreSharedAndThenEnd(t *testing.T) {
-	r := patientRenderer()
+func TestChildrenAreReusedAndExitWhenIdle(t *testing.T) {
+	r := newRendererWithoutCPULimit()
 	var group sync.WaitGroup
 	for i := range 60 {
 		group.Go(func() {
@@ -57,7 +57,7 @@ func TestChildrenAreSharedAndThenEnd(t *testing.T) {
 func TestNothingCarriesOverBetweenRenders(t *testing.T) {
 	mustRender(t, inputOf(`{{ define "d" }}{{ end }}{{ $_ := set . "left" 1 }}`))
 	for _, text := range []string{`{{ include "d" . }}`, `# {{ .left }}`} {
-		if _, err := shared.Render(t.Context(), inputOf(text)); err == nil {
+		if _, err := sharedRenderer.Render(t.Context(), inputOf(text)); err == nil {
 			t.Errorf("%s saw an earlier render", text)
 		}
 	}
@@ -69,7 +69,7 @@ func TestAChildThatWasKilledWhileIdleIsReplaced(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.small.keep(child)
+	r.small.putIdle(child)
 	if err := child.cmd.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
@@ -78,7 +78,7 @@ func TestAChildThatWasKilledWhileIdleIsReplaced(t *testing.T) {
 	}
 }
 
-func TestARefusalIsRemembered(t *testing.T) {
+func TestPermanentErrorIsCached(t *testing.T) {
 	r := NewRenderer()
 	r.large.budget.CPU = 300 * time.Millisecond
 	for range 3 {
@@ -92,7 +92,7 @@ func TestARefusalIsRemembered(t *testing.T) {
 	}
 }
 
-func TestAFloodOfRunawaysLeavesRoomForOthers(t *testing.T) {
+func TestRunawaysDoNotBlockOrdinaryRenders(t *testing.T) {
 	const flood = maxLargeQueued + 2
 	r := NewRenderer()
 	r.large.budget.CPU = time.Hour
@@ -120,8 +120,8 @@ func TestAFloodOfRunawaysLeavesRoomForOthers(t *testing.T) {
 			t.Errorf("got %v, want the cancellation", err)
 		}
 	}
-	if v, _ := r.recall(inputOf(fmt.Sprint(silentLoop, 0)).Digest()); v.refusal != nil {
-		t.Errorf("a cancelled render was remembered as %v", v.refusal)
+	if v, _ := r.lookupFailure(inputOf(fmt.Sprint(silentLoop, 0)).Digest()); v.err != nil {
+		t.Errorf("a cancelled render was remembered as %v", v.err)
 	}
 }
 

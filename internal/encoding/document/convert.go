@@ -8,33 +8,34 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Bounds on one document.
+// Limits of one document.
 const (
 	MaxDepth        = 200
 	maxAliasedNodes = 250_000
 	maxAliasedBytes = 16 << 20
 )
 
-// A converter turns one document's nodes into plain values, which share nothing.
+// A converter turns one document's YAML nodes into plain Go values. It copies what an alias
+// refers to, so no two values share a map or a slice.
 type converter struct {
 	depth        int
-	outerAlias   *yaml.Node // the alias being expanded, if any
+	outerAlias   *yaml.Node // the outermost alias being expanded, or nil
 	aliasedNodes int
 	aliasedBytes int
 }
 
 func (c *converter) value(n *yaml.Node) (any, *Error) {
-	if fault := c.charge(n); fault != nil {
-		return nil, fault
+	if docErr := c.countAliased(n); docErr != nil {
+		return nil, docErr
 	}
 	if n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") {
 		return nil, &Error{Line: n.Line, Reason: "unknown tag (quote text that starts with !)", Quote: n.Tag}
 	}
 	if n.Kind == yaml.ScalarNode {
-		return scalar(n)
+		return scalarValue(n)
 	}
 	if c.depth++; c.depth > MaxDepth {
-		return nil, tooDeep(n.Line)
+		return nil, tooDeepError(n.Line)
 	}
 	defer func() { c.depth-- }()
 	if n.Kind == yaml.AliasNode {
@@ -46,7 +47,8 @@ func (c *converter) value(n *yaml.Node) (any, *Error) {
 	return c.mapping(n)
 }
 
-func (c *converter) charge(n *yaml.Node) *Error {
+// countAliased counts n against the limits on alias expansion, if an alias is being expanded.
+func (c *converter) countAliased(n *yaml.Node) *Error {
 	if c.outerAlias == nil {
 		return nil
 	}
@@ -70,9 +72,9 @@ func (c *converter) alias(n *yaml.Node) (any, *Error) {
 func (c *converter) sequence(n *yaml.Node) (any, *Error) {
 	list := make([]any, len(n.Content))
 	for i, item := range n.Content {
-		var fault *Error
-		if list[i], fault = c.value(item); fault != nil {
-			return nil, fault
+		var docErr *Error
+		if list[i], docErr = c.value(item); docErr != nil {
+			return nil, docErr
 		}
 	}
 	return list, nil
@@ -86,27 +88,27 @@ func (c *converter) mapping(n *yaml.Node) (any, *Error) {
 			merges = append(merges, n.Content[i+1])
 			continue
 		}
-		key, fault := c.key(n.Content[i])
-		if fault != nil {
-			return nil, fault
+		key, docErr := c.key(n.Content[i])
+		if docErr != nil {
+			return nil, docErr
 		}
-		if _, repeated := entries[key]; repeated {
-			return nil, repeatedKey(n.Content[i].Line, key)
+		if _, duplicate := entries[key]; duplicate {
+			return nil, duplicateKeyError(n.Content[i].Line, key)
 		}
-		if entries[key], fault = c.value(n.Content[i+1]); fault != nil {
-			return nil, fault
+		if entries[key], docErr = c.value(n.Content[i+1]); docErr != nil {
+			return nil, docErr
 		}
 	}
 	for _, merge := range merges {
-		if fault := c.merge(entries, merge); fault != nil {
-			return nil, fault
+		if docErr := c.merge(entries, merge); docErr != nil {
+			return nil, docErr
 		}
 	}
 	return entries, nil
 }
 
-// key returns a key as it is written: kubectl would turn n and on into false
-// and true, which nobody means.
+// key returns a map key as it is written. kubectl would turn the keys n and on into
+// "false" and "true", which is never what the author meant.
 func (c *converter) key(n *yaml.Node) (string, *Error) {
 	line := n.Line
 	if n.Kind == yaml.AliasNode {
@@ -116,21 +118,22 @@ func (c *converter) key(n *yaml.Node) (string, *Error) {
 	if n.Kind != yaml.ScalarNode {
 		return "", &Error{Line: line, Reason: "a key is a map or a list (quote text that starts with {{)"}
 	}
-	// Such a line looks indented, and would silently leave the map above it.
+	// A line that starts with a no-break space looks indented, but YAML makes the space part of
+	// the key, and the entry silently ends up outside the map above it.
 	if first, _ := utf8.DecodeRuneInString(n.Value); n.Style == 0 && first >= utf8.RuneSelf && isWideSpace(first) {
 		return "", &Error{Line: line, Reason: "invalid indentation: " + wideSpaceHint}
 	}
 	if c.aliasedBytes > maxAliasedBytes {
 		return "", &Error{Line: line, Reason: fmt.Sprintf("aliases expand past the limit of %d MiB in one document", maxAliasedBytes>>20)}
 	}
-	return n.Value, c.charge(n)
+	return n.Value, c.countAliased(n)
 }
 
-// merge adds the entries of a << key that are not there yet.
+// merge adds the entries under a merge key (<<), except those that are already set.
 func (c *converter) merge(entries map[string]any, n *yaml.Node) *Error {
-	value, fault := c.value(n)
-	if fault != nil {
-		return fault
+	value, docErr := c.value(n)
+	if docErr != nil {
+		return docErr
 	}
 	sources, ok := value.([]any)
 	if !ok {
@@ -150,13 +153,13 @@ func (c *converter) merge(entries map[string]any, n *yaml.Node) *Error {
 	return nil
 }
 
-func repeatedKey(line int, key string) *Error {
+func duplicateKeyError(line int, key string) *Error {
 	if key == "apiVersion" || key == "kind" {
 		return &Error{Line: line, Reason: "duplicate key " + key + ": it is defined twice; is a --- missing between two documents?"}
 	}
 	return &Error{Line: line, Reason: "duplicate key, defined twice in one map", Quote: key}
 }
 
-func tooDeep(line int) *Error {
+func tooDeepError(line int) *Error {
 	return &Error{Line: line, Reason: fmt.Sprintf("nesting is deeper than the limit of %d levels", MaxDepth)}
 }

@@ -1,8 +1,8 @@
-// Package document reads streams of YAML and JSON documents. No document is
-// lost or merged into its neighbour, a repeated key is an error, scalars mean
-// what they mean to kubectl except that integers of any size stay exact, and
-// aliases and nesting are bounded. An error gives the line, and keeps what it
-// quotes of the text apart so that callers can withhold it.
+// Package document parses streams of YAML and JSON documents. No document is
+// dropped or merged into its neighbour, and a duplicate key is an error. Scalars are
+// read as kubectl reads them, except that integers of any size stay exact. Alias
+// expansion and nesting are limited. An error gives the line, and has any quoted
+// text in a separate field, which callers can clear if the text is secret.
 package document
 
 import (
@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// A Document is one document that is not empty.
+// A Document is one non-empty document of a stream.
 type Document struct {
 	// Value is made of map[string]any, []any, string, bool, int64, float64, nil
 	// and, for integers beyond 64 bits, json.Number.
@@ -22,8 +22,8 @@ type Document struct {
 	offset int // lines of the stream that precede the parsed text
 }
 
-// Line returns the line in the stream of what the map keys and list indexes in
-// path lead to, or of the last of them that is written out.
+// Line returns the line in the stream of the value at path, whose steps are map keys and list
+// indexes. If the text has only the first steps of the path, it returns the line of the last of those.
 func (d Document) Line(path ...any) int {
 	n, line := d.root, d.root.Line
 	for _, step := range path {
@@ -36,7 +36,7 @@ func (d Document) Line(path ...any) int {
 	return d.offset + line
 }
 
-// child returns the entry of n that step names, and the node that opens it.
+// child returns the entry of n at step. label is the node on whose line the entry starts: a map's key, or the list item itself.
 func child(n *yaml.Node, step any) (label, value *yaml.Node) {
 	if i, ok := step.(int); ok && n.Kind == yaml.SequenceNode && i < len(n.Content) {
 		return n.Content[i], n.Content[i]
@@ -49,12 +49,12 @@ func child(n *yaml.Node, step any) (label, value *yaml.Node) {
 	return nil, nil
 }
 
-// An Error is a fault at one line of a stream.
+// An Error is an error at one line of a stream.
 type Error struct {
 	Line int
-	// Reason never holds any of the text.
+	// Reason never quotes the input.
 	Reason string
-	// Quote is the key, anchor or tag at fault, if there is one.
+	// Quote is the offending key, anchor or tag, if there is one.
 	Quote string
 }
 
@@ -81,15 +81,15 @@ func Parse(text []byte) ([]Document, error) {
 	return documents, nil
 }
 
-// A Stream hands on each document as soon as all of it has been written, so it
-// holds only one in memory. Its errors are an *Error or come from the handler.
+// A Stream passes each document to a handler as soon as it is complete, so it holds only
+// one document in memory. Its errors are an *Error or come from the handler.
 type Stream struct {
 	handle func(Document) error
 
 	text      []byte // the current document, from its first line with content
 	lineStart int    // where the unfinished line starts in text
 	offset    int    // lines that precede text
-	lines     int    // finished lines so far
+	lines     int    // complete lines so far
 }
 
 // NewStream returns a Stream that calls handle with each document in turn.
@@ -97,7 +97,7 @@ func NewStream(handle func(Document) error) *Stream {
 	return &Stream{handle: handle}
 }
 
-// Write takes the next piece of UTF-8 text, cut anywhere.
+// Write takes the next piece of UTF-8 text. Pieces may be split at any byte.
 func (s *Stream) Write(p []byte) (int, error) {
 	for piece := range bytes.Lines(p) {
 		s.text = append(s.text, piece...)
@@ -111,7 +111,7 @@ func (s *Stream) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Close hands on the last document.
+// Close passes the last document to the handler.
 func (s *Stream) Close() error {
 	if err := s.endLine(); err != nil {
 		return err
@@ -119,12 +119,13 @@ func (s *Stream) Close() error {
 	return s.parse(s.text)
 }
 
-// endLine relies on YAML's rule that a marker in the first column is a marker
-// wherever it stands, even inside a scalar.
+// endLine handles a complete line. If the line is a document marker or a %YAML directive, it parses
+// the text before it. Looking at one line is enough, because in YAML a --- or ... in the first column
+// always ends a document, even inside a scalar.
 func (s *Stream) endLine() error {
 	line := s.text[s.lineStart:]
-	directive := opensWith(line, "%YAML")
-	if marker := opensWith(line, "---") || opensWith(line, "..."); marker || directive {
+	directive := startsWithMarker(line, "%YAML")
+	if marker := startsWithMarker(line, "---") || startsWithMarker(line, "..."); marker || directive {
 		if err := s.parse(s.text[:s.lineStart]); err != nil {
 			return err
 		}
@@ -132,7 +133,7 @@ func (s *Stream) endLine() error {
 		if directive {
 			s.text = s.text[:0]
 		} else {
-			copy(s.text, "   ") // A document may start on its marker's line.
+			copy(s.text, "   ") // Blank out only the marker, since content may follow it on this line.
 		}
 	}
 	s.lines++
@@ -147,30 +148,31 @@ func (s *Stream) parse(text []byte) error {
 	if len(text) == 0 {
 		return nil
 	}
-	roots, fault := parseNodes(text)
-	for i := 0; fault == nil && i < len(roots); i++ {
+	roots, docErr := parseNodes(text)
+	for i := 0; docErr == nil && i < len(roots); i++ {
 		var value any
-		if value, fault = new(converter).value(roots[i]); fault != nil || value == nil {
+		if value, docErr = new(converter).value(roots[i]); docErr != nil || value == nil {
 			continue
 		}
 		if err := s.handle(Document{Value: value, root: roots[i], offset: s.offset}); err != nil {
 			return err
 		}
 	}
-	if fault != nil {
-		fault.Line += s.offset
-		return fault
+	if docErr != nil {
+		docErr.Line += s.offset
+		return docErr
 	}
 	return nil
 }
 
-func opensWith(line []byte, marker string) bool {
+// startsWithMarker reports whether line starts with marker, followed by white space or nothing.
+func startsWithMarker(line []byte, marker string) bool {
 	rest, ok := bytes.CutPrefix(line, []byte(marker))
 	return ok && (len(rest) == 0 || bytes.IndexByte([]byte(" \t\r\n"), rest[0]) >= 0)
 }
 
-// isBlank reports whether a line holds nothing but a comment. YAML knows more
-// line breaks than LF, and content may follow one.
+// isBlank reports whether a line is empty or only a comment. YAML has other line breaks
+// than LF, so a comment that contains one may be followed by content.
 func isBlank(line []byte) bool {
 	line = bytes.Trim(line, " \t\r\n")
 	return len(line) == 0 || (line[0] == '#' && !bytes.ContainsAny(line, "\r\u0085\u2028\u2029"))

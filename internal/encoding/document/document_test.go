@@ -11,7 +11,7 @@ import (
 	kubeyaml "sigs.k8s.io/yaml"
 )
 
-// summary gives each document as "line:JSON".
+// summary formats each document as "line:JSON".
 func summary(t *testing.T, documents []Document) []string {
 	t.Helper()
 	var out []string
@@ -61,7 +61,7 @@ func TestParse(t *testing.T) {
 	}
 }
 
-func TestScalarsMeanWhatTheyMeanToKubectl(t *testing.T) {
+func TestScalarsAreReadAsKubectlReadsThem(t *testing.T) {
 	scalars := strings.Fields(`0644 0o644 089 0x1F -0x1F 0b101 -0b101 1_000 +1 -0 1.0 1.10 1. .5 -.5 .5_0 1e3 1E-7 1e400 12e03 1:20 1.2.3 500m - + . _1 0x
 		9007199254740993 18446744073709551615 y N yes No ON off tRue True ~ null Null nULL 2001-01-01 2001-12-14T21:59:43.10Z = "yes" '1' inf NaN`)
 	for _, scalar := range append(scalars, "", "!!str 1", `!!int "3"`, "!!float 3", "!!bool yes", "!!binary aGk=", "2001-12-14 21:59:43", ">\n  1\n") {
@@ -74,7 +74,7 @@ func TestScalarsMeanWhatTheyMeanToKubectl(t *testing.T) {
 	}
 }
 
-func TestFaults(t *testing.T) {
+func TestErrors(t *testing.T) {
 	var bomb strings.Builder
 	bomb.WriteString("a0: &a0 [x, x, x, x, x, x, x, x, x]\n")
 	for i := 1; i < 12; i++ {
@@ -109,8 +109,8 @@ func TestFaults(t *testing.T) {
 	}
 }
 
-// FuzzStream checks that it does not matter where writes are cut, and that text
-// neither swallows nor changes the documents around it.
+// FuzzStream checks that the result does not depend on where writes are split, and that
+// no text drops or changes the documents before and after it.
 func FuzzStream(f *testing.F) {
 	for _, seed := range []string{"a: |\n  ---\n---\nb: 1", "{\"a\":1}[2]", "--- # c\n...\n%YAML 1.1\n---\n- &a x\n- *a", "a: 'x\n\n  y'\r\n"} {
 		f.Add(seed, uint8(3))
@@ -153,7 +153,7 @@ func FuzzStream(f *testing.F) {
 	})
 }
 
-func TestFaultsThatTheEyeMissesAreNamed(t *testing.T) {
+func TestErrorsHintAtInvisibleMistakes(t *testing.T) {
 	for text, want := range map[string]string{
 		"a:\n\tb: 1":                   "line 2: .*not tabs",
 		"a:\u00a01\nb: 2":              "line 2: .*no-break",

@@ -11,9 +11,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// parseJSON reads JSON values that follow one another. The YAML parser will not
-// do: it refuses such streams, surrogate pairs and long keys. On a fault it also
-// returns the values that were complete.
+// parseJSON parses a sequence of JSON values into YAML nodes. The YAML parser cannot be used, because
+// it rejects such sequences, surrogate pairs and long keys. On an error parseJSON also returns the
+// values that were complete.
 func parseJSON(text []byte) ([]*yaml.Node, *Error) {
 	if !utf8.Valid(text) {
 		return nil, &Error{Line: 1, Reason: "invalid JSON: it is not UTF-8"}
@@ -32,7 +32,7 @@ func parseJSON(text []byte) ([]*yaml.Node, *Error) {
 		case err != nil:
 			return roots, &Error{Line: line, Reason: "invalid or incomplete JSON"}
 		case len(open) > MaxDepth:
-			return roots, tooDeep(line)
+			return roots, tooDeepError(line)
 		}
 
 		n := jsonNode(token, line)
@@ -51,7 +51,7 @@ func parseJSON(text []byte) ([]*yaml.Node, *Error) {
 	}
 }
 
-// jsonNode returns nil for a closing bracket.
+// jsonNode returns the node that token starts, or nil for a closing bracket.
 func jsonNode(token json.Token, line int) *yaml.Node {
 	switch token {
 	case json.Delim('}'), json.Delim(']'):

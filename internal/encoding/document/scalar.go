@@ -17,9 +17,9 @@ var (
 	floatSyntax   = regexp.MustCompile(`^[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?$`)
 )
 
-// Plain returns what text means where it stands without quotes. The rules are
+// PlainScalar returns the value that text has as an unquoted YAML scalar. The rules are
 // those of kubectl and Helm: YAML 1.1 without timestamps and base 60.
-func Plain(text string) any {
+func PlainScalar(text string) any {
 	switch text {
 	case "", "~", "null", "Null", "NULL":
 		return nil
@@ -39,14 +39,14 @@ func Plain(text string) any {
 			return f
 		}
 	} else if strings.IndexByte("+-0123456789", text[0]) >= 0 {
-		if n, ok := number(strings.ReplaceAll(text, "_", "")); ok {
+		if n, ok := parseNumber(strings.ReplaceAll(text, "_", "")); ok {
 			return n
 		}
 	}
 	return text
 }
 
-func number(text string) (any, bool) {
+func parseNumber(text string) (any, bool) {
 	if i, err := strconv.ParseInt(text, 0, 64); err == nil {
 		return i, true
 	}
@@ -54,7 +54,7 @@ func number(text string) (any, bool) {
 		return json.Number(strconv.FormatUint(u, 10)), true
 	}
 	if integerSyntax.MatchString(text) {
-		return decimal(text), true
+		return parseDecimal(text), true
 	}
 	if !floatSyntax.MatchString(text) {
 		return nil, false
@@ -63,8 +63,8 @@ func number(text string) (any, bool) {
 	return f, err == nil
 }
 
-// decimal reads an integer that is too large, or not octal despite a leading 0.
-func decimal(text string) any {
+// parseDecimal parses an integer that is beyond 64 bits, or that has a leading 0 but is not octal, such as 089.
+func parseDecimal(text string) any {
 	if i, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return i
 	}
@@ -75,25 +75,27 @@ func decimal(text string) any {
 	return json.Number(digits)
 }
 
-func scalar(n *yaml.Node) (any, *Error) {
+func scalarValue(n *yaml.Node) (any, *Error) {
 	if n.Style&yaml.TaggedStyle != 0 {
-		return tagged(n)
+		return taggedValue(n)
 	}
 	if n.Style != 0 {
 		return n.Value, nil
 	}
-	return finite(n, Plain(n.Value))
+	return requireFinite(n, PlainScalar(n.Value))
 }
 
-func finite(n *yaml.Node, value any) (any, *Error) {
+// requireFinite returns value, unless it is an infinity or NaN, which JSON cannot hold.
+func requireFinite(n *yaml.Node, value any) (any, *Error) {
 	if f, ok := value.(float64); ok && (math.IsInf(f, 0) || math.IsNaN(f)) {
 		return nil, &Error{Line: n.Line, Reason: "JSON has no infinity and no NaN; quote the value"}
 	}
 	return value, nil
 }
 
-func tagged(n *yaml.Node) (any, *Error) {
-	value := Plain(n.Value)
+// taggedValue returns the value of a scalar with an explicit tag, such as !!str.
+func taggedValue(n *yaml.Node) (any, *Error) {
+	value := PlainScalar(n.Value)
 	var fits bool
 	switch n.Tag {
 	case "!!str", "!!timestamp":
@@ -102,15 +104,16 @@ func tagged(n *yaml.Node) (any, *Error) {
 		data, err := base64.StdEncoding.DecodeString(n.Value)
 		value, fits = string(data), err == nil && utf8.Valid(data)
 	default:
-		fits = hasTag(value, n.Tag)
+		fits = fitsTag(value, n.Tag)
 	}
 	if !fits {
 		return nil, &Error{Line: n.Line, Reason: "the value does not fit its tag", Quote: n.Tag}
 	}
-	return finite(n, value)
+	return requireFinite(n, value)
 }
 
-func hasTag(value any, tag string) bool {
+// fitsTag reports whether value has the type that tag asks for.
+func fitsTag(value any, tag string) bool {
 	switch value.(type) {
 	case nil:
 		return tag == "!!null"

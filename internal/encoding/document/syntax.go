@@ -13,30 +13,30 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxSearched bounds the text that is parsed again and again to place a fault.
-const maxSearched = 256 << 10
+// maxBisectBytes is the largest text for which firstLineFailing is used, since it parses the text repeatedly.
+const maxBisectBytes = 256 << 10
 
-// parseNodes parses the text between two markers. It holds several documents
-// where JSON values follow one another.
+// parseNodes parses the text between two document markers. It returns several roots
+// if the text is a sequence of JSON values.
 func parseNodes(text []byte) ([]*yaml.Node, *Error) {
-	var jsonFault *Error
+	var jsonErr *Error
 	if opening := bytes.TrimLeft(text, " \t"); len(opening) > 0 && (opening[0] == '{' || opening[0] == '[') {
-		roots, fault := parseJSON(text)
-		if fault == nil {
+		roots, docErr := parseJSON(text)
+		if docErr == nil {
 			return roots, nil
 		}
 		if len(roots) > 0 {
-			jsonFault = fault
+			jsonErr = docErr
 		}
 	}
 	roots, err := parseYAML(text)
 	switch {
 	case err == nil:
 		return roots, nil
-	case jsonFault != nil:
-		return nil, jsonFault
+	case jsonErr != nil:
+		return nil, jsonErr
 	default:
-		return nil, describe(text, err)
+		return nil, syntaxError(text, err)
 	}
 }
 
@@ -53,42 +53,44 @@ func parseYAML(text []byte) ([]*yaml.Node, error) {
 	}
 }
 
-// describe relies on the parser's messages being fixed phrases, apart from the
-// one about anchors, which an unquoted password such as *abc provokes.
-func describe(text []byte, err error) *Error {
+// syntaxError turns the YAML parser's error into an *Error. The parser's messages are fixed phrases
+// that are safe to show, except the one for an unknown anchor. That one quotes the anchor, which may
+// be an unquoted password such as *abc, so the anchor goes into Quote.
+func syntaxError(text []byte, err error) *Error {
 	parts := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`).FindStringSubmatch(err.Error())
-	fault := &Error{Reason: "invalid YAML: " + parts[2]}
+	docErr := &Error{Reason: "invalid YAML: " + parts[2]}
 	if anchor, ok := strings.CutPrefix(parts[2], "unknown anchor '"); ok {
-		fault.Reason, fault.Quote = "an alias has no anchor (quote text that starts with *)", strings.TrimSuffix(anchor, "' referenced")
+		docErr.Reason, docErr.Quote = "an alias has no anchor (quote text that starts with *)", strings.TrimSuffix(anchor, "' referenced")
 	}
 	if strings.HasPrefix(parts[2], "exceeded max depth") {
-		fault = tooDeep(0)
+		docErr = tooDeepError(0)
 	}
-	if len(text) <= maxSearched {
-		fault.Line = firstLineFailing(text, err)
+	if len(text) <= maxBisectBytes {
+		docErr.Line = firstLineFailing(text, err)
 	} else {
-		reported, _ := strconv.Atoi(parts[1]) // There is none for the first line.
-		fault.Line = max(reported, 1)
+		reported, _ := strconv.Atoi(parts[1]) // The parser gives no number for the first line.
+		docErr.Line = max(reported, 1)
 	}
-	if hint := hintAt(text, fault.Line); hint != "" {
-		fault.Reason += " (" + hint + ")"
+	if hint := hintAt(text, docErr.Line); hint != "" {
+		docErr.Reason += " (" + hint + ")"
 	}
-	return fault
+	return docErr
 }
 
 const wideSpaceHint = "there is a no-break or wide space, as in text copied from a web page; type a plain one"
 
-// hintAt names what the eye misses in a line, or in the one before it.
+// hintAt returns advice on a mistake that is easy to overlook, such as a tab, on line number or the
+// line before it. It also checks whether the first line is a // comment.
 func hintAt(text []byte, number int) string {
-	hint, at := "", 0
+	hint, current := "", 0
 	for line := range bytes.Lines(text) {
-		if at++; at > number {
+		if current++; current > number {
 			break
 		}
 		switch content := bytes.TrimLeft(line, " "); {
-		case (at == 1 || at >= number-1) && bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")):
+		case (current == 1 || current >= number-1) && bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")):
 			hint = "a comment starts with #, not //"
-		case at < number-1:
+		case current < number-1:
 		case bytes.HasPrefix(content, []byte("```")):
 			hint = "remove the Markdown fence"
 		case bytes.HasPrefix(content, []byte("\t")):
@@ -102,8 +104,8 @@ func hintAt(text []byte, number int) string {
 
 func isWideSpace(r rune) bool { return r != ' ' && unicode.Is(unicode.Zs, r) }
 
-// firstLineFailing finds the line at which the text starts to fail as it does.
-// The parser itself often names the start of the enclosing map, or no line.
+// firstLineFailing bisects for the first line at which parsing fails with want. The parser's
+// own line number is often that of the enclosing map, or missing.
 func firstLineFailing(text []byte, want error) int {
 	var ends []int
 	end := 0

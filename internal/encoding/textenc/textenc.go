@@ -1,7 +1,6 @@
-// Package textenc reads text files as editors and shells save them. The same
-// text gives the same bytes whatever its Unicode encoding and line endings, and
-// text that cannot be read is refused rather than guessed at. No error quotes
-// the text.
+// Package textenc normalizes text files to UTF-8 with LF line endings. The same text
+// gives the same bytes whatever its Unicode encoding and line endings. Text in any
+// other encoding is an error, and no error quotes the text.
 package textenc
 
 import (
@@ -16,47 +15,47 @@ import (
 const byteOrderMark = "\uFEFF"
 
 // Decode returns data as UTF-8 with LF line endings. It reads UTF-8, UTF-16 and
-// UTF-32, and drops a byte order mark at the start of any line, where joining
-// files leaves them. The result may share memory with data.
+// UTF-32. It drops a byte order mark at the start of any line, because concatenating
+// files leaves marks there. The result may share memory with data.
 func Decode(data []byte) ([]byte, error) {
 	text := data
-	if width, order := detect(data); width > 1 {
+	if width, order := detectEncoding(data); width > 1 {
 		var err error
-		if text, err = narrow(data, width, order); err != nil {
+		if text, err = toUTF8(data, width, order); err != nil {
 			return nil, err
 		}
 	}
-	text = replace(text, "\r\n", "\n")
-	text = replace(text, "\r", "\n")
+	text = replaceAll(text, "\r\n", "\n")
+	text = replaceAll(text, "\r", "\n")
 	if !utf8.Valid(text) {
 		return nil, errors.Errorf("cannot decode line %d: it is not UTF-8, UTF-16 or UTF-32; save the file as UTF-8", firstInvalidLine(text))
 	}
-	return dropMarks(text), nil
+	return dropByteOrderMarks(text), nil
 }
 
-// detect follows section 5.2 of YAML 1.2: without a mark, the zero bytes around
-// a first ASCII character give the encoding away.
-func detect(data []byte) (width int, order binary.ByteOrder) {
+// detectEncoding returns the bytes per code unit and their order. It follows section 5.2 of YAML 1.2:
+// without a byte order mark, the zero bytes around the first ASCII character show the encoding.
+func detectEncoding(data []byte) (width int, order binary.ByteOrder) {
 	for _, order := range []binary.ByteOrder{binary.BigEndian, binary.LittleEndian} {
-		if len(data) >= 4 && opensText(order.Uint32(data)) {
+		if len(data) >= 4 && isMarkOrASCII(order.Uint32(data)) {
 			return 4, order
 		}
 	}
 	for _, order := range []binary.ByteOrder{binary.BigEndian, binary.LittleEndian} {
-		if len(data) >= 2 && opensText(uint32(order.Uint16(data))) {
+		if len(data) >= 2 && isMarkOrASCII(uint32(order.Uint16(data))) {
 			return 2, order
 		}
 	}
 	return 1, nil
 }
 
-func opensText(unit uint32) bool {
+func isMarkOrASCII(unit uint32) bool {
 	return unit == 0xFEFF || (unit > 0 && unit < utf8.RuneSelf)
 }
 
-// narrow converts UTF-16 or UTF-32 to UTF-8. Unlike golang.org/x/text it
-// refuses damaged input, which would otherwise become U+FFFD in a password.
-func narrow(data []byte, width int, order binary.ByteOrder) ([]byte, error) {
+// toUTF8 converts UTF-16 or UTF-32 to UTF-8. It rejects invalid input, which golang.org/x/text
+// would replace with U+FFFD, silently changing a value such as a password.
+func toUTF8(data []byte, width int, order binary.ByteOrder) ([]byte, error) {
 	text := make([]byte, 0, len(data)/width)
 	for len(data) > 0 {
 		r, size := nextRune(data, width, order)
@@ -68,13 +67,13 @@ func narrow(data []byte, width int, order binary.ByteOrder) ([]byte, error) {
 	return text, nil
 }
 
-// nextRune returns an invalid rune where data is cut short or damaged.
+// nextRune decodes the first rune of data. It returns an invalid rune if data is truncated or damaged.
 func nextRune(data []byte, width int, order binary.ByteOrder) (r rune, size int) {
 	if len(data) < width {
 		return -1, 0
 	}
 	if width == 4 {
-		return rune(order.Uint32(data)), 4 //nolint:gosec // What overflows is negative, and so invalid.
+		return rune(order.Uint32(data)), 4 //nolint:gosec // An overflow gives a negative rune, which is invalid.
 	}
 	r = rune(order.Uint16(data))
 	if len(data) >= 4 {
@@ -85,7 +84,7 @@ func nextRune(data []byte, width int, order binary.ByteOrder) (r rune, size int)
 	return r, 2
 }
 
-func dropMarks(text []byte) []byte {
+func dropByteOrderMarks(text []byte) []byte {
 	if !bytes.Contains(text, []byte(byteOrderMark)) {
 		return text
 	}
@@ -96,8 +95,8 @@ func dropMarks(text []byte) []byte {
 	return out
 }
 
-// replace is bytes.ReplaceAll without the copy when there is nothing to do.
-func replace(text []byte, from, to string) []byte {
+// replaceAll is bytes.ReplaceAll, but does not copy a text that has no match.
+func replaceAll(text []byte, from, to string) []byte {
 	if !bytes.Contains(text, []byte(from)) {
 		return text
 	}

@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// These stand in for functions whose result grows with a number, and refuse
-// before they allocate.
+// This file replaces the Sprig functions whose result grows with a numeric argument.
+// Each checks the size of its result before it allocates.
 
 var (
-	errTooLong = plainError(fmt.Sprintf("the text would exceed the limit of %d MiB", MaxText>>20))
-	errTooMany = plainError(fmt.Sprintf("the sequence would exceed the limit of %d numbers", maxSequence))
+	errTooLong = safeError(fmt.Sprintf("the text would exceed the limit of %d MiB", MaxText>>20))
+	errTooMany = safeError(fmt.Sprintf("the sequence would exceed the limit of %d numbers", maxSequence))
 )
 
 func until(stop int64) ([]int64, error) {
@@ -29,6 +29,8 @@ func untilStep(start, stop, step int64) ([]int64, error) {
 	return sequence(start, stop, step, false)
 }
 
+// sequence counts from start towards stop, and includes stop only if inclusive is set.
+// As in Sprig, the result is empty if step is zero or leads away from stop.
 func sequence(start, stop, step int64, inclusive bool) ([]int64, error) {
 	numbers := []int64{}
 	if step == 0 || (start != stop && direction(start, stop) != direction(0, step)) {
@@ -49,13 +51,13 @@ func sequence(start, stop, step int64, inclusive bool) ([]int64, error) {
 }
 
 func distance(a, b int64) uint64 {
-	return uint64(max(a, b)) - uint64(min(a, b)) //nolint:gosec // Wrapping around gives the right answer.
+	return uint64(max(a, b)) - uint64(min(a, b)) //nolint:gosec // Unsigned overflow still gives the right difference.
 }
 
 // seq takes "last", "first last" or "first step last".
 func seq(args ...int64) (string, error) {
 	if len(args) == 0 || len(args) > 3 {
-		return "", plainError("it takes one to three numbers")
+		return "", safeError("it takes one to three numbers")
 	}
 	first, last := int64(1), args[len(args)-1]
 	if len(args) > 1 {
@@ -75,7 +77,7 @@ func seq(args ...int64) (string, error) {
 
 func repeat(count int, text string) (string, error) {
 	if count < 0 {
-		return "", plainError("the count is negative")
+		return "", safeError("the count is negative")
 	}
 	if len(text) > 0 && count > MaxText/len(text) {
 		return "", errTooLong

@@ -11,71 +11,76 @@ import (
 	"github.com/pkg/errors"
 )
 
-// A function is one that templates can call.
+// A function is a Go function that templates can call.
 type function struct {
 	value  reflect.Value
 	traits trait
 }
 
+// A trait is a flag that changes how invoke treats a function's arguments, result and errors.
+// functions.go lists the functions that have each.
 type trait uint
 
 const (
-	// tests a missing value, which reaches it as nil.
-	tests trait = 1 << iota
-	// equates, and so tests a missing value when the other argument is nil.
-	equates
-	// passes a missing value on, to be judged where it is used.
-	passes
-	// stores a missing value in a list or dict.
-	stores
-	// selects among its arguments' values and makes no new ones.
-	selects
-	// quotes its arguments in forms that package redact knows.
-	quotes
-	// prints numbers.
-	prints
-	// calculates with 64 bits.
-	calculates
-	// speaks to the user through its error.
-	speaks
-	// internal takes the Set and the site first, and its errors are final.
-	internal
+	// testsMissing functions receive a missing value as nil.
+	testsMissing trait = 1 << iota
+	// comparesWithNil functions receive a missing value as nil if another argument is nil, as in eq .x nil.
+	comparesWithNil
+	// passesMissing functions accept a missing value and may return it. It is an error only where it is used.
+	passesMissing
+	// storesMissing functions may put a missing value into a list or dict.
+	storesMissing
+	// onlySelects functions test or rearrange their arguments' values, so they create no new secret.
+	onlySelects
+	// quotesArguments functions print their arguments in forms that package redact recognizes.
+	quotesArguments
+	// printsNumbers functions receive whole floats in a form that prints without an exponent.
+	printsNumbers
+	// usesInt64 functions fail on an integer beyond 64 bits.
+	usesInt64
+	// reportsUserMessage functions fail with the template author's message, which is redacted and not withheld.
+	reportsUserMessage
+	// setMethod functions take the Set and the callSite first. They track secrets and missing values themselves.
+	setMethod
 )
 
-func (f *function) is(t trait) bool { return f.traits&t != 0 }
+func (f *function) has(t trait) bool { return f.traits&t != 0 }
 
-// A plainError holds none of a function's arguments.
-type plainError string
+// A safeError quotes none of a function's arguments, so it can be shown even if they are secret.
+type safeError string
 
-func (e plainError) Error() string { return string(e) }
+func (e safeError) Error() string { return string(e) }
 
+// call implements hookCall.
 func (s *Set) call(index int, args ...any) (any, error) {
-	return s.invoke(&s.sites[index], args)
+	return s.invoke(&s.callSites[index], args)
 }
 
-func (s *Set) invoke(at *site, args []any) (any, error) {
-	f := at.function
-	if f.is(equates) && slices.Contains(args, nil) {
+// invoke calls the site's function. It rejects missing values that the function cannot take, keeps
+// secrets out of its error, and tracks secrets from the arguments to the result.
+func (s *Set) invoke(site *callSite, args []any) (any, error) {
+	f := site.function
+	if f.has(comparesWithNil) && slices.Contains(args, nil) {
 		args = missingAsNil(args)
 	}
-	in, err := s.arguments(at, args)
+	in, err := s.convertArguments(site, args)
 	if err != nil {
 		return nil, err
 	}
 	result, err := callSafely(f.value, in)
-	if s.storedMissing && !f.is(selects|internal) {
+	if s.storedMissing && !f.has(onlySelects|setMethod) {
 		if m, found := findMissing(args); found {
-			return nil, missingError(at, m)
+			return nil, missingError(site, m)
 		}
 	}
 	if err != nil {
-		return nil, s.callError(at, args, err)
+		return nil, s.callError(site, args, err)
 	}
-	if !f.is(selects | internal) {
-		s.secrets.follow(args, result, f.is(quotes))
+	if !f.has(onlySelects | setMethod) {
+		s.secrets.propagate(args, result, f.has(quotesArguments))
 	}
 	if result == nil {
-		return missingKey("the result of " + at.name), nil
+		return missingKey("the result of " + site.name), nil
 	}
 	return result, nil
 }
@@ -89,7 +94,7 @@ func missingAsNil(args []any) []any {
 	return args
 }
 
-// callSafely allows for Sprig, which reports many faults by panicking.
+// callSafely turns a panic into an error. Many Sprig functions panic on bad input.
 func callSafely(f reflect.Value, in []reflect.Value) (result any, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -103,77 +108,80 @@ func callSafely(f reflect.Value, in []reflect.Value) (result any, err error) {
 	return out[0].Interface(), err
 }
 
-func (s *Set) callError(at *site, args []any, err error) error {
-	var fault *Error
-	var plain plainError
+// callError turns a function's error into an *Error. It withholds a text that may quote a secret.
+func (s *Set) callError(site *callSite, args []any, err error) error {
+	var templateErr *Error
+	var safe safeError
 	switch {
-	case errors.As(err, &fault):
-		return fault
-	case errors.As(err, &plain):
-		return at.fail("%s: %s", at.name, plain)
-	case at.secret, !at.function.is(speaks) && s.secrets.holds(args):
-		return at.fail("%s failed; %s", at.name, withheld)
+	case errors.As(err, &templateErr):
+		return templateErr
+	case errors.As(err, &safe):
+		return site.errorf("%s: %s", site.name, safe)
+	case site.secret, !site.function.has(reportsUserMessage) && s.secrets.anyTainted(args):
+		return site.errorf("%s failed; %s", site.name, withheld)
 	}
-	return at.fail("%s: %.500s", at.name, s.secrets.Hide(err.Error()))
+	return site.errorf("%s: %.500s", site.name, s.secrets.Redact(err.Error()))
 }
 
-func (s *Set) arguments(at *site, args []any) ([]reflect.Value, error) {
-	signature := at.function.value.Type()
+// convertArguments checks the number and types of args, and converts them for reflect.Value.Call.
+func (s *Set) convertArguments(site *callSite, args []any) ([]reflect.Value, error) {
+	signature := site.function.value.Type()
 	in := make([]reflect.Value, 0, len(args)+2)
-	if at.function.is(internal) {
-		in = append(in, reflect.ValueOf(s), reflect.ValueOf(at))
+	if site.function.has(setMethod) {
+		in = append(in, reflect.ValueOf(s), reflect.ValueOf(site))
 	}
 	fixed, variadic := signature.NumIn(), signature.IsVariadic()
 	if variadic {
 		fixed--
 	}
 	if want := fixed - len(in); len(args) < want || (len(args) > want && !variadic) {
-		return nil, at.fail("wrong number of arguments for %s: it needs %d and got %d", at.name, want, len(args))
+		return nil, site.errorf("wrong number of arguments for %s: it needs %d and got %d", site.name, want, len(args))
 	}
 	for i, arg := range args {
 		want := signature.In(min(len(in), fixed))
 		if len(in) >= fixed {
 			want = want.Elem()
 		}
-		arg, err := s.admit(at, arg, want)
+		arg, err := s.prepareArgument(site, arg, want)
 		if err != nil {
 			return nil, err
 		}
 		value, ok := convert(arg, want)
 		if !ok {
-			return nil, at.fail("argument %d of %s must be %s, not %s", i+1, at.name, describeType(want), describe(arg))
+			return nil, site.errorf("argument %d of %s must be %s, not %s", i+1, site.name, describeType(want), describe(arg))
 		}
 		in = append(in, value)
 	}
 	return in, nil
 }
 
-// admit applies the function's traits to one argument.
-func (s *Set) admit(at *site, arg any, want reflect.Type) (any, error) {
-	f := at.function
+// prepareArgument applies the function's traits to one argument.
+func (s *Set) prepareArgument(site *callSite, arg any, want reflect.Type) (any, error) {
+	f := site.function
 	switch v := arg.(type) {
 	case missing:
-		if f.is(tests) && want.Kind() != reflect.String {
+		if f.has(testsMissing) && want.Kind() != reflect.String {
 			return nil, nil
 		}
-		if !f.is(passes|stores) || want.Kind() != reflect.Interface {
-			return nil, missingError(at, v)
+		if !f.has(passesMissing|storesMissing) || want.Kind() != reflect.Interface {
+			return nil, missingError(site, v)
 		}
-		s.storedMissing = s.storedMissing || f.is(stores)
+		s.storedMissing = s.storedMissing || f.has(storesMissing)
 	case int:
-		return int64(v), nil // With one type of integer, has and uniq find equal ones.
+		return int64(v), nil // has and uniq would treat an int and an equal int64 as different.
 	case json.Number:
-		if f.is(calculates) {
-			return nil, at.fail("%s: the integer does not fit in 64 bits", at.name)
+		if f.has(usesInt64) {
+			return nil, site.errorf("%s: the integer does not fit in 64 bits", site.name)
 		}
 	case float64:
-		if f.is(prints) {
-			return inFull(v), nil
+		if f.has(printsNumbers) {
+			return withoutExponent(v), nil
 		}
 	}
 	return arg, nil
 }
 
+// convert returns arg as the type want. It converts between number types only if the value stays the same.
 func convert(arg any, want reflect.Type) (reflect.Value, bool) {
 	if arg == nil {
 		return reflect.Zero(want), want.Kind() == reflect.Interface || want.Kind() == reflect.Map
@@ -191,15 +199,15 @@ func convert(arg any, want reflect.Type) (reflect.Value, bool) {
 
 func isNumber(v reflect.Value) bool { return v.CanInt() || v.CanUint() || v.CanFloat() }
 
-// inFull keeps a whole number such as 21600000.0 from printing as 2.16e+07.
-func inFull(v any) any {
+// withoutExponent makes a whole float such as 21600000.0 print as 21600000 and not as 2.16e+07.
+func withoutExponent(v any) any {
 	if f, ok := v.(float64); ok && f == math.Trunc(f) && math.Abs(f) < 1e21 {
 		return json.Number(strconv.FormatFloat(f, 'f', -1, 64))
 	}
 	return v
 }
 
-// describe names the type of a value, never the value.
+// describe names a value's type for an error message. It never includes the value.
 func describe(v any) string {
 	switch v.(type) {
 	case nil:

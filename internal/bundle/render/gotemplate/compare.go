@@ -8,8 +8,8 @@ import (
 	"reflect"
 )
 
-// Unlike Go's own, these comparisons take any two numbers, and their errors
-// quote no value.
+// This file replaces text/template's comparisons and len. These versions compare
+// numbers of different types exactly, and their errors quote no value.
 
 func equalsAny(a, b any, more ...any) (bool, error) {
 	same, err := equals(a, b)
@@ -32,6 +32,7 @@ func equals(a, b any) (bool, error) {
 	return order == 0, err
 }
 
+// ordered builds lt, le, gt or ge: a function that is true if compare's result is between low and high.
 func ordered(low, high int) func(a, b any) (bool, error) {
 	return func(a, b any) (bool, error) {
 		order, err := compare(a, b)
@@ -45,14 +46,14 @@ func compare(a, b any) (int, error) {
 			return cmp.Compare(x, y), nil
 		}
 	}
-	if x, y := exactly(a), exactly(b); x != nil && y != nil {
+	if x, y := toBigFloat(a), toBigFloat(b); x != nil && y != nil {
 		return x.Cmp(y), nil
 	}
-	return 0, plainError("cannot compare " + describe(a) + " with " + describe(b))
+	return 0, safeError("cannot compare " + describe(a) + " with " + describe(b))
 }
 
-// exactly returns nil for anything but a number.
-func exactly(v any) *big.Float {
+// toBigFloat converts a number without rounding it. It returns nil for NaN and for anything but a number.
+func toBigFloat(v any) *big.Float {
 	if digits, ok := v.(json.Number); ok {
 		f, _ := new(big.Float).SetPrec(4 * uint(len(digits))).SetString(string(digits))
 		return f
@@ -71,7 +72,7 @@ func exactly(v any) *big.Float {
 func length(v any) (int, error) {
 	value := reflect.ValueOf(v)
 	if kind := value.Kind(); kind != reflect.String && kind != reflect.Slice && kind != reflect.Map {
-		return 0, plainError(describe(v) + " has no length")
+		return 0, safeError(describe(v) + " has no length")
 	}
 	return value.Len(), nil
 }

@@ -18,7 +18,7 @@ func TestGoldenFunctionOutput(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// fail prints nothing, and buildCustomCert would need a private key in the repository.
+	// The function fail prints nothing, and buildCustomCert would need a private key in the repository.
 	covered := map[string]bool{"fail": true, "buildCustomCert": true}
 	word := regexp.MustCompile(`\w+`)
 	for line := range strings.Lines(string(data)) {

@@ -11,77 +11,83 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
-func (s *Set) include(at *site, name string, dot any) (string, error) {
+// include returns the output of a define block. The output of a block from a Secret is secret.
+func (s *Set) include(site *callSite, name string, dot any) (string, error) {
 	t := s.templates.Lookup(name)
 	if t == nil {
-		return "", at.fail("no define block is named %.100q", s.secrets.Hide(name))
+		return "", site.errorf("no define block is named %.100q", s.secrets.Redact(name))
 	}
-	text, err := s.capture(at, t, dot)
-	if s.private[name] {
-		s.secrets.Derive(text)
+	text, err := s.executeToString(site, t, dot)
+	if s.fromSecret[name] {
+		s.secrets.AddDerived(text)
 	}
 	return text, err
 }
 
-type inlineKey struct {
+// A tplKey identifies a parsed argument of tpl. It includes the call's position, which errors in the text report.
+type tplKey struct {
 	text, source string
 	line         int
 }
 
-func (s *Set) tpl(at *site, text string, dot any) (string, error) {
-	key, secret := inlineKey{text, at.source, at.line}, at.secret || s.secrets.holds(text)
-	t := s.inline[key]
+// tpl executes text as a template. The output of secret text is secret.
+func (s *Set) tpl(site *callSite, text string, dot any) (string, error) {
+	key, secret := tplKey{text, site.source, site.line}, site.secret || s.secrets.anyTainted(text)
+	t := s.tplCache[key]
 	if t == nil {
 		var err error
-		if t, err = s.parse(Source{Name: at.source, Text: text, Secret: secret}, at); err != nil {
+		if t, err = s.parse(Source{Name: site.source, Text: text, Secret: secret}, site); err != nil {
 			return "", err
 		}
-		s.inline[key] = t
+		s.tplCache[key] = t
 	}
-	result, err := s.capture(at, t, dot)
+	result, err := s.executeToString(site, t, dot)
 	if secret {
-		s.secrets.Derive(result)
+		s.secrets.AddDerived(result)
 	}
 	return result, err
 }
 
-func (s *Set) capture(at *site, t *template.Template, dot any) (string, error) {
-	if s.depth++; s.depth > maxCalls {
-		return "", at.fail("include, template and tpl are nested deeper than the limit of %d calls; does a define block include itself?", maxCalls)
+// executeToString executes a nested template, and taints the output if it printed a secret.
+func (s *Set) executeToString(site *callSite, t *template.Template, dot any) (string, error) {
+	if s.depth++; s.depth > maxCallDepth {
+		return "", site.errorf("include, template and tpl are nested deeper than the limit of %d calls; does a define block include itself?", maxCallDepth)
 	}
 	defer func() { s.depth-- }()
-	var text boundedText
+	var text limitedBuilder
 	before := s.secretPrints
-	if err := s.execute(t, &text, dot, at); err != nil {
+	if err := s.execute(t, &text, dot, site); err != nil {
 		return "", err
 	}
 	if s.secretPrints > before {
-		s.secrets.mark(text.String())
+		s.secrets.taint(text.String())
 	}
 	return text.String(), nil
 }
 
-type boundedText struct{ strings.Builder }
+// A limitedBuilder is a strings.Builder that fails beyond MaxText.
+type limitedBuilder struct{ strings.Builder }
 
-func (b *boundedText) Write(p []byte) (int, error) {
+func (b *limitedBuilder) Write(p []byte) (int, error) {
 	if b.Len()+len(p) > MaxText {
 		return 0, errTooLong
 	}
 	return b.Builder.Write(p) //nolint:wrapcheck // It never fails.
 }
 
-func (s *Set) required(at *site, message string, v any) (any, error) {
+// required returns v, or fails with message if v is missing, null or an empty string.
+func (s *Set) required(site *callSite, message string, v any) (any, error) {
 	m, isMissing := v.(missing)
 	if !isMissing && v != nil && v != "" {
 		return v, nil
 	}
-	if at.secret {
+	if site.secret {
 		message = "a value is empty"
 	}
 	if isMissing {
-		return nil, at.fail("required: %.500s (%.200s is not set)", s.secrets.Hide(message), m.key())
+		return nil, site.errorf("required: %.500s (%.200s is not set)", s.secrets.Redact(message), m.key())
 	}
-	return nil, at.fail("required: %.500s", s.secrets.Hide(message))
+	return nil, site.errorf("required: %.500s", s.secrets.Redact(message))
 }
 
 func toYAML(v any) (string, error) {
@@ -90,24 +96,24 @@ func toYAML(v any) (string, error) {
 }
 
 func fromYAML[T any](text string) (T, error) {
-	value, err := parseOne(text)
-	return as[T](value, err)
+	value, err := parseOneDocument(text)
+	return asType[T](value, err)
 }
 
 // fromJSON keeps integers exact, which Sprig's does not.
 func fromJSON[T any](text string) (T, error) {
 	if !json.Valid([]byte(text)) {
-		return as[T](nil, plainError("the text is not JSON"))
+		return asType[T](nil, safeError("the text is not JSON"))
 	}
-	// Inside brackets even a lone string is read by JSON's rules.
+	// The parser applies JSON's rules only to text that starts with a bracket, so wrap the text in a list.
 	list, err := fromYAML[[]any]("[" + text + "]")
 	if err != nil {
-		return as[T](nil, err)
+		return asType[T](nil, err)
 	}
-	return as[T](list[0], nil)
+	return asType[T](list[0], nil)
 }
 
-func parseOne(text string) (any, error) {
+func parseOneDocument(text string) (any, error) {
 	clean, err := textenc.Decode([]byte(text))
 	if err != nil {
 		return nil, err
@@ -117,19 +123,20 @@ func parseOne(text string) (any, error) {
 		return nil, err
 	}
 	if len(documents) > 1 {
-		return nil, plainError("the text holds several documents")
+		return nil, safeError("the text holds several documents")
 	}
 	return documents[0].Value, nil
 }
 
-func as[T any](value any, err error) (T, error) {
+// asType returns a parsed value as a T, or an error that names both types. It passes err through.
+func asType[T any](value any, err error) (T, error) {
 	want := reflect.TypeFor[T]()
 	if value == nil && want.Kind() == reflect.Map {
-		value = map[string]any{} // A nil map could not be set or merged into.
+		value = map[string]any{} // set and merge would panic on a nil map.
 	}
 	result, ok := value.(T)
 	if !ok && value != nil {
-		return result, plainError("the text holds " + describe(value) + ", not " + describeType(want))
+		return result, safeError("the text holds " + describe(value) + ", not " + describeType(want))
 	}
 	return result, err
 }

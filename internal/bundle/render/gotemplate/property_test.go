@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// checkTemplate holds any template to the package's guarantees.
+// checkTemplate checks that text gives the same result twice, leaks no secret in an error, and never prints "<no value>".
 func checkTemplate(t *testing.T, text string) {
 	t.Helper()
 	got, _, err := execute(t, Source{Name: "t", Text: text})
@@ -28,13 +28,13 @@ func checkTemplate(t *testing.T, text string) {
 	}
 }
 
-func TestEveryFunctionIsRepeatableAndDiscreet(t *testing.T) {
+func TestEveryFunctionIsRepeatableAndLeaksNoSecret(t *testing.T) {
 	arguments := []string{".pw", ".pw", ".nested.key", ".nested", "(list .pw .broken)", ".db", ".hots", `"-"`, "2"}
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, name := range slices.Sorted(maps.Keys(functions())) {
 		signature := functions()[name].value.Type()
 		count := signature.NumIn()
-		if functions()[name].is(internal) {
+		if functions()[name].has(setMethod) {
 			count -= 2
 		}
 		for range 6 {

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// These stand in for functions that would follow the order of a Go map, read
-// the clock, print an address, or print their error as if it were the result.
+// This file replaces the functions that would depend on Go's map order, read the
+// clock, print a memory address, or return their error message as their result.
 
 func sortedKeys(dicts ...map[string]any) []string {
 	keys := []string{}
@@ -38,13 +38,14 @@ func date(layout string, when any) (string, error) {
 	case int64:
 		return time.Unix(when, 0).UTC().Format(layout), nil
 	}
-	return "", plainError("it needs a time from toDate or Unix seconds, not " + describe(when))
+	return "", safeError("it needs a time from toDate or Unix seconds, not " + describe(when))
 }
 
+// withoutClock makes Sprig's durationRound reject a time, from which it would measure until now.
 func withoutClock(durationRound func(any) string) func(any) (string, error) {
 	return func(v any) (string, error) {
 		if _, isTime := v.(time.Time); isTime {
-			return "", plainError("given a time it reads the clock, so each render would differ")
+			return "", safeError("given a time it reads the clock, so each render would differ")
 		}
 		return durationRound(v), nil
 	}
@@ -52,13 +53,14 @@ func withoutClock(durationRound func(any) string) func(any) (string, error) {
 
 var addressVerb = regexp.MustCompile(`%[-+# 0-9.*\[\]]*p`)
 
+// printf is fmt.Sprintf, but fails on %p and where Sprintf would print a marker such as %!s(int64=80).
 func printf(format string, args ...any) (string, error) {
 	if strings.Contains(format, "p") && addressVerb.MatchString(strings.ReplaceAll(format, "%%", "")) {
-		return "", plainError("%p prints an address, so each render would differ")
+		return "", safeError("%p prints an address, so each render would differ")
 	}
 	text := fmt.Sprintf(format, args...)
 	if strings.Contains(text, "%!") && !strings.Contains(format+fmt.Sprint(args...), "%!") {
-		return "", plainError("the format does not fit the arguments; %v prints any value")
+		return "", safeError("the format does not fit the arguments; %v prints any value")
 	}
 	return text, nil
 }
@@ -66,7 +68,7 @@ func printf(format string, args ...any) (string, error) {
 func decodeBase64(text string) (string, error) {
 	data, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {
-		return "", plainError("the text is not base64")
+		return "", safeError("the text is not base64")
 	}
 	return string(data), nil
 }
@@ -74,7 +76,7 @@ func decodeBase64(text string) (string, error) {
 func decodeBase32(text string) (string, error) {
 	data, err := base32.StdEncoding.DecodeString(text)
 	if err != nil {
-		return "", plainError("the text is not base32")
+		return "", safeError("the text is not base32")
 	}
 	return string(data), nil
 }

@@ -8,9 +8,11 @@ import (
 	"text/template/parse"
 )
 
-// text/template has no hooks, and its errors quote values. So each tree is
-// rewritten to send every field, call, range and print through one of these
-// functions, whose first argument is the index of a site.
+// text/template has no hooks, and its errors quote values that may be secret. So the rewriter
+// changes each parse tree to send every field access, call, range and print through one of these
+// functions. Their first argument is an index into Set.callSites. For example:
+//
+//	{{ upper .name }}  becomes  {{ _call 1 (_field 0 .) | _print 2 }}
 const (
 	hookCall  = "_call"
 	hookField = "_field"
@@ -18,30 +20,31 @@ const (
 	hookRange = "_range"
 )
 
-// A site is one place in a template.
-type site struct {
+// A callSite describes one hook call: where it is in the source, and what it evaluates.
+type callSite struct {
 	source string
 	line   int
-	secret bool
+	secret bool // whether the source is secret
 
 	name     string    // the function, or the field as it is written
 	function *function // for a call
 	path     []string  // for a field
 }
 
-func (at *site) fail(format string, args ...any) *Error {
-	return &Error{Source: at.source, Line: at.line, Reason: fmt.Sprintf(format, args...)}
+func (site *callSite) errorf(format string, args ...any) *Error {
+	return &Error{Source: site.source, Line: site.line, Reason: fmt.Sprintf(format, args...)}
 }
 
+// A rewriter inserts the hooks into the parse trees of one source.
 type rewriter struct {
 	set      *Set
 	source   Source
-	caller   *site
-	newlines []int
-	fault    *Error // the earliest in the text
+	caller   *callSite // the tpl call that supplied the text, or nil
+	newlines []int     // offsets in the text
+	firstErr *Error    // the first use of an unknown or refused function
 }
 
-func newRewriter(s *Set, source Source, caller *site) *rewriter {
+func newRewriter(s *Set, source Source, caller *callSite) *rewriter {
 	r := &rewriter{set: s, source: source, caller: caller}
 	for i := range len(source.Text) {
 		if source.Text[i] == '\n' {
@@ -51,27 +54,28 @@ func newRewriter(s *Set, source Source, caller *site) *rewriter {
 	return r
 }
 
-func (r *rewriter) siteAt(line int) site {
+// siteAt returns a site on a line of the source. For text from tpl it uses the line of the tpl call.
+func (r *rewriter) siteAt(line int) callSite {
 	if r.caller != nil {
 		line = r.caller.line
 	}
-	return site{source: r.source.Name, line: line, secret: r.source.Secret}
+	return callSite{source: r.source.Name, line: line, secret: r.source.Secret}
 }
 
-func (r *rewriter) siteOf(n parse.Node) site {
+func (r *rewriter) siteOf(n parse.Node) callSite {
 	return r.siteAt(1 + sort.SearchInts(r.newlines, int(n.Position())))
 }
 
 func (r *rewriter) syntaxError(err error) *Error {
-	line, reason := place(err)
-	at := r.siteAt(line)
-	if at.secret {
+	line, reason := splitError(err)
+	site := r.siteAt(line)
+	if site.secret {
 		reason = withheld
 	}
-	return at.fail("invalid template: %.300s (%s)", reason, rawHint)
+	return site.errorf("invalid template: %.300s (%s)", reason, rawHint)
 }
 
-func (r *rewriter) list(list *parse.ListNode) {
+func (r *rewriter) rewriteList(list *parse.ListNode) {
 	if list == nil {
 		return
 	}
@@ -79,117 +83,119 @@ func (r *rewriter) list(list *parse.ListNode) {
 		switch n := n.(type) {
 		case *parse.TextNode:
 			if len(n.Text) > 0 {
-				r.set.lines[&n.Text[0]] = r.siteOf(n).line
+				r.set.literalLines[&n.Text[0]] = r.siteOf(n).line
 			}
 		case *parse.ActionNode:
-			r.action(n)
+			r.rewriteAction(n)
 		case *parse.TemplateNode:
 			action := asInclude(n)
-			r.action(action)
+			r.rewriteAction(action)
 			list.Nodes[i] = action
 		case *parse.IfNode:
-			r.branch(&n.BranchNode)
+			r.rewriteBranch(&n.BranchNode)
 		case *parse.WithNode:
-			r.branch(&n.BranchNode)
+			r.rewriteBranch(&n.BranchNode)
 		case *parse.RangeNode:
-			r.branch(&n.BranchNode)
-			n.Pipe.Cmds = append(n.Pipe.Cmds, r.hook(hookRange, n, r.siteOf(n)))
+			r.rewriteBranch(&n.BranchNode)
+			n.Pipe.Cmds = append(n.Pipe.Cmds, r.newHook(hookRange, n, r.siteOf(n)))
 		}
 	}
 }
 
-func (r *rewriter) action(n *parse.ActionNode) {
-	r.pipe(n.Pipe)
+func (r *rewriter) rewriteAction(n *parse.ActionNode) {
+	r.rewritePipe(n.Pipe)
 	if len(n.Pipe.Decl) == 0 {
-		n.Pipe.Cmds = append(n.Pipe.Cmds, r.hook(hookPrint, n, r.siteOf(n)))
+		n.Pipe.Cmds = append(n.Pipe.Cmds, r.newHook(hookPrint, n, r.siteOf(n)))
 	}
 }
 
-func (r *rewriter) branch(n *parse.BranchNode) {
-	r.pipe(n.Pipe)
-	r.list(n.List)
-	r.list(n.ElseList)
+func (r *rewriter) rewriteBranch(n *parse.BranchNode) {
+	r.rewritePipe(n.Pipe)
+	r.rewriteList(n.List)
+	r.rewriteList(n.ElseList)
 }
 
-func (r *rewriter) pipe(pipe *parse.PipeNode) {
+func (r *rewriter) rewritePipe(pipe *parse.PipeNode) {
 	for i, cmd := range pipe.Cmds {
 		args := cmd.Args[1:]
 		for j, arg := range args {
-			args[j] = r.operand(arg)
+			args[j] = r.rewriteOperand(arg)
 		}
-		if hooked := r.head(cmd.Args[0]); hooked != nil {
+		if hooked := r.hookFor(cmd.Args[0]); hooked != nil {
 			hooked.Args = append(hooked.Args, args...)
 			pipe.Cmds[i] = hooked
 		}
 	}
 }
 
-func (r *rewriter) operand(n parse.Node) parse.Node {
-	if hooked := r.head(n); hooked != nil {
+// rewriteOperand returns the node to use in place of the argument n.
+func (r *rewriter) rewriteOperand(n parse.Node) parse.Node {
+	if hooked := r.hookFor(n); hooked != nil {
 		return pipeOf(hooked)
 	}
 	return n
 }
 
-// head returns the command that stands in for n, or nil if n can stay.
-func (r *rewriter) head(n parse.Node) *parse.CommandNode {
+// hookFor returns the hook call that replaces n, or nil if n stays.
+func (r *rewriter) hookFor(n parse.Node) *parse.CommandNode {
 	switch n := n.(type) {
 	case *parse.IdentifierNode:
-		return r.call(n)
+		return r.callHook(n)
 	case *parse.FieldNode:
-		return r.field(n, "", &parse.DotNode{NodeType: parse.NodeDot, Pos: n.Pos}, n.Ident)
+		return r.fieldHook(n, "", &parse.DotNode{NodeType: parse.NodeDot, Pos: n.Pos}, n.Ident)
 	case *parse.ChainNode:
-		return r.field(n, "", r.operand(n.Node), n.Field)
+		return r.fieldHook(n, "", r.rewriteOperand(n.Node), n.Field)
 	case *parse.VariableNode:
 		if len(n.Ident) > 1 {
-			return r.field(n, n.Ident[0], &parse.VariableNode{NodeType: parse.NodeVariable, Pos: n.Pos, Ident: n.Ident[:1]}, n.Ident[1:])
+			return r.fieldHook(n, n.Ident[0], &parse.VariableNode{NodeType: parse.NodeVariable, Pos: n.Pos, Ident: n.Ident[:1]}, n.Ident[1:])
 		}
 	case *parse.PipeNode:
-		r.pipe(n)
+		r.rewritePipe(n)
 	case *parse.StringNode:
 		if r.source.Secret {
-			r.set.secrets.Derive(n.Text)
+			r.set.secrets.AddDerived(n.Text)
 		}
 	}
 	return nil
 }
 
-func (r *rewriter) field(n parse.Node, variable string, receiver parse.Node, path []string) *parse.CommandNode {
-	at := r.siteOf(n)
-	at.name, at.path = variable+"."+strings.Join(path, "."), path
-	return r.hook(hookField, n, at, receiver)
+func (r *rewriter) fieldHook(n parse.Node, variable string, receiver parse.Node, path []string) *parse.CommandNode {
+	site := r.siteOf(n)
+	site.name, site.path = variable+"."+strings.Join(path, "."), path
+	return r.newHook(hookField, n, site, receiver)
 }
 
-func (r *rewriter) call(n *parse.IdentifierNode) *parse.CommandNode {
+func (r *rewriter) callHook(n *parse.IdentifierNode) *parse.CommandNode {
 	if n.Ident == "and" || n.Ident == "or" || n.Ident == "not" {
-		return nil // They only test their arguments, and the first two do so lazily.
+		return nil // These only test their arguments, and a hook would defeat the short-circuiting of and and or.
 	}
-	at := r.siteOf(n)
-	at.name, at.function = n.Ident, functions()[n.Ident]
-	if at.function == nil && (r.fault == nil || at.line < r.fault.Line) {
-		r.fault = unavailable(&at)
+	site := r.siteOf(n)
+	site.name, site.function = n.Ident, functions()[n.Ident]
+	if site.function == nil && (r.firstErr == nil || site.line < r.firstErr.Line) {
+		r.firstErr = unavailableFunctionError(&site)
 	}
-	return r.hook(hookCall, n, at)
+	return r.newHook(hookCall, n, site)
 }
 
-func unavailable(at *site) *Error {
-	if why := whyRefused(at.name); why != "" {
-		return at.fail("function %q is refused: %s", at.name, why)
+func unavailableFunctionError(site *callSite) *Error {
+	if why := whyRefused(site.name); why != "" {
+		return site.errorf("function %q is refused: %s", site.name, why)
 	}
-	if at.secret {
-		return at.fail("a function is not defined (%s)", rawHint)
+	if site.secret {
+		return site.errorf("a function is not defined (%s)", rawHint)
 	}
-	return at.fail("function %.100q is not defined (%s)", at.name, rawHint)
+	return site.errorf("function %.100q is not defined (%s)", site.name, rawHint)
 }
 
-func (r *rewriter) hook(name string, n parse.Node, at site, args ...parse.Node) *parse.CommandNode {
-	index := len(r.set.sites)
-	r.set.sites = append(r.set.sites, at)
+// newHook registers site, and returns a command that calls the named hook with its index and args.
+func (r *rewriter) newHook(name string, n parse.Node, site callSite, args ...parse.Node) *parse.CommandNode {
+	index := len(r.set.callSites)
+	r.set.callSites = append(r.set.callSites, site)
 	number := &parse.NumberNode{NodeType: parse.NodeNumber, Pos: n.Position(), IsInt: true, Int64: int64(index), Text: strconv.Itoa(index)}
 	return commandOf(name, n.Position(), append([]parse.Node{number}, args...)...)
 }
 
-// asInclude turns {{ template }} into {{ include }}, whose depth is bounded.
+// asInclude turns {{ template }} into {{ include }}, which limits the depth of recursion.
 func asInclude(n *parse.TemplateNode) *parse.ActionNode {
 	var dot parse.Node = &parse.NilNode{NodeType: parse.NodeNil, Pos: n.Pos}
 	if n.Pipe != nil {

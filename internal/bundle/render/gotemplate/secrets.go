@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// Shorter numbers are counts and widths, and equal a secret one by chance.
+	// Numbers with fewer digits are not tracked. They are usually counts or widths, and would match a secret by chance.
 	minDigits = 4
-	// Whoever applies the render has to hold these, and search messages for them.
+	// The caller keeps every secret in memory and searches its messages for them, so their number and size are limited.
 	maxSecrets     = 100_000
 	maxSecretBytes = 16 << 20
 )
@@ -25,26 +25,26 @@ const (
 var errTooManySecrets = errors.Errorf("the values that come from Secrets, or are made of them, exceed the limit of %d values or %d MiB; "+
 	"move what is not secret to a ConfigMap, or split the bundle", maxSecrets, maxSecretBytes>>20)
 
-// Secrets follows secret values through the functions of a render, so that a
-// hash or a piece of one is as secret as the whole. The zero value is ready.
+// Secrets tracks secret values through the functions of a render (taint tracking), so that a hash
+// or a substring of a secret is secret too. The zero value is ready to use.
 type Secrets struct {
-	seed   maphash.Seed
-	marked map[uint64]struct{}
-	hidden redact.Set
-	values map[string]struct{}
-	bytes  int
+	seed     maphash.Seed
+	tainted  map[uint64]struct{} // hashes of the texts that are, or contain, a secret
+	redactor redact.Set
+	values   map[string]struct{} // the secrets themselves
+	bytes    int                 // their total size
 }
 
-// AddValues takes the values of a Secret, short numbers too.
+// AddValues records the scalars in v, which comes straight from a Secret. It includes short numbers.
 func (s *Secrets) AddValues(v any) {
-	walk(v, 1, func(text string) bool {
+	walkScalars(v, 1, func(text string) bool {
 		s.add(text)
 		return true
 	})
 }
 
-// Derive records the scalars in v as secrets.
-func (s *Secrets) Derive(v any) {
+// AddDerived records the scalars in v, which was computed from a secret or read from a secret source. It skips short numbers.
+func (s *Secrets) AddDerived(v any) {
 	for text := range scalars(v) {
 		s.add(text)
 	}
@@ -54,14 +54,14 @@ func (s *Secrets) add(text string) {
 	if _, known := s.values[text]; known || s.Err() != nil {
 		return
 	}
-	s.mark(text)
-	s.hidden.Add(text)
+	s.taint(text)
+	s.redactor.Add(text)
 	s.values[text] = struct{}{}
 	s.bytes += len(text)
 }
 
-// Err reports that some secrets were not recorded. Neither the render nor its
-// error may then be used.
+// Err returns an error if there were too many secrets to record. The caller must then discard
+// the render's result and its error, because they could not be redacted.
 func (s *Secrets) Err() error {
 	if len(s.values) > maxSecrets || s.bytes > maxSecretBytes {
 		return errTooManySecrets
@@ -73,57 +73,60 @@ func (s *Secrets) Err() error {
 func (s *Secrets) Values() []string { return slices.Sorted(maps.Keys(s.values)) }
 
 // Any reports whether any value is secret.
-func (s *Secrets) Any() bool { return len(s.marked) > 0 }
+func (s *Secrets) Any() bool { return len(s.tainted) > 0 }
 
-// Hide returns text without the secrets in it.
-func (s *Secrets) Hide(text string) string {
+// Redact returns text with the secrets in it masked.
+func (s *Secrets) Redact(text string) string {
 	if !s.Any() {
 		return text
 	}
-	return s.hidden.Text(text)
+	return s.redactor.Text(text)
 }
 
-// mark records that text is, or has in it, a secret.
-func (s *Secrets) mark(text string) {
-	if s.marked == nil {
-		s.seed, s.marked, s.values = maphash.MakeSeed(), map[uint64]struct{}{}, map[string]struct{}{}
+// taint records that text is, or contains, a secret.
+func (s *Secrets) taint(text string) {
+	if s.tainted == nil {
+		s.seed, s.tainted, s.values = maphash.MakeSeed(), map[uint64]struct{}{}, map[string]struct{}{}
 	}
-	s.marked[maphash.String(s.seed, text)] = struct{}{}
+	s.tainted[maphash.String(s.seed, text)] = struct{}{}
 }
 
-func (s *Secrets) isMarked(text string) bool {
-	_, marked := s.marked[maphash.String(s.seed, text)]
-	return marked
+func (s *Secrets) isTainted(text string) bool {
+	_, tainted := s.tainted[maphash.String(s.seed, text)]
+	return tainted
 }
 
-func (s *Secrets) holds(v any) bool {
+// anyTainted reports whether any scalar in v is tainted.
+func (s *Secrets) anyTainted(v any) bool {
 	if !s.Any() {
 		return false
 	}
 	for text := range scalars(v) {
-		if s.isMarked(text) {
+		if s.isTainted(text) {
 			return true
 		}
 	}
 	return false
 }
 
-// follow makes a function's result secret if an argument was. A result that
-// merely has the secrets in it is not reported, so that the rest stays readable.
-func (s *Secrets) follow(args []any, result any, quoted bool) {
-	if !s.holds(args) {
+// propagate taints a function's result if an argument was tainted. A result that only quotes or
+// embeds the secrets is not recorded as a new secret: redaction finds them inside it, and the
+// text around them stays readable.
+func (s *Secrets) propagate(args []any, result any, quoted bool) {
+	if !s.anyTainted(args) {
 		return
 	}
-	if text, ok := result.(string); ok && text != "" && (quoted || s.keepsWhole(args, text)) {
-		s.mark(text)
+	if text, ok := result.(string); ok && text != "" && (quoted || s.embedsUnchanged(args, text)) {
+		s.taint(text)
 		return
 	}
-	s.Derive(result)
+	s.AddDerived(result)
 }
 
-func (s *Secrets) keepsWhole(args []any, result string) bool {
+// embedsUnchanged reports whether result contains every tainted argument in full.
+func (s *Secrets) embedsUnchanged(args []any, result string) bool {
 	for text := range scalars(args) {
-		if s.isMarked(text) && !strings.Contains(result, text) {
+		if s.isTainted(text) && !strings.Contains(result, text) {
 			return false
 		}
 	}
@@ -132,17 +135,19 @@ func (s *Secrets) keepsWhole(args []any, result string) bool {
 
 // scalars yields, as text, the values in v that could be secret.
 func scalars(v any) func(yield func(string) bool) {
-	return func(yield func(string) bool) { walk(v, minDigits, yield) }
+	return func(yield func(string) bool) { walkScalars(v, minDigits, yield) }
 }
 
-func walk(v any, digits int, yield func(string) bool) bool {
+// walkScalars calls yield with the text of each scalar in v. It skips nulls, booleans, empty
+// strings and numbers shorter than digits. It returns false once yield does.
+func walkScalars(v any, digits int, yield func(string) bool) bool {
 	switch v := v.(type) {
 	case nil, bool:
 		return true
 	case string:
 		return v == "" || yield(v)
 	case int, int64, uint64, float64, json.Number:
-		text, full := fmt.Sprint(v), fmt.Sprint(inFull(v))
+		text, full := fmt.Sprint(v), fmt.Sprint(withoutExponent(v))
 		return len(text) < digits || (yield(text) && (full == text || yield(full)))
 	}
 	value := reflect.ValueOf(v)
@@ -150,7 +155,7 @@ func walk(v any, digits int, yield func(string) bool) bool {
 		return yield(fmt.Sprint(v))
 	}
 	for _, item := range value.Seq2() {
-		if !walk(item.Interface(), digits, yield) {
+		if !walkScalars(item.Interface(), digits, yield) {
 			return false
 		}
 	}

@@ -1,7 +1,9 @@
-// Package gotemplate runs Go templates with Sprig and Helm's helpers. Equal
-// input gives equal output, a missing value is an error wherever it is used
-// rather than tested, and no error quotes a secret. It refuses the plainest
-// runaways early but does not bound time or memory: its caller must.
+// Package gotemplate runs Go templates with Sprig's functions and Helm's helpers. Equal
+// input gives equal output, and no error quotes a secret. A missing value can be tested,
+// as with if or default, but any other use of it is an error. The package rejects obviously
+// oversized results and recursion, but the caller must limit time and memory.
+//
+// It works by rewriting each template's parse tree; see rewrite.go.
 package gotemplate
 
 import (
@@ -18,11 +20,11 @@ import (
 	"github.com/pkg/errors"
 )
 
-// Bounds that templates meet before they meet their caller's.
+// These limits give a precise error before a template reaches the caller's limits on time and memory.
 const (
-	MaxText     = 64 << 20
-	maxSequence = 1_000_000
-	maxCalls    = 200
+	MaxText      = 64 << 20  // bytes in a text that a function builds
+	maxSequence  = 1_000_000 // numbers from until, untilStep or seq
+	maxCallDepth = 200       // nested calls of include, template and tpl
 )
 
 const (
@@ -30,7 +32,7 @@ const (
 	withheld = "the details are withheld because they may quote a Secret"
 )
 
-// An Error is a fault at one line of a template.
+// An Error is an error at one line of a template.
 type Error struct {
 	Source string
 	Line   int
@@ -47,31 +49,31 @@ type Source struct {
 	Secret     bool
 }
 
-// An Output takes what a template prints.
+// An Output receives what a template prints.
 type Output interface {
-	// Print takes text that comes from a line of the template. Literal text
-	// goes on over the template's following lines.
+	// Print receives text and the template line that produced it. If literal is true the text is
+	// copied from the template, so its later lines come from the template's later lines.
 	Print(text []byte, line int, literal bool) error
 }
 
-// A Set holds templates that share their define blocks. It is for one goroutine.
+// A Set holds templates that share their define blocks. It is not safe for concurrent use.
 type Set struct {
-	secrets   *Secrets
-	templates *template.Template
-	sites     []site
-	lines     map[*byte]int   // where each piece of literal text starts
-	private   map[string]bool // every template, and whether it comes from a Secret
-	inline    map[inlineKey]*template.Template
+	secrets      *Secrets
+	templates    *template.Template
+	callSites    []callSite
+	literalLines map[*byte]int   // the line of each literal text, by the address of its first byte
+	fromSecret   map[string]bool // has an entry for every template, by name
+	tplCache     map[tplKey]*template.Template
 
 	depth         int  // of include, template and tpl
-	printedAt     int  // the line of the latest action that printed
+	lastPrintLine int  // the line of the latest action that printed
 	secretPrints  int  // how often a secret has been printed
 	storedMissing bool // whether any list or dict may hold a missing value
 }
 
-// NewSet returns an empty Set that adds to secrets what it derives from them.
+// NewSet returns an empty Set. Values that its templates compute from secrets are added to secrets.
 func NewSet(secrets *Secrets) *Set {
-	s := &Set{secrets: secrets, lines: map[*byte]int{}, private: map[string]bool{}, inline: map[inlineKey]*template.Template{}}
+	s := &Set{secrets: secrets, literalLines: map[*byte]int{}, fromSecret: map[string]bool{}, tplCache: map[tplKey]*template.Template{}}
 	s.templates = template.New("").Funcs(template.FuncMap{
 		hookCall: s.call, hookField: s.field, hookPrint: s.print, hookRange: s.rangeOver,
 	})
@@ -91,9 +93,10 @@ func (s *Set) Parse(source Source) (*Template, error) {
 	return &Template{set: s, source: source.Name, parsed: parsed}, err
 }
 
-// parse reports every fault at caller, if the text is one that tpl was given.
-func (s *Set) parse(source Source, caller *site) (*template.Template, error) {
-	name := fmt.Sprintf("\x00%d", len(s.private))
+// parse parses and rewrites a source. caller is the tpl call that supplied the text, or nil.
+// If it is set, errors are reported at its line.
+func (s *Set) parse(source Source, caller *callSite) (*template.Template, error) {
+	name := fmt.Sprintf("\x00%d", len(s.fromSecret))
 	trees := map[string]*parse.Tree{}
 	top := parse.New(name)
 	top.Mode = parse.SkipFuncCheck
@@ -102,27 +105,27 @@ func (s *Set) parse(source Source, caller *site) (*template.Template, error) {
 		return nil, r.syntaxError(err)
 	}
 	if caller != nil && len(trees) > 1 {
-		return nil, caller.fail("text given to tpl cannot hold define blocks")
+		return nil, caller.errorf("text given to tpl cannot hold define blocks")
 	}
 	for _, name := range slices.Sorted(maps.Keys(trees)) {
 		tree := trees[name]
-		r.list(tree.Root)
+		r.rewriteList(tree.Root)
 		if _, err := s.templates.AddParseTree(name, tree); err != nil {
 			return nil, errors.Wrapf(err, "cannot add %s", source.Name)
 		}
-		s.private[name] = s.private[name] || source.Secret
+		s.fromSecret[name] = s.fromSecret[name] || source.Secret
 	}
-	if r.fault != nil {
-		return nil, r.fault
+	if r.firstErr != nil {
+		return nil, r.firstErr
 	}
 	return s.templates.Lookup(name), nil
 }
 
-var placedError = regexp.MustCompile(`(?s)^template: [^:]*:(\d+):(?:\d+: executing .*>:)? (.*)$`)
+var errorWithLine = regexp.MustCompile(`(?s)^template: [^:]*:(\d+):(?:\d+: executing .*>:)? (.*)$`)
 
-// place takes apart an error of text/template, which has no fields for this.
-func place(err error) (line int, reason string) {
-	parts := placedError.FindStringSubmatch(err.Error())
+// splitError extracts the line and reason from a text/template error, which has them only in its message.
+func splitError(err error) (line int, reason string) {
+	parts := errorWithLine.FindStringSubmatch(err.Error())
 	if parts == nil {
 		return 1, err.Error()
 	}
@@ -130,46 +133,46 @@ func place(err error) (line int, reason string) {
 	return line, strings.ReplaceAll(parts[2], "\x00", "")
 }
 
-// Execute prints the template. Its error is an *Error or comes from out.
+// Execute runs the template and writes to out. Its error is an *Error or comes from out.
 func (t *Template) Execute(out Output, values map[string]any) error {
-	return t.set.execute(t.parsed, locator{t.set, out}, values, &site{source: t.source})
+	return t.set.execute(t.parsed, lineWriter{t.set, out}, values, &callSite{source: t.source})
 }
 
-// execute keeps the innermost fault, however deeply templates call each other.
-func (s *Set) execute(t *template.Template, w io.Writer, dot any, caller *site) error {
+// execute runs t. If nested templates fail, it returns the innermost error without wrapping it.
+func (s *Set) execute(t *template.Template, w io.Writer, dot any, caller *callSite) error {
 	err := t.Execute(w, dot)
-	var fault *Error
-	var native template.ExecError
+	var templateErr *Error
+	var execErr template.ExecError
 	switch {
-	case errors.As(err, &fault):
-		return fault
-	case errors.As(err, &native):
-		line, reason := place(native)
-		at := *caller
-		if at.line == 0 {
-			at.line = line
+	case errors.As(err, &templateErr):
+		return templateErr
+	case errors.As(err, &execErr):
+		line, reason := splitError(execErr)
+		site := *caller
+		if site.line == 0 {
+			site.line = line
 		}
 		if s.secrets.Any() {
 			reason = "the action is not valid; " + withheld
 		}
-		return at.fail("%.300s", reason)
+		return site.errorf("%.300s", reason)
 	}
-	return err //nolint:wrapcheck // It is the caller's own.
+	return err //nolint:wrapcheck // It comes from the caller's writer.
 }
 
-// A locator tells an Output where each piece of text comes from.
-type locator struct {
+// A lineWriter passes text to an Output together with the template line that produced it.
+type lineWriter struct {
 	set *Set
 	out Output
 }
 
-func (l locator) Write(p []byte) (int, error) {
+func (l lineWriter) Write(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
-	line, literal := l.set.lines[&p[0]]
+	line, literal := l.set.literalLines[&p[0]]
 	if !literal {
-		line = l.set.printedAt
+		line = l.set.lastPrintLine
 	}
 	return len(p), l.out.Print(p, line, literal)
 }

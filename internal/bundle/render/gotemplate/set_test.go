@@ -25,7 +25,7 @@ func (o *textOutput) Print(text []byte, _ int, _ bool) error {
 	return err
 }
 
-// execute parses every source and prints the first.
+// execute parses every source, and returns the output of the first.
 func execute(t *testing.T, sources ...Source) (string, *Secrets, error) {
 	t.Helper()
 	data, err := values.Merge([]values.Layer{{Data: []byte(publicValues)}, {Data: []byte(secretValues)}}, values.Replace)
@@ -107,7 +107,7 @@ func TestAgreesWithSprig(t *testing.T) {
 	}
 }
 
-func TestFaults(t *testing.T) {
+func TestErrors(t *testing.T) {
 	cases := map[string]string{
 		`{{ .hots }}`:                                        "missing value: .hots is not set",
 		`{{ .gone }}`:                                        ".gone is not set",
@@ -197,7 +197,7 @@ func TestDefineBlocksAreShared(t *testing.T) {
 	}
 }
 
-func TestErrorsHoldNoSecret(t *testing.T) {
+func TestErrorsContainNoSecret(t *testing.T) {
 	inSecret := Source{Name: "s", Secret: true, Text: `{{ define "private" }}canary-10{{ end }}`}
 	check := func(source Source) {
 		t.Helper()
@@ -225,7 +225,7 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 	}
 }
 
-func TestTextThatMerelyHoldsASecretIsNoNewSecret(t *testing.T) {
+func TestTextThatEmbedsASecretIsNotANewSecret(t *testing.T) {
 	_, secrets, err := execute(t, Source{Text: `{{ printf "user:%s" .pw | quote | nindent 2 }}{{ toYaml . }}{{ upper .host }}{{ .pw | trunc 5 }}{{ cat .pw "x" | adler32sum }}`})
 	if diff := cmp.Diff([]string{"(canary-8", "344064891", "987654", "canar", "canary-7", "{{ canary9 }}"}, secrets.Values()); err != nil || diff != "" {
 		t.Error(err, diff)

@@ -11,9 +11,9 @@ import (
 // The Go runtime reserves address space in steps of this size.
 const arenaSize = 64 << 20
 
-// confine has the kernel back up the watchdog, which a busy machine can delay.
-// Where the kernel refuses, the watchdog is still there.
-func confine(memory int64) {
+// setKernelLimits caps the child's address space and makes it the OOM killer's first choice, because
+// the watchdog can run late on a busy machine. It ignores errors: the watchdog still applies.
+func setKernelLimits(memory int64) {
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 
 	var pages int64
