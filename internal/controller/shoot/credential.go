@@ -39,7 +39,7 @@ func (e *external) keepCredential(ctx context.Context) error {
 	}
 	request := kubeconfigRequest(e.name, e.cr.Spec.ForProvider.Kubeconfig)
 	credential, err := e.scope.Secret.Keep(ctx, connectionsecret.Request{
-		Terms: renewal.Digest(append(e.state.identity(), authority, request.TTL.String(), fmt.Sprint(request.Viewer))...),
+		Terms: credentialTerms(e.state, authority, request),
 		Issue: func(ctx context.Context) (connectionsecret.Issued, error) {
 			issued, err := e.issue(ctx, request)
 			if err == nil && authority != "" && authorityIn(issued.Kubeconfig) != authority {
@@ -51,6 +51,10 @@ func (e *external) keepCredential(ctx context.Context) error {
 	})
 	e.at.ConnectionObservation = credential.Observation
 	return err
+}
+
+func credentialTerms(s *state, authority string, request gardener.KubeconfigRequest) string {
+	return renewal.Digest(append(s.identity(), authority, request.TTL.String(), fmt.Sprint(request.Viewer))...)
 }
 
 func (e *external) issue(ctx context.Context, request gardener.KubeconfigRequest) (connectionsecret.Issued, error) {

@@ -6,6 +6,7 @@ package shoot
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -172,7 +173,11 @@ func (e *external) withGrace(err error) error {
 }
 
 func (e *external) binding() ownership.Binding {
-	return ownership.Binding{Backend: e.project.backend(), ExternalName: e.name}
+	return bindingOf(e.project.garden.Address(), e.project.namespace, e.name)
+}
+
+func bindingOf(address, namespace, name string) ownership.Binding {
+	return ownership.Binding{Backend: strings.TrimSuffix(address, "/") + "/" + namespace, ExternalName: name}
 }
 
 // untouched reports that the resource has never had a Shoot, nor tried to create one.
@@ -180,8 +185,9 @@ func (e *external) untouched() bool {
 	return e.cr.GetAnnotations()[ownership.AnnotationBoundTo] == "" && e.at.UID == ""
 }
 
-func (e *external) mark() shootspec.Mark {
-	mark := e.scope.Mark()
+func (e *external) mark() shootspec.Mark { return ownerMarkOf(e.scope.Mark()) }
+
+func ownerMarkOf(mark ownership.Mark) shootspec.Mark {
 	return shootspec.Mark{
 		Labels:      map[string]string{ownership.LabelOwnerID: mark.ID()},
 		Annotations: map[string]string{ownership.AnnotationOwner: mark.String()},

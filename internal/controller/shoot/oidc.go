@@ -49,7 +49,7 @@ func (e *external) observeOIDC(ctx context.Context) (revision string, current bo
 		return "", false, err
 	}
 	c, _ := watch.Get(e.project.namespace, oidcConfigMapName(e.name))
-	return c.revision, c.owner == e.scope.Mark().String() && c.authentication == renewal.Digest(text) && c.revision != "", nil
+	return c.revision, c.hasOIDC(text, e.scope.Mark()), nil
 }
 
 // putOIDC writes the ConfigMap if it is not as wanted, and returns its revision.
@@ -65,10 +65,7 @@ func (e *external) putOIDC(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	object.Object["data"] = map[string]any{shootspec.AuthenticationKey: text}
-	meta.AddLabels(object, e.mark().Labels)
-	meta.AddAnnotations(object, e.mark().Annotations)
-	meta.AddAnnotations(object, map[string]string{annotationRevision: renewal.Digest(text, object.GetResourceVersion())})
+	setOIDCContent(object, text, e.mark())
 	if object, err = e.project.PutConfigMap(ctx, object); err != nil {
 		return "", explain(errors.Wrap(err, "cannot write the OIDC settings"))
 	}
@@ -78,6 +75,17 @@ func (e *external) putOIDC(ctx context.Context) (string, error) {
 	}
 	written, err := remember(e.project, watch, object)
 	return written.revision, err
+}
+
+func setOIDCContent(object *unstructured.Unstructured, text string, mark shootspec.Mark) {
+	object.Object["data"] = map[string]any{shootspec.AuthenticationKey: text}
+	meta.AddLabels(object, mark.Labels)
+	meta.AddAnnotations(object, mark.Annotations)
+	meta.AddAnnotations(object, map[string]string{annotationRevision: renewal.Digest(text, object.GetResourceVersion())})
+}
+
+func (c configMap) hasOIDC(text string, owner ownership.Mark) bool {
+	return c.owner == owner.String() && c.authentication == renewal.Digest(text) && c.revision != ""
 }
 
 // writableOIDC returns the ConfigMap, or a new one. One made by hand is never

@@ -3,7 +3,6 @@ package shoot
 import (
 	"context"
 	"encoding/json"
-	"strings"
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -58,10 +57,6 @@ func openProject(ctx context.Context, scope *reconciler.Scope) (*project, error)
 // HandleWarningHeaderWithContext passes on Gardener's warnings, such as of a deprecated field.
 func (p *project) HandleWarningHeaderWithContext(_ context.Context, _ int, _, text string) {
 	p.scope.Warn("GardenerWarning", text)
-}
-
-func (p *project) backend() string {
-	return strings.TrimSuffix(p.garden.Address(), "/") + "/" + p.namespace
 }
 
 // shootJSON is a Shoot without its managed fields. As text it takes a fraction of the memory.

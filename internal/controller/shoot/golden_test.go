@@ -1,0 +1,116 @@
+package shoot
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
+)
+
+var goldenOwner = ownership.Mark{ControlPlane: "default", Kind: v1alpha1.ShootKind, Namespace: "team", Name: "prod"}
+
+// golden returns a file that the first release's code wrote. Never regenerate one: clusters hold these texts.
+func golden(t *testing.T, name string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", "golden", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.TrimSuffix(string(data), "\n")
+}
+
+func checkGolden(t *testing.T, name, got string) {
+	t.Helper()
+	if diff := cmp.Diff(golden(t, name), got); diff != "" {
+		t.Errorf("%s (-released +got):\n%s", name, diff)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func shootWithEveryField(t *testing.T) *v1alpha1.Shoot {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", "every-field.yaml"))
+	must(t, err)
+	cr := &v1alpha1.Shoot{}
+	cr.SetAnnotations(map[string]string{"clusters.m.crossplane.io/retry": "1"})
+	must(t, yaml.UnmarshalStrict(data, &cr.Spec.ForProvider))
+	return cr
+}
+
+// The Shoot holds the owner mark, the record annotation, and the translation of each field of forProvider.
+func TestGoldenShoot(t *testing.T) {
+	wish, err := wishOf(shootWithEveryField(t), "prod")
+	must(t, err)
+	write, err := shootspec.Create("prod", wish, ownerMarkOf(goldenOwner))
+	must(t, err)
+	checkGolden(t, "shoot.v1.json", string(write.Body))
+
+	live := &unstructured.Unstructured{}
+	must(t, live.UnmarshalJSON([]byte(golden(t, "shoot.v1.json"))))
+	if again, err := (shootspec.Plan{Wish: wish, Mark: ownerMarkOf(goldenOwner), Live: live}).Next(); again != nil || err != nil {
+		t.Errorf("want no write to the Shoot that the release created, got %+v, %v", again, err)
+	}
+}
+
+func TestGoldenOIDCConfigMap(t *testing.T) {
+	const configuration = "kind: AuthenticationConfiguration\n"
+	object := &unstructured.Unstructured{}
+	object.SetName(oidcConfigMapName("prod"))
+	object.SetResourceVersion("42")
+	setOIDCContent(object, configuration, ownerMarkOf(goldenOwner))
+	data, err := json.Marshal(object.Object)
+	must(t, err)
+	checkGolden(t, "oidc-configmap.v1.json", string(data))
+
+	got, err := decodeConfigMap([]byte(golden(t, "oidc-configmap.v1.json")))
+	must(t, err)
+	if got.revision != object.GetAnnotations()[annotationRevision] || !got.hasOIDC(configuration, goldenOwner) {
+		t.Errorf("the release's ConfigMap reads as %+v, which is not up to date", got)
+	}
+}
+
+// Any other digest would replace every kubeconfig on an upgrade.
+func TestGoldenCredentialTerms(t *testing.T) {
+	s := &state{}
+	must(t, yaml.UnmarshalStrict([]byte(`
+metadata: {uid: 6f1c0e9e}
+status:
+  advertisedAddresses:
+  - {name: external, url: "https://api.prod.example.org"}
+  - {name: service-account-issuer, url: "https://issuer.example.org"}
+  - {name: internal, url: "https://api.internal.example.org"}
+  - {name: unmanaged, url: "https://192.0.2.1"}
+  - {name: wildcard-tls-seed-bound, url: "https://api.seed.example.org"}
+  credentials: {rotation: {certificateAuthorities: {phase: Prepared, lastInitiationTime: "2026-08-01T12:00:00+02:00"}}}`), &s.Shoot))
+	ca, err := decodeConfigMap([]byte(`{"data":{"ca.crt":"the CA"}}`))
+	must(t, err)
+	checkGolden(t, "credential-terms.v1.txt", strings.Join([]string{
+		credentialTerms(s, ca.authority, kubeconfigRequest("prod", shootWithEveryField(t).Spec.ForProvider.Kubeconfig)),
+		credentialTerms(&state{}, "", kubeconfigRequest("prod", nil)),
+	}, "\n"))
+}
+
+func TestGoldenBinding(t *testing.T) {
+	for _, address := range []string{"https://garden.example.org", "https://garden.example.org/"} {
+		want := bindingOf(address, "garden-dev", "prod")
+		checkGolden(t, "bound-to.v1.json", want.String())
+		if got, err := ownership.ParseBinding(golden(t, "bound-to.v1.json")); err != nil || got != want {
+			t.Errorf("got %v, %v, want %v", got, err, want)
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// golden returns a file that the first release's code wrote. Never regenerate one: clusters hold these texts.
+func golden(t *testing.T, name string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", "golden", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.TrimSuffix(string(data), "\n")
+}
+
+func checkGolden(t *testing.T, name, got string) {
+	t.Helper()
+	if diff := cmp.Diff(golden(t, name), got); diff != "" {
+		t.Errorf("%s (-released +got):\n%s", name, diff)
+	}
+}
+
+func TestGoldenRecord(t *testing.T) {
+	want := Record{
+		Version: recordVersion,
+		Wish: Wish{
+			Labels:      map[string]string{"team": "a"},
+			Annotations: map[string]string{"note": "<a&b> é"},
+			Shape: Shape{
+				// The first number is too large for a float64, so it must be decoded as an int64.
+				Spec:        Object{"whole": int64(9007199254740993), "fraction": 0.5, "off": false, "provider": Object{"workers": []any{Object{"name": "cpu", "maximum": int64(3)}}}},
+				NetworkCIDR: "10.250.0.0/16",
+				Verbatim:    []string{ControlPlaneConfig, InfrastructureConfig},
+			},
+			Authentication: "0123456789abcdef",
+			Retry:          "1700000000",
+		},
+		Adoption: "4711",
+		Retiring: []string{"old"},
+		Change:   7,
+		Awaits:   12,
+	}
+	checkGolden(t, "applied.v1.json", want.encode())
+
+	shoot := &unstructured.Unstructured{}
+	shoot.SetAnnotations(map[string]string{"clusters.m.crossplane.io/applied": golden(t, "applied.v1.json")})
+	got, err := ReadRecord(shoot)
+	checkError(t, err, "")
+	if diff := cmp.Diff(&want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+// The field manager is stored in the Shoot's managedFields, and the revision in status.atProvider.rolledOut.
+func TestGoldenFieldManagerAndRevision(t *testing.T) {
+	created, adopted := Record{Change: 7}, Record{Change: 7, Adoption: "4711"}
+	checkGolden(t, "field-managers.v1.txt", strings.Join([]string{FieldManager, created.manager(), adopted.manager()}, "\n"))
+	checkGolden(t, "rolled-out.v1.txt", created.Revision()+"\n"+adopted.Revision())
+}
+
+// The digests are stored in status.atProvider.normalized.
+func TestGoldenNormalizedDiff(t *testing.T) {
+	wish := Wish{Shape: Shape{Spec: parse(t, `{kubernetes: {kubeAPIServer: {eventTTL: 2h}}, provider: {workers: [{name: a, maximum: 3, volume: {size: 1024Mi}}]}}`)}}
+	planner := Plan{Wish: wish, Live: shootOf(t, Record{Wish: wish},
+		`spec: {kubernetes: {kubeAPIServer: {eventTTL: 2h0m0s}}, provider: {workers: [{name: a, maximum: 3, volume: {size: 1Gi}}]}}`)}
+	got, err := planner.Residue()
+	checkError(t, err, "")
+	checkGolden(t, "normalized.v1.txt", got)
+
+	planner.Accepted = golden(t, "normalized.v1.txt")
+	if w, _, _ := next(t, planner); w != nil {
+		t.Errorf("want no write, got %s", w.Body)
+	}
+}
+
+// The body of a creation holds the defaults and the generated provider configs.
+func TestGoldenCreate(t *testing.T) {
+	for _, cloud := range []string{"aws", "azure", "gcp"} {
+		t.Run(cloud, func(t *testing.T) {
+			wish := Wish{Shape: Shape{NetworkCIDR: "10.250.0.0/16", Spec: parse(t, fmt.Sprintf(
+				`{networking: {nodes: 10.250.0.0/17}, provider: {type: %s, workers: [{name: a, zones: [z2, z1]}, {name: b, zones: [z3]}]}}`, cloud))}}
+			w, err := Create("prod", wish, Mark{})
+			checkError(t, err, "")
+			name := "create-" + cloud + ".v1.json"
+			checkGolden(t, name, string(w.Body))
+
+			live := &unstructured.Unstructured{Object: parse(t, golden(t, name))}
+			if again, err := (Plan{Wish: wish, Live: live}).Next(); again != nil || err != nil {
+				t.Errorf("want no write to the Shoot that the release created, got %+v, %v", again, err)
+			}
+		})
+	}
+}
+
+// Any other text would rewrite every OIDC ConfigMap and make Gardener reconcile its Shoot.
+func TestGoldenAuthenticationConfiguration(t *testing.T) {
+	caBundle, err := os.ReadFile(filepath.Join("testdata", "issuer-ca.pem"))
+	checkError(t, err, "")
+	got, err := OIDC{
+		IssuerURL: "https://id.example.org", ClientID: "kube", CABundle: string(caBundle),
+		UsernameClaim: "name", UsernamePrefix: "id:", GroupsClaim: "teams", GroupsPrefix: "team:",
+		RequiredClaims: map[string]string{"verified": "true", "hd": "example.org"},
+	}.Configuration()
+	checkError(t, err, "")
+	checkGolden(t, "authentication.v1.yaml", got)
+}
