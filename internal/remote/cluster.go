@@ -25,17 +25,17 @@ import (
 
 const (
 	dialTimeout = 10 * time.Second
-	// requestTimeout leaves room for one admission webhook to use its longest allowed time.
+	// requestTimeout is long enough for one admission webhook to use its maximum timeout.
 	requestTimeout = 35 * time.Second
 )
 
-// AcceptMetadata is the Accept header that asks for an object's metadata alone.
+// AcceptMetadata is the Accept header that asks for only an object's metadata.
 const AcceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
 
-// AcceptMetadataList does for a list what AcceptMetadata does for an object.
+// AcceptMetadataList is the Accept header that asks for only the metadata of a list's objects.
 const AcceptMetadataList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
-// statusCodecs decodes the API server's errors; everything else is handed on as JSON.
+// statusCodecs decodes the API server's error statuses. Every other response is returned as raw JSON.
 var statusCodecs = func() runtime.NegotiatedSerializer {
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
@@ -53,7 +53,7 @@ type Cluster struct {
 	http        *http.Client
 	rest        *rest.RESTClient
 	connections *connrotation.Dialer
-	kinds       kindMap
+	kinds       discoveryCache
 	monitor     monitor
 
 	mu      sync.Mutex
@@ -71,7 +71,7 @@ func newCluster(ctx context.Context, access Access, options Options) (*Cluster, 
 		monitor: newMonitor(), users: map[*Session]struct{}{}, watches: map[watchKey]sharedWatch{},
 	}
 	c.config.UserAgent, c.config.QPS, c.config.RateLimiter = version.UserAgent(), -1, nil
-	// A warning may quote a value that came from a Secret.
+	// Drop warnings, because one may quote a value that came from a Secret.
 	c.config.WarningHandler, c.config.WarningHandlerWithContext = nil, rest.NoWarnings{}
 	if c.http, err = c.newHTTPClient(access); err != nil {
 		return nil, errors.Wrap(err, "cannot set up a connection")
@@ -85,7 +85,7 @@ func newCluster(ctx context.Context, access Access, options Options) (*Cluster, 
 	return c, nil
 }
 
-// newHTTPClient builds a transport of its own, as those of client-go's cache cannot be closed.
+// newHTTPClient builds a transport for this connection alone, because client-go's cached transports cannot be closed.
 func (c *Cluster) newHTTPClient(access Access) (*http.Client, error) {
 	tlsConfig, err := rest.TLSConfigFor(c.config)
 	if err != nil {
@@ -104,13 +104,13 @@ func (c *Cluster) newHTTPClient(access Access) (*http.Client, error) {
 		return nil, err
 	}
 	return &http.Client{
-		Transport: alertTransport{metrics.CountRequests(cmp.Or(access.Backend, "cluster"), transport), c},
-		// The credential is added to every request, so a redirect would hand it to another host.
+		Transport: monitoredTransport{metrics.CountRequests(cmp.Or(access.Backend, "cluster"), transport), c},
+		// Never follow a redirect. The transport adds the credential to every request, so another host would get it.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, nil
 }
 
-// Config returns a copy of the connection's settings, to build a typed client on HTTPClient.
+// Config returns a copy of the connection's config. Use it with HTTPClient to build another client.
 func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
 // HTTPClient returns the connection's client. It sets no deadline.
@@ -119,26 +119,26 @@ func (c *Cluster) HTTPClient() *http.Client { return c.http }
 // Address returns the API server's URL.
 func (c *Cluster) Address() string { return c.config.Host }
 
-// Request starts a request for a collection. An empty namespace is all of them, or none.
+// Request starts a request for a resource. An empty namespace means all namespaces, or a cluster-scoped resource.
 func (c *Cluster) Request(verb string, resource schema.GroupVersionResource, namespace string) *rest.Request {
 	return c.rest.Verb(verb).AbsPath(apiPath(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource)
 }
 
-// Do sends a request, with a deadline, and returns the JSON of its answer.
+// Do sends a request with a timeout, and returns the response's JSON.
 func Do(ctx context.Context, request *rest.Request) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	result := request.Do(ctx)
 	switch err := result.Error(); {
 	case apierrors.IsUnauthorized(err):
-		return nil, fault{"the server " + refusal, true, err}
+		return nil, connectionError{"the server " + unauthorizedText, true, err}
 	case err != nil:
-		return nil, brokenOff(err)
+		return nil, classifyReadError(err)
 	}
 	return result.Raw()
 }
 
-// Get returns the answer to a GET of a path such as /version.
+// Get returns the response to a GET of a path such as /version.
 func (c *Cluster) Get(ctx context.Context, path string) ([]byte, error) {
 	return Do(ctx, c.rest.Get().AbsPath(path))
 }
@@ -163,10 +163,10 @@ func (c *Cluster) removeUser(user *Session) (last bool) {
 	return len(c.users) == 0
 }
 
-func (c *Cluster) wakeUsers() {
+func (c *Cluster) notifyUsers() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for user := range c.users {
-		user.wake()
+		user.notify()
 	}
 }

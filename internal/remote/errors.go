@@ -13,11 +13,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// ErrConnecting means that a cluster's first answer is still awaited. Its users are woken when it comes.
+// ErrConnecting means that a cluster's first probe or a watch's first list has not finished. Sessions are notified when it does.
 var ErrConnecting = errors.New("waiting for the cluster's first answer")
 
-// refusal stands in for a 401's own text, which is one word.
-const refusal = "refuses the credential (401 Unauthorized); it may have expired or been revoked"
+// unauthorizedText replaces the message of a 401, which is only the word "Unauthorized".
+const unauthorizedText = "refuses the credential (401 Unauthorized); it may have expired or been revoked"
 
 // MissingObject returns the resource and the name of the object that an API server says does not exist.
 // Both are empty for any other error, such as the 404 of a proxy or of a path that is not served.
@@ -29,9 +29,9 @@ func MissingObject(err error) (resource, name string) {
 	return status.Status().Details.Kind, status.Status().Details.Name
 }
 
-// IsUnreachable reports whether err says that a cluster did not answer or is not ready.
+// IsUnreachable reports whether err means that a cluster did not respond or is not ready.
 func IsUnreachable(err error) bool {
-	var f fault
+	var f connectionError
 	if errors.As(err, &f) {
 		return !f.refused
 	}
@@ -46,26 +46,28 @@ func IsUnreachable(err error) bool {
 	return false
 }
 
-// IsRefused reports whether err says that a cluster refuses the credential, or that its certificate is not trusted.
+// IsRefused reports whether err means that a cluster rejects the credential, or that its certificate is not trusted.
 func IsRefused(err error) bool {
-	var f fault
+	var f connectionError
 	if errors.As(err, &f) {
 		return f.refused
 	}
 	return apierrors.IsUnauthorized(err)
 }
 
-// A fault is a failure of the connection. Its text is the same each time, so that a status does not churn.
-type fault struct {
+// A connectionError is a failure to reach a cluster or to authenticate with it.
+// Its text is the same on every attempt, so that a retry does not change a status.
+type connectionError struct {
 	text    string
 	refused bool
 	cause   error
 }
 
-func (f fault) Error() string { return f.text }
-func (f fault) Unwrap() error { return f.cause }
+func (f connectionError) Error() string { return f.text }
+func (f connectionError) Unwrap() error { return f.cause }
 
-func transportFault(err error) fault {
+// classifyTransportError describes an error that came instead of a response.
+func classifyTransportError(err error) connectionError {
 	var (
 		invalid      x509.CertificateInvalidError
 		verification *tls.CertificateVerificationError
@@ -75,24 +77,25 @@ func transportFault(err error) fault {
 	)
 	switch {
 	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
-		return fault{"the server's certificate has expired or is not valid yet", true, err}
+		return connectionError{"the server's certificate has expired or is not valid yet", true, err}
 	case errors.As(err, &verification):
-		return fault{"the server's certificate is not trusted: " + verification.Err.Error(), true, err}
+		return connectionError{"the server's certificate is not trusted: " + verification.Err.Error(), true, err}
 	case errors.As(err, &dns):
-		return fault{"cannot look up " + dns.Name, false, err}
+		return connectionError{"cannot look up " + dns.Name, false, err}
 	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &network) && network.Timeout():
-		return fault{"no answer in time", false, err}
+		return connectionError{"no answer in time", false, err}
 	case errors.As(err, &operation):
-		// "remote error" is a TLS alert, such as for a client certificate that the server will not take.
-		return fault{operation.Err.Error(), operation.Op == "remote error", err}
+		// "remote error" is a TLS alert, for example when the server rejects the client certificate.
+		return connectionError{operation.Err.Error(), operation.Op == "remote error", err}
 	}
-	return fault{err.Error(), false, err}
+	return connectionError{err.Error(), false, err}
 }
 
-// brokenOff marks as a fault an answer that was cut short after its headers, which the transport does not see.
-func brokenOff(err error) error {
+// classifyReadError returns a connectionError for a timeout, or for a response that was cut off after
+// its headers, which the transport does not see. It returns other errors unchanged.
+func classifyReadError(err error) error {
 	var (
-		known     fault
+		known     connectionError
 		stream    http2.StreamError
 		operation *net.OpError
 	)
@@ -100,36 +103,36 @@ func brokenOff(err error) error {
 	case errors.As(err, &known):
 		return err
 	case errors.Is(err, context.DeadlineExceeded):
-		return transportFault(err)
+		return classifyTransportError(err)
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, &stream), errors.As(err, &operation):
-		return fault{"the answer broke off", false, err}
+		return connectionError{"the answer broke off", false, err}
 	}
 	return err
 }
 
-// alertTransport classifies failed requests, and has the cluster probed when one hints at trouble.
-type alertTransport struct {
+// monitoredTransport classifies failed requests. It requests a health probe after a transport error or a 401.
+type monitoredTransport struct {
 	next    http.RoundTripper
 	cluster *Cluster
 }
 
-func (t alertTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	// A closed connection must not dial again: nobody would close the new socket.
+func (t monitoredTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	// Do not dial after the Cluster was closed, because nothing would close the new socket.
 	if err := t.cluster.ctx.Err(); err != nil {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
-		return nil, fault{"the connection was closed", false, err}
+		return nil, connectionError{"the connection was closed", false, err}
 	}
 	response, err := t.next.RoundTrip(request)
 	if err != nil {
 		if !errors.Is(err, context.Canceled) {
-			t.cluster.monitor.suspect()
+			t.cluster.monitor.requestProbe()
 		}
-		return nil, transportFault(err)
+		return nil, classifyTransportError(err)
 	}
 	if response.StatusCode == http.StatusUnauthorized {
-		t.cluster.monitor.suspect()
+		t.cluster.monitor.requestProbe()
 	}
 	return response, nil
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 )
 
@@ -30,7 +32,45 @@ func serve(t *testing.T, handler http.HandlerFunc) *rest.Config {
 	return &rest.Config{Host: server.URL, BearerToken: "token", TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
 }
 
-// A kubeconfig's address may be that of any server, such as a login page.
+// The errors come from real responses, because client-go invents details for a 404 that has no Status.
+func TestMissingObject(t *testing.T) {
+	status := func(code int, reason, details string) string {
+		return fmt.Sprintf(`{"apiVersion":"v1","kind":"Status","status":"Failure","code":%d,"reason":%q,"details":%s}`, code, reason, details)
+	}
+	const settings = `{"kind":"configmaps","name":"settings"}`
+	cases := map[string]struct {
+		code           int
+		body           string
+		resource, name string
+	}{
+		"TheObject":      {http.StatusNotFound, status(404, "NotFound", settings), "configmaps", "settings"},
+		"ItsNamespace":   {http.StatusNotFound, status(404, "NotFound", `{"kind":"namespaces","name":"team"}`), "namespaces", "team"},
+		"AnUnservedPath": {code: http.StatusNotFound, body: status(404, "NotFound", `{}`)},
+		"NoDetails":      {code: http.StatusNotFound, body: status(404, "NotFound", `null`)},
+		"AProxysPage":    {code: http.StatusNotFound, body: "404 page not found"},
+		"Forbidden":      {code: http.StatusForbidden, body: status(403, "Forbidden", settings)},
+		"AnOutage":       {code: http.StatusServiceUnavailable, body: status(503, "ServiceUnavailable", settings)},
+		"Success":        {code: http.StatusOK, body: `{}`},
+	}
+	for name, tc := range cases {
+		t.Run(name, func(t *testing.T) {
+			cluster := connectTo(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Content-Type", "application/json")
+				w.WriteHeader(tc.code)
+				fmt.Fprint(w, tc.body)
+			}))
+			configMaps := schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
+			_, err := Do(t.Context(), cluster.Request(http.MethodGet, configMaps, "team").Name("settings"))
+			for _, err := range []error{err, errors.Wrap(err, "cannot get it")} {
+				if resource, name := MissingObject(err); resource != tc.resource || name != tc.name {
+					t.Errorf("MissingObject(%v) = %q, %q, want %q, %q", err, resource, name, tc.resource, tc.name)
+				}
+			}
+		})
+	}
+}
+
+// A kubeconfig may point at any server, such as a login page.
 func TestProbesOfOtherServers(t *testing.T) {
 	const private = "private text"
 	cases := map[string]struct {

@@ -12,25 +12,30 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/providerclusters/provider-clusters/internal/backoff"
 	"github.com/providerclusters/provider-clusters/internal/metrics"
 )
 
 const (
 	healthyProbeInterval = 20 * time.Second
-	// firstAnswerWait spares a second pass where a cluster answers quickly, and is all that a dead one costs a worker.
-	firstAnswerWait  = 250 * time.Millisecond
-	shortestProbeGap = 200 * time.Millisecond
+	// firstProbeWait is how long a reconcile waits for a new connection's first probe. It saves a second
+	// reconcile if the cluster responds quickly, and is the most that a dead cluster blocks a worker.
+	firstProbeWait   = 250 * time.Millisecond
+	minProbeInterval = 200 * time.Millisecond
 )
 
-// An Identity tells one cluster from another that later stands in its place.
+// outageBackoff paces the requests that check whether a failing cluster has recovered.
+var outageBackoff = backoff.Proportional{Divisor: 10, Min: time.Second, Max: 30 * time.Second}
+
+// An Identity distinguishes a cluster from another one that later replaces it.
 type Identity struct {
-	// UID is that of the kube-system namespace. It is empty if the credential may not read it.
+	// UID is the UID of the kube-system namespace. It is empty if the credential may not read it.
 	UID string `json:"uid,omitempty"`
 	// Address is the API server's URL.
 	Address string `json:"address,omitempty"`
 }
 
-// Same reports whether both are one cluster: by UID where both have one, else by address.
+// Same reports whether both identify the same cluster. It compares UIDs if both have one, and otherwise addresses.
 func (i Identity) Same(other Identity) bool {
 	if i.UID != "" && other.UID != "" {
 		return i.UID == other.UID
@@ -38,11 +43,12 @@ func (i Identity) Same(other Identity) bool {
 	return i.Address == other.Address
 }
 
-// A monitor holds what the latest probes found.
+// A monitor holds the result of a cluster's latest health probe.
 type monitor struct {
-	start    *sync.Once
-	answered chan struct{}
-	alarm    chan struct{}
+	start *sync.Once
+	// firstResult is closed when the first probe has finished.
+	firstResult chan struct{}
+	probeNow    chan struct{}
 
 	mu       *sync.Mutex
 	started  time.Time
@@ -51,38 +57,39 @@ type monitor struct {
 }
 
 func newMonitor() monitor {
-	return monitor{start: &sync.Once{}, mu: &sync.Mutex{}, answered: make(chan struct{}), alarm: make(chan struct{}, 1), err: ErrConnecting}
+	return monitor{start: &sync.Once{}, mu: &sync.Mutex{}, firstResult: make(chan struct{}), probeNow: make(chan struct{}, 1), err: ErrConnecting}
 }
 
-// suspect asks for a probe ahead of time.
-func (m *monitor) suspect() {
+// requestProbe makes the next probe of a healthy cluster run early. It never blocks.
+func (m *monitor) requestProbe() {
 	select {
-	case m.alarm <- struct{}{}:
+	case m.probeNow <- struct{}{}:
 	default:
 	}
 }
 
-// Health returns what the latest probe found, without waiting. The first call starts the probes, and
-// users are woken whenever the answer changes. The error is ErrConnecting, or IsUnreachable or IsRefused.
+// Health returns the result of the latest probe without waiting. The first call starts the probes, and every user is
+// notified when the result changes. An error is ErrConnecting, or satisfies IsUnreachable or IsRefused.
 func (c *Cluster) Health() (Identity, error) {
 	m := &c.monitor
 	m.start.Do(func() {
 		m.started = time.Now()
-		go c.probeForever()
+		go c.probeLoop()
 	})
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.identity, m.err
 }
 
-// AwaitHealth is Health after a brief wait for the first answer.
+// AwaitHealth is Health, but waits briefly for the first probe of a new connection.
 func (c *Cluster) AwaitHealth(ctx context.Context) (Identity, error) {
 	if _, err := c.Health(); errors.Is(err, ErrConnecting) {
-		waitFor(ctx, c.monitor.answered, time.Until(c.monitor.started.Add(firstAnswerWait)))
+		waitFor(ctx, c.monitor.firstResult, time.Until(c.monitor.started.Add(firstProbeWait)))
 	}
 	return c.Health()
 }
 
+// waitFor blocks until signal fires, limit has passed or ctx ends. With a nil signal it is a cancellable sleep.
 func waitFor(ctx context.Context, signal <-chan struct{}, limit time.Duration) {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
@@ -93,56 +100,59 @@ func waitFor(ctx context.Context, signal <-chan struct{}, limit time.Duration) {
 	}
 }
 
-func (c *Cluster) probeForever() {
+// probeLoop probes the cluster until the connection is closed.
+func (c *Cluster) probeLoop() {
 	var failingSince time.Time
 	for c.ctx.Err() == nil {
 		identity, err := c.probe()
 		if _, before := c.Health(); before == nil && IsUnreachable(err) {
-			// One lost probe is no illness.
+			// Retry once, so that a single lost probe does not mark the cluster unreachable.
 			waitFor(c.ctx, nil, time.Second)
 			identity, err = c.probe()
 		}
 		if c.ctx.Err() != nil {
 			return
 		}
-		c.report(identity, err)
+		c.setHealth(identity, err)
 		if err == nil {
 			failingSince = time.Time{}
-			waitFor(c.ctx, nil, shortestProbeGap)
-			waitFor(c.ctx, c.monitor.alarm, wait.Jitter(min(c.options.Poll, healthyProbeInterval), 0.1))
+			waitFor(c.ctx, nil, minProbeInterval)
+			waitFor(c.ctx, c.monitor.probeNow, wait.Jitter(min(c.options.Poll, healthyProbeInterval), 0.1))
 			continue
 		}
 		if failingSince.IsZero() {
 			failingSince = time.Now()
 		}
-		waitFor(c.ctx, nil, min(max(time.Since(failingSince)/10, time.Second), 30*time.Second))
+		waitFor(c.ctx, nil, outageBackoff.Delay(time.Since(failingSince)))
 	}
 }
 
-func (c *Cluster) report(identity Identity, err error) {
+// setHealth stores a probe's result, and notifies the users if it changed. If the cluster
+// has recovered or was replaced, it clears the discovery cache and restarts the watches.
+func (c *Cluster) setHealth(identity Identity, err error) {
 	m := &c.monitor
 	m.mu.Lock()
 	oldIdentity, oldErr := m.identity, m.err
 	m.identity, m.err = identity, err
 	first := errors.Is(oldErr, ErrConnecting)
 	if err == nil && !first && (oldErr != nil || identity != oldIdentity) {
-		// Under the lock, so that nobody sees the new identity together with the old cluster's objects.
-		c.kinds.forgetAll()
+		// Do this under the lock, so that no caller sees the new identity together with the old cluster's objects.
+		c.kinds.reset()
 		c.restartWatches()
 	}
 	m.mu.Unlock()
 
-	c.gauge(err == nil)
+	c.setHealthMetric(err == nil)
 	if first {
-		close(m.answered)
+		close(m.firstResult)
 	}
 	if identity != oldIdentity || fmt.Sprint(err) != fmt.Sprint(oldErr) {
-		c.wakeUsers()
+		c.notifyUsers()
 	}
 }
 
-// gauge leaves the metric alone once the last user has gone, or its series would stay for good.
-func (c *Cluster) gauge(healthy bool) {
+// setHealthMetric does nothing once the last user is gone. It would recreate a series that nobody deletes.
+func (c *Cluster) setHealthMetric(healthy bool) {
 	value := 0.0
 	if healthy {
 		value = 1
@@ -154,26 +164,26 @@ func (c *Cluster) gauge(healthy bool) {
 	}
 }
 
-// probe checks readiness, which is often open to anyone, and then makes a call that needs the credential.
+// probe checks /readyz, which often needs no credential, and then sends a request that does need one.
 func (c *Cluster) probe() (Identity, error) {
 	ctx, cancel := context.WithTimeout(c.ctx, c.options.ProbeTimeout)
 	defer cancel()
 	if _, err := Do(ctx, c.rest.Get().AbsPath("/readyz").MaxRetries(0)); err != nil && !apierrors.IsForbidden(err) {
-		return Identity{}, c.probeFault("/readyz", err)
+		return Identity{}, c.probeError("/readyz", err)
 	}
 	identity, err := c.Identify(ctx)
 	if err != nil {
-		return Identity{}, c.probeFault("its API", err)
+		return Identity{}, c.probeError("its API", err)
 	}
 	return identity, nil
 }
 
-// Identify asks the cluster who it is, now.
+// Identify reads the cluster's Identity with a live request.
 func (c *Cluster) Identify(ctx context.Context) (Identity, error) {
 	identity := Identity{Address: c.Address()}
-	answer, err := c.Get(ctx, "/api/v1/namespaces/kube-system")
+	response, err := c.Get(ctx, "/api/v1/namespaces/kube-system")
 	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
-		// Every authenticated user may read this, and nobody else.
+		// Only authenticated users may read /api, so this still tests the credential.
 		_, err = c.Get(ctx, "/api")
 		return identity, err
 	}
@@ -181,28 +191,29 @@ func (c *Cluster) Identify(ctx context.Context) (Identity, error) {
 		return identity, err
 	}
 	var namespace metav1.PartialObjectMetadata
-	if json.Unmarshal(answer, &namespace) != nil || namespace.UID == "" {
-		return identity, fault{text: "the answer is not that of a Kubernetes API server"}
+	if json.Unmarshal(response, &namespace) != nil || namespace.UID == "" {
+		return identity, connectionError{text: "the answer is not that of a Kubernetes API server"}
 	}
 	identity.UID = string(namespace.UID)
 	return identity, nil
 }
 
-// probeFault leaves out the answer's body: the address is the user's word, and may be any server's.
-func (c *Cluster) probeFault(what string, err error) error {
+// probeError describes a failed probe without the response body. The user chooses the address,
+// so the body may come from any server and must not reach a status.
+func (c *Cluster) probeError(what string, err error) error {
 	var (
-		known  fault
+		known  connectionError
 		status apierrors.APIStatus
 	)
 	switch {
 	case apierrors.IsUnauthorized(err):
-		return fault{c.Address() + " " + refusal, true, err}
+		return connectionError{c.Address() + " " + unauthorizedText, true, err}
 	case errors.As(err, &known):
-		return fault{fmt.Sprintf("cannot reach %s: %s", c.Address(), known.text), known.refused, err}
+		return connectionError{fmt.Sprintf("cannot reach %s: %s", c.Address(), known.text), known.refused, err}
 	case apierrors.IsForbidden(err):
-		return fault{c.Address() + " does not take the credential for a user (403 Forbidden)", true, err}
+		return connectionError{c.Address() + " does not take the credential for a user (403 Forbidden)", true, err}
 	case errors.As(err, &status):
-		return fault{fmt.Sprintf("%s is not ready: %s answers %d", c.Address(), what, status.Status().Code), false, err}
+		return connectionError{fmt.Sprintf("%s is not ready: %s answers %d", c.Address(), what, status.Status().Code), false, err}
 	}
-	return fault{c.Address() + " does not answer as a Kubernetes API server", false, err}
+	return connectionError{c.Address() + " does not answer as a Kubernetes API server", false, err}
 }

@@ -1,7 +1,8 @@
-// Package remote owns the connections to other clusters. There is one for each credential, shared
-// by all its users, with one map of kinds, one health monitor and reference-counted watches. Nothing
-// is dialled under a lock, a connection is replaced when its credential changes, and it is closed
-// with its last user.
+// Package remote manages the provider's connections to other clusters. All users of a credential share one
+// connection, with one discovery cache, one health monitor and reference-counted watches. Nothing is dialled under
+// a lock. A connection is replaced when its credential changes, and closed when its last user releases it.
+//
+// A resource holds a Session, gets a Cluster from it in each reconcile, and calls Subscribe for a cache of objects.
 package remote
 
 import (
@@ -18,23 +19,23 @@ import (
 // A DialFunc opens a connection to an API server.
 type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
 
-// Access says how to reach a cluster. Those with equal Source and Fingerprint share a connection.
+// Access says how to reach a cluster. Two with the same Source and Fingerprint share a connection.
 type Access struct {
 	// Source names where the credential comes from. It appears in metrics.
 	Source string
-	// Fingerprint changes with the address, the credential or the route.
+	// Fingerprint changes whenever the address, the credential or the route changes.
 	Fingerprint string
 	// Backend labels the requests in metrics. It defaults to "cluster".
 	Backend string
-	// REST is called only when a connection is made.
+	// REST returns the client config. It is called only for a new connection.
 	REST func() (*rest.Config, error)
-	// Dial, if set, replaces the network route and any proxy.
+	// Dial, if set, is used instead of the default dialer and any proxy.
 	Dial DialFunc
 }
 
 // Options tune a Pool.
 type Options struct {
-	// Poll is how often what cannot be watched is listed. Healthy clusters are probed at least as often.
+	// Poll is the interval between lists of objects that cannot be watched. Healthy clusters are probed at least as often.
 	Poll time.Duration
 	// ProbeTimeout is the deadline of one health probe.
 	ProbeTimeout time.Duration
@@ -54,6 +55,7 @@ func NewPool(ctx context.Context, options Options) *Pool {
 	return &Pool{ctx: ctx, options: options, bySource: map[string]map[string]*Cluster{}}
 }
 
+// acquire adds user to the connection for access, and creates the connection if there is none.
 func (p *Pool) acquire(access Access, user *Session) (*Cluster, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -72,6 +74,7 @@ func (p *Pool) acquire(access Access, user *Session) (*Cluster, error) {
 	return cluster, nil
 }
 
+// release removes user from a connection, and closes the connection if it was the last.
 func (p *Pool) release(cluster *Cluster, user *Session) {
 	p.mu.Lock()
 	last := cluster.removeUser(user)
@@ -85,7 +88,7 @@ func (p *Pool) release(cluster *Cluster, user *Session) {
 	}
 	p.mu.Unlock()
 	if last {
-		// Closing a routed connection may itself wait on the network.
+		// Closing a connection that runs over a port-forward can block on the network.
 		go cluster.connections.CloseAll()
 	}
 }

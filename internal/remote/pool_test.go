@@ -35,7 +35,7 @@ func TestAConnectionLivesAsLongAsItsUsers(t *testing.T) {
 			used := held[0][cluster.source] == cluster || held[1][cluster.source] == cluster || held[2][cluster.source] == cluster
 			credential := [2]string{cluster.source, cluster.fingerprint}
 			if used != (cluster.ctx.Err() == nil) || used && open[credential] {
-				t.Fatalf("Step %d: a connection (in use: %v) is wrongly open or closed, or has a twin", step, used)
+				t.Fatalf("Step %d: a connection (in use: %v) is wrongly open or closed, or is a duplicate", step, used)
 			}
 			open[credential] = open[credential] || used
 		}

@@ -28,24 +28,24 @@ const (
 	portForwardProtocol = "portforward.k8s.io"
 
 	forwardTimeout = 20 * time.Second
-	// Load balancers in front of an API server drop a connection that is silent.
+	// forwardPing keeps load balancers in front of the API server from dropping an idle connection.
 	forwardPing = 15 * time.Second
 )
 
-// A Forwarder reaches a Service inside a host cluster through that host's API
-// server. It opens no local port, and TLS passes through it untouched.
+// A Forwarder connects to a Service in a host cluster by a port-forward through the host's
+// API server. It opens no local port, and does not terminate TLS.
 type Forwarder struct {
 	Host               *rest.Config
 	Namespace, Service string
 }
 
-// DialContext connects to a ready pod of the Service. Of address, only the port counts.
+// DialContext connects to a ready pod of the Service. It uses only the port of address.
 func (f Forwarder) DialContext(ctx context.Context, _, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, forwardTimeout)
 	defer cancel()
 	conn, err := f.dial(ctx, address)
 	if err != nil {
-		// Not wrapped: the host's 401 or 404 must not pass for an answer of the cluster behind it.
+		// Do not wrap err: the host's 401 or 404 must not be mistaken for a response from the target cluster.
 		return nil, errors.Errorf("cannot port-forward to Service %s/%s on the host: %v", f.Namespace, f.Service, err)
 	}
 	return conn, nil
@@ -78,7 +78,7 @@ func (f Forwarder) dial(ctx context.Context, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	pod, podPort, err := f.backend(ctx, core, port)
+	pod, podPort, err := f.readyPod(ctx, core, port)
 	if err != nil {
 		return nil, err
 	}
@@ -90,8 +90,8 @@ func (f Forwarder) dial(ctx context.Context, address string) (net.Conn, error) {
 	return openStream(ctx, session, podPort)
 }
 
-// backend returns a ready pod of the Service, and the port that it listens on.
-func (f Forwarder) backend(ctx context.Context, core corev1client.CoreV1Interface, port string) (string, int32, error) {
+// readyPod returns a ready pod of the Service, and the port that it listens on.
+func (f Forwarder) readyPod(ctx context.Context, core corev1client.CoreV1Interface, port string) (string, int32, error) {
 	service, err := core.Services(f.Namespace).Get(ctx, f.Service, metav1.GetOptions{})
 	if err != nil {
 		return "", 0, err
@@ -118,6 +118,7 @@ func isServing(pod *corev1.Pod) bool {
 	})
 }
 
+// targetPort resolves a Service's named or numbered target port on a pod. It returns 0 if the pod lacks the name.
 func targetPort(pod *corev1.Pod, port corev1.ServicePort) int32 {
 	for _, container := range pod.Spec.Containers {
 		for _, p := range container.Ports {
@@ -129,8 +130,8 @@ func targetPort(pod *corev1.Pod, port corev1.ServicePort) int32 {
 	return port.TargetPort.IntVal
 }
 
-// upgrade uses net/http's own support for a switch of protocols. client-go's
-// would ignore the host's dialer, which a virtual cluster as host depends on.
+// upgrade opens a SPDY connection with net/http's support for switching protocols. client-go's upgrader
+// ignores a custom dialer, which is needed when the host is itself a virtual cluster.
 func upgrade(ctx context.Context, transport http.RoundTripper, url string) (httpstream.Connection, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, nil)
 	if err != nil {
@@ -143,10 +144,10 @@ func upgrade(ctx context.Context, transport http.RoundTripper, url string) (http
 	if err != nil {
 		return nil, err
 	}
-	if wire, ok := response.Body.(io.ReadWriteCloser); ok && response.StatusCode == http.StatusSwitchingProtocols {
-		return spdy.NewClientConnectionWithPings(asConn(wire, func() { _ = wire.Close() }), forwardPing)
+	if upgraded, ok := response.Body.(io.ReadWriteCloser); ok && response.StatusCode == http.StatusSwitchingProtocols {
+		return spdy.NewClientConnectionWithPings(asConn(upgraded, func() { _ = upgraded.Close() }), forwardPing)
 	}
-	defer response.Body.Close() //nolint:errcheck // Only read.
+	defer response.Body.Close() //nolint:errcheck // Nothing was written.
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 4096))
 	var status metav1.Status
 	if kjson.Unmarshal(body, &status) == nil && status.Message != "" {
@@ -155,11 +156,11 @@ func upgrade(ctx context.Context, transport http.RoundTripper, url string) (http
 	return nil, errors.Errorf("the host answered %s", response.Status)
 }
 
-// openStream takes over the session. A kubelet wants a stream for its errors
-// first, and then one for the data.
+// openStream opens the two streams that a kubelet expects: first one for errors, then one for data.
+// It owns session, and closes it on failure or when the returned connection is closed.
 func openStream(ctx context.Context, session httpstream.Connection, port int32) (net.Conn, error) {
-	end := func() { _ = session.Close() }
-	defer context.AfterFunc(ctx, end)()
+	closeSession := func() { _ = session.Close() }
+	defer context.AfterFunc(ctx, closeSession)()
 	open := func(kind string) (httpstream.Stream, error) {
 		headers := http.Header{}
 		headers.Set(corev1.StreamType, kind)
@@ -167,28 +168,28 @@ func openStream(ctx context.Context, session httpstream.Connection, port int32) 
 		headers.Set(corev1.PortForwardRequestIDHeader, "0")
 		return session.CreateStream(headers)
 	}
-	report, err := open(corev1.StreamTypeError)
+	errorStream, err := open(corev1.StreamTypeError)
 	if err != nil {
-		end()
+		closeSession()
 		return nil, err
 	}
-	_ = report.Close() // Our half only.
+	_ = errorStream.Close() // This closes only our sending side.
 	data, err := open(corev1.StreamTypeData)
 	if err != nil {
-		end()
+		closeSession()
 		return nil, err
 	}
-	conn := &forwardedConn{Conn: asConn(data, end)}
+	conn := &forwardedConn{Conn: asConn(data, closeSession)}
 	go func() {
-		if message, _ := io.ReadAll(io.LimitReader(report, 1024)); len(message) > 0 {
+		if message, _ := io.ReadAll(io.LimitReader(errorStream, 1024)); len(message) > 0 {
 			conn.failure.Store(new(string(message)))
-			end()
+			closeSession()
 		}
 	}()
 	return conn, nil
 }
 
-// A forwardedConn ends with the kubelet's own words, where it gave any.
+// A forwardedConn replaces a read error with the kubelet's error message, if it sent one.
 type forwardedConn struct {
 	net.Conn
 
@@ -203,17 +204,17 @@ func (c *forwardedConn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// asConn gives a stream the deadlines that TLS and HTTP rely on. It calls end
-// once either side has closed.
-func asConn(stream io.ReadWriter, end func()) net.Conn {
-	near, far := net.Pipe()
+// asConn wraps a stream in a net.Conn with the deadlines that TLS and HTTP need.
+// It calls onClose once either side has closed.
+func asConn(stream io.ReadWriter, onClose func()) net.Conn {
+	local, piped := net.Pipe()
 	go func() {
-		_, _ = io.Copy(stream, far)
-		end()
+		_, _ = io.Copy(stream, piped)
+		onClose()
 	}()
 	go func() {
-		_, _ = io.Copy(far, stream)
-		_ = far.Close()
+		_, _ = io.Copy(piped, stream)
+		_ = piped.Close()
 	}()
-	return near
+	return local
 }

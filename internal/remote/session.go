@@ -2,29 +2,31 @@ package remote
 
 import "sync"
 
-// A Session is one resource's use of the Pool. Its owner declares connections and watches afresh in
-// every pass, and then sweeps away those that it no longer asked for.
+// A Session tracks the connections and watches that one resource uses. The resource asks again for
+// all of them in every reconcile, and Sweep then releases those that it did not ask for.
 type Session struct {
-	pool *Pool
-	wake func()
+	pool   *Pool
+	notify func()
 
 	mu     sync.Mutex
 	leases map[string]*lease
 }
 
+// A lease is a session's hold on one connection.
 type lease struct {
 	cluster *Cluster
-	used    bool
-	// watches says of each subscription whether it was declared since the last sweep.
+	// used is true if the session has asked for the connection since the last sweep.
+	used bool
+	// watches holds the same flag for each subscription.
 	watches map[watchKey]bool
 }
 
-// NewSession returns a Session that calls wake, which must not block, when a cluster's health or a watched object changes.
-func (p *Pool) NewSession(wake func()) *Session {
-	return &Session{pool: p, wake: wake, leases: map[string]*lease{}}
+// NewSession returns a Session that calls notify when a cluster's health or a watched object changes. notify must not block.
+func (p *Pool) NewSession(notify func()) *Session {
+	return &Session{pool: p, notify: notify, leases: map[string]*lease{}}
 }
 
-// Connect returns the connection for access, and lets go of any older one from the same source. It does not dial.
+// Connect returns the connection for access, and releases any older one from the same source. It does not dial.
 func (s *Session) Connect(access Access) (*Cluster, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -38,20 +40,20 @@ func (s *Session) Connect(access Access) (*Cluster, error) {
 		return nil, err
 	}
 	if old != nil {
-		s.end(old)
+		s.release(old)
 	}
 	s.leases[access.Source] = &lease{cluster: cluster, used: true, watches: map[watchKey]bool{}}
 	return cluster, nil
 }
 
-// Sweep lets go of the connections that were not asked for since the last sweep.
-// It does the same to watches if complete says that the pass got far enough to declare them all.
+// Sweep releases the connections that were not asked for since the last sweep. It also releases such
+// watches if complete is true, which means that the reconcile got far enough to subscribe to all that it needs.
 func (s *Session) Sweep(complete bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for source, l := range s.leases {
 		if !l.used {
-			s.end(l)
+			s.release(l)
 			delete(s.leases, source)
 			continue
 		}
@@ -66,24 +68,25 @@ func (s *Session) Sweep(complete bool) {
 	}
 }
 
-// Close lets go of everything.
+// Close releases all connections and watches.
 func (s *Session) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, l := range s.leases {
-		s.end(l)
+		s.release(l)
 	}
 	clear(s.leases)
 }
 
-func (s *Session) end(l *lease) {
+func (s *Session) release(l *lease) {
 	for key := range l.watches {
 		l.cluster.unsubscribe(key, s)
 	}
 	s.pool.release(l.cluster, s)
 }
 
-func (s *Session) declare(cluster *Cluster, key watchKey) {
+// markUsed keeps a subscription through the next sweep.
+func (s *Session) markUsed(cluster *Cluster, key watchKey) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if l := s.leases[cluster.source]; l != nil && l.cluster == cluster {

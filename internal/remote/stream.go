@@ -4,106 +4,60 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/rest"
+
+	"github.com/providerclusters/provider-clusters/internal/backoff"
 )
 
 const (
-	listPageSize  = 500
 	watchLifetime = 30 * time.Minute
-	// steadyStream is how long a stream must have lasted for its end to count as routine.
-	steadyStream  = 10 * time.Second
-	shortestRetry = 250 * time.Millisecond
-	longestRetry  = 30 * time.Second
+	// stableStream is how long a watch must have lasted for its end to count as routine and not as a failure.
+	stableStream = 10 * time.Second
 )
 
-// List hands each object in scope to visit, a page at a time, and returns the list's resource version.
-func (c *Cluster) List(ctx context.Context, scope Scope, visit func(object []byte) error) (string, error) {
-	for next := ""; ; {
-		request := c.scoped(scope, AcceptMetadataList).Param("limit", strconv.Itoa(listPageSize))
-		if next != "" {
-			request.Param("continue", next)
-		} else if scope.MayLag {
-			request.Param("resourceVersion", "0")
-		}
-		answer, err := Do(ctx, request)
-		if err != nil {
-			return "", err
-		}
-		var page struct {
-			Metadata metav1.ListMeta   `json:"metadata"`
-			Items    []json.RawMessage `json:"items"`
-		}
-		if err := json.Unmarshal(answer, &page); err != nil {
-			return "", errors.Wrapf(err, "cannot decode the list of %s", scope.Resource.Resource)
-		}
-		for _, object := range page.Items {
-			if err := visit(object); err != nil {
-				return "", err
-			}
-		}
-		if next = page.Metadata.Continue; next == "" {
-			return page.Metadata.ResourceVersion, nil
-		}
-	}
-}
+// relistBackoff paces the lists after a watch or a list has failed.
+var relistBackoff = backoff.Exponential{Initial: 250 * time.Millisecond, Max: 30 * time.Second}
 
-func (c *Cluster) scoped(scope Scope, acceptMetadata string) *rest.Request {
-	request := c.Request(http.MethodGet, scope.Resource, scope.Namespace)
-	if scope.LabelSelector != "" {
-		request.Param("labelSelector", scope.LabelSelector)
-	}
-	if scope.FieldSelector != "" {
-		request.Param("fieldSelector", scope.FieldSelector)
-	}
-	if scope.MetadataOnly {
-		request.SetHeader("Accept", acceptMetadata)
-	}
-	return request
-}
-
-// run lists and watches until ctx ends. A restart cuts a round short, its pause included.
+// run lists and watches in a loop until ctx ends. restart cancels the current attempt, including its backoff.
 func (w *Watch[T]) run(ctx context.Context) {
-	retry, listed := shortestRetry, time.Now()
+	retries, lastHealthy := 0, time.Now()
 	for ctx.Err() == nil {
-		round, interrupt := context.WithCancel(ctx)
+		attempt, cancelAttempt := context.WithCancel(ctx)
 		w.mu.Lock()
-		w.interrupt = interrupt
+		w.cancelAttempt = cancelAttempt
 		w.mu.Unlock()
 
-		began := time.Now()
-		err := w.list(round)
-		unlisted := err != nil
-		if !unlisted {
-			err = w.followAudited(round)
-			listed = time.Now()
+		started := time.Now()
+		err := w.list(attempt)
+		listFailed := err != nil
+		if !listFailed {
+			err = w.followAndVerify(attempt)
+			lastHealthy = time.Now()
 		}
-		if time.Since(began) > steadyStream {
-			retry = shortestRetry
+		if time.Since(started) > stableStream {
+			retries = 0
 		}
 		switch {
-		case unlisted && w.view.Audited:
-			// No probe will say that the server is back, so the list takes its place and its pace.
-			waitFor(round, nil, min(max(time.Since(listed)/10, time.Second), longestRetry))
+		case listFailed && w.view.Audited:
+			// No health probe will notice that the server is back, so retry the list as often as a probe would.
+			waitFor(attempt, nil, outageBackoff.Delay(time.Since(lastHealthy)))
 		case cannotWatch(err):
-			waitFor(round, nil, w.cluster.options.Poll)
+			waitFor(attempt, nil, w.cluster.options.Poll)
 		default:
-			waitFor(round, nil, wait.Jitter(retry, 0.2))
-			retry = min(2*retry, longestRetry)
+			waitFor(attempt, nil, wait.Jitter(relistBackoff.Delay(retries), 0.2))
+			retries++
 		}
-		if round.Err() != nil {
-			retry = shortestRetry
+		if attempt.Err() != nil {
+			retries = 0
 		}
-		interrupt()
+		cancelAttempt()
 	}
 }
 
@@ -111,11 +65,12 @@ func cannotWatch(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)
 }
 
+// list fills the cache. If the list fails, it empties the cache and stores the error for Synced.
 func (w *Watch[T]) list(ctx context.Context) error {
 	items := map[types.NamespacedName]entry[T]{}
 	scope := w.scope
 	w.mu.RLock()
-	// A later list must not be older than what has been seen.
+	// Only the first list may lag. A later one must not be older than the cache.
 	scope.MayLag = scope.MayLag && w.version == ""
 	w.mu.RUnlock()
 	version, err := w.cluster.List(ctx, scope, func(object []byte) error {
@@ -138,47 +93,48 @@ func (w *Watch[T]) list(ctx context.Context) error {
 	return nil
 }
 
-// replace swaps in a new list and announces what differs. The caller holds the lock.
+// replace makes a new list the cache, and notifies the subscribers of each object that changed. The caller holds the lock.
 func (w *Watch[T]) replace(items map[types.NamespacedName]entry[T], version string) {
-	// A list that is older than the one before is from a restored or another cluster.
-	rewound := w.version != "" && w.version != version && !newer(version, w.version)
+	// A list that is older than the cache comes from a restored or a different cluster.
+	wentBackwards := w.version != "" && w.version != version && !isNewer(version, w.version)
 	for name, old := range w.items {
 		item, listed := items[name]
 		switch {
-		case !rewound && old.version != "" && version != "" && newer(old.version, version):
-			// Recorded while the list was on its way.
+		case !wentBackwards && old.version != "" && version != "" && isNewer(old.version, version):
+			// Our own write was cached while the list was in flight. Keep it.
 			items[name] = old
 		case !listed:
-			w.announce(name, old.value)
+			w.notifySubscribers(name, old.value, nil)
 		case item.version != old.version && (w.view.Same == nil || !w.view.Same(old.value, item.value)):
-			w.announce(name, old.value)
-			w.announce(name, item.value)
+			w.notifySubscribers(name, old.value, nil)
+			w.notifySubscribers(name, item.value, nil)
 		}
 	}
 	for name, item := range items {
 		if _, known := w.items[name]; !known && w.items != nil {
-			w.announce(name, item.value)
+			w.notifySubscribers(name, item.value, nil)
 		}
 	}
 	w.items, w.version = items, version
 }
 
-// follow applies events until the cache must be listed again.
+// follow watches, and resumes a watch that ends routinely. It returns when the cache needs a new list.
 func (w *Watch[T]) follow(ctx context.Context) error {
 	for {
-		began := time.Now()
+		started := time.Now()
 		err := w.stream(ctx)
 		if ctx.Err() != nil || cannotWatch(err) {
 			return err
 		}
-		// The server may have gone, or been replaced.
-		w.cluster.monitor.suspect()
-		if !errors.Is(err, io.EOF) || time.Since(began) < steadyStream {
+		// The server may be down, or may have been replaced.
+		w.cluster.monitor.requestProbe()
+		if !errors.Is(err, io.EOF) || time.Since(started) < stableStream {
 			return err
 		}
 	}
 }
 
+// stream sends one watch request from the cache's resourceVersion, and applies its events until it ends.
 func (w *Watch[T]) stream(ctx context.Context) error {
 	lifetime := wait.Jitter(watchLifetime, 1)
 	ctx, cancel := context.WithTimeout(ctx, lifetime+time.Minute)
@@ -186,7 +142,7 @@ func (w *Watch[T]) stream(ctx context.Context) error {
 	w.mu.RLock()
 	version := w.version
 	w.mu.RUnlock()
-	body, err := w.cluster.scoped(w.scope, AcceptMetadata).Param("watch", "true").Param("allowWatchBookmarks", "true").
+	body, err := w.cluster.scopedRequest(w.scope, AcceptMetadata).Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("resourceVersion", version).Param("timeoutSeconds", strconv.Itoa(int(lifetime.Seconds()))).Stream(ctx)
 	if err == nil || cannotWatch(err) {
 		w.mu.Lock()
@@ -211,6 +167,7 @@ func (w *Watch[T]) stream(ctx context.Context) error {
 	}
 }
 
+// handle applies one watch event to the cache.
 func (w *Watch[T]) handle(ctx context.Context, change watch.EventType, object []byte) error {
 	if change == watch.Error {
 		return errors.New("the server ended the watch")
@@ -226,8 +183,8 @@ func (w *Watch[T]) handle(ctx context.Context, change watch.EventType, object []
 	cached, known := w.items[name]
 	w.mu.RUnlock()
 	var item entry[T]
-	// The echo of a recorded write needs no second decoding.
-	changed := (change == watch.Added || change == watch.Modified) && (!known || newer(version, cached.version))
+	// Skip decoding if the cache has this version already, as it does after Record.
+	changed := (change == watch.Added || change == watch.Modified) && (!known || isNewer(version, cached.version))
 	if changed {
 		var err error
 		if _, item, err = w.decode(object); err != nil {
@@ -242,10 +199,10 @@ func (w *Watch[T]) handle(ctx context.Context, change watch.EventType, object []
 	}
 	w.version = version
 	if changed {
-		w.put(name, item)
-	} else if old, ok := w.items[name]; ok && change == watch.Deleted && (old.version == version || newer(version, old.version)) {
+		w.put(name, item, nil)
+	} else if old, ok := w.items[name]; ok && change == watch.Deleted && (old.version == version || isNewer(version, old.version)) {
 		delete(w.items, name)
-		w.announce(name, old.value)
+		w.notifySubscribers(name, old.value, nil)
 	}
 	return nil
 }

@@ -14,29 +14,30 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 )
 
-// firstListWait is the longest that a pass waits for a new watch's list.
+// firstListWait is the longest that a reconcile waits for a new watch's first list.
 const firstListWait = 2 * time.Second
 
-// A Scope says which objects are watched. An empty namespace is all of them.
+// A Scope selects the objects to list or watch. An empty namespace means all namespaces.
 type Scope struct {
 	Resource                     schema.GroupVersionResource
 	Namespace                    string
 	LabelSelector, FieldSelector string
 	MetadataOnly                 bool
-	// MayLag lets a watch start from the server's cache, and catch up. That spares the server a scan of its storage for a label.
+	// MayLag lets the first list come from the API server's cache, and the watch then catches up.
+	// For a label selector, that saves the server a scan of its storage.
 	MayLag bool
 }
 
-// A View says what is kept of each watched object. Watches of one Scope and type T are shared, so
-// a type must always come with the same View.
+// A View defines what a Watch caches for each object, and whom it notifies. Subscribers with
+// the same Scope and type T share one Watch, so always use a type with the same View.
 type View[T any] struct {
-	// Decode turns an object's JSON into what is kept. It defaults to json.Unmarshal.
+	// Decode turns an object's JSON into the cached value. It defaults to json.Unmarshal.
 	Decode func(object []byte) (T, error)
-	// Topics says whom a change to the object concerns. It defaults to the object's name.
+	// Topics returns the topics whose subscribers are notified when the object changes. It defaults to the object's name.
 	Topics func(T) []string
-	// Same reports that a change is of no interest. By default every change is.
+	// Same reports whether a change can be ignored. By default every change notifies.
 	Same func(before, after T) bool
-	// Audited checks the cache against a list at each poll, for a watch that no health probe backs.
+	// Audited verifies the cache against a list at each poll. Use it on a cluster whose health is not probed.
 	Audited bool
 }
 
@@ -46,6 +47,7 @@ type watchKey struct {
 	view reflect.Type
 }
 
+// sharedWatch is a Watch of any type.
 type sharedWatch interface {
 	restart()
 	unsubscribe(user *Session) (last bool)
@@ -56,41 +58,44 @@ type entry[T any] struct {
 	version string
 }
 
-// A Watch is a cache of objects that a list and a watch keep current. Its values must not be changed.
+// A Watch is a cache of objects, kept current by a list and a watch. Its values are shared, so do not modify them.
 type Watch[T any] struct {
 	cluster *Cluster
 	scope   Scope
 	view    View[T]
 	stop    context.CancelFunc
 
-	mu        sync.RWMutex
-	items     map[types.NamespacedName]entry[T]
-	version   string
-	err       error
-	polled    bool
-	settled   chan struct{}
-	began     time.Time
-	interrupt context.CancelFunc
-	topics    map[*Session][]string
-	audience  map[string]map[*Session]struct{}
-	// writer is not told of the change that it is putting in.
-	writer *Session
+	mu sync.RWMutex
+	// items is nil unless the latest list succeeded.
+	items map[types.NamespacedName]entry[T]
+	// version is the resourceVersion of the latest list or event.
+	version string
+	err     error
+	polled  bool
+	// synced is closed when err stops being ErrConnecting, and started is when it became that.
+	synced        chan struct{}
+	started       time.Time
+	cancelAttempt context.CancelFunc
+	// topics holds each session's topics, and subscribers each topic's sessions.
+	topics      map[*Session][]string
+	subscribers map[string]map[*Session]struct{}
 }
 
-// Subscribe declares a watch for this pass, on a cluster that the session has connected to. The session is
-// woken by changes to objects with one of the topics (to any, if none is given) and when the watch breaks or recovers.
+// Subscribe returns the shared Watch for scope, and starts it if needed. Call it in every reconcile, with a
+// cluster from s.Connect. The session is notified when an object with one of the topics changes
+// (any object, if no topic is given), and when the watch fails or recovers.
 func Subscribe[T any](s *Session, c *Cluster, scope Scope, view View[T], topics ...string) *Watch[T] {
 	key := watchKey{scope, reflect.TypeFor[T]()}
-	s.declare(c, key)
+	s.markUsed(c, key)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	w, running := c.watches[key].(*Watch[T])
 	if !running {
 		ctx, stop := context.WithCancel(c.ctx) //nolint:gosec // The last unsubscribe calls stop.
 		w = &Watch[T]{
-			cluster: c, scope: scope, view: view, stop: stop, interrupt: func() {},
-			err: ErrConnecting, settled: make(chan struct{}), began: time.Now(),
-			topics: map[*Session][]string{}, audience: map[string]map[*Session]struct{}{},
+			cluster: c, scope: scope, view: view, stop: stop, cancelAttempt: func() {},
+			err: ErrConnecting, synced: make(chan struct{}), started: time.Now(),
+			topics: map[*Session][]string{}, subscribers: map[string]map[*Session]struct{}{},
 		}
 		c.watches[key] = w
 		go w.run(ctx)
@@ -115,9 +120,10 @@ func (c *Cluster) restartWatches() {
 	}
 }
 
-// anyTopic is the topic of subscribers that name none.
+// anyTopic is the topic of the subscribers that gave none.
 const anyTopic = ""
 
+// subscribe replaces the user's topics.
 func (w *Watch[T]) subscribe(user *Session, topics []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -127,13 +133,14 @@ func (w *Watch[T]) subscribe(user *Session, topics []string) {
 	}
 	w.topics[user] = topics
 	for _, topic := range topics {
-		if w.audience[topic] == nil {
-			w.audience[topic] = map[*Session]struct{}{}
+		if w.subscribers[topic] == nil {
+			w.subscribers[topic] = map[*Session]struct{}{}
 		}
-		w.audience[topic][user] = struct{}{}
+		w.subscribers[topic][user] = struct{}{}
 	}
 }
 
+// unsubscribe reports whether user was the last subscriber, and if so stops the watch.
 func (w *Watch[T]) unsubscribe(user *Session) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -146,35 +153,35 @@ func (w *Watch[T]) unsubscribe(user *Session) bool {
 
 func (w *Watch[T]) dropTopics(user *Session) {
 	for _, topic := range w.topics[user] {
-		if delete(w.audience[topic], user); len(w.audience[topic]) == 0 {
-			delete(w.audience, topic)
+		if delete(w.subscribers[topic], user); len(w.subscribers[topic]) == 0 {
+			delete(w.subscribers, topic)
 		}
 	}
 	delete(w.topics, user)
 }
 
-// Synced returns nil if the cache can be read. Otherwise the error is ErrConnecting, after a brief
-// wait for the first list, or what the list failed with.
+// Synced returns nil if the cache can be read. It waits briefly for the first list, and returns
+// ErrConnecting if that has not finished. If the latest list failed, it returns that error.
 func (w *Watch[T]) Synced(ctx context.Context) error {
 	w.mu.RLock()
-	settled, began, err := w.settled, w.began, w.err
+	synced, started, err := w.synced, w.started, w.err
 	w.mu.RUnlock()
 	if errors.Is(err, ErrConnecting) {
-		waitFor(ctx, settled, time.Until(began.Add(firstListWait)))
+		waitFor(ctx, synced, time.Until(started.Add(firstListWait)))
 	}
 	w.mu.RLock()
 	defer w.mu.RUnlock()
 	return w.err
 }
 
-// Polled reports whether watching is forbidden, so that the cache is as old as the latest poll.
+// Polled reports whether the server does not allow the watch, so that the cache is refreshed only at each poll.
 func (w *Watch[T]) Polled() bool {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
 	return w.polled
 }
 
-// Get returns a cached object. The cache lags: decide a delete, or that something is gone for good, on a live read.
+// Get returns a cached object. The cache can lag, so use a live read before deleting an object or concluding that it is gone.
 func (w *Watch[T]) Get(namespace, name string) (T, bool) {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
@@ -193,9 +200,9 @@ func (w *Watch[T]) List() []T {
 	return values
 }
 
-// Record puts the answer to a write of our own in the cache, so that the next pass does not act on
-// what was there before. The object must be within the watch's scope. The other subscribers whom it
-// concerns are woken, as the write's own event will change nothing.
+// Record caches the response to the caller's own write, so that its next reconcile does not act on the old
+// version. The object must be in the watch's scope. Record notifies the object's other subscribers
+// itself, because the write's watch event will then find the cache unchanged.
 func (w *Watch[T]) Record(writer *Session, object []byte) (T, error) {
 	name, item, err := w.decode(object)
 	if err == nil {
@@ -204,17 +211,15 @@ func (w *Watch[T]) Record(writer *Session, object []byte) (T, error) {
 	return item.value, err
 }
 
-// Put is Record for an object that writer has decoded itself.
+// Put is Record for an object that the caller has already decoded.
 func (w *Watch[T]) Put(writer *Session, name types.NamespacedName, version string, value T) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	// If the watch is past this version, it has seen the write and whatever followed it.
-	if w.items == nil || !newer(version, w.version) {
+	// If the watch has reached this version, it has already seen the write and any later change.
+	if w.items == nil || !isNewer(version, w.version) {
 		return
 	}
-	w.writer = writer
-	w.put(name, entry[T]{value, version})
-	w.writer = nil
+	w.put(name, entry[T]{value, version}, writer)
 }
 
 type objectHeader struct {
@@ -240,47 +245,49 @@ func (w *Watch[T]) decode(object []byte) (types.NamespacedName, entry[T], error)
 	return name, entry[T]{value, header.Metadata.ResourceVersion}, errors.Wrapf(err, "cannot decode %s %s", w.scope.Resource.Resource, name.Name)
 }
 
-// newer takes versions that cannot be ordered for newer, as they arrived later.
-func newer(version, than string) bool {
+// isNewer compares resourceVersions. If they cannot be compared, version counts as newer because it arrived later.
+func isNewer(version, than string) bool {
 	order, err := resourceversion.CompareResourceVersion(version, than)
 	return err != nil || order > 0
 }
 
-// put stores an object unless a later version is cached. The caller holds the lock.
-func (w *Watch[T]) put(name types.NamespacedName, item entry[T]) {
+// put caches an object unless the same or a later version is cached, and notifies its subscribers.
+// writer is the session that wrote the object, or nil for a watch event. The caller holds the lock.
+func (w *Watch[T]) put(name types.NamespacedName, item entry[T], writer *Session) {
 	old, existed := w.items[name]
-	if existed && !newer(item.version, old.version) {
+	if existed && !isNewer(item.version, old.version) {
 		return
 	}
 	w.items[name] = item
 	if existed && w.view.Same != nil && w.view.Same(old.value, item.value) {
 		return
 	}
-	w.announce(name, item.value)
+	w.notifySubscribers(name, item.value, writer)
 	if existed {
-		w.announce(name, old.value)
+		w.notifySubscribers(name, old.value, writer)
 	}
 }
 
-// announce wakes those whom an object concerns. The caller holds the lock.
-func (w *Watch[T]) announce(name types.NamespacedName, value T) {
+// notifySubscribers notifies the subscribers of the object's topics except writer, which may be nil.
+// It notifies every subscriber of anyTopic, even writer. The caller holds the lock.
+func (w *Watch[T]) notifySubscribers(name types.NamespacedName, value T, writer *Session) {
 	topics := []string{name.Name}
 	if w.view.Topics != nil {
 		topics = w.view.Topics(value)
 	}
-	for user := range w.audience[anyTopic] {
-		user.wake()
+	for user := range w.subscribers[anyTopic] {
+		user.notify()
 	}
 	for _, topic := range topics {
-		for user := range w.audience[topic] {
-			if user != w.writer {
-				user.wake()
+		for user := range w.subscribers[topic] {
+			if user != writer {
+				user.notify()
 			}
 		}
 	}
 }
 
-// setState records whether the cache can be read, and tells subscribers of a change. The caller holds the lock.
+// setState stores the results of Synced and Polled, and notifies all subscribers if either changed. The caller holds the lock.
 func (w *Watch[T]) setState(err error, polled bool) {
 	if fmt.Sprint(err) == fmt.Sprint(w.err) && polled == w.polled {
 		return
@@ -289,12 +296,12 @@ func (w *Watch[T]) setState(err error, polled bool) {
 	w.err, w.polled = err, polled
 	switch {
 	case connecting && !wasConnecting:
-		w.settled, w.began = make(chan struct{}), time.Now()
+		w.synced, w.started = make(chan struct{}), time.Now()
 	case wasConnecting && !connecting:
-		close(w.settled)
+		close(w.synced)
 	}
 	for user := range w.topics {
-		user.wake()
+		user.notify()
 	}
 }
 
@@ -302,7 +309,7 @@ func (w *Watch[T]) setState(err error, polled bool) {
 func (w *Watch[T]) restart() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.interrupt()
+	w.cancelAttempt()
 	w.items, w.version = nil, ""
 	w.setState(ErrConnecting, w.polled)
 }

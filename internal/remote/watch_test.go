@@ -14,7 +14,7 @@ import (
 func listedWatch() *Watch[objectHeader] {
 	return &Watch[objectHeader]{
 		items: map[types.NamespacedName]entry[objectHeader]{}, version: "1",
-		topics: map[*Session][]string{}, audience: map[string]map[*Session]struct{}{},
+		topics: map[*Session][]string{}, subscribers: map[string]map[*Session]struct{}{},
 	}
 }
 
@@ -30,14 +30,14 @@ func versions(w *Watch[objectHeader]) map[string]string {
 	return cached
 }
 
-// The answer to a write may come before its event, or after any number of later ones.
+// The response to a write may arrive before its watch event, or after any number of later events.
 func TestRecordedWritesAndEventsAgreeInAnyOrder(t *testing.T) {
 	type change struct {
 		kind   watch.EventType
 		object []byte
 	}
 	random := rand.New(rand.NewPCG(11, 12))
-	for round := range 300 {
+	for run := range 300 {
 		var history []change
 		want := map[string]string{}
 		for version := 2; version < 20; version++ {
@@ -62,14 +62,14 @@ func TestRecordedWritesAndEventsAgreeInAnyOrder(t *testing.T) {
 			}
 		}
 		if diff := cmp.Diff(want, versions(w)); diff != "" {
-			t.Fatalf("Round %d: -server, +cache:\n%s", round, diff)
+			t.Fatalf("Run %d: -server, +cache:\n%s", run, diff)
 		}
 	}
 }
 
-func TestARecordedWriteWakesAllButItsWriter(t *testing.T) {
-	w, woken := listedWatch(), map[string]int{}
-	writer, observer := &Session{wake: func() { woken["writer"]++ }}, &Session{wake: func() { woken["observer"]++ }}
+func TestARecordedWriteNotifiesAllButItsWriter(t *testing.T) {
+	w, notified := listedWatch(), map[string]int{}
+	writer, observer := &Session{notify: func() { notified["writer"]++ }}, &Session{notify: func() { notified["observer"]++ }}
 	w.subscribe(writer, []string{"prod"})
 	w.subscribe(observer, []string{"prod"})
 	if _, err := w.Record(writer, objectJSON("prod", 2)); err != nil {
@@ -78,12 +78,12 @@ func TestARecordedWriteWakesAllButItsWriter(t *testing.T) {
 	if err := w.handle(t.Context(), watch.Added, objectJSON("prod", 2)); err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(map[string]int{"observer": 1}, woken); diff != "" {
-		t.Errorf("-want, +woken:\n%s", diff)
+	if diff := cmp.Diff(map[string]int{"observer": 1}, notified); diff != "" {
+		t.Errorf("-want, +notified:\n%s", diff)
 	}
 }
 
-func TestANewListWakesThoseWhoseObjectsChanged(t *testing.T) {
+func TestARelistNotifiesTheSubscribersOfChangedObjects(t *testing.T) {
 	list := func(objects map[string]int) map[types.NamespacedName]entry[objectHeader] {
 		items := map[types.NamespacedName]entry[objectHeader]{}
 		for name, version := range objects {
@@ -92,20 +92,20 @@ func TestANewListWakesThoseWhoseObjectsChanged(t *testing.T) {
 		}
 		return items
 	}
-	w, woken := listedWatch(), map[string]bool{}
+	w, notified := listedWatch(), map[string]bool{}
 	w.replace(list(map[string]int{"same": 2, "edited": 3, "deleted": 4}), "10")
 	for _, name := range []string{"same", "edited", "deleted", "added"} {
-		w.subscribe(&Session{wake: func() { woken[name] = true }}, []string{name})
+		w.subscribe(&Session{notify: func() { notified[name] = true }}, []string{name})
 	}
-	writer := &Session{wake: func() { woken["ours"] = true }}
+	writer := &Session{notify: func() { notified["ours"] = true }}
 	w.subscribe(writer, []string{"ours"})
 	if _, err := w.Record(writer, objectJSON("ours", 21)); err != nil {
 		t.Fatal(err)
 	}
 
 	w.replace(list(map[string]int{"same": 2, "edited": 11, "added": 12}), "20")
-	if diff := cmp.Diff(map[string]bool{"edited": true, "deleted": true, "added": true}, woken); diff != "" {
-		t.Errorf("-want, +woken:\n%s", diff)
+	if diff := cmp.Diff(map[string]bool{"edited": true, "deleted": true, "added": true}, notified); diff != "" {
+		t.Errorf("-want, +notified:\n%s", diff)
 	}
 	if versions(w)["ours"] != "21" {
 		t.Error("A list dropped a write that came after it")

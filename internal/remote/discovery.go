@@ -13,10 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// ErrNotServed means that the cluster has said, just now, that it does not serve a kind.
+// ErrNotServed means that a live discovery request did not list the kind. It never comes from the cache.
 var ErrNotServed = errors.New("the cluster does not serve this kind")
 
-// A Resource is where a kind is served.
+// A Resource is the API resource that serves a kind.
 type Resource struct {
 	schema.GroupVersionResource
 
@@ -24,42 +24,42 @@ type Resource struct {
 	Namespaced bool
 }
 
-// A kindMap holds only the API versions that were asked for, so a cluster's other CRDs cost nothing.
-type kindMap struct {
+// A discoveryCache holds only the API versions that were asked for, so a cluster's other CRDs cost nothing.
+type discoveryCache struct {
 	versions sync.Map // schema.GroupVersion to map[string]Resource, by kind
 	lookups  singleflight.Group
 }
 
-func (m *kindMap) forgetAll() { m.versions.Clear() }
+func (m *discoveryCache) reset() { m.versions.Clear() }
 
-// ForgetKinds drops what is known of an API version, for when the cluster has stopped serving part of it.
+// ForgetKinds removes an API version from the discovery cache. Call it when the cluster has stopped serving one of its kinds.
 func (c *Cluster) ForgetKinds(gv schema.GroupVersion) { c.kinds.versions.Delete(gv) }
 
-// Resolve returns where a kind is served. It asks the cluster only about a kind that it does not know.
+// Resolve returns the resource for a kind. It sends a discovery request only if the kind is not cached.
 func (c *Cluster) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
 	gv := gvk.GroupVersion()
 	if known, ok := c.kinds.versions.Load(gv); ok {
-		if resource, ok := known.(map[string]Resource)[gvk.Kind]; ok { //nolint:forcetypeassert // Only discover stores.
+		if resource, ok := known.(map[string]Resource)[gvk.Kind]; ok { //nolint:forcetypeassert // discover stores only this type.
 			return resource, nil
 		}
 	}
-	// The lookup is shared, so no one caller may cancel it.
+	// Concurrent callers share the request, so it runs on the connection's context and not on ctx.
 	var found singleflight.Result
 	select {
 	case found = <-c.kinds.lookups.DoChan(gv.String(), func() (any, error) { return c.discover(c.ctx, gv) }):
 	case <-ctx.Done():
-		found.Err = brokenOff(ctx.Err())
+		found.Err = classifyReadError(ctx.Err())
 	}
 	if found.Err != nil {
 		return Resource{}, errors.Wrapf(found.Err, "cannot discover %s", gv)
 	}
-	if resource, ok := found.Val.(map[string]Resource)[gvk.Kind]; ok { //nolint:forcetypeassert // That is what discover returns.
+	if resource, ok := found.Val.(map[string]Resource)[gvk.Kind]; ok { //nolint:forcetypeassert // discover returns only this type.
 		return resource, nil
 	}
 	return Resource{}, ErrNotServed
 }
 
-// ResolveAnyVersion is Resolve, falling back on the other versions of the kind's group.
+// ResolveAnyVersion is Resolve, but falls back to the other versions of the kind's group.
 func (c *Cluster) ResolveAnyVersion(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
 	resource, err := c.Resolve(ctx, gvk)
 	if !errors.Is(err, ErrNotServed) || gvk.Group == "" {
@@ -80,6 +80,7 @@ func (c *Cluster) ResolveAnyVersion(ctx context.Context, gvk schema.GroupVersion
 	return Resource{}, ErrNotServed
 }
 
+// discover reads and caches the resources of one API version, by kind.
 func (c *Cluster) discover(ctx context.Context, gv schema.GroupVersion) (map[string]Resource, error) {
 	if strings.ContainsAny(gv.Group+gv.Version, "/%?#") || strings.HasPrefix(gv.Group, ".") || strings.HasPrefix(gv.Version, ".") {
 		return nil, errors.New("that is not an API version")
@@ -98,16 +99,16 @@ func (c *Cluster) discover(ctx context.Context, gv schema.GroupVersion) (map[str
 	return kinds, nil
 }
 
-// getDiscovery leaves into empty where the path is not served.
+// getDiscovery decodes a discovery document. After a 404 it leaves into empty and returns nil.
 func (c *Cluster) getDiscovery(ctx context.Context, path string, into any) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*c.options.ProbeTimeout)
 	defer cancel()
-	answer, err := Do(ctx, c.rest.Get().AbsPath(path).MaxRetries(0))
+	response, err := Do(ctx, c.rest.Get().AbsPath(path).MaxRetries(0))
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	return errors.Wrap(json.Unmarshal(answer, into), "cannot decode the answer")
+	return errors.Wrap(json.Unmarshal(response, into), "cannot decode the answer")
 }

@@ -8,11 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// eventGrace is how long a working stream may take to catch up with a list.
+// eventGrace is how long a healthy watch may lag behind a list.
 const eventGrace = time.Second
 
-// followAudited is follow, but for an Audited view it gives up on a stream that has missed a change.
-func (w *Watch[T]) followAudited(ctx context.Context) error {
+// followAndVerify is follow. For an Audited view it also verifies the cache
+// at each poll, and returns if the watch has missed a change.
+func (w *Watch[T]) followAndVerify(ctx context.Context) error {
 	if !w.view.Audited {
 		return w.follow(ctx)
 	}
@@ -22,7 +23,7 @@ func (w *Watch[T]) followAudited(ctx context.Context) error {
 		defer stop()
 		for {
 			waitFor(ctx, nil, w.cluster.options.Poll)
-			if ctx.Err() != nil || !w.keepsUp(ctx) {
+			if ctx.Err() != nil || !w.verifyCache(ctx) {
 				return
 			}
 		}
@@ -30,8 +31,9 @@ func (w *Watch[T]) followAudited(ctx context.Context) error {
 	return w.follow(ctx)
 }
 
-// keepsUp compares the cache with a list of names and versions. If that list fails, the full one will say why.
-func (w *Watch[T]) keepsUp(ctx context.Context) bool {
+// verifyCache reports whether the cache agrees with a metadata-only list. It returns
+// false if that list fails, and the full list that follows then reports the error.
+func (w *Watch[T]) verifyCache(ctx context.Context) bool {
 	scope, listed := w.scope, map[types.NamespacedName]string{}
 	scope.MetadataOnly = true
 	version, err := w.cluster.List(ctx, scope, func(object []byte) error {
@@ -43,24 +45,24 @@ func (w *Watch[T]) keepsUp(ctx context.Context) bool {
 	if err != nil {
 		return false
 	}
-	if w.hasSeen(listed, version) {
+	if w.cacheCovers(listed, version) {
 		return true
 	}
 	waitFor(ctx, nil, eventGrace)
-	return w.hasSeen(listed, version)
+	return w.cacheCovers(listed, version)
 }
 
-// hasSeen reports whether the stream has brought every change up to a list.
-func (w *Watch[T]) hasSeen(listed map[types.NamespacedName]string, listVersion string) bool {
+// cacheCovers reports whether the watch has delivered every change that the list shows.
+func (w *Watch[T]) cacheCovers(listed map[types.NamespacedName]string, listVersion string) bool {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
 	for name, version := range listed {
-		if version != w.items[name].version && newer(version, w.version) {
+		if version != w.items[name].version && isNewer(version, w.version) {
 			return false
 		}
 	}
 	for name, item := range w.items {
-		if _, there := listed[name]; !there && !newer(item.version, listVersion) {
+		if _, exists := listed[name]; !exists && !isNewer(item.version, listVersion) {
 			return false
 		}
 	}

@@ -1,0 +1,60 @@
+package remote
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strconv"
+
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+)
+
+const listPageSize = 500
+
+// List calls visit for each object in scope, and returns the list's resourceVersion. It holds one page in memory at a time.
+func (c *Cluster) List(ctx context.Context, scope Scope, visit func(object []byte) error) (string, error) {
+	for next := ""; ; {
+		request := c.scopedRequest(scope, AcceptMetadataList).Param("limit", strconv.Itoa(listPageSize))
+		if next != "" {
+			request.Param("continue", next)
+		} else if scope.MayLag {
+			request.Param("resourceVersion", "0")
+		}
+		response, err := Do(ctx, request)
+		if err != nil {
+			return "", err
+		}
+		var page struct {
+			Metadata metav1.ListMeta   `json:"metadata"`
+			Items    []json.RawMessage `json:"items"`
+		}
+		if err := json.Unmarshal(response, &page); err != nil {
+			return "", errors.Wrapf(err, "cannot decode the list of %s", scope.Resource.Resource)
+		}
+		for _, object := range page.Items {
+			if err := visit(object); err != nil {
+				return "", err
+			}
+		}
+		if next = page.Metadata.Continue; next == "" {
+			return page.Metadata.ResourceVersion, nil
+		}
+	}
+}
+
+// scopedRequest starts a list or a watch. acceptMetadata is the Accept header for a MetadataOnly scope.
+func (c *Cluster) scopedRequest(scope Scope, acceptMetadata string) *rest.Request {
+	request := c.Request(http.MethodGet, scope.Resource, scope.Namespace)
+	if scope.LabelSelector != "" {
+		request.Param("labelSelector", scope.LabelSelector)
+	}
+	if scope.FieldSelector != "" {
+		request.Param("fieldSelector", scope.FieldSelector)
+	}
+	if scope.MetadataOnly {
+		request.SetHeader("Accept", acceptMetadata)
+	}
+	return request
+}
