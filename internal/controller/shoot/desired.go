@@ -12,66 +12,68 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
+	"github.com/providerclusters/provider-clusters/internal/gardener/plan"
 )
 
-// wishOf translates a resource's settings into Gardener's terms.
-func wishOf(cr *v1alpha1.Shoot, name string) (shootspec.Wish, error) {
+// desiredOf translates forProvider into the planner's input. name is the Shoot's name in Gardener. The spec is
+// merged in this order: pass-through fields, translated fields, verbatim provider configs, extraSpec.
+func desiredOf(cr *v1alpha1.Shoot, name string) (plan.Desired, error) {
 	p := cr.Spec.ForProvider
-	wish := shootspec.Wish{Labels: p.Labels, Annotations: p.Annotations, Retry: cr.GetAnnotations()[v1alpha1.AnnotationRetry]}
-	if err := checkMetadata(p); err != nil {
-		return wish, err
+	desired := plan.Desired{Labels: p.Labels, Annotations: p.Annotations, RetryToken: cr.GetAnnotations()[v1alpha1.AnnotationRetry]}
+	if err := validateMetadata(p); err != nil {
+		return desired, err
 	}
-	spec, err := gardenerFields(p)
+	spec, err := passThroughFields(p)
 	if err != nil {
-		return wish, err
+		return desired, err
 	}
 	layers := translatedFields(p.Kubernetes, name)
 	if p.Provider != nil {
-		wish.NetworkCIDR = p.Provider.NetworkCIDR
+		desired.NetworkCIDR = p.Provider.NetworkCIDR
 		configs, err := verbatimConfigs(p.Provider)
 		if err != nil {
-			return wish, err
+			return desired, err
 		}
-		if wish.Verbatim = slices.Sorted(maps.Keys(configs)); len(configs) > 0 {
-			layers = append(layers, shootspec.Object{"provider": configs})
+		if desired.Verbatim = slices.Sorted(maps.Keys(configs)); len(configs) > 0 {
+			layers = append(layers, plan.Object{"provider": configs})
 		}
 	}
-	extra, err := decode(p.ExtraSpec)
+	extra, err := decodeObject(p.ExtraSpec)
 	if err != nil {
-		return wish, errors.Wrap(err, "cannot read extraSpec")
+		return desired, errors.Wrap(err, "cannot read extraSpec")
 	}
 	for _, layer := range append(layers, extra) {
-		spec = shootspec.Merge(spec, layer)
+		spec = plan.Merge(spec, layer)
 	}
-	wish.Spec = spec
-	return wish, nil
+	desired.Spec = spec
+	return desired, nil
 }
 
-func checkMetadata(p v1alpha1.ShootParameters) error {
+// validateMetadata rejects the labels and annotations that a user may not set.
+func validateMetadata(p v1alpha1.ShootParameters) error {
 	for _, key := range slices.Concat(slices.Sorted(maps.Keys(p.Labels)), slices.Sorted(maps.Keys(p.Annotations))) {
 		switch {
 		case strings.HasPrefix(key, v1alpha1.Group+"/"):
 			return errors.Errorf("%s is the provider's own: it cannot be in forProvider's labels or annotations", key)
 		case key == constants.AnnotationConfirmationForceDeletion:
 			return errors.Errorf("the provider never forces a deletion: take %s out of forProvider", key)
-		case keptByGardener(key, p.Labels):
+		case setByGardener(key, p.Labels):
 			return errors.Errorf("Gardener sets %s itself: take it out of forProvider", key)
 		}
 	}
 	return nil
 }
 
-// keptByGardener knows the keys that come along when a Shoot is copied from kubectl get.
-func keptByGardener(key string, labels map[string]string) bool {
+// setByGardener reports whether Gardener sets key itself. Users copy such keys from the output of kubectl get.
+func setByGardener(key string, labels map[string]string) bool {
 	if _, isLabel := labels[key]; isLabel {
 		return key == constants.ShootStatus || strings.HasPrefix(key, constants.LabelPrefixSeedName) || strings.Contains(key, "."+constants.LabelExtensionPrefix)
 	}
 	return key == constants.ShootTasks || key == constants.GardenCreatedBy || key == constants.DeletionConfirmedBy
 }
 
-// gardenerFields returns the settings that Gardener's spec has under the same name.
-func gardenerFields(params v1alpha1.ShootParameters) (shootspec.Object, error) {
+// passThroughFields returns the fields of forProvider that have the same name in Gardener's spec.
+func passThroughFields(params v1alpha1.ShootParameters) (plan.Object, error) {
 	p := params.DeepCopy()
 	p.Labels, p.Annotations, p.ExtraSpec, p.Kubeconfig = nil, nil, nil, nil
 	if p.Kubernetes != nil {
@@ -84,43 +86,42 @@ func gardenerFields(params v1alpha1.ShootParameters) (shootspec.Object, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot encode forProvider")
 	}
-	spec, err := decode(&runtime.RawExtension{Raw: data})
-	dropEmptyBlocks(spec)
+	spec, err := decodeObject(&runtime.RawExtension{Raw: data})
+	dropEmptyObjects(spec)
 	return spec, errors.Wrap(err, "cannot read forProvider")
 }
 
-// dropEmptyBlocks makes an empty block mean what an omitted one does.
-func dropEmptyBlocks(o shootspec.Object) {
+// dropEmptyObjects removes empty objects, so that they mean the same as omitted ones.
+func dropEmptyObjects(o plan.Object) {
 	for key, v := range o {
-		if block, ok := v.(shootspec.Object); ok {
-			if dropEmptyBlocks(block); len(block) == 0 {
+		if child, ok := v.(plan.Object); ok {
+			if dropEmptyObjects(child); len(child) == 0 {
 				delete(o, key)
 			}
 		}
 	}
 }
 
-// translatedFields returns the parts of the spec that stand for settings which Gardener no longer has.
-func translatedFields(k *v1alpha1.ShootKubernetes, name string) []shootspec.Object {
-	var layers []shootspec.Object
+// translatedFields returns the spec for allowPrivilegedContainers and oidc, which Gardener no longer has as fields.
+func translatedFields(k *v1alpha1.ShootKubernetes, name string) []plan.Object {
+	var layers []plan.Object
 	if k != nil && k.AllowPrivilegedContainers != nil {
-		layers = append(layers, shootspec.PodSecuritySpec(*k.AllowPrivilegedContainers))
+		layers = append(layers, plan.PodSecuritySpec(*k.AllowPrivilegedContainers))
 	}
 	if k != nil && k.OIDC != nil {
-		layers = append(layers, shootspec.AuthenticationSpec(oidcConfigMapName(name)))
+		layers = append(layers, plan.AuthenticationSpec(oidcConfigMapName(name)))
 	}
 	return layers
 }
 
-func oidcConfigMapName(shoot string) string { return shoot + "-oidc" }
-
-func verbatimConfigs(p *v1alpha1.ShootProvider) (shootspec.Object, error) {
-	configs := shootspec.Object{}
+// verbatimConfigs returns the provider configs that the user gave in full, by field name.
+func verbatimConfigs(p *v1alpha1.ShootProvider) (plan.Object, error) {
+	configs := plan.Object{}
 	for field, raw := range map[string]*runtime.RawExtension{
-		shootspec.InfrastructureConfig: p.InfrastructureConfig,
-		shootspec.ControlPlaneConfig:   p.ControlPlaneConfig,
+		plan.InfrastructureConfig: p.InfrastructureConfig,
+		plan.ControlPlaneConfig:   p.ControlPlaneConfig,
 	} {
-		config, err := decode(raw)
+		config, err := decodeObject(raw)
 		if err != nil {
 			return nil, errors.Wrapf(err, "cannot read provider.%s", field)
 		}
@@ -131,8 +132,8 @@ func verbatimConfigs(p *v1alpha1.ShootProvider) (shootspec.Object, error) {
 	return configs, nil
 }
 
-func decode(raw *runtime.RawExtension) (shootspec.Object, error) {
-	var o shootspec.Object
+func decodeObject(raw *runtime.RawExtension) (plan.Object, error) {
+	var o plan.Object
 	if raw == nil || len(raw.Raw) == 0 {
 		return o, nil
 	}

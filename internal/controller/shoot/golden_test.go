@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
+	"github.com/providerclusters/provider-clusters/internal/gardener/plan"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
@@ -54,15 +54,15 @@ func shootWithEveryField(t *testing.T) *v1alpha1.Shoot {
 
 // The Shoot holds the owner mark, the record annotation, and the translation of each field of forProvider.
 func TestGoldenShoot(t *testing.T) {
-	wish, err := wishOf(shootWithEveryField(t), "prod")
+	desired, err := desiredOf(shootWithEveryField(t), "prod")
 	must(t, err)
-	write, err := shootspec.Create("prod", wish, ownerMarkOf(goldenOwner))
+	write, err := plan.Create("prod", desired, ownerMarkOf(goldenOwner))
 	must(t, err)
 	checkGolden(t, "shoot.v1.json", string(write.Body))
 
 	live := &unstructured.Unstructured{}
 	must(t, live.UnmarshalJSON([]byte(golden(t, "shoot.v1.json"))))
-	if again, err := (shootspec.Plan{Wish: wish, Mark: ownerMarkOf(goldenOwner), Live: live}).Next(); again != nil || err != nil {
+	if again, err := (plan.Planner{Desired: desired, Owner: ownerMarkOf(goldenOwner), Live: live}).Next(); again != nil || err != nil {
 		t.Errorf("want no write to the Shoot that the release created, got %+v, %v", again, err)
 	}
 }
@@ -86,7 +86,7 @@ func TestGoldenOIDCConfigMap(t *testing.T) {
 
 // Any other digest would replace every kubeconfig on an upgrade.
 func TestGoldenCredentialTerms(t *testing.T) {
-	s := &state{}
+	s := &shootState{}
 	must(t, yaml.UnmarshalStrict([]byte(`
 metadata: {uid: 6f1c0e9e}
 status:
@@ -100,8 +100,8 @@ status:
 	ca, err := decodeConfigMap([]byte(`{"data":{"ca.crt":"the CA"}}`))
 	must(t, err)
 	checkGolden(t, "credential-terms.v1.txt", strings.Join([]string{
-		credentialTerms(s, ca.authority, kubeconfigRequest("prod", shootWithEveryField(t).Spec.ForProvider.Kubeconfig)),
-		credentialTerms(&state{}, "", kubeconfigRequest("prod", nil)),
+		credentialTerms(s, ca.caDigest, kubeconfigRequest("prod", shootWithEveryField(t).Spec.ForProvider.Kubeconfig)),
+		credentialTerms(&shootState{}, "", kubeconfigRequest("prod", nil)),
 	}, "\n"))
 }
 

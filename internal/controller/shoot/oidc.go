@@ -12,34 +12,36 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
 	gardener "github.com/providerclusters/provider-clusters/internal/gardener/client"
-	shootspec "github.com/providerclusters/provider-clusters/internal/gardener/plan"
+	"github.com/providerclusters/provider-clusters/internal/gardener/plan"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
-// annotationRevision, on the OIDC ConfigMap, is an opaque value that changes
-// with each write of ours. So a repair is rolled out too: Gardener may have
-// taken up what was repaired.
+// annotationRevision, on the OIDC ConfigMap, is an opaque value that changes with each of our writes. A new value makes
+// Gardener reconcile the Shoot. A repair needs that too, because Gardener may have rolled out the edited content.
 const annotationRevision = v1alpha1.Group + "/revision"
 
-func (e *external) oidc() (shootspec.OIDC, bool) {
+func oidcConfigMapName(shoot string) string { return shoot + "-oidc" }
+
+// oidc returns the resource's OIDC settings, and whether it has any.
+func (e *external) oidc() (plan.OIDC, bool) {
 	if k := e.cr.Spec.ForProvider.Kubernetes; k != nil && k.OIDC != nil {
-		return shootspec.OIDC(*k.OIDC), true
+		return plan.OIDC(*k.OIDC), true
 	}
-	return shootspec.OIDC{}, false
+	return plan.OIDC{}, false
 }
 
-// oidcConfiguration returns what the ConfigMap is to hold, or "" if none is wanted.
+// oidcConfiguration returns the desired content of the ConfigMap, or "" if the resource has no OIDC settings.
 func (e *external) oidcConfiguration() (string, error) {
-	oidc, wished := e.oidc()
-	if !wished {
+	oidc, enabled := e.oidc()
+	if !enabled {
 		return "", nil
 	}
 	text, err := oidc.Configuration()
-	return text, invalid(err)
+	return text, invalidShoot(err)
 }
 
-// observeOIDC returns the ConfigMap's revision, and whether it is as wanted.
-func (e *external) observeOIDC(ctx context.Context) (revision string, current bool, err error) {
+// observeOIDC returns the cached ConfigMap's revision, and whether it is up to date.
+func (e *external) observeOIDC(ctx context.Context) (revision string, upToDate bool, err error) {
 	text, err := e.oidcConfiguration()
 	if text == "" {
 		return "", true, err
@@ -52,88 +54,90 @@ func (e *external) observeOIDC(ctx context.Context) (revision string, current bo
 	return c.revision, c.hasOIDC(text, e.scope.Mark()), nil
 }
 
-// putOIDC writes the ConfigMap if it is not as wanted, and returns its revision.
-func (e *external) putOIDC(ctx context.Context) (string, error) {
-	if revision, current, err := e.observeOIDC(ctx); current || err != nil {
+// ensureOIDC writes the ConfigMap unless it is up to date, and returns its revision.
+func (e *external) ensureOIDC(ctx context.Context) (string, error) {
+	if revision, upToDate, err := e.observeOIDC(ctx); upToDate || err != nil {
 		return revision, err
 	}
 	text, err := e.oidcConfiguration()
 	if err != nil {
 		return "", err
 	}
-	object, err := e.writableOIDC(ctx)
+	object, err := e.oidcForWrite(ctx)
 	if err != nil {
 		return "", err
 	}
-	setOIDCContent(object, text, e.mark())
+	setOIDCContent(object, text, e.ownerMark())
 	if object, err = e.project.PutConfigMap(ctx, object); err != nil {
-		return "", explain(errors.Wrap(err, "cannot write the OIDC settings"))
+		return "", classify(errors.Wrap(err, "cannot write the OIDC settings"))
 	}
 	watch, err := e.project.configMaps(ctx, e.name)
 	if err != nil {
 		return "", err
 	}
-	written, err := remember(e.project, watch, object)
+	written, err := cacheWrite(e.project, watch, object)
 	return written.revision, err
 }
 
-func setOIDCContent(object *unstructured.Unstructured, text string, mark shootspec.Mark) {
-	object.Object["data"] = map[string]any{shootspec.AuthenticationKey: text}
-	meta.AddLabels(object, mark.Labels)
-	meta.AddAnnotations(object, mark.Annotations)
+// setOIDCContent sets the ConfigMap's data, owner mark and a new revision.
+func setOIDCContent(object *unstructured.Unstructured, text string, owner plan.OwnerMark) {
+	object.Object["data"] = map[string]any{plan.AuthenticationKey: text}
+	meta.AddLabels(object, owner.Labels)
+	meta.AddAnnotations(object, owner.Annotations)
 	meta.AddAnnotations(object, map[string]string{annotationRevision: renewal.Digest(text, object.GetResourceVersion())})
 }
 
-func (c configMap) hasOIDC(text string, owner ownership.Mark) bool {
-	return c.owner == owner.String() && c.authentication == renewal.Digest(text) && c.revision != ""
+// hasOIDC reports whether the ConfigMap is as setOIDCContent leaves it for this text and owner.
+func (c configMapSummary) hasOIDC(text string, owner ownership.Mark) bool {
+	return c.owner == owner.String() && c.oidcDigest == renewal.Digest(text) && c.revision != ""
 }
 
-// writableOIDC returns the ConfigMap, or a new one. One made by hand is never
-// taken, even with an adopted Shoot, since other Shoots may use it.
-func (e *external) writableOIDC(ctx context.Context) (*unstructured.Unstructured, error) {
+// oidcForWrite returns the live ConfigMap, or an empty one to create. It never adopts a ConfigMap
+// that has no owner mark, even for an adopted Shoot, because other Shoots may use it.
+func (e *external) oidcForWrite(ctx context.Context) (*unstructured.Unstructured, error) {
 	name := oidcConfigMapName(e.name)
-	described := "ConfigMap " + e.project.namespace + "/" + name
+	subject := "ConfigMap " + e.project.namespace + "/" + name
 	object, err := e.project.Get(ctx, gardener.ConfigMaps, name)
 	switch {
 	case err != nil:
-		return nil, explain(err)
+		return nil, classify(err)
 	case object == nil && !e.scope.Can(xpv2.ManagementActionCreate):
-		return nil, condition.Waitf(v1alpha1.ReasonHeldByPolicy, "oidc needs %s, and managementPolicies lacks Create", described)
+		return nil, condition.Waitf(v1alpha1.ReasonHeldByPolicy, "oidc needs %s, and managementPolicies lacks Create", subject)
 	case object == nil:
 		return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": name}}}, nil
 	}
 	owner := object.GetAnnotations()[ownership.AnnotationOwner]
 	if owner == "" {
-		return nil, condition.Failf(v1alpha1.ReasonNotOwned, "oidc needs %s, which exists without our owner mark; delete it, or name it in extraSpec in place of oidc", described)
+		return nil, condition.Failf(v1alpha1.ReasonNotOwned, "oidc needs %s, which exists without our owner mark; delete it, or name it in extraSpec in place of oidc", subject)
 	}
-	_, err = e.scope.Claim(described, owner, e.project.config.RequireTrust)
+	_, err = e.scope.Claim(subject, owner, e.project.config.RequireTrust)
 	return object, err
 }
 
-// dropUnusedOIDC deletes the ConfigMap once the Shoot has let go of it. It
-// comes before the write that takes the ConfigMap off the Shoot's record.
-func (e *external) dropUnusedOIDC(ctx context.Context) error {
-	_, wished := e.oidc()
-	inUse := shootspec.AuthenticationConfigMap(e.live) == oidcConfigMapName(e.name)
-	if wished || inUse || e.state.record.Authentication == "" || !e.scope.Can(xpv2.ManagementActionDelete) {
+// pruneOIDC deletes the ConfigMap once neither forProvider nor the Shoot refers to it. Call it before the
+// write that clears the record's AuthenticationRevision, which is the only sign that the ConfigMap exists.
+func (e *external) pruneOIDC(ctx context.Context) error {
+	_, enabled := e.oidc()
+	inUse := plan.AuthenticationConfigMap(e.live) == oidcConfigMapName(e.name)
+	if enabled || inUse || e.state.record.AuthenticationRevision == "" || !e.scope.Can(xpv2.ManagementActionDelete) {
 		return nil
 	}
 	return e.deleteOIDC(ctx)
 }
 
-// ownOIDC returns the ConfigMap if it is ours and has yet to be deleted.
-func (e *external) ownOIDC(ctx context.Context) (*unstructured.Unstructured, error) {
+// ownedOIDC returns the live ConfigMap if the resource owns it and it is not being deleted, and otherwise nil.
+func (e *external) ownedOIDC(ctx context.Context) (*unstructured.Unstructured, error) {
 	object, err := e.project.Get(ctx, gardener.ConfigMaps, oidcConfigMapName(e.name))
 	if object == nil || object.GetDeletionTimestamp() != nil || object.GetAnnotations()[ownership.AnnotationOwner] != e.scope.Mark().String() {
-		return nil, explain(err)
+		return nil, classify(err)
 	}
 	return object, nil
 }
 
 func (e *external) deleteOIDC(ctx context.Context) error {
-	object, err := e.ownOIDC(ctx)
+	object, err := e.ownedOIDC(ctx)
 	if object == nil {
 		return err
 	}
-	return explain(errors.Wrap(e.project.DeleteConfigMap(ctx, object), "cannot delete the OIDC settings"))
+	return classify(errors.Wrap(e.project.DeleteConfigMap(ctx, object), "cannot delete the OIDC settings"))
 }

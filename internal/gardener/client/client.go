@@ -1,13 +1,11 @@
-// Package client talks to one project of a garden. It calls something absent
-// only when the garden has named that very object as not found, so an outage, a
-// refusal or an unregistered API never reads as "gone". It never forces a
-// deletion.
+// Package client reads and writes the Shoots and ConfigMaps of one Gardener project. It reports an object
+// as missing only if the garden returns a 404 that names it, so an outage, a denied request or an
+// unregistered API is never mistaken for a deletion. It never forces a deletion.
 package client
 
 import (
 	"context"
 	"encoding/json"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -24,6 +22,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
 // The resources that a Client reads and writes.
@@ -32,7 +32,7 @@ var (
 	ConfigMaps = corev1.SchemeGroupVersion.WithResource("configmaps")
 )
 
-// ErrDualApproval means that whoever confirmed a deletion may not also send it.
+// ErrDualApproval means that the user who confirmed a deletion is not allowed to request it too.
 var ErrDualApproval = errors.New("the project requires dual approval for deleting this Shoot")
 
 // A Client works in the namespace of one project.
@@ -42,7 +42,7 @@ type Client struct {
 	manager   string
 }
 
-// New returns a Client whose writes go by the given field manager.
+// New returns a Client that writes under the given field manager, unless a Patch names its own.
 func New(garden dynamic.Interface, namespace, manager string) *Client {
 	return &Client{garden: garden, namespace: namespace, manager: manager}
 }
@@ -54,21 +54,17 @@ func (c *Client) resource(r schema.GroupVersionResource) dynamic.ResourceInterfa
 // Get returns a Shoot or ConfigMap, or nil if it does not exist.
 func (c *Client) Get(ctx context.Context, r schema.GroupVersionResource, name string) (*unstructured.Unstructured, error) {
 	object, err := c.resource(r).Get(ctx, name, metav1.GetOptions{})
-	if absent(err, r, name) {
+	if isMissing(err, r, name) {
 		return nil, nil
 	}
 	return object, errors.Wrapf(err, "cannot get %s %s/%s", r.Resource, c.namespace, name)
 }
 
-// absent tells the garden's "no such object" from the 404 of a proxy, or of a
-// server that does not serve Gardener's API.
-func absent(err error, r schema.GroupVersionResource, name string) bool {
-	var status apierrors.APIStatus
-	if !errors.As(err, &status) || status.Status().Code != http.StatusNotFound || apierrors.IsUnexpectedServerError(err) {
-		return false
-	}
-	details := status.Status().Details
-	return details != nil && details.Name == name && details.Kind == r.Resource
+// isMissing reports whether err says that this object does not exist. It is false
+// for the 404 of a proxy, or of a server that does not serve Gardener's API.
+func isMissing(err error, r schema.GroupVersionResource, name string) bool {
+	missingResource, missingName := remote.MissingObject(err)
+	return missingResource == r.Resource && missingName == name
 }
 
 // A Patch is a write to a Shoot.
@@ -79,7 +75,7 @@ type Patch struct {
 	DryRun  bool
 }
 
-// PatchShoot sends a patch. An apply takes over the fields that others have changed.
+// PatchShoot sends a patch. A server-side apply is forced, so it takes over fields that other managers have changed.
 func (c *Client) PatchShoot(ctx context.Context, name string, patch Patch) (*unstructured.Unstructured, error) {
 	options := metav1.PatchOptions{FieldManager: patch.Manager}
 	if patch.Type == types.ApplyPatchType {
@@ -97,8 +93,8 @@ func DeletionConfirmed(shoot *unstructured.Unstructured) bool {
 	return confirmed
 }
 
-// DeleteShoot confirms the deletion of that very Shoot, unless someone has, and
-// then asks for it. The Shoot is there until Gardener has torn it down.
+// DeleteShoot sets Gardener's deletion confirmation unless it is set, and then deletes the Shoot.
+// Both requests are tied to the Shoot's UID. The Shoot exists until Gardener has torn the cluster down.
 func (c *Client) DeleteShoot(ctx context.Context, shoot *unstructured.Unstructured) error {
 	if !DeletionConfirmed(shoot) {
 		patch, err := json.Marshal(map[string]metav1.ObjectMeta{"metadata": {
@@ -114,14 +110,14 @@ func (c *Client) DeleteShoot(ctx context.Context, shoot *unstructured.Unstructur
 		}
 	}
 	err := c.delete(ctx, Shoots, shoot)
-	// The text is all that tells this refusal from a lack of permission.
+	// Only the message distinguishes this 403 from a missing permission.
 	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "another subject must perform the deletion") {
 		return ErrDualApproval
 	}
 	return err
 }
 
-// PutConfigMap creates a ConfigMap, or replaces the one of its resource version.
+// PutConfigMap updates a ConfigMap that has a resourceVersion, and creates one that has none.
 func (c *Client) PutConfigMap(ctx context.Context, configMap *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	if configMap.GetResourceVersion() == "" {
 		return c.resource(ConfigMaps).Create(ctx, configMap, metav1.CreateOptions{FieldManager: c.manager})
@@ -129,14 +125,14 @@ func (c *Client) PutConfigMap(ctx context.Context, configMap *unstructured.Unstr
 	return c.resource(ConfigMaps).Update(ctx, configMap, metav1.UpdateOptions{FieldManager: c.manager})
 }
 
-// DeleteConfigMap deletes that very ConfigMap. Gardener holds it while a Shoot uses it.
+// DeleteConfigMap deletes the ConfigMap if its UID still matches. Gardener keeps it while a Shoot refers to it.
 func (c *Client) DeleteConfigMap(ctx context.Context, configMap *unstructured.Unstructured) error {
 	return c.delete(ctx, ConfigMaps, configMap)
 }
 
 func (c *Client) delete(ctx context.Context, r schema.GroupVersionResource, object *unstructured.Unstructured) error {
 	options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(object.GetUID()))}
-	if err := c.resource(r).Delete(ctx, object.GetName(), options); !absent(err, r, object.GetName()) {
+	if err := c.resource(r).Delete(ctx, object.GetName(), options); !isMissing(err, r, object.GetName()) {
 		return err
 	}
 	return nil
@@ -149,8 +145,7 @@ type KubeconfigRequest struct {
 	TTL    time.Duration
 }
 
-// Kubeconfig returns a new kubeconfig and the expiry that the garden granted,
-// which may be sooner than was asked.
+// Kubeconfig returns a new kubeconfig and its expiry. The garden may grant a shorter life than was requested.
 func (c *Client) Kubeconfig(ctx context.Context, r KubeconfigRequest) ([]byte, time.Time, error) {
 	kind, subresource := "AdminKubeconfigRequest", "adminkubeconfig"
 	if r.Viewer {
@@ -159,14 +154,14 @@ func (c *Client) Kubeconfig(ctx context.Context, r KubeconfigRequest) ([]byte, t
 	request := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"expirationSeconds": int64(r.TTL.Seconds())}}}
 	request.SetGroupVersionKind(authentication.SchemeGroupVersion.WithKind(kind))
 	request.SetName(r.Shoot)
-	answer, err := c.resource(Shoots).Create(ctx, request, metav1.CreateOptions{}, subresource)
+	response, err := c.resource(Shoots).Create(ctx, request, metav1.CreateOptions{}, subresource)
 	if err != nil {
 		return nil, time.Time{}, errors.Wrapf(err, "cannot request the %s", subresource)
 	}
 
-	// Both kinds have this shape. The converter's error may quote the kubeconfig.
+	// Both kinds have the same fields. The converter's error is dropped because it may quote the kubeconfig.
 	var granted authentication.AdminKubeconfigRequest
-	err = runtime.DefaultUnstructuredConverter.FromUnstructured(answer.Object, &granted)
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(response.Object, &granted)
 	if err != nil || len(granted.Status.Kubeconfig) == 0 || granted.Status.ExpirationTimestamp.IsZero() {
 		return nil, time.Time{}, errors.Errorf("cannot read a kubeconfig and its expiry from the answer to the %s", kind)
 	}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-func answering(t *testing.T, code int, body string) *Client {
+func clientAnswering(t *testing.T, code int, body string) *Client {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
@@ -22,7 +22,7 @@ func answering(t *testing.T, code int, body string) *Client {
 	return New(dynamic.NewForConfigOrDie(&rest.Config{Host: server.URL}), "garden-dev", "test")
 }
 
-func TestOnlyTheGardensOwnWordMeansGone(t *testing.T) {
+func TestOnlyA404ForTheObjectItselfMeansGone(t *testing.T) {
 	const status = `{"apiVersion":"v1","kind":"Status","status":"Failure",`
 	cases := map[string]struct {
 		code int
@@ -37,15 +37,15 @@ func TestOnlyTheGardensOwnWordMeansGone(t *testing.T) {
 		"an outage":       {503, `service unavailable`, false},
 	}
 	for name, tc := range cases {
-		shoot, err := answering(t, tc.code, tc.body).Get(t.Context(), Shoots, "prod")
+		shoot, err := clientAnswering(t, tc.code, tc.body).Get(t.Context(), Shoots, "prod")
 		if shoot != nil || (err == nil) != tc.gone {
 			t.Errorf("%s: got %v, %v; gone is %t", name, shoot, err, tc.gone)
 		}
 	}
 }
 
-func TestAnIllegibleKubeconfigIsNotQuoted(t *testing.T) {
-	client := answering(t, 201, `{"apiVersion":"v1","kind":"X","status":{"kubeconfig":"canary!"}}`)
+func TestAnUndecodableKubeconfigIsNotQuoted(t *testing.T) {
+	client := clientAnswering(t, 201, `{"apiVersion":"v1","kind":"X","status":{"kubeconfig":"canary!"}}`)
 	if _, _, err := client.Kubeconfig(t.Context(), KubeconfigRequest{Shoot: "prod"}); err == nil || strings.Contains(err.Error(), "canary") {
 		t.Errorf("error is %v", err)
 	}

@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	// AuthenticationKey is where Gardener looks in an authentication ConfigMap.
+	// AuthenticationKey is the key that Gardener reads in an authentication ConfigMap.
 	AuthenticationKey = "config.yaml"
 
 	configMapPath = "kubernetes.kubeAPIServer.structuredAuthentication.configMapName"
 	pluginsPath   = "kubernetes.kubeAPIServer.admissionPlugins"
 
-	// noPrefix is how kube-apiserver's OIDC flags ask for bare user names.
+	// noPrefix is the value of --oidc-username-prefix that turns the prefix off.
 	noPrefix = "-"
 )
 
@@ -47,16 +47,16 @@ func (o OIDC) Configuration() (string, error) {
 		if !x509.NewCertPool().AppendCertsFromPEM([]byte(o.CABundle)) {
 			return "", errors.New("oidc.caBundle holds no PEM certificate")
 		}
-		set(jwt, "issuer.certificateAuthority", o.CABundle)
+		setAt(jwt, "issuer.certificateAuthority", o.CABundle)
 	}
 	if o.GroupsClaim != "" {
-		set(jwt, "claimMappings.groups", Object{"claim": o.GroupsClaim, "prefix": o.GroupsPrefix})
+		setAt(jwt, "claimMappings.groups", Object{"claim": o.GroupsClaim, "prefix": o.GroupsPrefix})
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.RequiredClaims)) {
 		rule := Object{"claim": name, "requiredValue": o.RequiredClaims[name]}
-		jwt["claimValidationRules"] = append(list(jwt, "claimValidationRules"), rule)
+		jwt["claimValidationRules"] = append(listAt(jwt, "claimValidationRules"), rule)
 	}
-	// Gardener refuses v1, even for Kubernetes versions that have it.
+	// Gardener rejects v1, even for Kubernetes versions that support it.
 	data, err := yaml.Marshal(Object{"apiVersion": "apiserver.config.k8s.io/v1beta1", "kind": "AuthenticationConfiguration", "jwt": []any{jwt}})
 	return string(data), errors.Wrap(err, "cannot encode the authentication configuration")
 }
@@ -72,24 +72,24 @@ func (o OIDC) usernamePrefix(claim string) string {
 // ConfigMap.
 func AuthenticationSpec(configMap string) Object {
 	spec := Object{}
-	set(spec, configMapPath, configMap)
+	setAt(spec, configMapPath, configMap)
 	return spec
 }
 
 // AuthenticationConfigMap returns the name of the ConfigMap that a Shoot uses.
 func AuthenticationConfigMap(shoot *unstructured.Unstructured) string {
-	return text(shoot.Object, "spec."+configMapPath)
+	return stringAt(shoot.Object, "spec."+configMapPath)
 }
 
 // PodSecuritySpec returns the part of a spec that sets the Pod Security level
-// of namespaces that choose none. Gardener itself exempts kube-system.
+// of namespaces that do not set their own. Gardener itself exempts kube-system.
 func PodSecuritySpec(allowPrivileged bool) Object {
 	level := "baseline"
 	if allowPrivileged {
 		level = "privileged"
 	}
 	spec := Object{}
-	set(spec, pluginsPath, []any{Object{
+	setAt(spec, pluginsPath, []any{Object{
 		"name": "PodSecurity",
 		"config": Object{
 			"apiVersion": "pod-security.admission.config.k8s.io/v1",

@@ -29,7 +29,7 @@ func TestOIDCConfiguration(t *testing.T) {
 				return
 			}
 			want := Merge(parse(t, `issuer: {url: "https://id.example.org", audiences: [kube]}`), parse(t, tc.want))
-			if diff := cmp.Diff([]any{want}, list(parse(t, got), "jwt")); diff != "" {
+			if diff := cmp.Diff([]any{want}, listAt(parse(t, got), "jwt")); diff != "" {
 				t.Error(diff)
 			}
 		})

@@ -30,23 +30,22 @@ func checkGolden(t *testing.T, name, got string) {
 
 func TestGoldenRecord(t *testing.T) {
 	want := Record{
-		Version: recordVersion,
-		Wish: Wish{
+		Desired: Desired{
 			Labels:      map[string]string{"team": "a"},
 			Annotations: map[string]string{"note": "<a&b> é"},
-			Shape: Shape{
+			DesiredSpec: DesiredSpec{
 				// The first number is too large for a float64, so it must be decoded as an int64.
 				Spec:        Object{"whole": int64(9007199254740993), "fraction": 0.5, "off": false, "provider": Object{"workers": []any{Object{"name": "cpu", "maximum": int64(3)}}}},
 				NetworkCIDR: "10.250.0.0/16",
 				Verbatim:    []string{ControlPlaneConfig, InfrastructureConfig},
 			},
-			Authentication: "0123456789abcdef",
-			Retry:          "1700000000",
+			AuthenticationRevision: "0123456789abcdef",
+			RetryToken:             "1700000000",
 		},
-		Adoption: "4711",
-		Retiring: []string{"old"},
-		Change:   7,
-		Awaits:   12,
+		AdoptionID:        "4711",
+		PoolsToRemove:     []string{"old"},
+		ChangeCount:       7,
+		AwaitedGeneration: 12,
 	}
 	checkGolden(t, "applied.v1.json", want.encode())
 
@@ -61,22 +60,22 @@ func TestGoldenRecord(t *testing.T) {
 
 // The field manager is stored in the Shoot's managedFields, and the revision in status.atProvider.rolledOut.
 func TestGoldenFieldManagerAndRevision(t *testing.T) {
-	created, adopted := Record{Change: 7}, Record{Change: 7, Adoption: "4711"}
-	checkGolden(t, "field-managers.v1.txt", strings.Join([]string{FieldManager, created.manager(), adopted.manager()}, "\n"))
+	created, adopted := Record{ChangeCount: 7}, Record{ChangeCount: 7, AdoptionID: "4711"}
+	checkGolden(t, "field-managers.v1.txt", strings.Join([]string{FieldManager, created.fieldManager(), adopted.fieldManager()}, "\n"))
 	checkGolden(t, "rolled-out.v1.txt", created.Revision()+"\n"+adopted.Revision())
 }
 
 // The digests are stored in status.atProvider.normalized.
 func TestGoldenNormalizedDiff(t *testing.T) {
-	wish := Wish{Shape: Shape{Spec: parse(t, `{kubernetes: {kubeAPIServer: {eventTTL: 2h}}, provider: {workers: [{name: a, maximum: 3, volume: {size: 1024Mi}}]}}`)}}
-	planner := Plan{Wish: wish, Live: shootOf(t, Record{Wish: wish},
+	desired := Desired{DesiredSpec: DesiredSpec{Spec: parse(t, `{kubernetes: {kubeAPIServer: {eventTTL: 2h}}, provider: {workers: [{name: a, maximum: 3, volume: {size: 1024Mi}}]}}`)}}
+	planner := Planner{Desired: desired, Live: adoptedShoot(t, Record{Desired: desired},
 		`spec: {kubernetes: {kubeAPIServer: {eventTTL: 2h0m0s}}, provider: {workers: [{name: a, maximum: 3, volume: {size: 1Gi}}]}}`)}
-	got, err := planner.Residue()
+	got, err := planner.NormalizedDiff()
 	checkError(t, err, "")
 	checkGolden(t, "normalized.v1.txt", got)
 
-	planner.Accepted = golden(t, "normalized.v1.txt")
-	if w, _, _ := next(t, planner); w != nil {
+	planner.Normalized = golden(t, "normalized.v1.txt")
+	if w, _, _ := nextWrite(t, planner); w != nil {
 		t.Errorf("want no write, got %s", w.Body)
 	}
 }
@@ -85,15 +84,15 @@ func TestGoldenNormalizedDiff(t *testing.T) {
 func TestGoldenCreate(t *testing.T) {
 	for _, cloud := range []string{"aws", "azure", "gcp"} {
 		t.Run(cloud, func(t *testing.T) {
-			wish := Wish{Shape: Shape{NetworkCIDR: "10.250.0.0/16", Spec: parse(t, fmt.Sprintf(
+			desired := Desired{DesiredSpec: DesiredSpec{NetworkCIDR: "10.250.0.0/16", Spec: parse(t, fmt.Sprintf(
 				`{networking: {nodes: 10.250.0.0/17}, provider: {type: %s, workers: [{name: a, zones: [z2, z1]}, {name: b, zones: [z3]}]}}`, cloud))}}
-			w, err := Create("prod", wish, Mark{})
+			w, err := Create("prod", desired, OwnerMark{})
 			checkError(t, err, "")
 			name := "create-" + cloud + ".v1.json"
 			checkGolden(t, name, string(w.Body))
 
 			live := &unstructured.Unstructured{Object: parse(t, golden(t, name))}
-			if again, err := (Plan{Wish: wish, Live: live}).Next(); again != nil || err != nil {
+			if again, err := (Planner{Desired: desired, Live: live}).Next(); again != nil || err != nil {
 				t.Errorf("want no write to the Shoot that the release created, got %+v, %v", again, err)
 			}
 		})

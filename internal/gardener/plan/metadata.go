@@ -7,12 +7,12 @@ import (
 	"github.com/gardener/gardener/pkg/apis/core/v1beta1/constants"
 )
 
-// operationAnnotations are requests that Gardener removes as it takes them up.
-// Putting one back would repeat the operation for ever.
+// operationAnnotations are one-time requests, which Gardener removes when it acts on them.
+// Restoring one as drift would repeat the operation for ever.
 var operationAnnotations = []string{constants.GardenerOperation, constants.GardenerMaintenanceOperation}
 
-// standing returns the annotations that are meant to stay on a Shoot.
-func standing(annotations map[string]string) map[string]string {
+// withoutOperations returns the annotations that must stay on a Shoot.
+func withoutOperations(annotations map[string]string) map[string]string {
 	out := union(annotations)
 	for _, key := range operationAnnotations {
 		delete(out, key)
@@ -20,7 +20,7 @@ func standing(annotations map[string]string) map[string]string {
 	return out
 }
 
-// union never returns nil. Later maps win.
+// union merges maps into a new one, which is never nil. Later maps win.
 func union(all ...map[string]string) map[string]string {
 	out := map[string]string{}
 	for _, m := range all {
@@ -29,27 +29,27 @@ func union(all ...map[string]string) map[string]string {
 	return out
 }
 
-// paths names the keys of a patch of labels or annotations.
-func paths(within string, patch Object) []string {
+// keyPaths returns a path such as metadata.labels[team] for each key of a patch, sorted.
+func keyPaths(parent string, patch Object) []string {
 	keys := slices.Sorted(maps.Keys(patch))
 	for i, key := range keys {
-		keys[i] = within + "[" + key + "]"
+		keys[i] = parent + "[" + key + "]"
 	}
 	return keys
 }
 
-// stringPatch returns the merge patch that gives live the entries of wish and
-// takes away those that were wished before.
-func stringPatch(live, before, wish map[string]string) Object {
+// stringMapPatch returns the merge patch that sets the desired labels or annotations
+// on live, and removes those that were previously desired. It leaves the others alone.
+func stringMapPatch(live, previous, desired map[string]string) Object {
 	patch := Object{}
-	for key := range before {
-		_, wished := wish[key]
-		if _, there := live[key]; there && !wished {
+	for key := range previous {
+		_, isDesired := desired[key]
+		if _, exists := live[key]; exists && !isDesired {
 			patch[key] = nil
 		}
 	}
-	for key, value := range wish {
-		if current, there := live[key]; !there || current != value {
+	for key, value := range desired {
+		if current, exists := live[key]; !exists || current != value {
 			patch[key] = value
 		}
 	}

@@ -7,59 +7,60 @@ import (
 	"github.com/pkg/errors"
 )
 
-// matches reports whether live is the wished version, or one that a short wish
-// such as 1.34 stands for.
-func matches(live, wish string) bool {
-	return live == wish || strings.Count(wish, ".") < 2 && strings.HasPrefix(live, wish+".")
+// versionMatches reports whether live equals desired, or completes a short desired version such as 1.34.
+func versionMatches(live, desired string) bool {
+	return live == desired || strings.Count(desired, ".") < 2 && strings.HasPrefix(live, desired+".")
 }
 
-// below is false for what is no version, which is then Gardener's to judge.
-func below(a, b string) bool {
+// olderThan is false if either version does not parse, which leaves it to Gardener to validate.
+func olderThan(a, b string) bool {
 	x, errA := semver.NewVersion(a)
 	y, errB := semver.NewVersion(b)
 	return errA == nil && errB == nil && x.LessThan(y)
 }
 
-// atLeast returns the version to send for a wish that is a minimum. Sending
-// the live one keeps Gardener from resolving a short version again.
-func atLeast(wish, live string) string {
-	if matches(live, wish) || below(wish, live) {
+// versionToSend treats desired as a minimum, and returns live if live satisfies it.
+// Sending live also stops Gardener from resolving a short version to a newer patch.
+func versionToSend(desired, live string) string {
+	if versionMatches(live, desired) || olderThan(desired, live) {
 		return live
 	}
-	return wish
+	return desired
 }
 
-// lowered tells a user who asks for an older version from a wish that
-// maintenance has overtaken.
-func lowered(before, wish, live string) bool {
-	return below(wish, before) && below(wish, live) && !matches(live, wish) && !matches(before, wish)
+// isDowngrade reports whether the user has lowered the version below the live one.
+// It is false if maintenance has only upgraded the Shoot past the desired version.
+func isDowngrade(previous, desired, live string) bool {
+	lowered := olderThan(desired, previous) && !versionMatches(previous, desired)
+	belowLive := olderThan(desired, live) && !versionMatches(live, desired)
+	return lowered && belowLive
 }
 
-// settleKubernetesVersion is for the Shoot's spec and for a pool alike.
-func settleKubernetesVersion(desired, before, live Object) error {
+// resolveKubernetesVersion sets the version to send in target, which is a Shoot's spec or one of its pools. It rejects a downgrade.
+func resolveKubernetesVersion(target, previous, live Object) error {
 	const path = "kubernetes.version"
-	wish, running := text(desired, path), text(live, path)
-	if wish == "" {
+	desired, running := stringAt(target, path), stringAt(live, path)
+	if desired == "" {
 		return nil
 	}
-	if lowered(text(before, path), wish, running) {
+	if isDowngrade(stringAt(previous, path), desired, running) {
 		return errors.Errorf("cannot downgrade Kubernetes from %s to %s: Gardener only upgrades, so set the version back to %s",
-			running, wish, text(before, path))
+			running, desired, stringAt(previous, path))
 	}
-	set(desired, path, atLeast(wish, running))
+	setAt(target, path, versionToSend(desired, running))
 	return nil
 }
 
-// settleImageVersion rolls an image back only when its wish was lowered.
-func settleImageVersion(pool, before, live Object) {
+// resolveImageVersion sets the machine image version to send in pool. It rolls an image back only if the user lowered the version.
+func resolveImageVersion(pool, previous, live Object) {
 	const name, version = "machine.image.name", "machine.image.version"
-	wish, running := text(pool, version), text(live, version)
+	desired, running := stringAt(pool, version), stringAt(live, version)
 	switch {
-	case live == nil || text(pool, name) == "":
-	case text(pool, name) != text(live, name):
-		// Even if empty, or the new image would inherit the old one's version.
-		set(pool, version, wish)
-	case wish != "" && !lowered(text(before, version), wish, running):
-		set(pool, version, atLeast(wish, running))
+	case live == nil || stringAt(pool, name) == "":
+	case stringAt(pool, name) != stringAt(live, name):
+		// Send even an empty version, or the new image would inherit the old image's version.
+		setAt(pool, version, desired)
+	case desired != "" && !isDowngrade(stringAt(previous, version), desired, running):
+		setAt(pool, version, versionToSend(desired, running))
 	}
 }

@@ -37,7 +37,7 @@ func TestGoldenSubnets(t *testing.T) {
 	} {
 		r := Request{Network: netip.MustParsePrefix(networks[0]), Nodes: netip.MustParsePrefix(networks[1])}
 		for _, r.Zones = range []int{2, 1} {
-			zones, err := Carve(r)
+			zones, err := Allocate(r)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,6 +1,5 @@
-// Package subnet carves the subnets of availability zones out of an IPv4
-// network. Equal requests give equal subnets, and a new subnet never overlaps
-// another or one that is already in use.
+// Package subnet allocates the subnets of availability zones in an IPv4 network. Equal requests
+// give equal subnets, and a new subnet never overlaps another new one or one that is in use.
 package subnet
 
 import (
@@ -16,8 +15,8 @@ const (
 	largestBits  = 16
 	smallestBits = 28
 
-	// Room is left for 2^spareBits zones, more than any region has.
-	spareBits = 3
+	// zoneBits leaves room for 2^3 zones, more than any region has.
+	zoneBits = 3
 )
 
 // A Zone holds the subnets of one availability zone.
@@ -61,15 +60,15 @@ func Contains(outer, inner netip.Prefix) bool {
 	return outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())
 }
 
-// Carve returns the subnets of the requested zones. It leaves room for eight
+// Allocate returns the subnets of the requested zones. It leaves room for eight
 // zones where the network allows, and makes the subnets smaller where that is
 // the only way to fit them.
-func Carve(r Request) ([]Zone, error) {
+func Allocate(r Request) ([]Zone, error) {
 	if !Contains(r.Network, r.Nodes) {
 		return nil, errors.Errorf("the node network %s is not inside the network %s", r.Nodes, r.Network)
 	}
 	for bits := r.preferredBits(); bits <= smallestBits; bits++ {
-		if zones, ok := r.carve(bits); ok {
+		if zones, ok := r.allocateAt(bits); ok {
 			return zones, nil
 		}
 	}
@@ -79,23 +78,24 @@ func Carve(r Request) ([]Zone, error) {
 
 // preferredBits is the prefix length of a worker subnet when there is room.
 func (r Request) preferredBits() int {
-	bits := r.Nodes.Bits() + spareBits
+	bits := r.Nodes.Bits() + zoneBits
 	if r.Nodes == r.Network {
-		bits++ // the other half of a zone's share goes to its load balancers
+		bits++ // The other half of each zone's share is for its load balancers.
 	}
 	return max(min(bits, smallestBits-1), largestBits, r.Nodes.Bits())
 }
 
-func (r Request) carve(workerBits int) ([]Zone, bool) {
-	space := &space{taken: slices.Clone(r.Taken)}
-	otherBits := min(workerBits+1, smallestBits)
+// allocateAt reports whether all zones fit with worker subnets of the given prefix length.
+func (r Request) allocateAt(workerBits int) ([]Zone, bool) {
+	a := &allocator{taken: slices.Clone(r.Taken)}
+	balancerBits := min(workerBits+1, smallestBits)
 	zones := make([]Zone, r.Zones)
 	for i := range zones {
-		zones[i].Workers = space.take(r.Nodes, workerBits)
+		zones[i].Workers = a.allocate(r.Nodes, workerBits)
 		for _, p := range []*netip.Prefix{&zones[i].Public, &zones[i].Internal} {
-			// Only workers can use the node network, so spare it while possible.
-			if *p = space.take(r.Network, otherBits, r.Nodes); !p.IsValid() {
-				*p = space.take(r.Network, otherBits)
+			// Workers must be in the node network, so put load balancers outside it while there is room.
+			if *p = a.allocate(r.Network, balancerBits, r.Nodes); !p.IsValid() {
+				*p = a.allocate(r.Network, balancerBits)
 			}
 		}
 		if !zones[i].Workers.IsValid() || !zones[i].Public.IsValid() || !zones[i].Internal.IsValid() {
@@ -105,32 +105,32 @@ func (r Request) carve(workerBits int) ([]Zone, bool) {
 	return zones, true
 }
 
-type space struct{ taken []netip.Prefix }
+// An allocator hands out subnets that do not overlap the taken ones.
+type allocator struct{ taken []netip.Prefix }
 
-// take claims the first free subnet of the given length, or returns the zero
-// prefix.
-func (s *space) take(within netip.Prefix, bits int, avoid ...netip.Prefix) netip.Prefix {
+// allocate takes the first free subnet with the given prefix length. It returns the zero prefix if there is none.
+func (a *allocator) allocate(within netip.Prefix, bits int, avoid ...netip.Prefix) netip.Prefix {
 	if bits < within.Bits() {
 		return netip.Prefix{}
 	}
-	blocked := slices.Concat(s.taken, avoid)
-	for at := first(within); at < first(within)+size(within); {
+	blocked := slices.Concat(a.taken, avoid)
+	for at := firstAddress(within); at < firstAddress(within)+addressCount(within); {
 		candidate := prefixAt(at, bits)
 		i := slices.IndexFunc(blocked, candidate.Overlaps)
 		if i < 0 {
-			s.taken = append(s.taken, candidate)
+			a.taken = append(a.taken, candidate)
 			return candidate
 		}
-		at = max(at+size(candidate), first(blocked[i])+size(blocked[i]))
+		at = max(at+addressCount(candidate), firstAddress(blocked[i])+addressCount(blocked[i]))
 	}
 	return netip.Prefix{}
 }
 
-func first(p netip.Prefix) uint64 {
+func firstAddress(p netip.Prefix) uint64 {
 	return uint64(binary.BigEndian.Uint32(p.Masked().Addr().AsSlice()))
 }
 
-func size(p netip.Prefix) uint64 { return 1 << (32 - p.Bits()) }
+func addressCount(p netip.Prefix) uint64 { return 1 << (32 - p.Bits()) }
 
 func prefixAt(address uint64, bits int) netip.Prefix {
 	var b [8]byte

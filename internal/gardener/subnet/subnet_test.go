@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-func TestCarve(t *testing.T) {
+func TestAllocate(t *testing.T) {
 	cases := map[string]struct {
 		network, nodes string
 		taken          []string
@@ -49,7 +49,7 @@ func TestCarve(t *testing.T) {
 			for _, s := range tc.taken {
 				r.Taken = append(r.Taken, netip.MustParsePrefix(s))
 			}
-			zones, err := Carve(r)
+			zones, err := Allocate(r)
 			if (err == nil) != (tc.wantErr == "") || err != nil && !strings.Contains(err.Error(), tc.wantErr) {
 				t.Fatalf("error is %v, want %q", err, tc.wantErr)
 			}
@@ -68,11 +68,11 @@ func TestZonesAddedInAnyStepsNeverOverlap(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
 		network := prefixAt(uint64(random.Uint32()), 8+random.IntN(16)).Masked()
-		nodes := prefixAt(first(network)+random.Uint64N(size(network)), min(network.Bits()+random.IntN(3), 23)).Masked()
+		nodes := prefixAt(firstAddress(network)+random.Uint64N(addressCount(network)), min(network.Bits()+random.IntN(3), 23)).Masked()
 		r := Request{Network: network, Nodes: nodes}
 		for left := 8; left > 0; left -= r.Zones {
 			r.Zones = 1 + random.IntN(left)
-			zones, err := Carve(r)
+			zones, err := Allocate(r)
 			if err != nil {
 				t.Fatalf("%+v: a /23 or larger must hold eight zones: %v", r, err)
 			}
@@ -101,11 +101,11 @@ func checkFree(t *testing.T, r Request, p netip.Prefix) {
 	}
 }
 
-func TestCarveRefusesOnlyWhatCannotFit(t *testing.T) {
+func TestAllocateRefusesOnlyWhatCannotFit(t *testing.T) {
 	for bits := 22; bits <= 30; bits++ {
 		network := netip.PrefixFrom(netip.MustParseAddr("10.0.0.0"), bits)
 		for zones := 1; zones <= 12; zones++ {
-			_, err := Carve(Request{Network: network, Nodes: network, Zones: zones})
+			_, err := Allocate(Request{Network: network, Nodes: network, Zones: zones})
 			if fits := zones*3*16 <= 1<<(32-bits); fits != (err == nil) {
 				t.Errorf("%d zones in %s: fits is %t, error is %v", zones, network, fits, err)
 			}

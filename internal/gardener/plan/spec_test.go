@@ -6,26 +6,28 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
 
 func TestKubernetesVersion(t *testing.T) {
-	cases := map[string]struct{ before, wish, live, want, wantErr string }{
-		"new":                            {wish: "1.34", want: "1.34"},
-		"short is not resolved again":    {before: "1.34", wish: "1.34", live: "1.34.1", want: "1.34.1"},
-		"raised by maintenance":          {before: "1.33.1", wish: "1.33.1", live: "1.34.0", want: "1.34.0"},
-		"raised by the user, but behind": {before: "1.33.1", wish: "1.33.2", live: "1.33.5", want: "1.33.5"},
-		"upgrade":                        {before: "1.34", wish: "1.35", live: "1.34.1", want: "1.35"},
-		"numbers, not text":              {before: "1.34.9", wish: "1.34.10", live: "1.34.9", want: "1.34.10"},
-		"shortened":                      {before: "1.34.2", wish: "1.34", live: "1.35.0", want: "1.35.0"},
-		"behind on adoption":             {wish: "1.33", live: "1.34.1", want: "1.34.1"},
-		"downgrade":                      {before: "1.34", wish: "1.33", live: "1.34.1", wantErr: "cannot downgrade Kubernetes from 1.34.1 to 1.33"},
-		"patch downgrade":                {before: "1.34.2", wish: "1.34.1", live: "1.34.2", wantErr: "cannot downgrade"},
+	cases := map[string]struct{ previous, desired, live, want, wantErr string }{
+		"new":                            {desired: "1.34", want: "1.34"},
+		"short is not resolved again":    {previous: "1.34", desired: "1.34", live: "1.34.1", want: "1.34.1"},
+		"raised by maintenance":          {previous: "1.33.1", desired: "1.33.1", live: "1.34.0", want: "1.34.0"},
+		"raised by the user, but behind": {previous: "1.33.1", desired: "1.33.2", live: "1.33.5", want: "1.33.5"},
+		"upgrade":                        {previous: "1.34", desired: "1.35", live: "1.34.1", want: "1.35"},
+		"numbers, not text":              {previous: "1.34.9", desired: "1.34.10", live: "1.34.9", want: "1.34.10"},
+		"shortened":                      {previous: "1.34.2", desired: "1.34", live: "1.35.0", want: "1.35.0"},
+		"behind on adoption":             {desired: "1.33", live: "1.34.1", want: "1.34.1"},
+		"downgrade":                      {previous: "1.34", desired: "1.33", live: "1.34.1", wantErr: "cannot downgrade Kubernetes from 1.34.1 to 1.33"},
+		"patch downgrade":                {previous: "1.34.2", desired: "1.34.1", live: "1.34.2", wantErr: "cannot downgrade"},
 	}
 	spec := func(version string) Object { return Object{"kubernetes": Object{"version": version}} }
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			got := spec(tc.wish)
-			if checkError(t, settleKubernetesVersion(got, spec(tc.before), spec(tc.live)), tc.wantErr) {
+			got := spec(tc.desired)
+			if checkError(t, resolveKubernetesVersion(got, spec(tc.previous), spec(tc.live)), tc.wantErr) {
 				if diff := cmp.Diff(spec(tc.want), got); diff != "" {
 					t.Error(diff)
 				}
@@ -35,7 +37,7 @@ func TestKubernetesVersion(t *testing.T) {
 }
 
 func TestImageVersion(t *testing.T) {
-	cases := map[string]struct{ before, wish, live, want string }{
+	cases := map[string]struct{ previous, desired, live, want string }{
 		"raised by maintenance": {`{name: a, version: 1.0.0}`, `{name: a, version: 1.0.0}`, `{name: a, version: 2.0.0}`, `{name: a, version: 2.0.0}`},
 		"short":                 {`{name: a, version: "1"}`, `{name: a, version: "1"}`, `{name: a, version: 1.1.0}`, `{name: a, version: 1.1.0}`},
 		"rolled back":           {`{name: a, version: 2.0.0}`, `{name: a, version: 1.0.0}`, `{name: a, version: 2.0.0}`, `{name: a, version: 1.0.0}`},
@@ -44,8 +46,8 @@ func TestImageVersion(t *testing.T) {
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
 			pool := func(image string) Object { return parse(t, `machine: {image: `+image+`}`) }
-			got := pool(tc.wish)
-			settleImageVersion(got, pool(tc.before), pool(tc.live))
+			got := pool(tc.desired)
+			resolveImageVersion(got, pool(tc.previous), pool(tc.live))
 			if diff := cmp.Diff(pool(tc.want), got); diff != "" {
 				t.Error(diff)
 			}
@@ -95,21 +97,21 @@ func TestGeneratedConfigs(t *testing.T) {
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			wish := Shape{NetworkCIDR: tc.network, Spec: parse(t, fmt.Sprintf(`provider: {type: %s, workers: [{name: a, zones: [%s]}]}`, tc.cloud, tc.zones))}
+			desired := DesiredSpec{NetworkCIDR: tc.network, Spec: parse(t, fmt.Sprintf(`provider: {type: %s, workers: [{name: a, zones: [%s]}]}`, tc.cloud, tc.zones))}
 			if tc.nodes != "" {
-				set(wish.Spec, "networking.nodes", tc.nodes)
+				setAt(desired.Spec, "networking.nodes", tc.nodes)
 			}
 			var live Object
 			if tc.live != "" {
 				live = Object{"networking": Object{"nodes": "10.0.0.0/16"}, "provider": Object{InfrastructureConfig: parse(t, tc.live)}}
 			}
-			spec, err := desiredSpec(wish, Record{}, live)
+			spec, err := buildSpec(desired, Record{}, live)
 			if !checkError(t, err, tc.wantErr) {
 				return
 			}
 			for field, want := range map[string]string{InfrastructureConfig: tc.infrastructure, ControlPlaneConfig: tc.control} {
 				header := Object{"apiVersion": tc.cloud + ".provider.extensions.gardener.cloud/v1alpha1", "kind": configKinds[field]}
-				if diff := cmp.Diff(Merge(header, parse(t, want)), child(spec, "provider."+field)); diff != "" {
+				if diff := cmp.Diff(Merge(header, parse(t, want)), objectAt(spec, "provider."+field)); diff != "" {
 					t.Error(diff)
 				}
 			}
@@ -118,13 +120,13 @@ func TestGeneratedConfigs(t *testing.T) {
 }
 
 func TestAGivenConfigKeepsOnlyWhatOthersAdded(t *testing.T) {
-	shape := func(config string) Shape {
-		return Shape{Verbatim: []string{InfrastructureConfig}, Spec: parse(t, `provider: {type: aws, workers: [{name: a}], infrastructureConfig: `+config+`}`)}
+	specWith := func(config string) DesiredSpec {
+		return DesiredSpec{Verbatim: []string{InfrastructureConfig}, Spec: parse(t, `provider: {type: aws, workers: [{name: a}], infrastructureConfig: `+config+`}`)}
 	}
-	live := shape(`{ours: 1, gone: 1, hook: 1, zones: [{name: a, hook: 1}]}`).Spec
-	spec, err := desiredSpec(shape(`{ours: 2, zones: [{name: b}, {name: a}]}`), Record{Wish: Wish{Shape: shape(`{ours: 1, gone: 1, zones: [{name: a}]}`)}}, live)
+	live := specWith(`{ours: 1, gone: 1, hook: 1, zones: [{name: a, hook: 1}]}`).Spec
+	spec, err := buildSpec(specWith(`{ours: 2, zones: [{name: b}, {name: a}]}`), Record{Desired: Desired{DesiredSpec: specWith(`{ours: 1, gone: 1, zones: [{name: a}]}`)}}, live)
 	checkError(t, err, "")
-	if diff := cmp.Diff(parse(t, `{ours: 2, hook: 1, zones: [{name: a, hook: 1}, {name: b}]}`), child(spec, "provider."+InfrastructureConfig)); diff != "" {
+	if diff := cmp.Diff(parse(t, `{ours: 2, hook: 1, zones: [{name: a, hook: 1}, {name: b}]}`), objectAt(spec, "provider."+InfrastructureConfig)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -133,17 +135,17 @@ func TestAnAdoptedConfigChangesOnlyForANewZone(t *testing.T) {
 	const config = `{networks: {vpc: {id: theirs}}}`
 	live := parse(t, `{networking: {nodes: 10.0.0.0/16}, provider: {type: aws, workers: [{name: a, zones: [a]}], infrastructureConfig: `+config+`}}`)
 	for zones, want := range map[string]int{"a": 0, "a, b": 2} {
-		spec, err := desiredSpec(Shape{Spec: parse(t, `provider: {workers: [{name: a, zones: [`+zones+`]}]}`)}, Record{Adoption: "1"}, live)
+		spec, err := buildSpec(DesiredSpec{Spec: parse(t, `provider: {workers: [{name: a, zones: [`+zones+`]}]}`)}, Record{AdoptionID: "1"}, live)
 		checkError(t, err, "")
-		sent := child(spec, "provider."+InfrastructureConfig)
-		if len(list(sent, "networks.zones")) != want || (sent == nil) != (want == 0) || get(sent, "networks.vpc.cidr") != nil {
+		sent := objectAt(spec, "provider."+InfrastructureConfig)
+		if len(listAt(sent, "networks.zones")) != want || (sent == nil) != (want == 0) || valueAt(sent, "networks.vpc.cidr") != nil {
 			t.Errorf("zones %s: the config is %v", zones, sent)
 		}
 	}
 }
 
 func TestAWorkerlessShootGetsNothingThatNeedsWorkers(t *testing.T) {
-	spec, err := desiredSpec(Shape{Spec: parse(t, `provider: {type: aws}`), NetworkCIDR: "10.0.0.0/16"}, Record{}, nil)
+	spec, err := buildSpec(DesiredSpec{Spec: parse(t, `provider: {type: aws}`), NetworkCIDR: "10.0.0.0/16"}, Record{}, nil)
 	checkError(t, err, "")
 	want := parse(t, `{provider: {type: aws}, maintenance: {timeWindow: {begin: 030000+0000, end: 040000+0000}, autoUpdate: {kubernetesVersion: true}}}`)
 	if diff := cmp.Diff(want, spec); diff != "" {
@@ -159,7 +161,7 @@ func TestMerge(t *testing.T) {
 	}
 }
 
-func randomShape(random *rand.Rand, cloud string) Shape {
+func randomSpec(random *rand.Rand, cloud string) DesiredSpec {
 	var pools []any
 	for _, pool := range random.Perm(4)[:1+random.IntN(3)] {
 		var zones []any
@@ -168,49 +170,49 @@ func randomShape(random *rand.Rand, cloud string) Shape {
 		}
 		pools = append(pools, Object{"name": fmt.Sprint("p", pool), "maximum": random.Int64N(9), "zones": zones})
 	}
-	return Shape{Spec: Object{
+	return DesiredSpec{Spec: Object{
 		"kubernetes": Object{"version": "1.34"},
 		"networking": Object{"nodes": "10.0.0.0/20"},
 		"provider":   Object{"type": cloud, "workers": pools},
 	}}
 }
 
-func TestAnySeriesOfEditsSettlesAndMovesNothing(t *testing.T) {
+func TestRandomEditsConvergeAndKeepLiveValues(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for i := range 300 {
 		cloud := []string{"aws", "azure", "gcp"}[i%3]
 		var live Object
 		var record Record
 		for patch := range 6 {
-			wish := randomShape(random, cloud)
-			spec, err := desiredSpec(wish, record, live)
+			desired := randomSpec(random, cloud)
+			spec, err := buildSpec(desired, record, live)
 			checkError(t, err, "")
 			after := Merge(live, spec)
 			if live != nil {
-				checkNothingMoved(t, live, after)
+				checkLiveValuesKept(t, live, after)
 			}
-			live, record.Shape = after, wish
-			set(live, "kubernetes.version", fmt.Sprint("1.34.", patch))
-			set(live, "provider.infrastructureConfig.fromWebhook", true)
+			live, record.DesiredSpec = after, desired
+			setAt(live, "kubernetes.version", fmt.Sprint("1.34.", patch))
+			setAt(live, "provider.infrastructureConfig.fromWebhook", true)
 
-			spec, err = desiredSpec(wish, record, live)
+			spec, err = buildSpec(desired, record, live)
 			checkError(t, err, "")
-			if left := differences("spec", spec, live); len(left) > 0 {
-				t.Fatalf("%v does not settle: %+v", wish, left)
+			if left := diffFields("spec", spec, live); len(left) > 0 {
+				t.Fatalf("%v does not converge: %+v", desired, left)
 			}
 		}
 	}
 }
 
-func checkNothingMoved(t *testing.T, before, after Object) {
+func checkLiveValuesKept(t *testing.T, before, after Object) {
 	t.Helper()
 	const zones = "provider.infrastructureConfig.networks.zones"
-	after = clone(after)
-	if n := len(list(before, zones)); n > 0 {
-		set(after, zones, list(after, zones)[:n])
+	after = jsontree.Clone(after)
+	if n := len(listAt(before, zones)); n > 0 {
+		setAt(after, zones, listAt(after, zones)[:n])
 	}
 	for _, path := range []string{"kubernetes", "provider." + InfrastructureConfig, "provider." + ControlPlaneConfig} {
-		if diff := cmp.Diff(get(before, path), get(after, path)); diff != "" {
+		if diff := cmp.Diff(valueAt(before, path), valueAt(after, path)); diff != "" {
 			t.Fatalf("%s: %s", path, diff)
 		}
 	}
