@@ -11,7 +11,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-func TestWholeLife(t *testing.T) {
+func TestLifecycle(t *testing.T) {
 	f := start(t)
 	gardenlet := f.garden.Shoot("prod").Ignore()
 	f.apply("prod", withSecret)
@@ -31,19 +31,19 @@ func TestWholeLife(t *testing.T) {
 	f.want(ready, "status.atProvider.endpoint", string(secret["endpoint"]))
 	f.want(ready, "status.atProvider.seedName", "aws")
 	since := time.Now()
-	f.wantRest("prod", since)
+	f.wantNoWrites("prod", since)
 	if gets := f.requests(since).Verb("get"); len(gets) > 0 {
-		t.Errorf("At rest the watches must do, got %s", gets)
+		t.Errorf("Want no get while nothing changes, got %s", gets)
 	}
 
 	gardenlet.Hold()
 	f.Delete(kind, "prod")
 	f.WaitNotReady(kind, "prod", "Deleting", "Delete Processing (80%)")
-	f.wantRest("prod", time.Now())
+	f.wantNoWrites("prod", time.Now())
 	gardenlet.Release()
 	f.WaitGone(kind, "prod")
 	if f.garden.Exists(kind, "prod") {
-		t.Error("The resource went before Gardener's Shoot")
+		t.Error("The resource was deleted before Gardener's Shoot")
 	}
 	f.WaitGone("Secret", "access")
 }
@@ -73,13 +73,13 @@ func TestExamples(t *testing.T) {
 	f.want(f.garden.Get(kind, "api-only"), "spec.provider", `{type: aws}`)
 	since := time.Now()
 	for _, name := range f.Names(kind) {
-		f.wantRest(name, since)
+		f.wantNoWrites(name, since)
 	}
 }
 
-func TestEveryFieldArrivesAndCanBeRemoved(t *testing.T) {
+func TestEveryFieldIsAppliedAndCanBeRemoved(t *testing.T) {
 	f := start(t)
-	shoot := f.settle("all", forProvider(`purpose: development, labels: {team: a}, annotations: {note: b},
+	shoot := f.applyReady("all", forProvider(`purpose: development, labels: {team: a}, annotations: {note: b},
   seedSelector: {matchLabels: {name.seed.gardener.cloud/aws: "true"}},
   kubernetes: {version: 1.34.3, allowPrivilegedContainers: false}, networking: {nodes: 10.250.0.0/18, pods: 100.128.0.0/11, services: 100.72.0.0/13},
   maintenance: {timeWindow: {begin: 220000+0100, end: 230000+0100}, autoUpdate: {machineImageVersion: false}},
@@ -102,7 +102,7 @@ func TestEveryFieldArrivesAndCanBeRemoved(t *testing.T) {
 		{pool + "maxUnavailable", "1", "0"},
 		{pool + "labels", "{pool: cpu}", ""},
 		{pool + "taints", "[{key: a, value: b, effect: NoSchedule}]", ""},
-		// These outlast their removal.
+		// These keep their values when they are removed.
 		{"spec.seedSelector.matchLabels", `{name.seed.gardener.cloud/aws: "true"}`, `{name.seed.gardener.cloud/aws: "true"}`},
 		{pool + "machine.image", "{name: gardenlinux, version: 1877.2.0}", "{name: gardenlinux, version: 1877.2.0}"},
 		{"spec.kubernetes.version", "1.34.3", "1.34.3"},
@@ -115,14 +115,14 @@ func TestEveryFieldArrivesAndCanBeRemoved(t *testing.T) {
 	for _, field := range fields {
 		f.want(shoot, field.path, field.set)
 	}
-	f.wantRest("all", time.Now())
+	f.wantNoWrites("all", time.Now())
 
-	bare := f.settle("all", forProvider(`kubernetes: null, maintenance: null, networking: null`))
+	bare := f.applyReady("all", forProvider(`kubernetes: null, maintenance: null, networking: null`))
 	for _, field := range fields {
 		f.want(bare, field.path, field.removed)
 	}
 	f.want(bare, "spec.maintenance.autoRotation", jsonAt(shoot, "spec.maintenance.autoRotation"))
-	f.wantRest("all", time.Now())
+	f.wantNoWrites("all", time.Now())
 }
 
 func TestAnotherCloudThroughRawConfigs(t *testing.T) {
@@ -154,7 +154,7 @@ spec:
 	f.want(shoot, "spec.provider.controlPlaneConfig", "")
 }
 
-func TestBadInputIsExplainedAndHeals(t *testing.T) {
+func TestBadInputIsReportedAndRecovers(t *testing.T) {
 	f := start(t)
 	cases := map[string]struct{ patch, reason, message string }{
 		"much-too-long-a-name": {`{}`, "RefusedByGardener", "must not exceed 21 characters"},
@@ -180,15 +180,15 @@ func TestBadInputIsExplainedAndHeals(t *testing.T) {
 	f.WaitNotSynced(kind, "much-too-long-a-name", "", externalName)
 	f.Annotate(kind, "much-too-long-a-name", externalName, "short")
 	f.WaitReady(kind, "much-too-long-a-name")
-	f.settle("small")
+	f.applyReady("small")
 
-	// One that never reached Gardener goes even without credentials.
+	// A resource that never reached Gardener can be deleted even without credentials.
 	f.Delete("Secret", "garden")
 	f.Delete(kind, "machine")
 	f.WaitGone(kind, "machine")
 }
 
-func TestWhatTheSchemaRefuses(t *testing.T) {
+func TestSchemaValidation(t *testing.T) {
 	t.Parallel()
 	f := &fixture{Env: framework.New(t), t: t}
 	f.apply("a")

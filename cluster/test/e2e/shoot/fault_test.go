@@ -12,11 +12,11 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
-func TestAFaultIsNeverReadAsGone(t *testing.T) {
+func TestAnErrorIsNeverMistakenForDeletion(t *testing.T) {
 	f := start(t)
 	proxy := f.proxy()
-	kept := f.settle("kept")
-	f.settle("leaving")
+	kept := f.applyReady("kept")
+	f.applyReady("leaving")
 	since := time.Now()
 	var rule *faultproxy.Rule
 	for i, code := range []int{http.StatusServiceUnavailable, http.StatusForbidden, http.StatusNotFound} {
@@ -42,7 +42,7 @@ func TestAFaultIsNeverReadAsGone(t *testing.T) {
 	}
 }
 
-func TestABadConfigIsExplainedAndHeals(t *testing.T) {
+func TestABadConfigIsReportedAndRecovers(t *testing.T) {
 	t.Parallel()
 	e := framework.New(t)
 	f := &fixture{Env: e, t: t, garden: e.NewProject()}
@@ -82,13 +82,13 @@ func TestABadConfigIsExplainedAndHeals(t *testing.T) {
 	f.WaitReady(kind, "prod")
 }
 
-func TestLostRepliesRepeatNothing(t *testing.T) {
+func TestALostResponseRepeatsNoWrite(t *testing.T) {
 	f := start(t)
 	proxy := f.proxy()
 	for _, patch := range []string{`{}`, workers(cpuPool + "," + bigPool)} {
 		since := time.Now()
 		rule := proxy.Inject(faultproxy.Match{Writes: true, Times: 1}, faultproxy.DropReply())
-		f.settle("prod", patch)
+		f.applyReady("prod", patch)
 		succeeded := 0
 		for _, write := range f.requests(since).Writes() {
 			if write.Code < http.StatusMultipleChoices {
@@ -101,7 +101,7 @@ func TestLostRepliesRepeatNothing(t *testing.T) {
 	}
 }
 
-func TestAShootThatAppearsDuringCreationIsNotTaken(t *testing.T) {
+func TestAShootThatAppearsDuringCreationIsNotAdopted(t *testing.T) {
 	f := start(t)
 	arrived, proceed := make(chan struct{}), make(chan struct{})
 	f.proxy().Inject(faultproxy.Match{Writes: true, Times: 1}, faultproxy.Before(func(r *http.Request) {
@@ -117,18 +117,18 @@ func TestAShootThatAppearsDuringCreationIsNotTaken(t *testing.T) {
 	case <-time.After(framework.Timeout):
 		t.Fatal("The provider has sent nothing")
 	}
-	f.byHand("prod")
+	f.createUnmanaged("prod")
 	close(proceed)
 	f.WaitNotSynced(kind, "prod", "NotOwned")
 	f.want(f.garden.Get(kind, "prod"), "spec.purpose", "evaluation")
 }
 
-func TestPollingIsTheBackstop(t *testing.T) {
+func TestPollingCoversAStalledWatch(t *testing.T) {
 	f := start(t)
 	f.OwnProvider("--poll=1s")
 	watches := faultproxy.Match{When: func(r *http.Request) bool { return r.URL.Query().Has("watch") }}
 	f.proxy().Inject(watches, faultproxy.Hang())
-	f.settle("prod")
-	f.edit("prod", "replace", "/spec/provider/workers/0/maximum", "9")
+	f.applyReady("prod")
+	f.editInGarden("prod", "replace", "/spec/provider/workers/0/maximum", "9")
 	f.garden.WaitField(kind, "prod", "spec.provider.workers.0.maximum", "3")
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
-var fleetSize = flag.Int("shoots", 4, "the number of Shoots in TestAFleetAtRest; above 100 it rests for one default poll")
+var fleetSize = flag.Int("shoots", 4, "the number of Shoots in TestAFleetAtRest; above 100 the idle period is one default poll")
 
-// inFlight is how many Shoots are created at once, so that no single wait grows with the fleet.
+// inFlight is how many Shoots are being created at a time. It keeps each wait short however large the fleet is.
 const inFlight = 10
 
-// fill creates ready Shoots. One report of success takes the place of the stand-in's ten writes.
-func (f *fixture) fill(count int) {
+// createFleet creates ready Shoots. It reports success in one status patch, because the gardenlet stand-in needs ten writes.
+func (f *fixture) createFleet(count int) {
 	f.t.Helper()
 	for i := range count + inFlight {
 		if i < count {
@@ -40,28 +40,28 @@ func TestAFleetAtRest(t *testing.T) {
 		poll, polls = time.Minute, 1
 	}
 	provider := f.OwnProvider("--poll=" + poll.String())
-	before := f.settle("full", withSecret, forProvider(`kubernetes: {version: "1.34", oidc: {issuerURL: "https://id.example.org", clientID: a}},
+	before := f.applyReady("full", withSecret, forProvider(`kubernetes: {version: "1.34", oidc: {issuerURL: "https://id.example.org", clientID: a}},
   extraSpec: {kubernetes: {kubeAPIServer: {eventTTL: 2h}}}`))
 	conditions := jsonAt(f.Get(kind, "full"), "status.conditions")
-	f.fill(*fleetSize - 1)
+	f.createFleet(*fleetSize - 1)
 
 	restarted := time.Now()
 	provider.Restart()
 	f.Reconcile(kind, "full")
-	resting := time.Now()
-	time.Sleep(time.Duration(polls) * poll) // This is the rest that is measured.
-	requests := f.garden.Requests().Since(resting).Where(func(r stack.Request) bool { return r.User == "system:serviceaccount:"+f.garden.Namespace+":robot" })
+	idleSince := time.Now()
+	time.Sleep(time.Duration(polls) * poll) // The requests in this idle period are measured.
+	requests := f.garden.Requests().Since(idleSince).Where(func(r stack.Request) bool { return r.User == "system:serviceaccount:"+f.garden.Namespace+":robot" })
 	t.Logf("%d Shoots at rest for %s: %d requests; the provider's resident memory is %.0f MiB",
-		*fleetSize, time.Since(resting).Round(time.Second), len(requests), provider.Metric("process_resident_memory_bytes")/(1<<20))
-	// A list has a page for each 500 objects, and there is one of Shoots and one of ConfigMaps.
-	limit := 2 * (*fleetSize/500 + 1) * (int(time.Since(resting)/poll) + 2)
+		*fleetSize, time.Since(idleSince).Round(time.Second), len(requests), provider.Metric("process_resident_memory_bytes")/(1<<20))
+	// Each poll lists Shoots and ConfigMaps, and a list takes one request for each 500 objects.
+	limit := 2 * (*fleetSize/500 + 1) * (int(time.Since(idleSince)/poll) + 2)
 	if len(requests) > limit || len(requests.Verb("list", "watch")) < len(requests) {
 		t.Errorf("Want at most %d lists and watches and nothing else, got %s", limit, requests)
 	}
-	f.wantRest("full", restarted)
+	f.wantNoWrites("full", restarted)
 	f.want(f.Get(kind, "full"), "status.conditions", conditions)
 	f.want(f.garden.Get(kind, "full"), "metadata.generation", before.Str("metadata.generation"))
-	// A stream that a busy machine delays is taken for stalled, and replaced.
+	// Allow a few watches: on a busy machine the provider may treat a slow one as stalled and replace it.
 	if watches := f.requests(restarted).Verb("watch").Resource("shoots"); len(watches) == 0 || len(watches) >= min(*fleetSize, 4) {
 		t.Errorf("Want one watch for all Shoots, got %s", watches)
 	}

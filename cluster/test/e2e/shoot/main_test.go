@@ -31,7 +31,7 @@ const (
 	bigPool = `{name: big, minimum: 0, maximum: 1, zones: [eu-west-1b], machine: {type: m5.xlarge}, volume: {type: gp3, size: 50Gi}}`
 )
 
-// awsSpec is both a forProvider and a spec of Gardener's. Its maintenance window is hours away.
+// awsSpec is valid both as forProvider and as a Gardener Shoot spec. Its maintenance window is hours away, so it never opens during a test.
 var awsSpec = `{region: eu-west-1, cloudProfile: {name: aws}, credentialsBindingName: aws, kubernetes: {version: 1.34.1},
   maintenance: {timeWindow: {begin: ` + fromNow(6*time.Hour) + `, end: ` + fromNow(7*time.Hour) + `}},
   networking: {type: calico, nodes: 10.250.0.0/16}, provider: {type: aws, workers: [` + cpuPool + `]}}`
@@ -40,7 +40,7 @@ func fromNow(d time.Duration) string {
 	return time.Now().UTC().Add(d).Format("150405-0700")
 }
 
-// A fixture is a namespace on the control plane, with a config for a project of its own.
+// A fixture is a namespace on the control plane, with a provider config for a Gardener project of its own.
 type fixture struct {
 	*framework.Env
 
@@ -48,6 +48,7 @@ type fixture struct {
 	garden *framework.Project
 }
 
+// start marks the test as parallel and returns a new fixture.
 func start(t *testing.T) *fixture {
 	t.Helper()
 	t.Parallel()
@@ -62,14 +63,14 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
-// neighbour returns another namespace that uses the same project.
-func (f *fixture) neighbour() *fixture {
+// otherNamespace returns another namespace that uses the same project.
+func (f *fixture) otherNamespace() *fixture {
 	other := &fixture{Env: framework.New(f.t), t: f.t, garden: f.garden}
 	other.UseGarden("garden", f.garden.Member.Kubeconfig)
 	return other
 }
 
-// proxy puts a fault proxy between the provider and the garden. It must come before the first Shoot.
+// proxy puts a fault proxy between the provider and the garden. Call it before applying the first Shoot.
 func (f *fixture) proxy() *faultproxy.Proxy {
 	f.t.Helper()
 	proxy := f.garden.Proxy()
@@ -86,15 +87,15 @@ func (f *fixture) parse(text string) any {
 	return v
 }
 
-// overlay merges as a JSON merge patch does.
-func overlay(base, over any) any {
+// mergePatch applies patch to base as a JSON merge patch. It modifies base.
+func mergePatch(base, patch any) any {
 	b, baseIsMap := base.(map[string]any)
-	o, overIsMap := over.(map[string]any)
+	o, overIsMap := patch.(map[string]any)
 	if !baseIsMap || !overIsMap {
-		return over
+		return patch
 	}
 	for key, v := range o {
-		if b[key] = overlay(b[key], v); v == nil {
+		if b[key] = mergePatch(b[key], v); v == nil {
 			delete(b, key)
 		}
 	}
@@ -106,7 +107,7 @@ func (f *fixture) manifest(name string, patches ...string) string {
 	f.t.Helper()
 	shoot := f.parse(`{kind: Shoot, metadata: {name: ` + name + `}, spec: {providerConfigRef: {kind: ProviderConfig, name: garden}, forProvider: ` + awsSpec + `}}`)
 	for _, patch := range patches {
-		shoot = overlay(shoot, f.parse(patch))
+		shoot = mergePatch(shoot, f.parse(patch))
 	}
 	text, err := yamlout.Marshal(shoot)
 	framework.Check(f.t, err)
@@ -128,20 +129,20 @@ func (f *fixture) apply(name string, patches ...string) {
 	f.Apply(f.manifest(name, patches...))
 }
 
-// settle applies a Shoot, waits until it is ready and returns Gardener's.
-func (f *fixture) settle(name string, patches ...string) framework.Object {
+// applyReady applies a Shoot resource, waits until it is Ready, and returns the Shoot in Gardener.
+func (f *fixture) applyReady(name string, patches ...string) framework.Object {
 	f.t.Helper()
 	f.apply(name, patches...)
 	f.WaitReady(kind, name)
 	return f.garden.Get(kind, name)
 }
 
-// byHand creates a Shoot with kubectl, as a project member.
-func (f *fixture) byHand(name string, patches ...string) framework.Object {
+// createUnmanaged creates a Shoot directly in Gardener, with kubectl as a project member.
+func (f *fixture) createUnmanaged(name string, patches ...string) framework.Object {
 	f.t.Helper()
 	shoot := f.parse(`{apiVersion: core.gardener.cloud/v1beta1, kind: Shoot, metadata: {name: ` + name + `, namespace: ` + f.garden.Namespace + `}, spec: ` + awsSpec + `}`)
 	for _, patch := range patches {
-		shoot = overlay(shoot, f.parse(patch))
+		shoot = mergePatch(shoot, f.parse(patch))
 	}
 	text, err := yamlout.Marshal(shoot)
 	framework.Check(f.t, err)
@@ -166,8 +167,8 @@ func (f *fixture) requests(since time.Time) stack.Requests {
 	return f.garden.Requests().In(f.garden.Namespace).Since(since)
 }
 
-// wantRest has the provider look at a Shoot again, and requires that it has written nothing since then.
-func (f *fixture) wantRest(name string, since time.Time) {
+// wantNoWrites reconciles a Shoot twice, and fails if the provider has sent a write or a dry run since the given time.
+func (f *fixture) wantNoWrites(name string, since time.Time) {
 	f.t.Helper()
 	f.Reconcile(kind, name)
 	f.Reconcile(kind, name)

@@ -8,11 +8,11 @@ import (
 
 const observeOnly = `spec: {managementPolicies: [Observe], forProvider: null}`
 
-func TestANamesakeIsLeftAlone(t *testing.T) {
+func TestAnUnownedShootOfTheSameNameIsNotTouched(t *testing.T) {
 	f := start(t)
-	f.settle("prod")
-	f.byHand("manual")
-	other, since := f.neighbour(), time.Now()
+	f.applyReady("prod")
+	f.createUnmanaged("manual")
+	other, since := f.otherNamespace(), time.Now()
 	for name, message := range map[string]string{"prod": "owned by default/Shoot/" + f.Namespace + "/prod", "manual": "without our owner mark"} {
 		other.apply(name, withSecret, forProvider(`purpose: testing`))
 		other.WaitNotSynced(kind, name, "NotOwned", message, adopt)
@@ -24,13 +24,13 @@ func TestANamesakeIsLeftAlone(t *testing.T) {
 	}
 	other.apply("prod", annotated(adopt, "true"), observeOnly, withSecret)
 	other.WaitNotSynced(kind, "prod", "NotOwned")
-	f.wantRest("prod", since)
+	f.wantNoWrites("prod", since)
 }
 
 func TestAnotherControlPlaneIsAnotherOwner(t *testing.T) {
 	f := start(t)
 	first := f.OwnProvider("--control-plane-id=first")
-	f.settle("prod")
+	f.applyReady("prod")
 	first.Kill()
 	since := time.Now()
 	f.OwnProvider("--control-plane-id=second")
@@ -44,11 +44,11 @@ func TestAnotherControlPlaneIsAnotherOwner(t *testing.T) {
 
 func TestImportNeedsTrust(t *testing.T) {
 	f := start(t)
-	f.byHand("manual")
+	f.createUnmanaged("manual")
 	f.Applyf(`{kind: ClusterProviderConfig, metadata: {name: %[1]s}, spec: {gardener: {credentials: {secretRef: {namespace: %[1]s, name: garden}}}}}`, f.Namespace)
 	f.apply("manual", observeOnly, withSecret, `spec: {providerConfigRef: {kind: ClusterProviderConfig, name: `+f.Namespace+`}}`)
 	f.WaitNotSynced(kind, "manual", "NamespaceNotTrusted", "trustedNamespaces")
-	f.wantRest("manual", time.Time{})
+	f.wantNoWrites("manual", time.Time{})
 	f.Patch("ClusterProviderConfig", f.Namespace, `spec: {trustedNamespaces: ["*"]}`)
 	f.WaitReady(kind, "manual")
 }
@@ -58,9 +58,9 @@ func TestObserveAsAViewer(t *testing.T) {
 	f.UseGarden("garden", f.garden.Member.ViewerKubeconfig)
 	f.apply("seen", observeOnly, annotated(externalName, "manual"))
 	f.WaitNotSynced(kind, "seen", "HeldByPolicy", "does not exist")
-	f.byHand("manual")
+	f.createUnmanaged("manual")
 	f.want(f.WaitReady(kind, "seen"), "status.atProvider.kubernetesVersion", "1.34.1")
-	f.wantRest("seen", time.Time{})
+	f.wantNoWrites("seen", time.Time{})
 
 	f.Patch(kind, "seen", withSecret)
 	f.WaitNotSynced(kind, "seen", "RefusedByGardener", "kubeconfig.access: Viewer")
@@ -74,33 +74,33 @@ func TestObserveAsAViewer(t *testing.T) {
 
 func TestAdoption(t *testing.T) {
 	f := start(t)
-	before := f.byHand("manual", `spec: {purpose: development, provider: {workers: [`+cpuPool+`, `+bigPool+`, `+theirPool+`],
+	before := f.createUnmanaged("manual", `spec: {purpose: development, provider: {workers: [`+cpuPool+`, `+bigPool+`, `+theirPool+`],
   infrastructureConfig: {kind: InfrastructureConfig, networks: {vpc: {id: vpc-1}, zones: [{name: eu-west-1a, workers: 10.250.0.0/19}, {name: eu-west-1b, workers: 10.250.64.0/19}]}}}}`)
 	adopting := annotated(adopt, "true")
-	adopted := f.settle("manual", adopting, workers(cpuPool+","+bigPool))
+	adopted := f.applyReady("manual", adopting, workers(cpuPool+","+bigPool))
 	f.want(adopted, "spec", jsonAt(before, "spec"))
 	f.want(adopted, "metadata.generation", before.Str("metadata.generation"))
 	if got := adopted.GetAnnotations()[owner]; !strings.HasSuffix(got, f.Namespace+"/manual") {
 		t.Errorf("The owner mark is %q", got)
 	}
 
-	// The annotation has done its work, and only the pool that was listed goes.
-	changed := f.settle("manual", workers(strings.Replace(cpuPool, "maximum: 3", "maximum: 4", 1)))
+	// The adopt annotation is no longer needed. Only the pool that forProvider once listed is removed.
+	changed := f.applyReady("manual", workers(strings.Replace(cpuPool, "maximum: 3", "maximum: 4", 1)))
 	f.wantPools(changed, "cpu theirs")
 	f.want(changed, "spec.provider.workers.0.maximum", "4")
 	for _, path := range []string{"spec.purpose", "spec.maintenance", "spec.kubernetes", "spec.networking", "spec.provider.infrastructureConfig", "spec.provider.controlPlaneConfig"} {
 		f.want(changed, path, jsonAt(before, path))
 	}
-	f.wantRest("manual", time.Now())
+	f.wantNoWrites("manual", time.Now())
 	f.Delete(kind, "manual")
 	f.garden.WaitGone(kind, "manual")
 }
 
 func TestTakeOver(t *testing.T) {
 	f := start(t)
-	before := f.settle("prod", workers(cpuPool+","+bigPool), forProvider(`purpose: development`))
-	other := f.neighbour()
-	taken := other.settle("prod", annotated(adopt, f.Namespace+"/prod"), workers(strings.Replace(cpuPool, "maximum: 3", "maximum: 4", 1)))
+	before := f.applyReady("prod", workers(cpuPool+","+bigPool), forProvider(`purpose: development`))
+	other := f.otherNamespace()
+	taken := other.applyReady("prod", annotated(adopt, f.Namespace+"/prod"), workers(strings.Replace(cpuPool, "maximum: 3", "maximum: 4", 1)))
 	f.wantPools(taken, "cpu big")
 	f.want(taken, "spec.purpose", before.Str("spec.purpose"))
 
@@ -109,27 +109,27 @@ func TestTakeOver(t *testing.T) {
 	f.WaitNotReady(kind, "prod", "NotOwned")
 	f.Delete(kind, "prod")
 	f.WaitGone(kind, "prod")
-	other.wantRest("prod", since)
+	other.wantNoWrites("prod", since)
 }
 
 func TestOrphanAndRestore(t *testing.T) {
 	f := start(t)
-	f.settle("prod", workers(cpuPool+","+bigPool), `spec: {managementPolicies: [Observe, Create, Update]}`)
+	f.applyReady("prod", workers(cpuPool+","+bigPool), `spec: {managementPolicies: [Observe, Create, Update]}`)
 	since := time.Now()
 	f.Delete(kind, "prod")
 	f.WaitGone(kind, "prod")
-	f.settle("prod", workers(cpuPool+","+bigPool))
-	f.wantRest("prod", since)
+	f.applyReady("prod", workers(cpuPool+","+bigPool))
+	f.wantNoWrites("prod", since)
 
 	f.apply("prod", `spec: {managementPolicies: [Observe, Create, Delete]}`)
 	f.WaitNotReady(kind, "prod", "HeldByPolicy", "Update")
-	f.wantRest("prod", since)
-	f.wantPools(f.settle("prod"), "cpu")
+	f.wantNoWrites("prod", since)
+	f.wantPools(f.applyReady("prod"), "cpu")
 }
 
-func TestItStaysBound(t *testing.T) {
+func TestTheBindingCannotChange(t *testing.T) {
 	f := start(t)
-	f.settle("prod")
+	f.applyReady("prod")
 	since := time.Now()
 	f.Annotate(kind, "prod", externalName, "other")
 	f.WaitNotSynced(kind, "prod", "BoundElsewhere", "external name")
@@ -139,7 +139,7 @@ func TestItStaysBound(t *testing.T) {
 	f.Patch("ProviderConfig", "garden", `spec: {gardener: {namespace: garden-other}}`)
 	f.Delete(kind, "prod")
 	f.WaitNotSynced(kind, "prod", "BoundElsewhere", "garden-other")
-	f.wantRest("prod", since)
+	f.wantNoWrites("prod", since)
 	f.Patch("ProviderConfig", "garden", `spec: {gardener: {namespace: null}}`)
 	f.WaitGone(kind, "prod")
 	f.garden.WaitGone(kind, "prod")
@@ -149,22 +149,22 @@ func TestDualApproval(t *testing.T) {
 	f := start(t)
 	f.garden.Patch("Project", f.garden.Member.Name, `spec: {dualApprovalForDeletion: [{resource: shoots, selector: {}, includeServiceAccounts: true}]}`)
 	for _, name := range []string{"confirmed", "deleted"} {
-		f.settle(name)
+		f.applyReady(name)
 		f.Delete(kind, name)
 		f.WaitNotSynced(kind, name, "AwaitingApproval", "dual approval", confirmation)
 	}
-	// Both cures that the message gives.
+	// Try both remedies that the message offers.
 	f.garden.Delete(kind, "deleted")
 	f.garden.Annotate(kind, "confirmed", confirmation, "")
-	f.WaitNotSynced(kind, "confirmed", "AwaitingApproval", "another member must set") // A person is slower than the provider.
+	f.WaitNotSynced(kind, "confirmed", "AwaitingApproval", "another member must set") // The provider reconciles before a person confirms again.
 	f.garden.Annotate(kind, "confirmed", confirmation, "true")
 	f.WaitGone(kind, "deleted")
 	f.WaitGone(kind, "confirmed")
 }
 
-func TestAShootDeletedInGardenerComesBack(t *testing.T) {
+func TestAShootDeletedInGardenerIsRecreated(t *testing.T) {
 	f := start(t)
-	first := f.settle("prod", withSecret)
+	first := f.applyReady("prod", withSecret)
 	kubeconfig := f.Secret("access")["kubeconfig"]
 	gardenlet := f.garden.Shoot("prod").Hold()
 	f.garden.Annotate(kind, "prod", confirmation, "true")

@@ -14,7 +14,7 @@ import (
 
 func TestProgressAndHealthShowAtOnce(t *testing.T) {
 	f := start(t)
-	f.settle("prod")
+	f.applyReady("prod")
 	f.garden.WaitField(kind, "prod", "status.conditions.0.status", "True")
 	f.garden.Shoot("prod").Ignore()
 	var delays []time.Duration
@@ -35,7 +35,7 @@ func TestProgressAndHealthShowAtOnce(t *testing.T) {
 
 func TestARoutineReconcileLeavesItReady(t *testing.T) {
 	f := start(t)
-	f.settle("prod")
+	f.applyReady("prod")
 	gardenlet := f.garden.Shoot("prod").Hold()
 	f.garden.Annotate(kind, "prod", "gardener.cloud/operation", "reconcile")
 	f.WaitField(kind, "prod", "status.atProvider.lastOperation.progress", "80")
@@ -43,7 +43,7 @@ func TestARoutineReconcileLeavesItReady(t *testing.T) {
 	f.WaitField(kind, "prod", "status.atProvider.errorCodes.0", "ERR_INFRA_RATE_LIMITS_EXCEEDED")
 	gardenlet.Release()
 	f.WaitField(kind, "prod", "status.atProvider.lastOperation.state", "Succeeded")
-	// Each change of Ready's reason is an event.
+	// Each change of Ready's reason emits an event, so the events would show a flap.
 	if events := f.Events(kind, "prod"); strings.Contains(events, "Updating") || !f.Get(kind, "prod").Ready() {
 		t.Errorf("Ready has flapped:\n%s", events)
 	}
@@ -52,7 +52,7 @@ func TestARoutineReconcileLeavesItReady(t *testing.T) {
 func TestAConfinedChangeWaitsForMaintenance(t *testing.T) {
 	f := start(t)
 	confined := forProvider(`extraSpec: {maintenance: {confineSpecUpdateRollout: true}}`)
-	f.settle("prod", confined)
+	f.applyReady("prod", confined)
 	f.apply("prod", confined, forProvider(`purpose: development`))
 	f.WaitNotReady(kind, "prod", "AwaitingMaintenance")
 	f.garden.Annotate(kind, "prod", "gardener.cloud/operation", "maintain")
@@ -75,7 +75,7 @@ func TestRetry(t *testing.T) {
 		return nil
 	})
 	gardenlet.Release()
-	f.wantRest("prod", time.Now())
+	f.wantNoWrites("prod", time.Now())
 	f.WaitNotReady(kind, "prod", "OperationFailed")
 	f.Annotate(kind, "prod", retry, "2")
 	f.WaitReady(kind, "prod")
@@ -83,7 +83,7 @@ func TestRetry(t *testing.T) {
 	gardenlet.Fail("a load balancer is left", "ERR_INFRA_DEPENDENCIES")
 	f.Delete(kind, "prod")
 	f.WaitNotReady(kind, "prod", "Deleting", "Delete Failed", "ERR_INFRA_DEPENDENCIES")
-	f.wantRest("prod", time.Now())
+	f.wantNoWrites("prod", time.Now())
 	gardenlet.Release()
 	f.Annotate(kind, "prod", retry, "3")
 	f.WaitGone(kind, "prod")

@@ -31,7 +31,7 @@ func (f *fixture) nextKubeconfig(old []byte) (kubeconfig []byte) {
 	return kubeconfig
 }
 
-func (f *fixture) wantLife(shoot framework.Object, want time.Duration) {
+func (f *fixture) wantTTL(shoot framework.Object, want time.Duration) {
 	f.t.Helper()
 	expiry, err := time.Parse(time.RFC3339, shoot.Str("status.atProvider.credentialExpiresAt"))
 	if life := time.Until(expiry); err != nil || life > want || life < want-5*time.Minute {
@@ -39,7 +39,7 @@ func (f *fixture) wantLife(shoot framework.Object, want time.Duration) {
 	}
 }
 
-// waitMerged waits until the merged kubeconfig has the Shoot's present credential.
+// waitMerged waits until the merged kubeconfig has the Shoot's current credential.
 func (f *fixture) waitMerged() {
 	f.t.Helper()
 	framework.Eventually(f.t, func() error {
@@ -50,8 +50,8 @@ func (f *fixture) waitMerged() {
 	})
 }
 
-// awaitAPIServer waits for the end of an operation that starts an API server, which a busy machine makes slow.
-func (f *fixture) awaitAPIServer(name, path, want string) {
+// waitAPIServer waits for a field of the Shoot in Gardener. Its timeout is long, because the operation starts an API server.
+func (f *fixture) waitAPIServer(name, path, want string) {
 	f.t.Helper()
 	framework.Within(f.t, 4*framework.Timeout, func() error {
 		shoot, err := f.garden.Find(kind, name)
@@ -59,17 +59,17 @@ func (f *fixture) awaitAPIServer(name, path, want string) {
 	})
 }
 
-func TestKubeconfigsWorkAndTheirUsersFollow(t *testing.T) {
+func TestKubeconfigsWorkAndConsumersFollowRenewals(t *testing.T) {
 	f := start(t)
 	gardenlet := f.garden.Shoot("prod").WithAPIServer()
 	f.apply("prod", withSecret, forProvider(`kubeconfig: {ttl: 48h}`))
-	f.awaitAPIServer("prod", "status.lastOperation.state", "Succeeded")
-	f.wantLife(f.WaitReady(kind, "prod"), 24*time.Hour) // The garden's limit.
+	f.waitAPIServer("prod", "status.lastOperation.state", "Succeeded")
+	f.wantTTL(f.WaitReady(kind, "prod"), 24*time.Hour) // The garden's limit.
 	admin := f.Secret("access")["kubeconfig"]
 	f.KubectlWith(admin, "create", "namespace", "proof")
 
 	f.Apply(`{kind: KubeconfigMerge, metadata: {name: fleet}, spec: {writeConnectionSecretToRef: {name: fleet}, forProvider: {sources: [{ref: {kind: Shoot, name: prod}}]}}}`)
-	deliver := func(greeting string) {
+	deployBundle := func(greeting string) {
 		t.Helper()
 		f.Applyf(`{kind: ManifestBundle, metadata: {name: app}, spec: {forProvider: {cluster: {ref: {kind: Shoot, name: prod}}, namespace: proof,
   templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: hello}, data: {greeting: %s}}"}]}}}`, greeting)
@@ -78,11 +78,11 @@ func TestKubeconfigsWorkAndTheirUsersFollow(t *testing.T) {
 		f.waitMerged()
 		framework.Check(t, framework.Contains(f.KubectlWith(f.Secret("fleet")["kubeconfig"], "get", "configmap", "hello", "--namespace=proof", "--output=yaml"), greeting))
 	}
-	deliver("first")
+	deployBundle("first")
 
-	// A renewal interrupts neither: a condition that had been false would have a new transition time.
+	// The bundle and the merge stay Ready through a renewal. A condition that had turned false would have a new transition time.
 	bundle, merge, since := f.Get("ManifestBundle", "app"), f.Get("KubeconfigMerge", "fleet"), time.Now()
-	f.settle("prod", withSecret, forProvider(`kubeconfig: {ttl: 12h}`))
+	f.applyReady("prod", withSecret, forProvider(`kubeconfig: {ttl: 12h}`))
 	admin = f.nextKubeconfig(admin)
 	f.waitMerged()
 	for _, user := range []framework.Object{bundle, merge} {
@@ -94,17 +94,17 @@ func TestKubeconfigsWorkAndTheirUsersFollow(t *testing.T) {
 	}
 
 	gardenlet.RotateCA()
-	f.awaitAPIServer("prod", "status.credentials.rotation.certificateAuthorities.phase", "Completed")
+	f.waitAPIServer("prod", "status.credentials.rotation.certificateAuthorities.phase", "Completed")
 	framework.Eventually(t, func() error {
 		_, err := f.TryKubectl(f.nextKubeconfig(admin), "get", "namespace", "proof")
 		return err
 	})
-	deliver("second")
+	deployBundle("second")
 	f.Delete("ManifestBundle", "app")
 	f.WaitGone("ManifestBundle", "app")
 
-	f.settle("prod", withSecret, forProvider(`kubeconfig: {access: Viewer, ttl: 1h}`))
-	f.wantLife(f.Get(kind, "prod"), time.Hour)
+	f.applyReady("prod", withSecret, forProvider(`kubeconfig: {access: Viewer, ttl: 1h}`))
+	f.wantTTL(f.Get(kind, "prod"), time.Hour)
 	viewer := f.Secret("access")["kubeconfig"]
 	framework.Eventually(t, func() error {
 		_, err := f.TryKubectl(viewer, "get", "namespace", "proof")
@@ -117,43 +117,43 @@ func TestKubeconfigsWorkAndTheirUsersFollow(t *testing.T) {
 	since = time.Now()
 	f.Delete("Secret", "access")
 	f.WaitSecret("access", "kubeconfig")
-	f.wantRest("prod", since)
+	f.wantNoWrites("prod", since)
 }
 
-// grantOnly shortens the life that the garden reports, as it grants no less than ten minutes.
-func grantOnly(life time.Duration) faultproxy.Fault {
+// shortenExpiry rewrites the expiry in the garden's response, because the garden grants no less than ten minutes.
+func shortenExpiry(life time.Duration) faultproxy.Fault {
 	return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		r.Header.Del("Accept-Encoding")
 		reply := httptest.NewRecorder()
 		forward.ServeHTTP(reply, r)
-		var answer map[string]any
-		_ = json.Unmarshal(reply.Body.Bytes(), &answer) // What is illegible fails the test later.
-		if status, ok := answer["status"].(map[string]any); ok {
+		var response map[string]any
+		_ = json.Unmarshal(reply.Body.Bytes(), &response) // A response that does not decode fails the test later.
+		if status, ok := response["status"].(map[string]any); ok {
 			status["expirationTimestamp"] = time.Now().Add(life).Format(time.RFC3339)
 		}
 		maps.Copy(w.Header(), reply.Header())
 		w.Header().Del("Content-Length")
 		w.WriteHeader(reply.Code)
-		_ = json.NewEncoder(w).Encode(answer) //nolint:errchkjson // The client may have left.
+		_ = json.NewEncoder(w).Encode(response) //nolint:errchkjson // The client may have disconnected.
 	}
 }
 
-func TestRenewalGoesByTheGrantedExpiry(t *testing.T) {
+func TestRenewalUsesTheGrantedExpiry(t *testing.T) {
 	f := start(t)
 	const life = 9 * time.Second
-	f.proxy().Inject(faultproxy.Match{Path: "adminkubeconfig", Times: 1}, grantOnly(life))
+	f.proxy().Inject(faultproxy.Match{Path: "adminkubeconfig", Times: 1}, shortenExpiry(life))
 	f.apply("prod", withSecret)
 	f.nextKubeconfig(f.WaitSecret("access", "kubeconfig"))
-	f.wantRest("prod", time.Now())
-	f.wantLife(f.WaitReady(kind, "prod"), 24*time.Hour)
+	f.wantNoWrites("prod", time.Now())
+	f.wantTTL(f.WaitReady(kind, "prod"), 24*time.Hour)
 	minted := f.requests(time.Time{}).Resource("shoots/adminkubeconfig")
 	if len(minted) != 2 || minted[1].Time.Sub(minted[0].Time) < life/2 {
 		t.Errorf("Want one renewal, after two thirds of the life, got %s", minted)
 	}
 }
 
-// repeatFirstAnswer gives the second request the answer to the first, as a server with a stale cache would.
-func repeatFirstAnswer() faultproxy.Fault {
+// repeatFirstResponse answers later requests with the response to the first, as a server with a stale cache would.
+func repeatFirstResponse() faultproxy.Fault {
 	var first atomic.Pointer[httptest.ResponseRecorder]
 	return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		if first.Load() == nil {
@@ -164,22 +164,22 @@ func repeatFirstAnswer() faultproxy.Fault {
 		reply := first.Load()
 		maps.Copy(w.Header(), reply.Header())
 		w.WriteHeader(reply.Code)
-		_, _ = w.Write(reply.Body.Bytes()) // The client may have left.
+		_, _ = w.Write(reply.Body.Bytes()) // The client may have disconnected.
 	}
 }
 
-func TestANewCAOrAddressBringsANewKubeconfig(t *testing.T) {
+func TestANewCAOrAddressRenewsTheKubeconfig(t *testing.T) {
 	f := start(t)
 	proxy := f.proxy()
-	f.settle("prod")
+	f.applyReady("prod")
 	f.garden.WaitField(kind, "prod", "status.conditions.0.status", "True")
 	f.garden.Shoot("prod").Ignore()
 	if minted := f.requests(time.Time{}).Resource("shoots/adminkubeconfig"); len(minted) > 0 {
 		t.Errorf("With no connection secret, the provider sent %s", minted)
 	}
 
-	stale := proxy.Inject(faultproxy.Match{Path: "adminkubeconfig", Times: 2}, repeatFirstAnswer())
-	f.settle("prod", withSecret)
+	stale := proxy.Inject(faultproxy.Match{Path: "adminkubeconfig", Times: 2}, repeatFirstResponse())
+	f.applyReady("prod", withSecret)
 	bundle := slices.Concat(f.Secret("access")["clusterCA"], pki.NewCA("next").Cert)
 	f.garden.PutConfigMap("prod.ca-cluster", "ca.crt", string(bundle))
 	f.WaitFor("Secret", "access", func(secret framework.Object) error {
@@ -192,5 +192,5 @@ func TestANewCAOrAddressBringsANewKubeconfig(t *testing.T) {
 	const moved = "https://api.moved.example.org"
 	f.garden.PatchStatus(kind, "prod", `status: {advertisedAddresses: [{name: external, url: "`+moved+`"}]}`)
 	f.WaitField(kind, "prod", "status.atProvider.endpoint", moved)
-	f.wantRest("prod", time.Now())
+	f.wantNoWrites("prod", time.Now())
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// edit sends a JSON patch to Gardener's Shoot, as someone else.
-func (f *fixture) edit(name, operation, path, value string) {
+// editInGarden sends a JSON patch to the Shoot in Gardener, under the field manager "resizer".
+func (f *fixture) editInGarden(name, operation, path, value string) {
 	f.t.Helper()
 	patch := fmt.Appendf(nil, `[{"op": %q, "path": %q, "value": %s}]`, operation, path, value)
 	framework.Check(f.t, f.garden.Client().Patch(f.t.Context(), f.garden.Get(kind, name).Unstructured, client.RawPatch(types.JSONPatchType, patch), client.FieldOwner("resizer")))
@@ -35,18 +35,18 @@ const theirPool = `{"name": "theirs", "minimum": 1, "maximum": 1, "zones": ["eu-
 func TestPoolsAndZones(t *testing.T) {
 	f := start(t)
 	const infrastructure = "spec.provider.infrastructureConfig."
-	first := f.settle("prod")
+	first := f.applyReady("prod")
 	// A label alone must not make Gardener deploy the infrastructure again.
-	labelled := f.settle("prod", forProvider(`labels: {team: a}`))
+	labelled := f.applyReady("prod", forProvider(`labels: {team: a}`))
 	f.want(labelled, "metadata.labels.team", "a")
 	f.want(labelled, "metadata.generation", first.Str("metadata.generation"))
-	f.edit("prod", "replace", "/metadata/labels/team", `"b"`)
+	f.editInGarden("prod", "replace", "/metadata/labels/team", `"b"`)
 	f.want(f.garden.WaitField(kind, "prod", "metadata.labels.team", "a"), "metadata.generation", first.Str("metadata.generation"))
 	f.WaitEvent(kind, "prod", "Put back metadata.labels[team]")
 
-	f.edit("prod", "add", "/spec/provider/workers/-", theirPool)
-	f.wantRest("prod", time.Now())
-	// That edit's operation must be over before the gardenlet is stopped.
+	f.editInGarden("prod", "add", "/spec/provider/workers/-", theirPool)
+	f.wantNoWrites("prod", time.Now())
+	// Let the operation from that edit finish before the gardenlet is stopped.
 	f.garden.WaitField(kind, "prod", "status.observedGeneration", f.garden.Get(kind, "prod").Str("metadata.generation"))
 	f.garden.WaitField(kind, "prod", "status.lastOperation.state", "Succeeded")
 
@@ -65,14 +65,14 @@ func TestPoolsAndZones(t *testing.T) {
 	f.want(shoot, infrastructure+"networks.zones.0", jsonAt(first, infrastructure+"networks.zones.0"))
 	f.want(shoot, infrastructure+"networks.zones.1.name", "eu-west-1b")
 
-	f.edit("prod", "replace", "/spec/provider/workers/0/maximum", "9")
+	f.editInGarden("prod", "replace", "/spec/provider/workers/0/maximum", "9")
 	f.garden.WaitField(kind, "prod", "spec.provider.workers.0.maximum", "5")
 	f.WaitEvent(kind, "prod", "Put back spec.provider.workers[cpu].maximum")
 
-	shoot = f.settle("prod")
+	shoot = f.applyReady("prod")
 	f.wantPools(shoot, "cpu theirs")
 	f.want(shoot, infrastructure+"networks.zones.1.name", "eu-west-1b")
-	f.wantRest("prod", time.Now())
+	f.wantNoWrites("prod", time.Now())
 }
 
 func TestAzureAndGCPNetworksGrow(t *testing.T) {
@@ -82,55 +82,55 @@ func TestAzureAndGCPNetworksGrow(t *testing.T) {
 		return forProvider(fmt.Sprintf(`region: %[2]s, cloudProfile: {name: %[1]s}, credentialsBindingName: %[1]s, networking: {nodes: 10.250.0.0/19},
   provider: {type: %[1]s, workers: [{name: cpu, minimum: 2, maximum: 4, zones: [%[4]s], machine: {type: %[3]s}}], %[5]s}`, cloud, region, machine, zones, provider))
 	}
-	f.settle("azure", on("azure", "westeurope", "Standard_D2s_v5", `"2"`, ""))
-	azure := f.settle("azure", on("azure", "westeurope", "Standard_D2s_v5", `"1", "2"`, "networkCIDR: 10.250.0.0/16"))
+	f.applyReady("azure", on("azure", "westeurope", "Standard_D2s_v5", `"2"`, ""))
+	azure := f.applyReady("azure", on("azure", "westeurope", "Standard_D2s_v5", `"1", "2"`, "networkCIDR: 10.250.0.0/16"))
 	f.want(azure, networks, `{vnet: {cidr: 10.250.0.0/16}, workers: 10.250.0.0/19}`)
 	f.want(azure, "spec.provider.infrastructureConfig.zoned", "true")
 	f.want(azure, "spec.provider.workers.0.zones", `["2", "1"]`)
 
-	f.settle("gcp", on("gcp", "europe-west1", "n2-standard-2", "europe-west1-c", ""))
+	f.applyReady("gcp", on("gcp", "europe-west1", "n2-standard-2", "europe-west1-c", ""))
 	wider := on("gcp", "europe-west1", "n2-standard-2", "europe-west1-b, europe-west1-c", "")
-	gcp := f.settle("gcp", wider, forProvider(`networking: {nodes: 10.250.0.0/18}`))
+	gcp := f.applyReady("gcp", wider, forProvider(`networking: {nodes: 10.250.0.0/18}`))
 	f.want(gcp, networks, `{workers: 10.250.0.0/18}`)
 	f.want(gcp, "spec.provider.controlPlaneConfig.zone", "europe-west1-c")
 	f.apply("gcp", wider)
 	f.WaitNotSynced(kind, "gcp", "InvalidShoot", "can only grow")
 }
 
-func TestAFightSlowsDownAndNamesTheRival(t *testing.T) {
+func TestAConflictBacksOffAndNamesTheManager(t *testing.T) {
 	f := start(t)
-	f.settle("prod")
+	f.applyReady("prod")
 	const field, repairs = "/spec/provider/workers/0/maximum", 5
 	for range repairs {
-		f.edit("prod", "replace", field, "9")
+		f.editInGarden("prod", "replace", field, "9")
 		f.garden.WaitField(kind, "prod", "spec.provider.workers.0.maximum", "3")
 	}
-	// On a busy machine the rounds above are slow enough to earn another.
+	// On a busy machine the loop above is slow enough for the rate limiter to allow another repair.
 	framework.Eventually(t, func() error {
-		f.edit("prod", "replace", field, "9")
+		f.editInGarden("prod", "replace", field, "9")
 		f.Reconcile(kind, "prod")
 		return framework.Contains(f.Get(kind, "prod").Condition("Synced").String(), "Contested", "resizer keeps changing spec.provider.workers[cpu].maximum")
 	})
 	f.WaitNotReady(kind, "prod", "Contested")
-	// The user's own changes are not held back.
-	f.want(f.settle("prod", workers(strings.Replace(cpuPool, "maximum: 3", "maximum: 4", 1))), "spec.provider.workers.0.maximum", "4")
+	// The user's own changes are not rate limited.
+	f.want(f.applyReady("prod", workers(strings.Replace(cpuPool, "maximum: 3", "maximum: 4", 1))), "spec.provider.workers.0.maximum", "4")
 }
 
 func TestMaintenanceUpgradesAndDowngrades(t *testing.T) {
 	f := start(t)
 	const version, image = "spec.kubernetes.version", "spec.provider.workers.0.machine.image.version"
 	pool := strings.Replace(cpuPool, "m5.large", "m5.large, image: {name: gardenlinux, version: 1877.1.0}", 1)
-	f.settle("prod", workers(pool))
+	f.applyReady("prod", workers(pool))
 	since := time.Now()
 	f.garden.Annotate(kind, "prod", "gardener.cloud/operation", "maintain")
 	f.WaitField(kind, "prod", "status.atProvider.kubernetesVersion", "1.34.3")
-	f.wantRest("prod", since)
+	f.wantNoWrites("prod", since)
 
 	resized := workers(strings.Replace(pool, "maximum: 3", "maximum: 4", 1))
-	shoot := f.settle("prod", resized)
+	shoot := f.applyReady("prod", resized)
 	f.want(shoot, version, "1.34.3")
 	f.want(shoot, image, "1877.2.0")
-	f.want(f.settle("prod", resized, forProvider(`kubernetes: {version: "1.35"}`)), version, "1.35.2")
+	f.want(f.applyReady("prod", resized, forProvider(`kubernetes: {version: "1.35"}`)), version, "1.35.2")
 
 	since = time.Now()
 	f.apply("prod", resized, withSecret)
@@ -141,15 +141,15 @@ func TestMaintenanceUpgradesAndDowngrades(t *testing.T) {
 	}
 	f.apply("prod", resized, forProvider(`kubernetes: {version: "1.35"}, networking: {pods: 100.128.0.0/11}`))
 	f.WaitNotSynced(kind, "prod", "RefusedByGardener", "spec.networking.pods", "immutable")
-	f.settle("prod", resized, forProvider(`kubernetes: {version: "1.35"}`))
+	f.applyReady("prod", resized, forProvider(`kubernetes: {version: "1.35"}`))
 }
 
 func TestTheLocalGardenMaintainsOnlyOnRequest(t *testing.T) {
 	f := start(t)
 	const version = "spec.kubernetes.version"
 	open := forProvider(`maintenance: {timeWindow: {begin: ` + fromNow(-time.Hour) + `, end: ` + fromNow(time.Hour) + `}}`)
-	f.settle("old")
-	f.settle("old", open)
+	f.applyReady("old")
+	f.applyReady("old", open)
 	f.want(f.garden.WaitField(kind, "old", "status.lastMaintenance.state", "Failed"), version, "1.34.1")
 	f.garden.Annotate(kind, "old", "gardener.cloud/operation", "maintain")
 	f.garden.WaitField(kind, "old", version, "1.34.3")
@@ -157,17 +157,17 @@ func TestTheLocalGardenMaintainsOnlyOnRequest(t *testing.T) {
 
 func TestAShortVersionIsResolvedOnce(t *testing.T) {
 	f := start(t)
-	f.byHand("prod")
-	shoot := f.settle("prod", annotated(adopt, "true"), forProvider(`kubernetes: {version: "1.34"}, purpose: development`))
+	f.createUnmanaged("prod")
+	shoot := f.applyReady("prod", annotated(adopt, "true"), forProvider(`kubernetes: {version: "1.34"}, purpose: development`))
 	f.want(shoot, "spec.purpose", "development")
 	f.want(shoot, "spec.kubernetes.version", "1.34.1") // The profile has 1.34.3.
 }
 
 func TestUpgradeFromASecretBinding(t *testing.T) {
 	f := start(t)
-	f.settle("old", forProvider(`credentialsBindingName: null, secretBindingName: aws, kubernetes: {version: "1.33"}`))
+	f.applyReady("old", forProvider(`credentialsBindingName: null, secretBindingName: aws, kubernetes: {version: "1.33"}`))
 	f.WaitEvent(kind, "old", "GardenerWarning", "secretBindingName")
-	shoot := f.settle("old")
+	shoot := f.applyReady("old")
 	f.want(shoot, "spec.kubernetes.version", "1.34.1")
 	f.want(shoot, "spec.credentialsBindingName", "aws")
 	f.want(shoot, "spec.secretBindingName", "")
@@ -176,7 +176,7 @@ func TestUpgradeFromASecretBinding(t *testing.T) {
 func TestHibernation(t *testing.T) {
 	f := start(t)
 	const hibernated = "status.atProvider.hibernated"
-	f.settle("dev")
+	f.applyReady("dev")
 	f.apply("dev", forProvider(`hibernation: {enabled: true}`))
 	f.want(f.WaitNotReady(kind, "dev", "Hibernated", "is hibernated"), hibernated, "true")
 	gardenlet := f.garden.Shoot("dev").Hold()
@@ -185,13 +185,13 @@ func TestHibernation(t *testing.T) {
 	gardenlet.Release()
 	f.want(f.WaitReady(kind, "dev"), hibernated, "false")
 
-	// The first schedule is replaced once it has fired, so it cannot hide a wrong wake-up.
+	// Replace the first schedule once it has fired. Otherwise it would hide a wrong wake-up by hibernating the Shoot again.
 	f.apply("dev", forProvider(`hibernation: {schedules: [{start: "@every 2s"}]}`))
 	f.WaitNotReady(kind, "dev", "Hibernated", "is hibernated")
-	f.wantRest("dev", time.Now())
+	f.wantNoWrites("dev", time.Now())
 	f.apply("dev", forProvider(`purpose: development, hibernation: {schedules: [{start: "0 0 1 1 *"}]}`))
 	f.want(f.garden.WaitField(kind, "dev", "spec.purpose", "development"), "spec.hibernation.enabled", "true")
-	f.settle("dev", forProvider(`hibernation: {enabled: false}`))
+	f.applyReady("dev", forProvider(`hibernation: {enabled: false}`))
 }
 
 func TestOIDC(t *testing.T) {
@@ -200,26 +200,26 @@ func TestOIDC(t *testing.T) {
 		return forProvider(`kubernetes: {oidc: {issuerURL: "https://id.example.org", clientID: ` + client + `, groupsClaim: groups, requiredClaims: {hd: example.org}}}`)
 	}
 	const reference = "spec.kubernetes.kubeAPIServer.structuredAuthentication.configMapName"
-	holds := func(text string) func(framework.Object) error {
+	contains := func(text string) func(framework.Object) error {
 		return func(o framework.Object) error { return framework.Contains(o.Str("data", "config.yaml"), text) }
 	}
-	created := f.settle("prod", oidc("first"))
+	created := f.applyReady("prod", oidc("first"))
 	f.want(created, reference, "prod-oidc")
-	f.wantRest("prod", time.Now())
+	f.wantNoWrites("prod", time.Now())
 
-	f.want(f.settle("prod", oidc("second")), "metadata.generation", fmt.Sprint(created.GetGeneration()+1))
-	text := f.garden.WaitFor("ConfigMap", "prod-oidc", holds("second")).Str("data", "config.yaml")
+	f.want(f.applyReady("prod", oidc("second")), "metadata.generation", fmt.Sprint(created.GetGeneration()+1))
+	text := f.garden.WaitFor("ConfigMap", "prod-oidc", contains("second")).Str("data", "config.yaml")
 	f.garden.PutConfigMap("prod-oidc", "config.yaml", strings.Replace(text, "second", "edited", 1))
-	f.garden.WaitFor("ConfigMap", "prod-oidc", holds("second"))
+	f.garden.WaitFor("ConfigMap", "prod-oidc", contains("second"))
 	f.garden.WaitField(kind, "prod", "metadata.generation", fmt.Sprint(created.GetGeneration()+2))
 
-	f.want(f.settle("prod"), reference, "")
+	f.want(f.applyReady("prod"), reference, "")
 	f.garden.WaitGone("ConfigMap", "prod-oidc")
 
 	f.garden.PutConfigMap("prod-oidc", "config.yaml", "by hand")
 	f.apply("prod", oidc("third"))
 	f.WaitNotSynced(kind, "prod", "NotOwned", "prod-oidc")
-	f.garden.WaitFor("ConfigMap", "prod-oidc", holds("by hand"))
+	f.garden.WaitFor("ConfigMap", "prod-oidc", contains("by hand"))
 	f.garden.Delete("ConfigMap", "prod-oidc")
 	f.WaitReady(kind, "prod")
 
