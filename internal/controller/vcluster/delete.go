@@ -45,14 +45,14 @@ func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation,
 // leftovers returns what is to go after the release.
 func (e *external) leftovers(ctx context.Context) (left []client.Object, err error) {
 	if !e.onDelete().KeepPVC {
-		if left, err = e.site.MarkedClaims(ctx, e.scope.Mark()); err != nil {
+		if left, err = e.site.MarkedVolumeClaims(ctx, e.scope.Mark()); err != nil {
 			return nil, err
 		}
 	}
 	if !e.onDelete().DeleteNamespace {
 		return left, nil
 	}
-	namespace, err := e.site.OwnNamespace(ctx, e.scope.Mark())
+	namespace, err := e.site.DeletableNamespace(ctx, e.scope.Mark())
 	if namespace != nil {
 		left = append(left, namespace)
 	}
@@ -67,7 +67,7 @@ func (e *external) Delete(ctx context.Context) error {
 		}
 		left, err := e.leftovers(ctx)
 		for i := 0; err == nil && i < len(left); i++ {
-			err = e.site.Remove(ctx, left[i])
+			err = e.site.Delete(ctx, left[i])
 		}
 		return explainRefusal(err)
 	})
@@ -79,7 +79,7 @@ func (e *external) uninstall(ctx context.Context, target cli.Target, state *host
 	}
 	keep := e.onDelete().KeepPVC
 	if !keep {
-		if err := e.site.MarkClaims(ctx, e.scope.Mark()); err != nil {
+		if err := e.site.MarkVolumeClaims(ctx, e.scope.Mark()); err != nil {
 			return err
 		}
 	} else if installed := state.Installed(); installed != nil && dropsClaims(installed.Values) {
@@ -89,7 +89,7 @@ func (e *external) uninstall(ctx context.Context, target cli.Target, state *host
 	switch {
 	case state.Latest() == nil:
 		e.scope.Warn("ReleaseLost", "The Helm release of "+e.place.String()+" is gone, so only its control plane is deleted; the chart's other objects stay")
-		return e.site.RemoveWorkload(ctx, state.Workload)
+		return e.site.DeleteWorkload(ctx, state.Workload)
 	case state.Workload == nil || !state.Workload.IsControlPlane:
 		return cliFailure(e.cli.Uninstall(ctx, target))
 	}

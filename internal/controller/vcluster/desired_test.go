@@ -49,7 +49,7 @@ func running(t *testing.T, version string, stored any) *host.State {
 			Number: 1, Status: helmrelease.StatusDeployed, Chart: "vcluster", ChartVersion: version,
 			Values: parse[tree](t, canonical(stored)), HasWorkload: true, HasConfig: true,
 		}},
-		Workload:  &host.Workload{Kind: "StatefulSet", IsControlPlane: true, Observed: true, Wanted: 1, Present: 1, Updated: 1, Ready: 1},
+		Workload:  &host.Workload{Kind: "StatefulSet", IsControlPlane: true, GenerationObserved: true, DesiredReplicas: 1, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1},
 		HasConfig: true,
 	}
 }

@@ -81,12 +81,12 @@ func (e *external) connect(ctx context.Context) error {
 		return err
 	}
 	if m := e.memory; m.cluster != cluster {
-		if m.client, err = host.NewClient(cluster.Config(), cluster.HTTPClient()); err != nil {
+		if m.client, err = host.NewAPIClient(cluster.Config(), cluster.HTTPClient()); err != nil {
 			return err
 		}
 		m.cluster, m.readAt = cluster, time.Time{}
 	}
-	e.site = host.Site{Client: e.memory.client, Namespace: e.place.namespace, Name: e.place.name}
+	e.site = host.Client{API: e.memory.client, Namespace: e.place.namespace, Name: e.place.name}
 	return nil
 }
 

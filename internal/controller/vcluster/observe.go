@@ -30,7 +30,7 @@ type external struct {
 
 	place    place
 	identity remote.Identity
-	site     host.Site
+	site     host.Client
 }
 
 // Observe publishes the kubeconfig before it reads the values, so that a

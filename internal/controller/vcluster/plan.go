@@ -39,7 +39,7 @@ func busyFor(state *host.State, now time.Time) time.Duration {
 	if tree(latest.Values).text(stampPath) != "" {
 		grace = ownHelmGrace
 	}
-	return max(0, min(grace, latest.Recorded.Add(grace).Sub(now)))
+	return max(0, min(grace, latest.CreatedAt.Add(grace).Sub(now)))
 }
 
 // planFor compares a release with the host.
@@ -55,11 +55,11 @@ func planFor(d *release, state *host.State) plan {
 	paused := state.Paused()
 	wantPaused := ptr.Deref(d.paused, paused)
 	// Helm scales a paused workload up and leaves it marked as paused, or fails on it.
-	halfPaused := paused && d.paused != nil && state.Workload.Wanted > 0
+	halfPaused := paused && d.paused != nil && state.Workload.DesiredReplicas > 0
 	p.resume = paused && (!wantPaused || p.apply || halfPaused)
-	p.pause = wantPaused && (!paused || p.resume || state.StrayPods)
+	p.pause = wantPaused && (!paused || p.resume || state.HasSyncedPods)
 	p.scaleUp = d.paused != nil && !wantPaused && !paused && !p.apply &&
-		state.Workload != nil && state.Workload.Wanted == 0 && d.replicas() > 0
+		state.Workload != nil && state.Workload.DesiredReplicas == 0 && d.replicas() > 0
 
 	p.drift = p.scaleUp || (p.apply && state.Latest() != nil && state.Latest().Status == helmrelease.StatusDeployed && d.matches(state.Latest()))
 

@@ -12,7 +12,7 @@ import (
 
 func TestPlan(t *testing.T) {
 	pause := func(s *host.State) {
-		s.Workload.Annotations, s.Workload.Wanted = map[string]string{"loft.sh/paused": "true"}, 0
+		s.Workload.Annotations, s.Workload.DesiredReplicas = map[string]string{"loft.sh/paused": "true"}, 0
 	}
 	for name, tc := range map[string]struct {
 		fields string
@@ -26,10 +26,10 @@ func TestPlan(t *testing.T) {
 		"helm killed":       {"{}", func(s *host.State) { s.Latest().Status = "pending-install" }, plan{unlock: true, apply: true}},
 		"workload deleted":  {"{}", func(s *host.State) { s.Workload = nil }, plan{apply: true, drift: true}},
 		"config deleted":    {"{}", func(s *host.State) { s.HasConfig = false }, plan{restoreConfig: true, apply: true, drift: true}},
-		"scaled to zero":    {"{}", func(s *host.State) { s.Workload.Wanted = 0 }, plan{scaleUp: true, drift: true}},
+		"scaled to zero":    {"{}", func(s *host.State) { s.Workload.DesiredReplicas = 0 }, plan{scaleUp: true, drift: true}},
 		"to pause":          {"paused: true", func(*host.State) {}, plan{pause: true}},
 		"paused":            {"paused: true", pause, plan{}},
-		"pause cut short":   {"paused: true", func(s *host.State) { pause(s); s.StrayPods = true }, plan{pause: true}},
+		"pause cut short":   {"paused: true", func(s *host.State) { pause(s); s.HasSyncedPods = true }, plan{pause: true}},
 		"to resume":         {"{}", pause, plan{resume: true}},
 		"change in a pause": {"{paused: true, expose: true}", pause, plan{resume: true, apply: true, pause: true}},
 	} {
@@ -46,7 +46,7 @@ func TestAnotherHelmIsGivenLonger(t *testing.T) {
 	ours := mustDesire(t, ask(t, "{}", ""), &host.State{}).values
 	for want, stored := range map[time.Duration]tree{0: ours, 5 * time.Minute: {}} {
 		state := running(t, "0.36.1", stored)
-		state.Latest().Status, state.Latest().Recorded = "pending-upgrade", time.Unix(0, 0)
+		state.Latest().Status, state.Latest().CreatedAt = "pending-upgrade", time.Unix(0, 0)
 		if got := busyFor(state, time.Unix(60, 0)); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}

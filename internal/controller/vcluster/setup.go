@@ -36,7 +36,7 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 		cli:     cli.NewCLI(cli.Options{Binary: env.Options.VClusterBinary, Helm: env.Options.HelmBinary}),
 		configs: env.Configs, options: env.Options, inControlPlane: env.Manager.GetConfig().Host == ownCluster,
 	}
-	go cli.Sweep(ctx)
+	go cli.CleanUpWorkspaces(ctx)
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.VCluster]{
 		Name: v1alpha1.VClusterKind, Timeout: reconcileTimeout, Hooks: clusterref.Hooks{Route: c.route},
 		Connect: func(_ context.Context, scope *reconciler.Scope, vc *v1alpha1.VCluster) (reconciler.External, error) {

@@ -28,7 +28,7 @@ func phaseOf(state *host.State) v1alpha1.VClusterPhase {
 	switch latest := state.Latest(); {
 	case state.Paused():
 		return v1alpha1.VClusterPhasePaused
-	case state.Workload != nil && state.Workload.Ready > 0:
+	case state.Workload != nil && state.Workload.ReadyReplicas > 0:
 		return v1alpha1.VClusterPhaseRunning
 	case latest != nil && latest.Status == helmrelease.StatusFailed:
 		return v1alpha1.VClusterPhaseFailed
@@ -47,14 +47,14 @@ func awaitRollout(state *host.State) error {
 	case w.RolledOut():
 		return nil
 	}
-	message := fmt.Sprintf("the control plane's %s has %d of %d replicas updated and %d ready", w.Kind, w.Updated, w.Wanted, w.Ready)
+	message := fmt.Sprintf("the control plane's %s has %d of %d replicas updated and %d ready", w.Kind, w.UpdatedReplicas, w.DesiredReplicas, w.ReadyReplicas)
 	switch {
 	case w.Deleting:
 		message = fmt.Sprintf("the control plane's %s is being deleted", w.Kind)
-	case !w.Observed:
+	case !w.GenerationObserved:
 		message = fmt.Sprintf("the host has yet to act on the control plane's %s", w.Kind)
-	case state.Trouble != "":
-		message += ": " + state.Trouble
+	case state.PodProblem != "":
+		message += ": " + state.PodProblem
 	}
 	return condition.Waitf(v1alpha1.ReasonRollingOut, "%s", message)
 }

@@ -24,6 +24,7 @@ func TestChartFlags(t *testing.T) {
 	}
 }
 
+// chartRoot returns a --chart-root that holds a valid chart, and links that escape from it or form a loop.
 func chartRoot(t *testing.T) string {
 	t.Helper()
 	top := t.TempDir()

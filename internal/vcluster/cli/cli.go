@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	// DefaultTimeout outlasts the three minutes that "pause" may wait for pods.
+	// DefaultTimeout is longer than the three minutes that "vcluster pause" may wait for pods.
 	DefaultTimeout = 200 * time.Second
 
-	// Helm accepts one character more, but the pod of such a release never starts.
+	// Helm accepts 53 characters, but the pod of a release with such a name never starts.
 	maxNameLength = 52
 )
 
@@ -35,7 +35,7 @@ var versionPattern = regexp.MustCompile(`\d+\.\d+\.\d+\S*`)
 type Options struct {
 	Binary  string
 	Helm    string
-	Timeout time.Duration // of one call
+	Timeout time.Duration // for one command
 }
 
 // A CLI runs vcluster and helm. It is safe for concurrent use.
@@ -43,9 +43,10 @@ type CLI struct {
 	binary, helm string
 	timeout      time.Duration
 
-	mu        sync.Mutex
-	version   *semver.Version
-	versionOf os.FileInfo
+	// mu guards the cached version, and the file that it was read from.
+	mu          sync.Mutex
+	version     *semver.Version
+	versionFile os.FileInfo
 }
 
 // NewCLI returns a CLI. It does not look for the programs until they are needed.
@@ -57,18 +58,18 @@ func NewCLI(o Options) *CLI {
 	}
 }
 
-// A Target is one virtual cluster on one host.
+// A Target is the virtual cluster that a command acts on, and the host cluster that it is on.
 type Target struct {
 	Host      *rest.Config
 	Namespace string
 	Name      string
 
-	// Redact hides secrets in the CLI's output before that is shortened, which
-	// could otherwise cut one in half and leave it unrecognisable.
+	// Redact removes secrets from the CLI's output. It runs before the output is
+	// shortened, because a secret that is cut in half is no longer recognised.
 	Redact func(string) string
 }
 
-// ValidateName reports why name cannot be that of a virtual cluster.
+// ValidateName returns an error if name is not valid for a virtual cluster.
 func ValidateName(name string) error {
 	if len(name) > maxNameLength || len(validation.IsDNS1035Label(name)) > 0 {
 		return errors.Errorf("%q cannot name a virtual cluster: use at most %d lower-case letters, digits and hyphens, starting with a letter and not ending with a hyphen", name, maxNameLength)
@@ -88,9 +89,9 @@ func (t Target) args(command string, flags ...string) []string {
 }
 
 // Version returns the version of the vcluster program, and checks that helm is
-// there too. It starts a process only when the program's file has changed.
+// installed too. The result is cached until the program's file changes.
 func (c *CLI) Version(ctx context.Context) (*semver.Version, error) {
-	found, err := c.locate()
+	found, err := c.findPrograms()
 	if err != nil {
 		return nil, err
 	}
@@ -100,10 +101,10 @@ func (c *CLI) Version(ctx context.Context) (*semver.Version, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.version != nil && os.SameFile(file, c.versionOf) && file.ModTime().Equal(c.versionOf.ModTime()) {
+	if c.version != nil && os.SameFile(file, c.versionFile) && file.ModTime().Equal(c.versionFile.ModTime()) {
 		return c.version, nil
 	}
-	out, err := c.run(ctx, call{args: []string{"--version"}})
+	out, err := c.run(ctx, invocation{args: []string{"--version"}})
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot ask the vcluster CLI for its version")
 	}
@@ -111,59 +112,59 @@ func (c *CLI) Version(ctx context.Context) (*semver.Version, error) {
 	if err != nil {
 		return nil, errors.Errorf("cannot find a version in the output of %s --version", c.binary)
 	}
-	c.version, c.versionOf = version, file
+	c.version, c.versionFile = version, file
 	return version, nil
 }
 
-// Apply installs or upgrades the release. The CLI keeps nothing of an earlier
-// revision, so values must be the whole desired state. The namespace must exist.
+// Apply installs or upgrades the release. The CLI drops the values of earlier
+// revisions, so values must be the whole desired state. The namespace must exist.
 func (c *CLI) Apply(ctx context.Context, t Target, chart Chart, values []byte) error {
-	own, err := c.Version(ctx)
+	cliVersion, err := c.Version(ctx)
 	if err != nil {
 		return err
 	}
-	chartFlags, err := chart.flags(own)
+	chartFlags, err := chart.flags(cliVersion)
 	if err != nil {
 		return err
 	}
 	args := t.args("create", "--upgrade", "--connect=false", "--add=false", "--create-namespace=false", "--expose-local=false")
-	_, err = c.run(ctx, call{target: &t, args: append(args, chartFlags...), values: values})
+	_, err = c.run(ctx, invocation{target: &t, args: append(args, chartFlags...), values: values})
 	return errors.Wrap(err, "vcluster create failed")
 }
 
-// Pause scales the control plane to zero and deletes the pods it synced.
+// Pause scales the control plane to zero and deletes the pods that it synced to the host.
 func (c *CLI) Pause(ctx context.Context, t Target) error {
-	_, err := c.run(ctx, call{target: &t, args: t.args("pause")})
+	_, err := c.run(ctx, invocation{target: &t, args: t.args("pause")})
 	return errors.Wrap(err, "vcluster pause failed")
 }
 
 // Resume undoes Pause. It fails on a virtual cluster that is not paused.
 func (c *CLI) Resume(ctx context.Context, t Target) error {
-	_, err := c.run(ctx, call{target: &t, args: t.args("resume")})
+	_, err := c.run(ctx, invocation{target: &t, args: t.args("resume")})
 	return errors.Wrap(err, "vcluster resume failed")
 }
 
-// Delete removes a release that has a workload, and never its namespace.
+// Delete removes a release that has a workload. It leaves the namespace in place.
 func (c *CLI) Delete(ctx context.Context, t Target, keepVolumes bool) error {
 	args := t.args("delete", "--auto-delete-namespace=false", "--wait=false")
 	if keepVolumes {
 		args = append(args, "--keep-pvc")
 	}
-	_, err := c.run(ctx, call{target: &t, args: args})
+	_, err := c.run(ctx, invocation{target: &t, args: args})
 	return errors.Wrap(err, "vcluster delete failed")
 }
 
-// Uninstall removes a release without a workload, which the CLI cannot see.
+// Uninstall removes a release with helm. The CLI cannot find a release that has no workload.
 func (c *CLI) Uninstall(ctx context.Context, t Target) error {
-	_, err := c.run(ctx, call{target: &t, helm: true, args: []string{"uninstall", t.Name, "--namespace=" + t.Namespace}})
+	_, err := c.run(ctx, invocation{target: &t, helm: true, args: []string{"uninstall", t.Name, "--namespace=" + t.Namespace}})
 	return errors.Wrap(err, "helm uninstall failed")
 }
 
 type programs struct{ vcluster, helm string }
 
-// locate insists on helm for every call: without one the CLI would download
-// its own, unverified.
-func (c *CLI) locate() (programs, error) {
+// findPrograms requires helm for every command, because the CLI would otherwise
+// download a helm of its own, without verifying it.
+func (c *CLI) findPrograms() (programs, error) {
 	vcluster, err := lookPath(c.binary, "the vcluster CLI", "--vcluster-binary")
 	if err != nil {
 		return programs{}, err

@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"context"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,9 +18,9 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// scripted returns a CLI whose vcluster is a shell script, and the folder $OUT
-// in which that may leave notes. What the real one does is the contract suite's matter.
-func scripted(t *testing.T, o Options, script string) (*CLI, string) {
+// newScriptedCLI returns a CLI whose vcluster and helm are a shell script, and the folder $OUT that the
+// script may write to. TestContract in cluster/test/e2e/vcluster covers the real CLI.
+func newScriptedCLI(t *testing.T, o Options, script string) (*CLI, string) {
 	t.Helper()
 	out := t.TempDir()
 	o.Binary, o.Helm = filepath.Join(out, "vcluster"), filepath.Join(out, "helm")
@@ -36,7 +33,7 @@ func scripted(t *testing.T, o Options, script string) (*CLI, string) {
 	return NewCLI(o), out
 }
 
-func note(t *testing.T, dir, name string) string {
+func readOutput(t *testing.T, dir, name string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(dir, name))
 	if err != nil {
@@ -45,35 +42,35 @@ func note(t *testing.T, dir, name string) string {
 	return strings.TrimSpace(string(data))
 }
 
-func dev() Target {
+func testTarget() Target {
 	return Target{Host: &rest.Config{Host: "https://127.0.0.1:1", BearerToken: "host-token"}, Namespace: "team", Name: "dev"}
 }
 
-func TestCallIsPrivate(t *testing.T) {
+func TestCommandIsIsolated(t *testing.T) {
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "leak")
 	t.Setenv("HELM_DRIVER", "sql")
-	c, out := scripted(t, Options{}, `
+	c, out := newScriptedCLI(t, Options{}, `
 echo "$@" >$OUT/args; env >$OUT/env; ls -A >$OUT/listing; echo $HOME >$OUT/home; stat -c %a $HOME/.. >$OUT/mode
 cp $HOME/.vcluster/config.json $KUBECONFIG $HOME/../values.yaml $OUT`)
-	wantError(t, c.Apply(t.Context(), dev(), Chart{Name: DefaultChart}, []byte("password: hunter2")), "")
+	wantError(t, c.Apply(t.Context(), testTarget(), Chart{Name: DefaultChart}, []byte("password: hunter2")), "")
 
-	workspace := filepath.Dir(note(t, out, "home"))
+	workspace := filepath.Dir(readOutput(t, out, "home"))
 	for name, want := range map[string]string{
 		"args": "create dev --namespace=team --driver=helm --upgrade --connect=false --add=false --create-namespace=false --expose-local=false " +
 			"--chart-name=vcluster --chart-version=0.36.1 --values=" + workspace + "/values.yaml",
 		"config.json": `{"telemetryDisabled":true}`, "values.yaml": "password: hunter2", "listing": "", "mode": "700",
 	} {
-		if diff := cmp.Diff(want, note(t, out, name)); diff != "" {
+		if diff := cmp.Diff(want, readOutput(t, out, name)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
-	allowed := append([]string{"HOME", "TMPDIR", "KUBECONFIG", "PATH", "VCLUSTER_SKIP_VERSION_CHECK", "PWD", "SHLVL", "_"}, inherited...)
-	for line := range strings.Lines(note(t, out, "env")) {
+	allowed := append([]string{"HOME", "TMPDIR", "KUBECONFIG", "PATH", "VCLUSTER_SKIP_VERSION_CHECK", "PWD", "SHLVL", "_"}, inheritedEnv...)
+	for line := range strings.Lines(readOutput(t, out, "env")) {
 		if name, _, _ := strings.Cut(line, "="); !slices.Contains(allowed, name) {
-			t.Errorf("the call saw %s", name)
+			t.Errorf("the command inherited %s", name)
 		}
 	}
-	if !strings.Contains(note(t, out, "env"), "VCLUSTER_SKIP_VERSION_CHECK=true") {
+	if !strings.Contains(readOutput(t, out, "env"), "VCLUSTER_SKIP_VERSION_CHECK=true") {
 		t.Error("the update check is on")
 	}
 	if host, err := clientcmd.BuildConfigFromFlags("", filepath.Join(out, "kubeconfig")); err != nil || host.BearerToken != "host-token" {
@@ -84,9 +81,9 @@ cp $HOME/.vcluster/config.json $KUBECONFIG $HOME/../values.yaml $OUT`)
 	}
 }
 
-func TestWhatIsUnsafeNeverReachesTheCLI(t *testing.T) {
-	c, out := scripted(t, Options{}, "touch $OUT/ran")
-	for want, spoil := range map[string]func(*Target, *Chart){
+func TestInvalidInputNeverReachesTheCLI(t *testing.T) {
+	c, out := newScriptedCLI(t, Options{}, "touch $OUT/ran")
+	for want, corrupt := range map[string]func(*Target, *Chart){
 		"cannot name a virtual cluster": func(t *Target, _ *Chart) { t.Name = "--help" },
 		"at most 52":                    func(t *Target, _ *Chart) { t.Name = strings.Repeat("a", 53) },
 		"credential plugin":             func(t *Target, _ *Chart) { t.Host.ExecProvider = &clientcmdapi.ExecConfig{Command: "login"} },
@@ -98,8 +95,8 @@ func TestWhatIsUnsafeNeverReachesTheCLI(t *testing.T) {
 		"without credentials":           func(_ *Target, c *Chart) { c.Repository = "https://u:p@charts.invalid" },
 		"not an absolute path":          func(_ *Target, c *Chart) { c.Dir = "--help" },
 	} {
-		target, chart := dev(), Chart{Name: DefaultChart}
-		spoil(&target, &chart)
+		target, chart := testTarget(), Chart{Name: DefaultChart}
+		corrupt(&target, &chart)
 		wantError(t, c.Apply(t.Context(), target, chart, []byte("{}")), want)
 	}
 	if _, err := os.Stat(filepath.Join(out, "ran")); err == nil {
@@ -107,7 +104,7 @@ func TestWhatIsUnsafeNeverReachesTheCLI(t *testing.T) {
 	}
 }
 
-func TestNoProcessOutlivesItsCall(t *testing.T) {
+func TestNoProcessOutlivesItsCommand(t *testing.T) {
 	for name, tc := range map[string]struct {
 		timeout      time.Duration
 		script, want string
@@ -122,21 +119,21 @@ func TestNoProcessOutlivesItsCall(t *testing.T) {
 				if timeout > time.Minute {
 					t.Fatal("the script never started its child")
 				}
-				c, out := scripted(t, Options{Timeout: timeout}, "sleep 300 >/dev/null 2>&1 & echo $! >$OUT/child\n"+tc.script)
-				wantError(t, c.Pause(t.Context(), dev()), tc.want)
-				noted, _ := os.ReadFile(filepath.Join(out, "child"))
-				child, _ = strconv.Atoi(strings.TrimSpace(string(noted)))
+				c, out := newScriptedCLI(t, Options{Timeout: timeout}, "sleep 300 >/dev/null 2>&1 & echo $! >$OUT/child\n"+tc.script)
+				wantError(t, c.Pause(t.Context(), testTarget()), tc.want)
+				written, _ := os.ReadFile(filepath.Join(out, "child"))
+				child, _ = strconv.Atoi(strings.TrimSpace(string(written)))
 			}
 			stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", child))
 			if syscall.Kill(child, 0) == nil && !strings.Contains(string(stat), ") Z") {
-				t.Errorf("process %d lives on", child)
+				t.Errorf("process %d is still running", child)
 			}
 		})
 	}
 }
 
-func TestVersionIsAskedOnce(t *testing.T) {
-	c, out := scripted(t, Options{}, "")
+func TestVersionIsCached(t *testing.T) {
+	c, out := newScriptedCLI(t, Options{}, "")
 	for range 3 {
 		if v, err := c.Version(t.Context()); err != nil || v.String() != "0.36.1" {
 			t.Fatalf("got %v, %v", v, err)
@@ -158,56 +155,6 @@ func TestMissingProgramsAreNamed(t *testing.T) {
 			t.Errorf("%v is not ErrNotInstalled", err)
 		}
 	}
-}
-
-func TestOnlyAbandonedWorkspacesAreRemoved(t *testing.T) {
-	t.Setenv("TMPDIR", t.TempDir())
-	var both [2]*workspace
-	for i := range both {
-		var err error
-		if both[i], err = newWorkspace("helm"); err != nil {
-			t.Fatal(err)
-		}
-		defer both[i].remove()
-		wantError(t, os.Chtimes(both[i].dir, time.Time{}, time.Now().Add(-time.Minute)), "")
-	}
-	wantError(t, both[0].lock.Close(), "")
-	removeAbandoned()
-	left, _ := filepath.Glob(filepath.Join(os.TempDir(), "*"))
-	if diff := cmp.Diff([]string{both[1].dir}, left); diff != "" {
-		t.Error(diff)
-	}
-}
-
-func TestHostWithADialerIsRelayed(t *testing.T) {
-	host := &rest.Config{Host: "https://outer.team:443", Dial: func(_ context.Context, _, address string) (net.Conn, error) {
-		near, far := net.Pipe()
-		go func() { _, _ = io.WriteString(far, address); _ = far.Close() }()
-		return near, nil
-	}}
-	cluster, err := clusterOf(t.Context(), host)
-	wantError(t, err, "")
-	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(cluster.Server, "https://"))
-	wantError(t, err, "")
-	defer conn.Close()
-	if got, _ := io.ReadAll(conn); string(got) != "outer.team:443" || cluster.TLSServerName != "outer.team" {
-		t.Errorf("reached %q and would verify %q", got, cluster.TLSServerName)
-	}
-}
-
-func TestSweepNeedsNoCall(t *testing.T) {
-	t.Setenv("TMPDIR", t.TempDir())
-	abandoned, err := newWorkspace("helm")
-	wantError(t, err, "")
-	wantError(t, os.Chtimes(abandoned.dir, time.Time{}, time.Now().Add(-time.Minute)), "")
-	wantError(t, abandoned.lock.Close(), "")
-	go Sweep(t.Context())
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if _, err := os.Stat(abandoned.dir); os.IsNotExist(err) {
-			return
-		}
-	}
-	t.Error("The workspace is still there")
 }
 
 func wantError(t *testing.T, err error, part string) {

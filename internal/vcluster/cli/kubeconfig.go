@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"io"
-	"net"
 	"net/http"
 	"net/url"
 
@@ -14,8 +12,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// The CLI reads meaning into names such as docker-desktop, and obeys --context
-// only in part. So it gets one context, which is current and says nothing.
+// hostContext names the kubeconfig's only context. The CLI treats names such as docker-desktop
+// specially and sometimes ignores --context, so it gets one current context with a neutral name.
 const hostContext = "host"
 
 // writeKubeconfig writes a kubeconfig for host that works until ctx ends.
@@ -23,7 +21,7 @@ func writeKubeconfig(ctx context.Context, path string, host *rest.Config, namesp
 	if host.ExecProvider != nil || host.AuthProvider != nil {
 		return errors.New("the provider's own identity comes from a credential plugin, which the CLI cannot run; give the host a token or a client certificate")
 	}
-	cluster, err := clusterOf(ctx, host)
+	cluster, err := kubeconfigCluster(ctx, host)
 	if err != nil {
 		return err
 	}
@@ -33,7 +31,7 @@ func writeKubeconfig(ctx context.Context, path string, host *rest.Config, namesp
 		Impersonate: host.Impersonate.UserName, ImpersonateUID: host.Impersonate.UID,
 		ImpersonateGroups: host.Impersonate.Groups, ImpersonateUserExtra: host.Impersonate.Extra,
 	}
-	// Only the provider's own identity names files. Its token rotates in one.
+	// Only the provider's own identity refers to files. Its token rotates, so the CLI must read the file.
 	if host.BearerTokenFile != "" {
 		user.Token, user.TokenFile = "", host.BearerTokenFile
 	}
@@ -48,7 +46,8 @@ func writeKubeconfig(ctx context.Context, path string, host *rest.Config, namesp
 	}, path)
 }
 
-func clusterOf(ctx context.Context, host *rest.Config) (*clientcmdapi.Cluster, error) {
+// kubeconfigCluster returns the kubeconfig's cluster entry. It starts a relay for a host that has a dialer and no proxy.
+func kubeconfigCluster(ctx context.Context, host *rest.Config) (*clientcmdapi.Cluster, error) {
 	server, _, err := rest.DefaultServerUrlFor(host)
 	if err != nil {
 		return nil, err
@@ -71,46 +70,12 @@ func clusterOf(ctx context.Context, host *rest.Config) (*clientcmdapi.Cluster, e
 		}
 	}
 	if host.Dial != nil {
-		local, err := relay(ctx, host, server)
+		relayAddress, err := startRelay(ctx, host, server)
 		if err != nil {
 			return nil, err
 		}
 		cluster.TLSServerName = cmp.Or(host.ServerName, server.Hostname())
-		cluster.Server = (&url.URL{Scheme: server.Scheme, Host: local, Path: server.Path}).String()
+		cluster.Server = (&url.URL{Scheme: server.Scheme, Host: relayAddress, Path: server.Path}).String()
 	}
 	return cluster, nil
-}
-
-// relay lends a child process our way to a host that has no address of its
-// own, such as another virtual cluster. TLS passes through it untouched.
-func relay(ctx context.Context, host *rest.Config, server *url.URL) (string, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	address := net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "443"))
-	go func() {
-		for {
-			near, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer near.Close() //nolint:errcheck // Nothing is buffered.
-				if far, err := host.Dial(ctx, "tcp", address); err == nil {
-					splice(near, far)
-				}
-			}()
-		}
-	}()
-	return listener.Addr().String(), nil
-}
-
-func splice(near, far net.Conn) {
-	go func() {
-		_, _ = io.Copy(far, near)
-		_ = far.Close()
-	}()
-	_, _ = io.Copy(near, far)
 }

@@ -12,21 +12,22 @@ import (
 
 const (
 	// Helm needs a moment after SIGTERM to record its release as failed.
-	stopGrace = 5 * time.Second
+	stopGracePeriod = 5 * time.Second
 
 	maxOutput = 1 << 20
 )
 
-type call struct {
-	target *Target // nil if the call needs no host
+// An invocation describes one command to run.
+type invocation struct {
+	target *Target // nil if the command needs no host
 	helm   bool    // run helm instead of vcluster
 	args   []string
 	values []byte
 }
 
-// run runs one program to its end and returns what it printed.
-func (c *CLI) run(ctx context.Context, k call) (string, error) {
-	found, err := c.locate()
+// run runs one command in a new workspace, and returns its standard output.
+func (c *CLI) run(ctx context.Context, inv invocation) (string, error) {
+	found, err := c.findPrograms()
 	if err != nil {
 		return "", err
 	}
@@ -38,17 +39,19 @@ func (c *CLI) run(ctx context.Context, k call) (string, error) {
 		return "", errors.Wrap(err, "cannot prepare a private folder")
 	}
 	defer w.remove()
-	args, err := w.stage(ctx, k)
+	args, err := w.writeInputs(ctx, inv)
 	if err != nil {
 		return "", err
 	}
 	program := found.vcluster
-	if k.helm {
+	if inv.helm {
 		program = found.helm
 	}
-	return execute(ctx, w, program, args, k.target)
+	return execute(ctx, w, program, args, inv.target)
 }
 
+// execute runs a program in a process group of its own, and stops the whole group before it returns.
+// If the program fails, the error is a redacted summary of its output.
 func execute(ctx context.Context, w *workspace, program string, args []string, t *Target) (string, error) {
 	var stdout, stderr cappedBuffer
 	cmd := exec.CommandContext(ctx, program, args...) //nolint:gosec // The operator names the program, and every argument is validated.
@@ -57,12 +60,12 @@ func execute(ctx context.Context, w *workspace, program string, args []string, t
 	cmd.ExtraFiles = []*os.File{w.lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	cmd.WaitDelay = stopGrace
+	cmd.WaitDelay = stopGracePeriod
 	if err := cmd.Start(); err != nil {
 		return "", errors.Wrap(err, "cannot start it")
 	}
 	err := cmd.Wait()
-	stopGroup(cmd.Process.Pid)
+	stopProcessGroup(cmd.Process.Pid)
 
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return string(stdout), nil
@@ -84,15 +87,15 @@ func execute(ctx context.Context, w *workspace, program string, args []string, t
 	return "", err
 }
 
-// stopGroup returns once no process of the group is left, so that a helm whose
-// parent died cannot go on writing behind the next call's back.
-func stopGroup(id int) {
+// stopProcessGroup sends SIGTERM and then SIGKILL to the group, and waits for its processes to end.
+// Otherwise a helm whose parent has died could keep writing while the next command runs.
+func stopProcessGroup(id int) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		if syscall.Kill(-id, signal) != nil {
 			return
 		}
-		for deadline := time.Now().Add(stopGrace); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-			// In a container we are process 1, and inherit the orphans.
+		for deadline := time.Now().Add(stopGracePeriod); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+			// In a container the provider is process 1, so it must reap orphaned processes.
 			_, _ = syscall.Wait4(-id, nil, syscall.WNOHANG, nil)
 			if syscall.Kill(-id, 0) != nil {
 				return

@@ -14,29 +14,32 @@ import (
 
 const (
 	workspacePattern = "provider-clusters-vcluster-*"
-	sweepInterval    = 10 * time.Second
+	cleanupInterval  = 10 * time.Second
+
+	// A workspace younger than minAbandonedAge is never removed, because its creator may not have locked it yet.
+	minAbandonedAge = 10 * time.Second
 )
 
-// inherited is all that a call sees of the provider's environment: what it
-// takes to reach a chart repository from a restricted network.
-var inherited = []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"}
+// inheritedEnv lists the only variables that a command inherits from the provider.
+// They are needed to reach a chart repository from a restricted network.
+var inheritedEnv = []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"}
 
-// A workspace is the private folder of one call. The call's processes share a
-// lock on it, which tells it from one that a killed provider left behind.
+// A workspace is the private folder of one command. The command's processes hold a file
+// lock on it, so a workspace that is not locked was left behind by a killed provider.
 type workspace struct {
 	dir  string
 	lock *os.File
 }
 
 func newWorkspace(helm string) (*workspace, error) {
-	removeAbandoned()
+	removeAbandonedWorkspaces()
 	dir, err := os.MkdirTemp("", workspacePattern)
 	if err != nil {
 		return nil, err
 	}
 	w := &workspace{dir: dir}
 	if w.lock, err = tryLock(dir); err == nil {
-		err = w.furnish(helm)
+		err = w.populate(helm)
 	}
 	if err != nil {
 		w.remove()
@@ -45,7 +48,8 @@ func newWorkspace(helm string) (*workspace, error) {
 	return w, nil
 }
 
-func (w *workspace) furnish(helm string) error {
+// populate creates the folders, programs and CLI configuration that every command needs.
+func (w *workspace) populate(helm string) error {
 	for _, dir := range []string{"bin", "home/.vcluster", "tmp", "work"} {
 		if err := os.MkdirAll(w.path(dir), 0o700); err != nil {
 			return err
@@ -54,30 +58,30 @@ func (w *workspace) furnish(helm string) error {
 	if err := os.Symlink(helm, w.path("bin/helm")); err != nil {
 		return err
 	}
-	// "delete" drives docker if it finds one. This one cannot run.
-	if err := os.WriteFile(w.path("bin/docker"), nil, 0o700); err != nil { //nolint:gosec // Only an executable file hides another.
+	// "vcluster delete" runs docker if it is on PATH. This empty file shadows the real one.
+	if err := os.WriteFile(w.path("bin/docker"), nil, 0o700); err != nil { //nolint:gosec // Only an executable file shadows another on PATH.
 		return err
 	}
 	return os.WriteFile(w.path("home/.vcluster/config.json"), []byte(`{"telemetryDisabled":true}`), 0o600)
 }
 
-// stage writes the call's files and returns its complete arguments.
-func (w *workspace) stage(ctx context.Context, k call) ([]string, error) {
-	if k.target == nil {
-		return k.args, nil
+// writeInputs writes the command's kubeconfig and values file, and returns its complete arguments.
+func (w *workspace) writeInputs(ctx context.Context, inv invocation) ([]string, error) {
+	if inv.target == nil {
+		return inv.args, nil
 	}
-	if err := k.target.validate(); err != nil {
+	if err := inv.target.validate(); err != nil {
 		return nil, err
 	}
-	if err := writeKubeconfig(ctx, w.path("kubeconfig"), k.target.Host, k.target.Namespace); err != nil {
+	if err := writeKubeconfig(ctx, w.path("kubeconfig"), inv.target.Host, inv.target.Namespace); err != nil {
 		return nil, errors.Wrap(err, "cannot write the host's kubeconfig")
 	}
-	if k.values == nil {
-		return k.args, nil
+	if inv.values == nil {
+		return inv.args, nil
 	}
-	// The CLI takes a file name that is valid base64 for content; a dot rules that out.
+	// The CLI decodes a file name that is valid base64 as if it were the values. The dot prevents that.
 	file := w.path("values.yaml")
-	return append(slices.Clone(k.args), "--values="+file), errors.Wrap(os.WriteFile(file, k.values, 0o600), "cannot write the values")
+	return append(slices.Clone(inv.args), "--values="+file), errors.Wrap(os.WriteFile(file, inv.values, 0o600), "cannot write the values")
 }
 
 func (w *workspace) environment() []string {
@@ -85,10 +89,10 @@ func (w *workspace) environment() []string {
 		"HOME=" + w.path("home"),
 		"TMPDIR=" + w.path("tmp"),
 		"KUBECONFIG=" + w.path("kubeconfig"),
-		"PATH=" + w.path("bin") + ":/usr/bin:/bin", // the system's folders serve wrapper scripts
+		"PATH=" + w.path("bin") + ":/usr/bin:/bin", // wrapper scripts need the system's programs
 		"VCLUSTER_SKIP_VERSION_CHECK=true",
 	}
-	for _, name := range inherited {
+	for _, name := range inheritedEnv {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
 		}
@@ -99,24 +103,24 @@ func (w *workspace) environment() []string {
 func (w *workspace) path(name string) string { return filepath.Join(w.dir, name) }
 
 func (w *workspace) remove() {
-	_ = os.RemoveAll(w.dir) // removeAbandoned tries again
+	_ = os.RemoveAll(w.dir) // removeAbandonedWorkspaces tries again
 	if w.lock != nil {
 		_ = w.lock.Close()
 	}
 }
 
-// Sweep removes what killed providers have left, until ctx ends. It does not wait for a call, which a standby or a
-// provider at rest never makes, and it goes on, because a killed provider's helm may hold its workspace for a while.
-func Sweep(ctx context.Context) {
-	wait.Until(removeAbandoned, sweepInterval, ctx.Done())
+// CleanUpWorkspaces removes the workspaces of killed providers periodically, until ctx ends. Every command
+// does that too, but a standby or idle provider runs none. It repeats because a killed provider's helm
+// may keep its workspace locked for a while.
+func CleanUpWorkspaces(ctx context.Context) {
+	wait.Until(removeAbandonedWorkspaces, cleanupInterval, ctx.Done())
 }
 
-// removeAbandoned deletes the workspaces of killed providers, which hold credentials.
-func removeAbandoned() {
+// removeAbandonedWorkspaces deletes the workspaces that killed providers left behind. They contain credentials.
+func removeAbandonedWorkspaces() {
 	dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), workspacePattern))
 	for _, dir := range dirs {
-		// A new one may not be locked yet.
-		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || time.Since(info.ModTime()) < 10*time.Second {
+		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || time.Since(info.ModTime()) < minAbandonedAge {
 			continue
 		}
 		if lock, err := tryLock(dir); err == nil {
@@ -125,6 +129,7 @@ func removeAbandoned() {
 	}
 }
 
+// tryLock locks dir until every copy of the returned file is closed. It fails if dir is already locked.
 func tryLock(dir string) (*os.File, error) {
 	f, err := os.Open(filepath.Clean(dir))
 	if err != nil {

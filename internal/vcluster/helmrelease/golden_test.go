@@ -12,7 +12,7 @@ import (
 func TestGoldenUnlockedRevision(t *testing.T) {
 	secret := releaseSecret([]byte(pendingRelease))
 	wantError(t, MarkFailed(secret), "")
-	written, err := unpack(secret.Data[releaseKey])
+	written, err := decompress(secret.Data[releaseKey])
 	wantError(t, err, "")
 	revision, err := DecodeRevision(releaseSecret(wantGolden(t, "unlocked-revision.v1.json", string(written))))
 	wantError(t, err, "")

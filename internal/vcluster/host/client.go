@@ -1,6 +1,7 @@
 package host
 
 import (
+	"context"
 	"net/http"
 	"time"
 
@@ -8,14 +9,26 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/internal/ownership"
+	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
 const requestTimeout = 35 * time.Second
 
-// NewClient returns a client for a Site, on a connection that exists already. It needs no discovery.
-func NewClient(host *rest.Config, connection *http.Client) (client.Client, error) {
+// A Client reads and repairs the virtual cluster of one name in one namespace of a host.
+type Client struct {
+	API       client.Client
+	Namespace string
+	Name      string
+}
+
+// NewAPIClient returns a value for Client.API that uses an existing connection to the host.
+// It knows the kinds that this package uses, so it makes no discovery requests.
+func NewAPIClient(host *rest.Config, connection *http.Client) (client.Client, error) {
 	kinds := meta.NewDefaultRESTMapper(nil)
 	for _, kind := range []string{"Namespace", "Node"} {
 		kinds.Add(corev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeRoot)
@@ -30,4 +43,41 @@ func NewClient(host *rest.Config, connection *http.Client) (client.Client, error
 	bounded.Timeout = requestTimeout
 	c, err := client.New(host, client.Options{HTTPClient: &bounded, Mapper: kinds})
 	return c, errors.Wrap(err, "cannot set up a client for the host")
+}
+
+// Delete deletes the object that was read. A newer object of the same name is not deleted.
+func (c Client) Delete(ctx context.Context, object client.Object) error {
+	err := c.API.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
+	return errors.Wrapf(client.IgnoreNotFound(err), "cannot delete %s on the host", object.GetName())
+}
+
+func (c Client) listMetadata(ctx context.Context, kind string, labels map[string]string) ([]metav1.PartialObjectMetadata, error) {
+	var found metav1.PartialObjectMetadataList
+	found.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kind + "List"))
+	err := c.API.List(ctx, &found, client.InNamespace(c.Namespace), client.MatchingLabels(labels))
+	return found.Items, errors.Wrapf(err, "cannot list %ss in the host's namespace %s", kind, c.Namespace)
+}
+
+// get reads an object in c's namespace. It returns nil if the object does not exist.
+func get[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, c Client, kind, name string) (P, error) {
+	object := P(new(T))
+	err := c.API.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, object)
+	if isObjectNotFound(err, name) {
+		return nil, nil
+	}
+	return object, errors.Wrapf(err, "cannot read %s %s on the host", kind, name)
+}
+
+// isObjectNotFound reports whether the API server says that the named object does not exist.
+func isObjectNotFound(err error, name string) bool {
+	_, missing := remote.MissingObject(err)
+	return missing != "" && missing == name
+}
+
+// isOwnedAndLive reports whether the object carries owner's mark and is not being deleted.
+func isOwnedAndLive(object client.Object, owner ownership.Mark) bool {
+	return object.GetDeletionTimestamp() == nil && object.GetAnnotations()[ownership.AnnotationOwner] == owner.String()
 }

@@ -54,11 +54,11 @@ func (h *fakeHost) Patch(_ context.Context, object client.Object, patch client.P
 
 func TestGoldenNamespaceMark(t *testing.T) {
 	fake := &fakeHost{}
-	c := Site{Client: fake, Namespace: "team", Name: "dev"}
+	c := Client{API: fake, Namespace: "team", Name: "dev"}
 	wantError(t, c.EnsureNamespace(t.Context(), owner, true, map[string]string{"pod-security.kubernetes.io/enforce": "baseline"}), "")
 	wantError(t, json.Unmarshal(wantGolden(t, "namespace.v1.json", string(fake.written)), &fake.namespace), "")
 	for mark, want := range map[ownership.Mark]bool{owner: true, {Name: "other"}: false} {
-		if namespace, err := c.OwnNamespace(t.Context(), mark); err != nil || (namespace != nil) != want {
+		if namespace, err := c.DeletableNamespace(t.Context(), mark); err != nil || (namespace != nil) != want {
 			t.Errorf("%s: got %v, %v", mark, namespace, err)
 		}
 	}
@@ -66,11 +66,11 @@ func TestGoldenNamespaceMark(t *testing.T) {
 
 func TestGoldenVolumeClaimMark(t *testing.T) {
 	fake := &fakeHost{claim: corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data-dev-0", Labels: PodLabels("dev")}}}
-	c := Site{Client: fake, Namespace: "team", Name: "dev"}
-	wantError(t, c.MarkClaims(t.Context(), owner), "")
+	c := Client{API: fake, Namespace: "team", Name: "dev"}
+	wantError(t, c.MarkVolumeClaims(t.Context(), owner), "")
 	wantError(t, json.Unmarshal(wantGolden(t, "volume-claim-patch.v1.json", string(fake.written)), &fake.claim), "")
 	for mark, want := range map[ownership.Mark]int{owner: 1, {Name: "other"}: 0} {
-		if claims, err := c.MarkedClaims(t.Context(), mark); err != nil || len(claims) != want {
+		if claims, err := c.MarkedVolumeClaims(t.Context(), mark); err != nil || len(claims) != want {
 			t.Errorf("%s: got %v, %v", mark, claims, err)
 		}
 	}

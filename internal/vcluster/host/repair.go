@@ -14,58 +14,59 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
 )
 
-// Unlock records a revision whose helm was killed as failed; until then helm
-// refuses every upgrade. Deleting it would also do, but a first revision holds
-// the only owner mark and the only list of what was installed.
-func (s Site) Unlock(ctx context.Context, r *helmrelease.Revision) error {
-	secret, err := s.secretOf(ctx, r)
+// Unlock marks a revision as failed after its helm was killed. Helm refuses every upgrade
+// while a revision is pending. Deleting the revision would unblock helm too, but a first
+// revision holds the only owner mark and the only list of what was installed.
+func (c Client) Unlock(ctx context.Context, r *helmrelease.Revision) error {
+	secret, err := c.releaseSecret(ctx, r)
 	if err == nil {
 		err = helmrelease.MarkFailed(secret)
 	}
 	if err == nil {
-		err = s.Client.Update(ctx, secret)
+		err = c.API.Update(ctx, secret)
 	}
 	return errors.Wrapf(err, "cannot unlock Helm revision %d", r.Number)
 }
 
-// RestoreConfig puts back a revision's configuration Secret, without which the
-// CLI cannot upgrade.
-func (s Site) RestoreConfig(ctx context.Context, r *helmrelease.Revision) error {
-	secret, err := s.secretOf(ctx, r)
+// RestoreConfig recreates the configuration Secret from a revision's manifest.
+// The CLI cannot upgrade a release without that Secret.
+func (c Client) RestoreConfig(ctx context.Context, r *helmrelease.Revision) error {
+	secret, err := c.releaseSecret(ctx, r)
 	if err != nil {
 		return errors.Wrapf(err, "cannot read Helm revision %d", r.Number)
 	}
 	config, err := helmrelease.RenderedConfig(secret)
 	if err == nil {
-		config.Namespace = s.Namespace
-		err = client.IgnoreAlreadyExists(s.Client.Create(ctx, config))
+		config.Namespace = c.Namespace
+		err = client.IgnoreAlreadyExists(c.API.Create(ctx, config))
 	}
-	return errors.Wrapf(err, "cannot restore Secret %s", helmrelease.ConfigSecretName(s.Name))
+	return errors.Wrapf(err, "cannot restore Secret %s", helmrelease.ConfigSecretName(c.Name))
 }
 
-// Scale sets the workload's replicas. The CLI resumes only what it paused.
-func (s Site) Scale(ctx context.Context, w *Workload, replicas int64) error {
+// Scale sets the workload's replicas. It is for a workload that was scaled down by hand, which the CLI does not resume.
+func (c Client) Scale(ctx context.Context, w *Workload, replicas int64) error {
 	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas))
-	return errors.Wrapf(s.Client.Patch(ctx, s.objectOf(w), patch), "cannot scale %s %s", w.Kind, s.Name)
+	return errors.Wrapf(c.API.Patch(ctx, c.workloadObject(w), patch), "cannot scale %s %s", w.Kind, c.Name)
 }
 
-// RemoveWorkload deletes a control plane that has lost its release, which the CLI refuses to do.
-func (s Site) RemoveWorkload(ctx context.Context, w *Workload) error {
-	return s.Remove(ctx, s.objectOf(w))
+// DeleteWorkload deletes a control plane whose Helm release is gone. The CLI refuses to do that.
+func (c Client) DeleteWorkload(ctx context.Context, w *Workload) error {
+	return c.Delete(ctx, c.workloadObject(w))
 }
 
-func (s Site) objectOf(w *Workload) client.Object {
+func (c Client) workloadObject(w *Workload) client.Object {
 	var object unstructured.Unstructured
 	object.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind(w.Kind))
-	object.SetNamespace(s.Namespace)
-	object.SetName(s.Name)
+	object.SetNamespace(c.Namespace)
+	object.SetName(c.Name)
 	object.SetUID(w.UID)
 	return &object
 }
 
-func (s Site) secretOf(ctx context.Context, r *helmrelease.Revision) (*corev1.Secret, error) {
+// releaseSecret reads the Secret of a revision, and fails if it has changed since the revision was decoded.
+func (c Client) releaseSecret(ctx context.Context, r *helmrelease.Revision) (*corev1.Secret, error) {
 	var secret corev1.Secret
-	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: r.SecretName()}, &secret); err != nil {
+	if err := c.API.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: r.SecretName()}, &secret); err != nil {
 		return nil, err
 	}
 	if !r.StoredIn(&secret) {

@@ -77,7 +77,7 @@ func create(flags ...string) []string {
 
 func readRelease(t *testing.T, host *framework.Cluster) *vclusterhost.State {
 	t.Helper()
-	state, err := vclusterhost.Site{Client: host.Client(), Namespace: host.Namespace, Name: "dev"}.Read(t.Context(), nil)
+	state, err := vclusterhost.Client{API: host.Client(), Namespace: host.Namespace, Name: "dev"}.Read(t.Context(), nil)
 	framework.Check(t, err)
 	return state
 }
@@ -176,7 +176,7 @@ func killedHelmBlocks(t *testing.T, s *shell) {
 	hang.Remove()
 	s.fails("another operation", create("--upgrade")...)
 
-	site := vclusterhost.Site{Client: s.host.Client(), Namespace: s.host.Namespace, Name: "dev"}
+	site := vclusterhost.Client{API: s.host.Client(), Namespace: s.host.Namespace, Name: "dev"}
 	framework.Check(t, site.Unlock(t.Context(), readRelease(t, s.host).Latest()))
 	s.succeeds(create("--upgrade")...)
 	s.host.Get("StatefulSet", "dev")
@@ -208,7 +208,7 @@ func upgradeHalfWakes(t *testing.T, s *shell) {
 	s.succeeds("pause", "dev")
 	s.host.WaitField("StatefulSet", "dev", "spec.replicas", "0")
 	s.succeeds(create("--upgrade")...)
-	if state := readRelease(t, s.host); !state.Paused() || state.Workload.Wanted != 1 {
+	if state := readRelease(t, s.host); !state.Paused() || state.Workload.DesiredReplicas != 1 {
 		t.Errorf("Got %+v, want it marked as paused with one replica", state.Workload)
 	}
 }

@@ -93,7 +93,7 @@ func TestFailureIsReadableAndPaced(t *testing.T) {
 		}
 		return nil
 	})
-	if gap := history[0].Recorded.Sub(history[1].Recorded); gap < 4*time.Second {
+	if gap := history[0].CreatedAt.Sub(history[1].CreatedAt); gap < 4*time.Second {
 		t.Errorf("Attempt %d came %s after the one before", history[0].Number, gap)
 	}
 

@@ -16,7 +16,7 @@ const pendingRelease = `{"name":"dev","version":2,"info":{"status":"pending-upgr
 "manifest":"---\nkind: Secret\nmetadata: {name: vc-config-dev}\ndata: {config.yaml: e30=}\n---\nkind: StatefulSet\nmetadata: {name: dev}\n---\nkind: Service\nmetadata: {name: dev-headless}"}`
 
 func releaseSecret(release []byte) *corev1.Secret {
-	return &corev1.Secret{Data: map[string][]byte{releaseKey: pack(release)}}
+	return &corev1.Secret{Data: map[string][]byte{releaseKey: compress(release)}}
 }
 
 func TestMarkFailedChangesOnlyTheStatus(t *testing.T) {
@@ -33,7 +33,7 @@ func TestMarkFailedChangesOnlyTheStatus(t *testing.T) {
 		}
 		wantError(t, MarkFailed(secret), "")
 	}
-	if stored, _ := unpack(secret.Data[releaseKey]); !bytes.Contains(stored, []byte(`"future":[1]`)) || secret.Labels["status"] != "failed" {
+	if stored, _ := decompress(secret.Data[releaseKey]); !bytes.Contains(stored, []byte(`"future":[1]`)) || secret.Labels["status"] != "failed" {
 		t.Errorf("stored %s with labels %v", stored, secret.Labels)
 	}
 }

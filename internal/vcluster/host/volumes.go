@@ -1,0 +1,58 @@
+package host
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/internal/ownership"
+)
+
+// MarkVolumeClaims puts owner's mark on the control plane's volume claims, so that they can be
+// found and deleted after the release is gone. The CLI deletes only the claims of the first
+// replica, and none if it is interrupted.
+func (c Client) MarkVolumeClaims(ctx context.Context, owner ownership.Mark) error {
+	claims, err := c.controlPlaneClaims(ctx)
+	if err != nil {
+		return err
+	}
+	for _, claim := range claims {
+		if claim.Annotations[ownership.AnnotationOwner] == owner.String() {
+			continue
+		}
+		patch := client.MergeFrom(claim.DeepCopy())
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, ownership.AnnotationOwner, owner.String())
+		if err := c.API.Patch(ctx, &claim, patch); client.IgnoreNotFound(err) != nil {
+			return errors.Wrapf(err, "cannot mark volume claim %s on the host", claim.Name)
+		}
+	}
+	return nil
+}
+
+// MarkedVolumeClaims returns the claims that MarkVolumeClaims marked and that are not being deleted.
+func (c Client) MarkedVolumeClaims(ctx context.Context, owner ownership.Mark) ([]client.Object, error) {
+	claims, err := c.controlPlaneClaims(ctx)
+	var marked []client.Object
+	for _, claim := range claims {
+		if isOwnedAndLive(&claim, owner) {
+			marked = append(marked, &claim)
+		}
+	}
+	return marked, err
+}
+
+// controlPlaneClaims finds the claims by the labels that a StatefulSet copies from its selector.
+// It leaves out the claims that vcluster has synced to the host from inside the virtual cluster.
+func (c Client) controlPlaneClaims(ctx context.Context) ([]corev1.PersistentVolumeClaim, error) {
+	var claims corev1.PersistentVolumeClaimList
+	if err := c.API.List(ctx, &claims, client.InNamespace(c.Namespace), client.MatchingLabels{"release": c.Name}); err != nil {
+		return nil, errors.Wrap(err, "cannot list the control plane's volume claims on the host")
+	}
+	return slices.DeleteFunc(claims.Items, func(claim corev1.PersistentVolumeClaim) bool {
+		return (claim.Labels["app"] != "vcluster" && claim.Labels["app"] != "vcluster-etcd") || claim.Labels[syncedLabel] != ""
+	}), nil
+}
