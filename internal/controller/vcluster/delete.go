@@ -12,86 +12,90 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/plan"
 )
 
 func (e *external) onDelete() v1alpha1.VClusterDeletePolicy {
 	return ptr.Deref(e.vc.Spec.ForProvider.OnDelete, v1alpha1.VClusterDeletePolicy{})
 }
 
-// observeDeletion reads live, and needs neither the values nor the chart.
+// observeDeletion reports whether anything is left to delete. It always reads the host, and it
+// does not read the values or the chart, so a missing input never blocks a deletion.
 func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation, error) {
-	stranded := func(err error) (reconciler.Observation, error) {
-		return e.scope.WaitOrAbandon(explainRefusal(err), e.onDelete().AbandonAfter, e.place.String()+" and its volume claims")
+	waitOrAbandon := func(err error) (reconciler.Observation, error) {
+		return e.scope.WaitOrAbandon(classifyForbidden(err), e.onDelete().AbandonAfter, e.location.String()+" and its volume claims")
 	}
 	if err := e.connect(ctx); err != nil {
-		return stranded(err)
+		return waitOrAbandon(err)
 	}
 	e.watch(ctx)
-	state, err := e.read(ctx)
+	state, err := e.readLive(ctx)
 	if err != nil {
-		return stranded(err)
+		return waitOrAbandon(err)
 	}
 	if state.Exists() {
 		_, err := e.claim(ctx, state)
 		return reconciler.Observation{Exists: true}, err
 	}
-	left, err := e.leftovers(ctx)
+	remaining, err := e.remainingObjects(ctx)
 	if err != nil {
-		return stranded(err)
+		return waitOrAbandon(err)
 	}
-	return reconciler.Observation{Exists: len(left) > 0}, nil
+	return reconciler.Observation{Exists: len(remaining) > 0}, nil
 }
 
-// leftovers returns what is to go after the release.
-func (e *external) leftovers(ctx context.Context) (left []client.Object, err error) {
+// remainingObjects returns the volume claims and the namespace to delete once the release is gone.
+func (e *external) remainingObjects(ctx context.Context) (remaining []client.Object, err error) {
 	if !e.onDelete().KeepPVC {
-		if left, err = e.site.MarkedVolumeClaims(ctx, e.scope.Mark()); err != nil {
+		if remaining, err = e.host.MarkedVolumeClaims(ctx, e.scope.Mark()); err != nil {
 			return nil, err
 		}
 	}
 	if !e.onDelete().DeleteNamespace {
-		return left, nil
+		return remaining, nil
 	}
-	namespace, err := e.site.DeletableNamespace(ctx, e.scope.Mark())
+	namespace, err := e.host.DeletableNamespace(ctx, e.scope.Mark())
 	if namespace != nil {
-		left = append(left, namespace)
+		remaining = append(remaining, namespace)
 	}
-	return left, err
+	return remaining, err
 }
 
-// Delete removes the release, and in the next pass what that leaves behind.
+// Delete removes the release, and in a later reconcile the remaining objects.
 func (e *external) Delete(ctx context.Context) error {
-	return e.write(ctx, func(ctx context.Context, target cli.Target, state *host.State, _ ownership.Claim) error {
+	return e.withSlot(ctx, func(ctx context.Context, target cli.Target, state *host.State, _ ownership.Claim) error {
 		if state.Exists() {
-			return explainRefusal(e.uninstall(ctx, target, state))
+			return classifyForbidden(e.uninstall(ctx, target, state))
 		}
-		left, err := e.leftovers(ctx)
-		for i := 0; err == nil && i < len(left); i++ {
-			err = e.site.Delete(ctx, left[i])
+		remaining, err := e.remainingObjects(ctx)
+		for i := 0; err == nil && i < len(remaining); i++ {
+			err = e.host.Delete(ctx, remaining[i])
 		}
-		return explainRefusal(err)
+		return classifyForbidden(err)
 	})
 }
 
+// uninstall removes the release with the CLI. It uses helm if there is no control plane
+// for the CLI to find, and deletes just the workload if there is no Helm release.
 func (e *external) uninstall(ctx context.Context, target cli.Target, state *host.State) error {
-	if err := e.awaitHelm(state); err != nil {
+	if err := e.waitForHelm(state); err != nil {
 		return err
 	}
 	keep := e.onDelete().KeepPVC
 	if !keep {
-		if err := e.site.MarkVolumeClaims(ctx, e.scope.Mark()); err != nil {
+		if err := e.host.MarkVolumeClaims(ctx, e.scope.Mark()); err != nil {
 			return err
 		}
-	} else if installed := state.Installed(); installed != nil && dropsClaims(installed.Values) {
+	} else if installed := state.Installed(); installed != nil && plan.DeletesVolumeClaims(installed.Values) {
 		return condition.Failf(v1alpha1.ReasonUnsupportedRelease,
 			"onDelete.keepPVC was set too late: the installed release has retentionPolicy Delete, so the host would delete the volume claims; upgrade it to Retain with helm, or turn keepPVC off")
 	}
 	switch {
 	case state.Latest() == nil:
-		e.scope.Warn("ReleaseLost", "The Helm release of "+e.place.String()+" is gone, so only its control plane is deleted; the chart's other objects stay")
-		return e.site.DeleteWorkload(ctx, state.Workload)
+		e.scope.Warn("ReleaseLost", "The Helm release of "+e.location.String()+" is gone, so only its control plane is deleted; the chart's other objects stay")
+		return e.host.DeleteWorkload(ctx, state.Workload)
 	case state.Workload == nil || !state.Workload.IsControlPlane:
-		return cliFailure(e.cli.Uninstall(ctx, target))
+		return classifyCLIError(e.cli.Uninstall(ctx, target))
 	}
-	return cliFailure(e.cli.Delete(ctx, target, keep))
+	return classifyCLIError(e.cli.Delete(ctx, target, keep))
 }

@@ -3,10 +3,10 @@ package vcluster
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
@@ -15,21 +15,16 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/values"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/endpoint"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/plan"
 )
+
+var owner = ownership.Mark{ControlPlane: "default", Kind: "VCluster", Namespace: "team", Name: "dev"}
 
 const exportedKubeconfig = `{clusters: [{name: c, cluster: {server: "https://localhost:8443", certificate-authority-data: Y2E=}}],
 users: [{name: u, user: {token: t}}], contexts: [{name: x, context: {cluster: c, user: u}}]}`
-
-func TestGoldenReleaseAnnotation(t *testing.T) {
-	want := stamp{Version: stampVersion, Digest: "0123456789abcdef0123456789abcdef", Imported: true, Managed: []path{{"a", "b.c"}, {"d"}}}
-	stored := tree{}
-	stored.set(stampPath, string(wantGolden(t, "release-annotation.v1.json", want.String())))
-	got, err := stampOf(stored)
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
-		t.Errorf("got error %v and (-want +got):\n%s", err, diff)
-	}
-}
 
 // The files hold the owner mark, the release annotation and its digest. A change to any byte
 // of them would upgrade, and so restart, every virtual cluster.
@@ -48,53 +43,50 @@ paused: false, server: "https://dev.example.com", onDelete: {keepPVC: true}, cha
 		"imported":    {fields: "expose: true", layer: layer, imported: "{theirs: 1, 'off': null, none: {}, controlPlane: {distro: {k0s: {enabled: true}}}}"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, state := ask(t, tc.fields, tc.layer), &host.State{}
-			r.localChart = cli.Chart{Name: "vcluster", Version: "0.36.1", Dir: "/charts/fork", Digest: "c0ffee"}
-			if r.adopting = tc.imported != ""; r.adopting {
-				state = running(t, "0.36.1", parse[tree](t, tc.imported))
+			spec := parse[v1alpha1.VClusterParameters](t, tc.fields)
+			r, state := newRequest(spec, owner), &host.State{}
+			r.Layers = []values.Layer{{Name: "test", Data: []byte(tc.layer)}}
+			if spec.Chart != nil && spec.Chart.LocalDir != "" {
+				r.Chart = cli.Chart{Name: "vcluster", Version: "0.36.1", Dir: "/charts/fork", Digest: "c0ffee"}
 			}
-			written, err := values.ToYAML(map[string]any(mustDesire(t, r, state).values))
-			wantError(t, err, "")
-			state = running(t, "0.36.1", parse[tree](t, string(wantGolden(t, "values-"+name+".v1.yaml", string(written)))))
+			if r.Adopting = tc.imported != ""; r.Adopting {
+				state = deployedState(t, tc.imported)
+			}
+			d, err := plan.NewDesired(r, state)
+			check(t, err)
+			written, err := values.ToYAML(d.Values)
+			check(t, err)
+			state = deployedState(t, string(wantGolden(t, "values-"+name+".v1.yaml", string(written))))
 
-			r.adopting = false
-			if p := planFor(mustDesire(t, r, state), state); p != (plan{}) || markOf(state) != owner.String() {
-				t.Errorf("the stored values have the mark %q and need %+v", markOf(state), p)
+			r.Adopting = false
+			d, err = plan.NewDesired(r, state)
+			check(t, err)
+			if p := plan.For(d, state); p != (plan.Plan{}) || state.OwnerMark() != owner.String() {
+				t.Errorf("the stored values have the mark %q and need %+v", state.OwnerMark(), p)
 			}
 		})
 	}
 }
 
-// A release is found by its namespace, so another default would lose every existing one.
-func TestGoldenDefaultNamespace(t *testing.T) {
-	var got string
-	for _, m := range [][2]string{{"team", "dev"}, {"team", "a.b"}, {strings.Repeat("a", 63), "dev"}, {strings.Repeat("a", 42), "dev"}} {
-		got += hostNamespace(v1alpha1.VClusterParameters{}, ownership.Mark{ControlPlane: "default", Kind: "VCluster", Namespace: m[0], Name: m[1]}) + "\n"
-	}
-	wantGolden(t, "default-namespace.v1.txt", got)
-}
-
 func TestGoldenBinding(t *testing.T) {
 	config, err := kubeconfig.Load([]byte(exportedKubeconfig), kubeconfig.Options{})
-	wantError(t, err, "")
-	for name, p := range map[string]place{
+	check(t, err)
+	for name, l := range map[string]releaseLocation{
 		"named-host":    {host: clusterref.Target{ID: clusterref.ID{Kind: "Shoot", Name: "prod"}}},
 		"config-host":   {host: clusterref.Target{Kubeconfig: config}, config: &credentials.Config{}},
 		"control-plane": {config: &credentials.Config{}},
 	} {
-		p.namespace, p.name = "team", "dev"
-		stored, err := ownership.ParseBinding(string(wantGolden(t, "binding-"+name+".v1.json", p.binding().String())))
-		if err != nil || stored != p.binding() {
+		l.namespace, l.name = "team", "dev"
+		stored, err := ownership.ParseBinding(string(wantGolden(t, "binding-"+name+".v1.json", l.binding().String())))
+		if err != nil || stored != l.binding() {
 			t.Errorf("%s: got %+v, %v", name, stored, err)
 		}
 	}
 }
 
 func TestGoldenPublishedKubeconfig(t *testing.T) {
-	config, err := readdress([]byte(exportedKubeconfig), "dev", address{"https://lb.example.com:443", "dev.team"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	config, err := endpoint.Kubeconfig([]byte(exportedKubeconfig), "dev", endpoint.Address{Server: "https://lb.example.com:443", TLSServerName: "dev.team"})
+	check(t, err)
 	wantGolden(t, "kubeconfig.v1.yaml", string(config.Bytes()))
 }
 
@@ -109,4 +101,25 @@ func wantGolden(t *testing.T, name, got string) []byte {
 		t.Errorf("%s (-stored +got):\n%s", name, diff)
 	}
 	return stored
+}
+
+// deployedState returns the state of a host on which helm has deployed these values.
+func deployedState(t *testing.T, stored string) *host.State {
+	t.Helper()
+	return &host.State{History: []*helmrelease.Revision{{
+		Status: helmrelease.StatusDeployed, Chart: "vcluster", ChartVersion: "0.36.1", Values: parse[map[string]any](t, stored),
+	}}}
+}
+
+func parse[T any](t *testing.T, text string) (v T) {
+	t.Helper()
+	check(t, yaml.UnmarshalStrict([]byte(text), &v))
+	return v
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

@@ -1,102 +1,78 @@
 package vcluster
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
-	"strconv"
 	"time"
 
-	"k8s.io/utils/ptr"
-
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/plan"
 )
 
-// How long a revision may stay busy before its helm counts as dead. Ours never
-// waits for pods and so takes seconds; a person's may wait for five minutes.
-const (
-	ownHelmGrace     = 20 * time.Second
-	foreignHelmGrace = 6 * time.Minute
-)
-
-var replicasPath = dotted("controlPlane.statefulSet.highAvailability.replicas")
-
-// A plan is what it takes to reach a release. The steps run in this order.
-type plan struct {
-	unlock, restoreConfig, resume, apply, pause, scaleUp bool
-	// drift says that the spec is as it was, and the host has changed.
-	drift bool
-	// why is empty when there is nothing to do.
-	why string
+// makePlan returns the desired state and the steps that reach it. An error says why no step may run now.
+func (e *external) makePlan(ctx context.Context, state *host.State, claim ownership.Claim) (*plan.Desired, plan.Plan, error) {
+	r, err := e.readRequest(ctx)
+	if err != nil {
+		return nil, plan.Plan{}, err
+	}
+	r.Adopting = claim == ownership.Adopt
+	d, err := plan.NewDesired(r, state)
+	if err != nil {
+		return nil, plan.Plan{}, condition.Failf(v1alpha1.ReasonInvalidRelease, "%w", err)
+	}
+	if d.Imported {
+		// Any value of an imported release may be a secret, so all of them are redacted.
+		imported, _ := json.Marshal(state.Installed().Values) //nolint:errchkjson // They were read from JSON.
+		e.scope.Hidden().AddDocument(imported)
+	}
+	cliVersion, err := e.cli.Version(ctx)
+	if err != nil {
+		return nil, plan.Plan{}, classifyCLIError(err)
+	}
+	if err := e.waitForHelm(state); err != nil {
+		return nil, plan.Plan{}, err
+	}
+	p := plan.For(d, state)
+	if p.Apply {
+		if err := plan.Check(d, state, cliVersion); err != nil {
+			return nil, plan.Plan{}, condition.Failf(v1alpha1.ReasonUnsupportedRelease, "%w", err)
+		}
+	}
+	return d, p, nil
 }
 
-// busyFor returns how much longer the release is left to the helm that holds it.
-func busyFor(state *host.State, now time.Time) time.Duration {
-	latest := state.Latest()
-	if latest == nil || !latest.Status.Busy() {
-		return 0
+// waitForHelm returns a waiting error, and requeues, while a helm may still be working on the release.
+func (e *external) waitForHelm(state *host.State) error {
+	wait := plan.BusyFor(state, time.Now())
+	if wait == 0 {
+		return nil
 	}
-	grace := foreignHelmGrace
-	if tree(latest.Values).text(stampPath) != "" {
-		grace = ownHelmGrace
-	}
-	return max(0, min(grace, latest.CreatedAt.Add(grace).Sub(now)))
+	e.scope.RequeueWithin(wait)
+	return condition.Waitf(v1alpha1.ReasonReleaseBusy, "Helm revision %d is %s; if its helm does not finish, it will be unlocked", state.Latest().Number, state.Latest().Status)
 }
 
-// planFor compares a release with the host.
-func planFor(d *release, state *host.State) plan {
-	var p plan
-	p.why = reasonToApply(d, state)
-	p.apply = p.why != ""
-	if latest := state.Latest(); latest != nil && p.apply {
-		p.unlock = latest.Status.Busy()
-		p.restoreConfig = latest.Status == helmrelease.StatusDeployed && latest.HasConfig && !state.HasConfig
+// waitForBackoff returns an error, and requeues, if the same change was attempted too recently.
+// If that attempt failed, the error is the attempt's own, so the conditions keep showing it.
+func (e *external) waitForBackoff(d *plan.Desired, p plan.Plan) error {
+	retry := &e.cache.retry
+	delay := retry.Delay(e.retryKey(d, p), time.Now())
+	if delay == 0 {
+		return nil
 	}
-
-	paused := state.Paused()
-	wantPaused := ptr.Deref(d.paused, paused)
-	// Helm scales a paused workload up and leaves it marked as paused, or fails on it.
-	halfPaused := paused && d.paused != nil && state.Workload.DesiredReplicas > 0
-	p.resume = paused && (!wantPaused || p.apply || halfPaused)
-	p.pause = wantPaused && (!paused || p.resume || state.HasSyncedPods)
-	p.scaleUp = d.paused != nil && !wantPaused && !paused && !p.apply &&
-		state.Workload != nil && state.Workload.DesiredReplicas == 0 && d.replicas() > 0
-
-	p.drift = p.scaleUp || (p.apply && state.Latest() != nil && state.Latest().Status == helmrelease.StatusDeployed && d.matches(state.Latest()))
-
-	switch {
-	case p.apply:
-	case p.pause:
-		p.why = "it is to be paused"
-	case p.resume:
-		p.why = "it is to be resumed"
-	case p.scaleUp:
-		p.why = "its control plane was scaled to zero"
+	e.scope.RequeueWithin(delay)
+	if retry.LastError != nil {
+		return retry.LastError
 	}
-	return p
+	return condition.Waitf(v1alpha1.ReasonUpdating, "%s; it was written a moment ago, so the repair waits", p.Reason)
 }
 
-func reasonToApply(d *release, state *host.State) string {
-	latest := state.Latest()
-	switch {
-	case latest == nil:
-		return "it has no Helm release"
-	case latest.Status != helmrelease.StatusDeployed:
-		return fmt.Sprintf("its latest Helm revision is %s", latest.Status)
-	case !d.matches(latest):
-		return "its chart or values differ from those asked for"
-	case latest.HasWorkload && state.Workload == nil:
-		return "its control plane was deleted"
-	case latest.HasService && state.Service == nil:
-		return "its Service was deleted"
-	case latest.HasConfig && !state.HasConfig:
-		return "its configuration Secret was deleted"
-	}
-	return ""
-}
-
-func (d *release) replicas() int64 {
-	if n, err := strconv.ParseInt(canonical(d.values.get(replicasPath)), 10, 32); err == nil {
-		return n
-	}
-	return 1
+// retryKey identifies a change for the backoff. It includes everything that a user may edit to fix a
+// failure (the spec, the host's credential and the values), so a fix is tried at once.
+func (e *external) retryKey(d *plan.Desired, p plan.Plan) string {
+	return fmt.Sprint(e.vc.Generation, e.location.host.Access.Fingerprint, helmrelease.StoredMetadata(d.Values), p.Apply, p.Pause, p.ScaleUp)
 }

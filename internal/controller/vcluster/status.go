@@ -1,6 +1,8 @@
 package vcluster
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,8 +13,34 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
-// describe fills in what the host says about the release.
-func describe(o *v1alpha1.VClusterObservation, state *host.State) {
+// updateStatus fills in the status, publishes the kubeconfig and sets Ready. The cluster is
+// ready when its control plane is rolled out and its kubeconfig is not still awaited.
+func (e *external) updateStatus(ctx context.Context, state *host.State) error {
+	observed := &e.vc.Status.AtProvider
+	if !state.Exists() {
+		*observed = v1alpha1.VClusterObservation{Namespace: e.location.namespace}
+		return nil
+	}
+	observed.Namespace = e.location.namespace
+	setObservation(observed, state)
+
+	// Waiting for the kubeconfig only affects Ready. Any other error in publishing it ends the reconcile.
+	var kubeconfigWait error
+	err := e.publish(ctx, state)
+	if severity, _ := condition.Of(err); severity == condition.Waiting {
+		kubeconfigWait, err = err, nil
+	}
+	if notReady := cmp.Or(checkRollout(state), kubeconfigWait); notReady != nil {
+		_, reason := condition.Of(notReady)
+		e.scope.NotReady(reason, notReady.Error())
+	} else {
+		e.scope.Ready()
+	}
+	return err
+}
+
+// setObservation copies the release's phase, chart version, revision and creation time to the status.
+func setObservation(o *v1alpha1.VClusterObservation, state *host.State) {
 	o.Phase, o.Created, o.ChartVersion, o.Revision = phaseOf(state), nil, "", 0
 	installed := state.Installed()
 	if installed == nil {
@@ -36,8 +64,9 @@ func phaseOf(state *host.State) v1alpha1.VClusterPhase {
 	return v1alpha1.VClusterPhasePending
 }
 
-// awaitRollout returns nil once the current revision is rolled out and has a ready replica.
-func awaitRollout(state *host.State) error {
+// checkRollout returns nil once the current revision is rolled out and has a ready replica.
+// Until then it returns a waiting error that says how far the rollout is.
+func checkRollout(state *host.State) error {
 	w := state.Workload
 	switch {
 	case state.Paused():

@@ -13,28 +13,32 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/values"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/plan"
 )
 
 // Create installs the release.
-func (e *external) Create(ctx context.Context) error { return e.write(ctx, e.converge) }
+func (e *external) Create(ctx context.Context) error { return e.withSlot(ctx, e.planAndExecute) }
 
 // Update upgrades, repairs, pauses or resumes the release.
-func (e *external) Update(ctx context.Context) error { return e.write(ctx, e.converge) }
+func (e *external) Update(ctx context.Context) error { return e.withSlot(ctx, e.planAndExecute) }
 
-// write runs act with the host namespace to itself, on what the host holds
-// by then: the CLI would overwrite a release that has appeared since Observe.
-func (e *external) write(ctx context.Context, act func(context.Context, cli.Target, *host.State, ownership.Claim) error) error {
-	leave, err := e.queue.enter(e.identity.UID+"/"+e.place.namespace, string(e.vc.UID), e.scope.Waker())
+// A writeFn changes the host, given its live state and the resource's claim on it.
+type writeFn func(context.Context, cli.Target, *host.State, ownership.Claim) error
+
+// withSlot takes the host namespace's slot in the CLI queue, reads the host again, checks ownership, and calls
+// write. The second read matters because the CLI would overwrite a release that has appeared since Observe.
+func (e *external) withSlot(ctx context.Context, write writeFn) error {
+	release, ok := e.queue.TryAcquire(e.hostIdentity.UID+"/"+e.location.namespace, string(e.vc.UID), e.scope.Waker())
+	if !ok {
+		return condition.Waitf(v1alpha1.ReasonQueued, "waiting for a turn to run the vcluster CLI")
+	}
+	defer release()
+
+	restConfig, err := e.location.hostRESTConfig()
 	if err != nil {
 		return err
 	}
-	defer leave()
-
-	settings, err := e.place.hostSettings()
-	if err != nil {
-		return err
-	}
-	state, err := e.read(ctx)
+	state, err := e.readLive(ctx)
 	if err != nil {
 		return err
 	}
@@ -42,39 +46,41 @@ func (e *external) write(ctx context.Context, act func(context.Context, cli.Targ
 	if err != nil {
 		return err
 	}
-	return act(ctx, cli.Target{Host: settings, Namespace: e.place.namespace, Name: e.place.name, Redact: e.scope.Hidden().Text}, state, claim)
+	return write(ctx, cli.Target{Host: restConfig, Namespace: e.location.namespace, Name: e.location.name, Redact: e.scope.Hidden().Text}, state, claim)
 }
 
-func (e *external) converge(ctx context.Context, target cli.Target, state *host.State, claim ownership.Claim) error {
-	d, p, err := e.decide(ctx, state, claim)
-	if err != nil || p.why == "" {
+// planAndExecute makes a plan from the live state, saves the binding and the status, and runs the plan.
+func (e *external) planAndExecute(ctx context.Context, target cli.Target, state *host.State, claim ownership.Claim) error {
+	d, p, err := e.makePlan(ctx, state, claim)
+	if err != nil || p.Empty() {
 		return err
 	}
-	if err := e.scope.Bind(ctx, e.place.binding()); err != nil {
+	if err := e.scope.Bind(ctx, e.location.binding()); err != nil {
 		return err
 	}
-	if p.apply {
+	if p.Apply {
 		if err := e.ensureNamespace(ctx); err != nil {
 			return err
 		}
 	}
-	// A call may take minutes, in which Ready must not stay true. After a failure it is false already.
-	if e.memory.pace.failure == nil {
+	// A command may take minutes, so save Ready=False first. After a failed attempt it is false already.
+	if e.cache.retry.LastError == nil {
 		if err := e.scope.SaveStatus(ctx); err != nil {
 			return err
 		}
 	}
 	err = e.execute(ctx, target, state, d, p)
-	if err != nil && p.apply && p.pause && state.Workload != nil {
-		// A change that fails must not leave running what is meant to be paused.
-		_ = e.cli.Pause(ctx, target) // The next attempt pauses too; the first failure is the one to report.
+	if err != nil && p.Apply && p.Pause && state.Workload != nil {
+		// The cluster is meant to be paused, so do not leave it running after a failed upgrade.
+		_ = e.cli.Pause(ctx, target) // Report the upgrade's error. The next attempt pauses again.
 	}
-	e.memory.pace.record(e.change(d, p), err, time.Now())
+	e.cache.retry.Record(e.retryKey(d, p), err, time.Now())
 	return err
 }
 
+// ensureNamespace creates the host namespace if that is allowed, and otherwise waits for it.
 func (e *external) ensureNamespace(ctx context.Context) error {
-	err := e.site.EnsureNamespace(ctx, e.scope.Mark(), ptr.Deref(e.vc.Spec.ForProvider.CreateNamespace, true), e.place.namespaceLabels())
+	err := e.host.EnsureNamespace(ctx, e.scope.Mark(), ptr.Deref(e.vc.Spec.ForProvider.CreateNamespace, true), e.location.namespaceLabels())
 	switch {
 	case errors.Is(err, host.ErrNoNamespace):
 		e.watchNamespace()
@@ -83,48 +89,49 @@ func (e *external) ensureNamespace(ctx context.Context) error {
 		e.watchNamespace()
 		return condition.Waitf(v1alpha1.ReasonWaitingForHostNamespace, "%w", err)
 	}
-	return explainRefusal(err)
+	return classifyForbidden(err)
 }
 
-func (e *external) execute(ctx context.Context, target cli.Target, state *host.State, d *release, p plan) error {
-	applied := "Upgraded"
+// execute runs the plan's steps in order, emits an event for each, and stops at the first error.
+func (e *external) execute(ctx context.Context, target cli.Target, state *host.State, d *plan.Desired, p plan.Plan) error {
+	applyEvent := "Upgraded"
 	if !state.Exists() {
-		applied = "Installed"
+		applyEvent = "Installed"
 	}
 	for _, step := range []struct {
 		needed bool
 		event  string
 		run    func() error
 	}{
-		{p.unlock, "Unlocked", func() error { return e.site.Unlock(ctx, state.Latest()) }},
-		{p.restoreConfig, "Repaired", func() error { return e.site.RestoreConfig(ctx, state.Latest()) }},
-		{p.resume, "Resumed", func() error { return cliFailure(e.cli.Resume(ctx, target)) }},
-		{p.apply, applied, func() error { return e.apply(ctx, target, d) }},
-		{p.pause, "Paused", func() error { return cliFailure(e.cli.Pause(ctx, target)) }},
-		{p.scaleUp, "Repaired", func() error { return e.site.Scale(ctx, state.Workload, d.replicas()) }},
+		{p.Unlock, "Unlocked", func() error { return e.host.Unlock(ctx, state.Latest()) }},
+		{p.RestoreConfig, "Repaired", func() error { return e.host.RestoreConfig(ctx, state.Latest()) }},
+		{p.Resume, "Resumed", func() error { return classifyCLIError(e.cli.Resume(ctx, target)) }},
+		{p.Apply, applyEvent, func() error { return e.apply(ctx, target, d) }},
+		{p.Pause, "Paused", func() error { return classifyCLIError(e.cli.Pause(ctx, target)) }},
+		{p.ScaleUp, "Repaired", func() error { return e.host.Scale(ctx, state.Workload, d.Replicas()) }},
 	} {
 		if !step.needed {
 			continue
 		}
 		if err := step.run(); err != nil {
-			return explainRefusal(err)
+			return classifyForbidden(err)
 		}
-		message := step.event + " " + e.place.String()
+		message := step.event + " " + e.location.String()
 		if step.event == "Upgraded" || step.event == "Repaired" {
-			message += ", as " + p.why
+			message += ", as " + p.Reason
 		}
 		e.scope.Event(step.event, message)
 	}
-	if p.drift {
+	if p.Drift {
 		e.scope.Repaired(1)
 	}
 	return nil
 }
 
-func (e *external) apply(ctx context.Context, target cli.Target, d *release) error {
-	file, err := values.ToYAML(map[string]any(d.values))
+func (e *external) apply(ctx context.Context, target cli.Target, d *plan.Desired) error {
+	file, err := values.ToYAML(d.Values)
 	if err != nil {
 		return errors.Wrap(err, "cannot write the values")
 	}
-	return cliFailure(e.cli.Apply(ctx, target, d.chart, file))
+	return classifyCLIError(e.cli.Apply(ctx, target, d.Chart, file))
 }

@@ -7,7 +7,17 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
+
+func TestGoldenMetadata(t *testing.T) {
+	want := Metadata{Digest: "0123456789abcdef0123456789abcdef", Imported: true, Managed: []jsontree.Path{{"a", "b.c"}, {"d"}}}
+	got, err := ParseMetadata(string(wantGolden(t, "release-annotation.v1.json", want.String())))
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("got error %v and (-want +got):\n%s", err, diff)
+	}
+}
 
 func TestGoldenUnlockedRevision(t *testing.T) {
 	secret := releaseSecret([]byte(pendingRelease))

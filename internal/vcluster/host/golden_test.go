@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -50,6 +51,15 @@ func (h *fakeHost) Create(_ context.Context, object client.Object, _ ...client.C
 func (h *fakeHost) Patch(_ context.Context, object client.Object, patch client.Patch, _ ...client.PatchOption) (err error) {
 	h.written, err = patch.Data(object)
 	return err
+}
+
+// A release is found by its namespace, so another default would lose every existing one.
+func TestGoldenDefaultNamespace(t *testing.T) {
+	var got string
+	for _, m := range [][2]string{{"team", "dev"}, {"team", "a.b"}, {strings.Repeat("a", 63), "dev"}, {strings.Repeat("a", 42), "dev"}} {
+		got += DefaultNamespace(ownership.Mark{ControlPlane: "default", Kind: "VCluster", Namespace: m[0], Name: m[1]}) + "\n"
+	}
+	wantGolden(t, "default-namespace.v1.txt", got)
 }
 
 func TestGoldenNamespaceMark(t *testing.T) {

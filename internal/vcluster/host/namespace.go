@@ -3,12 +3,14 @@ package host
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/pkg/errors"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/internal/ownership"
@@ -20,6 +22,16 @@ var (
 	// ErrNamespaceTerminating means that the namespace is being deleted.
 	ErrNamespaceTerminating = errors.New("is being deleted")
 )
+
+// DefaultNamespace returns the host namespace of a resource that names none. It ends in a
+// digest of the owner, because the resources a-b/c and a/b-c would otherwise share one.
+// Existing releases are found by this name, so it must never change.
+func DefaultNamespace(owner ownership.Mark) string {
+	suffix := "-" + owner.ID()[:10]
+	readable := "vcluster-" + owner.Namespace + "-" + strings.ReplaceAll(owner.Name, ".", "-")
+	readable = readable[:min(len(readable), validation.DNS1123LabelMaxLength-len(suffix))]
+	return strings.TrimRight(readable, "-") + suffix
+}
 
 // EnsureNamespace checks that the namespace exists. If it is missing and create is set, it creates it with
 // owner's mark and the labels. It must succeed before an install, because the CLI creates a missing

@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
 )
 
@@ -55,4 +57,27 @@ func (s *State) Installed() *helmrelease.Revision {
 // Paused reports whether the CLI has paused the virtual cluster.
 func (s *State) Paused() bool {
 	return s.Workload != nil && s.Workload.Annotations[pausedAnnotation] == "true"
+}
+
+// OwnerMark returns the newest owner mark in the history, else the one on the workload, or "".
+// It searches the whole history because an upgrade by hand drops the mark from the values.
+func (s *State) OwnerMark() string {
+	return s.newestAnnotation(helmrelease.OwnerMark, ownership.AnnotationOwner)
+}
+
+// Metadata returns the provider's newest metadata, which it finds in the same way as OwnerMark.
+func (s *State) Metadata() (helmrelease.Metadata, error) {
+	return helmrelease.ParseMetadata(s.newestAnnotation(helmrelease.StoredMetadata, helmrelease.AnnotationMetadata))
+}
+
+func (s *State) newestAnnotation(fromValues func(jsontree.Object) string, annotation string) string {
+	for _, revision := range s.History {
+		if value := fromValues(revision.Values); value != "" {
+			return value
+		}
+	}
+	if s.Workload != nil {
+		return s.Workload.Annotations[annotation]
+	}
+	return ""
 }

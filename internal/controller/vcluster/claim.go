@@ -1,0 +1,40 @@
+package vcluster
+
+import (
+	"context"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
+	"github.com/providerclusters/provider-clusters/internal/vcluster/plan"
+)
+
+// claim decides what the resource may do with what has its name on the host, and fails if
+// it may do nothing. If the name is free, the resource counts as its owner.
+func (e *external) claim(ctx context.Context, state *host.State) (ownership.Claim, error) {
+	switch latest := state.Latest(); {
+	case !state.Exists():
+		return ownership.Owned, nil
+	case plan.IsVirtualCluster(state):
+		return e.scope.Claim(e.location.String(), state.OwnerMark(), func(action string) error { return e.requireTrustToImport(ctx, action) })
+	case latest != nil:
+		return 0, condition.Failf(v1alpha1.ReasonNotOwned, "the Helm release %s/%s on the host is of chart %s and no virtual cluster; choose another external name or namespace",
+			e.location.namespace, e.location.name, latest.Chart)
+	}
+	return 0, condition.Failf(v1alpha1.ReasonNotOwned, "%s %s/%s on the host is no virtual cluster; choose another external name or namespace",
+		state.Workload.Kind, e.location.namespace, e.location.name)
+}
+
+// requireTrustToImport fails unless the provider config trusts the resource's namespace.
+// A VCluster that names its own host may also import if that config does not exist.
+func (e *external) requireTrustToImport(ctx context.Context, action string) error {
+	config, err := e.scope.Config(ctx)
+	if _, reason := condition.Of(err); reason == v1alpha1.ReasonWaitingForConfig && e.location.config == nil {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return config.RequireTrust(action)
+}
