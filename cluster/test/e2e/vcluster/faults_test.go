@@ -14,81 +14,81 @@ import (
 )
 
 func TestDeletedPartsAreRepaired(t *testing.T) {
-	w := newWorld(t)
-	w.dev("")
-	w.ready()
+	f := newFixture(t)
+	f.applyDev("")
+	f.waitDevReady()
 	for kind, name := range map[string]string{"StatefulSet": "dev", "Secret": "vc-config-dev"} {
-		before := w.host.Get(kind, name).GetUID()
-		w.host.Delete(kind, name)
-		w.host.WaitFor(kind, name, func(o framework.Object) error {
+		before := f.host.Get(kind, name).GetUID()
+		f.host.Delete(kind, name)
+		f.host.WaitFor(kind, name, func(o framework.Object) error {
 			if o.GetUID() == before {
 				return errors.New("it is the old one")
 			}
 			return nil
 		})
-		w.Reconcile("VCluster", "dev")
-		w.ready()
+		f.Reconcile("VCluster", "dev")
+		f.waitDevReady()
 	}
-	w.host.Patch("StatefulSet", "dev", "spec: {replicas: 0}")
-	w.host.WaitField("StatefulSet", "dev", "spec.replicas", "1")
-	w.ready()
+	f.host.Patch("StatefulSet", "dev", "spec: {replicas: 0}")
+	f.host.WaitField("StatefulSet", "dev", "spec.replicas", "1")
+	f.waitDevReady()
 
-	t.Log("The Service takes the control plane's kubeconfig with it, which only a restart writes again")
-	w.host.Delete("Service", "dev")
-	w.WaitNotReady(kind, "dev", "WaitingForKubeconfig", "restart")
-	w.host.Get("Service", "dev")
-	w.host.Delete("Pod", "dev-0")
-	w.ready()
+	t.Log("Deleting the Service also deletes the control plane's kubeconfig, which only a restart writes again")
+	f.host.Delete("Service", "dev")
+	f.WaitNotReady(kind, "dev", "WaitingForKubeconfig", "restart")
+	f.host.Get("Service", "dev")
+	f.host.Delete("Pod", "dev-0")
+	f.waitDevReady()
 }
 
-func TestSilenceAndRefusalAreNotAbsence(t *testing.T) {
-	w := newWorld(t)
-	proxy := w.throughProxy()
-	w.dev("")
-	w.ready()
-	published := string(w.Secret("dev")["kubeconfig"])
+func TestHostErrorsAreNotTakenForNotFound(t *testing.T) {
+	f := newFixture(t)
+	proxy := f.useProxy()
+	f.applyDev("")
+	f.waitDevReady()
+	published := string(f.Secret("dev")["kubeconfig"])
 
-	w.PutSecret("host", "kubeconfig", w.host.NewAccount("[]", "[]").Kubeconfig)
-	w.WaitNotSynced(kind, "dev", "CredentialRefused", "forbidden")
-	if string(w.Secret("dev")["kubeconfig"]) != published {
-		t.Error("The kubeconfig was withdrawn")
+	f.PutSecret("host", "kubeconfig", f.host.NewAccount("[]", "[]").Kubeconfig)
+	f.WaitNotSynced(kind, "dev", "CredentialRefused", "forbidden")
+	if string(f.Secret("dev")["kubeconfig"]) != published {
+		t.Error("The published kubeconfig changed")
 	}
-	w.Delete(kind, "dev")
-	w.WaitNotSynced(kind, "dev", "CredentialRefused", "forbidden", "the deletion waits")
+	f.Delete(kind, "dev")
+	f.WaitNotSynced(kind, "dev", "CredentialRefused", "forbidden", "the deletion waits")
 
 	outage := proxy.Inject(faultproxy.Match{}, faultproxy.Answer(http.StatusServiceUnavailable))
 	proxy.Cut()
-	w.PutSecret("host", "kubeconfig", proxy.Kubeconfig)
-	w.WaitNotReady(kind, "dev", "Deleting", "503", "the deletion waits")
-	w.wantRevision(1)
+	f.PutSecret("host", "kubeconfig", proxy.Kubeconfig)
+	f.WaitNotReady(kind, "dev", "Deleting", "503", "the deletion waits")
+	f.wantRevision(1)
 	outage.Remove()
-	w.WaitGone(kind, "dev")
-	w.wantRevision(0)
+	f.WaitGone(kind, "dev")
+	f.wantRevision(0)
 }
 
 func TestAbandon(t *testing.T) {
-	w := newWorld(t)
-	w.dev("onDelete: {abandonAfter: 1s}")
-	w.ready()
-	w.Delete("Secret", "host")
-	w.WaitNotReady(kind, "dev", "")
-	w.remove()
-	w.WaitEvent(kind, "dev", w.host.Namespace+"/dev")
-	w.wantRevision(1)
+	f := newFixture(t)
+	f.applyDev("onDelete: {abandonAfter: 1s}")
+	f.waitDevReady()
+	f.Delete("Secret", "host")
+	f.WaitNotReady(kind, "dev", "")
+	f.deleteDev()
+	f.WaitEvent(kind, "dev", f.host.Namespace+"/dev")
+	f.wantRevision(1)
 }
 
-func TestFailureIsReadableAndPaced(t *testing.T) {
-	w := newWorld(t)
-	w.PutSecret("private", "values.yaml", []byte("controlPlane: {service: {labels: {a: '"+w.Canary()+"!'}}}"))
-	w.dev("valuesFrom: [{secretRef: {name: private}}]")
-	message := w.WaitNotSynced(kind, "dev", "CLIFailed", "is invalid", "metadata.labels").Condition("Synced").Message
+func TestFailureIsReadableAndRetriedWithBackoff(t *testing.T) {
+	f := newFixture(t)
+	f.PutSecret("private", "values.yaml", []byte("controlPlane: {service: {labels: {a: '"+f.Canary()+"!'}}}"))
+	f.applyDev("valuesFrom: [{secretRef: {name: private}}]")
+	message := f.WaitNotSynced(kind, "dev", "CLIFailed", "is invalid", "metadata.labels").Condition("Synced").Message
 	if strings.Contains(message, "\x1b") || strings.Contains(message, "--kubeconfig") || len(message) > 800 {
 		t.Errorf("Got message %q", message)
 	}
-	// Each attempt's own watch events would bring the next at once.
+	// Without backoff, the watch events of each attempt would trigger the next one at once.
 	var history []*helmrelease.Revision
 	framework.Within(t, 2*framework.Timeout, func() error {
-		if history = readRelease(t, w.host).History; len(history) < 3 {
+		if history = readRelease(t, f.host).History; len(history) < 3 {
 			return errors.Errorf("want three attempts, got %d", len(history))
 		}
 		return nil
@@ -98,53 +98,53 @@ func TestFailureIsReadableAndPaced(t *testing.T) {
 	}
 
 	t.Log("A release without a workload, which the CLI cannot see, is deleted too")
-	w.PutSecret("private", "values.yaml", []byte("controlPlane: {statefulSet: {labels: {a: '!'}}}"))
-	w.WaitNotSynced(kind, "dev", "CLIFailed", "StatefulSet")
-	if w.host.Exists("StatefulSet", "dev") {
-		w.host.Delete("StatefulSet", "dev")
+	f.PutSecret("private", "values.yaml", []byte("controlPlane: {statefulSet: {labels: {a: '!'}}}"))
+	f.WaitNotSynced(kind, "dev", "CLIFailed", "StatefulSet")
+	if f.host.Exists("StatefulSet", "dev") {
+		f.host.Delete("StatefulSet", "dev")
 	}
-	w.remove()
-	w.wantRevision(0)
+	f.deleteDev()
+	f.wantRevision(0)
 }
 
-func TestUpgradeAfterAWithdrawnFailureIsNotReady(t *testing.T) {
-	w := newWorld(t)
-	proxy := w.throughProxy()
-	w.PutConfigMap("base", "values.yaml", "{}")
-	w.dev("valuesFrom: [{configMapRef: {name: base}}]")
-	w.ready()
-	w.PutConfigMap("base", "values.yaml", "noSuchKey: 1")
-	w.WaitNotSynced(kind, "dev", "CLIFailed", "noSuchKey")
-	w.PutConfigMap("base", "values.yaml", "{}")
-	w.ready()
-	w.wantRevision(1)
+func TestNotReadyDuringAnUpgradeAfterARevertedFailure(t *testing.T) {
+	f := newFixture(t)
+	proxy := f.useProxy()
+	f.PutConfigMap("base", "values.yaml", "{}")
+	f.applyDev("valuesFrom: [{configMapRef: {name: base}}]")
+	f.waitDevReady()
+	f.PutConfigMap("base", "values.yaml", "noSuchKey: 1")
+	f.WaitNotSynced(kind, "dev", "CLIFailed", "noSuchKey")
+	f.PutConfigMap("base", "values.yaml", "{}")
+	f.waitDevReady()
+	f.wantRevision(1)
 
 	hang := proxy.Inject(faultproxy.Match{Method: http.MethodPatch, Path: "/services"}, faultproxy.Hang())
 	defer hang.Remove()
-	w.PutConfigMap("base", "values.yaml", "controlPlane: {service: {labels: {a: b}}}")
-	awaitHit(t, hang)
-	if w.Get(kind, "dev").Ready() {
-		t.Error("It is Ready while helm is at work")
+	f.PutConfigMap("base", "values.yaml", "controlPlane: {service: {labels: {a: b}}}")
+	waitForHit(t, hang)
+	if f.Get(kind, "dev").Ready() {
+		t.Error("It is Ready while helm is running")
 	}
 }
 
 func TestMissingCLI(t *testing.T) {
-	w := newWorld(t)
-	w.OwnProvider("--vcluster-binary=no-such-program")
-	w.dev("")
-	w.WaitNotSynced(kind, "dev", "CLIMissing", "no-such-program", "--vcluster-binary")
-	w.Apply("{kind: ExternalCluster, metadata: {name: host}, spec: {forProvider: {secretRef: {name: host}}}}")
-	w.WaitReady("ExternalCluster", "host")
-	w.remove()
+	f := newFixture(t)
+	f.OwnProvider("--vcluster-binary=no-such-program")
+	f.applyDev("")
+	f.WaitNotSynced(kind, "dev", "CLIMissing", "no-such-program", "--vcluster-binary")
+	f.Apply("{kind: ExternalCluster, metadata: {name: host}, spec: {forProvider: {secretRef: {name: host}}}}")
+	f.WaitReady("ExternalCluster", "host")
+	f.deleteDev()
 }
 
 func TestFailedChangeLeavesItPaused(t *testing.T) {
-	w := newWorld(t)
-	w.dev("paused: true")
-	w.WaitNotReady(kind, "dev", "Paused")
-	w.dev("paused: true, values: {noSuchKey: 1}")
-	w.WaitNotSynced(kind, "dev", "CLIFailed", "noSuchKey")
-	w.host.WaitField("StatefulSet", "dev", "spec.replicas", "0")
-	w.remove()
-	w.wantRevision(0)
+	f := newFixture(t)
+	f.applyDev("paused: true")
+	f.WaitNotReady(kind, "dev", "Paused")
+	f.applyDev("paused: true, values: {noSuchKey: 1}")
+	f.WaitNotSynced(kind, "dev", "CLIFailed", "noSuchKey")
+	f.host.WaitField("StatefulSet", "dev", "spec.replicas", "0")
+	f.deleteDev()
+	f.wantRevision(0)
 }

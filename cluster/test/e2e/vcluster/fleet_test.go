@@ -11,12 +11,12 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// residentMiB counts shared pages once for each process, so it errs on the high side.
+// residentMiB sums the resident memory of processes. It counts shared pages once for each, so it overestimates.
 func residentMiB(pids ...int) int {
 	total := 0
 	for _, pid := range pids {
 		var size, resident int
-		statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)) // It may have ended.
+		statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)) // The process may have ended.
 		_, _ = fmt.Sscan(string(statm), &size, &resident)
 		total += resident * os.Getpagesize()
 	}
@@ -25,11 +25,11 @@ func residentMiB(pids ...int) int {
 
 func TestFleetMemory(t *testing.T) {
 	const size, limitMiB = 50, 1024
-	w := newQuietWorld(t)
-	pid := w.OwnProviderWithoutRace().PID()
+	f := newSerialFixture(t)
+	pid := f.OwnProviderWithoutRace().PID()
 	start := time.Now()
 	for i := range size {
-		w.Apply(manifest(fmt.Sprint("dev-", i), "host: {secretRef: {name: host}}"))
+		f.Apply(manifest(fmt.Sprint("dev-", i), "host: {secretRef: {name: host}}"))
 	}
 	var peak, processes int
 	framework.Within(t, 10*time.Minute, func() error {
@@ -38,7 +38,7 @@ func TestFleetMemory(t *testing.T) {
 			peak, processes = max(peak, residentMiB(append(children, pid)...)), max(processes, len(children))
 			time.Sleep(100 * time.Millisecond)
 		}
-		for _, o := range w.List(kind) {
+		for _, o := range f.List(kind) {
 			if !o.Ready() || o.Int("status.atProvider.revision") != 1 {
 				return errors.Errorf("want Ready at revision 1, got %s at %d", o.Summary(), o.Int("status.atProvider.revision"))
 			}

@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"sync"
 	"testing"
 
@@ -19,13 +17,12 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/standin"
-	"github.com/providerclusters/provider-clusters/cluster/test/standin/chart"
 	"github.com/providerclusters/provider-clusters/cluster/test/standin/kubelet"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
 )
 
-// providersOwnVariable is in the provider's environment, and must not reach the CLI.
-const providersOwnVariable = "CLOUD_SECRET_KEY"
+// secretEnvVar is in the provider's environment, and must not reach the CLI.
+const secretEnvVar = "CLOUD_SECRET_KEY"
 
 // programs is filled before any test runs.
 var programs struct {
@@ -35,8 +32,8 @@ var programs struct {
 	chartRoot      string
 }
 
-// internet is the proxy of every program under test. It lets nothing through.
-var internet struct {
+// egressProxy is the HTTP proxy of every program under test. It records and refuses every request.
+var egressProxy struct {
 	sync.Mutex
 
 	url      string
@@ -52,14 +49,14 @@ func TestMain(m *testing.M) {
 }
 
 func setup(ctx context.Context, s *stack.Stack, o *framework.Options) error {
-	// A provider has three turns at the CLI, so more tests at once would only spend their deadlines in its queue.
+	// A provider runs three CLI commands at once, so more parallel tests would only wait in its queue until they time out.
 	if err := flag.Set("test.parallel", "4"); err != nil {
 		return err
 	}
-	internet.url = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		internet.Lock()
-		defer internet.Unlock()
-		internet.attempts = append(internet.attempts, r.Host)
+	egressProxy.url = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		egressProxy.Lock()
+		defer egressProxy.Unlock()
+		egressProxy.attempts = append(egressProxy.attempts, r.Host)
 		http.Error(w, "tests stay on loopback", http.StatusForbidden)
 	})).URL
 	if err := findPrograms(ctx); err != nil {
@@ -72,12 +69,12 @@ func setup(ctx context.Context, s *stack.Stack, o *framework.Options) error {
 		return err
 	}
 	o.Provider.Flags = []string{"--vcluster-binary=" + programs.vcluster, "--helm-binary=" + programs.helm, "--chart-root=" + programs.chartRoot}
-	o.Provider.Env = append(proxyEnv(), providersOwnVariable+"=private")
+	o.Provider.Env = append(proxyEnv(), secretEnvVar+"=private")
 	return nil
 }
 
 func proxyEnv() []string {
-	return []string{"HTTPS_PROXY=" + internet.url, "HTTP_PROXY=" + internet.url}
+	return []string{"HTTPS_PROXY=" + egressProxy.url, "HTTP_PROXY=" + egressProxy.url}
 }
 
 func findPrograms(ctx context.Context) (err error) {
@@ -100,21 +97,21 @@ func findPrograms(ctx context.Context) (err error) {
 	return nil
 }
 
-// stayOffline fails the test if a program has tried to leave this machine, as
-// telemetry, an update check or a download would.
-func stayOffline(t *testing.T) {
+// wantNoEgress fails the test if a program has tried to reach another machine,
+// for example for telemetry, an update check or a download.
+func wantNoEgress(t *testing.T) {
 	t.Helper()
 	t.Cleanup(func() {
-		internet.Lock()
-		defer internet.Unlock()
-		if len(internet.attempts) > 0 {
-			t.Errorf("A program tried to reach %v", internet.attempts)
+		egressProxy.Lock()
+		defer egressProxy.Unlock()
+		if len(egressProxy.attempts) > 0 {
+			t.Errorf("A program tried to reach %v", egressProxy.attempts)
 		}
 	})
 }
 
-// A node is the stand-in kubelet of the shared host, and the API server behind
-// all its virtual clusters, which a test that looks inside must start.
+// A node is the stand-in kubelet of the shared host. inside is the one API server that stands
+// in for all its virtual clusters. It is started only by the tests that connect to it.
 type node struct {
 	*kubelet.Kubelet
 
@@ -131,7 +128,7 @@ var sharedNode struct {
 // newHost returns the shared host, with a namespace for the test.
 func newHost(t *testing.T, e *framework.Env) (*framework.Cluster, node) {
 	t.Helper()
-	stayOffline(t)
+	wantNoEgress(t)
 	host, n := e.Target(), &sharedNode
 	n.Do(func() {
 		if n.inside, n.err = e.Stack.NewCluster(stack.ClusterOptions{Name: "inside", NoControllers: true}); n.err == nil {
@@ -140,39 +137,4 @@ func newHost(t *testing.T, e *framework.Env) (*framework.Cluster, node) {
 	})
 	framework.Check(t, n.err)
 	return host, n.node
-}
-
-// localChart writes the stand-in chart under --chart-root and returns its folder there.
-func localChart(t *testing.T, name, version string) string {
-	t.Helper()
-	dir := "chart-" + framework.Random(8)
-	framework.Check(t, chart.Write(filepath.Join(programs.chartRoot, dir), name, version))
-	return dir
-}
-
-// chartRepository serves the stand-in chart under a name in several versions, and returns its URL.
-func chartRepository(t *testing.T, host *framework.Cluster, name string, versions ...string) string {
-	t.Helper()
-	dir := t.TempDir()
-	args := []string{"package", "--destination", dir}
-	for _, version := range versions {
-		args = append(args, filepath.Join(programs.chartRoot, localChart(t, name, version)))
-	}
-	host.Helm(args...)
-	host.Helm("repo", "index", dir)
-	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
-	t.Cleanup(server.Close)
-	return server.URL
-}
-
-// otherChart writes a chart that is no virtual cluster and holds the ConfigMap "precious".
-func otherChart(t *testing.T) string {
-	t.Helper()
-	dir := t.TempDir()
-	framework.Check(t, os.Mkdir(filepath.Join(dir, "templates"), 0o700))
-	framework.Check(t, stack.WriteFiles(dir, map[string][]byte{
-		"Chart.yaml":       []byte("{apiVersion: v2, name: shop, version: 1.0.0}"),
-		"templates/a.yaml": []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: precious}}"),
-	}))
-	return dir
 }

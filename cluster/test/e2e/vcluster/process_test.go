@@ -14,7 +14,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
-// descendants returns the processes below pid.
+// descendants returns the children of pid, their children, and so on.
 func descendants(t *testing.T, pid int) []int {
 	t.Helper()
 	if _, err := os.Stat("/proc/thread-self/stat"); err != nil {
@@ -24,7 +24,7 @@ func descendants(t *testing.T, pid int) []int {
 	framework.Check(t, err)
 	children := map[int][]int{}
 	for _, file := range files {
-		stat, _ := os.ReadFile(file) // It may have ended.
+		stat, _ := os.ReadFile(file) // The process may have ended.
 		if fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:])); len(fields) > 1 {
 			id, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
 			parent, _ := strconv.Atoi(fields[1])
@@ -38,72 +38,72 @@ func descendants(t *testing.T, pid int) []int {
 	return found
 }
 
-// procFile returns what Linux says of a process, or "" if it has ended.
+// procFile returns a file from /proc/<pid>, or "" if the process has ended.
 func procFile(pid int, name string) string {
 	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
 	return strings.ReplaceAll(string(data), "\x00", "\n")
 }
 
-// An install is one that a provider of the test's own has begun, and whose helm waits for the host.
-type install struct {
+// A blockedInstall is an install by the test's own provider, whose helm hangs on a request to the host.
+type blockedInstall struct {
 	provider  *framework.Provider
 	cli, helm int
 	hang      *faultproxy.Rule
 }
 
-func (w *world) beginInstall(fields string) install {
-	w.t.Helper()
-	in := install{provider: w.OwnProvider()}
-	in.hang = w.throughProxy().Inject(faultproxy.Match{Method: http.MethodPost, Path: "/statefulsets"}, faultproxy.Hang())
-	w.dev("%s", fields)
-	awaitHit(w.t, in.hang)
-	w.WaitNotReady(kind, "dev", "Creating")
-	children := descendants(w.t, in.provider.PID())
+func (f *fixture) startBlockedInstall(fields string) blockedInstall {
+	f.t.Helper()
+	in := blockedInstall{provider: f.OwnProvider()}
+	in.hang = f.useProxy().Inject(faultproxy.Match{Method: http.MethodPost, Path: "/statefulsets"}, faultproxy.Hang())
+	f.applyDev("%s", fields)
+	waitForHit(f.t, in.hang)
+	f.WaitNotReady(kind, "dev", "Creating")
+	children := descendants(f.t, in.provider.PID())
 	if len(children) != 2 {
-		w.t.Fatalf("The provider has the processes %v, want the CLI and its helm", children)
+		f.t.Fatalf("The provider has the processes %v, want the CLI and its helm", children)
 	}
 	in.cli, in.helm = children[0], children[1]
 	return in
 }
 
-func (w *world) wantNoFilesLeft(provider *framework.Provider) {
-	w.t.Helper()
+func (f *fixture) wantNoFilesLeft(provider *framework.Provider) {
+	f.t.Helper()
 	if left, err := os.ReadDir(provider.TempDir); err != nil || len(left) > 0 {
-		w.t.Errorf("Left in TMPDIR: %v, %v", left, err)
+		f.t.Errorf("Left in TMPDIR: %v, %v", left, err)
 	}
 }
 
 func TestProviderKilledMidInstall(t *testing.T) {
-	w := newWorld(t)
-	in := w.beginInstall("")
+	f := newFixture(t)
+	in := f.startBlockedInstall("")
 	in.provider.Kill()
 	framework.Check(t, syscall.Kill(-in.cli, syscall.SIGKILL))
 	in.hang.Remove()
-	if status := readRelease(t, w.host).Latest().Status; status != "pending-install" {
+	if status := readRelease(t, f.host).Latest().Status; status != "pending-install" {
 		t.Fatalf("The release is %s", status)
 	}
 	in.provider.Start()
-	w.WaitEvent(kind, "dev", "Unlocked")
-	w.ready()
-	w.wantRevision(2)
-	w.wantNoFilesLeft(in.provider)
+	f.WaitEvent(kind, "dev", "Unlocked")
+	f.waitDevReady()
+	f.wantRevision(2)
+	f.wantNoFilesLeft(in.provider)
 }
 
 func TestHelmKilledMidInstall(t *testing.T) {
-	w := newWorld(t)
-	in := w.beginInstall("")
+	f := newFixture(t)
+	in := f.startBlockedInstall("")
 	framework.Check(t, syscall.Kill(in.helm, syscall.SIGKILL))
 	in.hang.Remove()
-	w.WaitEvent(kind, "dev", "Unlocked")
-	w.ready()
-	w.wantRevision(2)
+	f.WaitEvent(kind, "dev", "Unlocked")
+	f.waitDevReady()
+	f.wantRevision(2)
 }
 
-func TestCallIsPrivateAndEndsWithTheProvider(t *testing.T) {
-	w := newWorld(t)
-	secret := w.Canary()
-	w.PutSecret("private", "values.yaml", []byte("controlPlane: {service: {labels: {a: "+secret+"}}}"))
-	in := w.beginInstall("valuesFrom: [{secretRef: {name: private}}]")
+func TestCommandIsIsolatedAndStopsWithTheProvider(t *testing.T) {
+	f := newFixture(t)
+	secret := f.Canary()
+	f.PutSecret("private", "values.yaml", []byte("controlPlane: {service: {labels: {a: "+secret+"}}}"))
+	in := f.startBlockedInstall("valuesFrom: [{secretRef: {name: private}}]")
 
 	private := filepath.Join(in.provider.TempDir, "provider-clusters-vcluster-")
 	for _, pid := range []int{in.cli, in.helm} {
@@ -111,7 +111,7 @@ func TestCallIsPrivateAndEndsWithTheProvider(t *testing.T) {
 		framework.Check(t, err)
 		seen := "PWD=" + dir + "\n" + procFile(pid, "environ") + procFile(pid, "cmdline")
 		framework.Check(t, framework.Contains(seen, "PWD="+private, "HOME="+private, "KUBECONFIG="+private, "TMPDIR="+private, "VCLUSTER_SKIP_VERSION_CHECK=true"))
-		if strings.Contains(seen, secret) || strings.Contains(seen, providersOwnVariable) {
+		if strings.Contains(seen, secret) || strings.Contains(seen, secretEnvVar) {
 			t.Errorf("A process was given a secret:\n%s", seen)
 		}
 	}
@@ -119,11 +119,11 @@ func TestCallIsPrivateAndEndsWithTheProvider(t *testing.T) {
 	in.provider.Terminate()
 	for _, pid := range []int{in.cli, in.helm} {
 		if command := procFile(pid, "cmdline"); command != "" {
-			t.Errorf("This has outlived the provider:\n%s", command)
+			t.Errorf("This process outlived the provider:\n%s", command)
 		}
 	}
-	w.wantNoFilesLeft(in.provider)
+	f.wantNoFilesLeft(in.provider)
 	in.hang.Remove()
 	in.provider.Start()
-	w.ready()
+	f.waitDevReady()
 }
