@@ -7,10 +7,11 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 )
 
-// kubeconfigCache holds the kubeconfigs of this reconcile and the one before, so that a merge of hundreds parses only those that changed.
+// kubeconfigCache holds the kubeconfigs that this reconcile and the previous one loaded, so that
+// a KubeconfigMerge with hundreds of sources parses only those that changed.
 type kubeconfigCache struct {
-	mu             sync.Mutex
-	latest, before map[cacheKey]*kubeconfig.Config
+	mu                sync.Mutex
+	current, previous map[cacheKey]*kubeconfig.Config
 }
 
 type cacheKey struct {
@@ -21,23 +22,23 @@ type cacheKey struct {
 func (c *kubeconfigCache) expire() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.latest, c.before = nil, c.latest
+	c.current, c.previous = nil, c.current
 }
 
 func (c *kubeconfigCache) load(data []byte, options kubeconfig.Options) (*kubeconfig.Config, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	k := cacheKey{sha256.Sum256(data), options}
-	config := c.before[k]
+	config := c.previous[k]
 	if config == nil {
 		var err error
 		if config, err = kubeconfig.Load(data, options); err != nil {
 			return nil, err
 		}
 	}
-	if c.latest == nil {
-		c.latest = map[cacheKey]*kubeconfig.Config{}
+	if c.current == nil {
+		c.current = map[cacheKey]*kubeconfig.Config{}
 	}
-	c.latest[k] = config
+	c.current[k] = config
 	return config, nil
 }

@@ -1,5 +1,6 @@
-// Package clusterref resolves a reference or a selector to a cluster and its kubeconfig. A reference
-// never leaves its namespace, and a cluster counts as gone only when the API server itself says so.
+// Package clusterref resolves a reference or a selector to a cluster and its kubeconfig, and finds the
+// resources that use a cluster. A reference never leaves its namespace, and a cluster counts as gone
+// only when the API server itself says so, never from a cache.
 package clusterref
 
 import (
@@ -13,7 +14,7 @@ import (
 // SecretKind is the Kind in the ID of a cluster that is known only by a kubeconfig in a Secret.
 const SecretKind = "Secret"
 
-// Kinds returns, in order, the kinds of resource that stand for a cluster and publish its kubeconfig.
+// Kinds returns, sorted, the kinds of resource that represent a cluster and publish its kubeconfig.
 func Kinds() []string {
 	return []string{v1alpha1.ExternalClusterKind, v1alpha1.RKE1ClusterKind, v1alpha1.ShootKind, v1alpha1.VClusterKind}
 }
@@ -32,8 +33,23 @@ func ParseID(text string) (ID, bool) {
 	return ID{kind, name}, ok
 }
 
-// String returns <kind>/<name>. Annotations store this form, so it must not change.
-func (id ID) String() string { return id.Kind + "/" + id.Name }
+// String returns <kind>/<name>, or "" for the zero ID. Annotations store this form, so it must not change.
+func (id ID) String() string {
+	if id.Name == "" {
+		return id.Kind
+	}
+	return id.Kind + "/" + id.Name
+}
+
+// MarshalText makes an ID appear in JSON as its String.
+func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText never fails, so that one malformed ID does not invalidate the record that holds it.
+// Such an ID equals that of no cluster.
+func (id *ID) UnmarshalText(text []byte) error {
+	*id, _ = ParseID(string(text))
+	return nil
+}
 
 // IsResource reports whether the ID names a resource of one of the Kinds.
 func (id ID) IsResource() bool { return slices.Contains(Kinds(), id.Kind) }

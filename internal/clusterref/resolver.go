@@ -8,7 +8,8 @@ import (
 
 // Hooks let a cluster kind change how its resources are reached. Both are optional.
 type Hooks struct {
-	// Route may set the target's Access.Dial, and must then extend its fingerprint.
+	// Route may set the target's Access.Dial. It must then also change Access.Fingerprint,
+	// so that a connection with another route is not reused.
 	Route func(ctx context.Context, r *Resolver, target *Target) error
 	// Fallback returns a kubeconfig for a cluster resource that is being deleted and has lost its connection secret.
 	Fallback func(ctx context.Context, r *Resolver, cluster Cluster) ([]byte, error)

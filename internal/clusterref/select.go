@@ -17,7 +17,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/condition"
 )
 
-// ErrClusterGone is in the error for a cluster resource that the API server has just said does not exist.
+// ErrClusterGone is wrapped by the error for a cluster resource that the API server confirms does not exist.
 var ErrClusterGone = errors.New("does not exist")
 
 // A Cluster is a resource of one of the Kinds.
@@ -32,7 +32,8 @@ func (c Cluster) ID() ID { return ID{c.Kind, c.Object.GetName()} }
 // String returns <kind>/<name>.
 func (c Cluster) String() string { return c.ID().String() }
 
-// Cluster returns a cluster resource of the reader's namespace. One that does not exist gives a waiting error with ErrClusterGone.
+// Cluster returns a cluster resource in the reader's namespace. If it does not exist, the error
+// has the severity Waiting and wraps ErrClusterGone.
 func (r *Resolver) Cluster(ctx context.Context, id ID) (Cluster, error) {
 	object, err := r.Scheme().New(v1alpha1.SchemeGroupVersion.WithKind(id.Kind))
 	if err != nil {
@@ -56,18 +57,11 @@ func (r *Resolver) Cluster(ctx context.Context, id ID) (Cluster, error) {
 func (r *Resolver) Select(ctx context.Context, owner metav1.Object, selector v1alpha1.ClusterSelector) ([]Cluster, error) {
 	var matches []Cluster
 	for _, kind := range Kinds() {
-		empty, err := r.Scheme().New(v1alpha1.SchemeGroupVersion.WithKind(kind + "List"))
-		if runtime.IsNotRegisteredError(err) {
-			continue
-		}
-		list, ok := empty.(resource.ManagedList)
-		if !ok {
-			return nil, errors.Errorf("cannot make a list of %ss", kind)
-		}
-		if err := r.List(ctx, kind, list); err != nil {
+		items, err := r.listKind(ctx, kind)
+		if err != nil {
 			return nil, err
 		}
-		for _, item := range list.GetItems() {
+		for _, item := range items {
 			if managed, ok := item.(resource.ModernManaged); ok && item.GetUID() != owner.GetUID() && Matches(owner, selector, item) {
 				matches = append(matches, Cluster{kind, managed})
 			}
@@ -75,6 +69,22 @@ func (r *Resolver) Select(ctx context.Context, owner metav1.Object, selector v1a
 	}
 	slices.SortFunc(matches, func(a, b Cluster) int { return a.ID().Compare(b.ID()) })
 	return matches, nil
+}
+
+// listKind returns the resources of one kind in the reader's namespace. A kind that is not in the scheme has none.
+func (r *Resolver) listKind(ctx context.Context, kind string) ([]resource.Managed, error) {
+	empty, err := r.Scheme().New(v1alpha1.SchemeGroupVersion.WithKind(kind + "List"))
+	if runtime.IsNotRegisteredError(err) {
+		return nil, nil
+	}
+	list, ok := empty.(resource.ManagedList)
+	if !ok {
+		return nil, errors.Errorf("cannot make a list of %ss", kind)
+	}
+	if err := r.List(ctx, kind, list); err != nil {
+		return nil, err
+	}
+	return list.GetItems(), nil
 }
 
 // Matches reports whether owner's selector matches a candidate.
@@ -88,6 +98,7 @@ func Matches(owner metav1.Object, selector v1alpha1.ClusterSelector, candidate m
 }
 
 // SelectOne returns the one cluster resource that owner's selector matches.
+// No match is an error with the severity Waiting, and several matches are a failure.
 func (r *Resolver) SelectOne(ctx context.Context, owner metav1.Object, selector v1alpha1.ClusterSelector) (Cluster, error) {
 	matches, err := r.Select(ctx, owner, selector)
 	switch {

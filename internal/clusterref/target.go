@@ -23,7 +23,7 @@ import (
 // KubeconfigKey is the key of a connection secret's kubeconfig, and the default key of any other.
 const KubeconfigKey = "kubeconfig"
 
-// A Target is a cluster with the means to reach it.
+// A Target is a cluster together with the credential and settings to connect to it.
 type Target struct {
 	// ID names the cluster resource or the Secret. It is zero for the provider's own identity.
 	ID ID
@@ -34,21 +34,22 @@ type Target struct {
 	Access     remote.Access
 }
 
-// Target resolves owner's reference to one cluster. A selector is held to the cluster in owner's
-// bound-to annotation; while owner is being deleted that cluster is used, whatever its labels.
+// Target resolves owner's reference to one cluster. Once owner has a bound-to annotation, a selector
+// that matches another cluster is an error. While owner is being deleted, the selector is ignored and
+// the bound cluster is used, so that owner can clean up a cluster whose labels have changed.
 func (r *Resolver) Target(ctx context.Context, owner resource.Managed, ref v1alpha1.ClusterReference) (Target, error) {
 	options := kubeconfig.Options{Context: ref.Context}
 	if ref.SecretRef != nil {
 		return r.SecretTarget(ctx, r.Namespace(), *ref.SecretRef, options)
 	}
-	cluster, err := r.namedCluster(ctx, owner, ref)
+	cluster, err := r.referencedCluster(ctx, owner, ref)
 	if err != nil {
 		return Target{}, err
 	}
 	return r.ClusterTarget(ctx, cluster, options)
 }
 
-func (r *Resolver) namedCluster(ctx context.Context, owner resource.Managed, ref v1alpha1.ClusterReference) (Cluster, error) {
+func (r *Resolver) referencedCluster(ctx context.Context, owner resource.Managed, ref v1alpha1.ClusterReference) (Cluster, error) {
 	if ref.Ref != nil {
 		return r.Cluster(ctx, IDOf(*ref.Ref))
 	}
@@ -89,7 +90,8 @@ func (r *Resolver) SecretTarget(ctx context.Context, namespace string, ref v1alp
 	return target, err
 }
 
-// ClusterTarget returns the cluster whose kubeconfig a resource has published. One that is asleep gives a waiting error.
+// ClusterTarget returns the cluster whose kubeconfig a resource has published.
+// If the cluster is hibernated or paused, the error has the severity Waiting and the reason ClusterAsleep.
 func (r *Resolver) ClusterTarget(ctx context.Context, cluster Cluster, options kubeconfig.Options) (Target, error) {
 	if reason := cluster.Object.GetCondition(xpv2.TypeReady).Reason; reason == v1alpha1.ReasonHibernated || reason == v1alpha1.ReasonPaused {
 		return Target{}, condition.Waitf(v1alpha1.ReasonClusterAsleep, "%s is %s", cluster, strings.ToLower(string(reason)))
@@ -109,7 +111,8 @@ func (r *Resolver) ClusterTarget(ctx context.Context, cluster Cluster, options k
 	return target, err
 }
 
-// PublishedKubeconfig returns the kubeconfig in a cluster resource's connection secret, whether the cluster is asleep or not.
+// PublishedKubeconfig returns the kubeconfig in a cluster resource's connection secret,
+// even if the cluster is hibernated or paused.
 func (r *Resolver) PublishedKubeconfig(ctx context.Context, cluster Cluster) ([]byte, error) {
 	ref := cluster.Object.GetWriteConnectionSecretToReference()
 	if ref == nil {
@@ -119,7 +122,7 @@ func (r *Resolver) PublishedKubeconfig(ctx context.Context, cluster Cluster) ([]
 	if err != nil && !errors.Is(err, inputs.ErrMissing) {
 		return nil, err
 	}
-	// A Secret of that name that is not the resource's may lead to another cluster.
+	// A Secret of that name that the resource does not control may point at another cluster.
 	if err == nil && metav1.IsControlledBy(secret, cluster.Object) && len(secret.Data[KubeconfigKey]) > 0 {
 		return secret.Data[KubeconfigKey], nil
 	}
@@ -129,6 +132,8 @@ func (r *Resolver) PublishedKubeconfig(ctx context.Context, cluster Cluster) ([]
 	return nil, condition.Waitf(v1alpha1.ReasonWaitingForCluster, "%s has not published a kubeconfig in Secret %s", cluster, ref.Name)
 }
 
+// load parses data into target, and has its credentials redacted from messages. source identifies
+// the connection, and described says in errors where the kubeconfig is.
 func (r *Resolver) load(target *Target, data []byte, options kubeconfig.Options, source, described string) error {
 	invalid := func(err error) error {
 		return condition.Failf(v1alpha1.ReasonInvalidKubeconfig, "cannot use the kubeconfig in %s: %w", described, err)

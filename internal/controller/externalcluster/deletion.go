@@ -4,13 +4,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -24,61 +20,56 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
-	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
-const (
-	defaultGracePeriod = time.Minute
-	// companyWindow is how long a user's deletion may follow the cluster's and still go first.
-	// kubectl and the garbage collector delete one object after another.
-	companyWindow  = 5 * time.Second
-	maxListedUsers = 5
-)
+const defaultGracePeriod = time.Minute
 
 var errReplaced = errors.New("another cluster has taken its address")
 
-// observeDeletion takes the steps of a deletion in order: users, Nodes, grace period.
+// observeDeletion advances a deletion through its three steps: wait for the cluster's users to clean up,
+// delete the Nodes, and wait for the grace period. It reports Exists while Delete has Nodes to delete.
 func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation, error) {
 	policy := ptr.Deref(e.resource.Spec.ForProvider.OnDelete, v1alpha1.ExternalClusterDeletion{})
 	policy.DeleteNodes = policy.DeleteNodes && e.scope.Can(xpv2.ManagementActionDelete)
-	onRecord, err := e.record()
+	saved, err := loadRecord(e.resource)
 	if err != nil {
 		return reconciler.Observation{}, err
 	}
-	leaving, err := e.leavingUsers(ctx)
+	users, err := e.scope.Clusters.DeletingUsers(ctx, e.self(), e.scope)
 	if err != nil {
 		return reconciler.Observation{}, err
 	}
-	nodesRemain := policy.DeleteNodes && onRecord.NodesGoneAt.IsZero()
-	if len(leaving) == 0 && !nodesRemain {
-		return reconciler.Observation{}, e.awaitGracePeriod(policy, onRecord)
+	nodesRemain := policy.DeleteNodes && saved.NodesGoneAt.IsZero()
+	if len(users) == 0 && !nodesRemain {
+		return reconciler.Observation{}, e.awaitGracePeriod(policy, saved)
 	}
 
-	if e.cluster, err = e.reach(ctx, onRecord.Identity); err == nil && len(leaving) > 0 {
-		return reconciler.Observation{}, condition.Waitf(xpv2.ReasonDeleting, "waiting for %s to clean up", listed(leaving))
+	if e.cluster, err = e.connectToSavedCluster(ctx, saved.Identity); err == nil && len(users) > 0 {
+		return reconciler.Observation{}, users.WaitError()
 	}
 	if err == nil {
-		e.doomed, err = listNodes(ctx, e.cluster, onRecord.Identity)
+		e.nodesToDelete, err = listNodes(ctx, e.cluster, saved.Identity)
 	}
 	switch _, reason := condition.Of(err); {
 	case reason == v1alpha1.ReasonCannotDeleteNodes:
 		return reconciler.Observation{}, err
 	case err != nil:
-		return e.stranded(ctx, err, policy, leaving, nodesRemain)
-	case len(e.doomed) > 0:
-		e.scope.NotReady(xpv2.ReasonDeleting, fmt.Sprintf("waiting for %s to go, such as %s", countOfNodes(len(e.doomed)), e.doomed[0].Name))
+		return e.waitOrAbandon(ctx, err, policy, users, nodesRemain)
+	case len(e.nodesToDelete) > 0:
+		e.scope.NotReady(xpv2.ReasonDeleting, fmt.Sprintf("waiting for %s to go, such as %s", formatNodeCount(len(e.nodesToDelete)), e.nodesToDelete[0].Name))
 		return reconciler.Observation{Exists: true}, nil
 	}
-	onRecord.NodesGoneAt, onRecord.DeletedBy = time.Now().UTC(), e.resource.UID
-	e.scope.Annotate(annotationCluster, onRecord.String())
-	return reconciler.Observation{}, e.awaitGracePeriod(policy, onRecord)
+	saved.NodesGoneAt, saved.DeletedBy = time.Now().UTC(), e.resource.UID
+	e.scope.Annotate(annotationCluster, saved.String())
+	return reconciler.Observation{}, e.awaitGracePeriod(policy, saved)
 }
 
-func (e *external) awaitGracePeriod(policy v1alpha1.ExternalClusterDeletion, onRecord record) error {
+// awaitGracePeriod requeues the resource and returns a waiting error until the grace period is over.
+func (e *external) awaitGracePeriod(policy v1alpha1.ExternalClusterDeletion, saved record) error {
 	period := ptr.Deref(policy.GracePeriod, metav1.Duration{Duration: defaultGracePeriod}).Duration
-	remaining := time.Until(onRecord.NodesGoneAt.Add(period))
+	remaining := time.Until(saved.NodesGoneAt.Add(period))
 	if !policy.DeleteNodes || remaining <= 0 {
 		return nil
 	}
@@ -86,86 +77,49 @@ func (e *external) awaitGracePeriod(policy v1alpha1.ExternalClusterDeletion, onR
 	return condition.Waitf(xpv2.ReasonDeleting, "the Nodes are gone; waiting out the grace period of %s", period)
 }
 
-// leavingUsers returns the resources that are being deleted and have something on the cluster.
-func (e *external) leavingUsers(ctx context.Context) ([]string, error) {
-	var leaving []string
-	var othersStay bool
-	for _, kind := range []string{v1alpha1.ManifestBundleKind, v1alpha1.VClusterKind} {
-		empty, _ := e.scheme.New(v1alpha1.SchemeGroupVersion.WithKind(kind + "List"))
-		list, ok := empty.(resource.ManagedList)
-		if !ok {
-			continue
-		}
-		if err := e.scope.Reader.List(ctx, kind, list); err != nil {
-			return nil, err
-		}
-		for _, user := range list.GetItems() {
-			bound, _ := ownership.ParseBinding(user.GetAnnotations()[ownership.AnnotationBoundTo]) // With a damaged one it deletes nothing.
-			switch {
-			case !e.answersTo(bound.Cluster) || !meta.FinalizerExists(user, managed.FinalizerName):
-			case meta.WasDeleted(user):
-				leaving = append(leaving, kind+"/"+user.GetName())
-			default:
-				othersStay = true
-			}
-		}
-	}
-	if remaining := time.Until(e.resource.DeletionTimestamp.Add(companyWindow)); othersStay && remaining > 0 {
-		e.scope.RequeueWithin(remaining)
-		return nil, condition.Waitf(xpv2.ReasonDeleting, "waiting a moment, in case the resources that use this cluster are being deleted too")
-	}
-	slices.Sort(leaving)
-	return leaving, nil
-}
-
-// answersTo reports whether a user that is bound to <kind>/<name> reaches this cluster: by the resource or by its connection secret.
-func (e *external) answersTo(bound string) bool {
-	own := e.resource.GetWriteConnectionSecretToReference()
-	return bound == e.self().String() || (own != nil && bound == "Secret/"+own.Name)
-}
-
 func (e *external) self() clusterref.Cluster {
 	return clusterref.Cluster{Kind: v1alpha1.ExternalClusterKind, Object: e.resource}
 }
 
-// reach connects to the cluster on record, with the source's credential or else the published one.
-// A deletion may have taken either Secret already.
-func (e *external) reach(ctx context.Context, onRecord remote.Identity) (*remote.Cluster, error) {
+// connectToSavedCluster connects to the cluster that has the saved identity. It tries the source's
+// credential and then the published one, as either Secret may have been deleted already.
+func (e *external) connectToSavedCluster(ctx context.Context, saved remote.Identity) (*remote.Cluster, error) {
 	try := func(target clusterref.Target, err error) (*remote.Cluster, error) {
 		if err != nil {
 			return nil, err
 		}
-		cluster, identity, err := e.probed(target)
+		cluster, identity, err := e.connect(target)
 		if err != nil {
 			return nil, err
 		}
-		return cluster, checkSame(onRecord, identity)
+		return cluster, checkIdentity(saved, identity)
 	}
-	target, err := source(ctx, e.scope.Clusters, e.resource)
-	cluster, err := try(target, err)
-	if err == nil {
-		return cluster, e.retireStaleSecret(ctx, target.Kubeconfig)
+	target, err := sourceTarget(ctx, e.scope.Clusters, e.resource)
+	cluster, sourceErr := try(target, err)
+	if sourceErr == nil {
+		return cluster, e.deleteStaleConnectionSecret(ctx, target.Kubeconfig)
 	}
 	if published, _ := e.scope.Secret.Read(ctx); published == nil {
-		return nil, err
+		return nil, sourceErr
 	}
-	cluster, second := try(e.scope.Clusters.ClusterTarget(ctx, e.self(), kubeconfig.Options{}))
-	if second == nil || errors.Is(second, remote.ErrConnecting) {
-		return cluster, second
+	cluster, publishedErr := try(e.scope.Clusters.ClusterTarget(ctx, e.self(), kubeconfig.Options{}))
+	if publishedErr == nil || errors.Is(publishedErr, remote.ErrConnecting) {
+		return cluster, publishedErr
 	}
-	return nil, err
+	return nil, sourceErr
 }
 
-// retireStaleSecret deletes a connection secret that a rotation has overtaken and that no longer works.
-// It is not written any more, and once it is gone the cluster's users are given the source's credential.
-func (e *external) retireStaleSecret(ctx context.Context, current *kubeconfig.Config) error {
+// deleteStaleConnectionSecret deletes the connection secret if it differs from the source and no longer
+// works. A resource that is being deleted does not update that Secret, but once it is gone
+// sourceKubeconfig gives the cluster's users the source's credential.
+func (e *external) deleteStaleConnectionSecret(ctx context.Context, source *kubeconfig.Config) error {
 	secret, _ := e.scope.Secret.Read(ctx)
-	if secret == nil || !metav1.IsControlledBy(secret, e.resource) || bytes.Equal(secret.Data[clusterref.KubeconfigKey], current.Bytes()) {
+	if secret == nil || !metav1.IsControlledBy(secret, e.resource) || bytes.Equal(secret.Data[clusterref.KubeconfigKey], source.Bytes()) {
 		return nil
 	}
 	published, err := e.scope.Clusters.ClusterTarget(ctx, e.self(), kubeconfig.Options{})
 	if err == nil {
-		_, _, err = e.probed(published)
+		_, _, err = e.connect(published)
 	}
 	if err == nil || errors.Is(err, remote.ErrConnecting) {
 		return nil
@@ -177,43 +131,44 @@ func (e *external) retireStaleSecret(ctx context.Context, current *kubeconfig.Co
 	return nil
 }
 
-func checkSame(onRecord, found remote.Identity) error {
+// checkIdentity fails unless found is the saved cluster. It returns errReplaced for another cluster at the same address.
+func checkIdentity(saved, found remote.Identity) error {
 	switch {
-	case onRecord.Same(found):
+	case saved.Same(found):
 		return nil
-	case onRecord.Address == found.Address:
+	case saved.Address == found.Address:
 		return errReplaced
-	case onRecord.Address == "":
+	case saved.Address == "":
 		return condition.Failf(v1alpha1.ReasonBoundElsewhere, "no cluster is on record, as the annotation %s is missing; restore it, or unset onDelete.deleteNodes", annotationCluster)
 	}
-	return condition.Failf(v1alpha1.ReasonBoundElsewhere, "the kubeconfig leads to another cluster than the one on record, at %s; restore it", onRecord.Address)
+	return condition.Failf(v1alpha1.ReasonBoundElsewhere, "the kubeconfig leads to another cluster than the one on record, at %s; restore it", saved.Address)
 }
 
-func (e *external) stranded(ctx context.Context, cause error, policy v1alpha1.ExternalClusterDeletion, leaving []string, nodesRemain bool) (reconciler.Observation, error) {
-	var left []string
-	if len(leaving) > 0 {
-		left = append(left, "the objects of "+listed(leaving))
+// waitOrAbandon handles a deletion that cannot reach the saved cluster. It abandons the remaining steps at
+// once if the cluster was replaced, or if only users remain and the credential is lost for good.
+// Otherwise it waits until onDelete.abandonAfter.
+func (e *external) waitOrAbandon(ctx context.Context, cause error, policy v1alpha1.ExternalClusterDeletion, users clusterref.Users, nodesRemain bool) (reconciler.Observation, error) {
+	var remaining []string
+	if len(users) > 0 {
+		remaining = append(remaining, "the objects of "+users.String())
 	}
 	if nodesRemain {
-		left = append(left, "the Nodes")
+		remaining = append(remaining, "the Nodes")
 	}
-	if errors.Is(cause, errReplaced) || (!nodesRemain && errors.Is(cause, inputs.ErrMissing) && e.namespaceIsTerminating(ctx)) {
-		e.scope.Warn("Abandoned", fmt.Sprintf("Let go, as %v. Left behind, if the cluster still runs: %s", cause, strings.Join(left, " and ")))
+	leftBehind := strings.Join(remaining, " and ")
+	if errors.Is(cause, errReplaced) || (!nodesRemain && e.credentialIsLost(ctx, cause)) {
+		e.scope.Warn("Abandoned", fmt.Sprintf("Let go, as %v. Left behind, if the cluster still runs: %s", cause, leftBehind))
 		return reconciler.Observation{}, nil
 	}
-	return e.scope.WaitOrAbandon(cause, policy.AbandonAfter, strings.Join(left, " and "))
+	return e.scope.WaitOrAbandon(cause, policy.AbandonAfter, leftBehind)
 }
 
-// namespaceIsTerminating says that a missing Secret can never come back. The provider may not read
-// namespaces, so it asks whether it could create that Secret.
-func (e *external) namespaceIsTerminating(ctx context.Context) bool {
-	trial := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: e.resource.Namespace, Name: e.resource.Spec.ForProvider.SecretRef.Name}}
-	return apierrors.HasStatusCause(e.scope.Writer().Create(ctx, trial, client.DryRunAll), corev1.NamespaceTerminatingCause)
-}
-
-func listed(names []string) string {
-	if more := len(names) - maxListedUsers; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListedUsers], ", "), more)
+// credentialIsLost reports whether the source Secret is missing and cannot be recreated, as its namespace
+// is terminating. The provider may not read namespaces, so it finds out by a dry-run create of that Secret.
+func (e *external) credentialIsLost(ctx context.Context, cause error) bool {
+	if !errors.Is(cause, inputs.ErrMissing) {
+		return false
 	}
-	return strings.Join(names, ", ")
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: e.resource.Namespace, Name: e.resource.Spec.ForProvider.SecretRef.Name}}
+	return apierrors.HasStatusCause(e.scope.Writer().Create(ctx, secret, client.DryRunAll), corev1.NamespaceTerminatingCause)
 }

@@ -1,13 +1,12 @@
-// Package externalcluster watches a cluster that was made elsewhere and publishes its credential once
-// that has passed a probe. Its only write to a cluster is the deletion of Nodes, when asked for, after
-// the cluster's other users have cleaned up, and only on the cluster that it last saw.
+// Package externalcluster observes a cluster that was created elsewhere, and publishes its credential
+// once that has passed a probe. Its only write to a cluster is to delete the Nodes, if onDelete asks
+// for it. It does so after the cluster's users have cleaned up, and only on the cluster whose identity it saved.
 package externalcluster
 
 import (
 	"context"
 
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
@@ -20,16 +19,15 @@ import (
 
 // Setup adds the ExternalCluster controller.
 func Setup(ctx context.Context, env *reconciler.Environment) error {
-	scheme := env.Manager.GetScheme()
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ExternalCluster]{
 		Name:  v1alpha1.ExternalClusterKind,
 		Hooks: clusterref.Hooks{Fallback: sourceKubeconfig},
 		Connect: func(_ context.Context, scope *reconciler.Scope, resource *v1alpha1.ExternalCluster) (reconciler.External, error) {
-			return &external{scope: scope, resource: resource, scheme: scheme}, nil
+			return &external{scope: scope, resource: resource}, nil
 		},
-		// Its users need it to clean up, whatever its own policies are.
+		// Wait for the cluster's users even without the Delete policy: they need this resource to clean up.
 		Orphan: func(ctx context.Context, scope *reconciler.Scope, resource *v1alpha1.ExternalCluster) error {
-			_, err := (&external{scope: scope, resource: resource, scheme: scheme}).observeDeletion(ctx)
+			_, err := (&external{scope: scope, resource: resource}).observeDeletion(ctx)
 			return err
 		},
 	})
@@ -38,15 +36,14 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 type external struct {
 	scope    *reconciler.Scope
 	resource *v1alpha1.ExternalCluster
-	scheme   *runtime.Scheme
 
-	// cluster and doomed are what Observe leaves for Delete.
-	cluster *remote.Cluster
-	doomed  []nodeMetadata
+	// Observe sets cluster and nodesToDelete for Delete.
+	cluster       *remote.Cluster
+	nodesToDelete []nodeMetadata
 }
 
-// source returns the cluster that the resource's own secretRef leads to.
-func source(ctx context.Context, r *clusterref.Resolver, resource *v1alpha1.ExternalCluster) (clusterref.Target, error) {
+// sourceTarget returns the cluster in the kubeconfig that the resource's secretRef names.
+func sourceTarget(ctx context.Context, r *clusterref.Resolver, resource *v1alpha1.ExternalCluster) (clusterref.Target, error) {
 	spec := resource.Spec.ForProvider
 	if own := resource.GetWriteConnectionSecretToReference(); own != nil && own.Name == spec.SecretRef.Name {
 		return clusterref.Target{}, condition.Failf(v1alpha1.ReasonInvalidReference, "Secret %s cannot be both the source and the connection secret; name another in writeConnectionSecretToRef", own.Name)
@@ -54,21 +51,22 @@ func source(ctx context.Context, r *clusterref.Resolver, resource *v1alpha1.Exte
 	return r.SecretTarget(ctx, resource.Namespace, spec.SecretRef, kubeconfig.Options{Context: spec.Context, Server: spec.Server})
 }
 
-// sourceKubeconfig lets bundles clean up after a foreground deletion has taken the connection secret.
+// sourceKubeconfig lets the cluster's users clean up with the source's credential
+// after a foreground deletion has removed the connection secret.
 func sourceKubeconfig(ctx context.Context, r *clusterref.Resolver, cluster clusterref.Cluster) ([]byte, error) {
 	resource, ok := cluster.Object.(*v1alpha1.ExternalCluster)
 	if !ok {
 		return nil, errors.Errorf("%s is not an ExternalCluster", cluster)
 	}
-	target, err := source(ctx, r, resource)
+	target, err := sourceTarget(ctx, r, resource)
 	if err != nil {
 		return nil, errors.Wrapf(err, "%s is being deleted", cluster)
 	}
 	return target.Kubeconfig.Bytes(), nil
 }
 
-// probed returns a target's connection and what its latest probe found.
-func (e *external) probed(target clusterref.Target) (*remote.Cluster, remote.Identity, error) {
+// connect returns a target's connection, and the identity or error from its latest probe.
+func (e *external) connect(target clusterref.Target) (*remote.Cluster, remote.Identity, error) {
 	cluster, err := e.scope.Remote.Connect(target.Access)
 	if err != nil {
 		return nil, remote.Identity{}, err
@@ -77,30 +75,33 @@ func (e *external) probed(target clusterref.Target) (*remote.Cluster, remote.Ide
 	return cluster, identity, err
 }
 
+// Observe also publishes the connection secret, so it never leaves work for Create or Update.
 func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
 	if e.scope.Deleting() {
 		return e.observeDeletion(ctx)
 	}
-	err := reconciler.Classify(e.follow(ctx))
+	err := reconciler.Classify(e.observeCluster(ctx))
 	if _, reason := condition.Of(err); reason == v1alpha1.ReasonCredentialRefused {
 		e.scope.NotReady(reason, err.Error())
 	}
 	return reconciler.Observation{Exists: true, UpToDate: true}, err
 }
 
-// follow publishes a credential that works. While there is none, the last one stays.
-func (e *external) follow(ctx context.Context) error {
-	target, err := source(ctx, e.scope.Clusters, e.resource)
+// observeCluster publishes the source's credential if it works, and sets the status.
+// While the credential does not work, the connection secret stays as it is.
+func (e *external) observeCluster(ctx context.Context) error {
+	target, err := sourceTarget(ctx, e.scope.Clusters, e.resource)
 	if err != nil {
 		return err
 	}
 	versions := reconciler.Memory[versionPoller](e.scope)
-	cluster, identity, err := e.probed(target)
+	cluster, identity, err := e.connect(target)
 	if err != nil {
 		versions.expire()
 		return err
 	}
-	if _, err := e.record(); err != nil {
+	// Do not overwrite a record that a later release wrote.
+	if _, err := loadRecord(e.resource); err != nil {
 		return err
 	}
 	e.scope.Annotate(annotationCluster, record{Identity: identity}.String())
@@ -110,18 +111,18 @@ func (e *external) follow(ctx context.Context) error {
 	if err := e.publish(ctx, target.Kubeconfig); err != nil {
 		return err
 	}
-	version, answered := versions.latest(ctx, cluster, e.scope.Waker())
+	version, fetched := versions.latest(ctx, cluster, e.scope.Waker())
 	if version != "" {
 		e.resource.Status.AtProvider.KubernetesVersion = version
 	}
-	remark, err := e.countNodes(ctx, cluster)
+	message, err := e.countNodes(ctx, cluster)
 	if err != nil {
 		return err
 	}
-	if !answered {
+	if !fetched {
 		return remote.ErrConnecting
 	}
-	e.scope.ReadyWith(remark)
+	e.scope.ReadyWith(message)
 	return nil
 }
 
@@ -139,7 +140,7 @@ func (e *external) publish(ctx context.Context, config *kubeconfig.Config) error
 	return err
 }
 
-// Create is never called: the cluster is someone else's to make.
+// Create is never called, as Observe always reports that the cluster exists.
 func (e *external) Create(context.Context) error { return nil }
 
 // Update is never called either.

@@ -22,11 +22,10 @@ func TestGoldenClusterRecord(t *testing.T) {
 			resource.UID = "resource-uid"
 			resource.Annotations = map[string]string{"clusters.m.crossplane.io/cluster": expectGolden(t, name, want.String())}
 
-			got, err := (&external{resource: resource}).record()
+			got, err := loadRecord(resource)
 			if err != nil {
 				t.Fatal(err)
 			}
-			got.Version = 0
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Errorf("decoding the golden file (-want +got):\n%s", diff)
 			}

@@ -9,25 +9,25 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/parallel"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
 const (
 	parallelDeletes = 8
-	// deletionSlice is how long one pass lists or deletes Nodes before it frees its worker.
-	deletionSlice = 10 * time.Second
+	// deletionBudget is how long one reconcile spends on listing or on deleting Nodes, so that it frees its worker.
+	deletionBudget = 10 * time.Second
 )
 
 var nodes = corev1.SchemeGroupVersion.WithResource("nodes")
 
-// nodeReadiness is all that is kept of a watched Node.
+// nodeReadiness says whether a Node is Ready. The watch caches nothing else about a Node.
 type nodeReadiness bool
 
 var readinessView = remote.View[nodeReadiness]{
@@ -40,8 +40,9 @@ var readinessView = remote.View[nodeReadiness]{
 	Same: func(before, after nodeReadiness) bool { return before == after },
 }
 
-// countNodes sets the status from a watch. Nodes that cannot be listed are worth a remark, and no more.
-func (e *external) countNodes(ctx context.Context, cluster *remote.Cluster) (remark string, err error) {
+// countNodes sets the Node counts in the status from a watch. If the Nodes cannot be listed,
+// the resource is still Ready, with the returned message.
+func (e *external) countNodes(ctx context.Context, cluster *remote.Cluster) (message string, err error) {
 	status := &e.resource.Status.AtProvider
 	watch := remote.Subscribe(e.scope.Remote, cluster, remote.Scope{Resource: nodes}, readinessView)
 	switch err := watch.Synced(ctx); {
@@ -61,9 +62,9 @@ func (e *external) countNodes(ctx context.Context, cluster *remote.Cluster) (rem
 
 type nodeMetadata = metav1.PartialObjectMetadata
 
-// listNodes reads past every cache, and makes sure that the cluster is still the one on record.
-func listNodes(ctx context.Context, cluster *remote.Cluster, onRecord remote.Identity) ([]nodeMetadata, error) {
-	ctx, cancel := context.WithTimeout(ctx, deletionSlice)
+// listNodes lists the Nodes from the API server, and checks that the cluster has the saved identity.
+func listNodes(ctx context.Context, cluster *remote.Cluster, saved remote.Identity) ([]nodeMetadata, error) {
+	ctx, cancel := context.WithTimeout(ctx, deletionBudget)
 	defer cancel()
 	var found []nodeMetadata
 	_, err := cluster.List(ctx, remote.Scope{Resource: nodes, MetadataOnly: true}, func(object []byte) error {
@@ -73,31 +74,28 @@ func listNodes(ctx context.Context, cluster *remote.Cluster, onRecord remote.Ide
 	if err != nil {
 		return nil, nodeFailure("list the Nodes", err)
 	}
-	// After the list, so that the UIDs that guard the deletes are known to be this cluster's.
+	// Identify after listing, so that the UIDs in the deletes' preconditions are known to be this cluster's.
 	identity, err := cluster.Identify(ctx)
 	if err != nil {
 		return nil, nodeFailure("identify the cluster", err)
 	}
-	return found, checkSame(onRecord, identity)
+	return found, checkIdentity(saved, identity)
 }
 
-// Delete deletes the Nodes that Observe listed, as many as fit into one slice of time.
+// Delete deletes the Nodes that Observe listed, as many as deletionBudget allows.
 func (e *external) Delete(ctx context.Context) error {
-	var deletes errgroup.Group
-	deletes.SetLimit(parallelDeletes)
-	ctx, cancel := context.WithTimeout(ctx, 2*deletionSlice)
+	ctx, cancel := context.WithTimeout(ctx, 2*deletionBudget)
 	defer cancel()
-	until, asked := time.Now().Add(deletionSlice), 0
-	for _, node := range e.doomed {
-		if node.DeletionTimestamp == nil && time.Now().Before(until) {
-			asked++
-			deletes.Go(func() error { return deleteNode(ctx, e.cluster, node) })
-		}
-	}
-	if err := deletes.Wait(); err != nil || asked == 0 {
+	deadline := time.Now().Add(deletionBudget)
+	pending := slices.DeleteFunc(slices.Clone(e.nodesToDelete), func(node nodeMetadata) bool { return node.DeletionTimestamp != nil })
+	skipped, err := parallel.ForEach(pending, parallelDeletes,
+		func() bool { return time.Now().Before(deadline) },
+		func(node nodeMetadata) error { return deleteNode(ctx, e.cluster, node) })
+	deleted := len(pending) - len(skipped)
+	if err != nil || deleted == 0 {
 		return err
 	}
-	e.scope.Event("DeletedNodes", "Deleted "+countOfNodes(asked))
+	e.scope.Event("DeletedNodes", "Deleted "+formatNodeCount(deleted))
 	e.scope.RequeueWithin(0)
 	return nil
 }
@@ -110,10 +108,11 @@ func deleteNode(ctx context.Context, cluster *remote.Cluster, node nodeMetadata)
 	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		return nil
 	}
-	// With no name in it, the message is the same whichever delete fails first.
+	// Leave out the Node's name, so that the message is the same whichever delete fails first.
 	return nodeFailure("delete the Nodes", err)
 }
 
+// nodeFailure gives an error the reason CannotDeleteNodes, unless the cluster is unreachable or refuses the credential.
 func nodeFailure(action string, err error) error {
 	if remote.IsUnreachable(err) || remote.IsRefused(err) {
 		return errors.Wrap(err, "cannot "+action)
@@ -124,7 +123,7 @@ func nodeFailure(action string, err error) error {
 	return condition.Failf(v1alpha1.ReasonCannotDeleteNodes, "cannot %s: %w; the credential needs list and delete on nodes, or else unset onDelete.deleteNodes", action, err)
 }
 
-func countOfNodes(n int) string {
+func formatNodeCount(n int) string {
 	if n == 1 {
 		return "1 Node"
 	}

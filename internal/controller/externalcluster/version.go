@@ -17,61 +17,62 @@ const (
 	versionMaxAge  = 10 * time.Second
 )
 
-// The address is the user's word, so only what looks like a version reaches the status.
-var versionForm = regexp.MustCompile(`^v?\d+\.\d+[\w.+-]{0,64}$`)
+// versionPattern keeps arbitrary text out of the status, as the user chooses which server answers.
+var versionPattern = regexp.MustCompile(`^v?\d+\.\d+[\w.+-]{0,64}$`)
 
-// A versionPoller asks a cluster for its version in the background, so that no pass waits for it.
+// A versionPoller asks a cluster for its version in the background, so that no reconcile waits for it.
 type versionPoller struct {
-	mu       sync.Mutex
-	cluster  *remote.Cluster
-	askedAt  time.Time
-	version  string
-	answered bool
+	mu        sync.Mutex
+	cluster   *remote.Cluster
+	fetchedAt time.Time
+	version   string
+	fetched   bool
 }
 
-// expire has the next pass ask again, as an outage may have been an upgrade.
+// expire makes the next call of latest fetch the version again, as an outage may have been an upgrade.
 func (p *versionPoller) expire() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.askedAt = time.Time{}
+	p.fetchedAt = time.Time{}
 }
 
-// latest returns the last answer, which is empty if the cluster would not say, and whether there has
-// been one. It asks again if that is old, and calls wake if the answer is news.
-func (p *versionPoller) latest(ctx context.Context, cluster *remote.Cluster, wake func()) (string, bool) {
+// latest returns the cached version and whether a fetch has finished. The version is empty if that
+// fetch failed. If it is too old, latest fetches it in the background and calls requeue if it changed.
+func (p *versionPoller) latest(ctx context.Context, cluster *remote.Cluster, requeue func()) (string, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.cluster != cluster {
-		p.cluster, p.askedAt, p.version, p.answered = cluster, time.Time{}, "", false
+		p.cluster, p.fetchedAt, p.version, p.fetched = cluster, time.Time{}, "", false
 	}
-	if time.Since(p.askedAt) > versionMaxAge {
-		p.askedAt = time.Now()
+	if time.Since(p.fetchedAt) > versionMaxAge {
+		p.fetchedAt = time.Now()
 		go func() {
-			if p.note(cluster, askVersion(context.WithoutCancel(ctx), cluster)) {
-				wake()
+			if p.store(cluster, fetchVersion(context.WithoutCancel(ctx), cluster)) {
+				requeue()
 			}
 		}()
 	}
-	return p.version, p.answered
+	return p.version, p.fetched
 }
 
-func (p *versionPoller) note(cluster *remote.Cluster, answer string) (news bool) {
+// store caches a fetched version, unless the connection was replaced meanwhile.
+func (p *versionPoller) store(cluster *remote.Cluster, answer string) (changed bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.cluster != cluster {
 		return false
 	}
-	news = !p.answered || p.version != answer
-	p.version, p.answered = answer, true
-	return news
+	changed = !p.fetched || p.version != answer
+	p.version, p.fetched = answer, true
+	return changed
 }
 
-func askVersion(ctx context.Context, cluster *remote.Cluster) string {
+func fetchVersion(ctx context.Context, cluster *remote.Cluster) string {
 	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
 	defer cancel()
 	var info version.Info
 	answer, err := cluster.Get(ctx, "/version")
-	if err != nil || json.Unmarshal(answer, &info) != nil || !versionForm.MatchString(info.GitVersion) {
+	if err != nil || json.Unmarshal(answer, &info) != nil || !versionPattern.MatchString(info.GitVersion) {
 		return ""
 	}
 	return info.GitVersion
