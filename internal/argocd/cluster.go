@@ -29,6 +29,7 @@ const (
 	KeyProject = "project"
 )
 
+// clusterConfig is the JSON under a cluster Secret's config key.
 type clusterConfig struct {
 	Username           string    `json:"username,omitempty"`
 	Password           string    `json:"password,omitempty"`
@@ -79,12 +80,13 @@ func Decode(data map[string][]byte) (*kubeconfig.Config, error) {
 }
 
 // Labels returns the labels of a cluster Secret: the source's, then the extra
-// ones. Labels that steer Argo CD are not taken from the source: with a copied
-// tracking label, an Application would count the Secret as its own and prune it.
+// ones. It skips the source's Argo CD and ApplySet labels: with a copied tracking
+// label, an Application would count the Secret as its own and prune it.
 func Labels(source, extra map[string]string) map[string]string {
 	labels := map[string]string{}
 	for key, value := range source {
-		if key != "app.kubernetes.io/instance" && !strings.HasPrefix(key, "argocd.argoproj.io/") && !strings.HasPrefix(key, "applyset.kubernetes.io/") {
+		isTrackingLabel := key == "app.kubernetes.io/instance" || strings.HasPrefix(key, "argocd.argoproj.io/") || strings.HasPrefix(key, "applyset.kubernetes.io/")
+		if !isTrackingLabel {
 			labels[key] = value
 		}
 	}
@@ -93,7 +95,8 @@ func Labels(source, extra map[string]string) map[string]string {
 	return labels
 }
 
-// CanonicalServer returns the same text for every spelling of one address.
+// CanonicalServer normalizes a server URL for comparison. It ignores the host's case,
+// a default port, and trailing slashes.
 func CanonicalServer(server string) string {
 	server = strings.TrimRight(strings.TrimSpace(server), "/")
 	u, err := url.Parse(server)

@@ -26,7 +26,7 @@ type Config struct {
 	user    clientcmdv1.AuthInfo
 }
 
-// Parts are the pieces of a Config that other formats publish.
+// Parts are the address and credentials of a Config, for formats other than a kubeconfig.
 type Parts struct {
 	Server, Namespace, Token, Username, Password string
 	CA, ClientCert, ClientKey                    []byte
@@ -63,10 +63,10 @@ func FromParts(name string, p Parts) (*Config, error) {
 	return f.Select(Options{})
 }
 
-// Impersonates reports whether requests are made as another user, which Parts cannot say.
+// Impersonates reports whether requests are made as another user, which Parts cannot express.
 func (c *Config) Impersonates() bool { return c.user.Impersonate != "" }
 
-// UsesExec reports whether the user is an exec entry, which AllowExec admits.
+// UsesExec reports whether the user is an exec entry, which only Options.AllowExec allows.
 func (c *Config) UsesExec() bool { return c.user.Exec != nil }
 
 // REST returns a new client configuration. Like kubectl, it sends no credential
@@ -134,7 +134,7 @@ func (c *Config) Fingerprint() string {
 	return hex.EncodeToString(digest.Sum(nil)[:16])
 }
 
-// Secrets returns the values that no message may show.
+// Secrets returns the values that must be redacted from messages.
 func (c *Config) Secrets() []string {
 	values := []string{c.user.Token, c.user.Password, string(c.user.ClientKeyData)}
 	if proxy, err := url.Parse(c.cluster.ProxyURL); err == nil {

@@ -23,8 +23,8 @@ const noBreakSpace = "\u00a0"
 var ErrEmpty = errors.New("the kubeconfig is empty")
 
 var (
-	// Only the scanner's and parser's own phrases follow a line number; other
-	// YAML errors quote the input.
+	// Only a YAML error that starts with a line number is safe to show. The others
+	// quote the input, which may hold a credential.
 	yamlSyntaxError = regexp.MustCompile(`^yaml: (line \d+: .*)$`)
 	jsonFieldError  = regexp.MustCompile(`Go struct field \w*\.([\w.-]+) of type`)
 	fieldName       = regexp.MustCompile(`^(apiVersion|kind|preferences|(cluster|user|context)s?|current-context|name|server|token)$`)
@@ -87,7 +87,7 @@ func toJSON(text []byte) ([]byte, error) {
 		return nil, err
 	}
 	var value any
-	keepAsText(document)
+	retagScalars(document)
 	if err := document.Decode(&value); err != nil {
 		return nil, describeYAMLError(err)
 	}
@@ -98,6 +98,7 @@ func toJSON(text []byte) ([]byte, error) {
 	return object, nil
 }
 
+// onlyDocument returns the one YAML document of text that is not empty.
 func onlyDocument(text []byte) (*yamlv3.Node, error) {
 	var found *yamlv3.Node
 	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
@@ -109,7 +110,7 @@ func onlyDocument(text []byte) (*yamlv3.Node, error) {
 		case errors.Is(err, io.EOF):
 			return found, nil
 		case err != nil:
-			return nil, cmp.Or(strayBlank(text), describeYAMLError(err))
+			return nil, cmp.Or(findBadWhitespace(text), describeYAMLError(err))
 		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
 		case found != nil:
 			return nil, errors.Errorf("the kubeconfig has a second YAML document at line %d: store one kubeconfig per key", document.Line)
@@ -119,8 +120,9 @@ func onlyDocument(text []byte) (*yamlv3.Node, error) {
 	}
 }
 
-// strayBlank names what a paste from a web page or an editor's tab key leaves, and the eye cannot see.
-func strayBlank(text []byte) error {
+// findBadWhitespace returns an error for the first no-break space or tab indentation, or nil.
+// Both are common in pasted text and invisible in an editor.
+func findBadWhitespace(text []byte) error {
 	for i, line := range strings.Split(string(text), "\n") {
 		switch content := strings.TrimLeft(line, " "); {
 		case strings.HasPrefix(strings.TrimSpace(content), "#"):
@@ -162,22 +164,22 @@ func checkKeys(node *yamlv3.Node) error {
 	return nil
 }
 
-// keepAsText stops YAML from reading a key, a date, or a name or password made
-// of digits as anything but what was typed. Switches also take YAML 1.1's yes
-// and no, as they do in kubectl.
-func keepAsText(node *yamlv3.Node) {
+// retagScalars makes keys, dates and the values of textFields decode as the strings that
+// were typed, so that a name or password of digits does not become a number. It also lets
+// boolFields take YAML 1.1's yes and no, as kubectl does.
+func retagScalars(node *yamlv3.Node) {
 	if node.Kind == yamlv3.ScalarNode && node.ShortTag() == "!!timestamp" {
 		node.Tag = "!!str"
 	}
 	for i, child := range node.Content {
-		keepAsText(child)
+		retagScalars(child)
 		if node.Kind != yamlv3.MappingNode || child.Kind != yamlv3.ScalarNode || child.ShortTag() == "!!null" {
 			continue
 		}
 		switch key := node.Content[i-i%2].Value; {
 		case i%2 == 0 && key != "<<", i%2 == 1 && textFields[key]:
 			child.Tag = "!!str"
-		case i%2 == 1 && switchFields[key] && child.Style == 0:
+		case i%2 == 1 && boolFields[key] && child.Style == 0:
 			var on bool
 			if child.Decode(&on) == nil {
 				_ = child.Encode(on) // A bool always encodes.
@@ -191,11 +193,12 @@ var (
 		"name": true, "cluster": true, "user": true, "namespace": true, "current-context": true,
 		"token": true, "username": true, "password": true, "as": true, "as-uid": true,
 	}
-	switchFields = map[string]bool{
+	boolFields = map[string]bool{
 		"insecure-skip-tls-verify": true, "disable-compression": true, "provideClusterInfo": true, "colors": true,
 	}
 )
 
+// describeYAMLError rewrites a YAML error so that it quotes none of the input.
 func describeYAMLError(err error) error {
 	if match := yamlSyntaxError.FindStringSubmatch(err.Error()); match != nil {
 		return errors.Errorf("the kubeconfig is not valid YAML or JSON: %s", match[1])
@@ -217,7 +220,7 @@ func describeFieldError(err error, object []byte) error {
 	return errors.New("a field of the kubeconfig has the wrong type")
 }
 
-// firstCorruptField exists because the JSON decoder's error names no field.
+// firstCorruptField names the first field that is not valid base64, as the JSON decoder's error does not.
 func firstCorruptField(object []byte) string {
 	var loose struct {
 		Clusters, Users []struct {

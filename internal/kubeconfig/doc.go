@@ -1,7 +1,7 @@
-// Package kubeconfig is the only way from bytes to a REST config, and merges
-// kubeconfigs into one.
+// Package kubeconfig loads kubeconfigs safely and merges them. All of the provider's REST configs
+// that come from a kubeconfig are built here.
 //
-// It never runs a program, reads a file, opens a connection or falls back to
-// the pod's identity, whatever a kubeconfig says. Its errors name entries and
-// fields but never hold a credential. Equal input gives equal bytes.
+// Whatever a kubeconfig says, the package never runs a program, reads a file, opens a connection or
+// falls back to the pod's identity. Its errors name entries and fields but never hold a credential.
+// Equal input gives equal bytes.
 package kubeconfig

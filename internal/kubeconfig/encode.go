@@ -1,11 +1,12 @@
 package kubeconfig
 
 import (
-	"bytes"
 	"encoding/json"
 
 	yamlv2 "go.yaml.in/yaml/v2"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
+
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
 
 // encode writes YAML with sorted keys, using the library that kubectl reads it
@@ -13,10 +14,7 @@ import (
 // is plain data, and its extensions were decoded from JSON.
 func encode(config clientcmdv1.Config) []byte {
 	asJSON, _ := json.Marshal(config)
-	decoder := json.NewDecoder(bytes.NewReader(asJSON))
-	decoder.UseNumber()
-	var tree any
-	_ = decoder.Decode(&tree)
+	tree, _ := jsontree.Decode(asJSON)
 	asYAML, _ := yamlv2.Marshal(tree)
 	return asYAML
 }

@@ -14,7 +14,7 @@ import (
 const lastSecond = 253402300799
 
 // Expiry returns when the client certificate or the token expires, whichever
-// is first. It is false for a credential that does not say.
+// is first. It returns false if neither states an expiry.
 func (c *Config) Expiry() (time.Time, bool) {
 	var ends []time.Time
 	if chain, err := cert.ParseCertsPEM(c.user.ClientCertificateData); err == nil {
@@ -31,7 +31,7 @@ func (c *Config) Expiry() (time.Time, bool) {
 	return slices.MinFunc(ends, time.Time.Compare).UTC(), true
 }
 
-// tokenExpiry reads a JWT's exp claim. The signature is the server's to check.
+// tokenExpiry reads a JWT's exp claim. It does not verify the signature, which only the server can.
 func tokenExpiry(token string) (time.Time, bool) {
 	segments := strings.Split(token, ".")
 	if len(segments) != 3 {

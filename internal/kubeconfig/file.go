@@ -2,17 +2,19 @@ package kubeconfig
 
 import (
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pkg/errors"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
+
+	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 )
 
 const maxListedContexts = 8
 
 // File is a whole kubeconfig whose names are unique. Its entries have not been
-// judged, and no client can be built from it. It is immutable; the zero value is
+// validated, so no client can be built from it. It is immutable; the zero value is
 // an empty kubeconfig.
 type File struct {
 	clusters    map[string]clientcmdv1.Cluster
@@ -42,6 +44,7 @@ func Parse(data []byte) (*File, error) {
 	return f, nil
 }
 
+// index turns a list of named entries into a map, and refuses a name that appears twice.
 func index[Named, Body any](kind string, list []Named, split func(Named) (string, Body)) (map[string]Body, error) {
 	byName := make(map[string]Body, len(list))
 	for _, entry := range list {
@@ -72,44 +75,29 @@ func (f *File) Bytes() []byte {
 	return encode(config)
 }
 
-// chooseContext falls back from the wanted context to the current or only one.
+// chooseContext returns the wanted context. If none is wanted, it returns the current context or the only one.
 func (f *File) chooseContext(wanted string) (string, error) {
 	names := sortedKeys(f.contexts)
 	switch {
 	case len(names) == 0:
 		return "", errors.New("the kubeconfig has no contexts")
 	case wanted != "" && !slices.Contains(names, wanted):
-		return "", errors.Errorf("the kubeconfig has no context %s; it has %s", quote(wanted), list(names))
+		return "", errors.Errorf("the kubeconfig has no context %s; it has %s", quote(wanted), listContexts(names))
 	case wanted != "":
 		return wanted, nil
 	case f.current != "" && !slices.Contains(names, f.current):
-		return "", errors.Errorf("the kubeconfig's current-context %s does not exist; it has %s", quote(f.current), list(names))
+		return "", errors.Errorf("the kubeconfig's current-context %s does not exist; it has %s", quote(f.current), listContexts(names))
 	case f.current != "":
 		return f.current, nil
 	case len(names) > 1:
-		return "", errors.Errorf("the kubeconfig has no current-context: set context to one of %s", list(names))
+		return "", errors.Errorf("the kubeconfig has no current-context: set context to one of %s", listContexts(names))
 	}
 	return names[0], nil
 }
 
-func sortedKeys[V any](m map[string]V) []string {
-	keys := make([]string, 0, len(m))
-	for key := range m {
-		keys = append(keys, key)
-	}
-	slices.Sort(keys)
-	return keys
-}
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
+// quote quotes a name for an error message, and cuts it to 100 characters.
 func quote(name string) string { return fmt.Sprintf("%.100q", name) }
 
-func list(names []string) string {
-	var shown []string
-	for _, name := range names[:min(len(names), maxListedContexts)] {
-		shown = append(shown, quote(name))
-	}
-	if more := len(names) - len(shown); more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), more)
-	}
-	return strings.Join(shown, ", ")
-}
+func listContexts(names []string) string { return abbreviate.ListFunc(names, maxListedContexts, quote) }

@@ -8,7 +8,7 @@ import (
 )
 
 // FuzzLoad checks that whatever is accepted is safe for client-go, means the
-// same to it, and is written back stably.
+// same to it, and does not change when it is written and loaded again.
 func FuzzLoad(f *testing.F) {
 	for _, text := range storedForms() {
 		f.Add([]byte(text))

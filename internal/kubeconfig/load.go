@@ -11,7 +11,7 @@ import (
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 )
 
-// ErrExec is in the error for a user that AllowExec would have admitted.
+// ErrExec is wrapped by the error for a user with an exec entry, unless Options.AllowExec is set.
 var ErrExec = errors.New("has an exec entry, and programs are never run: use a token or a client certificate")
 
 // Options choose and adjust a context. All are optional.
@@ -51,12 +51,12 @@ func (f *File) Select(o Options) (*Config, error) {
 	if o.Server != "" {
 		c.cluster.Server = o.Server
 	}
-	// A pasted address or token often brings a line break along.
+	// A pasted address or token often ends in a line break.
 	c.cluster.Server, c.user.Token = strings.TrimSpace(c.cluster.Server), strings.TrimSpace(c.user.Token)
-	if err := judgeUser(c.user, o.AllowExec); err != nil {
+	if err := validateUser(c.user, o.AllowExec); err != nil {
 		return nil, fmt.Errorf("user %s %w", quote(c.context.AuthInfo), err)
 	}
-	if err := judgeCluster(c.cluster); err != nil {
+	if err := validateCluster(c.cluster); err != nil {
 		return nil, errors.Errorf("cluster %s %v", quote(c.context.Cluster), err)
 	}
 	return c, nil
@@ -68,7 +68,9 @@ func errFilePath(field string) error {
 	return errors.Errorf("names a file in %s, and files are never read: embed the data, as kubectl config view --flatten does", field)
 }
 
-func judgeCluster(c clientcmdv1.Cluster) error {
+// validateCluster refuses a cluster that names a file or that client-go could not use.
+// Its errors are phrased to follow "cluster <name>".
+func validateCluster(c clientcmdv1.Cluster) error {
 	server, err := url.Parse(c.Server)
 	switch {
 	case c.CertificateAuthority != "":
@@ -96,7 +98,9 @@ func proxyURL(c clientcmdv1.Cluster) (*url.URL, error) {
 	return proxy, nil
 }
 
-func judgeUser(u clientcmdv1.AuthInfo, allowExec bool) error {
+// validateUser refuses a user that would run a program or read a file, or whose credential is unusable.
+// Its errors are phrased to follow "user <name>".
+func validateUser(u clientcmdv1.AuthInfo, allowExec bool) error {
 	switch {
 	case u.Exec != nil && !allowExec:
 		return ErrExec
@@ -113,10 +117,10 @@ func judgeUser(u clientcmdv1.AuthInfo, allowExec bool) error {
 	case u.Impersonate == "" && (u.ImpersonateUID != "" || len(u.ImpersonateGroups)+len(u.ImpersonateUserExtra) > 0):
 		return errors.New("impersonates groups, a UID or extras without naming a user in as")
 	}
-	return judgeCredential(u)
+	return validateCredential(u)
 }
 
-func judgeCredential(u clientcmdv1.AuthInfo) error {
+func validateCredential(u clientcmdv1.AuthInfo) error {
 	switch {
 	case u.Token == "REDACTED" || u.Password == "REDACTED" || isMasked(u.ClientCertificateData) || isMasked(u.ClientKeyData):
 		return errMasked
@@ -130,8 +134,8 @@ func judgeCredential(u clientcmdv1.AuthInfo) error {
 	return nil
 }
 
-// isMasked recognises what kubectl config view prints without --raw. Both words
-// happen to be valid base64.
+// isMasked reports whether data is a placeholder that kubectl config view prints without --raw.
+// Both placeholders happen to be valid base64, so they decode without an error.
 func isMasked(data []byte) bool {
 	text := base64.StdEncoding.EncodeToString(data)
 	return text == "DATA+OMITTED" || text == "REDACTED"

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+// canary is a credential that no error may contain.
 const canary = "canary-7-token"
 
 const sample = `apiVersion: v1

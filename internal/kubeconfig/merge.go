@@ -16,15 +16,17 @@ type Entry struct {
 	Config *Config
 	// Namespace replaces the context's default namespace.
 	Namespace string
-	// BaseUser is a user of the base to use. Config's own is then left out.
+	// BaseUser names a user of the base for the context. Config's own user is then left out.
 	BaseUser string
 }
 
-// Merge returns the base plus the entries, each of which replaces whole whatever
-// the base has under its name. Every other context of the base keeps its server
-// and credential: a replaced cluster or user that one still needs moves to
-// <name>-base. One whose user is missing gets an entry's credential only together
-// with that entry's cluster. The order of the entries does not matter.
+// Merge returns the base plus the entries, whose order does not matter. Each entry
+// replaces the base's context, cluster and user of the same name.
+//
+// The base's other contexts keep their server and credential: a replaced cluster or user
+// that one of them needs is renamed to <name>-base. A base context whose user is missing
+// gets an entry's credential only if it also uses that entry's cluster, so that the
+// credential is never sent to another server.
 func Merge(base *File, entries []Entry) (*File, error) {
 	merged := base.clone()
 	clusters, users, contexts := map[string]clientcmdv1.Cluster{}, map[string]clientcmdv1.AuthInfo{}, map[string]clientcmdv1.Context{}
@@ -32,7 +34,7 @@ func Merge(base *File, entries []Entry) (*File, error) {
 		if _, repeated := contexts[e.Name]; repeated {
 			return nil, errors.Errorf("two sources are named %s", quote(e.Name))
 		}
-		if err := base.admits(e); err != nil {
+		if err := base.checkBaseUser(e); err != nil {
 			return nil, err
 		}
 		clusters[e.Name], contexts[e.Name] = e.Config.cluster, e.context()
@@ -42,8 +44,8 @@ func Merge(base *File, entries []Entry) (*File, error) {
 		}
 	}
 	for name, context := range merged.contexts {
-		context.Cluster = moveAside(context.Cluster, base.clusters, clusters, merged.clusters)
-		context.AuthInfo = moveAside(context.AuthInfo, base.users, users, merged.users)
+		context.Cluster = renameIfReplaced(context.Cluster, base.clusters, clusters, merged.clusters)
+		context.AuthInfo = renameIfReplaced(context.AuthInfo, base.users, users, merged.users)
 		if context.AuthInfo != context.Cluster {
 			context.AuthInfo = keepDangling(context.AuthInfo, base.users, users)
 		}
@@ -52,7 +54,7 @@ func Merge(base *File, entries []Entry) (*File, error) {
 	for _, e := range entries {
 		context := contexts[e.Name]
 		if e.BaseUser != "" {
-			context.AuthInfo = moveAside(e.BaseUser, base.users, users, merged.users)
+			context.AuthInfo = renameIfReplaced(e.BaseUser, base.users, users, merged.users)
 		}
 		merged.contexts[e.Name] = context
 	}
@@ -61,7 +63,7 @@ func Merge(base *File, entries []Entry) (*File, error) {
 	return merged, nil
 }
 
-// Equal reports whether the two entries merge to the same.
+// Equal reports whether merging either entry gives the same file.
 func (e Entry) Equal(other Entry) bool {
 	return e.Name == other.Name && e.BaseUser == other.BaseUser &&
 		reflect.DeepEqual(e.context(), other.context()) &&
@@ -78,42 +80,44 @@ func (e Entry) context() clientcmdv1.Context {
 	return context
 }
 
-func (f *File) admits(e Entry) error {
+func (f *File) checkBaseUser(e Entry) error {
 	if _, found := f.users[e.BaseUser]; e.BaseUser != "" && !found {
 		return errors.Errorf("the base has no user %s, which source %s uses", quote(e.BaseUser), quote(e.Name))
 	}
 	return nil
 }
 
-// moveAside returns the name under which merged holds what base calls name,
-// copying it there if one of the added entries takes that name.
-func moveAside[T any](name string, base, added, merged map[string]T) string {
+// renameIfReplaced returns the name that the base's cluster or user has in merged. If an added
+// entry takes its name, it is copied into merged under a new one.
+func renameIfReplaced[T any](name string, base, added, merged map[string]T) string {
 	body, inBase := base[name]
 	if _, replaced := added[name]; !inBase || !replaced {
 		return name
 	}
-	aside := asideName(name, func(candidate string) bool {
+	renamed := freeName(name, func(candidate string) bool {
 		other, taken := base[candidate]
 		return !has(added, candidate) && (!taken || reflect.DeepEqual(other, body))
 	})
-	merged[aside] = body
-	return aside
+	merged[renamed] = body
+	return renamed
 }
 
-// keepDangling returns name, or one that nothing has if an added user takes it.
+// keepDangling keeps a reference to a missing user from resolving to an added user. It returns
+// name, or an unused name if an added user has that one.
 func keepDangling(name string, base, added map[string]clientcmdv1.AuthInfo) string {
 	if !has(added, name) {
 		return name
 	}
-	return asideName(name, func(candidate string) bool { return !has(added, candidate) && !has(base, candidate) })
+	return freeName(name, func(candidate string) bool { return !has(added, candidate) && !has(base, candidate) })
 }
 
-func asideName(name string, free func(string) bool) string {
-	aside := name + "-base"
-	for n := 2; !free(aside); n++ {
-		aside = fmt.Sprintf("%s-base-%d", name, n)
+// freeName returns the first of <name>-base, <name>-base-2 and so on that free accepts.
+func freeName(name string, free func(string) bool) string {
+	renamed := name + "-base"
+	for n := 2; !free(renamed); n++ {
+		renamed = fmt.Sprintf("%s-base-%d", name, n)
 	}
-	return aside
+	return renamed
 }
 
 func has[T any](m map[string]T, name string) bool {
@@ -121,12 +125,12 @@ func has[T any](m map[string]T, name string) bool {
 	return found
 }
 
-// Split undoes Merge as far as the result allows: what an entry replaced is
-// gone. baseUsers maps the name of each entry to its BaseUser. Merging what Split
-// returns gives the same file again.
+// Split separates a merged file into its base and its entries; merging them again gives
+// the same file. What the entries replaced in the base cannot be recovered.
+// baseUsers maps the name of each entry to its BaseUser, which may be empty.
 func (f *File) Split(baseUsers map[string]string) (*File, map[string]Entry) {
 	base, entries := f.clone(), map[string]Entry{}
-	borrowed := map[string]clientcmdv1.AuthInfo{}
+	usedBaseUsers := map[string]clientcmdv1.AuthInfo{}
 	for name, baseUser := range baseUsers {
 		context, hasContext := f.contexts[name]
 		cluster, hasCluster := f.clusters[name]
@@ -137,15 +141,15 @@ func (f *File) Split(baseUsers map[string]string) (*File, map[string]Entry) {
 			delete(base.users, name)
 		}
 		if baseUser != "" && hasUser {
-			borrowed[baseUser], user = user, clientcmdv1.AuthInfo{}
+			usedBaseUsers[baseUser], user = user, clientcmdv1.AuthInfo{}
 		}
-		// The result may have been edited since it was published.
-		if hasContext && hasCluster && hasUser && judgeCluster(cluster) == nil && judgeUser(user, true) == nil {
+		// Someone may have edited the file since it was published. Drop an entry that is no longer valid.
+		if hasContext && hasCluster && hasUser && validateCluster(cluster) == nil && validateUser(user, true) == nil {
 			config := &Config{name: name, context: context, cluster: cluster, user: user}
 			entries[name] = Entry{Name: name, Config: config, BaseUser: baseUser}
 		}
 	}
-	maps.Copy(base.users, borrowed)
+	maps.Copy(base.users, usedBaseUsers)
 	return base, entries
 }
 
@@ -158,8 +162,8 @@ func (f *File) HasContext(name string) bool {
 	return found
 }
 
-// WithCurrentContext returns the file with the first of the candidates that it
-// has as its current context, or with none.
+// WithCurrentContext returns a copy whose current context is the first candidate that
+// exists in the file. If none exists, the copy has no current context.
 func (f *File) WithCurrentContext(candidates ...string) *File {
 	chosen := *f
 	chosen.current = ""

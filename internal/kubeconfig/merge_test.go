@@ -207,13 +207,13 @@ func TestAPublishedResultCanBeMergedAgainWithoutItsInputs(t *testing.T) {
 	})
 }
 
-func TestAMemoChangesNoResult(t *testing.T) {
-	var memo Memo
+func TestACacheChangesNoResult(t *testing.T) {
+	var cache Cache
 	forRandomMerges(t, func(t *testing.T, _ generator, s scenario) {
 		for _, f := range []*File{s.merged, s.merged, s.merged.WithCurrentContext(), s.base} {
 			want := f.Bytes()
-			if !bytes.Equal(must(memo.Parse(want)).Bytes(), want) || !bytes.Equal(memo.Bytes(f), want) {
-				t.Error("the memo gave another file")
+			if !bytes.Equal(must(cache.Parse(want)).Bytes(), want) || !bytes.Equal(cache.Bytes(f), want) {
+				t.Error("the cache gave another file")
 			}
 		}
 	})
@@ -225,23 +225,24 @@ func TestTwoEntriesOfOneNameAreAnError(t *testing.T) {
 	}
 }
 
+// sized returns an entry whose token has the given length.
 func sized(name string, tokenLength int) *Entry {
 	return &Entry{Name: name, Config: must(Load([]byte(edited(canary, strings.Repeat("x", tokenLength))), Options{}))}
 }
 
-func borrowing(name, user string) *Entry {
+func withBaseUser(name, user string) *Entry {
 	e := sized(name, 1)
 	e.BaseUser = user
 	return e
 }
 
-func TestFitKeepsOutOnlyWhatCannotBeHad(t *testing.T) {
+func TestFitRejectsOnlyWhatCannotBeMerged(t *testing.T) {
 	baseWith := func(user string, tokenLength int) *File {
 		return must(Parse(fmt.Appendf(nil, "users: [{name: %s, user: {token: %s}}]", user, strings.Repeat("b", tokenLength))))
 	}
 	type outcome struct {
 		Tokens   map[string]int
-		Refused  []string
+		Rejected []string
 		BaseKept bool
 	}
 	cases := map[string]struct {
@@ -249,17 +250,17 @@ func TestFitKeepsOutOnlyWhatCannotBeHad(t *testing.T) {
 		slots []Slot
 		want  outcome
 	}{
-		"a newcomer that overflows, between a rotation and a small one": {
-			slots: []Slot{{Wanted: sized("big", 5000)}, {sized("a", 3000), sized("a", 3500)}, {Wanted: sized("small", 1)}},
-			want:  outcome{Tokens: map[string]int{"oidc": 1, "a": 3500, "small": 1}, Refused: []string{"big"}},
+		"a new entry that overflows, between a rotation and a small one": {
+			slots: []Slot{{Desired: sized("big", 5000)}, {sized("a", 3000), sized("a", 3500)}, {Desired: sized("small", 1)}},
+			want:  outcome{Tokens: map[string]int{"oidc": 1, "a": 3500, "small": 1}, Rejected: []string{"big"}},
 		},
-		"a rotation may use the room that newcomers may not": {
-			slots: []Slot{{sized("a", 7000), sized("a", 9000)}, {Wanted: sized("b", 1)}},
-			want:  outcome{Tokens: map[string]int{"oidc": 1, "a": 9000}, Refused: []string{"b"}},
+		"a rotation may use the room that new entries may not": {
+			slots: []Slot{{sized("a", 7000), sized("a", 9000)}, {Desired: sized("b", 1)}},
+			want:  outcome{Tokens: map[string]int{"oidc": 1, "a": 9000}, Rejected: []string{"b"}},
 		},
 		"a rotation that overflows": {
 			slots: []Slot{{sized("a", 1), sized("a", 20000)}, {sized("b", 1), sized("b", 2)}, {Published: sized("c", 3)}},
-			want:  outcome{Tokens: map[string]int{"oidc": 1, "a": 1, "b": 2, "c": 3}, Refused: []string{"a"}},
+			want:  outcome{Tokens: map[string]int{"oidc": 1, "a": 1, "b": 2, "c": 3}, Rejected: []string{"a"}},
 		},
 		"a base that overflows": {
 			base:  baseWith("oidc", 20000),
@@ -268,17 +269,17 @@ func TestFitKeepsOutOnlyWhatCannotBeHad(t *testing.T) {
 		},
 		"a base that drops a user in use": {
 			base:  baseWith("sso", 2),
-			slots: []Slot{{borrowing("a", "oidc"), borrowing("a", "oidc")}, {sized("b", 1), sized("b", 2)}},
+			slots: []Slot{{withBaseUser("a", "oidc"), withBaseUser("a", "oidc")}, {sized("b", 1), sized("b", 2)}},
 			want:  outcome{Tokens: map[string]int{"oidc": 1, "b": 2}, BaseKept: true},
 		},
 		"a user renamed in base and source at once": {
 			base:  baseWith("sso", 2),
-			slots: []Slot{{borrowing("a", "oidc"), borrowing("a", "sso")}},
+			slots: []Slot{{withBaseUser("a", "oidc"), withBaseUser("a", "sso")}},
 			want:  outcome{Tokens: map[string]int{"sso": 2}},
 		},
-		"a newcomer with an unknown user": {
-			slots: []Slot{{Wanted: borrowing("a", "nope")}, {Wanted: sized("b", 1)}},
-			want:  outcome{Tokens: map[string]int{"oidc": 1, "b": 1}, Refused: []string{"a"}},
+		"a new entry with an unknown user": {
+			slots: []Slot{{Desired: withBaseUser("a", "nope")}, {Desired: sized("b", 1)}},
+			want:  outcome{Tokens: map[string]int{"oidc": 1, "b": 1}, Rejected: []string{"a"}},
 		},
 	}
 	for name, tc := range cases {
@@ -286,8 +287,8 @@ func TestFitKeepsOutOnlyWhatCannotBeHad(t *testing.T) {
 			if tc.base == nil {
 				tc.base = baseWith("oidc", 1)
 			}
-			fitted := must(new(Memo).Fit(baseWith("oidc", 1), tc.base, tc.slots, Limits{Newcomers: 8000, Total: 10000}))
-			got := outcome{Tokens: map[string]int{}, Refused: sortedKeys(fitted.Refused), BaseKept: fitted.BaseError != nil}
+			fitted := must(new(Cache).Fit(baseWith("oidc", 1), tc.base, tc.slots, Limits{NewEntries: 8000, Total: 10000}))
+			got := outcome{Tokens: map[string]int{}, Rejected: sortedKeys(fitted.Rejected), BaseKept: fitted.BaseError != nil}
 			for name, user := range fitted.File.users {
 				got.Tokens[name] = len(user.Token)
 			}
@@ -299,21 +300,21 @@ func TestFitKeepsOutOnlyWhatCannotBeHad(t *testing.T) {
 }
 
 func TestFitNeverOverflowsOrDropsAPublishedEntry(t *testing.T) {
-	g, limits := rand.New(rand.NewPCG(1, 4)), Limits{Newcomers: 8000, Total: 10000} //nolint:gosec // Seeded, so that failures repeat.
+	g, limits := rand.New(rand.NewPCG(1, 4)), Limits{NewEntries: 8000, Total: 10000} //nolint:gosec // Seeded, so that failures repeat.
 	published := map[string]*Entry{}
-	for round := range 100 {
+	for step := range 100 {
 		var slots []Slot
-		leaver := names[g.IntN(len(names))]
-		for _, name := range slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == leaver }) {
-			slots = append(slots, Slot{Published: published[name], Wanted: sized(name, 1+g.IntN(4000))})
+		removed := names[g.IntN(len(names))]
+		for _, name := range slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == removed }) {
+			slots = append(slots, Slot{Published: published[name], Desired: sized(name, 1+g.IntN(4000))})
 		}
-		fitted := must(new(Memo).Fit(&File{}, &File{}, slots, limits))
+		fitted := must(new(Cache).Fit(&File{}, &File{}, slots, limits))
 		if size := len(fitted.File.Bytes()); size > limits.Total {
-			t.Fatalf("round %d: %d bytes", round, size)
+			t.Fatalf("step %d: %d bytes", step, size)
 		}
 		for name := range published {
-			if fitted.File.HasContext(name) == (name == leaver) {
-				t.Fatalf("round %d: %s should have left and no other, but look at %s", round, leaver, name)
+			if fitted.File.HasContext(name) == (name == removed) {
+				t.Fatalf("step %d: %s should have left and no other, but %s is wrong", step, removed, name)
 			}
 		}
 		clear(published)

@@ -16,21 +16,21 @@ func TestARenameKeepsTheRegistrationOfAMissingSource(t *testing.T) {
 	w.base.file = must(kubeconfig.Parse([]byte("users: [{name: oidc, user: {token: person}}]")))
 	w.merge.Spec.ForProvider.Sources[0].User = "oidc"
 	w.add("Secret/a", "a1")
-	w.scope()
-	w.registry().ours["a"].secret.Data["shard"] = []byte("2")
+	w.reconcile()
+	w.registry().owned["a"].secret.Data["shard"] = []byte("2")
 
-	delete(w.clusters, "Secret/a")
+	w.remove("Secret/a")
 	w.merge.Spec.ForProvider.Sources[0].Name = "z"
-	w.scope()
+	w.reconcile()
 	if diff := gocmp.Diff([]map[string]string{{"z": "person"}, {"z": "a1"}}, []map[string]string{w.tokens(), w.argoTokens()}); diff != "" {
 		t.Fatalf("kubeconfig and Argo CD (-want +got):\n%s", diff)
 	}
-	secret := w.registry().ours["z"].secret
+	secret := w.registry().owned["z"].secret
 	if diff := gocmp.Diff([]string{"team.z", "2", "dev"}, []string{string(secret.Data["name"]), string(secret.Data["shard"]), secret.Labels["env"]}); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	if writes := w.scope(); writes > 0 {
-		t.Errorf("the next pass wrote %d times", writes)
+	if writes := w.reconcile(); writes > 0 {
+		t.Errorf("the next reconcile wrote %d times", writes)
 	}
 }
 
@@ -44,15 +44,15 @@ func TestARenameThatIsRefusedRemovesNothingFromArgoCD(t *testing.T) {
 			}
 			w.add("Secret/a", "a1")
 			w.add("Secret/b", "b1")
-			w.scope()
+			w.reconcile()
 			for _, step := range []struct{ name, registered string }{{taken, "a"}, {taken, "a"}, {"z", "z"}} {
 				w.merge.Spec.ForProvider.Sources[0].Name = step.name
-				w.scope()
+				w.reconcile()
 				if diff := gocmp.Diff(map[string]string{step.registered: "a1", "b": "b1"}, w.argoTokens()); diff != "" {
 					t.Errorf("named %s (-want +got):\n%s", step.name, diff)
 				}
-				if (w.verdict == nil) != (step.name == step.registered) {
-					t.Errorf("named %s: verdict is %v", step.name, w.verdict)
+				if (w.notReady == nil) != (step.name == step.registered) {
+					t.Errorf("named %s: the error is %v", step.name, w.notReady)
 				}
 			}
 		})

@@ -20,7 +20,7 @@ const (
 
 func filler(size int) []byte { return bytes.Repeat([]byte("x"), size) }
 
-// The reference page gives these numbers.
+// docs/kubeconfigmerge.md gives these numbers.
 func TestHowManySourcesFit(t *testing.T) {
 	for name, tc := range map[string]struct {
 		parts kubeconfig.Parts
@@ -38,10 +38,10 @@ func TestHowManySourcesFit(t *testing.T) {
 			var sources []source
 			for i := range tc.want + 20 {
 				name := fmt.Sprintf("cluster-%04d", i)
-				sources = append(sources, source{origin: origin{From: "Shoot/" + name, User: tc.user}, name: name, config: config})
+				sources = append(sources, source{origin: origin{From: id("Shoot/" + name), User: tc.user}, name: name, config: config})
 			}
 			decisions := decide(sources, nil, true)
-			merged, _ := result{}.next(&kubeconfig.Memo{}, v1alpha1.KubeconfigMergeParameters{}, base{file: must(kubeconfig.Parse([]byte("users: [{name: oidc}]")))}, decisions)
+			merged, _ := mergedKubeconfig{}.apply(&kubeconfig.Cache{}, v1alpha1.KubeconfigMergeParameters{}, base{file: must(kubeconfig.Parse([]byte("users: [{name: oidc}]")))}, decisions)
 			if got := len(merged.entries); got < tc.want || got == len(sources) || len(merged.data) > corev1.MaxSecretSize {
 				t.Errorf("%d sources fit, in %d bytes; want a little over %d", got, len(merged.data), tc.want)
 			}

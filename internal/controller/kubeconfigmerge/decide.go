@@ -5,119 +5,86 @@ import (
 	"slices"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 )
 
 const (
-	// maxSources keeps the status, which has a row for each, well within what etcd stores.
+	// maxSources keeps the status, which has a row for each source, well within etcd's size limit.
 	maxSources = 1000
-	// maxRecordBytes leaves room below the API server's 256 KiB for all annotations.
+	// maxRecordBytes keeps the record below the API server's limit of 256 KiB for all annotations.
 	maxRecordBytes = 200 << 10
+
+	// noOwner is what nameOwner returns if no source may use a name.
+	noOwner = -1
 )
 
-// A source is what one pass has read about one cluster.
-type source struct {
-	origin
-
-	name string
-	// position is that of spec in the list of sources.
-	position int
-	spec     v1alpha1.MergeSource
-	// found says that the resource or Secret exists; only then are its labels known.
-	found  bool
-	labels map[string]string
-	// absent says that the cluster resource that a ref names is confirmed not to exist.
-	absent bool
-	// deleting says that the cluster resource is on its way out.
-	deleting bool
-	// config is nil when the source cannot be read.
-	config *kubeconfig.Config
-	// err says why it cannot be read, or else what its probe found.
-	err error
-	// last is the source's row in the status, from the pass before.
-	last v1alpha1.MergeSourceObservation
-}
-
-func (s source) describe() string {
-	text := fmt.Sprintf("sources[%d] (%s", s.position, s.From)
-	if s.spec.Context != "" {
-		text += fmt.Sprintf(", context %.100q", s.spec.Context)
-	}
-	return text + ")"
-}
-
-// A member is a source as it is, or is to be, published.
-type member struct {
-	origin
-
-	// config is nil when only the record of the entry has survived.
-	config *kubeconfig.Config
-}
-
-// A decision is what becomes of a source.
+// A decision says what to publish for a source.
 type decision struct {
 	source
 
-	// member is nil for a source that stays out.
+	// member is nil if the source is not published.
 	member *member
-	// current says that member is what was just read, and not what was published before.
-	current bool
-	// refusal is why the source is kept out or held, whatever its health.
-	refusal error
+	// fresh means that member was just read from the source. Otherwise it is the one published before.
+	fresh bool
+	// rejection is a reason other than health not to add or update the source, such as a name clash.
+	rejection error
 }
 
-// decide says what to publish for each source. A published name that no decision gives a member leaves.
+// decide returns a decision for each source. A published name that gets no member is removed from the outputs.
 func decide(sources []source, published map[string]member, waitForHealthy bool) []decision {
-	sources = withoutRepeats(sources)
-	rivals := map[string][]int{}
+	sources = dropDuplicateSources(sources)
+	indexesByName := map[string][]int{}
 	for i, s := range sources {
-		rivals[s.name] = append(rivals[s.name], i)
+		indexesByName[s.name] = append(indexesByName[s.name], i)
 	}
 	decisions := make([]decision, len(sources))
 	for i, s := range sources {
-		d := decision{source: s}
+		d, sameName := decision{source: s}, indexesByName[s.name]
 		old, isPublished := published[s.name]
-		holder := holderOf(sources, rivals[s.name], old)
-		if !isPublished && holder == i {
-			old, isPublished = underFormerName(s, published, rivals)
+		owner := nameOwner(sources, sameName, old)
+		if !isPublished && owner == i {
+			old, isPublished = memberBeforeRename(s, published, indexesByName)
 		}
 		switch {
-		case holder != i:
-			d.refusal = clash(sources, rivals[s.name], i)
-			// With no clear holder, what is published stays until the clash is settled.
-			isPublished = isPublished && holder < 0 && i == rivals[s.name][0]
-		case s.config != nil && (!waitForHealthy || s.admissible(old, isPublished)):
-			d.member, d.current = &member{s.origin, s.config}, true
+		case owner != i:
+			d.rejection = errNameClash(sources, sameName, i)
+			// If no source owns the name, the first of them keeps the published entry until the clash is resolved.
+			isPublished = isPublished && owner == noOwner && i == sameName[0]
+		case s.config != nil && (!waitForHealthy || s.passesHealthGate(old, isPublished)):
+			d.member, d.fresh = &member{s.origin, s.config}, true
 		}
-		if !d.current && isPublished {
+		if !d.fresh && isPublished {
 			d.member = &old
 		}
 		decisions[i] = d
 	}
-	limitNewcomers(decisions, published)
+	limitNewSources(decisions, published)
 	return decisions
 }
 
-// underFormerName returns the entry of a source that has just been renamed, which must not lose it for being ill.
-func underFormerName(s source, published map[string]member, wanted map[string][]int) (member, bool) {
+// memberBeforeRename returns the entry that a source has under a name that no source uses any more.
+// A source that is renamed while it is unhealthy thereby keeps its entry.
+func memberBeforeRename(s source, published map[string]member, indexesByName map[string][]int) (member, bool) {
 	var names []string
 	for name, m := range published {
-		if m.sameInput(s.origin) && m.config != nil && wanted[name] == nil {
+		if m.sameInput(s.origin) && m.config != nil && indexesByName[name] == nil {
 			names = append(names, name)
 		}
 	}
-	if len(names) == 0 || s.absent {
+	if len(names) == 0 || s.gone {
 		return member{}, false
 	}
-	former := published[slices.Min(names)]
-	former.Selector = s.Selector
-	return former, true
+	previous := published[slices.Min(names)]
+	previous.Selector = s.Selector
+	return previous, true
 }
 
-// admissible is the health gate. A first entry must pass its probe. So must a change to a published
-// one, lest a bad credential replace a good one, unless the cluster is in no state to judge it.
-func (s source) admissible(old member, isPublished bool) bool {
+// passesHealthGate reports whether the kubeconfig that was just read may be published. A new entry must pass
+// its probe. So must a changed one, so that a bad credential does not replace a good one. The exception is a
+// cluster that is down: it cannot check the new credential, and the old one may expire meanwhile.
+func (s source) passesHealthGate(old member, isPublished bool) bool {
 	switch {
 	case s.err == nil:
 		return true
@@ -128,73 +95,80 @@ func (s source) admissible(old member, isPublished bool) bool {
 	}
 	severity, reason := condition.Of(s.err)
 	if severity == condition.Pending {
-		reason = s.last.Reason
+		reason = s.lastStatus.Reason
 	}
-	down := reason == v1alpha1.ReasonClusterUnreachable || reason == v1alpha1.ReasonClusterAsleep
-	return down && sameRoute(s.config.Parts(), old.config.Parts())
+	isDown := reason == v1alpha1.ReasonClusterUnreachable || reason == v1alpha1.ReasonClusterAsleep
+	return isDown && sameRoute(s.config.Parts(), old.config.Parts())
 }
 
-// sameRoute reports whether both are dialled alike. If not, the change itself may be why nothing answers.
+// sameRoute reports whether both connect to the same place. If not, the change itself may be why the cluster seems down.
 func sameRoute(a, b kubeconfig.Parts) bool {
 	return a.Server == b.Server && a.ProxyURL == b.ProxyURL && a.TLSServerName == b.TLSServerName
 }
 
-// withoutRepeats drops a selector's match that the list also names by ref, and a source that says
-// just what an earlier one does. Neither is a clash.
-func withoutRepeats(sources []source) []source {
-	type identity struct{ name, from, settings string }
-	named, seen := map[identity]bool{}, map[identity]bool{}
+// dropDuplicateSources drops a selector's match that the spec also names by ref, and a source with the
+// same name, object and settings as an earlier one. Neither counts as a name clash.
+func dropDuplicateSources(sources []source) []source {
+	type key struct {
+		name     string
+		from     clusterref.ID
+		settings string
+	}
+	explicit, seen := map[key]bool{}, map[key]bool{}
 	for _, s := range sources {
 		if s.Selector == "" {
-			named[identity{name: s.name, from: s.From}] = true
+			explicit[key{name: s.name, from: s.From}] = true
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(sources), func(s source) bool {
-		id := identity{s.name, s.From, fmt.Sprintf("%q %q %q %t", s.Variant, s.User, s.spec.ContextNamespace, s.spec.AllowExec)}
-		repeated := seen[id] || (s.Selector != "" && named[identity{name: s.name, from: s.From}])
-		seen[id] = seen[id] || !repeated
-		return repeated
+		k := key{s.name, s.From, fmt.Sprintf("%q %q %q %t", s.Variant, s.User, s.spec.ContextNamespace, s.spec.AllowExec)}
+		isDuplicate := seen[k] || (s.Selector != "" && explicit[key{name: s.name, from: s.From}])
+		seen[k] = seen[k] || !isDuplicate
+		return isDuplicate
 	})
 }
 
-// holderOf returns which of the sources that want one name has it, or -1 if none does. In a clash
-// that is the one already published, so that a newcomer can never redirect a context.
-func holderOf(sources []source, rivals []int, old member) int {
-	if len(rivals) == 1 {
-		return rivals[0]
+// nameOwner returns the index of the source that gets a name, out of those in sameName, or noOwner.
+// In a clash the published source keeps the name, so a new source can never redirect a context.
+func nameOwner(sources []source, sameName []int, published member) int {
+	if len(sameName) == 1 {
+		return sameName[0]
 	}
-	for _, i := range rivals {
-		if sources[i].sameInput(old.origin) {
+	for _, i := range sameName {
+		if sources[i].sameInput(published.origin) {
 			return i
 		}
 	}
-	return -1
+	return noOwner
 }
 
-func clash(sources []source, rivals []int, self int) error {
-	first, second := rivals[0], self
+// errNameClash names the source at index self and one other source of the same name.
+func errNameClash(sources []source, sameName []int, self int) error {
+	first, second := sameName[0], self
 	if self == first {
-		second = rivals[1]
+		second = sameName[1]
 	}
 	return condition.Failf(v1alpha1.ReasonSourceClash, "%s and %s are both named %q: list one of them with another name",
 		sources[first].describe(), sources[second].describe(), sources[self].name)
 }
 
-func limitNewcomers(decisions []decision, published map[string]member) {
+// limitNewSources rejects the new sources that would exceed maxSources or maxRecordBytes.
+// Published sources are counted first, and are never rejected.
+func limitNewSources(decisions []decision, published map[string]member) {
 	var count, size int
-	for _, newcomers := range []bool{false, true} {
+	for _, isNew := range []bool{false, true} {
 		for i := range decisions {
 			d := &decisions[i]
-			if _, isPublished := published[d.name]; d.member == nil || isPublished == newcomers {
+			if _, isPublished := published[d.name]; d.member == nil || isPublished == isNew {
 				continue
 			}
-			entry := len(encodeRecord(map[string]origin{d.name: d.member.origin}))
-			if newcomers && (count >= maxSources || size+entry > maxRecordBytes) {
-				d.member, d.current = nil, false
-				d.refusal = condition.Failf(v1alpha1.ReasonCannotMerge, "the merge is full with %d sources: split them over several merges", count)
+			entrySize := len(encodeRecord(map[string]origin{d.name: d.member.origin}))
+			if isNew && (count >= maxSources || size+entrySize > maxRecordBytes) {
+				d.member, d.fresh = nil, false
+				d.rejection = condition.Failf(v1alpha1.ReasonCannotMerge, "the merge is full with %d sources: split them over several merges", count)
 				continue
 			}
-			count, size = count+1, size+entry
+			count, size = count+1, size+entrySize
 		}
 	}
 }

@@ -46,7 +46,7 @@ func TestGoldenOutputs(t *testing.T) {
 	w.add("VCluster/b", "b1")
 	w.add("Secret/c", "c1")
 	w.add("Secret/d", "d1")
-	w.scope()
+	w.reconcile()
 	secrets := map[string]storedSecret{}
 	for name, secret := range w.argo {
 		secrets[name] = storedSecret{secret.Namespace, secret.Labels, secret.Annotations, map[string]string{}}
@@ -76,7 +76,7 @@ func TestGoldenOutputsAreReadBackWithoutAWrite(t *testing.T) {
 		}
 		w.argo[name] = secret
 	}
-	writes := w.scope()
+	writes := w.reconcile()
 	if diff := cmp.Diff([]int{0, 4, 4}, []int{writes, w.merge.Status.AtProvider.Published, len(w.argoTokens())}); diff != "" {
 		t.Errorf("writes, published sources and Argo CD clusters (-want +got):\n%s", diff)
 	}
@@ -85,7 +85,7 @@ func TestGoldenOutputsAreReadBackWithoutAWrite(t *testing.T) {
 func TestGoldenRecordWithEveryField(t *testing.T) {
 	spec := bySelector()
 	spec.Context, spec.User = "admin", "oidc"
-	want := record{Sources: map[string]origin{"b": originOf(spec, "Shoot", "b")}, Labels: []string{"env", "fleet"}}
+	want := record{Sources: map[string]origin{"b": originOf(spec, id("Shoot/b"))}, Labels: []string{"env", "fleet"}}
 	stored := expectGolden(t, "sources-argocd.v1.json", encodeRecord(want.Sources, want.Labels...))
 	got := must(decodeRecord(stored))
 	if diff := cmp.Diff([]any{want.Sources, want.Labels}, []any{got.Sources, got.Labels}); diff != "" {
@@ -106,7 +106,7 @@ func TestGoldenDigests(t *testing.T) {
 	for _, v := range [][3]string{{}, {"config", "", ""}, {"", "admin", ""}, {"", "", "https://a.example"}, {"config", "<admin>", "https://a.example"}} {
 		spec := bySecret("c", "")
 		spec.SecretRef.Key, spec.Context, spec.Server = v[0], v[1], v[2]
-		fmt.Fprintf(&digests, "variant %q: %q\n", v, originOf(spec, "Secret", "c").Variant)
+		fmt.Fprintf(&digests, "variant %q: %q\n", v, originOf(spec, id("Secret/c")).Variant)
 	}
 	expectGolden(t, "digests.v1.txt", digests.String())
 }

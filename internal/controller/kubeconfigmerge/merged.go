@@ -12,28 +12,29 @@ import (
 )
 
 // sizeLimits keep a tenth of the Secret free for published credentials to grow. The margin in
-// Total covers the current context, and what the base's entries grow by when they move aside.
-var sizeLimits = kubeconfig.Limits{Newcomers: 900 << 10, Total: corev1.MaxSecretSize - 16<<10}
+// Total covers the current context and the base's entries that are renamed to <name>-base.
+var sizeLimits = kubeconfig.Limits{NewEntries: 900 << 10, Total: corev1.MaxSecretSize - 16<<10}
 
-// A result is a merged kubeconfig, taken apart. The zero value is one that was never published.
-type result struct {
+// A mergedKubeconfig is the content of the connection secret, split into the base and the sources' entries.
+// The zero value means that nothing was published.
+type mergedKubeconfig struct {
 	data    []byte
 	base    *kubeconfig.File
 	entries map[string]kubeconfig.Entry
 	origins map[string]origin
 }
 
-// parseResult reads a published Secret. If its record was lost, the sources stand in for it.
-// What was damaged by an edit is left out, to be published again.
-func parseResult(memo *kubeconfig.Memo, data []byte, storedRecord string, sources []source) (result, error) {
+// parseMerged reads a published kubeconfig and its record. If the record was lost, each context is assumed to come
+// from the first source of its name. Anything that an edit has damaged is left out, and so is published again.
+func parseMerged(cache *kubeconfig.Cache, data []byte, storedRecord string, sources []source) (mergedKubeconfig, error) {
 	stored, err := decodeRecord(storedRecord)
 	if err != nil {
-		return result{}, err
+		return mergedKubeconfig{}, err
 	}
 	origins := stored.Sources
-	file, err := memo.Parse(data)
+	file, err := cache.Parse(data)
 	if err != nil {
-		return result{origins: origins}, nil //nolint:nilerr // See above.
+		return mergedKubeconfig{origins: origins}, nil //nolint:nilerr // A damaged kubeconfig is published again.
 	}
 	if origins == nil {
 		origins = map[string]origin{}
@@ -47,69 +48,73 @@ func parseResult(memo *kubeconfig.Memo, data []byte, storedRecord string, source
 	for name, o := range origins {
 		baseUsers[name] = o.User
 	}
-	r := result{data: data, origins: origins}
-	r.base, r.entries = file.Split(baseUsers)
-	return r, nil
+	m := mergedKubeconfig{data: data, origins: origins}
+	m.base, m.entries = file.Split(baseUsers)
+	return m, nil
 }
 
-// A base is the kubeconfig that sources are added to, or why it cannot be read.
+// A base is the kubeconfig that sources are added to, or the error from reading it.
 type base struct {
 	file *kubeconfig.File
 	err  error
 }
 
-// next returns the result that follows r, with no data if there is nothing to publish yet, and
-// what is wrong with the base or the current context. It notes on a decision why it was refused.
-func (r result) next(memo *kubeconfig.Memo, spec v1alpha1.KubeconfigMergeParameters, b base, decisions []decision) (result, []error) {
-	if r.base == nil {
+// apply returns the kubeconfig that results from the decisions, and any problems with the base or the
+// current context. Its data is nil if there is nothing to publish yet.
+// apply sets the rejection of each decision that cannot be merged.
+func (m mergedKubeconfig) apply(cache *kubeconfig.Cache, spec v1alpha1.KubeconfigMergeParameters, b base, decisions []decision) (mergedKubeconfig, []error) {
+	if m.base == nil {
 		if b.err != nil {
-			// Without its base, a first result would have other contexts and another default than was asked for.
-			return result{origins: r.origins}, []error{b.err}
+			// Wait for the base. Without it, the first kubeconfig would lack contexts and have the wrong current context.
+			return mergedKubeconfig{origins: m.origins}, []error{b.err}
 		}
-		r.base = &kubeconfig.File{}
+		m.base = &kubeconfig.File{}
 	}
 	if b.err != nil {
-		b.file = r.base
+		b.file = m.base
 	}
-	fitted, err := memo.Fit(r.base, b.file, r.slots(decisions), sizeLimits)
+	fitted, err := cache.Fit(m.base, b.file, m.slots(decisions), sizeLimits)
 	if err != nil {
-		return r, []error{condition.Failf(v1alpha1.ReasonCannotMerge, "cannot merge: %w", err)}
+		return m, []error{condition.Failf(v1alpha1.ReasonCannotMerge, "cannot merge: %w", err)}
 	}
 	if fitted.BaseError != nil {
-		b = base{r.base, condition.Failf(v1alpha1.ReasonCannotMerge, "cannot use the new base: %w", fitted.BaseError)}
+		b = base{m.base, condition.Failf(v1alpha1.ReasonCannotMerge, "cannot use the new base: %w", fitted.BaseError)}
 	}
-	n := r.settle(fitted, decisions)
-	// A merge that awaits no source is Ready even while it is empty, and so must have its Secret.
-	if n.base = b.file; r.data != nil || spec.Base != nil || len(n.entries) > 0 || !awaitsASource(spec) {
-		n.data = memo.Bytes(fitted.File.WithCurrentContext(r.currentContexts(spec.CurrentContext, b.file, fitted.Entries)...))
+	next := m.recordFit(fitted, decisions)
+	next.base = b.file
+	alreadyPublished, hasContent := m.data != nil, spec.Base != nil || len(next.entries) > 0
+	// A merge with no required source is Ready even while it is empty, so its Secret must exist.
+	if alreadyPublished || hasContent || !hasRequiredSource(spec) {
+		next.data = cache.Bytes(fitted.File.WithCurrentContext(m.currentContextCandidates(spec.CurrentContext, b.file, fitted.Entries)...))
 	}
-	return n, []error{b.err, checkCurrentContext(spec, fitted.File, decisions)}
+	return next, []error{b.err, checkCurrentContext(spec, fitted.File, decisions)}
 }
 
-func (r result) slots(decisions []decision) []kubeconfig.Slot {
+// slots pairs each member's desired entry with its published one.
+func (m mergedKubeconfig) slots(decisions []decision) []kubeconfig.Slot {
 	var slots []kubeconfig.Slot
 	for _, d := range decisions {
 		if d.member == nil {
 			continue
 		}
 		var slot kubeconfig.Slot
-		if entry, ok := r.entries[d.name]; ok {
+		if entry, ok := m.entries[d.name]; ok {
 			slot.Published = &entry
 		}
-		// An entry that is held still follows the spec: naming a user must take its credential out.
-		if d.member.config != nil && (d.refusal == nil || slot.Published == nil) {
-			slot.Wanted = &kubeconfig.Entry{Name: d.name, Config: d.member.config, Namespace: d.spec.ContextNamespace, BaseUser: cmp.Or(d.spec.User, d.member.User)}
+		// A member that is not fresh still follows the spec: setting user must remove its credential at once.
+		if d.member.config != nil && (d.rejection == nil || slot.Published == nil) {
+			slot.Desired = &kubeconfig.Entry{Name: d.name, Config: d.member.config, Namespace: d.spec.ContextNamespace, BaseUser: cmp.Or(d.spec.User, d.member.User)}
 		}
 		slots = append(slots, slot)
 	}
 	return slots
 }
 
-// settle records what Fit let in, and marks the decisions that it refused.
-func (r result) settle(fitted kubeconfig.Fitted, decisions []decision) result {
-	n := result{entries: map[string]kubeconfig.Entry{}, origins: map[string]origin{}}
+// recordFit returns the entries that Fit merged with their origins, and sets the rejection of the others' decisions.
+func (m mergedKubeconfig) recordFit(fitted kubeconfig.Fitted, decisions []decision) mergedKubeconfig {
+	next := mergedKubeconfig{entries: map[string]kubeconfig.Entry{}, origins: map[string]origin{}}
 	for _, entry := range fitted.Entries {
-		n.entries[entry.Name] = entry
+		next.entries[entry.Name] = entry
 	}
 	for i := range decisions {
 		d := &decisions[i]
@@ -117,22 +122,22 @@ func (r result) settle(fitted kubeconfig.Fitted, decisions []decision) result {
 			continue
 		}
 		from := d.member.origin
-		if err := fitted.Refused[d.name]; err != nil {
-			d.refusal, from = condition.Failf(v1alpha1.ReasonCannotMerge, "cannot merge it: %w", err), r.origins[d.name]
+		if err := fitted.Rejected[d.name]; err != nil {
+			d.rejection, from = condition.Failf(v1alpha1.ReasonCannotMerge, "cannot merge it: %w", err), m.origins[d.name]
 		}
-		if entry, ok := n.entries[d.name]; ok {
+		if entry, ok := next.entries[d.name]; ok {
 			from.User = entry.BaseUser
-			n.origins[d.name] = from
+			next.origins[d.name] = from
 		}
 	}
-	return n
+	return next
 }
 
-// currentContexts returns the candidates for the current context. While the one that was asked for
-// is missing, no other takes its place: a command meant for one cluster would reach another.
-func (r result) currentContexts(asked string, base *kubeconfig.File, entries []kubeconfig.Entry) []string {
-	if asked != "" {
-		return []string{asked, r.base.CurrentContext()}
+// currentContextCandidates returns the contexts that may become the current one, best first. If the requested context is
+// missing, the only fallback is the published current context. With any other, a command could reach the wrong cluster.
+func (m mergedKubeconfig) currentContextCandidates(requested string, base *kubeconfig.File, entries []kubeconfig.Entry) []string {
+	if requested != "" {
+		return []string{requested, m.base.CurrentContext()}
 	}
 	candidates := []string{base.CurrentContext()}
 	if len(entries) > 0 {
@@ -141,13 +146,15 @@ func (r result) currentContexts(asked string, base *kubeconfig.File, entries []k
 	return candidates
 }
 
+// checkCurrentContext returns an error if spec.currentContext is missing: a wait if a source may yet provide it, else a failure.
 func checkCurrentContext(spec v1alpha1.KubeconfigMergeParameters, merged *kubeconfig.File, decisions []decision) error {
 	name := spec.CurrentContext
 	if name == "" || merged.HasContext(name) {
 		return nil
 	}
-	listed := slices.ContainsFunc(decisions, func(d decision) bool { return d.name == name })
-	if listed || slices.ContainsFunc(spec.Sources, func(s v1alpha1.MergeSource) bool { return s.Selector != nil }) {
+	isSource := slices.ContainsFunc(decisions, func(d decision) bool { return d.name == name })
+	hasSelector := slices.ContainsFunc(spec.Sources, func(s v1alpha1.MergeSource) bool { return s.Selector != nil })
+	if isSource || hasSelector {
 		return condition.Waitf(v1alpha1.ReasonWaitingForCluster, "the current context %.100q is not in the result yet", name)
 	}
 	return condition.Failf(v1alpha1.ReasonUnknownContext, "currentContext %.100q is neither a source nor a context of the base", name)

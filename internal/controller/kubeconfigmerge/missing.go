@@ -1,6 +1,7 @@
 package kubeconfigmerge
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -12,35 +13,37 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/condition"
 )
 
-// A finder returns a cluster resource, or nil if it is confirmed not to exist.
-type finder func(kind, name string) (metav1.Object, error)
+// A clusterFinder returns a cluster resource, or nil if the API server confirms that it does not exist.
+type clusterFinder func(clusterref.ID) (metav1.Object, error)
 
-// reckonAbsences tells cluster resources that have left from ones that are not back yet after a
-// restore. It returns the sources with the latter among them, and what is still published.
-func reckonAbsences(merge *v1alpha1.KubeconfigMerge, sources []source, published map[string]member, find finder) ([]source, map[string]member, error) {
-	sources, published = withoutDoomedNewcomers(sources, published), maps.Clone(published)
-	listed := map[string]bool{}
+// resolveMissingSources decides what happens to each published entry whose cluster resource is missing
+// or no longer matches its selector. If the resource was deleted or relabelled, the entry is dropped from
+// the returned members. If it may still come back from a backup, the entry stays, with a source
+// that reports the wait. The sources are returned in the order of the spec, with lastStatus set.
+func resolveMissingSources(merge *v1alpha1.KubeconfigMerge, sources []source, published map[string]member, find clusterFinder) ([]source, map[string]member, error) {
+	sources, published = dropDeletingSources(sources, published), maps.Clone(published)
+	hasSource := map[string]bool{}
 	for i := range sources {
 		s := &sources[i]
-		s.last = lastRow(merge.Status.AtProvider.Sources, s.name, s.From)
+		s.lastStatus = findRow(merge.Status.AtProvider.Sources, s.name, s.From)
 		if old, ok := published[s.name]; !ok || old.From != s.From {
 			continue
 		}
-		listed[s.name] = true
+		hasSource[s.name] = true
 		switch {
-		case !s.absent:
-		case knownBefore(merge, *s):
+		case !s.gone:
+		case missingMeansDeleted(merge, *s):
 			delete(published, s.name)
 		default:
-			s.err = errNotBack()
+			s.err = errNotRestored()
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(published)) {
-		s, selected := formerMatch(merge, name, published[name].origin)
-		if listed[name] || !selected {
+		s, hasSelector := previousMatch(merge, name, published[name].origin)
+		if hasSource[name] || !hasSelector {
 			continue
 		}
-		switch left, err := hasLeft(merge, s, find); {
+		switch left, err := hasLeftSelector(merge, s, find); {
 		case err != nil:
 			return nil, nil, err
 		case left:
@@ -49,18 +52,13 @@ func reckonAbsences(merge *v1alpha1.KubeconfigMerge, sources []source, published
 			sources = append(sources, s)
 		}
 	}
-	slices.SortStableFunc(sources, func(a, b source) int {
-		if a.position != b.position {
-			return a.position - b.position
-		}
-		return strings.Compare(a.name, b.name)
-	})
+	slices.SortStableFunc(sources, func(a, b source) int { return cmp.Or(a.index-b.index, strings.Compare(a.name, b.name)) })
 	return sources, published, nil
 }
 
-// withoutDoomedNewcomers keeps a cluster that is being deleted from entering. One that is published
-// stays until it is gone, since its deletion may be blocked for good.
-func withoutDoomedNewcomers(sources []source, published map[string]member) []source {
+// dropDeletingSources keeps a cluster that is being deleted from being added: a selector's match is dropped,
+// and a ref gets an error. A cluster that is already published stays until it is gone, as its deletion may never finish.
+func dropDeletingSources(sources []source, published map[string]member) []source {
 	var kept []source
 	for _, s := range sources {
 		if s.deleting && published[s.name].From != s.From {
@@ -74,40 +72,41 @@ func withoutDoomedNewcomers(sources []source, published map[string]member) []sou
 	return kept
 }
 
-// formerMatch returns the source that a published entry was, if its selector is still in the list.
-func formerMatch(merge *v1alpha1.KubeconfigMerge, name string, from origin) (source, bool) {
+// previousMatch rebuilds the source of a published entry that a selector once matched.
+// It returns false if the spec has no such selector.
+func previousMatch(merge *v1alpha1.KubeconfigMerge, name string, from origin) (source, bool) {
 	for i, spec := range merge.Spec.ForProvider.Sources {
 		if spec.Selector != nil && selectorDigest(spec.Selector) == from.Selector {
-			last := lastRow(merge.Status.AtProvider.Sources, name, from.From)
-			return source{origin: from, name: name, position: i, spec: spec, err: errNotBack(), last: last}, true
+			row := findRow(merge.Status.AtProvider.Sources, name, from.From)
+			return source{origin: from, name: name, index: i, spec: spec, err: errNotRestored(), lastStatus: row}, true
 		}
 	}
 	return source{}, false
 }
 
-// hasLeft judges a resource that its selector no longer matches. If it still has the labels, it
-// may only have lost its controller reference, as a restored one does for a while.
-func hasLeft(merge *v1alpha1.KubeconfigMerge, s source, find finder) (bool, error) {
-	object, err := find(s.object())
+// hasLeftSelector reports whether a resource that its selector did not match was really deleted or changed.
+// Other labels always count. A missing resource or controller reference may be due to a restore in progress.
+func hasLeftSelector(merge *v1alpha1.KubeconfigMerge, s source, find clusterFinder) (bool, error) {
+	object, err := find(s.From)
 	switch {
 	case err != nil:
 		return false, err
 	case object == nil:
-		return knownBefore(merge, s), nil
+		return missingMeansDeleted(merge, s), nil
 	case !clusterref.Matches(merge, v1alpha1.ClusterSelector{MatchLabels: s.spec.Selector.MatchLabels}, object):
 		return true, nil
 	}
-	return !clusterref.Matches(merge, *s.spec.Selector, object) && knownBefore(merge, s), nil
+	return !clusterref.Matches(merge, *s.spec.Selector, object) && missingMeansDeleted(merge, s), nil
 }
 
-// knownBefore reports whether the absence of a source's resource is news: this very merge, and not
-// one that it was restored from, has seen it. A person may vouch for that.
-func knownBefore(merge *v1alpha1.KubeconfigMerge, s source) bool {
+// missingMeansDeleted reports whether a missing resource was deleted, as opposed to not restored yet. That holds if the merge
+// has seen the resource under its present UID, which a restore changes, or if the user lists the source in forget-sources.
+func missingMeansDeleted(merge *v1alpha1.KubeconfigMerge, s source) bool {
 	forgotten := strings.Fields(strings.ReplaceAll(merge.Annotations[v1alpha1.AnnotationForgetSources], ",", " "))
-	return s.last.SeenBy == merge.UID || slices.Contains(forgotten, s.name)
+	return s.lastStatus.SeenBy == merge.UID || slices.Contains(forgotten, s.name)
 }
 
-func errNotBack() error {
+func errNotRestored() error {
 	return condition.Waitf(v1alpha1.ReasonWaitingForCluster,
 		"its resource has not been seen since a restore; if it will not come back, name the source in the annotation %s", v1alpha1.AnnotationForgetSources)
 }

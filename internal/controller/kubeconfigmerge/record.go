@@ -4,34 +4,33 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"strings"
 
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
+	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
 )
 
-const (
-	// annotationSources holds a record, on the merged Secret and on each Argo CD cluster Secret.
-	annotationSources = v1alpha1.Group + "/sources"
-	recordVersion     = 1
-	secretKind        = "Secret"
-)
+// annotationSources holds a record, on the connection secret and on each Argo CD cluster Secret.
+const annotationSources = v1alpha1.Group + "/sources"
 
-// A record says which sources a Secret holds. It is written together with them, so the two
-// agree after a crash and after a restore.
+var recordFormat = versioned.Format[record]{Version: 1}
+
+// A record says which sources a Secret holds. It is saved in the same write as the Secret's data,
+// so the two agree after a crash and after a restore.
 type record struct {
-	Version int               `json:"v"`
+	// Sources is keyed by source name.
 	Sources map[string]origin `json:"sources"`
-	// Labels are the keys of the labels that we set on an Argo CD cluster Secret. Others' are left alone.
+	// Labels are the keys of the labels that the merge set on an Argo CD cluster Secret. It changes no other label.
 	Labels []string `json:"labels,omitempty"`
 }
 
 // An origin says where a published entry came from.
 type origin struct {
-	// From is the cluster resource or Secret, as <kind>/<name>.
-	From string `json:"from"`
-	// Variant tells apart sources that read one object with different keys, contexts or servers.
+	// From is the cluster resource or Secret.
+	From clusterref.ID `json:"from"`
+	// Variant is a digest that tells apart sources that read one object with different keys, contexts or servers.
 	Variant string `json:"variant,omitempty"`
 	// Selector is a digest of the selector that matched, if one did.
 	Selector string `json:"selector,omitempty"`
@@ -39,8 +38,8 @@ type origin struct {
 	User string `json:"user,omitempty"`
 }
 
-func originOf(spec v1alpha1.MergeSource, kind, name string) origin {
-	o := origin{From: kind + "/" + name, User: spec.User}
+func originOf(spec v1alpha1.MergeSource, from clusterref.ID) origin {
+	o := origin{From: from, User: spec.User}
 	var key string
 	if spec.SecretRef != nil {
 		key = spec.SecretRef.Key
@@ -59,12 +58,7 @@ func (o origin) sameInput(other origin) bool {
 	return o.From == other.From && o.Variant == other.Variant
 }
 
-func (o origin) object() (kind, name string) {
-	kind, name, _ = strings.Cut(o.From, "/")
-	return kind, name
-}
-
-// selectorDigest is stored, so it must not change when ClusterSelector gains a field.
+// selectorDigest identifies a selector. It is stored, so it must not change when ClusterSelector gains a field.
 func selectorDigest(s *v1alpha1.ClusterSelector) string {
 	if len(s.MatchLabels) == 0 {
 		return digest(s.MatchControllerRef)
@@ -72,6 +66,7 @@ func selectorDigest(s *v1alpha1.ClusterSelector) string {
 	return digest([]any{s.MatchControllerRef, s.MatchLabels})
 }
 
+// digest returns 12 hex digits of the SHA-256 of value's JSON.
 func digest(value any) string {
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode(value) //nolint:errchkjson // Plain data, written to memory.
@@ -79,19 +74,18 @@ func digest(value any) string {
 }
 
 func encodeRecord(sources map[string]origin, labels ...string) string {
-	stored, _ := json.Marshal(record{recordVersion, sources, labels}) //nolint:errchkjson // Strings always encode.
-	return string(stored)
+	return recordFormat.Encode(record{sources, labels})
 }
 
-// decodeRecord returns an empty record for one that is missing or damaged, which the next write
-// replaces. One from a later release is an error, since a write would lose what it says.
+// decodeRecord returns an empty record for one that is missing or damaged, and the next write replaces it.
+// A record from a later release is an error, as a write would lose part of it.
 func decodeRecord(stored string) (record, error) {
-	var r record
-	damaged := json.Unmarshal([]byte(stored), &r) != nil
-	switch {
-	case r.Version > recordVersion:
-		return record{}, errors.Errorf("cannot read version %d of the annotation %s: upgrade the provider", r.Version, annotationSources)
-	case damaged:
+	r, err := recordFormat.Decode(stored)
+	if version, newer := versioned.IsNewer(err); newer {
+		return record{}, errors.Errorf("cannot read version %d of the annotation %s: upgrade the provider", version, annotationSources)
+	}
+	// Read a record that has no version, too. Without it, the entries that wait for a restore would be removed.
+	if errors.As(err, new(versioned.VersionError)) && json.Unmarshal([]byte(stored), &r) != nil {
 		return record{}, nil
 	}
 	return r, nil

@@ -5,63 +5,62 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 )
 
-const (
-	maxRowMessage = 400
-	maxListed     = 5
-)
+// maxRowMessage is the limit, in characters, of a source's message in the status.
+const maxRowMessage = 400
 
-// An outcome is how one pass ended.
+// An outcome is the result of one reconcile. The status and the Ready condition are derived from it.
 type outcome struct {
-	uid            types.UID
+	mergeUID       types.UID
 	waitForHealthy bool
 	decisions      []decision
-	// published is what the outputs hold after this pass's writes.
+	// published is what the outputs hold after this reconcile's writes.
 	published map[string]member
-	// unregistered says, by source, why Argo CD does not have it as it should.
-	unregistered map[string]error
-	// problems are the ones of the merge as a whole. Nil ones are ignored.
+	// argoCDErrors says, by source name, why its Argo CD Secret is missing or out of date.
+	argoCDErrors map[string]error
+	// problems concern the merge as a whole. Nil ones are ignored.
 	problems []error
 }
 
-// observation returns the status that follows last. Messages go through redact.
-func (o outcome) observation(last []v1alpha1.MergeSourceObservation, redact func(string) string) v1alpha1.KubeconfigMergeObservation {
+// observation returns status.atProvider, given the previous reconcile's rows. Messages go through redact.
+func (o outcome) observation(lastRows []v1alpha1.MergeSourceObservation, redact func(string) string) v1alpha1.KubeconfigMergeObservation {
 	status := v1alpha1.KubeconfigMergeObservation{Published: len(o.published)}
-	leaving := maps.Clone(o.published)
+	pendingRemoval := maps.Clone(o.published)
 	for _, d := range o.decisions {
 		row := o.row(d, redact)
 		if row.Healthy {
 			status.Healthy++
 		}
 		if row.Published {
-			delete(leaving, d.name)
+			delete(pendingRemoval, d.name)
 		}
 		if row.Published || len(status.Sources) < maxSources {
 			status.Sources = append(status.Sources, row)
 		}
 	}
-	// Until it is out, a source keeps its row: without SeenBy it would count as not yet restored.
-	for _, name := range slices.Sorted(maps.Keys(leaving)) {
-		from := leaving[name].From
+	// A source keeps its row until it is removed from the outputs. Without SeenBy it would count as not yet restored.
+	for _, name := range slices.Sorted(maps.Keys(pendingRemoval)) {
+		from := pendingRemoval[name].From
 		status.Sources = append(status.Sources, v1alpha1.MergeSourceObservation{
-			Name: name, From: from, Published: true, SeenBy: lastRow(last, name, from).SeenBy,
+			Name: name, From: from.String(), Published: true, SeenBy: findRow(lastRows, name, from).SeenBy,
 			Reason: v1alpha1.ReasonUpdating, Message: "it has left the merge and is still to be removed",
 		})
 	}
 	return status
 }
 
-func lastRow(rows []v1alpha1.MergeSourceObservation, name, from string) v1alpha1.MergeSourceObservation {
+// findRow returns a source's row in the status, or an empty one.
+func findRow(rows []v1alpha1.MergeSourceObservation, name string, from clusterref.ID) v1alpha1.MergeSourceObservation {
 	for _, row := range rows {
-		if row.Name == name && row.From == from {
+		if row.Name == name && row.From == from.String() {
 			return row
 		}
 	}
@@ -73,13 +72,16 @@ func (o outcome) isPublished(d decision) bool {
 	return published && d.member != nil
 }
 
+// row returns a source's row in the status. While a probe is pending, the row keeps its previous health and message.
 func (o outcome) row(d decision, redact func(string) string) v1alpha1.MergeSourceObservation {
-	row := v1alpha1.MergeSourceObservation{Name: d.name, From: d.From, Published: o.isPublished(d), SeenBy: d.last.SeenBy}
-	if kind, _ := d.object(); d.found && kind != secretKind {
-		row.SeenBy = o.uid
+	row := v1alpha1.MergeSourceObservation{Name: d.name, From: d.From.String(), Published: o.isPublished(d), SeenBy: d.lastStatus.SeenBy}
+	if d.found && d.From.IsResource() {
+		row.SeenBy = o.mergeUID
 	}
+	keepsOldEntry := row.Published && !d.fresh
 	shown := d.config
-	if row.Published && !d.current && d.member.config != nil && d.member.User == "" {
+	// An entry that uses the base's user was published without a credential, so it has no expiry to show.
+	if keepsOldEntry && d.member.config != nil && d.member.User == "" {
 		shown = d.member.config
 	}
 	if shown != nil {
@@ -89,17 +91,16 @@ func (o outcome) row(d decision, redact func(string) string) v1alpha1.MergeSourc
 		}
 	}
 	row.Healthy = d.err == nil && !d.config.UsesExec()
-	problem := cmp.Or(d.refusal, o.unregistered[d.name], d.err)
 	if isPending(d.err) {
-		row.Healthy = d.last.Healthy
+		row.Healthy = d.lastStatus.Healthy
 	}
-	switch {
-	case isPending(problem) && d.last.Name != "":
-		row.Reason, row.Message = d.last.Reason, d.last.Message
+	switch problem := cmp.Or(d.rejection, o.argoCDErrors[d.name], d.err); {
+	case isPending(problem) && d.lastStatus.Name != "":
+		row.Reason, row.Message = d.lastStatus.Reason, d.lastStatus.Message
 	case problem != nil:
 		_, row.Reason = condition.Of(problem)
 		row.Message = fmt.Sprintf("%.*s", maxRowMessage, redact(problem.Error()))
-		if row.Published && !d.current {
+		if keepsOldEntry {
 			row.Message += "; the entry that was published before stays"
 		}
 	case !row.Healthy:
@@ -108,73 +109,9 @@ func (o outcome) row(d decision, redact func(string) string) v1alpha1.MergeSourc
 	return row
 }
 
-func isPending(err error) bool {
+func severityOf(err error) condition.Severity {
 	severity, _ := condition.Of(err)
-	return severity == condition.Pending
+	return severity
 }
 
-// verdict returns why the merge is not Ready, or nil.
-func (o outcome) verdict() error {
-	problems := slices.DeleteFunc(slices.Clone(o.problems), func(err error) bool { return err == nil })
-	clashes := map[string]bool{}
-	for _, d := range o.decisions {
-		err := o.problemOf(d)
-		if _, reason := condition.Of(d.refusal); reason == v1alpha1.ReasonSourceClash {
-			if !clashes[d.name] {
-				problems, clashes[d.name] = append(problems, d.refusal), true
-			}
-		} else if err != nil {
-			problems = append(problems, fmt.Errorf("source %q (%s): %w", d.name, d.From, err))
-		}
-	}
-	if len(problems) == 0 {
-		return nil
-	}
-	severityOf := func(err error) condition.Severity { severity, _ := condition.Of(err); return severity }
-	slices.SortStableFunc(problems, func(a, b error) int { return cmp.Compare(severityOf(a), severityOf(b)) })
-	var rest strings.Builder
-	for _, err := range problems[1:min(len(problems), maxListed)] {
-		rest.WriteString("; " + err.Error())
-	}
-	if more := len(problems) - maxListed; more > 0 {
-		fmt.Fprintf(&rest, "; and %d more in status.atProvider.sources", more)
-	}
-	return fmt.Errorf("%w%s", problems[0], rest.String())
-}
-
-// problemOf returns what about a source keeps the merge from being Ready.
-func (o outcome) problemOf(d decision) error {
-	problem := cmp.Or(d.refusal, o.unregistered[d.name])
-	switch {
-	case problem != nil:
-		return problem
-	case d.spec.Optional, d.config != nil && !o.waitForHealthy:
-		return nil
-	case isPending(d.err) && !o.isPublished(d) && d.last.Name == "":
-		// A newcomer is missing from the result, so an earlier Ready no longer holds.
-		return condition.Waitf(v1alpha1.ReasonConnecting, "%w", d.err)
-	}
-	return d.err
-}
-
-// describeChange says which sources have joined and left, or nothing if none has.
-func describeChange(before, after map[string]origin) string {
-	var parts []string
-	for _, side := range []struct {
-		verb      string
-		in, notIn map[string]origin
-	}{{"added", after, before}, {"removed", before, after}} {
-		names := slices.DeleteFunc(slices.Sorted(maps.Keys(side.in)), func(name string) bool { _, both := side.notIn[name]; return both })
-		if len(names) > 0 {
-			parts = append(parts, side.verb+" "+listed(names))
-		}
-	}
-	return strings.Join(parts, "; ")
-}
-
-func listed(names []string) string {
-	if more := len(names) - maxListed; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), more)
-	}
-	return strings.Join(names, ", ")
-}
+func isPending(err error) bool { return severityOf(err) == condition.Pending }
