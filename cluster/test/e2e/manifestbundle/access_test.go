@@ -13,10 +13,10 @@ func configMapRule(verbs string) string {
 func TestCredentialThatMayNotWatchIsPolled(t *testing.T) {
 	for name, verbs := range map[string]string{"NoWatch": "get, list, create, patch, delete", "NoList": "get, create, patch, delete"} {
 		t.Run(name, func(t *testing.T) {
-			f := start(t)
+			f := newFixture(t)
 			f.OwnProvider("--poll=1s")
-			f.use(f.target.NewAccount(configMapRule(verbs), "[]"))
-			f.ready("app", configMaps("a", "b"))
+			f.useAccount(f.target.NewAccount(configMapRule(verbs), "[]"))
+			f.putReady("app", configMaps("a", "b"))
 			f.WaitFor(kind, "app", func(o framework.Object) error {
 				return framework.Contains(o.Str("status.atProvider.polledKinds"), "ConfigMap")
 			})
@@ -25,80 +25,80 @@ func TestCredentialThatMayNotWatchIsPolled(t *testing.T) {
 			f.target.WaitField("ConfigMap", "a", "data.key", "value")
 			f.waitConfigMaps("a", "b")
 			f.wantAtRest("app")
-			f.ready("app", configMaps("a"))
+			f.putReady("app", configMaps("a"))
 			f.wantConfigMaps("a")
 			f.restore("app", nil)
 			f.WaitReady(kind, "app")
-			f.remove("app")
+			f.deleteBundle("app")
 			f.wantConfigMaps()
 		})
 	}
 }
 
-func TestCredentialConfinedToANamespaceDoesAll(t *testing.T) {
-	f := start(t)
-	f.use(f.target.NewAccount("[]", `[{apiGroups: [""], resources: [configmaps, secrets], verbs: ["*"]}]`))
+func TestCredentialForOneNamespaceIsEnough(t *testing.T) {
+	f := newFixture(t)
+	f.useAccount(f.target.NewAccount("[]", `[{apiGroups: [""], resources: [configmaps, secrets], verbs: ["*"]}]`))
 	shared := f.target.Apply(configMaps("shared"))
-	bundle := f.ready("app", configMaps("a", "b", "shared")+object("v1", "Secret", "name: s", ""), "createNamespace: true")
+	bundle := f.putReady("app", configMaps("a", "b", "shared")+object("v1", "Secret", "name: s", ""), "createNamespace: true")
 	want(t, "polled kinds", "", bundle.Str("status.atProvider.polledKinds"))
 	f.wantWatched()
 	f.restore("app", withTemplate(configMaps("a", "shared")))
 	f.WaitReady(kind, "app")
 	f.wantConfigMaps("a", "shared")
 	want(t, "Secrets", nil, f.target.Names("Secret"))
-	f.remove("app")
+	f.deleteBundle("app")
 	f.wantConfigMaps("shared")
-	f.wantSame(shared)
+	f.wantNotDeleted(shared)
 }
 
 func TestForbiddenObjectIsReportedAndDoesNotBlockDeletion(t *testing.T) {
-	f := start(t)
-	f.use(f.target.NewAccount("[]", configMapRule(`"*"`)))
+	f := newFixture(t)
+	f.useAccount(f.target.NewAccount("[]", configMapRule(`"*"`)))
 	outside := configMaps("a", f.Namespace+", namespace: default") + object("v1", "Secret", "name: s", "")
-	f.put("app", outside)
+	f.putBundle("app", outside)
 	f.WaitNotSynced(kind, "app", "ApplyFailed", "forbidden")
 	f.wantConfigMaps("a")
-	f.ready("app", configMaps("a"))
+	f.putReady("app", configMaps("a"))
 
-	f.put("app", outside)
+	f.putBundle("app", outside)
 	f.WaitNotSynced(kind, "app", "ApplyFailed", "forbidden")
-	f.remove("app")
+	f.deleteBundle("app")
 	f.wantConfigMaps()
 }
 
-func TestObjectThatCanNoLongerBeReadIsNotForgotten(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("a")+object("v1", "Secret", "name: s", ""))
-	f.use(f.target.NewAccount(`[{apiGroups: [""], resources: [configmaps, namespaces], verbs: ["*"]}]`, "[]"))
+func TestUnreadableObjectStaysInTheInventory(t *testing.T) {
+	f := newFixture(t)
+	f.putReady("app", configMaps("a")+object("v1", "Secret", "name: s", ""))
+	f.useAccount(f.target.NewAccount(`[{apiGroups: [""], resources: [configmaps, namespaces], verbs: ["*"]}]`, "[]"))
 	f.Reconcile(kind, "app")
-	f.put("app", configMaps("a"))
+	f.putBundle("app", configMaps("a"))
 	f.WaitNotSynced(kind, "app", "PruneFailed", "Secret")
-	f.aimAt(f.target)
+	f.useCluster(f.target)
 	f.WaitReady(kind, "app")
 	want(t, "Secrets", nil, f.target.Names("Secret"))
 }
 
 func TestPreviewNeedsOnlyARightToRead(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.target.Apply(configMaps("same") + configMap("differs", "key: old"))
-	f.use(f.target.NewAccount("[]", configMapRule("get, list, watch")))
-	f.put("app", configMaps("same", "differs", "new"), observe)
-	_, changes := plan(f.WaitNotReady(kind, "app", "HeldByPolicy"))
+	f.useAccount(f.target.NewAccount("[]", configMapRule("get, list, watch")))
+	f.putBundle("app", configMaps("same", "differs", "new"), observe)
+	_, changes := planOf(f.WaitNotReady(kind, "app", "HeldByPolicy"))
 	want(t, "changes", []string{"Create ConfigMap new", "Update ConfigMap differs [/data/key]"}, changes)
 }
 
 func TestNewAddressLosesNothingThatCannotBeListed(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	account := f.target.NewAccount("[]", configMapRule("get, create, patch, delete"))
-	f.use(account)
-	f.ready("app", configMaps("a", "old"))
+	f.useAccount(account)
+	f.putReady("app", configMaps("a", "old"))
 	f.Annotate(kind, "app", "crossplane.io/paused", "true")
 	f.WaitNotSynced(kind, "app", "ReconcilePaused")
 	var err error
 	account.Kubeconfig, err = f.target.Proxy().Front(account.Kubeconfig)
 	framework.Check(t, err)
-	f.use(account)
-	f.put("app", configMaps("a"))
+	f.useAccount(account)
+	f.putBundle("app", configMaps("a"))
 	f.Annotate(kind, "app", "crossplane.io/paused", "")
 	f.WaitReady(kind, "app")
 	f.wantConfigMaps("a")

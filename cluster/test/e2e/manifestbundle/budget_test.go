@@ -11,16 +11,18 @@ import (
 
 const approval = prefix + "approve-prune"
 
-var numbered = "{{ range until (int .count) }}\n" + configMaps("c{{ . }}") + "{{ end }}"
+// numberedConfigMaps renders .count ConfigMaps, named c0, c1 and so on.
+var numberedConfigMaps = "{{ range until (int .count) }}\n" + configMaps("c{{ . }}") + "{{ end }}"
 
-// waitHeld waits until a prune of so many objects is held, and returns the revision to approve.
-func (f *fixture) waitHeld(deletes int64, parts ...string) string {
+// waitPruneHeld waits until a prune of deletes objects is held with a message that contains parts.
+// It returns the revision to approve.
+func (f *fixture) waitPruneHeld(deletes int64, parts ...string) string {
 	f.t.Helper()
 	f.WaitNotSynced(kind, "app", "PruneHeld", parts...)
 	bundle := f.Reconcile(kind, "app")
 	revision := bundle.Str("status.atProvider.revision")
 	framework.Check(f.t, framework.Contains(bundle.Condition("Synced").Message, approval, revision))
-	counts, changes := plan(bundle)
+	counts, changes := planOf(bundle)
 	want(f.t, "plan", [3]int64{0, 0, deletes}, counts)
 	want(f.t, "listed changes", int(deletes), len(changes))
 	want(f.t, "Ready", "False", bundle.Condition("Ready").Status)
@@ -28,17 +30,17 @@ func (f *fixture) waitHeld(deletes int64, parts ...string) string {
 }
 
 func TestLargePruneWaitsForItsOwnApproval(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	const half = "prune: {maxPercent: 50}"
-	f.ready("app", numbered, half, "values: {count: 40}")
-	f.put("app", numbered, half, "values: {count: 2}")
-	stale := f.waitHeld(38)
+	f.putReady("app", numberedConfigMaps, half, "values: {count: 40}")
+	f.putBundle("app", numberedConfigMaps, half, "values: {count: 2}")
+	stale := f.waitPruneHeld(38)
 
-	f.put("app", numbered, half, "values: {count: 1}")
-	revision := f.waitHeld(39)
+	f.putBundle("app", numberedConfigMaps, half, "values: {count: 1}")
+	revision := f.waitPruneHeld(39)
 	for _, wrong := range []string{stale, "true"} {
 		f.Annotate(kind, "app", approval, wrong)
-		f.waitHeld(39)
+		f.waitPruneHeld(39)
 	}
 	f.wantNone("delete", f.requests().Verb("delete"))
 	f.Annotate(kind, "app", approval, revision)
@@ -46,26 +48,26 @@ func TestLargePruneWaitsForItsOwnApproval(t *testing.T) {
 	f.wantConfigMaps("c0")
 }
 
-func TestApprovalIsSpentOnceUsed(t *testing.T) {
-	f := start(t)
+func TestApprovalCanBeUsedOnlyOnce(t *testing.T) {
+	f := newFixture(t)
 	const half = "prune: {maxPercent: 50}"
-	f.ready("app", numbered, half, "values: {count: 4}")
-	f.put("app", numbered, half, "values: {count: 1}")
-	revision := f.waitHeld(3)
+	f.putReady("app", numberedConfigMaps, half, "values: {count: 4}")
+	f.putBundle("app", numberedConfigMaps, half, "values: {count: 1}")
+	revision := f.waitPruneHeld(3)
 	f.Annotate(kind, "app", approval, revision)
 	f.WaitReady(kind, "app")
 
-	f.ready("app", numbered, half, "values: {count: 4}")
-	f.put("app", numbered, half, "values: {count: 1}")
-	want(t, "revision", revision, f.waitHeld(3))
+	f.putReady("app", numberedConfigMaps, half, "values: {count: 4}")
+	f.putBundle("app", numberedConfigMaps, half, "values: {count: 1}")
+	want(t, "revision", revision, f.waitPruneHeld(3))
 	f.wantConfigMaps("c0", "c1", "c2", "c3")
 }
 
 func TestApprovalOutlastsASlowPrune(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps(wave("slow", 1)+", finalizers: [example.org/hold]", "later"))
-	f.put("app", "")
-	f.Annotate(kind, "app", approval, f.waitHeld(2))
+	f := newFixture(t)
+	f.putReady("app", configMaps(wave("slow", 1)+", finalizers: [example.org/hold]", "later"))
+	f.putBundle("app", "")
+	f.Annotate(kind, "app", approval, f.waitPruneHeld(2))
 	f.WaitNotReady(kind, "app", "Pruning", "slow")
 	f.Reconcile(kind, "app")
 	f.target.Patch("ConfigMap", "slow", "metadata: {finalizers: null}")
@@ -74,41 +76,41 @@ func TestApprovalOutlastsASlowPrune(t *testing.T) {
 }
 
 func TestPruneWithinTheBudgetGoesAhead(t *testing.T) {
-	f := start(t)
-	f.ready("app", numbered, "values: {count: 20}")
-	f.ready("app", numbered, "values: {count: 10}", "prune: {maxPercent: 50}")
-	f.ready("app", numbered, "values: {count: 1}")
+	f := newFixture(t)
+	f.putReady("app", numberedConfigMaps, "values: {count: 20}")
+	f.putReady("app", numberedConfigMaps, "values: {count: 10}", "prune: {maxPercent: 50}")
+	f.putReady("app", numberedConfigMaps, "values: {count: 1}")
 	f.wantConfigMaps("c0")
 }
 
 func TestNewObjectsDoNotDiluteTheBudget(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("a", "b"))
-	f.put("app", numbered, "values: {count: 4}", "prune: {maxPercent: 50}")
-	f.waitHeld(2)
+	f := newFixture(t)
+	f.putReady("app", configMaps("a", "b"))
+	f.putBundle("app", numberedConfigMaps, "values: {count: 4}", "prune: {maxPercent: 50}")
+	f.waitPruneHeld(2)
 	f.wantConfigMaps("a", "b", "c0", "c1", "c2", "c3")
 }
 
 func TestStuckFinalizerDoesNotWidenTheNextBudget(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	const half = "prune: {maxPercent: 50}"
-	f.ready("app", configMaps("slow, finalizers: [example.org/hold]")+numbered, half, "values: {count: 7}")
-	f.put("app", numbered, half, "values: {count: 4}")
+	f.putReady("app", configMaps("slow, finalizers: [example.org/hold]")+numberedConfigMaps, half, "values: {count: 7}")
+	f.putBundle("app", numberedConfigMaps, half, "values: {count: 4}")
 	f.WaitNotReady(kind, "app", "Pruning", "slow")
-	f.put("app", numbered, half, "values: {count: 1}")
+	f.putBundle("app", numberedConfigMaps, half, "values: {count: 1}")
 	f.WaitNotSynced(kind, "app", "PruneHeld", "3 of 5")
 	f.wantConfigMaps("c0", "c1", "c2", "c3", "slow")
 	f.target.Patch("ConfigMap", "slow", "metadata: {finalizers: null}")
 }
 
-func TestEmptyRenderNeedsConsent(t *testing.T) {
-	f := start(t)
-	f.ready("app", numbered, "values: {count: 0}")
-	f.ready("app", numbered, "values: {count: 2}")
-	f.put("app", numbered, "values: {count: 0}")
-	f.waitHeld(2, "allowEmpty")
+func TestEmptyRenderHoldsThePrune(t *testing.T) {
+	f := newFixture(t)
+	f.putReady("app", numberedConfigMaps, "values: {count: 0}")
+	f.putReady("app", numberedConfigMaps, "values: {count: 2}")
+	f.putBundle("app", numberedConfigMaps, "values: {count: 0}")
+	f.waitPruneHeld(2, "allowEmpty")
 	f.wantConfigMaps("c0", "c1")
-	f.ready("app", numbered, "values: {count: 0}", "prune: {allowEmpty: true}")
+	f.putReady("app", numberedConfigMaps, "values: {count: 0}", "prune: {allowEmpty: true}")
 	f.wantConfigMaps()
 }
 
@@ -119,15 +121,15 @@ func TestVanishedOptionalSourceHoldsThePrune(t *testing.T) {
 		"Template": {"a.yaml", configMaps("extra"), fmt.Sprintf("templates: [{inline: %q}, {configMapRef: {name: addon}, optional: true}]", template)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := start(t)
-			f.ready("app", template, tc.setting)
+			f := newFixture(t)
+			f.putReady("app", template, tc.setting)
 			f.PutConfigMap("addon", tc.key, tc.text)
 			f.waitObjects("app", 2)
 			f.Delete("ConfigMap", "addon")
-			f.waitHeld(1, "addon")
+			f.waitPruneHeld(1, "addon")
 
 			f.restore("app", nil)
-			revision := f.waitHeld(1, "addon")
+			revision := f.waitPruneHeld(1, "addon")
 			f.wantConfigMaps("base", "extra")
 			f.Annotate(kind, "app", approval, revision)
 			f.WaitReady(kind, "app")
@@ -137,14 +139,14 @@ func TestVanishedOptionalSourceHoldsThePrune(t *testing.T) {
 }
 
 func TestOptionalSourceThatLeftTheSpecHoldsNothing(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.PutConfigMap("addon", "a.yaml", configMaps("extra"))
-	f.ready("app", "", fmt.Sprintf("templates: [{inline: %q}, {configMapRef: {name: addon}, optional: true}]", configMaps("base")))
-	f.ready("app", configMaps("base"))
+	f.putReady("app", "", fmt.Sprintf("templates: [{inline: %q}, {configMapRef: {name: addon}, optional: true}]", configMaps("base")))
+	f.putReady("app", configMaps("base"))
 	f.wantConfigMaps("base")
 }
 
-// waitObjects waits until a bundle is Ready with a render of so many objects.
+// waitObjects waits until a bundle is Ready and its render has count objects.
 func (f *fixture) waitObjects(name string, count int64) {
 	f.t.Helper()
 	f.WaitFor(kind, name, func(o framework.Object) error {

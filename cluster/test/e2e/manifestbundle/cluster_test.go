@@ -10,7 +10,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
-// wantWatched shows that drift in the ConfigMap a is seen without a poll.
+// wantWatched edits the ConfigMap "a" and checks that the provider repairs it, which shows that its watch works.
 func (f *fixture) wantWatched() {
 	f.t.Helper()
 	f.WaitReady(kind, "app")
@@ -19,14 +19,14 @@ func (f *fixture) wantWatched() {
 }
 
 func TestWatchesSurviveRotationAndBrokenConnections(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("a"))
-	f.use(f.target.NewAdmin())
+	f := newFixture(t)
+	f.putReady("app", configMaps("a"))
+	f.useAccount(f.target.NewAdmin())
 	f.wantAtRest("app")
 	f.wantNone("write with the new credential", f.requests().Writes())
 	f.wantWatched()
 
-	p := f.proxy()
+	p := f.useProxy()
 	f.wantAtRest("app")
 	p.Cut()
 	f.wantWatched()
@@ -39,10 +39,10 @@ func TestWatchesSurviveRotationAndBrokenConnections(t *testing.T) {
 }
 
 func TestBundleFollowsItsClusterThroughRestartAndRebuild(t *testing.T) {
-	f := start(t)
-	f.aimAt(f.NewCluster(stack.ClusterOptions{NoControllers: true}))
-	template := configMaps("a") + job("once", "one", vanishes)
-	f.ready("app", template+configMaps("old"), "wait: false")
+	f := newFixture(t)
+	f.useCluster(f.NewCluster(stack.ClusterOptions{NoControllers: true}))
+	template := configMaps("a") + job("once", "one", deleteWhenFinished)
+	f.putReady("app", template+configMaps("old"), "wait: false")
 	f.target.Kubectl("delete", "job", "once")
 
 	f.target.Stop()
@@ -53,50 +53,50 @@ func TestBundleFollowsItsClusterThroughRestartAndRebuild(t *testing.T) {
 
 	f.Annotate(kind, "app", "crossplane.io/paused", "true")
 	f.WaitNotSynced(kind, "app", "ReconcilePaused")
-	f.put("app", template, "wait: false")
+	f.putBundle("app", template, "wait: false")
 	f.target.Replace()
 	theirs := f.target.Apply(configMaps("old"))
 	f.Annotate(kind, "app", "crossplane.io/paused", "")
 	f.wantWatched()
-	f.wantSame(theirs)
+	f.wantNotDeleted(theirs)
 	want(t, "Jobs on the new cluster", []string{"once"}, f.target.Names("Job"))
 
-	// Unpaused, the bundle must notice the next rebuild by itself.
+	// The bundle is not paused this time, and must notice the rebuild by itself.
 	f.target.Replace()
 	f.waitConfigMaps("a")
 	f.wantWatched()
 }
 
-func TestSwappedClusterIsFilledAfreshAndNotPruned(t *testing.T) {
-	f := start(t)
+func TestSwappedClusterGetsEveryObjectAndIsNotPruned(t *testing.T) {
+	f := newFixture(t)
 	first, second := f.target, framework.Bind(t, otherCluster(t), f.Namespace)
-	f.ready("app", configMaps("one", "own"))
+	f.putReady("app", configMaps("one", "own"))
 	one, two := second.Apply(configMap("one", "theirs: x")), second.Apply(configMap("two", "theirs: x"))
 
-	f.aimAt(second)
+	f.useCluster(second)
 	f.waitConfigMaps("one", "own", "two")
-	f.ready("app", configMaps("two", "own"))
-	f.remove("app")
-	f.wantSame(one)
-	f.wantSame(two)
+	f.putReady("app", configMaps("two", "own"))
+	f.deleteBundle("app")
+	f.wantNotDeleted(one)
+	f.wantNotDeleted(two)
 	f.wantConfigMaps("one", "two")
-	framework.Check(t, holds(first, "one", "own"))
+	framework.Check(t, hasOnlyConfigMaps(first, "one", "own"))
 }
 
-func TestDeletesGoOnlyToTheClusterOnRecord(t *testing.T) {
+func TestDeletesGoOnlyToTheSavedCluster(t *testing.T) {
 	for name, statusLost := range map[string]bool{"WithStatus": false, "Restored": true} {
 		t.Run(name, func(t *testing.T) {
-			f := start(t)
+			f := newFixture(t)
 			provider := f.OwnProvider()
 			first, second := f.target, framework.Bind(t, otherCluster(t), f.Namespace)
-			// Both clusters come to hold an object with this bundle's mark.
-			f.ready("app", configMaps("a"))
-			f.aimAt(second)
+			// Give both clusters an object with this bundle's owner mark.
+			f.putReady("app", configMaps("a"))
+			f.useCluster(second)
 			f.waitConfigMaps("a")
 			f.Reconcile(kind, "app")
 
 			provider.Kill()
-			f.aimAt(first)
+			f.useCluster(first)
 			if statusLost {
 				f.restore("app", nil)
 			}
@@ -106,30 +106,30 @@ func TestDeletesGoOnlyToTheClusterOnRecord(t *testing.T) {
 			f.WaitGone(kind, "app")
 			f.WaitEvent(kind, "app", "Abandoned")
 			f.wantConfigMaps("a")
-			framework.Check(t, holds(second, "a"))
+			framework.Check(t, hasOnlyConfigMaps(second, "a"))
 		})
 	}
 }
 
-func TestDeadClusterHoldsUpNoOther(t *testing.T) {
-	f := start(t)
+func TestUnreachableClusterDoesNotBlockOthers(t *testing.T) {
+	f := newFixture(t)
 	p := f.target.Proxy()
 	p.Inject(faultproxy.Match{}, faultproxy.Hang())
 	f.PutSecret("silent", "kubeconfig", p.Kubeconfig)
-	f.put("stuck", configMaps("never"), "cluster: {secretRef: {name: silent}}")
-	f.ready("app", configMaps("a"))
+	f.putBundle("stuck", configMaps("never"), "cluster: {secretRef: {name: silent}}")
+	f.putReady("app", configMaps("a"))
 	f.WaitNotReady(kind, "stuck", "ClusterUnreachable")
-	f.remove("stuck")
+	f.deleteBundle("stuck")
 	f.wantConfigMaps("a")
 }
 
-func TestNewRevisionIsNotReadyWhileTheClusterIsAwaited(t *testing.T) {
+func TestNewRevisionIsNotReadyUntilTheClusterAnswers(t *testing.T) {
 	for name, path := range map[string]string{"Probe": "", "List": "/configmaps"} {
 		t.Run(name, func(t *testing.T) {
-			f := start(t)
-			provider, p := f.OwnProvider(), f.proxy()
+			f := newFixture(t)
+			provider, p := f.OwnProvider(), f.useProxy()
 			f.PutConfigMap("source", "a.yaml", configMaps("a", "old"))
-			first := f.ready("app", "", "templates: [{configMapRef: {name: source}}]").Str("status.atProvider.revision")
+			first := f.putReady("app", "", "templates: [{configMapRef: {name: source}}]").Str("status.atProvider.revision")
 			provider.Kill()
 			f.PutConfigMap("source", "a.yaml", configMaps("a"))
 			rule := p.Inject(faultproxy.Match{Path: path}, faultproxy.Hang())

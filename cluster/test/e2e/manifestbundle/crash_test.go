@@ -17,8 +17,8 @@ import (
 // A crashPoint is a moment in a sequence of writes: 2n is just before write n, and 2n+1 just after it.
 type crashPoint int
 
-// crashAt runs change and kills the provider at a point of the writes that follow. It returns
-// false if the bundle gets through first.
+// crashAt calls change, and kills the provider at point in the writes that follow. It returns
+// false if the bundle becomes Ready before that point.
 func (f *fixture) crashAt(p *framework.Proxy, point crashPoint, change func()) bool {
 	f.t.Helper()
 	var once sync.Once
@@ -45,43 +45,44 @@ func (f *fixture) crashAt(p *framework.Proxy, point crashPoint, change func()) b
 	return rule.Hits() > 0
 }
 
-// From the first version to the second, one object of each sort is created, changed, replaced, pruned and released.
+// Going from firstVersion to secondVersion creates, updates, replaces and prunes one object each, and
+// releases a kept and a shared one.
 var (
-	firstVersion  = configMaps("steady", "shared", "pruned", kept("kept")) + configMap("changed", "v: one") + frozen(recreated("replaced"), "v: one")
-	secondVersion = configMaps("steady", "created") + configMap("changed", "v: two") + frozen(recreated("replaced"), "v: two")
+	firstVersion  = configMaps("steady", "shared", "pruned", kept("kept")) + configMap("changed", "v: one") + immutableConfigMap(recreated("replaced"), "v: one")
+	secondVersion = configMaps("steady", "created") + configMap("changed", "v: two") + immutableConfigMap(recreated("replaced"), "v: two")
 )
 
 func TestKillDuringAChangeLosesAndLeaksNothing(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct {
-		// meanwhile runs while the provider is dead.
-		meanwhile func(*fixture)
+		// whileDown runs after the kill and before the restart.
+		whileDown func(*fixture)
 		want      []string
 	}{
 		"Resumed":  {func(*fixture) {}, []string{"steady", "changed", "replaced", "created", "shared", "kept"}},
-		"Reverted": {func(f *fixture) { f.put("app", firstVersion) }, []string{"steady", "changed", "replaced", "pruned", "shared", "kept"}},
+		"Reverted": {func(f *fixture) { f.putBundle("app", firstVersion) }, []string{"steady", "changed", "replaced", "pruned", "shared", "kept"}},
 		"Restored": {func(f *fixture) { f.restore("app", withTemplate(configMaps("steady"))) }, []string{"steady", "shared", "kept"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := start(t)
-			provider, p := f.OwnProvider(), f.proxy()
+			f := newFixture(t)
+			provider, p := f.OwnProvider(), f.useProxy()
 			shared := f.target.Apply(configMaps("shared"))
 			point := crashPoint(0)
 			for ; ; point++ {
-				f.ready("app", firstVersion)
-				spared := []framework.Object{shared, f.target.Get("ConfigMap", "steady"), f.target.Get("ConfigMap", "kept")}
-				if !f.crashAt(p, point, func() { f.put("app", secondVersion) }) {
+				f.putReady("app", firstVersion)
+				survivors := []framework.Object{shared, f.target.Get("ConfigMap", "steady"), f.target.Get("ConfigMap", "kept")}
+				if !f.crashAt(p, point, func() { f.putBundle("app", secondVersion) }) {
 					break
 				}
 				t.Log("Killed at point", point)
-				tc.meanwhile(f)
+				tc.whileDown(f)
 				provider.Start()
 				f.WaitReady(kind, "app")
 				f.wantConfigMaps(tc.want...)
-				for _, o := range spared {
-					f.wantSame(o)
+				for _, o := range survivors {
+					f.wantNotDeleted(o)
 				}
-				f.remove("app")
+				f.deleteBundle("app")
 				f.wantConfigMaps("kept", "shared")
 				f.target.Delete("ConfigMap", "kept")
 			}
@@ -96,12 +97,12 @@ func TestKillDuringTheFirstApplyLeaksNothing(t *testing.T) {
 	t.Parallel()
 	for name, statusLost := range map[string]bool{"Deleted": false, "RestoredAndDeleted": true} {
 		t.Run(name, func(t *testing.T) {
-			f := start(t)
-			provider, p := f.OwnProvider(), f.proxy()
+			f := newFixture(t)
+			provider, p := f.OwnProvider(), f.useProxy()
 			shared := f.target.Apply(configMaps("shared"))
 			template := configMaps("a", "shared") + object("v1", "Secret", "name: "+wave("s", 1), "")
 			point := crashPoint(0)
-			for ; f.crashAt(p, point, func() { f.put("app", template) }); point++ {
+			for ; f.crashAt(p, point, func() { f.putBundle("app", template) }); point++ {
 				t.Log("Killed at point", point)
 				if statusLost {
 					f.restore("app", nil)
@@ -110,7 +111,7 @@ func TestKillDuringTheFirstApplyLeaksNothing(t *testing.T) {
 				provider.Start()
 				f.WaitGone(kind, "app")
 				f.wantConfigMaps("shared")
-				f.wantUnmarked(f.wantSame(shared))
+				f.wantUnmarked(f.wantNotDeleted(shared))
 				want(t, fmt.Sprint("Secrets after point ", point), nil, f.target.Names("Secret"))
 			}
 			if point < 2*3 {

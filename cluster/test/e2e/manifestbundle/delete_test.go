@@ -13,14 +13,14 @@ import (
 )
 
 func TestDeletionNeedsNoRender(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	provider := f.OwnProvider()
 	f.PutSecret("values", "values.yaml", []byte("name: from-values"))
-	f.ready("app", configMaps("{{ .name }}"), "valuesFrom: [{secretRef: {name: values}}]")
-	f.ready("broken", configMaps("b"))
+	f.putReady("app", configMaps("{{ .name }}"), "valuesFrom: [{secretRef: {name: values}}]")
+	f.putReady("broken", configMaps("b"))
 	provider.Kill()
 	f.Delete("Secret", "values")
-	f.put("broken", "{{ end }}")
+	f.putBundle("broken", "{{ end }}")
 	f.Delete(kind, "app")
 	f.Delete(kind, "broken", client.PropagationPolicy(metav1.DeletePropagationForeground))
 	provider.Start()
@@ -30,13 +30,13 @@ func TestDeletionNeedsNoRender(t *testing.T) {
 }
 
 func TestBundleThatNeverWroteIsDeletedAtOnce(t *testing.T) {
-	f := start(t)
-	f.put("app", configMaps("a"), "cluster: {secretRef: {name: nowhere}}")
+	f := newFixture(t)
+	f.putBundle("app", configMaps("a"), "cluster: {secretRef: {name: nowhere}}")
 	want(t, "Synced", "True", f.WaitNotReady(kind, "app", "WaitingForInput", "nowhere").Condition("Synced").Status)
-	f.remove("app")
+	f.deleteBundle("app")
 }
 
-// outage makes the proxy fail as a cluster does that has gone off the network.
+// outage makes the proxy behave like a cluster that has dropped off the network.
 func outage(p *framework.Proxy) *faultproxy.Rule {
 	rule := p.Inject(faultproxy.Match{}, func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) })
 	p.Cut()
@@ -44,10 +44,10 @@ func outage(p *framework.Proxy) *faultproxy.Rule {
 }
 
 func TestShortOutageOrphansNothing(t *testing.T) {
-	f := start(t)
-	p := f.proxy()
-	f.ready("app", configMaps("a"))
-	f.ready("patient", configMaps("b"), "onDelete: {abandonAfter: 1h}")
+	f := newFixture(t)
+	p := f.useProxy()
+	f.putReady("app", configMaps("a"))
+	f.putReady("patient", configMaps("b"), "onDelete: {abandonAfter: 1h}")
 	rule := outage(p)
 	want(t, "Synced", "True", f.WaitNotReady(kind, "app", "ClusterUnreachable").Condition("Synced").Status)
 	for _, name := range []string{"app", "patient"} {
@@ -71,9 +71,9 @@ func TestLostClusterIsAbandonedOnlyByPolicy(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := start(t)
-			p := f.proxy()
-			f.ready("app", configMaps("left-behind"))
+			f := newFixture(t)
+			p := f.useProxy()
+			f.putReady("app", configMaps("left-behind"))
 			lose(f, p)
 			f.WaitNotReady(kind, "app", "")
 			f.Delete(kind, "app")
@@ -87,21 +87,21 @@ func TestLostClusterIsAbandonedOnlyByPolicy(t *testing.T) {
 }
 
 func TestAbandonAfterCountsOnlyTheDeletionsOwnWait(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("a"), "onDelete: {abandonAfter: 2s}")
+	f := newFixture(t)
+	f.putReady("app", configMaps("a"), "onDelete: {abandonAfter: 2s}")
 	f.Delete("Secret", "target")
 	f.WaitNotReady(kind, "app", "WaitingForInput")
-	framework.Consistently(t, 2*time.Second, func() error { return holds(f.target, "a") })
+	framework.Consistently(t, 2*time.Second, func() error { return hasOnlyConfigMaps(f.target, "a") })
 	deleted := time.Now()
-	f.remove("app")
+	f.deleteBundle("app")
 	if waited := time.Since(deleted); waited < 2*time.Second {
 		t.Errorf("let go after %s", waited)
 	}
 }
 
 func TestReachableClusterIsNeverAbandoned(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("slow, finalizers: [example.org/hold]"), "onDelete: {abandonAfter: 0s}")
+	f := newFixture(t)
+	f.putReady("app", configMaps("slow, finalizers: [example.org/hold]"), "onDelete: {abandonAfter: 0s}")
 	f.Delete(kind, "app")
 	f.WaitNotReady(kind, "app", "Deleting", "slow")
 	f.Reconcile(kind, "app")
@@ -110,8 +110,8 @@ func TestReachableClusterIsNeverAbandoned(t *testing.T) {
 }
 
 func TestControlPlaneNamespaceCanBeDeleted(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("a"), "onDelete: {abandonAfter: 1s}")
+	f := newFixture(t)
+	f.putReady("app", configMaps("a"), "onDelete: {abandonAfter: 1s}")
 	f.Delete("Namespace", f.Namespace)
 	f.WaitGone(kind, "app")
 	f.WaitGone("Secret", "target")

@@ -26,8 +26,8 @@ func TestDriftIsRepaired(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := start(t)
-			f.ready("app", configMaps("a", "b"))
+			f := newFixture(t)
+			f.putReady("app", configMaps("a", "b"))
 			for range 2 {
 				disturb(f.target)
 				f.wantOwner(f.target.WaitField("ConfigMap", "a", "data.key", "value"), "app")
@@ -35,16 +35,16 @@ func TestDriftIsRepaired(t *testing.T) {
 			}
 			f.wantAtRest("app")
 			want(t, "writes", 4, len(f.requests().Writes()))
-			f.remove("app")
+			f.deleteBundle("app")
 			f.wantConfigMaps()
 		})
 	}
 }
 
 func TestDriftWhileTheProviderIsDownIsRepaired(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	provider := f.OwnProvider()
-	f.ready("app", configMaps("edited", "emptied", "deleted", "untouched"))
+	f.putReady("app", configMaps("edited", "emptied", "deleted", "untouched"))
 	provider.Kill()
 	f.target.Patch("ConfigMap", "edited", "data: {key: drifted}")
 	f.target.Patch("ConfigMap", "emptied", "data: null")
@@ -58,8 +58,8 @@ func TestDriftWhileTheProviderIsDownIsRepaired(t *testing.T) {
 }
 
 func TestDriftInsideAListIsRepaired(t *testing.T) {
-	f := start(t)
-	f.ready("app", deployment("web", 2, "image: web, args: [a, b], env: [{name: A, value: a}]"), "wait: false")
+	f := newFixture(t)
+	f.putReady("app", deployment("web", 2, "image: web, args: [a, b], env: [{name: A, value: a}]"), "wait: false")
 	const container = "spec.template.spec.containers.0."
 	for _, tc := range []struct{ patch, path, want string }{
 		{`{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "c"}`, container + "args", "[a b]"},
@@ -72,11 +72,11 @@ func TestDriftInsideAListIsRepaired(t *testing.T) {
 }
 
 func TestNormalisedAndForeignFieldsConverge(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	provider := f.OwnProvider()
 	const rbac = "rbac.authorization.k8s.io/v1"
 	f.target.Apply(object(rbac, "ClusterRole", "name: "+f.Namespace+"-part, labels: {into: "+f.Namespace+"}", `rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]`))
-	f.ready("app", object(rbac, "ClusterRole", "name: "+f.Namespace, "rules: [], aggregationRule: {clusterRoleSelectors: [{matchLabels: {into: "+f.Namespace+"}}]}")+
+	f.putReady("app", object(rbac, "ClusterRole", "name: "+f.Namespace, "rules: [], aggregationRule: {clusterRoleSelectors: [{matchLabels: {into: "+f.Namespace+"}}]}")+
 		deployment(`web, labels: {x: ""}`, 1, `image: web, args: [], stdin: false, resources: {limits: {cpu: 1000m, memory: 0.5Gi}}`)+
 		service("web", `clusterIP: "", type: NodePort, ports: [{port: 80}]`)+
 		object("v1", "Secret", "name: s", `stringData: {empty: ""}`)+configMap("a", ""), "wait: false")
@@ -90,9 +90,9 @@ func TestNormalisedAndForeignFieldsConverge(t *testing.T) {
 	f.WaitReady(kind, "app")
 }
 
-func TestFightIsBackedOffFromAndNamed(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("contested", "calm"))
+func TestConflictingManagerIsNamedAndRepairsBackOff(t *testing.T) {
+	f := newFixture(t)
+	f.putReady("app", configMaps("contested", "calm"))
 	contested := f.target.Get("ConfigMap", "contested")
 	ctx, stop := context.WithCancel(t.Context())
 	stopped := make(chan struct{})
@@ -124,10 +124,10 @@ func TestFightIsBackedOffFromAndNamed(t *testing.T) {
 	f.WaitReady(kind, "app")
 }
 
-func TestDeletedNamespaceIsFilledAgain(t *testing.T) {
-	f := start(t)
+func TestDeletedNamespaceIsRecreatedWithItsObjects(t *testing.T) {
+	f := newFixture(t)
 	own := f.target.In(f.Namespace + "-own")
-	f.ready("app", namespace(own.Namespace)+configMaps("a, namespace: "+own.Namespace))
+	f.putReady("app", namespace(own.Namespace)+configMaps("a, namespace: "+own.Namespace))
 	before := own.Get("ConfigMap", "a")
 	f.target.Delete("Namespace", own.Namespace)
 	own.WaitFor("ConfigMap", "a", func(o framework.Object) error {

@@ -2,65 +2,65 @@ package manifestbundle
 
 import "testing"
 
-const vanishes = "ttlSecondsAfterFinished: 0"
+const deleteWhenFinished = "ttlSecondsAfterFinished: 0"
 
-func TestVanishedJobRunsAgainOnlyWhenItChanges(t *testing.T) {
-	f := start(t)
+func TestJobDeletedByItsTTLRunsAgainOnlyWhenItChanges(t *testing.T) {
+	f := newFixture(t)
 	provider := f.OwnProvider()
-	f.put("app", job("migrate", "one", vanishes)+configMap(wave("after", 1), "v: one"))
+	f.putBundle("app", job("migrate", "one", deleteWhenFinished)+configMap(wave("after", 1), "v: one"))
 	f.completeJob("migrate")
 	f.target.WaitGone("Job", "migrate")
 	f.WaitReady(kind, "app")
 
 	provider.Restart()
-	f.ready("app", job("migrate", "one", vanishes)+configMap(wave("after", 1), "v: two"))
+	f.putReady("app", job("migrate", "one", deleteWhenFinished)+configMap(wave("after", 1), "v: two"))
 	f.restore("app", nil)
 	f.WaitReady(kind, "app")
 	want(t, "runs", 1, len(f.requests().Resource("jobs").Writes()))
 
-	f.put("app", job("migrate", "two", vanishes)+configMap(wave("after", 1), "v: two"))
+	f.putBundle("app", job("migrate", "two", deleteWhenFinished)+configMap(wave("after", 1), "v: two"))
 	f.target.WaitField("Job", "migrate", "spec.template.spec.containers.0.image", "two")
 	f.WaitNotReady(kind, "app", "", "migrate")
 	f.completeJob("migrate")
 	f.WaitReady(kind, "app")
 	f.target.WaitGone("Job", "migrate")
-	f.remove("app")
+	f.deleteBundle("app")
 }
 
-func TestJobThatWasRefusedIsNotTakenForDone(t *testing.T) {
-	f := start(t)
+func TestRejectedJobDoesNotCountAsDone(t *testing.T) {
+	f := newFixture(t)
 	late := f.Namespace + "-late"
-	f.put("app", job("migrate, namespace: "+late, "one", vanishes))
+	f.putBundle("app", job("migrate, namespace: "+late, "one", deleteWhenFinished))
 	f.WaitNotReady(kind, "app", "Applying", late)
 	f.Reconcile(kind, "app")
 	f.target.Apply(namespace(late))
 	f.target.In(late).WaitExists("Job", "migrate")
 }
 
-func TestJobWithoutALifetimeIsPutBack(t *testing.T) {
-	f := start(t)
-	f.put("app", job("migrate", "one", ""))
+func TestDeletedJobWithoutATTLIsRecreated(t *testing.T) {
+	f := newFixture(t)
+	f.putBundle("app", job("migrate", "one", ""))
 	f.completeJob("migrate")
 	f.WaitReady(kind, "app")
 	f.target.Kubectl("delete", "job", "migrate", "--wait=false")
 	f.WaitNotReady(kind, "app", "Unhealthy", "migrate")
 }
 
-func TestFailedJobHoldsUpLaterWaves(t *testing.T) {
-	f := start(t)
-	f.put("app", job("migrate", "one", "")+configMaps(wave("after", 1)))
+func TestFailedJobBlocksLaterWaves(t *testing.T) {
+	f := newFixture(t)
+	f.putBundle("app", job("migrate", "one", "")+configMaps(wave("after", 1)))
 	f.failJob("migrate")
 	f.WaitNotReady(kind, "app", "", "migrate", "ail")
 	f.Reconcile(kind, "app")
 	f.wantConfigMaps()
 }
 
-func TestPrunedJobTakesItsPodsAlong(t *testing.T) {
-	f := start(t)
-	f.ready("app", job("migrate", "one", "")+configMaps("a"), "wait: false")
+func TestPruningAJobDeletesItsPods(t *testing.T) {
+	f := newFixture(t)
+	f.putReady("app", job("migrate", "one", "")+configMaps("a"), "wait: false")
 	f.target.WaitExists("ServiceAccount", "default")
 	f.target.Applyf(`{kind: Pod, metadata: {name: run, ownerReferences: [{apiVersion: batch/v1, kind: Job, name: migrate, uid: %s}]},
   spec: {containers: [{name: run, image: one}]}}`, f.target.Get("Job", "migrate").GetUID())
-	f.ready("app", configMaps("a"))
+	f.putReady("app", configMaps("a"))
 	f.target.WaitGone("Pod", "run")
 }

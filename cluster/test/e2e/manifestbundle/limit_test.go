@@ -18,14 +18,14 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
-// usage returns the resident bytes, and the processor time so far, of a process and its children.
-func usage(pid int) (memory int, cpu time.Duration) {
+// processUsage returns the resident bytes and the CPU time so far of a process and its children.
+func processUsage(pid int) (memory int, cpu time.Duration) {
 	const parent, user, system, childUser, childSystem, resident, tick = 1, 11, 12, 13, 14, 21, 10 * time.Millisecond
 	files, _ := filepath.Glob("/proc/[0-9]*/stat")
 	for _, file := range files {
 		stat, err := os.ReadFile(file)
 		if err != nil {
-			continue // It has ended.
+			continue // The process has exited.
 		}
 		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
 		field := func(i int) int { n, _ := strconv.Atoi(fields[i]); return n }
@@ -45,14 +45,14 @@ func aliasBomb() string {
 	return text
 }
 
-// It runs alone, as the runaways would otherwise wait for the processor for as long as the other tests take.
-func TestRunawayFailsItsOwnBundleAlone(t *testing.T) {
+// This test is not parallel. Beside the others, the runaway templates would get too little CPU to reach their limits in time.
+func TestRunawayTemplateFailsOnlyItsOwnBundle(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("it reads memory and processor time from /proc")
 	}
 	e := framework.New(t)
 	f := &fixture{Env: e, t: t}
-	f.aimAt(e.Target())
+	f.useCluster(e.Target())
 	pid := f.OwnProviderWithoutRace().PID()
 	runaways := map[string]string{
 		"until":    "{{ until 2000000000 }}",
@@ -66,14 +66,14 @@ func TestRunawayFailsItsOwnBundleAlone(t *testing.T) {
 		"aliases":  aliasBomb(),
 	}
 	for name, template := range runaways {
-		f.put(name, template)
+		f.putBundle(name, template)
 	}
-	f.put("app", configMaps("a"))
+	f.putBundle("app", configMaps("a"))
 
 	peak := 0
 	framework.Within(t, 3*framework.Timeout, func() error {
 		for range 10 {
-			memory, _ := usage(pid)
+			memory, _ := processUsage(pid)
 			peak = max(peak, memory)
 			time.Sleep(20 * time.Millisecond)
 		}
@@ -92,11 +92,11 @@ func TestRunawayFailsItsOwnBundleAlone(t *testing.T) {
 		t.Error("want less than 512 MiB")
 	}
 
-	// A refused render is not tried again, also when a poll comes.
-	_, before := usage(pid)
+	// A render that exceeded a limit is not run again by a later reconcile.
+	_, before := processUsage(pid)
 	f.Reconcile(kind, "silent")
 	framework.Consistently(t, 3*time.Second, func() error {
-		if _, now := usage(pid); now-before > time.Second {
+		if _, now := processUsage(pid); now-before > time.Second {
 			return errors.Errorf("it has used %s of processor time since the refusals", now-before)
 		}
 		return nil
@@ -110,12 +110,12 @@ func longNames(count, length int) string {
 }
 
 func TestStatusOfAHugeFailureCanBeSaved(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.OwnProviderWithoutRace()
-	f.proxy().Inject(faultproxy.Match{Writes: true}, faultproxy.Answer(http.StatusUnprocessableEntity))
-	f.put("app", longNames(5000, 200))
+	f.useProxy().Inject(faultproxy.Match{Writes: true}, faultproxy.Answer(http.StatusUnprocessableEntity))
+	f.putBundle("app", longNames(5000, 200))
 	bundle := f.WaitNotSynced(kind, "app", "ApplyFailed")
-	counts, changes := plan(bundle)
+	counts, changes := planOf(bundle)
 	want(t, "plan", [3]int64{5000, 0, 0}, counts)
 	want(t, "listed changes", 50, len(changes))
 	stored, err := json.Marshal(bundle.Object)
@@ -123,14 +123,14 @@ func TestStatusOfAHugeFailureCanBeSaved(t *testing.T) {
 	if len(stored) > 1<<20 {
 		t.Errorf("the bundle takes %d bytes", len(stored))
 	}
-	f.remove("app")
+	f.deleteBundle("app")
 }
 
 func TestInventoryThatCannotBeSavedIsRefusedBeforeAnyWrite(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.OwnProviderWithoutRace()
-	f.put("app", longNames(10000, 253))
+	f.putBundle("app", longNames(10000, 253))
 	f.WaitNotSynced(kind, "app", "TooLarge")
 	f.wantNone("write", f.requests().Writes())
-	f.remove("app")
+	f.deleteBundle("app")
 }

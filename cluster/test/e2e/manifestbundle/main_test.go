@@ -1,5 +1,5 @@
 // Package manifestbundle tests ManifestBundle's contract with the real binary on real API servers.
-// No pod runs there, so the tests report a workload's progress themselves.
+// No pod runs on them, so the tests write the status of workloads themselves.
 package manifestbundle
 
 import (
@@ -29,13 +29,13 @@ const (
 func TestMain(m *testing.M) {
 	framework.Main(m, framework.Options{
 		Shards: true,
-		// With so long a poll, only a watch or a retry can make a test pass.
+		// Polling is effectively off, so a test passes only if a watch or a retry triggers the reconcile.
 		Provider: stack.ProviderOptions{Flags: []string{"--poll=1h", "--debug"}},
 		Target:   stack.ClusterOptions{Controllers: []string{"ttl-after-finished"}},
 	})
 }
 
-// otherCluster is a second target. One of its aggregated APIs always answers 503.
+// otherCluster is a second target cluster. One of its aggregated APIs always answers 503.
 var otherCluster = framework.Shared(func(ctx context.Context, s *stack.Stack) (*stack.Cluster, error) {
 	return s.StartCluster(ctx, stack.ClusterOptions{Name: "other", NoControllers: true, Prepare: func(ctx context.Context, c *stack.Cluster) error {
 		return c.Apply(ctx, "", `{kind: APIService, metadata: {name: v1.dead.example.org}, spec: {group: dead.example.org, version: v1,
@@ -43,8 +43,9 @@ var otherCluster = framework.Shared(func(ctx context.Context, s *stack.Stack) (*
 	}})
 })
 
-// A fixture is a namespace on the control plane, and one of the same name on the target.
-// The Secret "target" leads there, as a user that no other test has.
+// A fixture is one test's namespace on the control plane, and a namespace of the same name on the target cluster.
+// The Secret "target" holds a kubeconfig for that cluster. Its user is unique to the test, so that
+// the test can find its own requests in the audit log.
 type fixture struct {
 	*framework.Env
 
@@ -53,41 +54,43 @@ type fixture struct {
 	user   string
 }
 
-func start(t *testing.T) *fixture {
+// newFixture marks the test as parallel and returns its fixture.
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	t.Parallel()
 	e := framework.New(t)
 	f := &fixture{Env: e, t: t}
-	f.aimAt(e.Target())
+	f.useCluster(e.Target())
 	return f
 }
 
-// aimAt puts an administrator's kubeconfig for c in the Secret.
-func (f *fixture) aimAt(c *framework.Cluster) {
+// useCluster makes c the target cluster, by putting an administrator's kubeconfig for it in the Secret.
+func (f *fixture) useCluster(c *framework.Cluster) {
 	f.t.Helper()
 	f.target, f.user = c, f.Namespace
 	f.PutSecret("target", "kubeconfig", c.CertKubeconfig(pki.Year, f.user, "system:masters"))
 }
 
-func (f *fixture) use(account framework.Account) {
+// useAccount puts account's kubeconfig in the Secret.
+func (f *fixture) useAccount(account framework.Account) {
 	f.t.Helper()
 	f.user = account.User
 	f.PutSecret("target", "kubeconfig", account.Kubeconfig)
 }
 
-// proxy sends the Secret's users through a fault proxy.
-func (f *fixture) proxy() *framework.Proxy {
+// useProxy points the Secret at a fault proxy in front of the target cluster, and returns the proxy.
+func (f *fixture) useProxy() *framework.Proxy {
 	f.t.Helper()
 	p, account := f.target.Proxy(), f.target.NewAdmin()
 	var err error
 	account.Kubeconfig, err = p.Front(account.Kubeconfig)
 	framework.Check(f.t, err)
-	f.use(account)
+	f.useAccount(account)
 	return p
 }
 
-// manifest returns a bundle with one inline template. Each setting is a YAML map of fields of
-// forProvider, or else of metadata, managementPolicies or providerConfigRef.
+// manifest returns a bundle with one inline template. Each setting is a YAML map. Its keys are
+// fields of spec.forProvider, except for metadata, managementPolicies and providerConfigRef.
 func (f *fixture) manifest(name, template string, settings ...string) string {
 	f.t.Helper()
 	params := map[string]any{
@@ -115,27 +118,27 @@ func (f *fixture) manifest(name, template string, settings ...string) string {
 	return string(text)
 }
 
-// put creates or replaces a bundle.
-func (f *fixture) put(name, template string, settings ...string) {
+// putBundle creates or replaces a bundle.
+func (f *fixture) putBundle(name, template string, settings ...string) {
 	f.t.Helper()
 	f.Apply(f.manifest(name, template, settings...))
 }
 
-// ready is put, and waits until the bundle is Ready.
-func (f *fixture) ready(name, template string, settings ...string) framework.Object {
+// putReady creates or replaces a bundle, and waits until it is Ready.
+func (f *fixture) putReady(name, template string, settings ...string) framework.Object {
 	f.t.Helper()
-	f.put(name, template, settings...)
+	f.putBundle(name, template, settings...)
 	return f.WaitReady(kind, name)
 }
 
-// remove deletes a bundle and waits until it is gone.
-func (f *fixture) remove(name string) {
+// deleteBundle deletes a bundle and waits until it is gone.
+func (f *fixture) deleteBundle(name string) {
 	f.t.Helper()
 	f.Delete(kind, name)
 	f.WaitGone(kind, name)
 }
 
-// requests returns what the provider has asked of the target for this test.
+// requests returns the requests that the provider has sent to the target cluster for this test.
 func (f *fixture) requests() stack.Requests {
 	f.t.Helper()
 	return f.target.Requests().Where(func(r stack.Request) bool { return r.User == f.user })
@@ -148,18 +151,18 @@ func (f *fixture) wantNone(what string, requests stack.Requests) {
 	}
 }
 
-// wantAtRest requires further passes over the bundles to write nothing to the target.
+// wantAtRest lets the bundles settle, and then checks that two more reconciles write nothing to the target cluster.
 func (f *fixture) wantAtRest(names ...string) {
 	f.t.Helper()
-	pass := func() {
+	reconcileAll := func() {
 		for _, name := range names {
 			f.Reconcile(kind, name)
 		}
 	}
-	pass()
+	reconcileAll()
 	before := len(f.requests().Writes())
-	pass()
-	pass()
+	reconcileAll()
+	reconcileAll()
 	f.wantNone("write at rest", f.requests().Writes()[before:])
 }
 
@@ -170,8 +173,8 @@ func want[T any](t *testing.T, what string, want, got T) {
 	}
 }
 
-// holds returns an error unless c's namespace has just these ConfigMaps, besides Kubernetes' own.
-func holds(c *framework.Cluster, names ...string) error {
+// hasOnlyConfigMaps returns an error unless c's namespace has exactly these ConfigMaps, apart from kube-root-ca.crt.
+func hasOnlyConfigMaps(c *framework.Cluster, names ...string) error {
 	got := slices.DeleteFunc(c.Names("ConfigMap"), func(name string) bool { return name == "kube-root-ca.crt" })
 	if names = slices.Sorted(slices.Values(names)); !slices.Equal(names, got) {
 		return errors.Errorf("want the ConfigMaps %v, got %v", names, got)
@@ -181,16 +184,16 @@ func holds(c *framework.Cluster, names ...string) error {
 
 func (f *fixture) wantConfigMaps(names ...string) {
 	f.t.Helper()
-	framework.Check(f.t, holds(f.target, names...))
+	framework.Check(f.t, hasOnlyConfigMaps(f.target, names...))
 }
 
 func (f *fixture) waitConfigMaps(names ...string) {
 	f.t.Helper()
-	framework.Eventually(f.t, func() error { return holds(f.target, names...) })
+	framework.Eventually(f.t, func() error { return hasOnlyConfigMaps(f.target, names...) })
 }
 
-// wantSame requires an object on the target to be the one that it was, and not on its way out.
-func (f *fixture) wantSame(before framework.Object) framework.Object {
+// wantNotDeleted checks that an object on the target cluster still has its UID and is not being deleted. It returns the live object.
+func (f *fixture) wantNotDeleted(before framework.Object) framework.Object {
 	f.t.Helper()
 	now := f.target.In(before.GetNamespace()).Get(before.GroupVersionKind().GroupKind().String(), before.GetName())
 	if now.GetUID() != before.GetUID() || now.GetDeletionTimestamp() != nil {
@@ -199,6 +202,7 @@ func (f *fixture) wantSame(before framework.Object) framework.Object {
 	return now
 }
 
+// wantOwner checks that o has the owner mark of the named bundle, or no mark if the name is empty.
 func (f *fixture) wantOwner(o framework.Object, bundle string) {
 	f.t.Helper()
 	if bundle != "" {
@@ -207,8 +211,8 @@ func (f *fixture) wantOwner(o framework.Object, bundle string) {
 	want(f.t, "the owner of "+o.GetName(), bundle, o.GetAnnotations()[prefix+"owner"])
 }
 
-// plan returns a bundle's counts to create, update and delete, and its changes a line each.
-func plan(bundle framework.Object) ([3]int64, []string) {
+// planOf returns the create, update and delete counts of a bundle's plan, and its changes as sorted lines.
+func planOf(bundle framework.Object) ([3]int64, []string) {
 	const at = "status.atProvider.plan"
 	var lines []string
 	changes, _ := bundle.Field(at, "changes").([]any)

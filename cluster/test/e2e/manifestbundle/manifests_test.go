@@ -6,14 +6,14 @@ import (
 	"time"
 )
 
-// Each of these returns YAML documents that can be joined with +.
+// The manifest builders in this file return YAML documents that can be joined with +.
 
 // object returns a document. Its fields, and those of its metadata, are YAML in flow style.
 func object(apiVersion, kind, metadata, fields string) string {
 	return fmt.Sprintf("---\n{ apiVersion: %s, kind: %s, metadata: { %s }, %s }\n", apiVersion, kind, metadata, fields)
 }
 
-// configMap takes a name, which further metadata may follow.
+// configMap returns a ConfigMap. name may be followed by more metadata, as in "a, namespace: b".
 func configMap(name, data string) string {
 	return object("v1", "ConfigMap", "name: "+name, "data: { "+data+" }")
 }
@@ -28,7 +28,7 @@ func configMaps(names ...string) string {
 
 func namespace(name string) string { return object("v1", "Namespace", "name: "+name, "") }
 
-// annotated follows a name with one of the provider's annotations.
+// annotated returns a name followed by one of the provider's annotations, to pass as the name of a manifest.
 func annotated(name, annotation, value string) string {
 	return fmt.Sprintf("%s, annotations: {%s%s: %q}", name, prefix, annotation, value)
 }
@@ -47,11 +47,11 @@ func job(name, image, spec string) string {
 		"spec: {template: {spec: {restartPolicy: Never, containers: [{name: run, image: %s}]}}, %s}", image, spec))
 }
 
-func claim(name, size string) string {
+func volumeClaim(name, size string) string {
 	return object("v1", "PersistentVolumeClaim", "name: "+name, "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: "+size+"}}}")
 }
 
-// group is an API group that no other test has.
+// group returns an API group that is unique to this test.
 func (f *fixture) group() string      { return f.Namespace + ".example.org" }
 func (f *fixture) widgetKind() string { return "Widget." + f.group() }
 func (f *fixture) crdName() string    { return "widgets." + f.group() }
@@ -66,8 +66,8 @@ func (f *fixture) widget(name string) string {
 	return object(f.group()+"/v1", "Widget", "name: "+name, "spec: {size: 1}")
 }
 
-// rollOut reports that a Deployment's present generation is available.
-func (f *fixture) rollOut(name string) {
+// completeRollout sets a Deployment's status to say that its current generation is available.
+func (f *fixture) completeRollout(name string) {
 	f.t.Helper()
 	d := f.target.WaitExists("Deployment", name)
 	f.target.PatchStatus("Deployment", name, fmt.Sprintf(`status: {observedGeneration: %d,
@@ -76,6 +76,7 @@ func (f *fixture) rollOut(name string) {
 		d.GetGeneration(), d.Int("spec.replicas")))
 }
 
+// startJob sets a Job's status to running, and returns its start time.
 func (f *fixture) startJob(name string) string {
 	f.t.Helper()
 	started := f.target.WaitExists("Job", name).GetCreationTimestamp().UTC().Format(time.RFC3339)

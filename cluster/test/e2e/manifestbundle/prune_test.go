@@ -15,31 +15,31 @@ import (
 )
 
 func TestRenameCreatesBeforeItPrunes(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.target.Apply(configMaps("bystander"))
-	f.ready("app", configMaps("{{ .name }}"), "values: {name: one}")
-	f.ready("app", configMaps("{{ .name }}"), "values: {name: two}")
+	f.putReady("app", configMaps("{{ .name }}"), "values: {name: one}")
+	f.putReady("app", configMaps("{{ .name }}"), "values: {name: two}")
 	f.wantConfigMaps("bystander", "two")
 	writes := f.requests().Writes()
 	want(t, "the last write", "delete one", writes[len(writes)-1].Verb+" "+writes[len(writes)-1].Name)
 }
 
 func TestFailedApplyPrunesNothing(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("a", "b", "c", "old"))
-	f.put("app", configMaps("a", `b, labels: {x: "not valid!"}`, "c", "new"))
+	f := newFixture(t)
+	f.putReady("app", configMaps("a", "b", "c", "old"))
+	f.putBundle("app", configMaps("a", `b, labels: {x: "not valid!"}`, "c", "new"))
 	f.WaitNotSynced(kind, "app", "ApplyFailed", "ConfigMap", "/b")
 	want(t, "Ready", "False", f.Reconcile(kind, "app").Condition("Ready").Status)
 	f.wantConfigMaps("a", "b", "c", "new", "old")
-	f.ready("app", configMaps("a", "b", "c"))
+	f.putReady("app", configMaps("a", "b", "c"))
 	f.wantConfigMaps("a", "b", "c")
 }
 
 func TestFailedRenderPrunesNothing(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.PutConfigMap("extra", "b.yaml", configMaps("b"))
 	sources := fmt.Sprintf("templates: [{inline: %q}, {configMapRef: {name: extra}}]", configMaps("a"))
-	f.ready("app", "", sources)
+	f.putReady("app", "", sources)
 	f.PutConfigMap("extra", "b.yaml", "{{ .missing }}")
 	f.WaitNotSynced(kind, "app", "RenderFailed", "missing")
 	f.Delete("ConfigMap", "extra")
@@ -47,13 +47,13 @@ func TestFailedRenderPrunesNothing(t *testing.T) {
 	f.wantConfigMaps("a", "b")
 }
 
-func TestUnreadableInputIsNotAnEmptyOne(t *testing.T) {
-	f := start(t)
+func TestUnreadableInputDoesNotCountAsEmpty(t *testing.T) {
+	f := newFixture(t)
 	controlPlane := f.Proxy()
 	shard := framework.ShardLabel + "=" + f.Namespace
 	f.NewProvider(stack.ProviderOptions{Kubeconfig: controlPlane.Kubeconfig, Flags: []string{"--watch-selector=" + shard}}).Start()
 	f.PutSecret("teams", "values.yaml", []byte("teams: [red, blue]"))
-	f.ready("app", "{{ range .teams }}\n"+configMaps("{{ . }}")+"{{ end }}", fmt.Sprintf("metadata: {labels: {%s: %s}}", framework.ShardLabel, f.Namespace),
+	f.putReady("app", "{{ range .teams }}\n"+configMaps("{{ . }}")+"{{ end }}", fmt.Sprintf("metadata: {labels: {%s: %s}}", framework.ShardLabel, f.Namespace),
 		"valuesFrom: [{secretRef: {name: teams}, optional: true}]", "prune: {allowEmpty: true}")
 
 	rule := controlPlane.Inject(faultproxy.Match{Path: "/secrets/teams"}, faultproxy.Answer(http.StatusInternalServerError))
@@ -66,13 +66,13 @@ func TestUnreadableInputIsNotAnEmptyOne(t *testing.T) {
 }
 
 func TestRefusedDeleteIsTriedAgain(t *testing.T) {
-	f := start(t)
-	p := f.proxy()
-	f.ready("app", configMaps("a", "old"))
+	f := newFixture(t)
+	p := f.useProxy()
+	f.putReady("app", configMaps("a", "old"))
 	rule := p.Inject(faultproxy.Match{Method: http.MethodDelete}, faultproxy.Answer(http.StatusForbidden))
-	f.put("app", configMaps("a"))
+	f.putBundle("app", configMaps("a"))
 	f.WaitNotSynced(kind, "app", "PruneFailed", "old")
-	f.put("app", configMaps("a", "b"))
+	f.putBundle("app", configMaps("a", "b"))
 	f.WaitNotSynced(kind, "app", "PruneFailed", "old")
 	rule.Remove()
 	f.WaitReady(kind, "app")
@@ -80,14 +80,14 @@ func TestRefusedDeleteIsTriedAgain(t *testing.T) {
 }
 
 func TestPruneWaitsForFinalizers(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("a", "slow, finalizers: [example.org/hold]"))
-	f.put("app", configMaps("a"))
+	f := newFixture(t)
+	f.putReady("app", configMaps("a", "slow, finalizers: [example.org/hold]"))
+	f.putBundle("app", configMaps("a"))
 	f.WaitNotReady(kind, "app", "Pruning", "slow")
 	f.wantAtRest("app")
 
-	// Wanted again while it is on its way out, it must be made anew.
-	f.put("app", configMaps("a", "slow"))
+	// The object returns to the render while it is still terminating, so it must be created again once it is gone.
+	f.putBundle("app", configMaps("a", "slow"))
 	f.WaitNotReady(kind, "app", "", "slow")
 	f.target.Patch("ConfigMap", "slow", "metadata: {finalizers: null}")
 	f.WaitReady(kind, "app")
@@ -95,14 +95,14 @@ func TestPruneWaitsForFinalizers(t *testing.T) {
 }
 
 func TestKeptObjectsAreReleased(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	sources := func(inline string) string {
 		return fmt.Sprintf("templates: [{inline: %q}, {inline: %q, keep: true}]", inline, configMaps("by-source", annotated("exempt", "keep", "false")))
 	}
-	f.ready("app", "", sources(configMaps(kept("pruned"), "by-hand", "plain")))
+	f.putReady("app", "", sources(configMaps(kept("pruned"), "by-hand", "plain")))
 	f.target.Annotate("ConfigMap", "by-hand", prefix+"keep", "true")
-	f.ready("app", "", sources(configMaps("plain")))
-	f.remove("app")
+	f.putReady("app", "", sources(configMaps("plain")))
+	f.deleteBundle("app")
 	f.wantConfigMaps("by-hand", "by-source", "pruned")
 	for _, o := range f.target.List("ConfigMap") {
 		f.wantUnmarked(o)
@@ -111,23 +111,23 @@ func TestKeptObjectsAreReleased(t *testing.T) {
 }
 
 func TestKeepCountsAlthoughItWasNeverApplied(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("data", "other"))
-	f.put("app", deployment("stuck", 1, "image: x")+configMaps("other", `data, annotations: {`+prefix+`keep: "true", `+prefix+`wave: "1"}`))
+	f := newFixture(t)
+	f.putReady("app", configMaps("data", "other"))
+	f.putBundle("app", deployment("stuck", 1, "image: x")+configMaps("other", `data, annotations: {`+prefix+`keep: "true", `+prefix+`wave: "1"}`))
 	f.WaitNotReady(kind, "app", "", "stuck")
-	f.remove("app")
+	f.deleteBundle("app")
 	f.wantConfigMaps("data")
 }
 
 func TestDisabledPruneLeavesObjectsUntilTheBundleGoes(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("a", "b", "c"))
-	f.ready("app", configMaps("a"), "prune: {enabled: false}")
+	f := newFixture(t)
+	f.putReady("app", configMaps("a", "b", "c"))
+	f.putReady("app", configMaps("a"), "prune: {enabled: false}")
 	f.wantConfigMaps("a", "b", "c")
-	f.ready("app", configMaps("a", "c"))
+	f.putReady("app", configMaps("a", "c"))
 	f.wantConfigMaps("a", "c")
-	f.ready("app", configMaps("a"), "prune: {enabled: false}")
-	f.remove("app")
+	f.putReady("app", configMaps("a"), "prune: {enabled: false}")
+	f.deleteBundle("app")
 	f.wantConfigMaps()
 }
 
@@ -146,17 +146,17 @@ func TestObjectThatStopsBeingOursAtTheLastMomentIsNotDeleted(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := start(t)
-			p := f.proxy()
-			f.ready("app", configMaps("a", "old"))
+			f := newFixture(t)
+			p := f.useProxy()
+			f.putReady("app", configMaps("a", "old"))
 			old := f.target.Get("ConfigMap", "old")
 			rule := p.Inject(faultproxy.Match{Method: http.MethodDelete, Times: 1}, faultproxy.Before(func(*http.Request) {
 				if err := change(f, old); err != nil {
 					t.Error(err)
 				}
 			}))
-			f.ready("app", configMaps("a"))
-			f.remove("app")
+			f.putReady("app", configMaps("a"))
+			f.deleteBundle("app")
 			f.wantConfigMaps("old")
 			want(t, "intercepted deletes", 1, rule.Hits())
 		})
@@ -165,8 +165,8 @@ func TestObjectThatStopsBeingOursAtTheLastMomentIsNotDeleted(t *testing.T) {
 
 // Controllers copy labels and annotations, as from a Service to its Endpoints, and people copy whole objects.
 func TestCopyOfOurObjectIsNotOurs(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("a"))
+	f := newFixture(t)
+	f.putReady("app", configMaps("a"))
 	duplicate := f.target.Get("ConfigMap", "a")
 	duplicate.SetName("copy")
 	duplicate.SetUID("")
@@ -175,18 +175,18 @@ func TestCopyOfOurObjectIsNotOurs(t *testing.T) {
 	f.wantAtRest("app")
 	f.restore("app", nil)
 	f.WaitReady(kind, "app")
-	f.remove("app")
+	f.deleteBundle("app")
 	f.wantConfigMaps("copy")
 }
 
 func TestDiscoveryFailureDoesNotMeanGone(t *testing.T) {
-	f := start(t)
-	provider, p := f.OwnProvider(), f.proxy()
+	f := newFixture(t)
+	provider, p := f.OwnProvider(), f.useProxy()
 	f.target.Apply(f.crd())
-	f.ready("app", f.widget("w")+configMaps("a"))
+	f.putReady("app", f.widget("w")+configMaps("a"))
 	rule := p.Inject(faultproxy.Match{Path: f.group()}, faultproxy.Answer(http.StatusServiceUnavailable))
 	provider.Restart()
-	f.put("app", configMaps("a"))
+	f.putBundle("app", configMaps("a"))
 	f.WaitNotReady(kind, "app", "", f.group())
 	rule.Remove()
 	f.WaitReady(kind, "app")
@@ -194,35 +194,35 @@ func TestDiscoveryFailureDoesNotMeanGone(t *testing.T) {
 }
 
 func TestPruneFollowsAKindToItsNewVersion(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.target.Apply(f.crd())
-	f.ready("app", f.widget("w")+configMaps("a"))
+	f.putReady("app", f.widget("w")+configMaps("a"))
 	const version = "{name: %s, served: %t, storage: %[2]t, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}"
 	f.target.Patch("CustomResourceDefinition", f.crdName(), fmt.Sprintf("spec: {versions: [%s, %s]}", fmt.Sprintf(version, "v1", false), fmt.Sprintf(version, "v2", true)))
 	framework.Eventually(t, func() error {
 		_, err := f.target.TryKubectl(f.target.Kubeconfig(), "get", "--raw", "/apis/"+f.group()+"/v2/widgets")
 		return err
 	})
-	f.ready("app", configMaps("a"))
+	f.putReady("app", configMaps("a"))
 	framework.Check(t, framework.Contains(f.target.Kubectl("get", "--raw", "/apis/"+f.group()+"/v2/widgets"), `"items":[]`))
 }
 
-func TestObjectWhoseKindHasGoneIsForgotten(t *testing.T) {
-	f := start(t)
+func TestObjectOfARemovedKindLeavesTheInventory(t *testing.T) {
+	f := newFixture(t)
 	f.target.Apply(f.crd())
-	f.ready("app", f.widget("w")+configMaps("a"))
+	f.putReady("app", f.widget("w")+configMaps("a"))
 	f.target.Delete("CustomResourceDefinition", f.crdName())
 	f.target.WaitGone("CustomResourceDefinition", f.crdName())
 	f.WaitNotReady(kind, "app", "Applying", "Widget")
-	f.remove("app")
+	f.deleteBundle("app")
 	f.wantConfigMaps()
 }
 
 func TestPruneGoesInReverseOrder(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	name := f.Namespace + "-own"
-	f.ready("app", configMaps("stays", wave("early", -1), "middle, namespace: "+name, wave("late", 1))+namespace(name))
-	f.ready("app", configMaps("stays"))
+	f.putReady("app", configMaps("stays", wave("early", -1), "middle, namespace: "+name, wave("late", 1))+namespace(name))
+	f.putReady("app", configMaps("stays"))
 	var order []string
 	for _, r := range f.requests().Verb("delete") {
 		order = append(order, r.Name)

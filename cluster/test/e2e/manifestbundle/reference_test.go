@@ -11,8 +11,8 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// external registers c as an ExternalCluster with the label env.
-func (f *fixture) external(name, env string, c *framework.Cluster) {
+// putExternalCluster registers c as an ExternalCluster with the label env.
+func (f *fixture) putExternalCluster(name, env string, c *framework.Cluster) {
 	f.t.Helper()
 	f.PutSecret(name+"-source", "kubeconfig", c.Kubeconfig())
 	f.Applyf(`{kind: ExternalCluster, metadata: {name: %[1]s, labels: {env: %[2]s}},
@@ -24,64 +24,64 @@ func (f *fixture) relabel(name, env string) {
 	f.Patch("ExternalCluster", name, "metadata: {labels: {env: "+env+"}}")
 }
 
-func TestRefWaitsForItsClusterAndLetsGoWhenItHasGone(t *testing.T) {
-	f := start(t)
-	f.put("app", configMaps("left-behind"), "cluster: {ref: {kind: ExternalCluster, name: prod}}")
+func TestRefWaitsForItsClusterAndAbandonsADeletedOne(t *testing.T) {
+	f := newFixture(t)
+	f.putBundle("app", configMaps("left-behind"), "cluster: {ref: {kind: ExternalCluster, name: prod}}")
 	want(t, "Synced", "True", f.WaitNotReady(kind, "app", "WaitingForCluster", "prod").Condition("Synced").Status)
-	f.external("prod", "prod", f.target)
+	f.putExternalCluster("prod", "prod", f.target)
 	f.WaitReady(kind, "app")
 
 	f.Delete("ExternalCluster", "prod")
 	f.WaitGone("ExternalCluster", "prod")
 	f.WaitNotReady(kind, "app", "WaitingForCluster")
-	f.remove("app")
+	f.deleteBundle("app")
 	f.WaitEvent(kind, "app", "Abandoned", "left-behind")
 	f.wantConfigMaps("left-behind")
 }
 
 func TestRefToAClusterWithoutAConnectionSecretSaysSo(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.Apply("{kind: ExternalCluster, metadata: {name: prod}, spec: {forProvider: {secretRef: {name: target}}}}")
-	f.put("app", configMaps("a"), "cluster: {ref: {kind: ExternalCluster, name: prod}}")
+	f.putBundle("app", configMaps("a"), "cluster: {ref: {kind: ExternalCluster, name: prod}}")
 	f.WaitNotSynced(kind, "app", "InvalidReference", "writeConnectionSecretToRef")
 }
 
 const selectProd = "cluster: {selector: {matchLabels: {env: prod}}}"
 
 func TestSelectorStaysBoundToItsFirstCluster(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	second := framework.Bind(t, otherCluster(t), f.Namespace)
-	f.put("app", configMaps("a"), selectProd)
+	f.putBundle("app", configMaps("a"), selectProd)
 	f.WaitNotReady(kind, "app", "WaitingForCluster", "selector")
-	f.external("first", "prod", f.target)
+	f.putExternalCluster("first", "prod", f.target)
 	framework.Check(t, framework.Contains(f.WaitReady(kind, "app").GetAnnotations()[prefix+"bound-to"], "ExternalCluster/first"))
 
-	f.external("second", "prod", second)
+	f.putExternalCluster("second", "prod", second)
 	f.WaitNotSynced(kind, "app", "InvalidReference", "first", "second")
 	f.relabel("first", "retired")
-	f.put("app", configMaps("b"), selectProd)
+	f.putBundle("app", configMaps("b"), selectProd)
 	f.WaitNotSynced(kind, "app", "BoundElsewhere", prefix+"bound-to")
 	f.wantConfigMaps("a")
-	framework.Check(t, holds(second))
+	framework.Check(t, hasOnlyConfigMaps(second))
 
 	f.Annotate(kind, "app", prefix+"bound-to", "")
 	f.WaitReady(kind, "app")
-	framework.Check(t, holds(second, "b"))
+	framework.Check(t, hasOnlyConfigMaps(second, "b"))
 
-	// A deletion goes to the bound cluster, whatever the labels have become.
+	// A deletion goes to the bound cluster, even if the selector now matches another.
 	f.relabel("second", "retired")
 	f.relabel("first", "prod")
-	f.remove("app")
-	framework.Check(t, holds(second))
+	f.deleteBundle("app")
+	framework.Check(t, hasOnlyConfigMaps(second))
 	f.wantConfigMaps("a")
 }
 
 func TestClusterUnderANewNameIsStillWatched(t *testing.T) {
-	f := start(t)
-	f.external("first", "prod", f.target)
-	f.ready("app", configMaps("a"), selectProd)
+	f := newFixture(t)
+	f.putExternalCluster("first", "prod", f.target)
+	f.putReady("app", configMaps("a"), selectProd)
 	f.relabel("first", "retired")
-	f.external("second", "prod", f.target)
+	f.putExternalCluster("second", "prod", f.target)
 	f.WaitNotSynced(kind, "app", "BoundElsewhere")
 	labels := f.target.Get("ConfigMap", "a").Str("metadata.labels")
 	f.Annotate(kind, "app", prefix+"bound-to", "")
@@ -102,8 +102,8 @@ func (f *fixture) editKubeconfig(edit func(config *clientcmdapi.Config, current 
 	f.PutSecret("edited", "config", data)
 }
 
-func TestOnlyTheChosenContextIsJudged(t *testing.T) {
-	f := start(t)
+func TestOnlyTheChosenContextIsValidated(t *testing.T) {
+	f := newFixture(t)
 	marker := filepath.Join(t.TempDir(), "ran")
 	f.editKubeconfig(func(config *clientcmdapi.Config, current *clientcmdapi.Context) {
 		config.Contexts["plain"] = current.DeepCopy()
@@ -112,9 +112,9 @@ func TestOnlyTheChosenContextIsJudged(t *testing.T) {
 			APIVersion: "client.authentication.k8s.io/v1", Command: "touch", Args: []string{marker}, InteractiveMode: "Never",
 		}}
 	})
-	f.put("refused", configMaps("never"), "cluster: {secretRef: {name: edited, key: config}}")
+	f.putBundle("refused", configMaps("never"), "cluster: {secretRef: {name: edited, key: config}}")
 	f.WaitNotSynced(kind, "refused", "InvalidKubeconfig", "exec")
-	f.ready("app", configMaps("a"), "cluster: {secretRef: {name: edited, key: config}, context: plain}")
+	f.putReady("app", configMaps("a"), "cluster: {secretRef: {name: edited, key: config}, context: plain}")
 	f.wantConfigMaps("a")
 	if _, err := os.Stat(marker); err == nil {
 		t.Error("the plugin has run")
@@ -122,8 +122,8 @@ func TestOnlyTheChosenContextIsJudged(t *testing.T) {
 }
 
 func TestReferencesStayInTheBundlesNamespace(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.NewNamespace().PutConfigMap("elsewhere", "a.yaml", configMaps("a"))
-	f.put("app", "", "templates: [{configMapRef: {name: elsewhere}}]")
+	f.putBundle("app", "", "templates: [{configMapRef: {name: elsewhere}}]")
 	f.WaitNotReady(kind, "app", "WaitingForInput", "elsewhere")
 }

@@ -17,7 +17,7 @@ func (f *fixture) restore(name string, edit func(framework.Object)) {
 	}
 	backup := f.Get(kind, name)
 	f.Patch(kind, name, "metadata: {finalizers: null}")
-	f.remove(name)
+	f.deleteBundle(name)
 	for _, path := range [][]string{
 		{"status"}, {"metadata", "uid"}, {"metadata", "resourceVersion"}, {"metadata", "annotations", "crossplane.io/paused"},
 	} {
@@ -36,29 +36,29 @@ func withTemplate(template string) func(framework.Object) {
 }
 
 func TestRestoredBundleFindsItsObjects(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.target.Apply(configMaps("shared"))
 	other := f.target.NewNamespace()
 	role := object("rbac.authorization.k8s.io/v1", "ClusterRole", "name: "+f.Namespace, "")
-	f.ready("app", configMaps("a", "shared", "far, namespace: "+other.Namespace)+role+object("v1", "Secret", "name: s", ""))
+	f.putReady("app", configMaps("a", "shared", "far, namespace: "+other.Namespace)+role+object("v1", "Secret", "name: s", ""))
 	writes := len(f.requests().Writes())
 	f.restore("app", nil)
 	f.WaitReady(kind, "app")
 	f.wantNone("write after a restore", f.requests().Writes()[writes:])
 
-	// The render has moved on, and no longer has those kinds or that namespace.
+	// The new render no longer has those kinds or that namespace.
 	f.restore("app", withTemplate(configMaps("a")))
 	f.WaitReady(kind, "app")
 	f.wantConfigMaps("a", "shared")
-	framework.Check(t, holds(other))
+	framework.Check(t, hasOnlyConfigMaps(other))
 	want(t, "the ClusterRole exists", false, f.target.Exists("ClusterRole", f.Namespace))
 	want(t, "Secrets", nil, f.target.Names("Secret"))
 }
 
 func TestRestoredBundleIsDeletedWithoutARender(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	provider := f.OwnProvider()
-	f.ready("app", "", `templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"},
+	f.putReady("app", "", `templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"},
   {inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: kept}}", keep: true}]`)
 	provider.Kill()
 	f.restore("app", withTemplate("{{ end }}"))
@@ -68,34 +68,34 @@ func TestRestoredBundleIsDeletedWithoutARender(t *testing.T) {
 	f.wantConfigMaps("kept")
 }
 
-func TestRestoredBundleKeepsToItsBudget(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("a", "b", "c"), "prune: {maxPercent: 50}")
+func TestRestoredBundleStillEnforcesItsPruneBudget(t *testing.T) {
+	f := newFixture(t)
+	f.putReady("app", configMaps("a", "b", "c"), "prune: {maxPercent: 50}")
 	f.restore("app", withTemplate(configMaps("a", "d", "e", "f")))
-	f.waitHeld(2)
+	f.waitPruneHeld(2)
 }
 
 func TestBundleMadeAgainFromGitOwnsItsObjects(t *testing.T) {
-	f := start(t)
-	f.ready("app", configMaps("a", "b"), "existing: Refuse")
+	f := newFixture(t)
+	f.putReady("app", configMaps("a", "b"), "existing: Refuse")
 	before := f.target.Get("ConfigMap", "a")
 	f.restore("app", func(o framework.Object) {
 		o.SetAnnotations(nil)
 		o.SetFinalizers(nil)
 	})
 	f.WaitReady(kind, "app")
-	f.wantSame(before)
-	f.remove("app")
+	f.wantNotDeleted(before)
+	f.deleteBundle("app")
 	f.wantConfigMaps()
 }
 
 func TestDamagedInventoryIsRebuilt(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	provider := f.OwnProvider()
-	stored := f.ready("app", configMaps("a", "old")).Str("status.atProvider.inventory")
+	stored := f.putReady("app", configMaps("a", "old")).Str("status.atProvider.inventory")
 	provider.Kill()
 	f.PatchStatus(kind, "app", "status: {atProvider: {inventory: '"+stored[:len(stored)/2]+"'}}")
-	f.put("app", configMaps("a"))
+	f.putBundle("app", configMaps("a"))
 	provider.Start()
 	f.WaitReady(kind, "app")
 	f.wantConfigMaps("a")

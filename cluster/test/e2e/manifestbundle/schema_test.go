@@ -8,7 +8,7 @@ import (
 )
 
 func TestSchemaRefusesWhatItCan(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	for setting, message := range map[string]string{
 		"cluster: {}": "exactly one of ref, secretRef and selector",
 		"cluster: {secretRef: {name: a}, selector: {}}":    "exactly one of ref, secretRef and selector",
@@ -32,15 +32,15 @@ func TestSchemaRefusesWhatItCan(t *testing.T) {
 			t.Errorf("%s: %v", setting, err)
 		}
 	}
-	f.put("app", "")
+	f.putBundle("app", "")
 	framework.Check(t, framework.Contains(fmt.Sprint(f.TryApply(f.manifest("app", "", "cluster: {secretRef: {name: other}}"))), "immutable"))
 }
 
 func TestBundleStartsUnknownAndItsSpecIsNeverWritten(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	provider := f.OwnProvider()
 	provider.Kill()
-	f.put("app", configMaps("a"))
+	f.putBundle("app", configMaps("a"))
 	before := f.Get(kind, "app")
 	want(t, "Ready", "Unknown", before.Condition("Ready").Status)
 	want(t, "defaults", []string{"Share", "Replace", "true"},

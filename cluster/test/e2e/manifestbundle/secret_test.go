@@ -7,7 +7,8 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// The framework looks for each canary in the status, the metadata, the events and the debug log when a test ends.
+// A canary is a secret value that must not leak. When a test ends, the framework searches for each
+// canary in the status, the metadata, the events and the debug log.
 
 const secretValues = "valuesFrom: [{secretRef: {name: values}}]"
 
@@ -19,7 +20,7 @@ func (f *fixture) putPassword() string {
 }
 
 func TestSecretValuesStayOutOfErrors(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	password := f.putPassword()
 	for _, tc := range []struct{ template, reason string }{
 		{"{{ range .pw }}{{ end }}", "RenderFailed"},
@@ -35,60 +36,60 @@ func TestSecretValuesStayOutOfErrors(t *testing.T) {
 		{service("s", "type: {{ .pw }}"), "ApplyFailed"},
 		{object("v1", "ConfigMap", "name: a", "{{ .pw }}: x"), "ApplyFailed"},
 	} {
-		f.put("app", tc.template, secretValues)
+		f.putBundle("app", tc.template, secretValues)
 		f.WaitNotSynced(kind, "app", tc.reason)
 		f.NoLeak(password)
 	}
 }
 
 func TestSecretSourceStaysOutOfErrorsButNamesArePublic(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.PutSecret("private", "a.yaml", []byte(configMaps(fmt.Sprintf(`public-name, labels: {x: "%s!"}`, f.Canary()))))
-	f.put("source", "", "templates: [{secretRef: {name: private}}]")
+	f.putBundle("source", "", "templates: [{secretRef: {name: private}}]")
 	f.WaitNotSynced(kind, "source", "ApplyFailed", "ConfigMap", "public-name")
-	f.remove("source")
+	f.deleteBundle("source")
 
 	f.putPassword()
-	f.put("values", configMaps(`{{ .name }}, labels: {x: "{{ .pw }}!"}`), secretValues)
+	f.putBundle("values", configMaps(`{{ .name }}, labels: {x: "{{ .pw }}!"}`), secretValues)
 	f.WaitNotSynced(kind, "values", "ApplyFailed", "public-name")
 }
 
 func TestSecretValuesStayOutOfPlansAndHealth(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	password := f.putPassword()
-	f.ready("app", f.crd()+f.widget("w")+configMaps("a"), secretValues)
+	f.putReady("app", f.crd()+f.widget("w")+configMaps("a"), secretValues)
 	f.target.PatchStatus(f.widgetKind(), "w", `status: {conditions: [{type: Ready, status: "False", message: "cannot log in with `+password+`"}]}`)
 	f.WaitNotReady(kind, "app", "Unhealthy", "cannot log in")
 	f.NoLeak(password)
 
-	f.put("app", configMap("a", "key: {{ .pw }}, {{ .pw }}: x"), secretValues, observe)
-	counts, _ := plan(f.WaitNotReady(kind, "app", "HeldByPolicy"))
+	f.putBundle("app", configMap("a", "key: {{ .pw }}, {{ .pw }}: x"), secretValues, observe)
+	counts, _ := planOf(f.WaitNotReady(kind, "app", "HeldByPolicy"))
 	want(t, "updates", 1, counts[1])
 }
 
 func TestOldSecretValueStaysOutOfErrors(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	template := job("migrate", "{{ .pw }}", "") + object("v1", "Pod", "name: run", "spec: {containers: [{name: run, image: run, args: [{{ .pw }}]}]}")
 	f.putPassword()
 	f.target.WaitExists("ServiceAccount", "default")
-	f.ready("app", template, secretValues, "wait: false")
-	// The server's refusal to change a Pod holds a diff, with the value that the Secret no longer has.
+	f.putReady("app", template, secretValues, "wait: false")
+	// The API server's error for a changed Pod contains a diff, which shows the Secret's previous value.
 	f.putPassword()
 	f.WaitNotSynced(kind, "app", "ApplyFailed")
 	f.Reconcile(kind, "app")
 }
 
 func TestValuesOfARenderedSecretStayOutOfErrors(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.PutConfigMap("plain", "a.yaml", object("v1", "Secret", "name: s", "stringData: {pw: "+f.Canary()+"}, immutable: [x]"))
-	f.put("app", "", "templates: [{configMapRef: {name: plain}}]")
+	f.putBundle("app", "", "templates: [{configMapRef: {name: plain}}]")
 	f.WaitNotSynced(kind, "app", "ApplyFailed")
 }
 
-func TestSecretReachesTheTargetInItsDataAlone(t *testing.T) {
-	f := start(t)
+func TestSecretValueReachesTheTargetOnlyInSecretData(t *testing.T) {
+	f := newFixture(t)
 	password := f.putPassword()
-	f.ready("app", object("v1", "Secret", "name: s", "stringData: {pw: {{ .pw }} }"), secretValues)
+	f.putReady("app", object("v1", "Secret", "name: s", "stringData: {pw: {{ .pw }} }"), secretValues)
 	want(t, "the value", password, string(f.target.Secret("s")["pw"]))
 	if framework.Contains(f.target.Get("Secret", "s").Str("metadata"), password) == nil {
 		t.Error("the value is in the Secret's metadata")
@@ -98,19 +99,19 @@ func TestSecretReachesTheTargetInItsDataAlone(t *testing.T) {
 }
 
 func TestRefusedCredentialStaysOutOfErrors(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.PutSecret("target", "kubeconfig", f.target.TokenKubeconfig(f.Canary()))
-	f.put("app", configMaps("a"))
+	f.putBundle("app", configMaps("a"))
 	f.WaitNotSynced(kind, "app", "CredentialRefused")
-	f.aimAt(f.target)
+	f.useCluster(f.target)
 	f.WaitReady(kind, "app")
 }
 
 func TestSecretKeyStaysOutOfAPlansPaths(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	f.PutSecret("values", "values.yaml", []byte("pw: example.org/"+f.Canary()))
-	f.ready("app", configMaps("a"), secretValues)
-	f.put("app", configMaps(`a, annotations: {"{{ .pw }}": x}`), secretValues, observe)
-	_, changes := plan(f.WaitNotReady(kind, "app", "HeldByPolicy"))
+	f.putReady("app", configMaps("a"), secretValues)
+	f.putBundle("app", configMaps(`a, annotations: {"{{ .pw }}": x}`), secretValues, observe)
+	_, changes := planOf(f.WaitNotReady(kind, "app", "HeldByPolicy"))
 	want(t, "changes", []string{"Update ConfigMap a [/metadata/annotations/[redacted]]"}, changes)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-func pack(t *testing.T, text string) []byte {
+func gzipped(t *testing.T, text string) []byte {
 	t.Helper()
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
@@ -23,18 +23,18 @@ func pack(t *testing.T, text string) []byte {
 	return packed.Bytes()
 }
 
-// The file lists its objects in the worst order. Its webhook has no server, so it refuses
-// every Certificate that is written after it.
+// The file lists its objects in the worst order for applying. Its webhook has no server, so once
+// the webhook exists, every write of a Certificate fails.
 func TestVendorManifestIsInstalledAndRemoved(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	file, err := os.ReadFile("testdata/vendor.yaml")
 	framework.Check(t, err)
 	name := f.Namespace + "-system"
-	f.PutSecret("vendor", "install.yaml.gz", pack(t, strings.ReplaceAll(string(file), "acme-system", name)))
+	f.PutSecret("vendor", "install.yaml.gz", gzipped(t, strings.ReplaceAll(string(file), "acme-system", name)))
 	f.target = f.target.In(name)
-	f.put("app", "", "templates: [{secretRef: {name: vendor}, raw: true}]")
+	f.putBundle("app", "", "templates: [{secretRef: {name: vendor}, raw: true}]")
 
-	f.rollOut("controller")
+	f.completeRollout("controller")
 	f.completeJob("startup-check")
 	want(t, "objects", 12, f.WaitReady(kind, "app").Int("status.atProvider.healthy"))
 	want(t, "the alert", "{{ $labels.pod }} is down", f.target.Get("ConfigMap", "alerts").Str("data.summary"))
@@ -42,13 +42,13 @@ func TestVendorManifestIsInstalledAndRemoved(t *testing.T) {
 	want(t, "the first writes", []string{"customresourcedefinitions", "namespaces"}, slices.Sorted(slices.Values(order[:2])))
 	want(t, "the last write", "validatingwebhookconfigurations", order[len(order)-1])
 
-	// Vendors leave the webhook's authority to an injector.
+	// Vendors leave the webhook's caBundle empty, for a CA injector to fill in.
 	f.target.Applyf(`{kind: ValidatingWebhookConfiguration, metadata: {name: %s}, webhooks: [{name: check.%[1]s.example.org, clientConfig: {caBundle: YQ==}}]}`, name)
 	f.target.WaitGone("Job", "startup-check")
 	f.wantAtRest("app")
 	want(t, "caBundle", "YQ==", f.target.Get("ValidatingWebhookConfiguration", name).Str("webhooks.0.clientConfig.caBundle"))
 
-	// The operator must outlive the objects whose finalizers it removes.
+	// The operator must be deleted after the objects whose finalizers it removes.
 	certificate := "Certificate." + name + ".example.org"
 	f.target.Patch(certificate, "serving", "metadata: {finalizers: [example.org/revoke]}")
 	deleted := time.Now()

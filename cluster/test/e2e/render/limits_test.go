@@ -9,10 +9,10 @@ import (
 	"testing"
 )
 
-// The limits are tested here because the race detector of the unit tests multiplies a render's time and memory.
+// The limits are tested here and not in the unit tests, which run under the race detector. It multiplies a render's time and memory.
 
 const (
-	// maxPeak leaves the provider, and the children for ordinary renders, the rest of 512 MiB.
+	// maxPeak is the most that one process may use. It leaves the rest of 512 MiB for the provider and the small render children.
 	maxPeak  = 320 << 20
 	megabyte = `{{ $m := repeat 1000000 "x" }}`
 )
@@ -31,12 +31,12 @@ func aliasBomb() string {
 
 func gzipBomb(t *testing.T) string {
 	t.Helper()
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
+	var compressed bytes.Buffer
+	w := gzip.NewWriter(&compressed)
 	if _, err := w.Write(bytes.Repeat([]byte("#"), 1<<20)); err != nil || w.Close() != nil {
 		t.Fatal("cannot pack the text")
 	}
-	return base64.StdEncoding.EncodeToString(bytes.Repeat(packed.Bytes(), 500))
+	return base64.StdEncoding.EncodeToString(bytes.Repeat(compressed.Bytes(), 500))
 }
 
 func TestRunawaysAreRefused(t *testing.T) {

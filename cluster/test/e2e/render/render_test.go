@@ -23,12 +23,12 @@ import (
 type outcome struct {
 	stdout, stderr string
 	code           int
-	// cpu is the sum over the command and its children, and peak the resident size of the largest.
+	// cpu is the total of the command and its children. peak is the resident size of the largest of them.
 	cpu  time.Duration
 	peak int64
 }
 
-// render gives the command an empty environment, and the text as standard input.
+// render runs provider render with an empty environment.
 func render(t *testing.T, stdin string, args ...string) outcome {
 	t.Helper()
 	binary, err := stack.BuildProvider(t.Context())
@@ -102,18 +102,18 @@ func TestEveryKindOfSource(t *testing.T) {
 	}
 }
 
-func TestSecretsAreHiddenUnlessAskedFor(t *testing.T) {
+func TestSecretsAreRedactedUnlessAskedFor(t *testing.T) {
 	secrets := []string{"canary-7", "Y2FuYXJ5LTc", "canary-8", "987654", "sum-canar"}
 	for _, format := range []string{"yaml", "json"} {
 		args := []string{"testdata/bundle.yaml", "testdata/inputs.yaml", "-o", format}
-		hidden, shown := mustRender(t, "", args...), mustRender(t, "", append(args, "--show-secrets")...)
+		redacted, shown := mustRender(t, "", args...), mustRender(t, "", append(args, "--show-secrets")...)
 		for _, secret := range secrets {
-			if strings.Contains(hidden.stdout+hidden.stderr, secret) || !strings.Contains(shown.stdout, secret) {
+			if strings.Contains(redacted.stdout+redacted.stderr, secret) || !strings.Contains(shown.stdout, secret) {
 				t.Errorf("%s: %s must show only with --show-secrets", format, secret)
 			}
 		}
-		if !strings.Contains(hidden.stdout, "9007199254740993") || !strings.Contains(hidden.stderr, "--show-secrets") {
-			t.Errorf("%s: want public values and a note, got %+v", format, hidden)
+		if !strings.Contains(redacted.stdout, "9007199254740993") || !strings.Contains(redacted.stderr, "--show-secrets") {
+			t.Errorf("%s: want public values and a note, got %+v", format, redacted)
 		}
 	}
 }
@@ -139,7 +139,7 @@ func TestChoosingABundle(t *testing.T) {
 	}
 }
 
-func TestFaultsPrintNoObject(t *testing.T) {
+func TestErrorsPrintNoObject(t *testing.T) {
 	good := bundle("good", inline("{apiVersion: v1, kind: Namespace, metadata: {name: a}}"))
 	object := func(kind, metadata, rest string) string {
 		return "---\n{apiVersion: v1, kind: " + kind + ", metadata: {" + metadata + "}, " + rest + "}\n"

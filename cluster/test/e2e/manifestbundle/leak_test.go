@@ -13,12 +13,12 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// A level is what a provider holds on to once its garbage is collected.
-type level struct{ goroutines, files, heapKiB int }
+// A footprint is the resources that a provider still uses after garbage collection.
+type footprint struct{ goroutines, files, heapKiB int }
 
-func (f *fixture) level(provider *framework.Provider, profiler string) level {
+func (f *fixture) footprint(provider *framework.Provider, profiler string) footprint {
 	f.t.Helper()
-	// Pools are emptied only by the second collection.
+	// A sync.Pool is emptied only by the second collection.
 	for range 2 {
 		request, err := http.NewRequestWithContext(f.t.Context(), http.MethodGet, "http://"+profiler+"/debug/pprof/heap?gc=1", nil)
 		framework.Check(f.t, err)
@@ -29,27 +29,27 @@ func (f *fixture) level(provider *framework.Provider, profiler string) level {
 	}
 	files, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", provider.PID()))
 	framework.Check(f.t, err)
-	return level{int(provider.Metric("go_goroutines")), len(files), int(provider.Metric("go_memstats_heap_alloc_bytes")) >> 10}
+	return footprint{int(provider.Metric("go_goroutines")), len(files), int(provider.Metric("go_memstats_heap_alloc_bytes")) >> 10}
 }
 
-// comeAndGo has so many bundles become Ready and then deleted. Every tenth starts a connection of its own.
-func (f *fixture) comeAndGo(round string, count int) {
+// createAndDelete creates count bundles, waits until they are Ready, and deletes them. Every ten share a Secret, and so a connection.
+func (f *fixture) createAndDelete(batch string, count int) {
 	f.t.Helper()
 	for i := range count {
-		secret := fmt.Sprint(round, i/10)
+		secret := fmt.Sprint(batch, i/10)
 		if i%10 == 0 {
 			f.PutSecret(secret, "kubeconfig", f.target.Kubeconfig())
 		}
-		f.put(fmt.Sprint(round, i), configMaps(fmt.Sprint(round, i)), "cluster: {secretRef: {name: "+secret+"}}")
+		f.putBundle(fmt.Sprint(batch, i), configMaps(fmt.Sprint(batch, i)), "cluster: {secretRef: {name: "+secret+"}}")
 	}
 	for i := range count {
-		f.WaitReady(kind, fmt.Sprint(round, i))
+		f.WaitReady(kind, fmt.Sprint(batch, i))
 	}
 	for i := range count {
-		f.Delete(kind, fmt.Sprint(round, i))
+		f.Delete(kind, fmt.Sprint(batch, i))
 	}
 	for i := range count {
-		f.WaitGone(kind, fmt.Sprint(round, i))
+		f.WaitGone(kind, fmt.Sprint(batch, i))
 	}
 	f.wantConfigMaps()
 }
@@ -58,20 +58,20 @@ func TestNothingIsLeftOfBundlesThatHaveGone(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("it counts open files in /proc")
 	}
-	f := start(t)
+	f := newFixture(t)
 	address, err := process.ReserveAddress()
 	framework.Check(t, err)
 	provider := f.OwnProvider("--profiler-bind-address=" + address.String())
-	f.comeAndGo("first", 1)
-	before := f.level(provider, address.String())
-	for _, round := range []string{"a", "b", "c", "d", "e"} {
-		f.comeAndGo(round, 100)
+	f.createAndDelete("first", 1)
+	before := f.footprint(provider, address.String())
+	for _, batch := range []string{"a", "b", "c", "d", "e"} {
+		f.createAndDelete(batch, 100)
 	}
-	// The event recorder remembers its latest events, and maps keep their size.
+	// Allow some growth: the event recorder caches its latest events, and Go maps do not shrink.
 	const spareGoroutines, spareFiles, spareKiB = 10, 3, 3 << 10
-	var after level
+	var after footprint
 	framework.Eventually(t, func() error {
-		after = f.level(provider, address.String())
+		after = f.footprint(provider, address.String())
 		if after.goroutines > before.goroutines+spareGoroutines || after.files > before.files+spareFiles || after.heapKiB > before.heapKiB+spareKiB {
 			return errors.Errorf("it has gone from %+v to %+v", before, after)
 		}

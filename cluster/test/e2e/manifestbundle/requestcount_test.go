@@ -12,8 +12,8 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// thousand renders 200 objects of each of five kinds. The value edit is in one of them.
-const thousand = `{{ range $i := until 200 }}
+// thousandObjects renders 200 objects of each of five kinds. One of them contains the value .edit.
+const thousandObjects = `{{ range $i := until 200 }}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: o{{ $i }} }, data: {key: {{ eq $i 7 | ternary $.edit "value" }} } }
 ---
@@ -27,8 +27,8 @@ const thousand = `{{ range $i := until 200 }}
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: o{{ $i }} } }
 {{ end }}`
 
-// work leaves out the health probes, whose number follows the time that a test takes.
-func work(requests stack.Requests) stack.Requests {
+// withoutProbes drops the health probes, whose number depends on how long a test takes.
+func withoutProbes(requests stack.Requests) stack.Requests {
 	return requests.Where(func(r stack.Request) bool { return r.URI != "/readyz" && r.Name != "kube-system" })
 }
 
@@ -40,15 +40,15 @@ func (f *fixture) wantAtMost(what string, limit int, requests stack.Requests) {
 }
 
 func TestRequestsFollowWhatChanged(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	provider := f.OwnProvider()
-	f.ready("app", thousand, "values: {edit: one}")
+	f.putReady("app", thousandObjects, "values: {edit: one}")
 	f.Reconcile(kind, "app")
 	f.wantAtMost("The first apply", 1050, f.requests())
 	want(t, "writes of the first apply", 1000, len(f.requests().Writes()))
 
 	since := time.Now()
-	f.ready("app", thousand, "values: {edit: two}")
+	f.putReady("app", thousandObjects, "values: {edit: two}")
 	f.Reconcile(kind, "app")
 	f.wantAtMost("An edit", 5, f.requests().Since(since))
 	want(t, "writes of an edit", 1, len(f.requests().Since(since).Writes()))
@@ -62,7 +62,7 @@ func TestRequestsFollowWhatChanged(t *testing.T) {
 
 	since = time.Now()
 	f.wantAtRest("app")
-	f.wantNone("request at rest", work(f.requests().Since(since)))
+	f.wantNone("request at rest", withoutProbes(f.requests().Since(since)))
 
 	since = time.Now()
 	provider.Restart()
@@ -73,10 +73,10 @@ func TestRequestsFollowWhatChanged(t *testing.T) {
 }
 
 func TestBundleAtRestDoesNotWriteToTheControlPlane(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	provider := f.OwnProvider("--poll=200ms")
-	f.ready("app", configMaps("a"))
-	f.put("waiting", deployment("web", 1, "image: web"))
+	f.putReady("app", configMaps("a"))
+	f.putBundle("waiting", deployment("web", 1, "image: web"))
 	f.WaitNotReady(kind, "waiting", "Unhealthy")
 	f.Reconcile(kind, "waiting")
 	f.Reconcile(kind, "app")
@@ -94,10 +94,10 @@ func TestBundleAtRestDoesNotWriteToTheControlPlane(t *testing.T) {
 }
 
 func TestBundlesOfOneClusterShareDiscoveryAndWatches(t *testing.T) {
-	f := start(t)
+	f := newFixture(t)
 	const bundles = 20
 	for i := range bundles {
-		f.put(fmt.Sprint("app", i), configMaps(fmt.Sprint("c", i)))
+		f.putBundle(fmt.Sprint("app", i), configMaps(fmt.Sprint("c", i)))
 	}
 	for i := range bundles {
 		f.WaitReady(kind, fmt.Sprint("app", i))
