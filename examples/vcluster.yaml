@@ -1,4 +1,4 @@
-# A virtual cluster, and a bundle inside it. Nothing is exposed: the bundle gets there by
+# A virtual cluster, and a bundle inside it. Nothing is exposed: the bundle reaches it by
 # port-forward through the host's API server. Create the Secret from the host's kubeconfig:
 #   kubectl create secret generic host-kubeconfig --from-file=kubeconfig=host.yaml
 apiVersion: clusters.m.crossplane.io/v1alpha1

@@ -14,7 +14,7 @@ spec:
   syncPolicy:
     automated: {prune: true, selfHeal: true}
     syncOptions: [CreateNamespace=true]
-    # A resource that needs attention fails the attempt that it is part of.
+    # A Degraded resource fails the sync. Retry, so that the sync continues once someone has fixed it.
     retry:
       limit: 10
       backoff: {duration: 30s, factor: 2, maxDuration: 10m}

@@ -35,7 +35,7 @@ data:
   resource.customizations.health.clusters.m.crossplane.io_KubeconfigMerge: *managed
 
   # After an edit, Crossplane's Ready is true at the new generation before the change has reached
-  # the cluster. So this also judges what the compositions copy into status.cluster and status.addons.
+  # the cluster. So this check also reads the conditions that the compositions copy into status.cluster and status.addons.
   resource.customizations.health.platform.example.org_ClusterClaim: &composed |
     local function current(conditions, generation, conditionType)
       for _, c in ipairs(conditions or {}) do

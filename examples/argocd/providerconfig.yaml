@@ -1,5 +1,5 @@
 # A config that only registers clusters. Trust is granted per config, so this
-# one gives team-a no say over any backend.
+# one gives team-a no access to any backend.
 apiVersion: clusters.m.crossplane.io/v1alpha1
 kind: ClusterProviderConfig
 metadata:

@@ -1,4 +1,4 @@
-# The example compositions need this function. Put in the registry that you get Crossplane's packages from.
+# The example compositions need this function. Replace the registry with the one that you get Crossplane's packages from.
 apiVersion: pkg.crossplane.io/v1
 kind: Function
 metadata:

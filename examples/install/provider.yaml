@@ -3,5 +3,5 @@ kind: Provider
 metadata:
   name: provider-clusters
 spec:
-  package: registry.example.com/acme/provider-clusters:v0.1.0 # what make push published
+  package: registry.example.com/acme/provider-clusters:v0.1.0 # the package that make push published
   runtimeConfigRef: {name: provider-clusters}

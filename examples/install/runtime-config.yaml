@@ -36,7 +36,7 @@ spec:
               timeoutSeconds: 5
             resources:
               requests: {cpu: 100m, memory: 256Mi}
-              # Template renders and the vcluster CLI are child processes, and count too.
+              # Template renders and the vcluster CLI run as child processes, and count towards this limit.
               limits: {cpu: "2", memory: 2Gi}
             securityContext:
               allowPrivilegeEscalation: false
@@ -45,6 +45,6 @@ spec:
             volumeMounts:
             - {name: tmp, mountPath: /tmp}
           volumes:
-          # In memory, because the CLI's kubeconfigs pass through it.
+          # Kept in memory, because the vcluster CLI's kubeconfigs are written here.
           - name: tmp
             emptyDir: {medium: Memory, sizeLimit: 256Mi}

@@ -1,5 +1,5 @@
 # A kubeconfig to hand out: it has every cluster's address and CA, and no cluster's credential.
-# People sign in as themselves, through the base's user.
+# People sign in as themselves, through the oidc user of the base kubeconfig.
 apiVersion: v1
 kind: Secret
 metadata:

@@ -1,4 +1,4 @@
-# A vendor's install manifests, unedited, over an installation that kubectl made. Its CRDs outlive the bundle.
+# Applies a vendor's unedited manifests, and takes over an installation that kubectl made. Deleting the bundle keeps the CRDs.
 #   gzip crds.yaml operator.yaml
 #   kubectl create configmap operator --from-file=crds.yaml.gz --from-file=operator.yaml.gz
 apiVersion: clusters.m.crossplane.io/v1alpha1

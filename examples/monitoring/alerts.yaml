@@ -1,4 +1,4 @@
-# For the Prometheus Operator. Without it, what is under spec is a rule file.
+# For the Prometheus Operator. Without the operator, use the content of spec as a Prometheus rule file.
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:

@@ -10,5 +10,5 @@ spec:
   jobLabel: app.kubernetes.io/name
   podMetricsEndpoints:
   - port: metrics
-    # Keeps each resource's namespace label, which the pod's would replace.
+    # Keeps the namespace label of each resource's metrics. Prometheus would otherwise replace it with the pod's namespace.
     honorLabels: true

@@ -1,5 +1,5 @@
 # Takes over a cluster that was made in Rancher's UI, and scales one of its pools. All else stays as it is.
-# Without Delete among the policies, deleting this resource leaves the cluster.
+# Delete is not among the management policies, so deleting this resource does not delete the cluster.
 apiVersion: clusters.m.crossplane.io/v1alpha1
 kind: RKE1Cluster
 metadata:

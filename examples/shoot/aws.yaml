@@ -1,4 +1,4 @@
-# Two zones on AWS, asleep at night. The VPC's subnets are generated.
+# Two zones on AWS, hibernated at night. The VPC's subnets are generated.
 apiVersion: clusters.m.crossplane.io/v1alpha1
 kind: Shoot
 metadata:

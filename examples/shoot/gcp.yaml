@@ -1,4 +1,4 @@
-# A cluster on GCP, with a kubelet setting that only extraSpec reaches.
+# A cluster on GCP, with a kubelet setting that can be set only through extraSpec.
 apiVersion: clusters.m.crossplane.io/v1alpha1
 kind: Shoot
 metadata:

@@ -1,5 +1,5 @@
 # A virtual cluster behind a load balancer, with a pinned chart and layered values.
-# Its data outlives the resource.
+# Its data is kept when the resource is deleted.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,5 +1,5 @@
 # A virtual cluster on the Shoot "prod", and a bundle inside it. Nothing is exposed:
-# the bundle gets there by port-forward through the Shoot's API server.
+# the bundle reaches it by port-forward through the Shoot's API server.
 apiVersion: clusters.m.crossplane.io/v1alpha1
 kind: VCluster
 metadata:

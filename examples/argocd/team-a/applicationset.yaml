@@ -12,7 +12,7 @@ spec:
   generators:
   - clusters:
       selector: {matchLabels: {platform.example.org/team: team-a}}
-  # A cluster that leaves the list keeps its workloads.
+  # A cluster that is no longer registered keeps its workloads.
   syncPolicy: {preserveResourcesOnDeletion: true}
   template:
     metadata: {name: "apps-{{ .nameNormalized }}"}

@@ -4,7 +4,7 @@ metadata:
   name: prod
   annotations:
     argocd.argoproj.io/sync-wave: "0"
-    # Removing this file would delete a cluster, so a person confirms it.
+    # Removing this file would delete a cluster, so Argo CD asks for confirmation first.
     argocd.argoproj.io/sync-options: Prune=confirm,Delete=confirm
 spec:
   compositionRef: {name: xcluster-shoot}

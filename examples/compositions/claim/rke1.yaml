@@ -17,13 +17,13 @@ spec:
       patchSets:
       - name: common
         patches:
-        # Owner marks hold this name, so a claim applied afresh after a disaster finds its cluster.
+        # Owner marks contain this name, so a claim that is created again after a disaster finds its cluster.
         # The suffix keeps Crossplane from taking over a resource that someone wrote by hand.
         - fromFieldPath: spec.claimRef.name
           toFieldPath: metadata.name
           transforms: [{type: string, string: {type: Format, fmt: "%s-claim"}}]
         - {fromFieldPath: spec.claimRef.namespace, toFieldPath: metadata.namespace}
-        # Read back into the status, this tells which parameters the conditions speak of.
+        # This annotation is copied back into the status, to show which parameters the conditions refer to.
         - fromFieldPath: spec.parameters
           toFieldPath: metadata.annotations[platform.example.org/parameters]
           transforms: [{type: string, string: {type: Convert, convert: ToJson}}]
@@ -45,7 +45,7 @@ spec:
         - {name: endpoint, type: FromConnectionSecretKey, fromConnectionSecretKey: endpoint}
         patches:
         - {type: PatchSet, patchSetName: common}
-        # Ten characters fit every backend, Gardener's longest project name included.
+        # A name of ten characters is valid on every backend, even with Gardener's longest project name.
         - type: CombineFromComposite
           combine:
             strategy: string
@@ -102,7 +102,7 @@ spec:
           fromFieldPath: metadata.annotations[platform.example.org/parameters]
           toFieldPath: status.addons.parameters
           transforms: [{type: convert, convert: {toType: object, format: json}}]
-      # Holds the cluster until the add-ons are gone, so that they can release what they made in the cloud.
+      # Blocks the cluster's deletion until the add-ons are gone, so that they can clean up their cloud resources.
       - name: order
         base:
           apiVersion: protection.crossplane.io/v1beta1
