@@ -92,6 +92,10 @@ func (s *Simulation) provide(ctx context.Context, shoot *gardener.Shoot) error {
 		b.cluster.Stop()
 		return nil
 	}
+	// A start can take minutes on a busy machine. A test that gives up meanwhile should show what it waited for.
+	subject := "the API server of Shoot " + s.key.String()
+	gardenletLog.Report(subject, errors.New("it is still starting"))
+	defer gardenletLog.Report(subject, nil)
 	return b.cluster.Start(ctx)
 }
 

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 
@@ -15,7 +14,11 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/standinlog"
 )
+
+const extensionLog standinlog.StandIn = "AWS extension"
 
 const awsWebhookText = `
 kind: MutatingWebhookConfiguration
@@ -38,31 +41,42 @@ func (g *Garden) startAWSWebhookStandIn(ctx context.Context) error {
 	if err != nil {
 		return errors.Wrap(err, "cannot load the webhook's certificate")
 	}
-	server := httptest.NewUnstartedServer(http.HandlerFunc(reviewShoot))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(serveReview))
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.Config.ErrorLog = extensionLog.Logger("its server")
 	server.StartTLS()
 	context.AfterFunc(g.stack.Context(), server.Close) //nolint:contextcheck // It lives as long as the stack.
 	return g.Apply(ctx, "", fmt.Sprintf(awsWebhookText, server.URL, g.caBundle()))
 }
 
-func reviewShoot(w http.ResponseWriter, r *http.Request) {
-	var review admissionv1.AdmissionReview
-	if err := json.NewDecoder(r.Body).Decode(&review); err != nil || review.Request == nil {
-		http.Error(w, "not an admission review", http.StatusBadRequest)
-		return
-	}
-	patch, err := awsAdditions(review.Request.Object.Raw)
+func serveReview(w http.ResponseWriter, r *http.Request) {
+	review, err := reviewShoot(r.Body)
+	extensionLog.Report("an admission review", err)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(review) // The API server may have left.
+}
+
+func reviewShoot(request io.Reader) (*admissionv1.AdmissionReview, error) {
+	var review admissionv1.AdmissionReview
+	if err := json.NewDecoder(request).Decode(&review); err != nil {
+		return nil, errors.Wrap(err, "cannot decode the admission review")
+	}
+	if review.Request == nil {
+		return nil, errors.New("the admission review holds no request")
+	}
+	patch, err := awsAdditions(review.Request.Object.Raw)
+	if err != nil {
+		return nil, err
 	}
 	review.Request, review.Response = nil, &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
 	if patch != nil {
 		review.Response.Patch, review.Response.PatchType = patch, new(admissionv1.PatchTypeJSONPatch)
 	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(review) // The server may have left.
+	return &review, nil
 }
 
 // awsAdditions returns a JSON patch, or nil for a Shoot that the extension leaves alone.

@@ -2,29 +2,30 @@ package garden
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"sync"
 	"time"
 
 	gardener "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/pkg/errors"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/standinlog"
 )
 
 const (
 	gardenletWorkers = 16
-	// complainAfter is the number of failures in a row that no race explains.
-	complainAfter = 12
+	cacheSyncTimeout = 2 * time.Minute
+
+	gardenletLog standinlog.StandIn = "gardenlet"
 )
 
-// A GardenletStandIn takes the place of Gardener's scheduler and gardenlets. It
-// binds each Shoot to the seed of its cloud, and reports on it as they would.
+// A GardenletStandIn replaces Gardener's scheduler and gardenlets. It binds each Shoot to
+// the seed of its cloud and writes the Shoot's status. Errors go to package standinlog.
 type GardenletStandIn struct {
 	garden *Garden
 	client client.Client
@@ -50,28 +51,33 @@ func startGardenlet(ctx context.Context, g *Garden) (*GardenletStandIn, error) {
 		queue: workqueue.NewTypedRateLimitingQueue(
 			workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](10*time.Millisecond, time.Second)),
 	}
-	shoots, err := cache.New(config, cache.Options{Scheme: scheme})
-	if err == nil {
-		err = l.watch(ctx, shoots)
-	}
-	if err != nil {
+	if err := l.watch(ctx, config, scheme); err != nil {
 		return nil, errors.Wrap(err, "cannot watch Shoots")
 	}
 	life := g.stack.Context()
 	context.AfterFunc(life, l.queue.ShutDown)
-	go shoots.Start(life) //nolint:errcheck,contextcheck // It fails only if started twice, and lives as long as the stack.
 	for range gardenletWorkers {
 		go l.work(life) //nolint:contextcheck // It lives as long as the stack.
 	}
 	return l, nil
 }
 
-func (l *GardenletStandIn) watch(ctx context.Context, shoots cache.Cache) error {
+// watch enqueues every Shoot that changes until the stack is closed. It returns once the first list has succeeded.
+func (l *GardenletStandIn) watch(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) error {
+	const subject = "the Shoot watch"
+	shoots, err := cache.New(config, cache.Options{
+		Scheme:                   scheme,
+		DefaultWatchErrorHandler: func(_ context.Context, _ *toolscache.Reflector, err error) { gardenletLog.Report(subject, err) },
+	})
+	if err != nil {
+		return err
+	}
 	informer, err := shoots.GetInformer(ctx, &gardener.Shoot{})
 	if err != nil {
 		return err
 	}
 	enqueue := func(o any) {
+		gardenletLog.Report(subject, nil)
 		if name, err := toolscache.DeletionHandlingObjectToName(o); err == nil {
 			l.queue.Add(name.AsNamespacedName())
 		}
@@ -79,7 +85,16 @@ func (l *GardenletStandIn) watch(ctx context.Context, shoots cache.Cache) error 
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc: enqueue, DeleteFunc: enqueue, UpdateFunc: func(_, o any) { enqueue(o) },
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	go func() { gardenletLog.Report(subject, shoots.Start(l.garden.stack.Context())) }()
+	ctx, cancel := context.WithTimeout(ctx, cacheSyncTimeout)
+	defer cancel()
+	if !shoots.WaitForCacheSync(ctx) {
+		return errors.Wrap(ctx.Err(), "cannot fill the cache")
+	}
+	return nil
 }
 
 func (l *GardenletStandIn) work(ctx context.Context) {
@@ -88,12 +103,11 @@ func (l *GardenletStandIn) work(ctx context.Context) {
 		if stop {
 			return
 		}
-		if err := l.Shoot(key.Namespace, key.Name).step(ctx); err == nil {
+		err := l.Shoot(key.Namespace, key.Name).step(ctx)
+		gardenletLog.Report("Shoot "+key.String(), err)
+		if err == nil {
 			l.queue.Forget(key)
 		} else {
-			if l.queue.NumRequeues(key) == complainAfter && !apierrors.IsConflict(err) {
-				fmt.Fprintf(os.Stderr, "The gardenlet stand-in is stuck on %s: %v\n", key, err)
-			}
 			l.queue.AddRateLimited(key)
 		}
 		l.queue.Done(key)

@@ -38,10 +38,11 @@ func (c *Cluster) newIdentity() error {
 		QPS:             -1,
 		WarningHandler:  rest.NoWarnings{},
 	}
-	var err error
-	if id.client, err = client.NewWithWatch(id.config, client.Options{}); err != nil {
+	admin, err := client.NewWithWatch(id.config, client.Options{})
+	if err != nil {
 		return errors.Wrap(err, "cannot build a client")
 	}
+	id.client = guardedClient{admin}
 	c.identity.Store(id)
 	return nil
 }

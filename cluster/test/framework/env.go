@@ -7,8 +7,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+	"github.com/providerclusters/provider-clusters/cluster/local/standinlog"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
@@ -62,6 +64,15 @@ func Bare(tb testing.TB) *Env {
 	if suite.stack == nil {
 		tb.Fatal("The package's TestMain must call framework.Main")
 	}
+	start := time.Now()
+	tb.Cleanup(func() {
+		if !tb.Failed() {
+			return
+		}
+		if errs := standinlog.Since(start); errs != "" {
+			tb.Logf("Errors of stand-ins while this test ran, which may belong to parallel tests:\n%s", errs)
+		}
+	})
 	return &Env{Stack: suite.stack, Cluster: &Cluster{tb: tb, Namespace: namespaceFor(tb)}}
 }
 

@@ -96,17 +96,14 @@ func (c composite) waitHealth(want string, parts ...string) framework.Object {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(c.Get(c.kind, c.name).GroupVersionKind())
 	var verdict error
-	// The server ends a watch whose reader falls behind.
-	for ctx.Err() == nil {
-		versions, err := c.Client().Watch(ctx, list, client.InNamespace(c.Namespace), client.MatchingFields{"metadata.name": c.name})
-		framework.Check(c.t, err)
-		for event := range versions.ResultChan() {
-			if u, ok := event.Object.(*unstructured.Unstructured); ok {
-				o := framework.Object{Unstructured: u}
-				if verdict = isHealth(c.t, want, parts...)(o); verdict == nil {
-					return o
-				}
-			}
+	for version, err := range c.ListAndWatch(ctx, list, client.InNamespace(c.Namespace), client.MatchingFields{"metadata.name": c.name}) {
+		if err != nil {
+			c.t.Logf("The watch restarts: %v", err)
+			continue
+		}
+		o := framework.Object{Unstructured: version.(*unstructured.Unstructured)}
+		if verdict = isHealth(c.t, want, parts...)(o); verdict == nil {
+			return o
 		}
 	}
 	c.t.Fatalf("After %s: %v", slow, verdict)

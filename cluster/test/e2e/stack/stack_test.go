@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
@@ -65,6 +66,12 @@ func TestControllersCollectGarbage(t *testing.T) {
 		owner.GetAPIVersion(), owner.GetUID())
 	e.Delete("ProviderConfig", "owner")
 	e.WaitGone("Secret", "owned")
+}
+
+func TestWatchNeedsAResourceVersion(t *testing.T) {
+	e := newEnv(t)
+	_, err := e.Client().Watch(t.Context(), &corev1.PodList{})
+	wantError(t, err, "use Cluster.ListAndWatch")
 }
 
 func TestAccountsAndAuditLog(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 
+	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/streaming/pkg/httpstream"
 	"k8s.io/streaming/pkg/httpstream/spdy"
@@ -15,80 +16,79 @@ import (
 
 const syncerPort = "8443"
 
-// portForward speaks a kubelet's side of the protocol: for each connection the
-// client opens an error stream and then a data stream, with one request ID.
+// portForward serves a port-forward request until the client leaves or the pod is deleted.
 func (k *Kubelet) portForward(w http.ResponseWriter, r *http.Request) {
-	var pod corev1.Pod
-	if err := k.host.Client().Get(r.Context(), client.ObjectKey{Namespace: r.PathValue("namespace"), Name: r.PathValue("pod")}, &pod); err != nil || pod.Status.Phase != corev1.PodRunning {
+	key := client.ObjectKey{Namespace: r.PathValue("namespace"), Name: r.PathValue("pod")}
+	report := func(err error) { portForwardLog.Report("pod "+key.String(), err) }
+	pod := k.runningPod(key)
+	if pod == nil {
+		report(errors.New("cannot forward a port: the pod is not running"))
 		http.Error(w, "pod is not running", http.StatusNotFound)
 		return
 	}
 	if _, err := httpstream.Handshake(r, w, []string{"portforward.k8s.io"}); err != nil {
+		report(errors.Wrap(err, "cannot agree on a protocol"))
 		return
 	}
-	address := k.Address(pod.Namespace, releaseOf(&pod).Name)
-	errorStreams := map[string]httpstream.Stream{}
-	connection := spdy.NewResponseUpgrader().UpgradeResponse(w, r, func(stream httpstream.Stream, replied <-chan struct{}) error {
-		id := stream.Headers().Get(corev1.PortForwardRequestIDHeader)
-		if stream.Headers().Get(corev1.StreamType) == corev1.StreamTypeError {
-			errorStreams[id] = stream
-			return nil
-		}
-		report, ok := errorStreams[id]
-		if !ok {
-			return fmt.Errorf("request %q has no error stream", id)
-		}
-		go func() {
-			<-replied
-			k.forward(r.Context(), stream, report, address)
-		}()
-		return nil
-	})
+	address := k.Address(pod.release.Namespace, pod.release.Name)
+	connection := spdy.NewResponseUpgrader().UpgradeResponse(w, r, k.streamHandler(r.Context(), address, report))
 	if connection == nil {
+		report(errors.New("cannot upgrade the connection to SPDY"))
 		return
 	}
 	defer connection.Close() //nolint:errcheck // The client may have left.
 	select {
 	case <-connection.CloseChan():
-	case <-k.gone(r.Context(), &pod):
+	case <-pod.stopped:
+	case <-k.shutdown:
 	}
 }
 
-func (k *Kubelet) forward(ctx context.Context, data, report httpstream.Stream, address string) {
-	defer data.Close()   //nolint:errcheck // The client may have left.
-	defer report.Close() //nolint:errcheck // As above.
-	if port := data.Headers().Get(corev1.PortHeader); port != syncerPort {
-		_, _ = fmt.Fprintf(report, "error forwarding port %s: connection refused", port)
-		return
-	}
-	pod, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		_, _ = fmt.Fprint(report, err)
-		return
-	}
-	k.forwards.Add(1)
-	go func() {
-		_, _ = io.Copy(pod, data)
-		_ = pod.Close()
-	}()
-	_, _ = io.Copy(data, pod)
-}
-
-// gone is closed once the pod is being deleted, which ends its connections.
-func (k *Kubelet) gone(ctx context.Context, pod *corev1.Pod) <-chan struct{} {
-	gone := make(chan struct{})
-	go func() {
-		defer close(gone)
-		watch, err := k.host.Client().Watch(ctx, &corev1.PodList{}, client.InNamespace(pod.Namespace), client.MatchingFields{"metadata.name": pod.Name})
-		if err != nil {
-			return
+// streamHandler implements the kubelet's side of the protocol. For each TCP connection,
+// the client opens an error stream and then a data stream with the same request ID.
+func (k *Kubelet) streamHandler(ctx context.Context, address string, report func(error)) httpstream.NewStreamHandler {
+	errorStreams := map[string]httpstream.Stream{}
+	return func(stream httpstream.Stream, replied <-chan struct{}) error {
+		id := stream.Headers().Get(corev1.PortForwardRequestIDHeader)
+		if stream.Headers().Get(corev1.StreamType) == corev1.StreamTypeError {
+			errorStreams[id] = stream
+			return nil
 		}
-		defer watch.Stop()
-		for event := range watch.ResultChan() {
-			if now, ok := event.Object.(*corev1.Pod); !ok || now.UID != pod.UID || now.DeletionTimestamp != nil {
+		errorStream, ok := errorStreams[id]
+		if !ok {
+			err := errors.Errorf("request %q has no error stream", id)
+			report(err)
+			return err
+		}
+		go func() {
+			<-replied
+			defer stream.Close()      //nolint:errcheck // The client may have left.
+			defer errorStream.Close() //nolint:errcheck // The client may have left.
+			syncer, err := dialSyncer(ctx, stream.Headers().Get(corev1.PortHeader), address)
+			report(err)
+			if err != nil {
+				_, _ = fmt.Fprint(errorStream, err)
 				return
 			}
-		}
+			k.forwards.Add(1)
+			pipe(stream, syncer)
+		}()
+		return nil
+	}
+}
+
+func dialSyncer(ctx context.Context, port, address string) (net.Conn, error) {
+	if port != syncerPort {
+		return nil, errors.Errorf("error forwarding port %s: connection refused", port)
+	}
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
+
+// pipe copies both ways until either side closes. The copy errors only say which side that was.
+func pipe(stream httpstream.Stream, syncer net.Conn) {
+	go func() {
+		_, _ = io.Copy(syncer, stream)
+		_ = syncer.Close()
 	}()
-	return gone
+	_, _ = io.Copy(stream, syncer)
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"io"
-	"log"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -28,8 +26,8 @@ import (
 
 const adminUser = "kubernetes-super-admin"
 
-// A syncer is one virtual cluster's TLS endpoint. Its CA and client
-// certificate outlive a restart of the pod.
+// A syncer is one virtual cluster's TLS endpoint. It keeps its CA and client
+// certificate when the pod restarts.
 type syncer struct {
 	ca      *pki.CA
 	admin   atomic.Pointer[pki.Pair]
@@ -37,8 +35,8 @@ type syncer struct {
 	address string
 }
 
-// Address returns the loopback address at which a virtual cluster listens, in
-// place of every address that would lead to its pod. It is empty before its first start.
+// Address returns the loopback address of a virtual cluster, which replaces its
+// pod and Service addresses. It is empty until the cluster's first pod has started.
 func (k *Kubelet) Address(namespace, name string) string {
 	if s := k.syncer(client.ObjectKey{Namespace: namespace, Name: name}); s != nil {
 		return s.address
@@ -63,6 +61,7 @@ func (k *Kubelet) syncer(release client.ObjectKey) *syncer {
 	return k.syncers[release]
 }
 
+// startSyncer does what a starting syncer does: it issues a serving certificate and writes the kubeconfig Secret.
 func (k *Kubelet) startSyncer(ctx context.Context, release client.ObjectKey) error {
 	names, err := k.extraSANs(ctx, release)
 	if err != nil {
@@ -70,14 +69,14 @@ func (k *Kubelet) startSyncer(ctx context.Context, release client.ObjectKey) err
 	}
 	s := k.syncer(release)
 	if s == nil {
-		if s, err = newSyncer(ctx, k.backend.Config()); err != nil {
+		if s, err = k.newSyncer(release); err != nil {
 			return err
 		}
 		k.mu.Lock()
 		k.syncers[release] = s
 		k.mu.Unlock()
 	}
-	// As in the real one, NAME.NAMESPACE.svc is not among the names.
+	// As with the real syncer, NAME.NAMESPACE.svc is not among the names.
 	pair := s.ca.Server(append(names, release.Name, release.Name+"."+release.Namespace)...)
 	certificate, err := tls.X509KeyPair(pair.Cert, pair.Key)
 	if err != nil {
@@ -92,24 +91,29 @@ func (k *Kubelet) startSyncer(ctx context.Context, release client.ObjectKey) err
 	return k.writeKubeconfig(ctx, release, s)
 }
 
-func newSyncer(ctx context.Context, backend *rest.Config) (*syncer, error) {
+// newSyncer starts a TLS endpoint that proxies to the backend until the kubelet shuts down.
+func (k *Kubelet) newSyncer(release client.ObjectKey) (*syncer, error) {
+	backend := k.backend.Config()
 	target, err := url.Parse(backend.Host)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot parse the backend's address")
 	}
-	quiet := log.New(io.Discard, "", 0)
 	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.FlushInterval, proxy.ErrorLog = -1, quiet
+	proxy.FlushInterval = -1
+	syncerLog.InstrumentProxy("the backend of "+release.String(), proxy)
 	if proxy.Transport, err = rest.TransportFor(backend); err != nil {
-		return nil, errors.Wrap(err, "cannot reach the backend")
+		return nil, errors.Wrap(err, "cannot build a client for the backend")
 	}
 	s := &syncer{ca: pki.NewCA("vcluster")}
 	s.admin.Store(new(s.ca.Client(pki.Year, adminUser, "system:masters")))
 	server := httptest.NewUnstartedServer(proxy)
-	server.EnableHTTP2, server.Config.ErrorLog = true, quiet
+	server.EnableHTTP2, server.Config.ErrorLog = true, syncerLog.Logger("the endpoint of "+release.String())
 	server.TLS = &tls.Config{MinVersion: tls.VersionTLS12, GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.serving.Load(), nil }}
 	server.StartTLS()
-	context.AfterFunc(ctx, func() { _ = server.Config.Close() })
+	go func() {
+		<-k.shutdown
+		_ = server.Config.Close()
+	}()
 	s.address = server.Listener.Addr().String()
 	return s, nil
 }
@@ -127,7 +131,7 @@ func (k *Kubelet) extraSANs(ctx context.Context, release client.ObjectKey) ([]st
 	return names, nil
 }
 
-// writeKubeconfig names localhost as the server, however the cluster is exposed.
+// writeKubeconfig writes the Secret vc-NAME. Its server is always localhost, however the cluster is exposed.
 func (k *Kubelet) writeKubeconfig(ctx context.Context, release client.ObjectKey, s *syncer) error {
 	var service corev1.Service
 	if err := k.host.Client().Get(ctx, release, &service); err != nil {

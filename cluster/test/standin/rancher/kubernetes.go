@@ -3,8 +3,6 @@ package rancher
 import (
 	"encoding/base64"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -13,6 +11,8 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/client-go/rest"
 )
+
+const proxySubject = "the proxy to Kubernetes"
 
 const kubeconfigText = `apiVersion: v1
 kind: Config
@@ -25,7 +25,9 @@ current-context: %[1]q
 func newKubernetesProxy(config *rest.Config) (http.Handler, error) {
 	if config == nil {
 		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			http.Error(w, "this stand-in has no API server behind it", http.StatusBadGateway)
+			err := errors.New("this stand-in has no API server behind it")
+			rancherLog.Report(proxySubject, err)
+			http.Error(w, err.Error(), http.StatusBadGateway)
 		}), nil
 	}
 	target, err := url.Parse(config.Host)
@@ -36,13 +38,15 @@ func newKubernetesProxy(config *rest.Config) (http.Handler, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot build a client for the API server")
 	}
-	return &httputil.ReverseProxy{
-		Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
+	proxy := &httputil.ReverseProxy{
+		Transport: transport, FlushInterval: -1,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			r.Out.Header.Del("Authorization")
 		},
-	}, nil
+	}
+	rancherLog.InstrumentProxy(proxySubject, proxy)
+	return proxy, nil
 }
 
 func (s *Server) serveKubernetes(w http.ResponseWriter, r *http.Request, id string) {

@@ -13,8 +13,6 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -27,7 +25,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/pki"
+	"github.com/providerclusters/provider-clusters/cluster/local/standinlog"
 )
+
+const rancherLog standinlog.StandIn = "Rancher"
 
 // Options choose which Rancher is simulated. The zero value is a quick 2.11.
 type Options struct {
@@ -104,7 +105,7 @@ func Start(o Options) (*Server, error) {
 	}
 	s.http = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
 	s.http.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
-	s.http.Config.ErrorLog = log.New(io.Discard, "", 0)
+	s.http.Config.ErrorLog = rancherLog.Logger("its server")
 	s.http.StartTLS()
 	s.URL = s.http.URL
 	return s, nil
@@ -154,13 +155,16 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		s.serveKubernetes(w, r, id)
 		return
 	}
-	c, failure := parseCall(r)
-	unlock := s.lock()
+	status, body := s.handle(parseCall(r))
+	write(w, status, body)
+}
+
+// handle encodes the response under the lock, because the response shares maps with the server's state.
+// It unlocks after a panic too, so that one bad request does not block all later ones.
+func (s *Server) handle(c *call, failure *answer) (status int, body []byte) {
+	defer s.lock()()
 	result := s.authenticated(c, failure)
-	// The answer shares maps with the server's state.
-	encoded := result.encode()
-	unlock()
-	write(w, result.status, encoded)
+	return result.status, result.encode()
 }
 
 func (s *Server) authenticated(c *call, failure *answer) answer {
@@ -207,6 +211,7 @@ func (s *Server) route(c *call) answer {
 		"GET clusterregistrationtoken/id": s.getRegistration,
 	}[target]
 	if !found {
+		rancherLog.Report(target, errors.New("it does not implement this request, and answers 404"))
 		return fail(http.StatusNotFound, "NotFound", fmt.Sprintf("failed to find schema %s", c.collection))
 	}
 	return handle(c)

@@ -51,7 +51,8 @@ func (a answer) encode() []byte {
 	if a.body == nil {
 		return nil
 	}
-	data, _ := json.Marshal(a.body) //nolint:errchkjson // It holds only JSON's own types.
+	data, err := json.Marshal(a.body)
+	rancherLog.Report("encoding a response", err)
 	return data
 }
 

@@ -50,7 +50,9 @@ func create(flags *pflag.FlagSet) func(context.Context, *invocation) error {
 		}
 		logf(os.Stdout, "done", "Successfully created virtual cluster %s in namespace %s", c.name, c.namespace)
 		if c.connect {
-			time.Sleep(10 * time.Minute) // The real one waits for the pod, and then forwards a port for ever.
+			// The real CLI waits for the pod, and then forwards a port until it is killed.
+			logf(os.Stderr, "info", "The stand-in blocks for 10 minutes, because --connect=false was not given")
+			time.Sleep(10 * time.Minute)
 		}
 		return nil
 	}

@@ -87,11 +87,13 @@ func (in *invocation) scaleDown(ctx context.Context, w *unstructured.Unstructure
 	if err := in.host.Patch(ctx, w, client.RawPatch(types.MergePatchType, patch)); err != nil {
 		return err
 	}
-	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
+	var left int64
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
 		err := in.host.Get(ctx, client.ObjectKeyFromObject(w), w)
-		left, _, _ := unstructured.NestedInt64(w.Object, "status", "replicas")
+		left, _, _ = unstructured.NestedInt64(w.Object, "status", "replicas")
 		return left == 0, err
 	})
+	return errors.Wrapf(err, "cannot wait for the %d remaining pods of %s %s to stop", left, w.GetKind(), w.GetName())
 }
 
 func resume(*pflag.FlagSet) func(context.Context, *invocation) error {
@@ -118,6 +120,7 @@ func remove(flags *pflag.FlagSet) func(context.Context, *invocation) error {
 	return func(ctx context.Context, in *invocation) error {
 		if _, err := in.find(ctx); err != nil {
 			if *ignoreNotFound {
+				logf(os.Stderr, "warn", "Ignoring: %v", err)
 				return nil
 			}
 			return err
@@ -126,7 +129,10 @@ func remove(flags *pflag.FlagSet) func(context.Context, *invocation) error {
 			return err
 		}
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: in.namespace}}
-		created := in.host.Get(ctx, client.ObjectKeyFromObject(namespace), namespace) == nil && namespace.Annotations[createdAnnotation] == "true"
+		if err := in.host.Get(ctx, client.ObjectKeyFromObject(namespace), namespace); err != nil {
+			logf(os.Stderr, "warn", "Cannot tell who created namespace %s: %v", in.namespace, err)
+		}
+		created := namespace.Annotations[createdAnnotation] == "true"
 		switch {
 		case *deleteNamespace || (*auto && created):
 			return in.host.Delete(ctx, namespace)

@@ -119,7 +119,9 @@ func chartNameOf(stored []byte) string {
 		return ""
 	}
 	var release map[string]any
-	_ = json.NewDecoder(unpacked).Decode(&release)
+	if err := json.NewDecoder(unpacked).Decode(&release); err != nil {
+		logf(os.Stderr, "warn", "Cannot decode the Helm release: %v", err)
+	}
 	name, _, _ := unstructured.NestedString(release, "chart", "metadata", "name")
 	return name
 }
