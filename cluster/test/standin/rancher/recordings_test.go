@@ -16,18 +16,7 @@ import (
 	"time"
 )
 
-// notReplayed are the recordings of things that the stand-in does not do.
-var notReplayed = map[string]string{
-	"014": "the stand-in knows only a few Kubernetes versions",
-	"058": "the provider does not use cloud credentials", "059": "likewise", "095": "likewise",
-	"060": "the provider does not write node templates", "061": "likewise", "062": "likewise", "070": "likewise", "071": "likewise",
-	"107": "2.4 reuses a kubeconfig's token; the stand-in mints one per call, as 2.6 and later do",
-	"115": "the provider builds the authorised endpoint's contexts itself",
-	"121": "the provider does not depend on the setting kubeconfig-generate-token",
-	"123": "the stand-in has no local cluster",
-	"141": "the provider does not subscribe to events",
-}
-
+// A recording is one file of testdata/recordings, whose README describes the format.
 type recording struct {
 	Request struct {
 		Method, Path string
@@ -56,21 +45,14 @@ type replay struct {
 }
 
 func TestTheStandInAnswersAsRecorded(t *testing.T) {
-	dir := os.Getenv("RANCHER_RECORDINGS")
-	if dir == "" {
-		t.Skip("RANCHER_RECORDINGS does not name a folder of exchanges recorded from a real Rancher")
-	}
-	files, err := filepath.Glob(filepath.Join(dir, "[0-9][0-9][0-9]-*.json"))
+	files, err := filepath.Glob(filepath.Join("testdata", "recordings", "[0-9][0-9][0-9]-*.json"))
 	if err != nil || len(files) == 0 {
-		t.Fatalf("%s holds no recordings: %v", dir, err)
+		t.Fatalf("testdata/recordings holds no recordings: %v", err)
 	}
 	r := startReplay(t)
 	for _, file := range files {
 		name := strings.TrimSuffix(filepath.Base(file), ".json")
 		t.Run(name, func(t *testing.T) {
-			if why := notReplayed[name[:3]]; why != "" {
-				t.Skip(why)
-			}
 			var rec recording
 			data, err := os.ReadFile(file)
 			if err == nil {
