@@ -4,13 +4,16 @@
 CLUSTER := cluster
 TOOL := go -C $(CLUSTER) run ./local/cmd/tool
 
-# The packaged provider is static. Building everything else the same way leaves
-# two compilations of the dependencies: this one and the race detector's.
+# The packaged provider is static. Everything else is built the same way, so that the
+# dependencies are compiled only twice: once like this, and once for the race detector.
 export CGO_ENABLED ?= 0
 
 # The race detector needs a C compiler.
 RACE ?= $(if $(shell command -v $$(go env CC)),-race)
 E2E ?= ./test/e2e/...
+# These end-to-end suites run against a provider that is built with the race detector, and the others against
+# the ordinary build. There is one suite per kind. Each reconciles many resources at once, on shared watches and clients.
+RACE_SUITES ?= manifestbundle kubeconfigmerge externalcluster shoot rke1cluster vcluster
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
@@ -36,20 +39,21 @@ run: build ## Install the CRDs in the cluster of your KUBECONFIG and run the pro
 
 test: test-unit test-e2e ## Run all tests
 
-# The vet target covers what -vet=off leaves out, without analysing every dependency again for -race.
+# -vet=off saves analysing every dependency again for -race. The vet target runs those checks.
 test-unit: ## Run the unit tests, with the race detector
-	$(if $(RACE),,@echo "No C compiler was found, so the race detector is off.")
+	$(if $(RACE),,@echo "The race detector is off. It needs a C compiler.")
 	$(if $(RACE),CGO_ENABLED=1) go test $(RACE) -vet=off -timeout=15m ./...
 	cd $(CLUSTER) && go test -vet=off -timeout=15m $$(go list ./... | grep -v /e2e/)
 
-# Go's test cache does not know that these tests depend on the provider's binary.
-test-e2e: test-tools ## Run the end-to-end tests; E2E=./test/e2e/shoot picks a package, ARGS adds flags
-	go -C $(CLUSTER) test -count=1 -vet=off -timeout=30m $(E2E) $(ARGS)
+# -count=1 skips Go's test cache, which does not know that these tests depend on the provider's binary.
+test-e2e: test-tools ## Run the end-to-end tests; E2E=./test/e2e/shoot picks a package, ARGS adds flags, RACE= turns the race detector off
+	$(if $(RACE),,@echo "The race detector is off. It needs a C compiler.")
+	E2E_RACE='$(if $(RACE),$(RACE_SUITES))' go -C $(CLUSTER) test -count=1 -vet=off -timeout=30m $(E2E) $(ARGS)
 
 test-tools:
 	@$(TOOL) etcd kube-apiserver kube-controller-manager kubectl helm provider garden >/dev/null
 
-# Linters that follow facts through dependencies would analyse all of Gardener for the sake of two small files.
+# cluster/garden has two small files. It gets only the linters that do not have to analyse all of Gardener.
 lint: ## Run golangci-lint on every module; PKGS=./internal/x/... picks packages of the root module
 	lint=$$($(TOOL) golangci-lint) && "$$lint" run $(or $(PKGS),./... && \
 		(cd $(CLUSTER) && "$$lint" run ./...) && \

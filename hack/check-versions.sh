@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Fails if two modules require different versions of a dependency, since
 # everything above that dependency would then be compiled twice. Gardener needs
-# newer versions of some small libraries, so it is held only to the costly ones.
+# newer versions of some small libraries, so for its module only the dependencies that
+# are slow to compile must match.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -1,4 +1,4 @@
-# The Crossplane package. docs/install.md lists the variables; cmd/xpkg reads
+# The Crossplane package. docs/install.md lists the variables; cluster/images/cmd/xpkg reads
 # them from the environment, so none of them passes through a shell.
 
 package push: export VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-dev)

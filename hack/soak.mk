@@ -5,5 +5,5 @@ FAULTS ?= 200
 .PHONY: soak
 
 soak: SEED ?= $(shell date +%s)
-soak: ## Inject FAULTS faults into work in flight; SEED repeats a run's choices
+soak: ## Inject FAULTS faults into running reconciles; SEED repeats a run's choices
 	go -C $(CLUSTER) test -count=1 -vet=off -timeout=0 -v -run='^TestFaults$$' ./test/e2e/faults -seed=$(SEED) -faults=$(FAULTS)

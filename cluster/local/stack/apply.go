@@ -76,6 +76,9 @@ func (c *Cluster) ApplyObject(ctx context.Context, namespace string, o *unstruct
 	return errors.Wrapf(err, "cannot apply %s %s", o.GetKind(), o.GetName())
 }
 
+// ErrKindNotServed means that discovery does not list a kind.
+var ErrKindNotServed = errors.New("the API server does not serve it")
+
 type kindIndex struct {
 	mu    sync.Mutex
 	known map[string]schema.GroupVersionKind
@@ -110,7 +113,7 @@ func (c *Cluster) Kind(name string) (schema.GroupVersionKind, error) {
 	}
 	gvk, ok := c.kinds.known[name]
 	if !ok {
-		return gvk, errors.Errorf("cluster %s serves no kind %q", c.Name, name)
+		return gvk, errors.Wrapf(ErrKindNotServed, "cannot find kind %q on cluster %s", name, c.Name)
 	}
 	return gvk, nil
 }

@@ -26,6 +26,11 @@ rules:
 - {level: Metadata}
 `
 
+var (
+	readVerbs  = []string{"get", "list", "watch"}
+	writeVerbs = []string{"create", "update", "patch", "delete", "deletecollection"}
+)
+
 // A Request is one that an API server has answered. A watch counts once, from
 // when it starts. For discovery and probes only URI says what was asked for.
 type Request struct {
@@ -41,8 +46,7 @@ type Request struct {
 // IsWrite reports whether the request asked for a lasting change. Reviews of
 // access and tokens are posted, but store nothing.
 func (r Request) IsWrite() bool {
-	return !r.DryRun && !strings.HasSuffix(r.Resource, "reviews") &&
-		slices.Contains([]string{"create", "update", "patch", "delete", "deletecollection"}, r.Verb)
+	return !r.DryRun && !strings.HasSuffix(r.Resource, "reviews") && slices.Contains(writeVerbs, r.Verb)
 }
 
 func (r Request) String() string { return fmt.Sprintf("%s %s: %d", r.Verb, r.URI, r.Code) }
@@ -70,8 +74,14 @@ func (rs Requests) In(namespace string) Requests {
 	return rs.Where(func(r Request) bool { return r.Namespace == namespace })
 }
 
-// Verb returns the requests with one of the verbs.
+// Verb returns the requests with one of the verbs. It panics for a verb that the audit log
+// never uses for a resource, such as "put", because an empty result would pass for "no such request".
 func (rs Requests) Verb(verbs ...string) Requests {
+	for _, verb := range verbs {
+		if !slices.Contains(readVerbs, verb) && !slices.Contains(writeVerbs, verb) {
+			panic(fmt.Sprintf("%q is not a Kubernetes verb", verb))
+		}
+	}
 	return rs.Where(func(r Request) bool { return slices.Contains(verbs, r.Verb) })
 }
 

@@ -40,10 +40,12 @@ func (o Object) Str(path string, keys ...string) string {
 	return ""
 }
 
-// Int returns the integer at path, or 0 if there is none.
+// Int returns the integer at path, or 0 if there is none. It panics for a value of another type.
 func (o Object) Int(path string, keys ...string) int64 {
-	n, _ := o.Field(path, keys...).(int64)
-	return n
+	if value := o.Field(path, keys...); value != nil {
+		return value.(int64)
+	}
+	return 0
 }
 
 // Into fills a typed object. It panics if the type does not fit.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -109,7 +110,17 @@ func (s *Stack) NewProvider(ctx context.Context, controlPlane *Cluster, o Provid
 			"KUBECONFIG=" + filepath.Join(dir, "kubeconfig"), "HOME=" + dir, "TMPDIR=" + p.TempDir, "PATH=/usr/bin:/bin",
 		}, o.Env...),
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.providers = append(s.providers, p)
 	return p, nil
+}
+
+// Providers returns every provider that NewProvider has returned, running or not.
+func (s *Stack) Providers() []*Provider {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.providers)
 }
 
 func (s *Stack) providerFiles(ctx context.Context, controlPlane *Cluster, kubeconfig []byte) (string, error) {
@@ -156,8 +167,13 @@ func (p *Provider) PID() int { return p.Process().PID() }
 // Kill sends SIGKILL and waits for the end. Any goroutine may call it.
 func (p *Provider) Kill() { p.Process().Kill() }
 
-// Log returns the output of all its runs.
+// Log returns the output of all its runs. It panics if the provider has run and its
+// log cannot be read, because an empty log would pass every search for a leak or a race.
 func (p *Provider) Log() string {
-	log, _ := os.ReadFile(p.Spec.Log) // There is none before the first run.
+	launched := p.Process() != nil
+	log, err := os.ReadFile(p.Spec.Log)
+	if err != nil && launched {
+		panic(err)
+	}
 	return string(log)
 }

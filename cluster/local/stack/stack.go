@@ -30,6 +30,9 @@ type Stack struct {
 	crds   func() ([]*unstructured.Unstructured, error)
 	life   context.Context //nolint:containedctx // It is the stack's own lifetime.
 	cancel context.CancelFunc
+
+	mu        sync.Mutex
+	providers []*Provider
 }
 
 // Start returns a stack with no clusters yet. The caller must Close it.

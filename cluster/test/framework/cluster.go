@@ -231,9 +231,11 @@ func (c *Cluster) Secret(name string) map[string][]byte {
 // Events returns an object's events, a line each: "Warning Reason: message".
 func (c *Cluster) Events(kind, name string) string {
 	c.tb.Helper()
+	gvk, err := c.Kind(kind) // A misspelled kind must not read as "no events".
+	Check(c.tb, err)
 	var lines strings.Builder
 	for _, e := range c.List("Event") {
-		if e.Str("involvedObject.kind") == kind && e.Str("involvedObject.name") == name {
+		if e.Str("involvedObject.kind") == gvk.Kind && e.Str("involvedObject.name") == name {
 			fmt.Fprintf(&lines, "%s %s: %s\n", e.Str("type"), e.Str("reason"), e.Str("message"))
 		}
 	}

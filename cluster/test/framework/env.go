@@ -137,20 +137,18 @@ func (e *Env) adopt(p *stack.Provider) *Provider {
 	return &Provider{Provider: p, tb: e.tb}
 }
 
-var silentFault = regexp.MustCompile(`(?s)(Observed a panic|WARNING: DATA RACE).{0,1000}.{0,1000}`)
-
+// finish runs the checks that end every test. After a failure, it also logs the state of the test's resources.
 func (e *Env) finish() {
+	for _, p := range e.allProviders() {
+		if err := suite.logs.check(p); err != nil {
+			e.tb.Error(err)
+		}
+	}
 	e.mu.Lock()
 	secrets := slices.Clone(e.secrets)
 	e.mu.Unlock()
 	if len(secrets) > 0 {
 		e.NoLeak(secrets...)
-	}
-	for _, p := range e.allProviders() {
-		// Neither ends the process, so nothing else would show them.
-		if found := silentFault.FindString(p.Log()); found != "" {
-			e.tb.Errorf("The provider's log has: %s", found)
-		}
 	}
 	if e.tb.Failed() {
 		e.tb.Log(e.describe())

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pkg/errors"
 	"sigs.k8s.io/yaml"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/process"
@@ -40,6 +41,9 @@ func (e *Env) NoLeak(values ...string) {
 // of a provider, an event, or the metadata or status of a resource in the namespace.
 func (e *Env) Leaks(values ...string) []string {
 	e.tb.Helper()
+	if len(values) == 0 {
+		e.tb.Fatal("A search for leaks needs at least one value")
+	}
 	places := map[string]string{}
 	for i, p := range e.allProviders() {
 		places[fmt.Sprintf("the log of provider %d", i+1)] = p.Log()
@@ -97,7 +101,8 @@ func (e *Env) resources() []Object {
 	for _, crd := range crds {
 		if (Object{Unstructured: crd}).Str("spec.scope") == "Namespaced" {
 			kind := stack.DefinedKind(crd) + "." + stack.Group
-			if _, err := e.Kind(kind); err == nil {
+			if _, err := e.Kind(kind); !errors.Is(err, stack.ErrKindNotServed) {
+				Check(e.tb, err)
 				objects = append(objects, e.List(kind)...)
 			}
 		}

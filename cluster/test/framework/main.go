@@ -38,6 +38,7 @@ type Options struct {
 var suite struct {
 	stack   *stack.Stack
 	options Options
+	logs    logChecker
 }
 
 // Main is the whole of a package's TestMain.
@@ -55,6 +56,14 @@ func Main(m *testing.M, o Options) {
 }
 
 func run(m *testing.M, o Options) (int, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return 0, err
+	}
+	race, err := raceSelected(os.Getenv(raceVariable), dir)
+	if err != nil {
+		return 0, err
+	}
 	s, err := stack.Start(context.Background())
 	if err != nil {
 		return 0, err
@@ -65,8 +74,13 @@ func run(m *testing.M, o Options) (int, error) {
 			return 0, err
 		}
 	}
+	if race {
+		fmt.Println("The provider is built with the race detector.")
+		o.Provider.Race = true
+	}
 	suite.stack, suite.options = s, o
-	return m.Run(), nil
+	code := m.Run()
+	return code, suite.logs.stopAndCheck(s.Providers())
 }
 
 // Shared returns a function that gives every test of the package the same
