@@ -60,7 +60,8 @@ func (c *component) run(ctx context.Context, ready func(context.Context) error, 
 	return p.Await(ctx, ready)
 }
 
-// runManager starts a component whose configuration file ends inside its server block.
+// runManager starts a controller manager. The config must end inside its
+// "server" block, to which this adds the listening addresses.
 func (c *component) runManager(ctx context.Context, config string) error {
 	config += fmt.Sprintf("  healthProbes: %s\n  metrics: %s\n", listenOn(c.health, ""), listenOn(c.metrics, ""))
 	if err := stack.WriteFiles(c.dir, map[string][]byte{"config.yaml": []byte(config)}); err != nil {
@@ -111,6 +112,7 @@ func (g *Garden) startAPIServer(ctx context.Context) error {
 	return g.registerAPIs(ctx, c.serving.Port())
 }
 
+// registerAPIs adds Gardener's API groups to the cluster's aggregation layer, and waits until they are served.
 func (g *Garden) registerAPIs(ctx context.Context, port uint16) error {
 	apis := []struct{ version, group, kind string }{
 		{"v1beta1", "core.gardener.cloud", "Shoot"},

@@ -32,9 +32,8 @@ webhooks:
   rules: [{operations: [CREATE], apiGroups: [core.gardener.cloud], apiVersions: [v1beta1], resources: [shoots]}]
 `
 
-// startAWSWebhookStandIn adds to a new Shoot's raw configs what the AWS
-// extension's webhook does. No field manager owns those keys, and a client that
-// sends its own config again loses them for good.
+// startAWSWebhookStandIn starts a webhook that adds the same keys to a new Shoot's provider configs as the AWS extension
+// does. No field manager owns those keys, so a client that sends its own config again removes them permanently.
 func (g *Garden) startAWSWebhookStandIn(ctx context.Context) error {
 	pair := g.CA().Server()
 	cert, err := tls.X509KeyPair(pair.Cert, pair.Key)
@@ -120,8 +119,8 @@ func awsAdditions(object []byte) ([]byte, error) {
 	return json.Marshal(patch)
 }
 
-// kindFirst has the key order of a Go struct, as the extension's output does.
-// Gardener compares configs as bytes, so sorting them again is a change.
+// kindFirst encodes config with "kind" as the first key, as the extension's Go struct does.
+// Gardener compares configs as bytes, so a client that sorts the keys makes a change.
 func kindFirst(config map[string]any) any {
 	kind, named := config["kind"].(string)
 	if !named {

@@ -18,10 +18,9 @@ import (
 //go:embed landscape.yaml
 var landscape string
 
-// Options vary a garden. The zero value gives the quickest one.
+// Options configure a garden. The zero value gives the fastest one.
 type Options struct {
-	// APIServers gives every Shoot a real API server. Otherwise only those get
-	// one for which Simulation.WithAPIServer asks.
+	// APIServers gives every Shoot a real API server. Otherwise a Shoot gets one only after Simulation.WithAPIServer.
 	APIServers bool
 	// Controllers are run in each Shoot's cluster besides the default ones.
 	Controllers []string
@@ -36,7 +35,7 @@ type Options struct {
 type Garden struct {
 	*stack.Cluster
 
-	// Gardenlet plays the part of the gardenlets and the scheduler.
+	// Gardenlet replaces the gardenlets and the scheduler.
 	Gardenlet *GardenletStandIn
 
 	stack   *stack.Stack
@@ -67,6 +66,7 @@ func Start(ctx context.Context, s *stack.Stack, o Options) (*Garden, error) {
 	return g, err
 }
 
+// install starts Gardener's components on the empty cluster, and applies landscape.yaml.
 func (g *Garden) install(ctx context.Context) error {
 	servers, serversCtx := errgroup.WithContext(ctx)
 	servers.Go(func() error { return g.installRoles(serversCtx) })
@@ -79,12 +79,13 @@ func (g *Garden) install(ctx context.Context) error {
 	rest.Go(func() error { return g.startControllerManager(ctx) })
 	rest.Go(func() error { return g.startAdmissionController(ctx) })
 	rest.Go(func() error { return g.startAWSWebhookStandIn(ctx) })
-	rest.Go(func() error { return g.applyPatiently(ctx, "", landscape) })
+	rest.Go(func() error { return g.applyWithRetry(ctx, "", landscape) })
 	return rest.Wait()
 }
 
-// applyPatiently retries, because Gardener admits an object by what its caches hold.
-func (g *Garden) applyPatiently(ctx context.Context, namespace, text string) error {
+// applyWithRetry retries each object, because Gardener's admission reads
+// from caches that may not yet hold the objects before it.
+func (g *Garden) applyWithRetry(ctx context.Context, namespace, text string) error {
 	objects, err := stack.Parse(text)
 	if err != nil {
 		return err

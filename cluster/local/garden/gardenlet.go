@@ -103,7 +103,7 @@ func (l *GardenletStandIn) work(ctx context.Context) {
 		if stop {
 			return
 		}
-		err := l.Shoot(key.Namespace, key.Name).step(ctx)
+		err := l.Shoot(key.Namespace, key.Name).reconcile(ctx)
 		gardenletLog.Report("Shoot "+key.String(), err)
 		if err == nil {
 			l.queue.Forget(key)

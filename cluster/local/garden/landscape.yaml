@@ -1,4 +1,4 @@
-# What a garden's operators set up. The names follow the clouds'; nothing here reaches one.
+# The objects that a garden's operators set up. They use the real clouds' names, but nothing here calls a cloud.
 kind: ControllerRegistration
 metadata: {name: extensions}
 spec:

@@ -1,9 +1,8 @@
 package garden
 
-// maintenanceOnRequest keeps the hour of the day from changing a run. Gardener
-// cannot be told to skip time windows, so its maintenance is refused unless the
-// Shoot has an operation annotation. Maintenance is known by its dry run, or by
-// a new generation that is neither a scheduled sleep or waking nor a retry.
+// maintenanceOnRequest makes a run independent of the time of day. Gardener cannot be told to skip maintenance windows,
+// so this policy refuses maintenance unless the Shoot has an operation annotation. It recognises maintenance by its dry
+// run, or by a new generation that is neither a scheduled change of hibernation nor a retry.
 const maintenanceOnRequest = `
 kind: ValidatingAdmissionPolicy
 metadata: {name: maintenance-on-request}

@@ -18,8 +18,8 @@ const (
 	settlingReason = "Settling"
 )
 
-// step makes at most one move. The write that it causes brings the next.
-func (s *Simulation) step(ctx context.Context) error {
+// reconcile makes at most one change to the Shoot. That write triggers the next reconcile.
+func (s *Simulation) reconcile(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if wait := s.gardenlet.garden.options.Pace - time.Since(s.reported); wait > 0 {
@@ -31,16 +31,16 @@ func (s *Simulation) step(ctx context.Context) error {
 		return client.IgnoreNotFound(err)
 	}
 	op, deleting := shoot.Status.LastOperation, shoot.DeletionTimestamp != nil
-	ours := slices.Contains(shoot.Finalizers, gardener.GardenerName)
+	hasFinalizer := slices.Contains(shoot.Finalizers, gardener.GardenerName)
 	switch {
-	case s.script.ignore, deleting && !ours:
+	case s.script.ignore, deleting && !hasFinalizer:
 		return nil
-	case !ours:
+	case !hasFinalizer:
 		return s.setFinalizers(ctx, shoot, append(slices.Clone(shoot.Finalizers), gardener.GardenerName))
 	case shoot.Spec.SeedName == nil && !deleting:
 		shoot.Spec.SeedName = &shoot.Spec.Provider.Type
 		return errors.Wrap(s.gardenlet.client.SubResource("binding").Update(ctx, shoot, client.FieldOwner("gardener-scheduler")), "cannot schedule")
-	case s.mustBegin(shoot):
+	case s.needsNewOperation(shoot):
 		return s.begin(ctx, shoot)
 	case op.State == gardener.LastOperationStateFailed:
 		return nil
@@ -49,11 +49,11 @@ func (s *Simulation) step(ctx context.Context) error {
 	case deleting:
 		return s.setFinalizers(ctx, shoot, slices.DeleteFunc(slices.Clone(shoot.Finalizers), func(f string) bool { return f == gardener.GardenerName }))
 	default:
-		return s.settle(ctx, shoot)
+		return s.reportHealthy(ctx, shoot)
 	}
 }
 
-func (s *Simulation) mustBegin(shoot *gardener.Shoot) bool {
+func (s *Simulation) needsNewOperation(shoot *gardener.Shoot) bool {
 	op := shoot.Status.LastOperation
 	return op == nil || shoot.Generation != shoot.Status.ObservedGeneration ||
 		(shoot.DeletionTimestamp != nil && op.Type != gardener.LastOperationTypeDelete) ||
@@ -66,6 +66,7 @@ func (s *Simulation) setFinalizers(ctx context.Context, shoot *gardener.Shoot, f
 	return errors.Wrap(s.gardenlet.client.Patch(ctx, shoot, patch), "cannot change the finalizers")
 }
 
+// begin reports a new create, reconcile or delete operation at 0 %.
 func (s *Simulation) begin(ctx context.Context, shoot *gardener.Shoot) error {
 	kind, last := gardener.LastOperationTypeReconcile, shoot.Status.LastOperation
 	switch {
@@ -86,6 +87,7 @@ func (s *Simulation) begin(ctx context.Context, shoot *gardener.Shoot) error {
 	return err
 }
 
+// advance reports the operation's next progress, the failure that the test asked for, or its success.
 func (s *Simulation) advance(ctx context.Context, shoot *gardener.Shoot) error {
 	op := shoot.Status.LastOperation
 	if f := s.script.failure; f != nil {
@@ -101,9 +103,9 @@ func (s *Simulation) advance(ctx context.Context, shoot *gardener.Shoot) error {
 	if s.script.hold {
 		return nil
 	}
-	finish := s.provide
+	finish := s.applyCluster
 	if op.Type == gardener.LastOperationTypeDelete {
-		finish = s.tearDown
+		finish = s.deleteCluster
 	}
 	if err := finish(ctx, shoot); err != nil {
 		return err
@@ -113,8 +115,8 @@ func (s *Simulation) advance(ctx context.Context, shoot *gardener.Shoot) error {
 	return s.report(ctx, shoot, gardener.LastOperationStateSucceeded, 100, "The simulated operation has succeeded.")
 }
 
-// settle plays the health check that follows every successful operation.
-func (s *Simulation) settle(ctx context.Context, shoot *gardener.Shoot) error {
+// reportHealthy simulates the health check that follows every successful operation.
+func (s *Simulation) reportHealthy(ctx context.Context, shoot *gardener.Shoot) error {
 	if !slices.ContainsFunc(shoot.Status.Conditions, func(c gardener.Condition) bool { return c.Reason == settlingReason }) {
 		return nil
 	}

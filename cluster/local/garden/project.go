@@ -17,8 +17,8 @@ import (
 // and two service accounts with the roles that Gardener gives its members.
 type Project struct {
 	Name, Namespace string
-	// Kubeconfig is that of the account "robot", with the role admin, and
-	// ViewerKubeconfig that of "viewer". Their context has the project's namespace.
+	// Kubeconfig is for the account "robot", which has the role admin. ViewerKubeconfig is
+	// for the account "viewer". Their contexts have the project's namespace.
 	Kubeconfig, ViewerKubeconfig []byte
 }
 
@@ -71,7 +71,7 @@ func (g *Garden) NewProject(ctx context.Context, name string) (*Project, error) 
 	for _, cloud := range []string{"aws", "azure", "gcp"} {
 		text += "---" + fmt.Sprintf(bindingsText, cloud, p.Namespace)
 	}
-	err := g.applyPatiently(ctx, p.Namespace, text)
+	err := g.applyWithRetry(ctx, p.Namespace, text)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (g *Garden) awaitAccess(ctx context.Context, p *Project) error {
 		return err
 	}
 	create := authorizationv1.ResourceAttributes{Namespace: p.Namespace, Verb: "create", Group: "core.gardener.cloud", Resource: "shoots"}
-	// Gardener remembers a refusal for seconds, so it is not asked before the roles are bound.
+	// Gardener caches a denial for several seconds, so check that the roles are bound before asking it.
 	return stack.Retry(ctx, 2*time.Minute, func() error {
 		if err := g.Can(ctx, "system:serviceaccount:"+p.Namespace+":robot", create); err != nil {
 			return err

@@ -11,19 +11,20 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
-// A Simulation steers what the stand-in does with one Shoot. Left alone, it
-// takes up every change and succeeds. It is safe for concurrent use.
+// A Simulation controls what the gardenlet stand-in does with one Shoot. By default it starts an
+// operation for every change, and the operation succeeds. It is safe for concurrent use.
 type Simulation struct {
-	gardenlet *GardenletStandIn
-	key       client.ObjectKey
-	backend   atomic.Pointer[backend]
+	gardenlet    *GardenletStandIn
+	key          client.ObjectKey
+	shootCluster atomic.Pointer[shootCluster]
 
-	// mu is held for a whole step, so no step acts on a script that has been changed.
+	// mu is held for a whole reconcile, so once a control method has returned, nothing acts on the old script.
 	mu       sync.Mutex
 	script   script
 	reported time.Time
 }
 
+// A script is the behaviour that a test has asked for. Each field is set by one of Simulation's methods.
 type script struct {
 	apiServer, ignore, hold bool
 	routine, rotateCA       bool
@@ -44,12 +45,12 @@ func (s *Simulation) change(edit func(*script)) *Simulation {
 	return s
 }
 
-// WithAPIServer has a real API server started before the next success.
+// WithAPIServer starts a real API server before the next operation succeeds.
 func (s *Simulation) WithAPIServer() *Simulation {
 	return s.change(func(c *script) { c.apiServer = true })
 }
 
-// WithoutAPIServer skips it. The Shoot still has an address and kubeconfigs.
+// WithoutAPIServer undoes WithAPIServer. The Shoot still has an address and kubeconfigs.
 func (s *Simulation) WithoutAPIServer() *Simulation {
 	return s.change(func(c *script) { c.apiServer = false })
 }
@@ -68,7 +69,7 @@ func (s *Simulation) Fail(description string, codes ...gardener.ErrorCode) *Simu
 	return s.change(func(c *script) { c.failure = &failure{gardener.LastOperationStateFailed, description, codes} })
 }
 
-// Stumble puts operations in the state Error, from which Release lets them go on.
+// Stumble puts operations in the state Error, a temporary failure. They continue after Release.
 func (s *Simulation) Stumble(description string, codes ...gardener.ErrorCode) *Simulation {
 	return s.change(func(c *script) { c.failure = &failure{gardener.LastOperationStateError, description, codes} })
 }
@@ -81,16 +82,15 @@ func (s *Simulation) Release() *Simulation {
 // Reconcile starts a routine operation, which leaves the generation alone.
 func (s *Simulation) Reconcile() *Simulation { return s.change(func(c *script) { c.routine = true }) }
 
-// RotateCA starts an operation that replaces both of the Shoot's authorities,
-// with no time in which the old and the new are accepted.
+// RotateCA starts an operation that replaces the Shoot's cluster CA and client CA. The old ones stop working at once.
 func (s *Simulation) RotateCA() *Simulation {
 	return s.change(func(c *script) { c.routine, c.rotateCA = true, true })
 }
 
-// Cluster returns the Shoot's cluster, or nil if it has none. It is running
-// only if it has an API server and is awake.
+// Cluster returns the Shoot's cluster, or nil if it has none. The cluster runs
+// only if the Shoot has an API server and is not hibernated.
 func (s *Simulation) Cluster() *stack.Cluster {
-	if b := s.backend.Load(); b != nil {
+	if b := s.shootCluster.Load(); b != nil {
 		return b.cluster
 	}
 	return nil

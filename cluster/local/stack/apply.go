@@ -84,8 +84,8 @@ type kindIndex struct {
 	known map[string]schema.GroupVersionKind
 }
 
-// Kind resolves "Secret" or "Widget.example.org". Where groups share a kind's
-// name, the one that the server lists first wins, as it does for kubectl.
+// Kind resolves a name such as "Secret" or "Widget.example.org". If several groups have a kind
+// of that name, the group that the server lists first wins, as it does for kubectl.
 func (c *Cluster) Kind(name string) (schema.GroupVersionKind, error) {
 	c.kinds.mu.Lock()
 	defer c.kinds.mu.Unlock()
@@ -118,8 +118,7 @@ func (c *Cluster) Kind(name string) (schema.GroupVersionKind, error) {
 	return gvk, nil
 }
 
-// Retry calls fn until it succeeds, and returns its last error if it has not
-// within the timeout.
+// Retry calls fn until it succeeds. If the timeout passes or ctx ends first, it returns the last error.
 func Retry(ctx context.Context, timeout time.Duration, fn func() error) error {
 	deadline := time.After(timeout)
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {

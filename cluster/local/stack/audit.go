@@ -31,8 +31,8 @@ var (
 	writeVerbs = []string{"create", "update", "patch", "delete", "deletecollection"}
 )
 
-// A Request is one that an API server has answered. A watch counts once, from
-// when it starts. For discovery and probes only URI says what was asked for.
+// A Request is a request that an API server has answered. A watch counts once, when it starts. For
+// discovery and health probes, Resource is empty and only URI says what was requested.
 type Request struct {
 	Time                                   time.Time
 	User, UserAgent                        string
@@ -43,8 +43,7 @@ type Request struct {
 	Code                                   int
 }
 
-// IsWrite reports whether the request asked for a lasting change. Reviews of
-// access and tokens are posted, but store nothing.
+// IsWrite reports whether the request asked to store a change. Dry runs, access reviews and token reviews store nothing.
 func (r Request) IsWrite() bool {
 	return !r.DryRun && !strings.HasSuffix(r.Resource, "reviews") && slices.Contains(writeVerbs, r.Verb)
 }
@@ -85,13 +84,14 @@ func (rs Requests) Verb(verbs ...string) Requests {
 	return rs.Where(func(r Request) bool { return slices.Contains(verbs, r.Verb) })
 }
 
-// Resource returns the requests for exactly "shoots" or "shoots/status", say.
+// Resource returns the requests for a resource, such as "shoots", or for a
+// subresource, such as "shoots/status". The first does not include the second.
 func (rs Requests) Resource(resource string) Requests {
 	name, sub, _ := strings.Cut(resource, "/")
 	return rs.Where(func(r Request) bool { return r.Resource == name && r.Subresource == sub })
 }
 
-// Writes returns the requests that asked for a lasting change.
+// Writes returns the requests that asked to store a change.
 func (rs Requests) Writes() Requests { return rs.Where(Request.IsWrite) }
 
 // DryRuns returns the dry runs.
@@ -112,12 +112,13 @@ func (c *Cluster) AuditLog() (Requests, error) {
 	return requests, errors.Wrapf(err, "cannot read the audit log of %s", c.Name)
 }
 
+// An auditLog parses the API server's audit file. Each read continues where the last one stopped.
 type auditLog struct {
 	path string
 
 	mu       sync.Mutex
 	offset   int64
-	streams  map[string]bool // long requests that were counted when they started
+	streams  map[string]bool // the IDs of open watches, which were counted when they started
 	requests Requests
 }
 

@@ -15,9 +15,9 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/process"
 )
 
-// ClusterOptions vary a cluster. The zero value gives an ordinary one.
+// ClusterOptions configure a cluster. The zero value gives an ordinary one.
 type ClusterOptions struct {
-	// Name labels its files and the entries of its kubeconfigs.
+	// Name is used for the cluster's folder and in its kubeconfigs.
 	Name string
 	// Controllers are run besides the default ones, such as "deployment".
 	Controllers []string
@@ -26,11 +26,11 @@ type ClusterOptions struct {
 	NoControllers bool
 	// APIServerFlags and ControllerFlags come last, so they override the stack's.
 	APIServerFlags, ControllerFlags []string
-	// Prepare runs on the empty cluster before its controllers start. Kinds that
-	// it adds are known to the garbage collector at once, not after 30 s.
+	// Prepare runs on the empty cluster before its controllers start. The garbage collector
+	// then knows the kinds that Prepare adds at once, rather than after 30 s.
 	Prepare func(context.Context, *Cluster) error
-	// ClientCA, if set, is asked at each start for a further authority, in PEM,
-	// whose client certificates are accepted.
+	// ClientCA, if set, is called at each start. It returns an additional CA,
+	// in PEM, whose client certificates the cluster accepts.
 	ClientCA func() []byte
 }
 
@@ -106,8 +106,8 @@ func (c *Cluster) Stop() {
 	c.stop()
 }
 
-// Replace puts an empty cluster in this one's place. Its address, CA and admin
-// credentials stay valid; its objects and service accounts are gone.
+// Replace restarts the cluster with no data. Its address, CA and admin
+// credentials stay valid. Its objects and service accounts are gone.
 func (c *Cluster) Replace(ctx context.Context) error {
 	c.lifecycle.Lock()
 	defer c.lifecycle.Unlock()
@@ -116,8 +116,8 @@ func (c *Cluster) Replace(ctx context.Context) error {
 	return c.start(ctx)
 }
 
-// RotateCA gives the cluster a new authority, so that every earlier kubeconfig
-// stops working. A running cluster is restarted and keeps its objects.
+// RotateCA gives the cluster a new CA, so that every earlier kubeconfig stops
+// working. A running cluster is restarted and keeps its objects.
 func (c *Cluster) RotateCA(ctx context.Context) error {
 	c.lifecycle.Lock()
 	defer c.lifecycle.Unlock()

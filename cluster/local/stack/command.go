@@ -12,8 +12,8 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
 )
 
-// Run runs kubectl or helm with a kubeconfig and a home folder of its own, and
-// returns its standard output. An error holds its standard error.
+// Run runs kubectl or helm with the given kubeconfig and an empty home folder, and
+// returns its standard output. An error includes its standard error.
 func (s *Stack) Run(ctx context.Context, kubeconfig []byte, tool string, args ...string) (string, error) {
 	path, err := tools.Path(ctx, tool)
 	if err != nil {

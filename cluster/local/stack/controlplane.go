@@ -12,8 +12,8 @@ import (
 
 const providerUser = "provider-clusters"
 
-// providerRBAC is what Crossplane grants a provider with safe-start. It cannot
-// delete its own kinds, or read namespaces.
+// providerRBAC is what Crossplane grants a provider that has the safe-start
+// capability. The provider cannot delete its own kinds or read namespaces.
 const providerRBAC = `
 kind: ClusterRole
 metadata: {name: provider-clusters}

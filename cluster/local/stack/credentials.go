@@ -17,10 +17,10 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/pki"
 )
 
-// UserAgent marks the stack's own requests.
+// UserAgent is the user agent and the field manager of the stack's own requests.
 const UserAgent = "local-stack"
 
-// An identity is all that changes when a cluster's CA is rotated.
+// An identity holds everything that changes when a cluster's CA is rotated.
 type identity struct {
 	ca     *pki.CA
 	admin  pki.Pair
@@ -47,13 +47,13 @@ func (c *Cluster) newIdentity() error {
 	return nil
 }
 
-// CA returns the authority behind the server's and its clients' certificates.
+// CA returns the CA that signs the server's and the clients' certificates.
 func (c *Cluster) CA() *pki.CA { return c.identity.Load().ca }
 
 // Config returns an administrator's configuration, without a rate limit.
 func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.identity.Load().config) }
 
-// Client returns an administrator's client, with client-go's global scheme.
+// Client returns an administrator's client, with client-go's global scheme. To watch, use ListAndWatch.
 func (c *Cluster) Client() client.WithWatch { return c.identity.Load().client }
 
 // Kubeconfig returns an administrator's kubeconfig with a client certificate.
@@ -73,29 +73,29 @@ func (c *Cluster) TokenKubeconfig(token string) []byte {
 	return c.kubeconfig(clientcmdv1.AuthInfo{Token: token}, "")
 }
 
-// CertKubeconfig returns a kubeconfig with a new client certificate. The group
-// system:masters makes an administrator; a negative life, an expired one.
-func (c *Cluster) CertKubeconfig(life time.Duration, user string, groups ...string) []byte {
-	pair := c.CA().Client(life, user, groups...)
+// CertKubeconfig returns a kubeconfig with a new client certificate. The group system:masters makes
+// the user an administrator. A negative lifetime gives an expired certificate.
+func (c *Cluster) CertKubeconfig(lifetime time.Duration, user string, groups ...string) []byte {
+	pair := c.CA().Client(lifetime, user, groups...)
 	return c.kubeconfig(clientcmdv1.AuthInfo{ClientCertificateData: pair.Cert, ClientKeyData: pair.Key}, "")
 }
 
-// ServiceAccountToken returns a new token of a service account, which it
-// creates if need be. Kubernetes grants no life under ten minutes.
-func (c *Cluster) ServiceAccountToken(ctx context.Context, namespace, name string, life time.Duration) (string, error) {
+// ServiceAccountToken returns a new token of a service account, and creates the account
+// if it is missing. Kubernetes requires a lifetime of at least ten minutes.
+func (c *Cluster) ServiceAccountToken(ctx context.Context, namespace, name string, lifetime time.Duration) (string, error) {
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
 	if err := c.Client().Create(ctx, account); client.IgnoreAlreadyExists(err) != nil {
 		return "", errors.Wrapf(err, "cannot create service account %s", name)
 	}
 	request := &authenticationv1.TokenRequest{
-		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(life.Seconds()))},
+		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(lifetime.Seconds()))},
 	}
 	err := c.Client().SubResource("token").Create(ctx, account, request)
 	return request.Status.Token, errors.Wrapf(err, "cannot get a token for service account %s", name)
 }
 
-// ServiceAccountKubeconfig returns a kubeconfig with a new token of a service
-// account, which it creates if need be. Its context has the account's namespace.
+// ServiceAccountKubeconfig returns a kubeconfig with a new token of a service account, and creates
+// the account if it is missing. The kubeconfig's context has the account's namespace.
 func (c *Cluster) ServiceAccountKubeconfig(ctx context.Context, namespace, name string) ([]byte, error) {
 	token, err := c.ServiceAccountToken(ctx, namespace, name, pki.Year)
 	if err != nil {

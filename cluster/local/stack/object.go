@@ -12,7 +12,7 @@ import (
 // An Object is an object of any kind, read by paths such as "spec.ports.0.name".
 type Object struct{ *unstructured.Unstructured }
 
-// Field returns the value at path, or nil. The further keys may hold dots.
+// Field returns the value at path, or nil. The keys continue the path, and may contain dots.
 func (o Object) Field(path string, keys ...string) any {
 	var value any = o.Object
 	for _, key := range append(strings.Split(path, "."), keys...) {
@@ -58,7 +58,7 @@ func (o Object) Into(typed any) {
 // A Condition is one of an object's status conditions.
 type Condition struct {
 	Type, Status, Reason, Message string
-	// Current says that it was set at the object's present generation.
+	// Current is true if the condition's observedGeneration is the object's generation.
 	Current bool
 }
 
@@ -73,7 +73,7 @@ func (c Condition) String() string {
 	return text
 }
 
-// Condition returns the condition of a type. A missing one has no Status.
+// Condition returns the condition of a type. If there is none, the result has an empty Status.
 func (o Object) Condition(conditionType string) Condition {
 	conditions, _ := o.Field("status.conditions").([]any)
 	for i := range conditions {
@@ -88,13 +88,13 @@ func (o Object) Condition(conditionType string) Condition {
 	return Condition{Type: conditionType}
 }
 
-// Ready reports whether Ready and Synced are both true at the present generation.
+// Ready reports whether Ready and Synced are both true at the current generation.
 func (o Object) Ready() bool {
 	ready, synced := o.Condition("Ready"), o.Condition("Synced")
 	return ready.Status == "True" && ready.Current && synced.Status == "True" && synced.Current
 }
 
-// Summary returns its kind, name, Ready and Synced.
+// Summary returns the object's kind, name, and Ready and Synced conditions on one line.
 func (o Object) Summary() string {
 	return fmt.Sprintf("%s %s: %s; %s", o.GetKind(), o.GetName(), o.Condition("Ready"), o.Condition("Synced"))
 }

@@ -16,15 +16,15 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
 )
 
-// ProviderAgent starts the user agent of the provider's requests.
+// ProviderAgent is the prefix of the provider's user agent.
 const ProviderAgent = "provider-clusters/"
 
-// ProviderOptions vary a provider. With the zero value it has default flags,
-// apart from its two listening addresses.
+// ProviderOptions configure a provider. The zero value leaves every flag
+// at its default, apart from the two listening addresses.
 type ProviderOptions struct {
 	// Flags and Env ("NAME=value") come last, so they override the stack's.
 	Flags, Env []string
-	// Kubeconfig replaces its own, which has only the rights that Crossplane grants.
+	// Kubeconfig replaces the default one, which has only the rights that Crossplane grants.
 	Kubeconfig []byte
 	// Race selects the build with the race detector, which needs a C compiler.
 	Race bool
@@ -32,11 +32,11 @@ type ProviderOptions struct {
 
 // A Provider is the checkout's cmd/provider, run against a control plane.
 type Provider struct {
-	// HealthURL and MetricsURL have no path, and survive a restart.
+	// HealthURL and MetricsURL have no path, and stay the same after a restart.
 	HealthURL, MetricsURL string
-	// TempDir is its TMPDIR, for finding files that it leaves behind.
+	// TempDir is the provider's TMPDIR, where a test can look for leftover files.
 	TempDir string
-	// Spec is how the next Start runs it.
+	// Spec describes the process that the next Start runs.
 	Spec process.Spec
 
 	stack *Stack
@@ -123,6 +123,8 @@ func (s *Stack) Providers() []*Provider {
 	return slices.Clone(s.providers)
 }
 
+// providerFiles creates the provider's home folder with its
+// kubeconfig. If kubeconfig is nil, it sets up the default user.
 func (s *Stack) providerFiles(ctx context.Context, controlPlane *Cluster, kubeconfig []byte) (string, error) {
 	if kubeconfig == nil {
 		if err := controlPlane.Apply(ctx, "", providerRBAC); err != nil {
@@ -164,7 +166,7 @@ func (p *Provider) Process() *process.Process { return p.run.Load() }
 // PID returns the process ID of its latest run.
 func (p *Provider) PID() int { return p.Process().PID() }
 
-// Kill sends SIGKILL and waits for the end. Any goroutine may call it.
+// Kill sends SIGKILL and waits for the process to exit. Any goroutine may call it.
 func (p *Provider) Kill() { p.Process().Kill() }
 
 // Log returns the output of all its runs. It panics if the provider has run and its

@@ -19,7 +19,7 @@ import (
 
 const controllerUser = "system:kube-controller-manager"
 
-// defaultControllers decide what a namespace holds and how objects go away.
+// defaultControllers fill a new namespace, aggregate roles, and finish deletions.
 var defaultControllers = []string{
 	"garbagecollector", "namespace", "serviceaccount", "serviceaccount-token",
 	"root-ca-cert-publisher", "clusterrole-aggregation", "pvc-protection", "pv-protection",
@@ -56,8 +56,8 @@ func (c *Cluster) apiServerFlags() []string {
 		"--advertise-address=" + c.address.Addr().String(),
 		fmt.Sprint("--secure-port=", c.address.Port()),
 		"--endpoint-reconciler-type=none",
-		// Calls to a Service then fail for want of endpoints, instead of dialling
-		// a cluster IP that means something else on this machine's network.
+		// With this flag, calls to a Service fail because it has no endpoints. Without it, the server would
+		// dial a cluster IP, which may belong to something else on this machine's network.
 		"--enable-aggregator-routing=true",
 		"--etcd-servers=" + c.stack.EtcdURL,
 		"--etcd-prefix=" + c.etcdPrefix,
@@ -85,8 +85,8 @@ func (c *Cluster) apiServerFlags() []string {
 	}, c.options.APIServerFlags...)
 }
 
-// ServerEnv is the environment of the stack's servers. It trades memory for
-// processor time, most of which they would spend collecting start-up garbage.
+// ServerEnv returns the environment of the stack's servers. A higher GOGC uses more memory, but
+// saves the garbage collection that otherwise takes most of their CPU time at start-up.
 func ServerEnv() []string { return []string{"GOGC=200"} }
 
 func (c *Cluster) startAPIServer(ctx context.Context) error {
@@ -109,7 +109,7 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		if err := process.AnswersOK(admin, c.URL()+"/readyz")(ctx); err != nil {
 			return err
 		}
-		// The system namespaces are made in the background, and this one last.
+		// The API server creates the system namespaces in the background, and this one last.
 		return c.Client().Get(ctx, client.ObjectKey{Name: corev1.NamespaceDefault}, &corev1.Namespace{})
 	})
 }

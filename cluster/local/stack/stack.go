@@ -17,14 +17,13 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
 )
 
-// A Stack is one etcd and the clusters and providers started on it. It is
-// safe for concurrent use.
+// A Stack is one etcd, and the clusters and providers that were started on it. It is safe for concurrent use.
 type Stack struct {
 	*process.Group
 
 	// Root is the top folder of the checkout.
 	Root string
-	// EtcdURL is shared by all API servers, each under a prefix of its own.
+	// EtcdURL is shared by all API servers. Each stores its objects under its own prefix.
 	EtcdURL string
 
 	crds   func() ([]*unstructured.Unstructured, error)
@@ -100,13 +99,13 @@ func (s *Stack) startEtcd(ctx context.Context) error {
 	return etcd.Await(ctx, process.AnswersOK(http.DefaultClient, s.EtcdURL+"/health"))
 }
 
-// NewDir returns a new folder in the stack's, whose name starts with name.
+// NewDir creates a folder inside the stack's folder. Its name starts with name.
 func (s *Stack) NewDir(name string) (string, error) {
 	dir, err := os.MkdirTemp(s.Dir, name+"-")
 	return dir, errors.Wrapf(err, "cannot create a folder for %s", name)
 }
 
-// WriteFiles saves files, by name, in dir, for the user's eyes only.
+// WriteFiles saves files, by name, in dir. Only the user can read them.
 func WriteFiles(dir string, files map[string][]byte) error {
 	for name, data := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {

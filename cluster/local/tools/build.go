@@ -54,7 +54,7 @@ func build(ctx context.Context, dir string, race bool) (string, error) {
 }
 
 // Garden returns the path of the binary of cluster/garden. It takes minutes to
-// compile, so it is kept in the user's cache under a digest of its sources.
+// compile, so it is kept in the user's cache, keyed by a digest of its sources.
 func Garden(ctx context.Context) (string, error) {
 	root, err := Root()
 	if err != nil {

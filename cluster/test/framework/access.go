@@ -8,8 +8,7 @@ import (
 
 // An Account is a service account with a token of its own.
 type Account struct {
-	// Name is that of the ServiceAccount, its roles and their bindings. User is
-	// how the audit log spells it.
+	// Name is the name of the ServiceAccount, its roles and their bindings. User is its user name in the audit log.
 	Name, User string
 	Token      string
 	Kubeconfig []byte
@@ -21,9 +20,8 @@ func (c *Cluster) NewAdmin() Account {
 	return c.NewAccount(`[{apiGroups: ["*"], resources: ["*"], verbs: ["*"]}]`, "[]")
 }
 
-// NewAccount returns a new account with RBAC rules for the whole cluster and
-// for the namespace, each a YAML list in flow style. Deleting the
-// ServiceAccount revokes it, once the server's 10 s token cache has run out.
+// NewAccount returns a new account with RBAC rules for the whole cluster and for the namespace, each a YAML list in
+// flow style. Deleting the ServiceAccount revokes it, once the server's 10 s token cache has expired.
 func (c *Cluster) NewAccount(clusterRules, namespaceRules string) Account {
 	c.tb.Helper()
 	name := "account-" + Random(8)

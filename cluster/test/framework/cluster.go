@@ -22,7 +22,7 @@ import (
 type Cluster struct {
 	*stack.Cluster
 
-	// Namespace is for the objects that need one and name none.
+	// Namespace is the default for namespaced objects.
 	Namespace string
 
 	tb    testing.TB
@@ -44,20 +44,20 @@ func (c *Cluster) In(namespace string) *Cluster {
 	return &view
 }
 
-// For returns the same view for a subtest, which then fails in the test's place.
+// For returns the same view for a subtest, so that its helpers fail the subtest.
 func (c *Cluster) For(tb testing.TB) *Cluster {
 	view := *c
 	view.tb = tb
 	return &view
 }
 
-// NewNamespace creates a further namespace and returns the view of it.
+// NewNamespace creates another namespace and returns the view of it.
 func (c *Cluster) NewNamespace() *Cluster {
 	c.tb.Helper()
 	return c.In(Bind(c.tb, c.Cluster, namespaceFor(c.tb)).Namespace)
 }
 
-// ctx outlasts the test's own context, so that helpers also work in clean-ups.
+// ctx is not cancelled when the test ends, so that helpers also work in clean-up functions.
 func (c *Cluster) ctx() context.Context { return context.WithoutCancel(c.tb.Context()) }
 
 // Apply applies YAML documents on the server, with force, and returns the last
@@ -211,7 +211,7 @@ func (c *Cluster) PutConfigMap(name, key, value string) {
 	c.put("ConfigMap", name, key, value)
 }
 
-// put applies as one field manager per key, so that the other keys stay.
+// put uses one field manager per key, so that the other keys stay.
 func (c *Cluster) put(kind, name, key string, value any) {
 	c.tb.Helper()
 	o, err := c.named(kind, name)
@@ -242,7 +242,7 @@ func (c *Cluster) Events(kind, name string) string {
 	return lines.String()
 }
 
-// Requests returns all that the provider has asked of this cluster, in any
+// Requests returns every request of any provider to this cluster, in any
 // namespace and for any test. Narrow it with In, Since and the like.
 func (c *Cluster) Requests() stack.Requests {
 	c.tb.Helper()
@@ -257,8 +257,8 @@ func (c *Cluster) Start() {
 	Check(c.tb, c.Cluster.Start(c.ctx()))
 }
 
-// Replace puts an empty cluster at the same address, with the same CA and admin
-// credentials, and creates the namespace on it.
+// Replace restarts the cluster with no data but the same address, CA
+// and admin credentials, and creates the namespace again.
 func (c *Cluster) Replace() {
 	c.tb.Helper()
 	Check(c.tb, c.Cluster.Replace(c.ctx()))

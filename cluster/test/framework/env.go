@@ -14,7 +14,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
-// ShardLabel names the provider that a resource belongs to; see Env.OwnProvider.
+// ShardLabel assigns a resource to one test's provider; see Env.OwnProvider.
 const ShardLabel = "e2e.example.org/shard"
 
 // An Env is one test's view of the stack. Its embedded Cluster is the control plane.
@@ -23,7 +23,7 @@ type Env struct {
 
 	// Stack is shared by the package's tests.
 	Stack *stack.Stack
-	// Provider serves this test's resources. Stop only one that is the test's own.
+	// Provider serves this test's resources. Do not stop it unless the test started it.
 	Provider *Provider
 
 	mu        sync.Mutex
@@ -37,18 +37,18 @@ func New(tb testing.TB) *Env {
 	e := Bare(tb)
 	shared := sharedControlPlane(tb)
 	e.Cluster = Bind(tb, shared.cluster, e.Namespace)
-	e.Provider = e.adopt(shared.provider)
+	e.Provider = e.track(shared.provider)
 	tb.Cleanup(func() {
 		if !shared.provider.Process().Running() {
-			tb.Errorf("The shared provider has ended:\n%s", tail(shared.provider))
+			tb.Errorf("The shared provider has ended:\n%s", logTail(shared.provider))
 		}
 		e.finish()
 	})
 	return e
 }
 
-// Isolated gives the test a control plane of its own, with the CRDs and no
-// provider yet. It costs several seconds of processor time.
+// Isolated gives the test its own control plane, with the CRDs and no
+// provider yet. It costs several seconds of CPU time.
 func Isolated(tb testing.TB) *Env {
 	tb.Helper()
 	e := Bare(tb)
@@ -58,7 +58,7 @@ func Isolated(tb testing.TB) *Env {
 	return e.On(c)
 }
 
-// Bare gives the test the stack and a namespace's name, but no control plane.
+// Bare gives the test the stack and a name for its namespace, but no control plane.
 func Bare(tb testing.TB) *Env {
 	tb.Helper()
 	if suite.stack == nil {
@@ -76,7 +76,7 @@ func Bare(tb testing.TB) *Env {
 	return &Env{Stack: suite.stack, Cluster: &Cluster{tb: tb, Namespace: namespaceFor(tb)}}
 }
 
-// On makes c the control plane of a Bare Env.
+// On sets the control plane of an Env from Bare, and creates the test's namespace there.
 func (e *Env) On(c *stack.Cluster) *Env {
 	e.tb.Helper()
 	e.Cluster = Bind(e.tb, c, e.Namespace)
@@ -94,14 +94,14 @@ func namespaceFor(tb testing.TB) string {
 // Random returns up to 26 random lower-case letters and digits.
 func Random(n int) string { return strings.ToLower(rand.Text()[:n]) }
 
-// Target returns the shared workload cluster, with the test's namespace on it.
+// Target returns the shared target cluster, with the test's namespace on it.
 func (e *Env) Target() *Cluster {
 	e.tb.Helper()
 	return Bind(e.tb, sharedTarget(e.tb), e.Namespace)
 }
 
-// NewCluster starts a workload cluster that the test may stop or replace, with
-// the test's namespace on it. It costs several seconds of processor time.
+// NewCluster starts a target cluster that the test may stop or replace, with
+// the test's namespace on it. It costs several seconds of CPU time.
 func (e *Env) NewCluster(o stack.ClusterOptions) *Cluster {
 	e.tb.Helper()
 	c, err := e.Stack.StartCluster(e.tb.Context(), o)
@@ -114,12 +114,12 @@ func (e *Env) NewCluster(o stack.ClusterOptions) *Cluster {
 type Proxy struct {
 	*faultproxy.Proxy
 
-	// Kubeconfig is an administrator's, by way of the proxy.
+	// Kubeconfig connects as an administrator through the proxy.
 	Kubeconfig []byte
 }
 
-// Proxy starts a fault proxy in front of the cluster. It has an address and a
-// CA of its own, so it also makes one API server look like many.
+// Proxy starts a fault proxy in front of the cluster. Each proxy has its own address and
+// CA, so several proxies make one API server look like several clusters.
 func (c *Cluster) Proxy() *Proxy {
 	c.tb.Helper()
 	p, err := faultproxy.Start(c.URL(), c.CA().Cert)
@@ -130,7 +130,8 @@ func (c *Cluster) Proxy() *Proxy {
 	return &Proxy{Proxy: p, Kubeconfig: kubeconfig}
 }
 
-func (e *Env) adopt(p *stack.Provider) *Provider {
+// track adds a provider to those whose logs are checked when the test ends.
+func (e *Env) track(p *stack.Provider) *Provider {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.providers = append(e.providers, p)

@@ -30,9 +30,8 @@ func (e *Env) NewProject() *Project {
 	return &Project{Cluster: Bind(e.tb, g.Cluster, p.Namespace), Garden: g, Member: p}
 }
 
-// UseGarden creates the ProviderConfig of a name, and a Secret of that name
-// with the kubeconfig. Resources choose it with
-// "providerConfigRef: {kind: ProviderConfig, name: ...}".
+// UseGarden creates a ProviderConfig, and a Secret of the same name with the kubeconfig.
+// Resources select it with "providerConfigRef: {kind: ProviderConfig, name: ...}".
 func (e *Env) UseGarden(name string, kubeconfig []byte) {
 	e.tb.Helper()
 	e.PutSecret(name, "kubeconfig", kubeconfig)

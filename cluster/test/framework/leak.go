@@ -22,7 +22,7 @@ func (e *Env) Canary() string {
 	return canary
 }
 
-// Protect has NoLeak check the values when the test ends.
+// Protect adds values to those that NoLeak checks when the test ends.
 func (e *Env) Protect(values ...string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -37,8 +37,8 @@ func (e *Env) NoLeak(values ...string) {
 	}
 }
 
-// Leaks says where one of the values is, plain, quoted or in base64: in the log
-// of a provider, an event, or the metadata or status of a resource in the namespace.
+// Leaks returns the places that contain one of the values, plain, quoted or in base64. It searches the
+// providers' logs, the namespace's events, and the metadata and status of its resources.
 func (e *Env) Leaks(values ...string) []string {
 	e.tb.Helper()
 	if len(values) == 0 {
@@ -66,7 +66,7 @@ func (e *Env) Leaks(values ...string) []string {
 	return leaks
 }
 
-// IndexOfAnyForm returns where text has the value, plain, quoted or in base64, or -1.
+// IndexOfAnyForm returns the index of the value in text, plain, quoted or in base64, or -1.
 func IndexOfAnyForm(text, value string) int {
 	quoted := strconv.Quote(value)
 	asJSON, _ := json.Marshal(value) //nolint:errchkjson // A string always encodes.
@@ -110,7 +110,7 @@ func (e *Env) resources() []Object {
 	return objects
 }
 
-// describe returns what helps to understand a failure.
+// describe returns the end of each provider's log, and the status and events of the test's resources.
 func (e *Env) describe() string {
 	var b strings.Builder
 	for i, p := range e.allProviders() {

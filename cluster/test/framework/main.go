@@ -1,7 +1,6 @@
-// Package framework makes end-to-end tests of the provider short. The tests of a
-// package share one stack, whose parts start on first use; each test has a
-// namespace of its own. Every helper fails the test instead of returning an
-// error, unless its name starts with Try or Find.
+// Package framework is the base of the provider's end-to-end tests. The tests of a package share one stack, whose parts
+// start on first use, and each test has its own namespace. Every helper fails the test instead of returning an error,
+// unless its name starts with Try or Find. A data race or a panic in the log of any provider fails the package.
 package framework
 
 import (
@@ -21,15 +20,15 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
-// Options vary the stack that a package's tests share.
+// Options configure the stack that a package's tests share.
 type Options struct {
-	// Provider is for the shared provider, and the base of every other one.
+	// Provider configures the shared provider. Every other provider starts from these options too.
 	Provider stack.ProviderOptions
-	// Target is for the shared workload cluster.
+	// Target configures the shared target cluster.
 	Target stack.ClusterOptions
-	// Garden is for the shared garden.
+	// Garden configures the shared garden.
 	Garden garden.Options
-	// Shards makes the shared provider leave labelled resources to Env.OwnProvider.
+	// Shards makes the shared provider ignore resources with ShardLabel, so that Env.OwnProvider can serve them.
 	Shards bool
 	// Setup runs before the tests. It may change the options.
 	Setup func(context.Context, *stack.Stack, *Options) error
@@ -41,7 +40,7 @@ var suite struct {
 	logs    logChecker
 }
 
-// Main is the whole of a package's TestMain.
+// Main starts the stack, runs the tests and exits. A package's TestMain only has to call it.
 func Main(m *testing.M, o Options) {
 	// These tests mostly wait, so more can run at once than there are cores.
 	_ = flag.Set("test.parallel", "8")
@@ -83,8 +82,8 @@ func run(m *testing.M, o Options) (int, error) {
 	return code, suite.logs.stopAndCheck(s.Providers())
 }
 
-// Shared returns a function that gives every test of the package the same
-// value, which start makes on first use. What it starts on the stack ends with it.
+// Shared returns a function that gives every test of the package the same value. The first
+// call runs start. Processes that start adds to the stack end with the stack.
 func Shared[T any](start func(context.Context, *stack.Stack) (T, error)) func(testing.TB) T {
 	once := sync.OnceValues(func() (T, error) { return start(context.Background(), suite.stack) })
 	return func(tb testing.TB) T {
@@ -116,14 +115,14 @@ var sharedControlPlane = Shared(func(ctx context.Context, s *stack.Stack) (contr
 	if suite.options.Shards {
 		o.Flags = []string{"--watch-selector=!" + ShardLabel}
 	}
-	provider, err := s.NewProvider(ctx, cluster, withBase(o))
+	provider, err := s.NewProvider(ctx, cluster, withSuiteOptions(o))
 	if err != nil {
 		return controlPlane{}, err
 	}
 	return controlPlane{cluster, provider}, provider.Start(ctx)
 })
 
-func withBase(o stack.ProviderOptions) stack.ProviderOptions {
+func withSuiteOptions(o stack.ProviderOptions) stack.ProviderOptions {
 	base := suite.options.Provider
 	o.Flags, o.Env = slices.Concat(base.Flags, o.Flags), slices.Concat(base.Env, o.Env)
 	o.Race = o.Race || base.Race
@@ -138,4 +137,4 @@ func Check(tb testing.TB, err error) {
 	}
 }
 
-func tail(p *stack.Provider) string { return process.Tail(p.Log(), 30) }
+func logTail(p *stack.Provider) string { return process.Tail(p.Log(), 30) }

@@ -7,7 +7,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
-// A Provider is a process of the real binary.
+// A Provider is a process of the real provider binary, whose methods fail the test on an error.
 type Provider struct {
 	*stack.Provider
 
@@ -18,7 +18,7 @@ type Provider struct {
 // It is killed when the test ends.
 func (e *Env) NewProvider(o stack.ProviderOptions) *Provider {
 	e.tb.Helper()
-	return e.newProvider(withBase(o))
+	return e.newProvider(withSuiteOptions(o))
 }
 
 func (e *Env) newProvider(o stack.ProviderOptions) *Provider {
@@ -26,13 +26,13 @@ func (e *Env) newProvider(o stack.ProviderOptions) *Provider {
 	p, err := e.Stack.NewProvider(e.tb.Context(), e.Cluster.Cluster, o)
 	Check(e.tb, err)
 	e.tb.Cleanup(p.Kill)
-	return e.adopt(p)
+	return e.track(p)
 }
 
 // StartProvider starts a provider on an Isolated control plane, and makes it e.Provider.
 func (e *Env) StartProvider(flags ...string) *Provider {
 	e.tb.Helper()
-	return e.startProvider(withBase(stack.ProviderOptions{Flags: flags}))
+	return e.startProvider(withSuiteOptions(stack.ProviderOptions{Flags: flags}))
 }
 
 func (e *Env) startProvider(o stack.ProviderOptions) *Provider {
@@ -67,7 +67,7 @@ func (e *Env) newShard(flags []string) stack.ProviderOptions {
 		e.tb.Fatal("OwnProvider needs framework.Options{Shards: true}")
 	}
 	e.shard = e.Namespace
-	return withBase(stack.ProviderOptions{Flags: append([]string{"--watch-selector=" + ShardLabel + "=" + e.shard}, flags...)})
+	return withSuiteOptions(stack.ProviderOptions{Flags: append([]string{"--watch-selector=" + ShardLabel + "=" + e.shard}, flags...)})
 }
 
 // Start runs the provider and waits until it reports ready.
@@ -89,6 +89,6 @@ func (p *Provider) Terminate() {
 	ctx, cancel := context.WithTimeout(p.tb.Context(), Timeout)
 	defer cancel()
 	if err := p.Process().Terminate(ctx); err != nil {
-		p.tb.Fatalf("The provider did not end cleanly: %v\n%s", err, tail(p.Provider))
+		p.tb.Fatalf("The provider did not end cleanly: %v\n%s", err, logTail(p.Provider))
 	}
 }

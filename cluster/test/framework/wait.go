@@ -12,8 +12,8 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
-// Timeout bounds every wait. It is long enough for a busy machine, and shorter
-// than the provider's poll, so a test that depends on polling usually fails.
+// Timeout limits every wait. It is long enough for a busy machine. It is shorter than the
+// provider's poll interval, so a test that passes only thanks to a poll usually fails.
 const Timeout = 50 * time.Second
 
 // An Object is an object of any kind, read by paths such as "spec.ports.0.name".
@@ -31,7 +31,7 @@ func Within(tb testing.TB, timeout time.Duration, check func() error) {
 	Check(tb, stack.Retry(context.WithoutCancel(tb.Context()), timeout, check))
 }
 
-// Consistently requires check to keep succeeding for a while.
+// Consistently fails the test unless check succeeds throughout the period.
 func Consistently(tb testing.TB, period time.Duration, check func() error) {
 	tb.Helper()
 	for end := time.Now().Add(period); time.Now().Before(end); time.Sleep(200 * time.Millisecond) {
@@ -156,8 +156,8 @@ func (c *Cluster) WaitSecret(name, key string) []byte {
 	return c.Secret(name)[key]
 }
 
-// Reconcile has the provider look at a resource once more, as a poll would, and
-// waits until it has. It is the way to show that nothing happens at rest.
+// Reconcile triggers one reconcile of a resource, as a poll would, and waits for
+// it. Use it to show that a reconcile with nothing to do writes nothing.
 func (c *Cluster) Reconcile(kind, name string) Object {
 	c.tb.Helper()
 	token := Random(8)

@@ -1,5 +1,4 @@
-// Package standin holds what takes the place of programs that cannot run on the
-// local stack. None of it is shipped.
+// Package standin and its subpackages replace programs that cannot run on the local stack. None of them is shipped.
 package standin
 
 import (

@@ -12,8 +12,8 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// This test takes the steps of Argo CD's sync itself: apply a wave, wait for
-// Healthy, go on, and at the end compare what is live with the files.
+// This test performs Argo CD's sync itself: it applies a wave, waits for Healthy,
+// applies the next, and finally compares the live objects with the files.
 func TestArgoCDRecipe(t *testing.T) {
 	e, b := withBackends(t)
 	application := exampleObject(t, e, "argocd/application.yaml")

@@ -18,7 +18,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/standin/rancher"
 )
 
-// backends are what the config "default" reaches, besides the host of the virtual clusters.
+// backends are the garden and the Rancher that the config "default" points to.
 type backends struct {
 	garden  *garden.Garden
 	project *garden.Project
@@ -48,7 +48,7 @@ func startBackends(t *testing.T, e *framework.Env) *backends {
 	var err error
 	b.garden, err = garden.Start(ctx, e.Stack, garden.Options{APIServers: true})
 	framework.Check(t, err)
-	// Ten characters leave a Shoot the shortest name.
+	// The longest possible project name leaves the least room for a Shoot's name.
 	b.project, err = b.garden.NewProject(ctx, "tenletters")
 	framework.Check(t, err)
 	b.rancher, err = rancher.Start(rancher.Options{Kubernetes: installed(t).inside.Config()})
@@ -71,14 +71,14 @@ spec:
 	return b
 }
 
-// inside returns the test's view of the API server behind virtual clusters and Rancher's.
+// inside returns the test's view of the API server behind the virtual clusters and the Rancher clusters.
 func inside(t *testing.T, e *framework.Env) *framework.Cluster {
 	t.Helper()
 	return framework.Bind(t, installed(t).inside, e.Namespace)
 }
 
-// holds reports whether the backend of a composite still has its cluster.
-func (b *backends) holds(t *testing.T, e *framework.Env, kind string, composite framework.Object) bool {
+// hasCluster reports whether the backend of a composite still has its cluster.
+func (b *backends) hasCluster(t *testing.T, e *framework.Env, kind string, composite framework.Object) bool {
 	t.Helper()
 	name := composite.Str("status.cluster.name")
 	switch kind {
@@ -91,7 +91,7 @@ func (b *backends) holds(t *testing.T, e *framework.Env, kind string, composite 
 	}
 }
 
-// quotas returns the ResourceQuotas on the cluster of o, as the developer's kubeconfig reaches them.
+// quotas returns a client for the ResourceQuotas on the cluster of o, which uses the developer's kubeconfig.
 func (c composite) quotas(o framework.Object) corev1.ResourceQuotaInterface {
 	c.t.Helper()
 	config, err := clientcmd.RESTConfigFromKubeConfig(c.kubeconfig())

@@ -58,8 +58,8 @@ func (c composite) secret() string {
 	return c.name + "-connection"
 }
 
-// part returns the name of the resources that it is composed of.
-func (c composite) part() string {
+// resourceName returns the name that all of the composite's managed resources have.
+func (c composite) resourceName() string {
 	if c.kind == claimKind {
 		return c.name + "-claim"
 	}
@@ -73,7 +73,7 @@ func (c composite) set(parameters string) {
 	c.Patch(c.kind, c.name, "{spec: {parameters: "+parameters+"}}")
 }
 
-// isHealth returns a check of what Argo CD would say of an object.
+// isHealth returns a check that Argo CD would give an object that health status, with a message that holds every part.
 func isHealth(t *testing.T, want string, parts ...string) func(framework.Object) error {
 	t.Helper()
 	return func(o framework.Object) error {
@@ -88,32 +88,33 @@ func isHealth(t *testing.T, want string, parts ...string) func(framework.Object)
 	}
 }
 
-// waitHealth judges every version of the composite, and returns the first that has the health.
+// waitHealth checks every version of the composite, and returns the first with the
+// wanted health. Polling could miss a version that is healthy too early.
 func (c composite) waitHealth(want string, parts ...string) framework.Object {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(c.t.Context(), slow)
+	ctx, cancel := context.WithTimeout(c.t.Context(), slowTimeout)
 	defer cancel()
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(c.Get(c.kind, c.name).GroupVersionKind())
-	var verdict error
+	var lastErr error
 	for version, err := range c.ListAndWatch(ctx, list, client.InNamespace(c.Namespace), client.MatchingFields{"metadata.name": c.name}) {
 		if err != nil {
 			c.t.Logf("The watch restarts: %v", err)
 			continue
 		}
 		o := framework.Object{Unstructured: version.(*unstructured.Unstructured)}
-		if verdict = isHealth(c.t, want, parts...)(o); verdict == nil {
+		if lastErr = isHealth(c.t, want, parts...)(o); lastErr == nil {
 			return o
 		}
 	}
-	c.t.Fatalf("After %s: %v", slow, verdict)
+	c.t.Fatalf("After %s: %v", slowTimeout, lastErr)
 	return framework.Object{}
 }
 
-// patiently is framework.Within for long waits, whose polling would otherwise load the machine.
-func patiently(t *testing.T, check func() error) {
+// eventuallySlow is framework.Within for long waits. It polls less often, to save CPU time.
+func eventuallySlow(t *testing.T, check func() error) {
 	t.Helper()
-	framework.Within(t, slow, func() error {
+	framework.Within(t, slowTimeout, func() error {
 		err := check()
 		if err != nil {
 			time.Sleep(800 * time.Millisecond)
@@ -127,7 +128,7 @@ func (c composite) waitNothingLeft() {
 	c.t.Helper()
 	waitNone := func(namespace, kind string, ours func(framework.Object) bool) {
 		c.t.Helper()
-		patiently(c.t, func() error {
+		eventuallySlow(c.t, func() error {
 			objects := c.In(namespace).List(kind)
 			if i := slices.IndexFunc(objects, ours); i >= 0 {
 				return errors.Errorf("want nothing left, got finalizers %v on %s", objects[i].GetFinalizers(), objects[i].Summary())
@@ -139,7 +140,7 @@ func (c composite) waitNothingLeft() {
 		waitNone(c.Namespace, kind, func(framework.Object) bool { return true })
 	}
 	waitNone("", "XCluster", func(o framework.Object) bool { return o.Str("spec.claimRef.namespace") == c.Namespace })
-	// Crossplane keeps a claim's kubeconfig here too, for an XCluster whose name it made up.
+	// Crossplane also keeps a claim's kubeconfig in its own namespace, owned by an XCluster with a generated name.
 	waitNone(crossplane.Namespace, "Secret", func(o framework.Object) bool {
 		owner := metav1.GetControllerOf(o)
 		return owner != nil && owner.Kind == "XCluster" && !c.Exists(owner.Kind, owner.Name)
@@ -150,11 +151,11 @@ func (c composite) waitNothingLeft() {
 func (c composite) waitGone(b *backends, o framework.Object) {
 	c.t.Helper()
 	c.waitNothingLeft()
-	if b.holds(c.t, c.Env, c.clusterKind, o) {
+	if b.hasCluster(c.t, c.Env, c.clusterKind, o) {
 		c.t.Error("The backend still has the cluster")
 	}
 	if host := o.Str("status.cluster.hostNamespace"); host != "" {
-		c.Kubectl("wait", "--for=delete", "--timeout="+slow.String(), "namespace/"+host)
+		c.Kubectl("wait", "--for=delete", "--timeout="+slowTimeout.String(), "namespace/"+host)
 	}
 }
 

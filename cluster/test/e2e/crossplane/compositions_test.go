@@ -16,8 +16,8 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// No backend would take this name, which is the longest that Crossplane does.
-var awkwardName = "1st.team-" + strings.Repeat("x", 54)
+// This is the longest name that Crossplane accepts. No backend accepts it as a cluster name.
+var longestName = "1st.team-" + strings.Repeat("x", 54)
 
 // Each API and each backend is deleted with both kinds of propagation.
 func TestLifeOfAComposite(t *testing.T) {
@@ -35,9 +35,9 @@ func TestLifeOfAComposite(t *testing.T) {
 	} {
 		t.Run(c.kind+"/"+c.clusterKind+"/"+string(c.propagation), func(t *testing.T) {
 			e, b := withBackends(t)
-			composite := compose(t, e, c.kind, awkwardName, c.clusterKind, "{maxPods: 20}")
+			composite := compose(t, e, c.kind, longestName, c.clusterKind, "{maxPods: 20}")
 			o := composite.waitHealth("Healthy")
-			if !b.holds(t, e, c.clusterKind, o) {
+			if !b.hasCluster(t, e, c.clusterKind, o) {
 				t.Fatalf("The backend has no cluster %q", o.Str("status.cluster.name"))
 			}
 			composite.WaitSecret(composite.secret(), "kubeconfig")
@@ -55,15 +55,15 @@ func TestLifeOfAComposite(t *testing.T) {
 	}
 }
 
-// checkAtRest covers what people and Argo CD see of resources that nobody changes.
+// checkAtRest checks that unchanged resources stay healthy, keep their spec, fill every column and get no new events.
 func (c composite) checkAtRest() {
 	c.t.Helper()
-	// Earlier events may still be on their way, and their times are whole seconds.
+	// Earlier events may still be in flight, and event times are rounded down to seconds.
 	since := time.Now().Truncate(time.Second).Add(time.Second)
 	time.Sleep(time.Until(since))
 	kinds := []string{c.clusterKind, "ManifestBundle"}
 	for _, kind := range kinds {
-		o := c.Reconcile(kind, c.part())
+		o := c.Reconcile(kind, c.resourceName())
 		if o.GetGeneration() != 1 {
 			c.t.Errorf("%s's spec was written to: it is at generation %d", kind, o.GetGeneration())
 		}
@@ -86,18 +86,18 @@ func (c composite) checkRenewal(b *backends, o framework.Object) {
 	old := c.kubeconfig()
 	switch c.clusterKind {
 	case "Shoot":
-		c.Patch(c.clusterKind, c.part(), "{spec: {forProvider: {kubeconfig: {ttl: 2h}}}}")
+		c.Patch(c.clusterKind, c.resourceName(), "{spec: {forProvider: {kubeconfig: {ttl: 2h}}}}")
 	case "RKE1Cluster":
 		for _, token := range b.rancher.Tokens() {
-			if token.ClusterID == c.Get(c.clusterKind, c.part()).Str("status.atProvider.id") {
+			if token.ClusterID == c.Get(c.clusterKind, c.resourceName()).Str("status.atProvider.id") {
 				b.rancher.RevokeToken(token.Name)
 			}
 		}
-		c.Reconcile(c.clusterKind, c.part()) // Rancher has no watch: a poll finds this out.
+		c.Reconcile(c.clusterKind, c.resourceName()) // Rancher has no watch, so only a poll notices the revoked token.
 	default:
 		framework.Check(c.t, installed(c.t).kubelet.Renew(c.t.Context(), o.Str("status.cluster.hostNamespace"), o.Str("status.cluster.name"), 48*time.Hour))
 	}
-	patiently(c.t, func() error {
+	eventuallySlow(c.t, func() error {
 		if bytes.Equal(c.kubeconfig(), old) {
 			return errors.New("the developer's Secret still has the old kubeconfig")
 		}
@@ -118,7 +118,7 @@ func (c composite) checkEdit(quotas corev1.ResourceQuotaInterface) {
 	}
 }
 
-// checkDeletionOrder delays the removal of one add-on, which must hold the cluster.
+// checkDeletionOrder delays the removal of one add-on, and checks that the cluster's deletion waits for it.
 func (c composite) checkDeletionOrder(quotas corev1.ResourceQuotaInterface, propagation metav1.DeletionPropagation) {
 	c.t.Helper()
 	setFinalizers := func(list string) {
@@ -132,7 +132,7 @@ func (c composite) checkDeletionOrder(quotas corev1.ResourceQuotaInterface, prop
 	}
 	c.Delete(c.kind, c.name, client.PropagationPolicy(propagation))
 
-	patiently(c.t, func() error {
+	eventuallySlow(c.t, func() error {
 		quota, err := quotas.Get(c.t.Context(), "team", metav1.GetOptions{})
 		if err == nil && quota.DeletionTimestamp == nil {
 			return errors.New("the add-on is not being deleted")
@@ -140,7 +140,7 @@ func (c composite) checkDeletionOrder(quotas corev1.ResourceQuotaInterface, prop
 		return err
 	})
 	framework.Consistently(c.t, 2*time.Second, func() error {
-		if c.Get(c.clusterKind, c.part()).GetDeletionTimestamp() != nil {
+		if c.Get(c.clusterKind, c.resourceName()).GetDeletionTimestamp() != nil {
 			return errors.New("the cluster is being deleted before its add-ons are gone")
 		}
 		return nil
@@ -194,27 +194,27 @@ func TestDeleteTheNamespace(t *testing.T) {
 			o := c.waitHealth("Healthy")
 			e.Delete("Namespace", e.Namespace)
 			c.waitGone(b, o)
-			e.Kubectl("wait", "--for=delete", "--timeout="+slow.String(), "namespace/"+e.Namespace)
+			e.Kubectl("wait", "--for=delete", "--timeout="+slowTimeout.String(), "namespace/"+e.Namespace)
 		})
 	}
 }
 
 // Rancher assigns its clusters' IDs, so this backend is the hardest to find again.
-func TestClaimAppliedAfreshFindsItsCluster(t *testing.T) {
+func TestRecreatedClaimFindsItsCluster(t *testing.T) {
 	e, _ := withBackends(t)
 	c := compose(t, e, claimKind, "dev", "RKE1Cluster", "{}")
 	c.waitHealth("Healthy")
-	before := e.Get(c.clusterKind, c.part())
+	before := e.Get(c.clusterKind, c.resourceName())
 	quota := inside(t, e).Get("ResourceQuota", "team")
 
 	for _, kind := range []string{"ManifestBundle", c.clusterKind} {
-		e.Patch(kind, c.part(), "{spec: {managementPolicies: [Observe]}}")
+		e.Patch(kind, c.resourceName(), "{spec: {managementPolicies: [Observe]}}")
 	}
 	e.Delete(c.kind, c.name)
 	c.waitNothingLeft()
 
 	compose(t, e, claimKind, "dev", "RKE1Cluster", "{}").waitHealth("Healthy")
-	if want, got := before.Str("status.atProvider.id"), e.Get(c.clusterKind, c.part()).Str("status.atProvider.id"); want != got {
+	if want, got := before.Str("status.atProvider.id"), e.Get(c.clusterKind, c.resourceName()).Str("status.atProvider.id"); want != got {
 		t.Errorf("Want cluster %s again, got %s", want, got)
 	}
 	if inside(t, e).Get("ResourceQuota", "team").GetUID() != quota.GetUID() {

@@ -20,8 +20,8 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// The steps of docs/first-cluster.md. They widen the provider's rights, so the
-// test ends before the parallel ones start.
+// This test follows docs/first-cluster.md. Those steps widen the
+// provider's rights, so it must end before the parallel tests start.
 func TestFirstCluster(t *testing.T) {
 	e := onCrossplane(t)
 	e.Kubectl("apply", "--dry-run=server", "-f", example(e, "install/function.yaml"))
@@ -29,11 +29,11 @@ func TestFirstCluster(t *testing.T) {
 	defer e.Delete("ClusterRoleBinding", "provider-clusters-vcluster-host")
 
 	e.Kubectl("apply", "-f", example(e, "compositions/clusterclaim.yaml"))
-	e.Kubectl("wait", "--for=condition=Ready", "--timeout="+slow.String(), "clusterclaim/dev")
+	e.Kubectl("wait", "--for=condition=Ready", "--timeout="+slowTimeout.String(), "clusterclaim/dev")
 	kubeconfig := e.Secret("dev-kubeconfig")["kubeconfig"]
 	server := forwardPort(t, e, e.Kubectl("get", "clusterclaim/dev",
 		"-o=jsonpath=-n {.status.cluster.hostNamespace} port-forward service/{.status.cluster.name}"))
-	patiently(t, func() error {
+	eventuallySlow(t, func() error {
 		_, err := e.TryKubectl(kubeconfig, "--server="+server, "-n", e.Namespace, "get", "resourcequota/team", "networkpolicy/same-namespace-only")
 		return err
 	})
@@ -120,7 +120,7 @@ func TestPodIsRestrictedAndProbed(t *testing.T) {
 	}
 }
 
-// Where this passes, every other test of the package has run on that provider.
+// If this passes, every other test of the package has also used the confined provider.
 func TestProviderRunsAsUser2000OnAReadOnlyRoot(t *testing.T) {
 	t.Parallel()
 	if err := crossplane.CanConfine(t.Context()); err != nil {

@@ -1,7 +1,6 @@
-// Package crossplane_test does what the manual says: it builds and pushes the
-// package with make, has real Crossplane install it from a registry, and applies
-// the files under examples/. The provider runs in that package's image, with
-// only the rights that Crossplane grants it.
+// Package crossplane_test follows the installation guide: it builds and pushes the package with make,
+// lets real Crossplane install it from a registry, and applies the files under examples/. The provider
+// runs in that package's image, with only the rights that Crossplane grants it.
 package crossplane_test
 
 import (
@@ -32,14 +31,14 @@ const (
 	exampleRepository = "registry.example.com/acme/provider-clusters"
 	exampleVersion    = "v0.1.0"
 
-	// slow allows for several controllers in a row, and for the garbage
+	// slowTimeout allows for several controllers in a row, and for the garbage
 	// collector, which takes up to 30 s to learn of a new kind.
-	slow = 4 * time.Minute
+	slowTimeout = 4 * time.Minute
 )
 
 func TestMain(m *testing.M) {
 	framework.Main(m, framework.Options{Setup: func(context.Context, *stack.Stack, *framework.Options) error {
-		// Every deletion waits out a poll of Crossplane's Usage controller, so all run at once.
+		// Every deletion waits for a poll of Crossplane's Usage controller, so run all tests at once.
 		return flag.Set("test.parallel", "32")
 	}})
 }
@@ -51,7 +50,7 @@ type installation struct {
 	pod      *crossplane.Pod
 	provider *stack.Provider
 	kubelet  *kubelet.Kubelet
-	// inside is the API server behind all virtual clusters and all of Rancher's.
+	// inside is the API server behind every virtual cluster and every Rancher cluster.
 	inside *stack.Cluster
 }
 
@@ -62,7 +61,7 @@ var installed = framework.Shared(func(ctx context.Context, s *stack.Stack) (i in
 	var group errgroup.Group
 	group.Go(func() error { return publish(ctx, s, repository) })
 	group.Go(func() (err error) {
-		// A Deployment controller would overrule the stand-in pod.
+		// The Deployment controller stays off, because it would overwrite the status that the stand-in pod reports.
 		i.plane, err = crossplane.Start(ctx, s, "statefulset", "resourcequota")
 		return err
 	})
@@ -89,7 +88,7 @@ var installed = framework.Shared(func(ctx context.Context, s *stack.Stack) (i in
 
 func (i *installation) startProvider(ctx context.Context, s *stack.Stack) (err error) {
 	if !bundlesVCluster() {
-		// The stand-in joins the unpacked image as a volume would. It is never in the package.
+		// Add the stand-in to the unpacked image, as a volume would. It is never part of the package.
 		build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", filepath.Join(i.pod.Root, "usr/local/bin/vcluster"), "../../standin/vcluster")
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if out, err := build.CombinedOutput(); err != nil {
@@ -105,7 +104,7 @@ func (i *installation) startProvider(ctx context.Context, s *stack.Stack) (err e
 		"Offered":     "xrd/xclusters.platform.example.org",
 		"Established": "xrd/teamclusters.platform.example.org",
 	} {
-		if _, err := s.Run(ctx, i.plane.Kubeconfig(), "kubectl", "wait", "--for=condition="+condition, "--timeout="+slow.String(), object); err != nil {
+		if _, err := s.Run(ctx, i.plane.Kubeconfig(), "kubectl", "wait", "--for=condition="+condition, "--timeout="+slowTimeout.String(), object); err != nil {
 			return err
 		}
 	}

@@ -57,7 +57,7 @@ func TestProviderServesWhatTheAlertsUse(t *testing.T) {
 		"crossplane_managed_resource_synced":                    {`gvk="`, "ManifestBundle"},
 	}
 	for _, name := range regexp.MustCompile(`(provider_clusters|crossplane)_\w+`).FindAllString(string(alertRules(t, e)), -1) {
-		patiently(t, func() error {
+		eventuallySlow(t, func() error {
 			sum, err := e.Provider.FindMetric(name, served[name]...)
 			if err == nil && sum <= 0 {
 				return errors.Errorf("want %s with %v to be above 0, got %v", name, served[name], sum)

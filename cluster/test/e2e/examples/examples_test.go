@@ -1,4 +1,4 @@
-// Package examples_test has a real API server validate everything under examples/.
+// Package examples_test validates every file under examples/ on a real API server.
 package examples_test
 
 import (
@@ -18,8 +18,8 @@ import (
 
 func TestMain(m *testing.M) { framework.Main(m, framework.Options{}) }
 
-// Examples in these folders also hold other products' kinds, which the tests of
-// those products check.
+// Examples in these folders also hold other products' kinds. This test
+// skips those objects, because their CRDs are not installed.
 var mixedFolders = []string{"argocd", "compositions", "install", "monitoring"}
 
 func TestServerAcceptsEveryExample(t *testing.T) {

@@ -14,50 +14,51 @@ import (
 
 // find returns the resource, or nil if there is none.
 func (s *subject) find() *framework.Object {
-	resource, err := s.home.Find(s.kind.name, s.name)
+	resource, err := s.controlPlane.Find(s.kind.name, s.name)
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	framework.Check(s.w.t, err)
+	framework.Check(s.bed.t, err)
 	return &resource
 }
 
-// outcome checks what a resource promises by being Ready or gone.
-func (s *subject) outcome(last action) error {
+// checkOutcome checks what must be true as soon as a resource is Ready or gone.
+func (s *subject) checkOutcome(last action) error {
 	if last == remove {
-		return s.kind.released(s)
+		return s.kind.checkDeleted(s)
 	}
-	return s.kind.inEffect(s)
+	return s.kind.checkReady(s)
 }
 
-// aftermath checks what may follow a little later.
-func (s *subject) aftermath(last action) error {
+// checkCleanup checks what may become true a little later.
+func (s *subject) checkCleanup(last action) error {
 	if last != remove {
-		if s.kind.tidy == nil {
+		if s.kind.checkReadyCleanup == nil {
 			return nil
 		}
-		return s.kind.tidy(s)
+		return s.kind.checkReadyCleanup(s)
 	}
-	err := cmp.Or(absent(s.home, "Secret", connectionSecret), exactly(inventory(s.home, "ProviderConfigUsage")))
-	if err != nil || s.kind.swept == nil {
+	err := cmp.Or(absent(s.controlPlane, "Secret", connectionSecret), exactly(listObjects(s.controlPlane, "ProviderConfigUsage")))
+	if err != nil || s.kind.checkDeletedCleanup == nil {
 		return err
 	}
-	return s.kind.swept(s)
+	return s.kind.checkDeletedCleanup(s)
 }
 
-// checkAtRest checks every subject once more, as a late request may have undone a finished step, and then the providers.
+// checkAtRest checks every subject again, because a late request may have undone a
+// finished operation. It then looks for leftover processes and files.
 func (r *run) checkAtRest() {
-	// A replica that was killed comes back, as its container would, and finds its own files.
+	// Restart a killed replica, as Kubernetes would, so that it can remove its old files.
 	r.providers.standby.Start()
 	defer r.providers.standby.Kill()
 	for _, s := range r.everySubject() {
-		last := &step{action: (s.next + actions - 1) % actions}
-		framework.Within(r.t, patience, func() error {
+		last := &operation{action: (s.next + actions - 1) % actions}
+		framework.Within(r.t, recoveryTimeout, func() error {
 			r.providers.supervise()
 			if resource := s.find(); !last.reported(resource) {
 				return errors.Errorf("%s has not stayed as it was after its %s: %v", s.name, last.action, resource)
 			}
-			return errors.Wrapf(cmp.Or(s.outcome(last.action), s.aftermath(last.action)), "%s at rest", s.name)
+			return errors.Wrapf(cmp.Or(s.checkOutcome(last.action), s.checkCleanup(last.action)), "%s at rest", s.name)
 		})
 	}
 	framework.Eventually(r.t, func() error { return cmp.Or(r.providers.strayProcess(), r.providers.strayFile()) })
@@ -81,9 +82,10 @@ func (p *providers) strayFile() error {
 	return nil
 }
 
-// checkNothingLeft looks for what the provider has made without a mark that would lead to a subject.
+// checkNothingLeft looks for leftover objects, including those without
+// an owner mark, which the subjects' checks cannot find.
 func (r *run) checkNothingLeft() {
-	left := slices.Concat(inventory(r.garden.Cluster, "Shoot"), inventory(r.In(""), "ProviderConfigUsage"))
+	left := slices.Concat(listObjects(r.garden.Cluster, "Shoot"), listObjects(r.In(""), "ProviderConfigUsage"))
 	for _, cluster := range r.rancher.Clusters() {
 		left = append(left, "Rancher's cluster "+cluster.Name)
 	}
@@ -93,7 +95,7 @@ func (r *run) checkNothingLeft() {
 		}
 	}
 	for _, s := range r.everySubject() {
-		left = append(left, slices.DeleteFunc(inventory(s.home, "Secret", "ConfigMap"), func(id string) bool {
+		left = append(left, slices.DeleteFunc(listObjects(s.controlPlane, "Secret", "ConfigMap"), func(id string) bool {
 			return id == "Secret/"+accessSecret || id == "Secret/private"
 		})...)
 	}
@@ -105,7 +107,7 @@ func (r *run) checkNothingLeft() {
 // checkSecrets searches the logs, and everything but Secrets that a provider has sent to the control plane.
 func (r *run) checkSecrets() {
 	r.mu.Lock()
-	texts, secrets := maps.Clone(r.said), slices.Collect(maps.Keys(r.secrets))
+	texts, secrets := maps.Clone(r.sent), slices.Collect(maps.Keys(r.secrets))
 	r.mu.Unlock()
 	for _, p := range r.providers.all() {
 		texts[p.Log()] = "a provider's log"

@@ -29,8 +29,8 @@ var maintenanceWindow = fmt.Sprintf("{begin: %s, end: %s}",
 var shootKind = &kind{
 	name: "Shoot", prefix: "shoot",
 	prepare: func(s *subject) {
-		s.frontCluster(s.w.garden.Cluster.Cluster, s.w.garden.Member.Kubeconfig)
-		s.remote = s.w.garden.Cluster
+		s.proxyCluster(s.bed.garden.Cluster.Cluster, s.bed.garden.Member.Kubeconfig)
+		s.remote = s.bed.garden.Cluster
 		s.configure("gardener: {credentials: {secretRef: {name: " + accessSecret + "}}}")
 	},
 	spec: func(s *subject) string {
@@ -40,8 +40,8 @@ var shootKind = &kind{
     {name: cpu, minimum: 1, maximum: %[1]d, zones: [eu-west-1a], machine: {type: m5.large}, volume: {type: gp3, size: 50Gi}}]}}`,
 			s.revision.Load(), maintenanceWindow)
 	},
-	inEffect: func(s *subject) error {
-		if err := s.holds(s.remote, "Shoot", s.name, "spec.provider.workers.0.maximum", s.revision.Load()); err != nil {
+	checkReady: func(s *subject) error {
+		if err := s.checkObject(s.remote, "Shoot", s.name, "spec.provider.workers.0.maximum", s.revision.Load()); err != nil {
 			return err
 		}
 		config, err := s.remote.Find("ConfigMap", authenticationOf(s))
@@ -50,12 +50,12 @@ var shootKind = &kind{
 		}
 		return cmp.Or(framework.Contains(config.Str("data"), fmt.Sprint("client-", s.revision.Load())), s.published())
 	},
-	tidy: func(s *subject) error {
+	checkReadyCleanup: func(s *subject) error {
 		return exactly(markedInGarden(s), "Shoot/"+s.name, "ConfigMap/"+authenticationOf(s))
 	},
-	released:  func(s *subject) error { return absent(s.remote, "Shoot", s.name) },
-	swept:     func(s *subject) error { return exactly(markedInGarden(s)) },
-	mayDelete: func(*subject, string) bool { return false },
+	checkDeleted:        func(s *subject) error { return absent(s.remote, "Shoot", s.name) },
+	checkDeletedCleanup: func(s *subject) error { return exactly(markedInGarden(s)) },
+	mayDelete:           func(*subject, string) bool { return false },
 }
 
 func authenticationOf(s *subject) string {
@@ -78,17 +78,17 @@ func markedInGarden(s *subject) []string {
 var rke1Kind = &kind{
 	name: "RKE1Cluster", prefix: "rke",
 	prepare: func(s *subject) {
-		server := s.w.rancher
+		server := s.bed.rancher
 		user := server.AddUser(standin.Standard)
 		server.AddNodeTemplate(user, "medium")
-		s.front(server.URL, server.CA, func(*http.Request) {
-			if s.w.rancherDown.Load() {
+		s.startProxy(server.URL, server.CA, func(*http.Request) {
+			if s.bed.rancherDown.Load() {
 				panic(http.ErrAbortHandler)
 			}
 		})
 		s.issue = func() (string, []byte) {
 			token := server.AddToken(user, accessSecret, "", 0)
-			s.w.protectCredential(map[string][]byte{"token": []byte(token)})
+			s.bed.protectCredential(map[string][]byte{"token": []byte(token)})
 			s.token.Store(&token)
 			return "token", []byte(token)
 		}
@@ -98,38 +98,38 @@ var rke1Kind = &kind{
 			}
 		}
 		s.configure(fmt.Sprintf("rancher: {url: %q, caBundle: %q, credentials: {secretRef: {name: %s}}}", s.proxy.URL, s.proxy.CA, accessSecret))
-		s.home.PutSecret("private", "config.yaml", []byte("privateRegistries: [{url: images.example.org, user: robot, password: "+s.w.canary+"}]"))
+		s.controlPlane.PutSecret("private", "config.yaml", []byte("privateRegistries: [{url: images.example.org, user: robot, password: "+s.bed.canary+"}]"))
 	},
 	spec: func(s *subject) string {
 		return publishes + fmt.Sprintf(`forProvider: {rkeConfig: {addonJobTimeout: %[1]d}, rkeConfigSecretRef: {name: private}, kubeconfig: {ttl: 1h%[1]dm, overlap: 1s},
   nodePools: [{name: control, nodeTemplateName: medium, etcd: true, controlPlane: true, worker: true}, {name: work%[1]d, nodeTemplateName: medium, worker: true}]}`,
 			s.revision.Load())
 	},
-	inEffect: func(s *subject) error {
+	checkReady: func(s *subject) error {
 		clusters := inRancher(s)
 		if len(clusters) != 1 {
 			return errors.Errorf("Rancher has %d clusters of this resource", len(clusters))
 		}
-		pools, err := s.w.rancherAdmin.NodePools(s.w.t.Context(), clusters[0].ID)
+		pools, err := s.bed.rancherAdmin.NodePools(s.bed.t.Context(), clusters[0].ID)
 		got := []string{fmt.Sprint("timeout ", clusters[0].Config["addonJobTimeout"])}
 		for _, pool := range pools {
 			got = append(got, pool.Name)
-			err = cmp.Or(err, s.same("pool "+pool.Name, pool.ID))
+			err = cmp.Or(err, s.checkIdentity("pool "+pool.Name, pool.ID))
 		}
-		return cmp.Or(err, s.same("the cluster", clusters[0].ID), s.published(),
+		return cmp.Or(err, s.checkIdentity("the cluster", clusters[0].ID), s.published(),
 			exactly(got, fmt.Sprint("timeout ", s.revision.Load()), "control", fmt.Sprint("work", s.revision.Load())))
 	},
-	tidy: func(s *subject) error {
+	checkReadyCleanup: func(s *subject) error {
 		data, err := s.credential()
 		return cmp.Or(err, errors.Wrap(exactly(mintedTokens(s), rancher.TokenName(string(data["token"]))), "only the published token may live"))
 	},
-	released: func(s *subject) error {
+	checkDeleted: func(s *subject) error {
 		if clusters, tokens := inRancher(s), mintedTokens(s); len(clusters)+len(tokens) > 0 {
 			return errors.Errorf("Rancher still has %d clusters and the tokens %v", len(clusters), tokens)
 		}
 		return nil
 	},
-	// The pool that stays is known by its identity, and the token by being alive.
+	// If the wrong pool or token is deleted, the checks of the pool's identity and of the live token fail.
 	mayDelete: func(_ *subject, path string) bool {
 		return strings.Contains(strings.ToLower(path), "/nodepools/") || strings.Contains(path, "/tokens/")
 	},
@@ -137,7 +137,7 @@ var rke1Kind = &kind{
 
 func inRancher(s *subject) []standin.Cluster {
 	var found []standin.Cluster
-	for _, cluster := range s.w.rancher.Clusters() {
+	for _, cluster := range s.bed.rancher.Clusters() {
 		if cluster.Name == s.name || cluster.Annotations[ownership.AnnotationOwner] == s.mark() {
 			found = append(found, cluster)
 		}
@@ -147,7 +147,7 @@ func inRancher(s *subject) []standin.Cluster {
 
 func mintedTokens(s *subject) []string {
 	var names []string
-	for _, token := range s.w.rancher.Tokens() {
+	for _, token := range s.bed.rancher.Tokens() {
 		if strings.HasSuffix(token.Description, s.mark()) {
 			names = append(names, token.Name)
 		}
@@ -162,11 +162,11 @@ func ownsNamespace(s *subject) bool { return s.number%2 == 1 }
 var vclusterKind = &kind{
 	name: "VCluster", prefix: "virtual",
 	prepare: func(s *subject) {
-		s.frontTarget()
+		s.proxyTarget()
 		s.configure("")
-		s.home.PutSecret("private", "values.yaml", []byte("controlPlane: {statefulSet: {env: [{name: KEY, value: "+s.w.canary+"}]}}"))
+		s.controlPlane.PutSecret("private", "values.yaml", []byte("controlPlane: {statefulSet: {env: [{name: KEY, value: "+s.bed.canary+"}]}}"))
 		if !ownsNamespace(s) {
-			framework.Bind(s.w.t, s.w.target.Cluster, s.name).PutConfigMap(bystander, "theirs", "yes")
+			framework.Bind(s.bed.t, s.bed.target.Cluster, s.name).PutConfigMap(bystander, "theirs", "yes")
 		}
 	},
 	spec: func(s *subject) string {
@@ -174,17 +174,17 @@ var vclusterKind = &kind{
   valuesFrom: [{secretRef: {name: private}}], values: {controlPlane: {statefulSet: {pods: {labels: {revision: "%d"}}}}}}`,
 			accessSecret, s.name, s.revision.Load())
 	},
-	inEffect: func(s *subject) error {
+	checkReady: func(s *subject) error {
 		return cmp.Or(
-			s.holds(s.remote, "StatefulSet", s.name, "spec.template.metadata.labels.revision", s.revision.Load(), "status.updatedReplicas", 1),
-			s.holds(s.remote, "PersistentVolumeClaim", "data-"+s.name+"-0"), s.holds(s.remote, "Service", s.name), s.published())
+			s.checkObject(s.remote, "StatefulSet", s.name, "spec.template.metadata.labels.revision", s.revision.Load(), "status.updatedReplicas", 1),
+			s.checkObject(s.remote, "PersistentVolumeClaim", "data-"+s.name+"-0"), s.checkObject(s.remote, "Service", s.name), s.published())
 	},
-	released: func(s *subject) error { return absent(s.remote, "Service", s.name) },
-	swept: func(s *subject) error {
+	checkDeleted: func(s *subject) error { return absent(s.remote, "Service", s.name) },
+	checkDeletedCleanup: func(s *subject) error {
 		if ownsNamespace(s) {
 			return absent(s.remote, "Namespace", s.name)
 		}
-		return exactly(inventory(s.remote, "ConfigMap", "Secret", "ServiceAccount", "StatefulSet", "Pod", "PersistentVolumeClaim"), "ConfigMap/"+bystander)
+		return exactly(listObjects(s.remote, "ConfigMap", "Secret", "ServiceAccount", "StatefulSet", "Pod", "PersistentVolumeClaim"), "ConfigMap/"+bystander)
 	},
 	mayDelete: func(_ *subject, path string) bool { return strings.Contains(path, "/secrets/sh.helm.release.") },
 }

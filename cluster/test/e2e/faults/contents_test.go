@@ -17,11 +17,11 @@ import (
 
 func nodesOf(s *subject) []string { return []string{s.name + "-a", s.name + "-b", s.name + "-c"} }
 
-// Each revision of an ExternalCluster has another address. Its deletion takes its Nodes.
+// Each revision of an ExternalCluster has another address. Deleting it also deletes its Nodes.
 var externalKind = &kind{
 	name: "ExternalCluster", prefix: "external",
 	prepare: func(s *subject) {
-		s.frontTarget()
+		s.proxyTarget()
 		s.configure("")
 	},
 	beforeCreate: func(s *subject) {
@@ -32,18 +32,18 @@ var externalKind = &kind{
 	spec: func(s *subject) string {
 		return publishes + fmt.Sprintf("forProvider: {secretRef: {name: %s}, server: %q, onDelete: {deleteNodes: true, gracePeriod: 1s}}", accessSecret, s.alias())
 	},
-	inEffect: func(s *subject) error {
+	checkReady: func(s *subject) error {
 		data, err := s.credential()
 		for _, node := range nodesOf(s) {
-			err = cmp.Or(err, s.holds(s.remote, "Node", node))
+			err = cmp.Or(err, s.checkObject(s.remote, "Node", node))
 		}
 		return cmp.Or(err, exactly([]string{string(data["endpoint"])}, s.alias()))
 	},
-	tidy: func(s *subject) error {
+	checkReadyCleanup: func(s *subject) error {
 		data, err := s.credential()
 		return cmp.Or(err, framework.Contains(string(data["token"]), *s.token.Load()))
 	},
-	released: func(s *subject) (err error) {
+	checkDeleted: func(s *subject) (err error) {
 		for _, node := range nodesOf(s) {
 			err = cmp.Or(err, absent(s.remote, "Node", node))
 		}
@@ -53,21 +53,21 @@ var externalKind = &kind{
 }
 
 func sourcesOf(s *subject) []string {
-	return []string{"kept", fmt.Sprint("passing", s.revision.Load())}
+	return []string{"kept", fmt.Sprint("temporary", s.revision.Load())}
 }
 
 // Each revision of a KubeconfigMerge replaces one of its two sources, in the kubeconfig and in Argo CD.
 var mergeKind = &kind{
 	name: "KubeconfigMerge", prefix: "merge",
 	prepare: func(s *subject) {
-		s.frontTarget()
+		s.proxyTarget()
 		s.configure("argoCD: {namespace: " + s.name + "}")
 	},
 	spec: func(s *subject) string {
 		return publishes + fmt.Sprintf("forProvider: {argoCD: {}, sources: [{name: kept, secretRef: {name: %[1]s}}, {name: %[2]s, secretRef: {name: %[1]s}, server: %[3]q}]}",
 			accessSecret, sourcesOf(s)[1], s.alias())
 	},
-	inEffect: func(s *subject) error {
+	checkReady: func(s *subject) error {
 		data, err := s.credential()
 		if err != nil {
 			return err
@@ -78,17 +78,17 @@ var mergeKind = &kind{
 		}
 		registered := inArgoCD(s)
 		return cmp.Or(exactly(slices.Collect(maps.Keys(config.Contexts)), sourcesOf(s)...),
-			exactly(slices.Collect(maps.Keys(registered)), sourcesOf(s)...), s.same("the kept cluster in Argo CD", string(registered["kept"].UID)))
+			exactly(slices.Collect(maps.Keys(registered)), sourcesOf(s)...), s.checkIdentity("the kept cluster in Argo CD", string(registered["kept"].UID)))
 	},
-	tidy: func(s *subject) error {
+	checkReadyCleanup: func(s *subject) error {
 		data, err := s.credential()
 		for _, secret := range inArgoCD(s) {
 			err = cmp.Or(err, framework.Contains(string(secret.Data["config"]), *s.token.Load()))
 		}
 		return cmp.Or(err, framework.Contains(string(data["kubeconfig"]), *s.token.Load()))
 	},
-	released: func(s *subject) error { return exactly(slices.Collect(maps.Keys(inArgoCD(s)))) },
-	// The entry that stays is known by its identity.
+	checkDeleted: func(s *subject) error { return exactly(slices.Collect(maps.Keys(inArgoCD(s)))) },
+	// If the wrong Argo CD Secret is deleted, the check of its identity fails.
 	mayDelete: func(_ *subject, target string) bool {
 		return path.Base(target) != connectionSecret && path.Base(target) != accessSecret
 	},
@@ -97,7 +97,7 @@ var mergeKind = &kind{
 // inArgoCD returns the cluster Secrets by the names of their sources.
 func inArgoCD(s *subject) map[string]corev1.Secret {
 	found := map[string]corev1.Secret{}
-	for _, o := range s.home.List("Secret") {
+	for _, o := range s.controlPlane.List("Secret") {
 		var secret corev1.Secret
 		if o.Into(&secret); secret.Labels["argocd.argoproj.io/secret-type"] == "cluster" {
 			found[strings.TrimPrefix(string(secret.Data["name"]), s.name+".")] = secret
@@ -115,45 +115,48 @@ const bundleTemplate = `
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "{{ .namespace }}"}}
 ---
-{apiVersion: v1, kind: ConfigMap, metadata: {name: "passing{{ .revision }}", annotations: {clusters.m.crossplane.io/wave: "1"}}}
+{apiVersion: v1, kind: ConfigMap, metadata: {name: "temporary{{ .revision }}", annotations: {clusters.m.crossplane.io/wave: "1"}}}
 ---
-{apiVersion: v1, kind: "{{ .passingKind }}", metadata: {name: "passing{{ .revision }}"}}
+{apiVersion: v1, kind: "{{ .temporaryKind }}", metadata: {name: "temporary{{ .revision }}"}}
 `
 
-var passingKinds = []string{"ServiceAccount", "LimitRange", "ResourceQuota"}
+var temporaryKinds = []string{"ServiceAccount", "LimitRange", "ResourceQuota"}
 
-func passingKind(s *subject) string { return passingKinds[int(s.revision.Load())%len(passingKinds)] }
-
-func onTarget(s *subject) []string {
-	return inventory(s.remote, append([]string{"ConfigMap", "Secret"}, passingKinds...)...)
+func temporaryKind(s *subject) string {
+	return temporaryKinds[int(s.revision.Load())%len(temporaryKinds)]
 }
 
-// Each revision of a ManifestBundle changes some objects, shares one, and prunes others, a whole kind among them.
+func onTarget(s *subject) []string {
+	return listObjects(s.remote, append([]string{"ConfigMap", "Secret"}, temporaryKinds...)...)
+}
+
+// Each revision of a ManifestBundle changes some objects, shares one with
+// another owner, and prunes others, including the last object of a kind.
 var bundleKind = &kind{
 	name: "ManifestBundle", prefix: "bundle",
 	prepare: func(s *subject) {
-		s.frontTarget()
+		s.proxyTarget()
 		s.configure("")
-		s.home.PutSecret("private", "values.yaml", []byte("password: "+s.w.canary))
-		framework.Bind(s.w.t, s.w.target.Cluster, s.name).PutConfigMap(bystander, "theirs", "yes")
+		s.controlPlane.PutSecret("private", "values.yaml", []byte("password: "+s.bed.canary))
+		framework.Bind(s.bed.t, s.bed.target.Cluster, s.name).PutConfigMap(bystander, "theirs", "yes")
 	},
 	spec: func(s *subject) string {
 		return fmt.Sprintf(`forProvider: {cluster: {secretRef: {name: %s}}, namespace: %s, templates: [{inline: %q}],
-  valuesFrom: [{secretRef: {name: private}}], values: {revision: %d, passingKind: %s}}`, accessSecret, s.name, bundleTemplate, s.revision.Load(), passingKind(s))
+  valuesFrom: [{secretRef: {name: private}}], values: {revision: %d, temporaryKind: %s}}`, accessSecret, s.name, bundleTemplate, s.revision.Load(), temporaryKind(s))
 	},
-	inEffect: func(s *subject) error {
-		passing := fmt.Sprint("/passing", s.revision.Load())
+	checkReady: func(s *subject) error {
+		temporary := fmt.Sprint("/temporary", s.revision.Load())
 		return cmp.Or(
-			s.holds(s.remote, "ConfigMap", "kept", "data.revision", s.revision.Load()),
-			s.holds(s.remote, "ConfigMap", bystander, "data.ours", s.revision.Load(), "data.theirs", "yes"),
-			s.holds(s.remote, "Secret", "kept", "data.password", base64.StdEncoding.EncodeToString([]byte(s.w.canary))),
-			s.holds(s.remote, "ClusterRole", s.name),
-			exactly(onTarget(s), "ConfigMap/kept", "ConfigMap/"+bystander, "Secret/kept", "ConfigMap"+passing, passingKind(s)+passing))
+			s.checkObject(s.remote, "ConfigMap", "kept", "data.revision", s.revision.Load()),
+			s.checkObject(s.remote, "ConfigMap", bystander, "data.ours", s.revision.Load(), "data.theirs", "yes"),
+			s.checkObject(s.remote, "Secret", "kept", "data.password", base64.StdEncoding.EncodeToString([]byte(s.bed.canary))),
+			s.checkObject(s.remote, "ClusterRole", s.name),
+			exactly(onTarget(s), "ConfigMap/kept", "ConfigMap/"+bystander, "Secret/kept", "ConfigMap"+temporary, temporaryKind(s)+temporary))
 	},
-	released: func(s *subject) error {
+	checkDeleted: func(s *subject) error {
 		return cmp.Or(exactly(onTarget(s), "ConfigMap/"+bystander), absent(s.remote, "ClusterRole", s.name))
 	},
 	mayDelete: func(s *subject, target string) bool {
-		return path.Base(target) == fmt.Sprint("passing", s.revision.Load()-1)
+		return path.Base(target) == fmt.Sprint("temporary", s.revision.Load()-1)
 	},
 }

@@ -17,43 +17,45 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
-// A fault strikes one request or, if it has strike, the whole system while requests of every kind are held.
+// A fault hits a single request. If it has a disrupt function, it is system-wide
+// instead: the proxies hold one request of every kind, and then disrupt runs.
 type fault struct {
 	name string
-	// classes are those that it can strike. One that is listed more often is chosen more often.
+	// classes are the requests that it can hit. A class that is listed more often is chosen more often.
 	classes   []class
-	onRequest func(*step) faultproxy.Fault
-	// bursts says that it may strike up to three requests in a row.
+	onRequest func(*operation) faultproxy.Fault
+	// bursts lets it hit up to three requests in a row.
 	bursts bool
 
-	// prepare, if set, runs before the work starts. strike must release the steps.
+	// prepare, if set, runs before the operations start. disrupt must release the held operations.
 	prepare func(*run)
-	strike  func(*run, cohort)
+	disrupt func(*run, heldOperations)
 }
 
 var (
-	toBackend = []class{backendWrite, backendWrite, backendWrite, backendRead}
-	toHome    = []class{homeWrite, homeWrite, homeWrite, homeRead}
-	writes    = []class{backendWrite, backendWrite, homeWrite}
-	anywhere  = []class{backendWrite, backendWrite, backendWrite, backendWrite, backendRead, backendRead, homeWrite, homeWrite, homeRead}
+	toBackend      = []class{backendWrite, backendWrite, backendWrite, backendRead}
+	toControlPlane = []class{controlPlaneWrite, controlPlaneWrite, controlPlaneWrite, controlPlaneRead}
+	writes         = []class{backendWrite, backendWrite, controlPlaneWrite}
+	anywhere       = []class{backendWrite, backendWrite, backendWrite, backendWrite, backendRead, backendRead, controlPlaneWrite, controlPlaneWrite, controlPlaneRead}
 )
 
-// A new process starts afresh, and so would hide that the last was stuck. These faults therefore come first in a cycle.
+// These faults start a new provider process, which would hide that the
+// old one was stuck. They therefore come first in a cycle.
 var processFaults = []*fault{
-	{name: "kill", classes: anywhere, onRequest: hold, strike: kill},
-	{name: "failover", classes: anywhere, onRequest: hold, prepare: func(r *run) { r.providers.standby.Start() }, strike: failOver},
-	{name: "restore", classes: anywhere, onRequest: hold, strike: restore},
+	{name: "kill", classes: anywhere, onRequest: hold, disrupt: kill},
+	{name: "failover", classes: anywhere, onRequest: hold, prepare: func(r *run) { r.providers.standby.Start() }, disrupt: failOver},
+	{name: "restore", classes: anywhere, onRequest: hold, disrupt: restore},
 }
 
 var systemFaults = []*fault{
-	{name: "control plane restart", classes: toHome, onRequest: hold, strike: restartControlPlane},
-	{name: "target restart", classes: toBackend, onRequest: hold, strike: restartTargets},
-	{name: "shard move", classes: anywhere, onRequest: hold, strike: move},
+	{name: "control plane restart", classes: toControlPlane, onRequest: hold, disrupt: restartControlPlane},
+	{name: "target restart", classes: toBackend, onRequest: hold, disrupt: restartTargets},
+	{name: "shard move", classes: anywhere, onRequest: hold, disrupt: move},
 }
 
 var requestFaults = []*fault{
 	{name: "hang", classes: anywhere, onRequest: hang},
-	{name: "dropped reply", classes: writes, bursts: true, onRequest: func(*step) faultproxy.Fault { return faultproxy.DropReply() }},
+	{name: "dropped reply", classes: writes, bursts: true, onRequest: func(*operation) faultproxy.Fault { return faultproxy.DropReply() }},
 	{name: "401", classes: anywhere, bursts: true, onRequest: answer(http.StatusUnauthorized)},
 	{name: "409", classes: writes, bursts: true, onRequest: answer(http.StatusConflict)},
 	{name: "429", classes: anywhere, bursts: true, onRequest: answer(http.StatusTooManyRequests)},
@@ -62,43 +64,44 @@ var requestFaults = []*fault{
 	{name: "credential expired", classes: toBackend, onRequest: expire},
 }
 
-func hold(st *step) faultproxy.Fault {
-	if st.late {
-		return faultproxy.After(st.hold)
+func hold(op *operation) faultproxy.Fault {
+	if op.afterServer {
+		return faultproxy.After(op.hold)
 	}
-	return faultproxy.Before(st.hold)
+	return faultproxy.Before(op.hold)
 }
 
-func hang(st *step) faultproxy.Fault {
+func hang(op *operation) faultproxy.Fault {
 	wait := func(r *http.Request) {
 		select {
 		case <-r.Context().Done():
-		case <-time.After(st.pause):
+		case <-time.After(op.pause):
 		}
 		panic(http.ErrAbortHandler)
 	}
-	if st.late {
+	if op.afterServer {
 		return faultproxy.After(wait)
 	}
 	return faultproxy.Before(wait)
 }
 
-// answer quotes the secrets that a backend was sent, as careless gateways and webhooks do. A 500 may follow a write that took effect.
-func answer(code int) func(*step) faultproxy.Fault {
-	return func(st *step) faultproxy.Fault {
+// answer replies with an error status. A backend's reply quotes the secrets in the request, as
+// careless gateways and webhooks do. A 500 may follow a write that took effect.
+func answer(code int) func(*operation) faultproxy.Fault {
+	return func(op *operation) faultproxy.Fault {
 		return func(reply http.ResponseWriter, r *http.Request, forward http.Handler) {
 			status := apierrors.NewGenericServerResponse(code, r.Method, schema.GroupResource{}, "", "", 0, false).Status()
 			status.APIVersion, status.Kind, status.Message = "v1", "Status", "injected fault: "+http.StatusText(code)
-			if st.class.to == backend {
+			if op.class.to == backend {
 				status.Message += " for " + bearer(r)
-				if canary := st.subject.w.canary; strings.Contains(string(bufferBody(r)), canary) {
+				if canary := op.subject.bed.canary; strings.Contains(string(bufferBody(r)), canary) {
 					status.Message += " with " + canary
 				}
 			}
-			if st.late && code == http.StatusInternalServerError {
+			if op.afterServer && code == http.StatusInternalServerError {
 				forward.ServeHTTP(httptest.NewRecorder(), r)
 			}
-			if st.late && code == http.StatusTooManyRequests {
+			if op.afterServer && code == http.StatusTooManyRequests {
 				reply.Header().Set("Retry-After", "1")
 			}
 			reply.Header().Set("Content-Type", "application/json")
@@ -108,66 +111,67 @@ func answer(code int) func(*step) faultproxy.Fault {
 	}
 }
 
-// rotate replaces the credential of a request that is on its way, with no time in which both work.
-func rotate(st *step) faultproxy.Fault { return revokeFor(st, 0) }
+// rotate replaces the credential of a request in flight. The old credential stops working at once.
+func rotate(op *operation) faultproxy.Fault { return revokeFor(op, 0) }
 
 // expire leaves the resource with no credential for a while.
-func expire(st *step) faultproxy.Fault { return revokeFor(st, st.pause) }
+func expire(op *operation) faultproxy.Fault { return revokeFor(op, op.pause) }
 
-func revokeFor(st *step, gap time.Duration) faultproxy.Fault {
+func revokeFor(op *operation, gap time.Duration) faultproxy.Fault {
 	return faultproxy.Before(func(*http.Request) {
-		st.busy.Add(1)
-		st.subject.revoke()
+		op.busy.Add(1)
+		op.subject.revoke()
 		time.AfterFunc(gap, func() {
-			defer st.busy.Add(-1)
-			if err := st.subject.renew(); err != nil && st.subject.w.t.Context().Err() == nil {
-				st.subject.w.t.Errorf("Cannot renew the credential of %s: %v", st.subject.name, err)
+			defer op.busy.Add(-1)
+			if err := op.subject.renew(); err != nil && op.subject.bed.t.Context().Err() == nil {
+				op.subject.bed.t.Errorf("Cannot renew the credential of %s: %v", op.subject.name, err)
 			}
 		})
 	})
 }
 
-// A cohort is the steps that one fault interrupts together.
-type cohort []*step
+// heldOperations are the operations that one system-wide fault interrupts together.
+type heldOperations []*operation
 
-// release lets the held requests go on or, if they are lost, breaks them off.
-func (c cohort) release(lost bool) {
-	for _, st := range c {
-		st.lost.Store(lost)
-		st.release()
+// release lets the held requests continue, or aborts them.
+func (c heldOperations) release(abort bool) {
+	for _, op := range c {
+		op.abort.Store(abort)
+		op.release()
 	}
 }
 
-func kill(r *run, c cohort) {
-	r.providers.killLeader(r.toss())
+func kill(r *run, c heldOperations) {
+	r.providers.killLeader(r.flipCoin())
 	c.release(false)
 	r.providers.restartLeader()
 }
 
-func failOver(r *run, c cohort) {
-	r.providers.failOver(r.toss())
+func failOver(r *run, c heldOperations) {
+	r.providers.failOver(r.flipCoin())
 	c.release(false)
 }
 
-// move leaves the old shard's requests on their way for a while, so that both shards are at work.
-func move(r *run, c cohort) {
-	for _, st := range c {
-		// The held reply may be that of the write that let the resource go.
-		if st.moved = st.subject.home.Exists(st.subject.kind.name, st.subject.name); st.moved {
-			st.subject.moveTo(otherShard)
+// move relabels the resources for the other shard. It holds the old shard's
+// requests a little longer, so that both shards work at once.
+func move(r *run, c heldOperations) {
+	for _, op := range c {
+		// The resource may be gone already, if the held reply is for the write that removed its finalizer.
+		if op.moved = op.subject.controlPlane.Exists(op.subject.kind.name, op.subject.name); op.moved {
+			op.subject.moveTo(otherShard)
 		}
 	}
-	time.Sleep(time.Duration(r.dice.Int64N(int64(2 * time.Second))))
+	time.Sleep(time.Duration(r.random.Int64N(int64(2 * time.Second))))
 	c.release(false)
 }
 
-func restartControlPlane(r *run, c cohort) {
+func restartControlPlane(r *run, c heldOperations) {
 	r.Stop()
 	c.release(true)
 	r.Start()
 }
 
-func restartTargets(r *run, c cohort) {
+func restartTargets(r *run, c heldOperations) {
 	r.rancherDown.Store(true)
 	r.target.Stop()
 	r.garden.Stop()
@@ -178,48 +182,50 @@ func restartTargets(r *run, c cohort) {
 	}
 	framework.Check(r.t, starts.Wait())
 	r.rancherDown.Store(false)
-	framework.Within(r.t, patience, func() error {
+	framework.Within(r.t, recoveryTimeout, func() error {
 		_, err := r.garden.Cluster.Cluster.List(r.t.Context(), "Shoot", r.garden.Namespace)
 		return err
 	})
 }
 
-// restore loses the provider and the resources, and brings the resources back from a backup. That is either as old
-// as the step and has no connection secret, or is of the last moment. A deletion is then asked for again.
-func restore(r *run, c cohort) {
+// restore kills the provider, erases the resources, and recreates them from a backup. The
+// backup is either from the start of the operation and without the connection secret, or
+// from the last moment. An interrupted deletion is then requested again.
+func restore(r *run, c heldOperations) {
 	r.providers.killLeader(true)
 	c.release(true)
-	for _, st := range c {
-		s, fresh := st.subject, r.toss()
-		backup := []framework.Object{st.backup}
-		for _, o := range s.home.List("ProviderConfigUsage") {
+	for _, op := range c {
+		s, fresh := op.subject, r.flipCoin()
+		backup := []framework.Object{op.backup}
+		for _, o := range s.controlPlane.List("ProviderConfigUsage") {
 			erase(s, o)
 		}
-		if secret, err := s.home.Find("Secret", connectionSecret); err == nil {
-			if erase(s, secret); fresh && st.action != remove {
+		if secret, err := s.controlPlane.Find("Secret", connectionSecret); err == nil {
+			if erase(s, secret); fresh && op.action != remove {
 				backup = append(backup, secret)
 			}
 		}
-		if resource, err := s.home.Find(s.kind.name, s.name); err == nil {
+		if resource, err := s.controlPlane.Find(s.kind.name, s.name); err == nil {
 			if erase(s, resource); fresh {
 				backup[0] = resource
 			}
 		}
 		for _, o := range backup {
-			framework.Check(r.t, s.home.Client().Create(r.t.Context(), asBackedUp(o)))
+			framework.Check(r.t, s.controlPlane.Client().Create(r.t.Context(), asBackedUp(o)))
 		}
-		if st.action == remove {
-			s.home.Delete(s.kind.name, s.name)
+		if op.action == remove {
+			s.controlPlane.Delete(s.kind.name, s.name)
 		}
 	}
 	r.providers.restartLeader()
 }
 
+// erase deletes an object at once, without running its finalizers.
 func erase(s *subject, o framework.Object) {
-	ctx, c := s.w.t.Context(), s.home.Client()
+	ctx, c := s.bed.t.Context(), s.controlPlane.Client()
 	noFinalizers := client.RawPatch(client.Merge.Type(), []byte(`{"metadata": {"finalizers": null}}`))
-	framework.Check(s.w.t, client.IgnoreNotFound(c.Patch(ctx, o.DeepCopy(), noFinalizers)))
-	framework.Check(s.w.t, client.IgnoreNotFound(c.Delete(ctx, o.DeepCopy())))
+	framework.Check(s.bed.t, client.IgnoreNotFound(c.Patch(ctx, o.DeepCopy(), noFinalizers)))
+	framework.Check(s.bed.t, client.IgnoreNotFound(c.Delete(ctx, o.DeepCopy())))
 }
 
 func asBackedUp(o framework.Object) *unstructured.Unstructured {

@@ -1,5 +1,8 @@
-// Package faults interrupts the real provider in the middle of its work, on all six kinds, and then checks
+// Package faults interrupts the real provider while it works on all six kinds, and then checks
 // that it has lost nothing. docs/faults.md says what is injected and what is checked.
+//
+// A subject is one managed resource. An operation creates, changes or deletes it. An injection is a fault that
+// still has to hit an operation on some kind. A run starts operations until every injection has hit.
 package faults
 
 import (
@@ -14,7 +17,7 @@ import (
 )
 
 var (
-	seed  = flag.Uint64("seed", 1, "chooses the faults' order and the requests that they strike")
+	seed  = flag.Uint64("seed", 1, "chooses the faults' order and the requests that they hit")
 	count = flag.Int("faults", 0, "how many faults must interrupt work, with every type on every kind; 0 is the short run")
 )
 
@@ -30,20 +33,21 @@ func TestMain(m *testing.M) {
 	}})
 }
 
-// An effort is the size of one cycle.
-type effort struct {
-	// width is how many resources of each kind a fault of the whole system interrupts.
-	width int
-	// repeats is how often each fault of a single request strikes each kind, and lanes on how many resources at once.
-	repeats, lanes int
-	// longestHang is when a hanging proxy breaks off, unless its client has given up before.
+// A cycleSize says how much one cycle of faults does.
+type cycleSize struct {
+	// resourcesPerKind is how many resources of each kind a system-wide fault interrupts.
+	resourcesPerKind int
+	// repeats is how often each single-request fault hits each kind. parallelism
+	// is how many resources of a kind get such a fault at once.
+	repeats, parallelism int
+	// longestHang is when a hanging proxy aborts the request, unless its client has given up earlier.
 	longestHang time.Duration
 }
 
 var (
-	short = effort{width: 1, repeats: 1, lanes: 5, longestHang: 6 * time.Second}
-	// Its hang outlasts the provider's deadline for a request.
-	long = effort{width: 3, repeats: 2, lanes: 6, longestHang: 40 * time.Second}
+	short = cycleSize{resourcesPerKind: 1, repeats: 1, parallelism: 5, longestHang: 6 * time.Second}
+	// Here a hang lasts longer than the provider's request timeout.
+	long = cycleSize{resourcesPerKind: 3, repeats: 2, parallelism: 6, longestHang: 40 * time.Second}
 )
 
 func TestFaults(t *testing.T) {
@@ -53,19 +57,19 @@ func TestFaults(t *testing.T) {
 	if *count > 0 {
 		size = long
 	}
-	r := newRun(newWorld(t), *seed, size)
-	defer func() { t.Logf("Seed %d\n%s", *seed, r.tally) }()
+	r := newRun(newTestbed(t), *seed, size)
+	defer func() { t.Logf("Seed %d\n%s", *seed, r.stats) }()
 	defer r.checkSecrets()
 
-	r.rehearse()
-	for cycle := 0; cycle == 0 || r.tally.injected < *count; cycle++ {
+	r.calibrate()
+	for cycle := 0; cycle == 0 || r.stats.injected < *count; cycle++ {
 		r.cycle()
 		r.checkAtRest()
 	}
 	r.deleteAll()
 	r.checkAtRest()
 	r.checkNothingLeft()
-	if gaps := r.tally.gaps(); len(gaps) > 0 {
+	if gaps := r.stats.gaps(); len(gaps) > 0 {
 		t.Errorf("These interrupted no work: %v", gaps)
 	}
 }

@@ -13,34 +13,34 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// Resources live in the home shard, and some are moved to the other for one step.
+// Resources belong to the home shard. Some are moved to the other shard for one operation.
 const (
 	homeShard  = "home"
 	otherShard = "other"
 )
 
-// providers are the replicas of both shards, with the kubelet's part of keeping them running.
+// providers are the replicas of both shards. The suite restarts them as a kubelet would.
 type providers struct {
-	w *world
-	// leader and standby serve the home shard. The standby is off while other faults end the leader.
+	bed *testbed
+	// leader and standby serve the home shard. The standby is off except during a failover and the checks after a cycle.
 	leader, standby, other *framework.Provider
 	lease                  string
-	// orphans are the processes that a provider had when it was stopped.
+	// orphans are the child processes that a provider had when it was stopped.
 	orphans []child
 }
 
-func startProviders(w *world, kubeconfig []byte) *providers {
-	dir := w.t.TempDir()
-	framework.Check(w.t, stack.WriteFiles(dir, map[string][]byte{"kubeconfig": kubeconfig}))
+func startProviders(bed *testbed, kubeconfig []byte) *providers {
+	dir := bed.t.TempDir()
+	framework.Check(bed.t, stack.WriteFiles(dir, map[string][]byte{"kubeconfig": kubeconfig}))
 	replica := func(shard string) *framework.Provider {
-		return w.NewProvider(stack.ProviderOptions{
+		return bed.NewProvider(stack.ProviderOptions{
 			Env:   []string{"KUBECONFIG=" + filepath.Join(dir, "kubeconfig"), "LEASE_DURATION=15s"},
-			Flags: []string{"--leader-election", "--leader-election-namespace=" + w.Namespace, "--watch-selector=" + framework.ShardLabel + "=" + shard},
+			Flags: []string{"--leader-election", "--leader-election-namespace=" + bed.Namespace, "--watch-selector=" + framework.ShardLabel + "=" + shard},
 		})
 	}
-	p := &providers{w: w, leader: replica(homeShard), standby: replica(homeShard), other: replica(otherShard)}
+	p := &providers{bed: bed, leader: replica(homeShard), standby: replica(homeShard), other: replica(otherShard)}
 	p.leader.Start()
-	p.lease = awaitLeases(w.t, w.Cluster, 1)[0].GetName()
+	p.lease = awaitLeases(bed.t, bed.Cluster, 1)[0].GetName()
 	p.other.Start()
 	return p
 }
@@ -49,21 +49,22 @@ func (p *providers) all() []*framework.Provider {
 	return []*framework.Provider{p.leader, p.standby, p.other}
 }
 
-// supervise restarts a replica that has lost its lease, which is the one good reason to end.
+// supervise restarts a replica that has lost its lease. Any other exit fails the test.
 func (p *providers) supervise() {
 	for _, replica := range []*framework.Provider{p.leader, p.other} {
 		if replica.Process().Running() {
 			continue
 		}
 		if end := process.Tail(replica.Log(), 100); !strings.Contains(end, "leader election lost") {
-			p.w.t.Fatalf("A provider has ended by itself:\n%s", end)
+			p.bed.t.Fatalf("A provider has ended by itself:\n%s", end)
 		}
-		p.w.t.Log("A provider has lost its lease, and is started again")
+		p.bed.t.Log("A provider has lost its lease, and is started again")
 		replica.Start()
 	}
 }
 
-// killLeader kills the process alone or, as the end of its container would, with all that it has started.
+// killLeader kills the leader. If container is true, it also kills the
+// leader's child processes, as the end of a container would.
 func (p *providers) killLeader(container bool) {
 	children := descendants(p.leader.PID())
 	p.orphans = append(p.orphans, children...)
@@ -75,9 +76,9 @@ func (p *providers) killLeader(container bool) {
 	}
 }
 
-// restartLeader spares the run the 15 s in which a dead leader's lease runs out.
+// restartLeader clears the lease first, to save the 15 s that it would take to expire.
 func (p *providers) restartLeader() {
-	p.w.Patch("Lease", p.lease, `spec: {holderIdentity: ""}`)
+	p.bed.Patch("Lease", p.lease, `spec: {holderIdentity: ""}`)
 	p.leader.Start()
 }
 
@@ -92,7 +93,7 @@ func (p *providers) failOver(graceful bool) {
 	p.leader, p.standby = p.standby, p.leader
 }
 
-// A child is a process, known by its start time as well, since IDs are used again.
+// A child is a process. Its start time is part of its identity, because process IDs are reused.
 type child struct {
 	pid, parent   int
 	name, started string

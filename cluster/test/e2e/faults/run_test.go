@@ -16,39 +16,40 @@ import (
 )
 
 const (
-	// patience is how long a step may take after it began, or after the last fault of the whole system.
-	patience = 3 * time.Minute
-	tick     = 200 * time.Millisecond
-	// gatherLimit ends the wait for stragglers before the provider gives up on the requests that are held already.
-	gatherLimit = 25 * time.Second
+	// recoveryTimeout is how long an operation may take after it began, or after the last system-wide fault.
+	recoveryTimeout = 3 * time.Minute
+	pollInterval    = 200 * time.Millisecond
+	// holdTimeout ends the wait for slow operations before the requests that are already held time out in the provider.
+	holdTimeout = 25 * time.Second
 )
 
-// A run drives all subjects from the test's goroutine. It touches a resource only to begin a step or to inject a fault.
+// A run drives all subjects from the test's goroutine. It changes a
+// resource only to begin an operation or to inject a fault.
 type run struct {
-	*world
+	*testbed
 
-	dice  *rand.Rand
-	size  effort
-	pool  map[*kind][]*subject
-	tally *tally
-	// usual is how many requests of each class an action on a kind has been seen to make.
-	usual      map[work]map[class]int
-	lastStrike time.Time
+	random *rand.Rand
+	size   cycleSize
+	pool   map[*kind][]*subject
+	stats  *stats
+	// expectedRequests is how many requests of each class an action on a kind makes without faults.
+	expectedRequests map[kindAction]map[class]int
+	lastDisruption   time.Time
 }
 
-type work struct {
+type kindAction struct {
 	kind   *kind
 	action action
 }
 
-func newRun(w *world, seed uint64, size effort) *run {
+func newRun(bed *testbed, seed uint64, size cycleSize) *run {
 	return &run{
-		world: w, dice: rand.New(rand.NewPCG(seed, 0)), size: size,
-		pool: map[*kind][]*subject{}, tally: newTally(), usual: map[work]map[class]int{},
+		testbed: bed, random: rand.New(rand.NewPCG(seed, 0)), size: size,
+		pool: map[*kind][]*subject{}, stats: newStats(), expectedRequests: map[kindAction]map[class]int{},
 	}
 }
 
-func (r *run) toss() bool { return r.dice.IntN(2) == 0 }
+func (r *run) flipCoin() bool { return r.random.IntN(2) == 0 }
 
 func (r *run) addSubject(k *kind) *subject {
 	s := r.newSubject(k, len(r.pool[k]))
@@ -64,177 +65,184 @@ func (r *run) everySubject() []*subject {
 	return all
 }
 
-// rehearse counts the requests of each action without faults, and leaves subjects at every stage of their lives.
-func (r *run) rehearse() {
-	stepsLeft := map[*subject]int{}
+// calibrate counts the requests of each action without faults. It leaves
+// each kind with one subject that is ready for each action.
+func (r *run) calibrate() {
+	operationsLeft := map[*subject]int{}
 	for _, k := range kinds {
-		for _, steps := range []int{3, 2, 1} {
-			stepsLeft[r.addSubject(k)] = steps
+		for _, remaining := range []int{3, 2, 1} {
+			operationsLeft[r.addSubject(k)] = remaining
 		}
 	}
 	r.until(func() bool {
-		for s, steps := range stepsLeft {
-			if steps > 0 && s.step.Load() == nil {
-				stepsLeft[s]--
-				r.begin(&step{subject: s})
+		for s, remaining := range operationsLeft {
+			if remaining > 0 && s.operation.Load() == nil {
+				operationsLeft[s]--
+				r.begin(&operation{subject: s})
 			}
 		}
-		return r.resting()
+		return r.idle()
 	})
-	r.progress("Rehearsed")
+	r.progress("Counted the requests of each action")
 }
 
 func (r *run) progress(what string) {
-	r.t.Logf("%4.0f s  %s", time.Since(r.tally.began).Seconds(), what)
+	r.t.Logf("%4.0f s  %s", time.Since(r.stats.began).Seconds(), what)
 }
 
 // cycle injects every type of fault into every kind, and waits for the last resource to recover.
 func (r *run) cycle() {
-	for _, f := range slices.Concat(shuffled(r.dice, processFaults), shuffled(r.dice, systemFaults)) {
-		r.strikeSystem(f)
+	for _, f := range slices.Concat(shuffled(r.random, processFaults), shuffled(r.random, systemFaults)) {
+		r.injectSystemFault(f)
 	}
-	r.strikeRequests()
-	r.until(r.resting)
-	r.progress(fmt.Sprintf("All have recovered, from %d faults so far", r.tally.injected))
+	r.injectRequestFaults()
+	r.until(r.idle)
+	r.progress(fmt.Sprintf("All have recovered, from %d faults so far", r.stats.injected))
 }
 
-func shuffled[T any](dice *rand.Rand, items []T) []T {
+func shuffled[T any](random *rand.Rand, items []T) []T {
 	items = slices.Clone(items)
-	dice.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
 	return items
 }
 
-func (r *run) newJobs(faults []*fault, times int) []*job {
-	var jobs []*job
+func (r *run) newInjections(faults []*fault, times int) []*injection {
+	var injections []*injection
 	for _, f := range slices.Repeat(faults, times) {
 		for _, k := range kinds {
-			jobs = append(jobs, &job{fault: f, kind: k, dice: rand.New(rand.NewPCG(r.dice.Uint64(), 0))})
+			injections = append(injections, &injection{fault: f, kind: k, random: rand.New(rand.NewPCG(r.random.Uint64(), 0))})
 		}
 	}
-	return jobs
+	return injections
 }
 
-// strikeSystem strikes until every job has been interrupted, which mostly takes once. It does not wait for the recovery.
-func (r *run) strikeSystem(f *fault) {
-	for jobs := r.newJobs([]*fault{f}, r.size.width); len(jobs) > 0; {
+// injectSystemFault repeats a system-wide fault until it has interrupted every
+// kind. Once is usually enough. It does not wait for the recovery.
+func (r *run) injectSystemFault(f *fault) {
+	for injections := r.newInjections([]*fault{f}, r.size.resourcesPerKind); len(injections) > 0; {
 		if f.prepare != nil {
 			f.prepare(r)
 		}
-		var c cohort
-		c, jobs = r.gather(jobs)
-		r.progress(fmt.Sprintf("Striking: %s, on %d resources", f.name, len(c)))
-		r.tally.injected += min(len(c), 1)
-		f.strike(r, c)
-		r.lastStrike = time.Now()
+		var c heldOperations
+		c, injections = r.holdRequests(injections)
+		r.progress(fmt.Sprintf("Injecting: %s, on %d resources", f.name, len(c)))
+		r.stats.injected += min(len(c), 1)
+		f.disrupt(r, c)
+		r.lastDisruption = time.Now()
 	}
 }
 
-// gather waits until the jobs have a request in flight. It returns their steps, and the jobs that did not get that far in time.
-func (r *run) gather(jobs []*job) (held cohort, late []*job) {
-	isHeld := func(j *job) bool { return j.step.busy.Load() > 0 }
-	deadline := time.Now().Add(gatherLimit)
+// holdRequests waits until each injection's operation has a request held. It returns
+// those operations, and the injections that did not get that far in time.
+func (r *run) holdRequests(injections []*injection) (held heldOperations, missed []*injection) {
+	isHeld := func(inj *injection) bool { return inj.operation.busy.Load() > 0 }
+	deadline := time.Now().Add(holdTimeout)
 	r.until(func() bool {
-		for _, j := range jobs {
-			if j.step == nil || j.step.subject.step.Load() != j.step {
-				r.attempt(j)
+		for _, inj := range injections {
+			if inj.operation == nil || inj.operation.subject.operation.Load() != inj.operation {
+				r.attempt(inj)
 			}
 		}
 		if time.Now().After(deadline) {
-			return slices.ContainsFunc(jobs, isHeld)
+			return slices.ContainsFunc(injections, isHeld)
 		}
-		return !slices.ContainsFunc(jobs, func(j *job) bool { return !isHeld(j) })
+		return !slices.ContainsFunc(injections, func(inj *injection) bool { return !isHeld(inj) })
 	})
-	for _, j := range jobs {
-		if j.step.disarm(isHeld(j)) {
-			held = append(held, j.step)
+	for _, inj := range injections {
+		if inj.operation.disarm(isHeld(inj)) {
+			held = append(held, inj.operation)
 			continue
 		}
-		j.step.release()
-		j.step, late = nil, append(late, j)
+		inj.operation.release()
+		inj.operation, missed = nil, append(missed, inj)
 	}
-	return held, late
+	return held, missed
 }
 
-// strikeRequests works off the faults of single requests, the slow hangs first. A job that misses is tried again.
-func (r *run) strikeRequests() {
-	jobs := slices.Concat(r.newJobs(requestFaults[:1], r.size.repeats), shuffled(r.dice, r.newJobs(requestFaults[1:], r.size.repeats)))
-	r.progress("Striking single requests")
+// injectRequestFaults injects the single-request faults, starting with the hangs
+// because they are slow. An injection that misses is tried again.
+func (r *run) injectRequestFaults() {
+	injections := slices.Concat(r.newInjections(requestFaults[:1], r.size.repeats), shuffled(r.random, r.newInjections(requestFaults[1:], r.size.repeats)))
+	r.progress("Injecting faults into single requests")
 	r.until(func() bool {
-		underWay := func(j *job) bool { return j.step != nil && j.step.subject.step.Load() == j.step }
-		jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j.step != nil && !underWay(j) && j.step.disarm(false) })
-		lanes := map[*kind]int{}
-		for _, j := range jobs {
-			if lanes[j.kind]++; lanes[j.kind] <= r.size.lanes && !underWay(j) {
-				r.attempt(j)
+		running := func(inj *injection) bool {
+			return inj.operation != nil && inj.operation.subject.operation.Load() == inj.operation
+		}
+		injections = slices.DeleteFunc(injections, func(inj *injection) bool { return inj.operation != nil && !running(inj) && inj.operation.disarm(false) })
+		queued := map[*kind]int{}
+		for _, inj := range injections {
+			if queued[inj.kind]++; queued[inj.kind] <= r.size.parallelism && !running(inj) {
+				r.attempt(inj)
 			}
 		}
-		return len(jobs) == 0
+		return len(injections) == 0
 	})
 }
 
-// attempt begins a step on a resting subject, with a trap at a random one of the requests that it usually makes.
-func (r *run) attempt(j *job) {
+// attempt begins an operation on an idle subject, and aims the fault at a random one of its expected requests.
+func (r *run) attempt(inj *injection) {
 	classesOf := func(s *subject) []class {
-		return slices.DeleteFunc(slices.Clone(j.fault.classes), func(c class) bool { return r.usual[work{j.kind, s.next}][c] == 0 })
+		return slices.DeleteFunc(slices.Clone(inj.fault.classes), func(c class) bool { return r.expectedRequests[kindAction{inj.kind, s.next}][c] == 0 })
 	}
-	wanted := action(j.dice.IntN(int(actions)))
+	wanted := action(inj.random.IntN(int(actions)))
 	var s *subject
-	for _, candidate := range r.pool[j.kind] {
-		if candidate.step.Load() == nil && len(classesOf(candidate)) > 0 && (s == nil || candidate.next == wanted) {
+	for _, candidate := range r.pool[inj.kind] {
+		if candidate.operation.Load() == nil && len(classesOf(candidate)) > 0 && (s == nil || candidate.next == wanted) {
 			s = candidate
 		}
 	}
 	if s == nil {
-		s = r.addSubject(j.kind)
+		s = r.addSubject(inj.kind)
 	}
 	classes := classesOf(s)
 	if len(classes) == 0 {
-		r.t.Fatalf("A new %s makes no request that %q can strike", j.kind.name, j.fault.name)
+		r.t.Fatalf("A new %s makes no request that %q can hit", inj.kind.name, inj.fault.name)
 	}
-	st := &step{subject: s, fault: j.fault, class: classes[j.dice.IntN(len(classes))], burst: 1, late: j.dice.IntN(2) == 0}
-	st.nth = 1 + int(j.dice.Float64()*float64(r.usual[work{j.kind, s.next}][st.class]))
-	st.pause = time.Second + time.Duration(j.dice.Int64N(int64(2*time.Second)))
-	if j.fault.name == "hang" {
-		st.pause = r.size.longestHang
+	op := &operation{subject: s, fault: inj.fault, class: classes[inj.random.IntN(len(classes))], burst: 1, afterServer: inj.random.IntN(2) == 0}
+	op.nth = 1 + int(inj.random.Float64()*float64(r.expectedRequests[kindAction{inj.kind, s.next}][op.class]))
+	op.pause = time.Second + time.Duration(inj.random.Int64N(int64(2*time.Second)))
+	if inj.fault.name == "hang" {
+		op.pause = r.size.longestHang
 	}
-	if j.fault.bursts {
-		st.burst += j.dice.IntN(3)
+	if inj.fault.bursts {
+		op.burst += inj.random.IntN(3)
 	}
-	j.step = st
-	r.begin(st)
+	inj.operation = op
+	r.begin(op)
 }
 
-func (r *run) begin(st *step) {
-	s := st.subject
-	st.action, st.began, st.seen, st.released = s.next, time.Now(), map[class]int{}, make(chan struct{})
-	st.release = sync.OnceFunc(func() { close(st.released) })
-	s.deleting.Store(st.action == remove)
-	if st.action == create {
+// begin starts the subject's next action: it applies a new revision of the resource, or deletes it.
+func (r *run) begin(op *operation) {
+	s := op.subject
+	op.action, op.began, op.seen, op.released = s.next, time.Now(), map[class]int{}, make(chan struct{})
+	op.release = sync.OnceFunc(func() { close(op.released) })
+	s.deleting.Store(op.action == remove)
+	if op.action == create {
 		s.identities = map[string]string{}
 		if s.kind.beforeCreate != nil {
 			s.kind.beforeCreate(s)
 		}
 	}
-	s.step.Store(st)
-	if st.action == remove {
-		st.backup = s.home.Get(s.kind.name, s.name)
-		s.home.Delete(s.kind.name, s.name)
+	s.operation.Store(op)
+	if op.action == remove {
+		op.backup = s.controlPlane.Get(s.kind.name, s.name)
+		s.controlPlane.Delete(s.kind.name, s.name)
 	} else {
 		s.revision.Add(1)
-		st.backup = s.apply()
+		op.backup = s.apply()
 	}
 }
 
-func (r *run) resting() bool {
-	return !slices.ContainsFunc(r.everySubject(), func(s *subject) bool { return s.step.Load() != nil })
+func (r *run) idle() bool {
+	return !slices.ContainsFunc(r.everySubject(), func(s *subject) bool { return s.operation.Load() != nil })
 }
 
-// until sees the steps to their ends, and asks done after each look at them.
+// until polls the running operations and finishes those that are done. It returns when done is true.
 func (r *run) until(done func() bool) {
-	for ; ; time.Sleep(tick) {
+	for ; ; time.Sleep(pollInterval) {
 		r.providers.supervise()
 		for _, k := range kinds {
-			r.lookAt(k)
+			r.pollKind(k)
 		}
 		if done() {
 			return
@@ -242,74 +250,76 @@ func (r *run) until(done func() bool) {
 	}
 }
 
-func (r *run) lookAt(k *kind) {
+func (r *run) pollKind(k *kind) {
 	for _, s := range r.pool[k] {
-		st := s.step.Load()
-		if st == nil {
+		op := s.operation.Load()
+		if op == nil {
 			continue
 		}
-		err := r.judge(st)
+		err := r.checkDone(op)
 		if err == nil {
-			r.finish(st)
+			r.finish(op)
 			continue
 		}
-		if st.waitingFor = err; time.Since(st.began) > patience && time.Since(r.lastStrike) > patience {
-			r.t.Fatalf("No recovery: %v\n%s", st.waitingFor, r.explain(st))
+		if op.waitingFor = err; time.Since(op.began) > recoveryTimeout && time.Since(r.lastDisruption) > recoveryTimeout {
+			r.t.Fatalf("No recovery: %v\n%s", op.waitingFor, r.explain(op))
 		}
 	}
 }
 
-// judge returns why a step is not over yet. A resource that reports too soon fails the run.
-func (r *run) judge(st *step) error {
-	s := st.subject
+// checkDone returns why an operation is not over yet. It fails the run if
+// a resource is Ready or gone before its backend agrees.
+func (r *run) checkDone(op *operation) error {
+	s := op.subject
 	resource := s.find()
-	if !st.reported(resource) {
+	if !op.reported(resource) {
 		if resource == nil {
-			r.t.Fatalf("The resource has vanished\n%s", r.explain(st))
+			r.t.Fatalf("The resource has vanished\n%s", r.explain(op))
 		}
 		return errors.New(resource.Summary())
 	}
-	// A held read does not keep a finished step, or it would count as interrupted.
-	if st.busy.Load() > 0 && (st.class.write || st.fault.strike == nil) {
+	// A held read must not keep a finished operation open, or the operation would count as interrupted.
+	if op.busy.Load() > 0 && (op.class.write || op.fault.disrupt == nil) {
 		return errors.New("the fault is not over")
 	}
-	if !st.verified {
-		st.verified = true
-		if err := s.outcome(st.action); err != nil {
-			r.t.Fatalf("Reported as done, but: %v\n%s", err, r.explain(st))
+	if !op.verified {
+		op.verified = true
+		if err := s.checkOutcome(op.action); err != nil {
+			r.t.Fatalf("Reported as done, but: %v\n%s", err, r.explain(op))
 		}
 	}
-	return s.aftermath(st.action)
+	return s.checkCleanup(op.action)
 }
 
-func (r *run) finish(st *step) {
-	s := st.subject
-	if st.disarm(false) {
-		r.tally.add(st)
+func (r *run) finish(op *operation) {
+	s := op.subject
+	if op.disarm(false) {
+		r.stats.add(op)
 	} else {
-		r.learn(st)
+		r.recordRequestCounts(op)
 	}
-	st.release()
-	s.step.Store(nil)
-	s.next = (st.action + 1) % actions
-	if st.moved && st.action != remove {
+	op.release()
+	s.operation.Store(nil)
+	s.next = (op.action + 1) % actions
+	if op.moved && op.action != remove {
 		s.moveTo(homeShard)
 	}
-	if took := time.Since(st.began); took > time.Minute {
-		r.progress(fmt.Sprintf("Took %.0f s: %s; at last it waited with %v", took.Seconds(), st, st.waitingFor))
+	if took := time.Since(op.began); took > time.Minute {
+		r.progress(fmt.Sprintf("Took %.0f s: %s; its last wait was for %v", took.Seconds(), op, op.waitingFor))
 	}
 }
 
-// learn keeps the fewest requests that an action has got by with, so that traps are seldom missed.
-func (r *run) learn(st *step) {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	w := work{st.subject.kind, st.action}
-	if r.usual[w] == nil {
-		r.usual[w] = maps.Clone(st.seen)
+// recordRequestCounts keeps the lowest request count seen for an action, so
+// that a fault is rarely aimed at a request that never comes.
+func (r *run) recordRequestCounts(op *operation) {
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	key := kindAction{op.subject.kind, op.action}
+	if r.expectedRequests[key] == nil {
+		r.expectedRequests[key] = maps.Clone(op.seen)
 	}
-	for c, n := range r.usual[w] {
-		r.usual[w][c] = min(n, max(1, st.seen[c]))
+	for c, n := range r.expectedRequests[key] {
+		r.expectedRequests[key][c] = min(n, max(1, op.seen[c]))
 	}
 }
 
@@ -317,15 +327,16 @@ func (r *run) deleteAll() {
 	for _, s := range r.everySubject() {
 		if s.next != create {
 			s.next = remove
-			r.begin(&step{subject: s})
+			r.begin(&operation{subject: s})
 		}
 	}
-	r.until(r.resting)
+	r.until(r.idle)
 	r.progress("Deleted everything")
 }
 
-func (r *run) explain(st *step) string {
-	s := st.subject
+// explain returns an operation's requests, events and log lines, for a failure message.
+func (r *run) explain(op *operation) string {
+	s := op.subject
 	var log strings.Builder
 	for _, p := range r.providers.all() {
 		for line := range strings.Lines(p.Log()) {
@@ -335,5 +346,5 @@ func (r *run) explain(st *step) string {
 		}
 	}
 	return fmt.Sprintf("In the %s\nIts requests:\n%s\nIts events:\n%s\nThe log:\n%s",
-		st, st.requests(), s.home.Events(s.kind.name, s.name), process.Tail(log.String(), 15))
+		op, op.requests(), s.controlPlane.Events(s.kind.name, s.name), process.Tail(log.String(), 15))
 }

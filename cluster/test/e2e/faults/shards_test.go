@@ -27,7 +27,7 @@ func awaitLeases(t *testing.T, c *framework.Cluster, n int) (leases []framework.
 	return leases
 }
 
-// TestShards moves resources at rest. TestFaults moves every kind in the middle of its work.
+// TestShards moves idle resources between shards. TestFaults moves every kind during an operation.
 func TestShards(t *testing.T) {
 	t.Parallel()
 	e := framework.Isolated(t)
@@ -91,8 +91,8 @@ spec: {forProvider: {secretRef: {name: admin}}}
 		e.WaitReady(move[0], move[1])
 	}
 	written := e.Requests().Since(moved).Writes()
-	if harm := slices.Concat(written.In(target.Namespace), written.Resource("secrets")); len(harm) > 0 {
-		t.Errorf("The move has written: %s", harm)
+	if writes := slices.Concat(written.In(target.Namespace), written.Resource("secrets")); len(writes) > 0 {
+		t.Errorf("The move has written: %s", writes)
 	}
 
 	t.Log("One shard's failover leaves the other's leader alone, and the new leader repairs what has moved in")
@@ -118,11 +118,11 @@ spec: {forProvider: {secretRef: {name: admin}}}
 
 func leaveDuringAWrite(t *testing.T, e *framework.Env, namespace string) {
 	t.Helper()
-	proxy, givenUp := e.Proxy(), make(chan struct{})
+	proxy, cancelled := e.Proxy(), make(chan struct{})
 	hang := proxy.Inject(faultproxy.Match{Writes: true, Times: 1}, faultproxy.Before(func(r *http.Request) {
 		bufferBody(r)
 		<-r.Context().Done()
-		close(givenUp)
+		close(cancelled)
 	}))
 	e.PutSecret("slow", "kubeconfig", proxy.Kubeconfig)
 	e.Applyf(`{kind: ManifestBundle, metadata: {name: leaving, labels: {shard: b}}, spec: {forProvider: {cluster: {secretRef: {name: slow}},
@@ -135,7 +135,7 @@ func leaveDuringAWrite(t *testing.T, e *framework.Env, namespace string) {
 	})
 	e.Patch("ManifestBundle", "leaving", "metadata: {labels: {shard: a}}")
 	select {
-	case <-givenUp:
+	case <-cancelled:
 	case <-time.After(20 * time.Second): // Well within the request's own deadline.
 		t.Error("The old shard's write is still on its way")
 	}

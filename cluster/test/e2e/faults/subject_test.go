@@ -22,24 +22,24 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
-// A kind says how to drive one of the provider's kinds, and how to judge the outcome on its backend.
+// A kind says how to drive one of the provider's kinds, and how to check the outcome on its backend.
 type kind struct {
 	name, prefix string
 	// prepare gives a new subject its proxy, its credential and its inputs.
 	prepare func(*subject)
-	// beforeCreate, if set, runs at the start of each of the resource's lives.
+	// beforeCreate, if set, runs each time before the resource is created.
 	beforeCreate func(*subject)
 	// spec returns the fields of the spec at the subject's revision, in flow style.
 	spec func(*subject) string
-	// inEffect must hold from the moment that the resource is Ready.
-	inEffect func(*subject) error
-	// tidy, if set, must hold soon after that.
-	tidy func(*subject) error
-	// released must hold from the moment that the resource is gone.
-	released func(*subject) error
-	// swept, if set, must hold soon after that.
-	swept func(*subject) error
-	// mayDelete reports whether what is at a path is unwanted, although the resource is not being deleted.
+	// checkReady must pass from the moment that the resource is Ready.
+	checkReady func(*subject) error
+	// checkReadyCleanup, if set, must pass soon after that.
+	checkReadyCleanup func(*subject) error
+	// checkDeleted must pass from the moment that the resource is gone.
+	checkDeleted func(*subject) error
+	// checkDeletedCleanup, if set, must pass soon after that.
+	checkDeletedCleanup func(*subject) error
+	// mayDelete reports whether the provider may delete the object at a path while the resource is not being deleted.
 	mayDelete func(s *subject, path string) bool
 }
 
@@ -48,21 +48,21 @@ var kinds = []*kind{shootKind, rke1Kind, vclusterKind, externalKind, mergeKind, 
 const (
 	accessSecret     = "access"
 	connectionSecret = "connection"
-	// bystander names what a subject finds on its backend, and must never delete.
+	// bystander is the name of someone else's object on the backend. The provider must never delete it.
 	bystander = "bystander"
 )
 
-// A subject is one resource, which is created, changed and deleted over and over. It has a namespace, a proxy and a
-// credential of its own, so every request can be put down to it.
+// A subject is one resource, which is created, changed and deleted over and over. It has its
+// own namespace, proxy and credential, so every request can be attributed to it.
 type subject struct {
-	w    *world
+	bed  *testbed
 	kind *kind
-	// name is also that of its namespaces, on the control plane and on the target.
-	name         string
-	number       int
-	home, remote *framework.Cluster
-	proxy        *faultproxy.Proxy
-	// issue returns a new credential with its key in the access Secret, and revoke ends the present one.
+	// name is also the name of its namespaces on the control plane and on the target cluster.
+	name                 string
+	number               int
+	controlPlane, remote *framework.Cluster
+	proxy                *faultproxy.Proxy
+	// issue returns a new credential and its key in the access Secret. revoke invalidates the current one.
 	issue  func() (key string, value []byte)
 	revoke func()
 	token  atomic.Pointer[string]
@@ -70,32 +70,32 @@ type subject struct {
 	next     action
 	revision atomic.Int64
 	deleting atomic.Bool
-	// step is nil while it rests.
-	step atomic.Pointer[step]
-	// identities are the UIDs of what must stay for the whole of this life.
+	// operation is nil while the subject is idle.
+	operation atomic.Pointer[operation]
+	// identities are the UIDs of the objects that must not be replaced until the resource is deleted.
 	identities map[string]string
 }
 
-func (w *world) newSubject(k *kind, number int) *subject {
-	s := &subject{w: w, kind: k, name: fmt.Sprint(k.prefix, "-", number), number: number}
-	s.home = framework.Bind(w.t, w.Cluster.Cluster, s.name)
+func (bed *testbed) newSubject(k *kind, number int) *subject {
+	s := &subject{bed: bed, kind: k, name: fmt.Sprint(k.prefix, "-", number), number: number}
+	s.controlPlane = framework.Bind(bed.t, bed.Cluster.Cluster, s.name)
 	k.prepare(s)
-	framework.Check(w.t, s.renew())
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.subjects[s.name] = s
+	framework.Check(bed.t, s.renew())
+	bed.mu.Lock()
+	defer bed.mu.Unlock()
+	bed.subjects[s.name] = s
 	return s
 }
 
-// front starts the subject's proxy. pass has the last word on a request that no fault has stopped.
-func (s *subject) front(url string, ca []byte, pass func(*http.Request)) {
+// startProxy starts the subject's proxy. It calls beforeForward on each request that no fault has stopped.
+func (s *subject) startProxy(url string, ca []byte, beforeForward func(*http.Request)) {
 	var err error
 	s.proxy, err = faultproxy.Start(url, ca)
-	framework.Check(s.w.t, err)
-	s.w.t.Cleanup(s.proxy.Close)
+	framework.Check(s.bed.t, err)
+	s.bed.t.Cleanup(s.proxy.Close)
 	s.proxy.Inject(faultproxy.Match{}, func(reply http.ResponseWriter, r *http.Request, forward http.Handler) {
 		s.serve(backend, reply, r, http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
-			pass(r)
+			beforeForward(r)
 			forward.ServeHTTP(reply, r)
 		}))
 	})
@@ -103,17 +103,18 @@ func (s *subject) front(url string, ca []byte, pass func(*http.Request)) {
 
 var aliasPath = regexp.MustCompile(`^/alias/\d+`)
 
-// alias is another address of the subject's cluster for each revision.
+// alias returns an address of the subject's cluster that is different for each revision.
 func (s *subject) alias() string { return fmt.Sprint(s.proxy.URL, "/alias/", s.revision.Load()) }
 
-// frontCluster exchanges the subject's token for the one in kubeconfig, and leaves any other for the server to
-// refuse. The server's own tokens cannot be made to expire at a chosen moment.
-func (s *subject) frontCluster(c *stack.Cluster, kubeconfig []byte) {
+// proxyCluster starts a proxy that replaces the subject's current token with the real one in
+// kubeconfig. Any other token passes unchanged, and the server refuses it. This lets a test
+// revoke a token at a chosen moment, which the server's own tokens do not allow.
+func (s *subject) proxyCluster(c *stack.Cluster, kubeconfig []byte) {
 	config, err := clientcmd.Load(kubeconfig)
-	framework.Check(s.w.t, err)
+	framework.Check(s.bed.t, err)
 	user := config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo]
 	accepted := user.Token
-	s.front(c.URL(), c.CA().Cert, func(r *http.Request) {
+	s.startProxy(c.URL(), c.CA().Cert, func(r *http.Request) {
 		if token := s.token.Load(); token != nil && bearer(r) == *token {
 			r.Header.Set("Authorization", "Bearer "+accepted)
 		}
@@ -127,16 +128,16 @@ func (s *subject) frontCluster(c *stack.Cluster, kubeconfig []byte) {
 	}
 	s.revoke = func() { s.token.Store(nil) }
 	s.issue = func() (string, []byte) {
-		user.Token = s.w.canary + framework.Random(8)
+		user.Token = s.bed.canary + framework.Random(8)
 		s.token.Store(new(user.Token))
 		text, _ := clientcmd.Write(*config) // It was parsed.
 		return "kubeconfig", text
 	}
 }
 
-func (s *subject) frontTarget() {
-	s.frontCluster(s.w.target.Cluster, s.w.target.TokenKubeconfig(s.w.target.AdminToken()))
-	s.remote = s.w.target.In(s.name)
+func (s *subject) proxyTarget() {
+	s.proxyCluster(s.bed.target.Cluster, s.bed.target.TokenKubeconfig(s.bed.target.AdminToken()))
+	s.remote = s.bed.target.In(s.name)
 }
 
 func bearer(r *http.Request) string {
@@ -147,55 +148,55 @@ func bearer(r *http.Request) string {
 func (s *subject) renew() error {
 	key, value := s.issue()
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: accessSecret}, Data: map[string][]byte{key: value}}
-	err := s.home.Client().Update(s.w.t.Context(), secret)
+	err := s.controlPlane.Client().Update(s.bed.t.Context(), secret)
 	if apierrors.IsNotFound(err) {
-		err = s.home.Client().Create(s.w.t.Context(), secret)
+		err = s.controlPlane.Client().Create(s.bed.t.Context(), secret)
 	}
 	return err
 }
 
 func (s *subject) configure(spec string) {
-	s.home.Applyf("{kind: ProviderConfig, metadata: {name: default}, spec: {%s}}", spec)
+	s.controlPlane.Applyf("{kind: ProviderConfig, metadata: {name: default}, spec: {%s}}", spec)
 }
 
-// apply replaces the whole spec of an existing resource. After a restore another field manager
-// holds its list items too, so a server-side apply would take none of them out.
+// apply creates the resource, or replaces its whole spec. After a restore, another field
+// manager also owns the list items, so a server-side apply would not remove any.
 func (s *subject) apply() framework.Object {
 	text := fmt.Sprintf(`{kind: %s, metadata: {name: %s, labels: {%s: %s}}, spec: {providerConfigRef: {kind: ProviderConfig, name: default}, %s}}`,
 		s.kind.name, s.name, framework.ShardLabel, homeShard, s.kind.spec(s))
 	resource := s.find()
 	if resource == nil {
-		return s.home.Apply(text)
+		return s.controlPlane.Apply(text)
 	}
 	wanted, err := stack.Parse(text)
-	framework.Check(s.w.t, err)
+	framework.Check(s.bed.t, err)
 	patch, err := json.Marshal([]map[string]any{{"op": "replace", "path": "/spec", "value": wanted[0].Object["spec"]}})
-	framework.Check(s.w.t, err)
-	framework.Check(s.w.t, s.home.Client().Patch(s.w.t.Context(), resource.Unstructured, client.RawPatch(types.JSONPatchType, patch)))
+	framework.Check(s.bed.t, err)
+	framework.Check(s.bed.t, s.controlPlane.Client().Patch(s.bed.t.Context(), resource.Unstructured, client.RawPatch(types.JSONPatchType, patch)))
 	return *resource
 }
 
 func (s *subject) moveTo(shard string) {
-	s.home.Patch(s.kind.name, s.name, fmt.Sprintf("metadata: {labels: {%s: %s}}", framework.ShardLabel, shard))
+	s.controlPlane.Patch(s.kind.name, s.name, fmt.Sprintf("metadata: {labels: {%s: %s}}", framework.ShardLabel, shard))
 }
 
-// serve sees every request that is made for the subject.
+// serve handles every request that is made for the subject. It fails the test on a DELETE of something that must stay.
 func (s *subject) serve(to side, reply http.ResponseWriter, r *http.Request, forward http.Handler) {
 	if r.Method == http.MethodDelete && !r.URL.Query().Has("dryRun") {
 		unwanted := s.deleting.Load() || s.kind.mayDelete(s, r.URL.Path)
 		if !unwanted || strings.HasSuffix(r.URL.Path, "/"+bystander) {
-			s.w.t.Errorf("%s: the provider deletes what is wanted: %s", s.name, r.URL.Path)
+			s.bed.t.Errorf("%s: the provider deletes something that must stay: %s", s.name, r.URL.Path)
 		}
 	}
-	if st := s.step.Load(); st != nil && !r.URL.Query().Has("watch") && r.Header.Get("Upgrade") == "" {
-		st.serve(to, reply, r, forward)
+	if op := s.operation.Load(); op != nil && !r.URL.Query().Has("watch") && r.Header.Get("Upgrade") == "" {
+		op.serve(to, reply, r, forward)
 		return
 	}
 	forward.ServeHTTP(reply, r)
 }
 
-// same returns an error if something has been replaced since this life first saw it.
-func (s *subject) same(what, identity string) error {
+// checkIdentity returns an error if an object has been replaced since the resource was created.
+func (s *subject) checkIdentity(what, identity string) error {
 	if first, seen := s.identities[what]; seen && first != identity {
 		return errors.Errorf("%s was deleted and made again: it was %s, and is %s", what, first, identity)
 	}
@@ -203,8 +204,8 @@ func (s *subject) same(what, identity string) error {
 	return nil
 }
 
-// holds checks an object's identity, and fields that are given as pairs of a path and a value.
-func (s *subject) holds(c *framework.Cluster, kind, name string, fields ...any) error {
+// checkObject checks an object's identity, and its fields, which are given as pairs of a path and a value.
+func (s *subject) checkObject(c *framework.Cluster, kind, name string, fields ...any) error {
 	o, err := c.Find(kind, name)
 	if err != nil {
 		return err
@@ -214,16 +215,16 @@ func (s *subject) holds(c *framework.Cluster, kind, name string, fields ...any) 
 			return errors.Errorf("%s %s has %s %q, want %q", kind, name, pair[0], got, want)
 		}
 	}
-	return s.same(kind+" "+name, string(o.GetUID()))
+	return s.checkIdentity(kind+" "+name, string(o.GetUID()))
 }
 
 // credential returns the connection secret, which must hold a kubeconfig.
 func (s *subject) credential() (map[string][]byte, error) {
 	var secret corev1.Secret
-	if err := s.home.Client().Get(s.w.t.Context(), client.ObjectKey{Namespace: s.name, Name: connectionSecret}, &secret); err != nil {
+	if err := s.controlPlane.Client().Get(s.bed.t.Context(), client.ObjectKey{Namespace: s.name, Name: connectionSecret}, &secret); err != nil {
 		return nil, err
 	}
-	s.w.protectCredential(secret.Data)
+	s.bed.protectCredential(secret.Data)
 	return secret.Data, framework.Contains(string(secret.Data["kubeconfig"]), "server")
 }
 
@@ -232,8 +233,9 @@ func (s *subject) published() error {
 	return err
 }
 
-// inventory returns "<kind>/<name>" for a namespace's objects, apart from those that Kubernetes puts in each.
-func inventory(c *framework.Cluster, kinds ...string) []string {
+// listObjects returns "<kind>/<name>" for a namespace's objects, except
+// those that Kubernetes creates in every namespace.
+func listObjects(c *framework.Cluster, kinds ...string) []string {
 	var found []string
 	for _, kind := range kinds {
 		for _, name := range c.Names(kind) {

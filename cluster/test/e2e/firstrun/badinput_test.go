@@ -13,17 +13,18 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// healsWithin leaves room for a busy machine, and is half the longest retry.
-const healsWithin = 15 * time.Second
+// recoveryLimit allows for a busy machine. It is half the longest backoff,
+// so a recovery that waits for such a retry usually fails.
+const recoveryLimit = 15 * time.Second
 
-func wantHealed(t *testing.T, e *framework.Env, name string, kinds ...string) {
+func wantRecovered(t *testing.T, e *framework.Env, name string, kinds ...string) {
 	t.Helper()
 	fixed := time.Now()
 	for _, kind := range kinds {
 		e.WaitReady(kind, name)
 	}
-	if took := time.Since(fixed); took > healsWithin {
-		t.Errorf("Healing took %s", took)
+	if took := time.Since(fixed); took > recoveryLimit {
+		t.Errorf("Recovery took %s", took)
 	}
 }
 
@@ -34,14 +35,15 @@ func wantNoWrite(t *testing.T, c *framework.Cluster) {
 	}
 }
 
-// A mistake spoils the Secret of a name, which should hold the kubeconfig good.
+// A mistake is one way to get a kubeconfig Secret wrong. Its make
+// function writes that Secret, starting from the good kubeconfig.
 type mistake struct {
 	make func(t *testing.T, e *framework.Env, secret string, good []byte)
-	// waits says that it is ordinary waiting, and nobody is asked to act.
+	// waits is true if the provider should treat this as ordinary waiting, and keep Synced true.
 	waits bool
-	// reason is that of a Shoot or a bundle. A merge sums up its sources.
-	reason string
-	says   string
+	// reason is the Ready reason of a Shoot or a bundle. A merge has one reason for all of its sources.
+	reason      string
+	wantMessage string
 }
 
 func withUser(user func(t *testing.T, e *framework.Env) clientcmdapi.AuthInfo) func(*testing.T, *framework.Env, string, []byte) {
@@ -50,9 +52,9 @@ func withUser(user func(t *testing.T, e *framework.Env) clientcmdapi.AuthInfo) f
 		config, err := clientcmd.Load(good)
 		framework.Check(t, err)
 		*config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo] = user(t, e)
-		spoilt, err := clientcmd.Write(*config)
+		broken, err := clientcmd.Write(*config)
 		framework.Check(t, err)
-		e.PutSecret(secret, "kubeconfig", spoilt)
+		e.PutSecret(secret, "kubeconfig", broken)
 	}
 }
 
@@ -79,16 +81,16 @@ func namesAFile(t *testing.T, e *framework.Env) clientcmdapi.AuthInfo {
 }
 
 var mistakes = map[string]mistake{
-	"NoSecret": {waits: true, reason: "WaitingForInput", says: "does not exist", make: func(*testing.T, *framework.Env, string, []byte) {}},
-	"NoKey": {waits: true, reason: "WaitingForInput", says: "kubeconfig", make: func(_ *testing.T, e *framework.Env, secret string, _ []byte) {
+	"NoSecret": {waits: true, reason: "WaitingForInput", wantMessage: "does not exist", make: func(*testing.T, *framework.Env, string, []byte) {}},
+	"NoKey": {waits: true, reason: "WaitingForInput", wantMessage: "kubeconfig", make: func(_ *testing.T, e *framework.Env, secret string, _ []byte) {
 		e.PutSecret(secret, "config", []byte(e.Canary()))
 	}},
-	"NoYAML": {reason: "InvalidKubeconfig", says: "line", make: func(_ *testing.T, e *framework.Env, secret string, _ []byte) {
+	"NoYAML": {reason: "InvalidKubeconfig", wantMessage: "line", make: func(_ *testing.T, e *framework.Env, secret string, _ []byte) {
 		e.PutSecret(secret, "kubeconfig", []byte("users:\n- user:\n    token: "+e.Canary()+": [\n"))
 	}},
-	"Program": {reason: "InvalidKubeconfig", says: "exec", make: withUser(runsAProgram)},
-	"File":    {reason: "InvalidKubeconfig", says: "tokenFile", make: withUser(namesAFile)},
-	"Refused": {reason: "CredentialRefused", says: "credential", make: withUser(func(_ *testing.T, e *framework.Env) clientcmdapi.AuthInfo {
+	"Program": {reason: "InvalidKubeconfig", wantMessage: "exec", make: withUser(runsAProgram)},
+	"File":    {reason: "InvalidKubeconfig", wantMessage: "tokenFile", make: withUser(namesAFile)},
+	"Refused": {reason: "CredentialRefused", wantMessage: "credential", make: withUser(func(_ *testing.T, e *framework.Env) clientcmdapi.AuthInfo {
 		return clientcmdapi.AuthInfo{Token: e.Canary()}
 	})},
 }
@@ -110,7 +112,7 @@ func TestBadKubeconfigs(t *testing.T) {
 			e.Apply(mergeText("app", ""))
 
 			for kind, reason := range map[string]string{shoot: m.reason, bundle: m.reason, merge: ""} {
-				got := e.WaitNotReady(kind, "app", reason, m.says)
+				got := e.WaitNotReady(kind, "app", reason, m.wantMessage)
 				if synced := got.Condition("Synced"); (synced.Status == "True") != m.waits {
 					t.Errorf("%s has %s", kind, synced)
 				}
@@ -124,7 +126,7 @@ func TestBadKubeconfigs(t *testing.T) {
 			for secret, kubeconfig := range good {
 				e.PutSecret(secret, "kubeconfig", kubeconfig)
 			}
-			wantHealed(t, e, "app", shoot, bundle, merge)
+			wantRecovered(t, e, "app", shoot, bundle, merge)
 		})
 	}
 }
@@ -143,7 +145,7 @@ func TestMissingConfig(t *testing.T) {
 	e.Apply("{kind: ProviderConfig, metadata: {name: garden}, spec: {}}")
 	e.WaitNotSynced(shoot, "app", "InvalidConfig", "spec.gardener")
 	e.UseGarden("garden", p.Member.Kubeconfig)
-	wantHealed(t, e, "app", shoot)
+	wantRecovered(t, e, "app", shoot)
 }
 
 func TestBrokenTemplate(t *testing.T) {
@@ -160,12 +162,12 @@ func TestBrokenTemplate(t *testing.T) {
   templates: [{configMapRef: {name: templates}}], valuesFrom: [{secretRef: {name: values}}]}}}`, e.Namespace)
 	e.WaitNotSynced(bundle, "app", "RenderFailed", "b.yaml")
 
-	for template, says := range map[string]string{
+	for template, wantMessage := range map[string]string{
 		"{{ .mistyped }}": "mistyped",
 		`{{ fail (printf "too weak: %s" (b64enc .password)) }}`: "too weak",
 	} {
 		e.PutConfigMap("templates", "b.yaml", template)
-		e.WaitNotSynced(bundle, "app", "RenderFailed", says)
+		e.WaitNotSynced(bundle, "app", "RenderFailed", wantMessage)
 		e.NoLeak(password)
 	}
 	wantNoWrite(t, target)
@@ -174,6 +176,6 @@ func TestBrokenTemplate(t *testing.T) {
 	e.WaitReady(bundle, "bystander")
 
 	e.PutConfigMap("templates", "b.yaml", fmt.Sprintf(object, "second"))
-	wantHealed(t, e, "app", bundle)
+	wantRecovered(t, e, "app", bundle)
 	target.Get("ConfigMap", "second")
 }

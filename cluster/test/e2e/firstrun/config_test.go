@@ -19,7 +19,7 @@ func TestAConfigOutlivesItsUsers(t *testing.T) {
 			e.Apply(mergeText("two", configRef(kind, name)))
 			e.WaitField(kind, name, "status.users", "2")
 
-			// Namesakes are no concern of these users.
+			// A config with the same name in another namespace has no users, so it can be deleted.
 			other := e.NewNamespace()
 			other.Applyf("{kind: ProviderConfig, metadata: {name: %s}, spec: {}}", name)
 			other.WaitField("ProviderConfig", name, "metadata.finalizers.0", "in-use.crossplane.io")
@@ -48,7 +48,7 @@ func TestAConfigOutlivesItsUsers(t *testing.T) {
 	}
 }
 
-// A usage that kept a finalizer would hold up the deletion of its namespace for good.
+// A usage that kept a finalizer would block the deletion of its namespace forever.
 func TestAResourceThatNeverWorkedLeavesNoUsage(t *testing.T) {
 	t.Parallel()
 	e := framework.New(t)

@@ -1,5 +1,5 @@
-// Package firstrun_test checks what a new user meets: the examples from start
-// to end, the provider as a process, its configs, and the commonest mistakes.
+// Package firstrun_test checks what a new user meets first: the examples from creation to deletion,
+// the provider's flags and probes, provider configs, and the most common mistakes.
 package firstrun_test
 
 import (
@@ -34,7 +34,8 @@ func applyExample(t *testing.T, e *framework.Env, kind string) {
 	e.Apply(strings.Replace(string(text), "  namespace: default\nspec:\n", "spec:\n  "+configRef("ProviderConfig", "garden")+"\n", 1))
 }
 
-// readThroughMerge also has the Shoot's credential searched for when the test ends.
+// readThroughMerge reads the bundle's ConfigMap with the merged
+// kubeconfig. It also adds the Shoot's client key to the leak check.
 func readThroughMerge(t *testing.T, e *framework.Env) {
 	t.Helper()
 	got := e.KubectlWith(e.Secret("fleet")["kubeconfig"], "--context=prod", "--namespace=team-a",
@@ -108,8 +109,8 @@ func TestReadySoonAfterGardener(t *testing.T) {
 	wantNothingLeft(t, e, p)
 }
 
-// With the test above, each kind is once first, once second and once last. Each
-// resource has been looked at before the next comes, and all are deleted at once.
+// Together with the test above, this applies each kind once first, once second and once last. Each
+// resource is reconciled before the next is applied, and all are deleted at once.
 func TestAnyOrder(t *testing.T) {
 	t.Parallel()
 	for _, order := range [][]string{{bundle, shoot, merge}, {merge, bundle, shoot}} {

@@ -19,7 +19,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
-// runAlone runs the provider with no control plane, so it ends by itself.
+// runAlone runs the provider without a control plane, so that it exits by itself.
 func runAlone(t *testing.T, env []string, args ...string) (string, error) {
 	t.Helper()
 	path, err := stack.BuildProvider(t.Context())
@@ -103,7 +103,7 @@ func TestProbesAndMetrics(t *testing.T) {
 	wantNothingRefused(t, e)
 }
 
-// One control plane serves these steps, since starting it is most of their cost.
+// These steps share one control plane, because starting it is most of their cost.
 func TestLateCRDsAndLeaderElection(t *testing.T) {
 	t.Parallel()
 	e := framework.Bare(t)

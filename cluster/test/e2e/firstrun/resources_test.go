@@ -6,7 +6,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// Each of these functions adds more to the resource's spec.
+// In each of these functions, the argument "more" holds additional fields for the resource's spec.
 
 // shootText returns a Shoot without workers.
 func shootText(name, more string) string {

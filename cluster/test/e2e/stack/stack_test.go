@@ -1,4 +1,4 @@
-// Package stack_test checks the stack and the framework that all other end-to-end tests rely on.
+// Package stack_test checks the stack, the stand-ins and the framework that all other end-to-end tests rely on.
 package stack_test
 
 import (

@@ -1,5 +1,5 @@
-// Package argohealth runs the health checks in examples/argocd under the terms
-// of Argo CD: its Lua interpreter, no string or maths library, and one second.
+// Package argohealth runs the health checks in examples/argocd as Argo CD does: in the same Lua
+// interpreter, without the string and math libraries, and with a limit of one second.
 package argohealth
 
 import (
@@ -16,10 +16,10 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
 )
 
-// Health is a check's verdict.
+// Health is the result of a health check.
 type Health struct{ Status, Message string }
 
-// Of returns the verdict of the check for an object's kind.
+// Of runs the health check for an object's kind.
 func Of(ctx context.Context, o *unstructured.Unstructured) (Health, error) {
 	script, err := scriptFor(o)
 	if err != nil {

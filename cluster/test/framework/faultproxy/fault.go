@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// A Fault handles a request in place of the server, which forward reaches.
+// A Fault handles a request instead of the server. It can pass the request on to the server through forward.
 type Fault func(w http.ResponseWriter, r *http.Request, forward http.Handler)
 
 // Hang never answers. The request does not reach the server.
@@ -37,7 +37,7 @@ func Answer(code int) Fault {
 	}
 }
 
-// DropReply lets the server act, and breaks off instead of passing on its reply.
+// DropReply lets the server handle the request, and then aborts the connection instead of returning the reply.
 func DropReply() Fault {
 	return After(func(*http.Request) { panic(http.ErrAbortHandler) })
 }
@@ -50,8 +50,8 @@ func Before(hook func(*http.Request)) Fault {
 	}
 }
 
-// After calls hook once the server has acted, before the client hears of it.
-// It holds back the whole reply, so it does not suit watches.
+// After calls hook after the server has replied, and before the client gets the
+// reply. It buffers the whole reply, so it does not work for watches.
 func After(hook func(*http.Request)) Fault {
 	return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		reply := httptest.NewRecorder()

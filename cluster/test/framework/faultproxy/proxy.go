@@ -1,6 +1,5 @@
-// Package faultproxy puts a TLS proxy in front of a server, to make chosen
-// requests fail. All others pass unchanged, watches and upgrades included. It
-// holds no credential: clients bring their own, which must be in a header.
+// Package faultproxy puts a TLS proxy in front of a server, to make chosen requests fail. All other requests pass
+// unchanged, including watches and upgrades. The proxy has no credential, so clients must send theirs in a header.
 package faultproxy
 
 import (
@@ -52,7 +51,7 @@ func Start(target string, targetCA []byte) (*Proxy, error) {
 	roots.AppendCertsFromPEM(targetCA)
 	silent := log.New(io.Discard, "", 0)
 
-	// Upgrades need HTTP/1.1, which a transport with its own TLS settings speaks.
+	// Upgrades need HTTP/1.1. A transport with a custom TLS config does not switch to HTTP/2.
 	p := &Proxy{CA: ca.Cert, conns: map[net.Conn]bool{}, upstream: &http.Transport{
 		TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 		MaxIdleConnsPerHost: 64,
@@ -89,7 +88,7 @@ func (p *Proxy) Front(kubeconfig []byte) ([]byte, error) {
 	return clientcmd.Write(*config)
 }
 
-// track remembers connections, since the server forgets upgraded ones.
+// track records open connections, because http.Server does not close upgraded ones.
 func (p *Proxy) track(conn net.Conn, state http.ConnState) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

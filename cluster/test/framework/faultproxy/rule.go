@@ -8,14 +8,14 @@ import (
 	"sync/atomic"
 )
 
-// A Match chooses requests. The zero value chooses all.
+// A Match selects requests. The zero value selects all.
 type Match struct {
 	Method string
 	// Path must be part of the request's path.
 	Path string
 	// Writes leaves out reads and dry runs.
 	Writes bool
-	// When is a further condition.
+	// When is an additional condition.
 	When func(*http.Request) bool
 	// Skip lets this many matching requests pass first.
 	Skip int64
@@ -23,7 +23,7 @@ type Match struct {
 	Times int64
 }
 
-func (m Match) chooses(r *http.Request) bool {
+func (m Match) matches(r *http.Request) bool {
 	write := r.Method != http.MethodGet && r.Method != http.MethodHead && !r.URL.Query().Has("dryRun")
 	return (m.Method == "" || m.Method == r.Method) && strings.Contains(r.URL.Path, m.Path) &&
 		(write || !m.Writes) && (m.When == nil || m.When(r))
@@ -39,7 +39,7 @@ type Rule struct {
 	removed chan struct{}
 }
 
-// Inject makes fault handle the matching requests. The oldest rule wins.
+// Inject makes fault handle the matching requests. If several rules match, the oldest wins.
 func (p *Proxy) Inject(m Match, fault Fault) *Rule {
 	rule := &Rule{proxy: p, match: m, fault: fault, removed: make(chan struct{})}
 	p.mu.Lock()
@@ -48,10 +48,10 @@ func (p *Proxy) Inject(m Match, fault Fault) *Rule {
 	return rule
 }
 
-// Hits returns how many requests the fault has been given.
+// Hits returns how many requests the fault has handled.
 func (r *Rule) Hits() int { return int(r.hits.Load()) }
 
-// Remove ends the rule, and breaks off the requests that it keeps hanging.
+// Remove ends the rule, and aborts the requests that it keeps hanging.
 func (r *Rule) Remove() {
 	r.proxy.mu.Lock()
 	defer r.proxy.mu.Unlock()
@@ -61,8 +61,9 @@ func (r *Rule) Remove() {
 	}
 }
 
+// takes counts a matching request, and reports whether Skip and Times let the fault handle it.
 func (r *Rule) takes(req *http.Request) bool {
-	if !r.match.chooses(req) {
+	if !r.match.matches(req) {
 		return false
 	}
 	n := r.seen.Add(1) - r.match.Skip

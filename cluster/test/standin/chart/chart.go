@@ -1,6 +1,5 @@
-// Package chart is a small stand-in for vcluster's Helm chart, for tests and
-// the demo only. It takes the same values for the options that the provider
-// sets, and renders objects of the same names, whose images cannot be pulled.
+// Package chart is a small stand-in for vcluster's Helm chart, for tests and the demo only. It accepts the same values
+// for the options that the provider sets, and renders objects with the same names. Its images do not exist.
 package chart
 
 import (

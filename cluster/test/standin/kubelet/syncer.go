@@ -45,13 +45,13 @@ func (k *Kubelet) Address(namespace, name string) string {
 }
 
 // Renew gives a running virtual cluster a new client certificate.
-func (k *Kubelet) Renew(ctx context.Context, namespace, name string, life time.Duration) error {
+func (k *Kubelet) Renew(ctx context.Context, namespace, name string, lifetime time.Duration) error {
 	release := client.ObjectKey{Namespace: namespace, Name: name}
 	s := k.syncer(release)
 	if s == nil {
 		return errors.Errorf("cannot renew the certificate of %s: it never started", release)
 	}
-	s.admin.Store(new(s.ca.Client(life, adminUser, "system:masters")))
+	s.admin.Store(new(s.ca.Client(lifetime, adminUser, "system:masters")))
 	return k.writeKubeconfig(ctx, release, s)
 }
 

@@ -28,7 +28,7 @@ type cluster struct {
 	applied object
 	// changed is when the configuration came to differ from the applied one.
 	changed time.Time
-	// operations counts the one-shot triggers that were acted on.
+	// operations counts the certificate rotations, key rotations and restores that were carried out.
 	operations int
 	// failure, while set, keeps a configuration from being applied.
 	failure string
@@ -40,18 +40,18 @@ func (cl *cluster) hasEndpoint() bool {
 	return child(cl.spec, "localClusterAuthEndpoint")["enabled"] == true
 }
 
-// sees reports whether a user has rights on a cluster, which may be nil.
-func (s *Server) sees(user *User, cl *cluster) bool {
+// canSee reports whether a user has rights on a cluster, which may be nil.
+func (s *Server) canSee(user *User, cl *cluster) bool {
 	return user.role == Admin || cl != nil && cl.owner == user && s.now().Sub(cl.created) >= s.options.Invisible
 }
 
-func (s *Server) findCluster(c *call) (*cluster, *answer) {
-	// The owner's rights outlast the cluster for a moment.
+func (s *Server) findCluster(c *apiRequest) (*cluster, *response) {
+	// The owner keeps its rights briefly after the cluster is gone, and so gets 404 before it gets 403.
 	gone := s.gone[c.id]
 	switch cl := s.clusters[c.id]; {
 	case cl == nil && gone != nil && gone.owner == c.user && s.now().Sub(gone.removed) < s.options.Step+s.options.Invisible:
 		return nil, new(notFound("clusters", c.id))
-	case !s.sees(c.user, cl):
+	case !s.canSee(c.user, cl):
 		return nil, new(forbidden(c, "get", "clusters", c.id))
 	case cl == nil:
 		return nil, new(notFound("clusters", c.id))
@@ -79,17 +79,17 @@ func (s *Server) showCluster(cl *cluster) object {
 	return withState(shown, state, transitioning, message)
 }
 
-func (s *Server) listClusters(c *call) answer {
+func (s *Server) listClusters(c *apiRequest) response {
 	var items []object
 	for _, cl := range s.clusters {
-		if s.sees(c.user, cl) {
+		if s.canSee(c.user, cl) {
 			items = append(items, s.showCluster(cl))
 		}
 	}
 	return s.collection(c, "cluster", items)
 }
 
-func (s *Server) getCluster(c *call) answer {
+func (s *Server) getCluster(c *apiRequest) response {
 	cl, refusal := s.findCluster(c)
 	if refusal != nil {
 		return *refusal
@@ -97,7 +97,7 @@ func (s *Server) getCluster(c *call) answer {
 	return ok(s.showCluster(cl))
 }
 
-func (s *Server) createCluster(c *call) answer {
+func (s *Server) createCluster(c *apiRequest) response {
 	if c.user.role == LoginOnly {
 		return forbidden(c, "create", "clusters", "")
 	}
@@ -114,7 +114,7 @@ func (s *Server) createCluster(c *call) answer {
 	}
 	cl := &cluster{id: s.newID("c-"), owner: c.user, spec: spec, created: s.now(), imported: spec[configKey] == nil}
 	cl.labels, cl.annotations = newMetadata(c.body)
-	if !s.recorded() {
+	if !s.isRecordedVersion() {
 		setDefault(spec, "fleetWorkspaceName", "fleet-default")
 		cl.labels["provider.cattle.io"] = "rke"
 		s.register(cl.id, "default-token")
@@ -124,7 +124,7 @@ func (s *Server) createCluster(c *call) answer {
 }
 
 // readSpec checks and converts the body of a create, or of an update of the given cluster.
-func (s *Server) readSpec(c *call, self *cluster) (object, *answer) {
+func (s *Server) readSpec(c *apiRequest, self *cluster) (object, *response) {
 	name := str(c.body["name"])
 	if name == "" {
 		return nil, new(invalid("MissingRequired", "Cluster name", ""))
@@ -134,7 +134,7 @@ func (s *Server) readSpec(c *call, self *cluster) (object, *answer) {
 	}
 	renamed := self == nil || self.spec["name"] != name
 	if renamed && slices.ContainsFunc(slices.Collect(maps.Values(s.clusters)), func(other *cluster) bool {
-		return other.spec["name"] == name && other.removed.IsZero() && s.sees(c.user, other)
+		return other.spec["name"] == name && other.removed.IsZero() && s.canSee(c.user, other)
 	}) {
 		return nil, new(invalid("NotUnique", "Cluster name", ""))
 	}
@@ -152,7 +152,8 @@ func (s *Server) readSpec(c *call, self *cluster) (object, *answer) {
 	return spec, s.checkConfig(config)
 }
 
-// fillUpgradeStrategy carries over a strategy or a drain input that an update leaves out, even a replace.
+// fillUpgradeStrategy keeps the stored upgrade strategy or drain input if
+// an update omits it. Rancher does that even for a replace.
 func fillUpgradeStrategy(config object, self *cluster) {
 	var old object
 	if self != nil {
@@ -166,7 +167,7 @@ func fillUpgradeStrategy(config object, self *cluster) {
 	}
 }
 
-func (s *Server) checkConfig(config object) *answer {
+func (s *Server) checkConfig(config object) *response {
 	if child(config, "upgradeStrategy")["maxUnavailableWorker"] == "0" {
 		return new(fail(http.StatusInternalServerError, "ServerError", "maxUnavailableWorker is invalid: value must be greater than 0: 0"))
 	}
@@ -180,7 +181,7 @@ func (s *Server) checkConfig(config object) *answer {
 }
 
 func (s *Server) forceCRIDockerd(config object) {
-	if !s.recorded() && minorOf(str(config["kubernetesVersion"])) >= 24 {
+	if !s.isRecordedVersion() && minorOf(str(config["kubernetesVersion"])) >= 24 {
 		config["enableCriDockerd"] = true
 	}
 }
@@ -196,7 +197,7 @@ func setDefault(o object, key string, value any) {
 	}
 }
 
-func (s *Server) updateCluster(c *call) answer {
+func (s *Server) updateCluster(c *apiRequest) response {
 	cl, refusal := s.findCluster(c)
 	if refusal != nil {
 		return *refusal
@@ -217,6 +218,7 @@ func (s *Server) updateCluster(c *call) answer {
 	return ok(shown)
 }
 
+// mergeSpec applies a plain PUT. Rancher also removes ignoreDockerVersion if the PUT omits it.
 func (s *Server) mergeSpec(cl *cluster, sent object) object {
 	spec := s.schemas().merge("cluster", cl.spec, sent)
 	if config := child(sent, configKey); config != nil && config["ignoreDockerVersion"] == nil {
@@ -225,9 +227,10 @@ func (s *Server) mergeSpec(cl *cluster, sent object) object {
 	return spec
 }
 
-func (s *Server) replaceSpec(cl *cluster, spec object) *answer {
+// replaceSpec checks the spec of a replace, and adds the defaults and secrets that Rancher keeps.
+func (s *Server) replaceSpec(cl *cluster, spec object) *response {
 	config := child(spec, configKey)
-	if !s.recorded() && (spec["fleetWorkspaceName"] == nil || cl.config() != nil && config["kubernetesVersion"] == nil) {
+	if !s.isRecordedVersion() && (spec["fleetWorkspaceName"] == nil || cl.config() != nil && config["kubernetesVersion"] == nil) {
 		return new(fail(http.StatusBadRequest, "BadRequest", "fleetWorkspaceName and kubernetesVersion cannot be unset"))
 	}
 	if config == nil {
@@ -235,13 +238,13 @@ func (s *Server) replaceSpec(cl *cluster, spec object) *answer {
 	}
 	s.fillConfig(config)
 	keepRegistryPasswords(cl.config(), config)
-	if !s.recorded() {
+	if !s.isRecordedVersion() {
 		s.schemas().keepSecrets(configKey, cl.config(), config)
 	}
 	return nil
 }
 
-func (s *Server) deleteCluster(c *call) answer {
+func (s *Server) deleteCluster(c *apiRequest) response {
 	cl, refusal := s.findCluster(c)
 	if refusal != nil {
 		return *refusal

@@ -9,9 +9,8 @@ import (
 	"github.com/pkg/errors"
 )
 
-// store converts what was sent into what Rancher keeps: unknown fields and nulls
-// go, strings are trimmed, and scalars are converted. With omitEmpty, the zero
-// value of a field that is not optional goes too, as it does in Rancher's Go types.
+// store converts a sent value into what Rancher stores. It drops unknown fields and nulls, trims strings and converts
+// scalars. With omitEmpty, it also drops the zero value of a field that is not optional, as Rancher's Go types do.
 func (all schemas) store(kind string, value any, omitEmpty bool) (any, error) {
 	switch kind[0] {
 	case '[':
@@ -125,7 +124,7 @@ func (all schemas) merge(schema string, stored, sent object) object {
 	return merged
 }
 
-// keepSecrets carries hidden fields over a replace that leaves them out, as long as their block remains.
+// keepSecrets keeps the hidden fields that a replace omits, as long as the replace still has their parent object.
 func (all schemas) keepSecrets(schema string, old, next object) {
 	for _, f := range all[schema] {
 		if f.hidden && next[f.name] == nil && old[f.name] != nil {
@@ -151,7 +150,7 @@ func keepRegistryPasswords(old, next object) {
 	}
 }
 
-// ensure returns the object at a path, making it if need be.
+// ensure returns the object at a path, and creates it if it is missing.
 func ensure(o object, path ...string) object {
 	for _, key := range path {
 		if child(o, key) == nil {

@@ -57,15 +57,15 @@ func (s *Server) serveKubernetes(w http.ResponseWriter, r *http.Request, id stri
 	http.StripPrefix("/k8s/clusters/"+id, s.kubernetes).ServeHTTP(w, r)
 }
 
-func (s *Server) admit(r *http.Request, id string) *answer {
+func (s *Server) admit(r *http.Request, id string) *response {
 	defer s.lock()()
 	t, refusal := s.authenticate(r, id)
 	if refusal != nil {
 		return refusal
 	}
-	cl, refusal := s.findCluster(&call{Request: r, id: id, user: t.user})
+	cl, refusal := s.findCluster(&apiRequest{Request: r, id: id, user: t.user})
 	if refusal == nil && cl.applied == nil {
-		return &answer{http.StatusServiceUnavailable, object{
+		return &response{http.StatusServiceUnavailable, object{
 			"Code": object{"Code": "ClusterUnavailable", "Status": http.StatusServiceUnavailable}, "Message": "cluster not provisioned",
 		}}
 	}
@@ -74,7 +74,7 @@ func (s *Server) admit(r *http.Request, id string) *answer {
 
 // clusterAction mints a token for each kubeconfig, as Rancher does from 2.6.
 // Without the authorised endpoint, that token works on the whole API.
-func (s *Server) clusterAction(c *call) answer {
+func (s *Server) clusterAction(c *apiRequest) response {
 	cl, refusal := s.findCluster(c)
 	if refusal != nil {
 		return *refusal

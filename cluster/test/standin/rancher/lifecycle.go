@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// A Cluster is what the server holds of one, hidden secrets included.
+// A Cluster is the stored state of a cluster, including the secrets that responses omit.
 type Cluster struct {
 	ID, Name            string
 	Labels, Annotations map[string]any
@@ -63,6 +63,7 @@ func (s *Server) advance() {
 	}
 }
 
+// provision applies a changed configuration after two steps, once the cluster has the machines that it needs.
 func (s *Server) provision(cl *cluster) {
 	config := cl.config()
 	ensure(config, "authentication")["strategy"] = "x509"
@@ -70,7 +71,7 @@ func (s *Server) provision(cl *cluster) {
 		ensure(config, "authentication")["strategy"] = "x509|webhook"
 	}
 	// Unlike 2.4, Rancher 2.11 applies nothing to a cluster that has no worker.
-	if !s.hasControlPlane(cl) || !s.recorded() && s.serving(cl.id, "worker") == 0 || reflect.DeepEqual(config, cl.applied) {
+	if !s.hasControlPlane(cl) || !s.isRecordedVersion() && s.countRunning(cl.id, "worker") == 0 || reflect.DeepEqual(config, cl.applied) {
 		cl.changed = time.Time{}
 		return
 	}
@@ -88,7 +89,7 @@ func (s *Server) provision(cl *cluster) {
 }
 
 func (s *Server) hasControlPlane(cl *cluster) bool {
-	return s.serving(cl.id, "etcd") > 0 && s.serving(cl.id, "controlPlane") > 0
+	return s.countRunning(cl.id, "etcd") > 0 && s.countRunning(cl.id, "controlPlane") > 0
 }
 
 func (s *Server) clusterState(cl *cluster) (state, transitioning, message string) {
@@ -106,7 +107,7 @@ func (s *Server) clusterState(cl *cluster) (state, transitioning, message string
 		return state, "yes", s.missingRoles(cl)
 	case changing && cl.failure != "":
 		return state, "error", cl.failure
-	// A cluster still reads active for a moment after a change.
+	// A cluster still reports "active" for one step after a change.
 	case changing && (cl.applied == nil || s.stepsSince(cl.changed) >= 1):
 		return state, "yes", ""
 	case !s.hasControlPlane(cl):
@@ -115,7 +116,7 @@ func (s *Server) clusterState(cl *cluster) (state, transitioning, message string
 	return "active", "no", ""
 }
 
-// importState reads active for a moment, although nothing has been imported.
+// importState returns the state of an imported cluster. It is briefly "active", although nothing has been imported.
 func (s *Server) importState(cl *cluster) (state, transitioning, message string) {
 	switch s.stepsSince(cl.created) {
 	case 0:
@@ -130,7 +131,7 @@ func (s *Server) missingRoles(cl *cluster) string {
 	switch {
 	case s.stepsSince(cl.created) < 1:
 		return ""
-	case s.recorded():
+	case s.isRecordedVersion():
 		return "waiting for etcd and controlplane nodes to be registered"
 	}
 	return "waiting for etcd, controlplane and worker nodes to be registered"

@@ -21,7 +21,7 @@ type node struct {
 	booted bool
 }
 
-// A Removal is a node that was taken out of a cluster that stayed.
+// A Removal is a node that was removed from a cluster that still exists.
 type Removal struct {
 	Hostname string
 	Drained  bool
@@ -31,7 +31,7 @@ type Removal struct {
 	Overlapped bool
 }
 
-// Removals returns the nodes that pools have lost, oldest first.
+// Removals returns the nodes that were removed from pools, oldest first.
 func (s *Server) Removals() []Removal {
 	defer s.lock()()
 	return slices.Clone(s.removals)
@@ -57,8 +57,8 @@ func (s *Server) nodesWhere(matches func(*node) bool) []*node {
 	return nodes
 }
 
-// serving counts a cluster's machines of a role that are up.
-func (s *Server) serving(clusterID, role string) int {
+// countRunning counts a cluster's machines of a role that are up.
+func (s *Server) countRunning(clusterID, role string) int {
 	return len(s.nodesWhere(func(n *node) bool {
 		return n.clusterID == clusterID && n.roles[role] == true && n.booted && n.removed.IsZero()
 	}))
@@ -86,7 +86,8 @@ func (s *Server) advanceNodes() {
 	}
 }
 
-// scale removes the last hostname first. A new template or prefix leaves existing nodes alone; new roles do not.
+// scale adds or removes a pool's nodes, and removes the last hostname first. A change of
+// roles applies to existing nodes. A change of template or prefix does not.
 func (s *Server) scale(p *pool) {
 	spec := s.schemas().show("nodePool", p.spec)
 	quantity, _ := strconv.Atoi(str(spec["quantity"]))
@@ -114,7 +115,7 @@ func (s *Server) removeNode(n *node, drained bool) {
 		return o.clusterID == n.clusterID && o.roles["etcd"] == true && !o.removed.IsZero()
 	})
 	n.removed = s.now()
-	s.removals = append(s.removals, Removal{n.hostname, drained, s.serving(n.clusterID, "etcd"), n.roles["etcd"] == true && len(leaving) > 0})
+	s.removals = append(s.removals, Removal{n.hostname, drained, s.countRunning(n.clusterID, "etcd"), n.roles["etcd"] == true && len(leaving) > 0})
 }
 
 func stemOf(hostname string) string { return strings.TrimRight(hostname, "0123456789") }
@@ -153,10 +154,10 @@ func (s *Server) showNode(n *node) object {
 	return withState(shown, "active", "no", "")
 }
 
-func (s *Server) listNodes(c *call) answer {
+func (s *Server) listNodes(c *apiRequest) response {
 	var items []object
 	for _, n := range s.nodes {
-		if s.sees(c.user, s.clusters[n.clusterID]) {
+		if s.canSee(c.user, s.clusters[n.clusterID]) {
 			items = append(items, s.showNode(n))
 		}
 	}

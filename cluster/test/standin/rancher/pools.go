@@ -19,17 +19,17 @@ type pool struct {
 
 func (p *pool) id() string { return p.clusterID + ":" + p.name }
 
-// showPool reads active whatever the pool's nodes do.
+// showPool always reports the state "active", whatever the state of the pool's nodes.
 func (s *Server) showPool(p *pool) object {
 	shown := s.schemas().show("nodePool", p.spec)
 	maps.Copy(shown, object{"type": "nodePool", "id": p.id(), "name": p.name, "clusterId": p.clusterID, "labels": p.labels, "annotations": p.annotations})
 	return withState(shown, "active", "no", "")
 }
 
-func (s *Server) findPool(c *call) (*pool, *answer) {
+func (s *Server) findPool(c *apiRequest) (*pool, *response) {
 	clusterID, name, _ := strings.Cut(c.id, ":")
 	switch {
-	case !s.sees(c.user, s.clusters[clusterID]):
+	case !s.canSee(c.user, s.clusters[clusterID]):
 		return nil, new(forbidden(c, "get", "nodepools", c.id))
 	case s.pools[c.id] == nil:
 		return nil, new(notFound("nodepools", name))
@@ -37,17 +37,17 @@ func (s *Server) findPool(c *call) (*pool, *answer) {
 	return s.pools[c.id], nil
 }
 
-func (s *Server) listPools(c *call) answer {
+func (s *Server) listPools(c *apiRequest) response {
 	var items []object
 	for _, p := range s.pools {
-		if s.sees(c.user, s.clusters[p.clusterID]) {
+		if s.canSee(c.user, s.clusters[p.clusterID]) {
 			items = append(items, s.showPool(p))
 		}
 	}
 	return s.collection(c, "nodePool", items)
 }
 
-func (s *Server) getPool(c *call) answer {
+func (s *Server) getPool(c *apiRequest) response {
 	p, refusal := s.findPool(c)
 	if refusal != nil {
 		return *refusal
@@ -55,8 +55,9 @@ func (s *Server) getPool(c *call) answer {
 	return ok(s.showPool(p))
 }
 
-// readPool checks neither roles, the prefix nor the quantity.
-func (s *Server) readPool(c *call) (object, *answer) {
+// readPool converts the body of a create or update. Like Rancher, it
+// does not validate the roles, the prefix or the quantity.
+func (s *Server) readPool(c *apiRequest) (object, *response) {
 	spec, err := s.schemas().storeFields("nodePool", c.body, false)
 	if err != nil {
 		return nil, new(invalid("InvalidFormat", "", err.Error()))
@@ -67,7 +68,7 @@ func (s *Server) readPool(c *call) (object, *answer) {
 	return spec, nil
 }
 
-func (s *Server) createPool(c *call) answer {
+func (s *Server) createPool(c *apiRequest) response {
 	for _, field := range []string{"clusterId", "nodeTemplateId", "hostnamePrefix"} {
 		if str(c.body[field]) == "" {
 			return invalid("MissingRequired", field, "")
@@ -81,7 +82,7 @@ func (s *Server) createPool(c *call) answer {
 	switch problems := validation.IsDNS1123Label(p.name); {
 	case len(problems) > 0:
 		return invalid("InvalidFormat", "name", "InvalidFormat 422: invalid value "+p.name+": "+problems[0])
-	case !s.sees(c.user, s.clusters[p.clusterID]):
+	case !s.canSee(c.user, s.clusters[p.clusterID]):
 		return forbidden(c, "create", "nodepools", p.clusterID+":")
 	case s.clusters[p.clusterID] == nil:
 		return fail(http.StatusNotFound, "NotFound", fmt.Sprintf("namespaces %q not found", p.clusterID))
@@ -94,7 +95,7 @@ func (s *Server) createPool(c *call) answer {
 	return created(s.showPool(p))
 }
 
-func (s *Server) updatePool(c *call) answer {
+func (s *Server) updatePool(c *apiRequest) response {
 	p, refusal := s.findPool(c)
 	if refusal != nil {
 		return *refusal
@@ -110,7 +111,7 @@ func (s *Server) updatePool(c *call) answer {
 }
 
 // deletePool removes the pool before its nodes, which therefore are not drained.
-func (s *Server) deletePool(c *call) answer {
+func (s *Server) deletePool(c *apiRequest) response {
 	p, refusal := s.findPool(c)
 	if refusal != nil {
 		return *refusal

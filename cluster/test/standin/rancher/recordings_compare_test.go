@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// prepare does what happened between two recordings and was not recorded.
+// prepare repeats the unrecorded steps that came before a recording.
 func (r *replay) prepare(t *testing.T, number string) {
 	t.Helper()
 	const standard, demo = "Bearer <standard-user>", "/v3/clusters/c-ks7kr"
@@ -32,7 +32,7 @@ func (r *replay) prepare(t *testing.T, number string) {
 	case "124":
 		do(http.MethodPut, demo, object{"name": "demo", "localClusterAuthEndpoint": object{"enabled": false}})
 	case "128":
-		// It was recorded at the same time as the one before, so the deletion is staged again.
+		// This timeline was recorded in parallel with the previous one, so repeat the deletion.
 		r.expect("c-ks7kr")
 		do(http.MethodPost, "/v3/clusters", object{"name": "again", configKey: object{}})
 		r.wait(r.options.Step)
@@ -69,7 +69,7 @@ func (r *replay) prepare(t *testing.T, number string) {
 // varying fields hold times, secrets or addresses.
 var varying = []string{"created", "removed", "expiresAt", "token", "nodeCommand", "config"}
 
-// required are the fields that the provider reads: the stand-in has each that Rancher has.
+// required are the fields that the provider reads. If a recording has one, the stand-in must return it too.
 var required = []string{
 	"type", "id", "name", "description", "labels", "annotations", "state", "transitioning", "transitioningMessage", "removed",
 	"dockerRootDir", "enableNetworkPolicy", "localClusterAuthEndpoint", configKey, "clusterId", "nodePoolId", "nodeTemplateId",
@@ -77,8 +77,8 @@ var required = []string{
 	"userId", "ttl", "expired", "enabled", "token", "nodeCommand", "value", "data", "next", "status", "code", "fieldName", "message",
 }
 
-// differences compares an answer with the recorded one. Within the RKE
-// configuration they must be equal; elsewhere the stand-in may leave out what the provider never reads.
+// differences compares a response with the recorded one. Within the RKE configuration they must
+// be equal. Elsewhere the stand-in may omit fields that the provider never reads.
 func differences(path string, got, want any) []string {
 	switch w := want.(type) {
 	case object:
@@ -124,7 +124,8 @@ func objectDifferences(path string, got, want object) []string {
 	return found
 }
 
-// sameMessage allows for Kubernetes' list of roles, and its changing words for a bad name.
+// sameMessage ignores the parts that depend on the Kubernetes version:
+// the list of roles, and the explanation of a bad name.
 func sameMessage(got, want string) bool {
 	want, _, _ = strings.Cut(want, ": RBAC: ")
 	want, _, _ = strings.Cut(want, "a DNS-1123 label")

@@ -32,7 +32,7 @@ type recording struct {
 	Changes        []object
 }
 
-// A replay sends the recorded requests in order, on a clock of its own and with the recorded IDs.
+// A replay sends the recorded requests in order, to a server that has a fake clock and assigns the recorded IDs.
 type replay struct {
 	*Server
 
@@ -109,7 +109,7 @@ func startReplay(t *testing.T) *replay {
 	return r
 }
 
-// expect names the IDs that the server is to hand out next.
+// expect queues the IDs that the server assigns next.
 func (r *replay) expect(ids ...string) {
 	defer r.lock()()
 	r.ids = append(r.ids, ids...)
@@ -144,6 +144,7 @@ func (r *replay) play(t *testing.T, number string, rec recording) {
 	r.remember(number, got)
 }
 
+// remember saves the tokens that later recordings refer to by a placeholder.
 func (r *replay) remember(number string, got object) {
 	switch number {
 	case "006":
@@ -151,7 +152,7 @@ func (r *replay) remember(number string, got object) {
 	case "106":
 		defer r.lock()()
 		t := r.Server.tokens["kubeconfig-u-df765"]
-		// In 2.4 it lasts.
+		// In 2.4, a kubeconfig's token never expires.
 		t.ttl = 0
 		r.tokens["<kubeconfig token>"] = t.value()
 	case "116":
@@ -183,7 +184,7 @@ func (r *replay) send(t *testing.T, method, path, authorization string, body any
 	t.Helper()
 	text, isText := body.(string)
 	if !isText && body != nil {
-		text = string(answer{body: body.(object)}.encode()) //nolint:forcetypeassert // A recorded body is text or an object.
+		text = string(response{body: body.(object)}.encode()) //nolint:forcetypeassert // A recorded body is text or an object.
 	}
 	req, err := http.NewRequestWithContext(t.Context(), method, r.URL+path, strings.NewReader(text))
 	if err != nil {

@@ -21,7 +21,7 @@ func (s *Server) register(clusterID, name string) *registration {
 // showRegistration leaves the command empty at first, as Rancher 2.11 does.
 func (s *Server) showRegistration(r *registration) object {
 	shown := object{"type": "clusterRegistrationToken", "id": r.clusterID + ":" + r.name, "name": r.name, "clusterId": r.clusterID}
-	if s.recorded() || s.stepsSince(r.created) >= 2 {
+	if s.isRecordedVersion() || s.stepsSince(r.created) >= 2 {
 		shown["token"] = r.token
 		shown["nodeCommand"] = fmt.Sprintf("sudo docker run -d --privileged --net=host rancher/rancher-agent:%s --server %s --token %s",
 			s.options.Version, s.URL, r.token)
@@ -29,26 +29,26 @@ func (s *Server) showRegistration(r *registration) object {
 	return withState(shown, "active", "no", "")
 }
 
-func (s *Server) listRegistrations(c *call) answer {
+func (s *Server) listRegistrations(c *apiRequest) response {
 	var items []object
 	for _, r := range s.registrations {
-		if s.sees(c.user, s.clusters[r.clusterID]) {
+		if s.canSee(c.user, s.clusters[r.clusterID]) {
 			items = append(items, s.showRegistration(r))
 		}
 	}
 	return s.collection(c, "clusterRegistrationToken", items)
 }
 
-func (s *Server) getRegistration(c *call) answer {
-	if r := s.registrations[c.id]; r != nil && s.sees(c.user, s.clusters[r.clusterID]) {
+func (s *Server) getRegistration(c *apiRequest) response {
+	if r := s.registrations[c.id]; r != nil && s.canSee(c.user, s.clusters[r.clusterID]) {
 		return ok(s.showRegistration(r))
 	}
 	return forbidden(c, "get", "clusterregistrationtokens", c.id)
 }
 
-func (s *Server) createRegistration(c *call) answer {
+func (s *Server) createRegistration(c *apiRequest) response {
 	id := str(c.body["clusterId"])
-	if s.clusters[id] == nil || !s.sees(c.user, s.clusters[id]) {
+	if s.clusters[id] == nil || !s.canSee(c.user, s.clusters[id]) {
 		return forbidden(c, "create", "clusterregistrationtokens", id+":")
 	}
 	return created(s.showRegistration(s.register(id, s.newID("crt-"))))

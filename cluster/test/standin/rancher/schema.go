@@ -8,11 +8,11 @@ import (
 // serviceFields are common to the Kubernetes services of an RKE configuration.
 const serviceFields = "image extraArgs:{string} extraBinds:[string] extraEnv:[string] +extraArgsArray:{[string]} "
 
-// schemaText lists the fields that the stand-in knows, as name[:kind][=default].
-// It is a part of Rancher's schema: a real field that is missing here is dropped as unknown.
+// schemaText lists the fields that the stand-in knows, as name[:kind][=default]. It is a subset
+// of Rancher's schema, so a real field that is missing here is dropped as unknown.
 //
-// A name may start with + (newer than 2.4), - (gone since) or ! (never returned). A kind is
-// string (if omitted), int, bool, any, [kind], {kind} or a schema, and after * it may be absent.
+// A name may start with + (added after 2.4), - (removed after 2.4) or ! (never returned). A kind is string (the
+// default), int, bool, any, [kind], {kind} or the name of a schema. A * before the kind makes the field optional.
 var schemaText = map[string]string{
 	"cluster": "name description dockerRootDir=/var/lib/docker enableNetworkPolicy:bool +fleetWorkspaceName " +
 		"localClusterAuthEndpoint:*localClusterAuthEndpoint rancherKubernetesEngineConfig:*rancherKubernetesEngineConfig",
@@ -75,7 +75,7 @@ type schemas map[string][]field
 var recordedSchemas, currentSchemas = parseSchemas("+"), parseSchemas("-")
 
 func (s *Server) schemas() schemas {
-	if s.recorded() {
+	if s.isRecordedVersion() {
 		return recordedSchemas
 	}
 	return currentSchemas

@@ -1,11 +1,12 @@
 // Package rancher is a stand-in for Rancher's /v3 API, for tests and the demo. It is never shipped.
 //
-// It keeps Rancher's faults: a standard user is forbidden a cluster that is new
-// or gone, a plain PUT cannot clear, a replace drops what it omits, secrets are
-// hidden, unknown fields and filters are ignored, and tokens outlive clusters.
-// Its answers are held to recordings of Rancher 2.4.18. Machines, the states
-// after provisioning and the differences of 2.11 follow Rancher's source, and
-// are simulated: they move on with the clock and run nothing.
+// It reproduces Rancher's surprising behaviour on purpose. A standard user gets 403 for a cluster that was
+// just created or is gone. A plain PUT cannot clear a field, and a replace drops the fields that it omits.
+// Responses omit secrets. Unknown fields and filters are ignored. Tokens outlive their clusters.
+//
+// Its responses must match the recordings of Rancher 2.4.18 in testdata. Machines, the states after
+// provisioning and the differences of 2.11 follow Rancher's source. They are simulated: they advance
+// with the clock, and nothing runs. Its own errors go to package standinlog.
 package rancher
 
 import (
@@ -30,17 +31,17 @@ import (
 
 const rancherLog standinlog.StandIn = "Rancher"
 
-// Options choose which Rancher is simulated. The zero value is a quick 2.11.
+// Options select which Rancher is simulated. The zero value is a fast 2.11.
 type Options struct {
 	// Version is the server's version.
 	Version string
-	// KubernetesVersions are those it has images for, oldest first. The last is the default.
+	// KubernetesVersions are the versions that it supports, oldest first. The last is the default.
 	KubernetesVersions []string
 	// Invisible is how long a standard user's rights lag behind a new or removed cluster. Default: 300 ms.
 	Invisible time.Duration
-	// Step is how long a machine takes to come or go, and a cluster to change state. Default: 200 ms.
+	// Step is how long it takes to create or remove a machine, and for a cluster to change state. Default: 200 ms.
 	Step time.Duration
-	// MaxTokenTTL is the life that tokens are silently cut to. Default: 90 days.
+	// MaxTokenTTL is the longest lifetime of a token. A longer one is shortened without an error. Default: 90 days.
 	MaxTokenTTL time.Duration
 	// PageSize is the default limit of a listing. Default: 1000.
 	PageSize int
@@ -63,7 +64,7 @@ type Server struct {
 	CA  []byte
 
 	options Options
-	// minor is the 11 of 2.11.
+	// minor is the server's minor version, such as 11 for 2.11.
 	minor      uint64
 	clusterCA  []byte
 	http       *httptest.Server
@@ -137,7 +138,7 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
-// lock also brings the simulation up to the present.
+// lock locks the server's state and advances the simulation to the current time.
 func (s *Server) lock() (unlock func()) {
 	s.mu.Lock()
 	s.advance()
@@ -146,8 +147,8 @@ func (s *Server) lock() (unlock func()) {
 
 func (s *Server) now() time.Time { return s.options.Now() }
 
-// recorded reports whether this is the release that the recordings are from.
-func (s *Server) recorded() bool { return s.minor <= 4 }
+// isRecordedVersion reports whether the server simulates 2.4, the version of the recordings.
+func (s *Server) isRecordedVersion() bool { return s.minor <= 4 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if after, found := strings.CutPrefix(r.URL.Path, "/k8s/clusters/"); found {
@@ -155,19 +156,21 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		s.serveKubernetes(w, r, id)
 		return
 	}
-	status, body := s.handle(parseCall(r))
+	status, body := s.handle(parseRequest(r))
 	write(w, status, body)
 }
 
 // handle encodes the response under the lock, because the response shares maps with the server's state.
 // It unlocks after a panic too, so that one bad request does not block all later ones.
-func (s *Server) handle(c *call, failure *answer) (status int, body []byte) {
+func (s *Server) handle(c *apiRequest, failure *response) (status int, body []byte) {
 	defer s.lock()()
 	result := s.authenticated(c, failure)
 	return result.status, result.encode()
 }
 
-func (s *Server) authenticated(c *call, failure *answer) answer {
+// authenticated checks the token, and then routes and logs the request. A
+// failure to parse it is returned only after that check.
+func (s *Server) authenticated(c *apiRequest, failure *response) response {
 	scope := ""
 	if c.collection == "cluster" {
 		scope = c.id
@@ -184,7 +187,7 @@ func (s *Server) authenticated(c *call, failure *answer) answer {
 	return *failure
 }
 
-func (s *Server) route(c *call) answer {
+func (s *Server) route(c *apiRequest) response {
 	if c.collection == "nodetemplate" && s.minor >= 12 {
 		return fail(http.StatusNotFound, "NotFound", "failed to find schema nodetemplates")
 	}
@@ -192,7 +195,7 @@ func (s *Server) route(c *call) answer {
 	if c.id != "" {
 		target += "/id"
 	}
-	handle, found := map[string]func(*call) answer{
+	handle, found := map[string]func(*apiRequest) response{
 		"GET setting/id":        s.getSetting,
 		"GET rkek8ssystemimage": s.listVersions,
 

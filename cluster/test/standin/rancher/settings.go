@@ -8,7 +8,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 )
 
-func (s *Server) getSetting(c *call) answer {
+func (s *Server) getSetting(c *apiRequest) response {
 	value, found := map[string]string{
 		"server-version":       s.options.Version,
 		"server-url":           s.URL,
@@ -22,7 +22,7 @@ func (s *Server) getSetting(c *call) answer {
 	return ok(object{"type": "setting", "id": c.id, "name": c.id, "value": value})
 }
 
-func (s *Server) listVersions(c *call) answer {
+func (s *Server) listVersions(c *apiRequest) response {
 	var items []object
 	for _, version := range s.options.KubernetesVersions {
 		items = append(items, object{"type": "rkeK8sSystemImage", "id": "cattle-global-data:" + version, "name": version})
@@ -34,7 +34,7 @@ func (s *Server) defaultVersion() string {
 	return s.options.KubernetesVersions[len(s.options.KubernetesVersions)-1]
 }
 
-// currentVersions are the newest of each minor.
+// currentVersions returns the newest version of each minor release.
 func (s *Server) currentVersions() []string {
 	newest := slices.Clone(s.options.KubernetesVersions)
 	slices.Reverse(newest)
@@ -50,8 +50,8 @@ func minorOf(version string) uint64 {
 	return 0
 }
 
-// resolveVersion accepts anything that looks like a full version, known or not.
-func (s *Server) resolveVersion(requested string) (string, *answer) {
+// resolveVersion expands a version such as 1.31.x. It accepts any version that contains "-rancher", even an unknown one.
+func (s *Server) resolveVersion(requested string) (string, *response) {
 	if strings.Contains(requested, "-rancher") {
 		return requested, nil
 	}

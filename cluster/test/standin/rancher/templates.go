@@ -5,7 +5,7 @@ import "net/http"
 type template struct {
 	id, name string
 	owner    *User
-	// failure, while set, is the error of every machine that is being made from it.
+	// failure, while set, is the error of every machine that is being created from the template.
 	failure string
 }
 
@@ -31,7 +31,7 @@ func (t *template) show() object {
 	return withState(object{"type": "nodeTemplate", "id": t.id, "name": t.name, "creatorId": t.owner.ID}, "active", "no", "")
 }
 
-func (s *Server) listTemplates(c *call) answer {
+func (s *Server) listTemplates(c *apiRequest) response {
 	var items []object
 	for _, t := range s.templates {
 		if t.usableBy(c.user) {
@@ -41,7 +41,7 @@ func (s *Server) listTemplates(c *call) answer {
 	return s.collection(c, "nodeTemplate", items)
 }
 
-func (s *Server) getTemplate(c *call) answer {
+func (s *Server) getTemplate(c *apiRequest) response {
 	switch t := s.templates[c.id]; {
 	case t.usableBy(c.user):
 		return ok(t.show())
@@ -51,7 +51,7 @@ func (s *Server) getTemplate(c *call) answer {
 	return forbidden(c, "get", "nodetemplates", c.id)
 }
 
-func (s *Server) deleteTemplate(c *call) answer {
+func (s *Server) deleteTemplate(c *apiRequest) response {
 	if found := s.getTemplate(c); found.status != http.StatusOK {
 		return found
 	}
@@ -61,5 +61,5 @@ func (s *Server) deleteTemplate(c *call) answer {
 		}
 	}
 	delete(s.templates, c.id)
-	return answer{status: http.StatusNoContent}
+	return response{status: http.StatusNoContent}
 }

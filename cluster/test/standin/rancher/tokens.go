@@ -53,7 +53,8 @@ func (s *Server) AddUser(role Role) *User {
 	return user
 }
 
-// AddToken returns the value of a further token of the user's. The cluster ID is its scope; a ttl of 0 lasts.
+// AddToken creates another token for the user and returns its value. A cluster
+// ID limits it to that cluster. With a ttl of 0 it never expires.
 func (s *Server) AddToken(user *User, description, clusterID string, ttl time.Duration) string {
 	defer s.lock()()
 	return s.mint(s.newID("token-"), user, Token{Description: description, ClusterID: clusterID}, ttl).value()
@@ -65,7 +66,7 @@ func (s *Server) RevokeToken(name string) {
 	delete(s.tokens, name)
 }
 
-// Tokens returns the tokens that still work, apart from each user's first.
+// Tokens returns the tokens that still work, except those that AddUser created.
 func (s *Server) Tokens() []Token {
 	defer s.lock()()
 	var live []Token
@@ -90,7 +91,7 @@ func (t *token) value() string { return t.Name + ":" + t.secret }
 func (s *Server) expired(t *token) bool { return t.ttl > 0 && !s.now().Before(t.created.Add(t.ttl)) }
 
 // authenticate checks a request that concerns the given cluster, or none.
-func (s *Server) authenticate(r *http.Request, clusterID string) (*token, *answer) {
+func (s *Server) authenticate(r *http.Request, clusterID string) (*token, *response) {
 	scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if scheme == "Basic" {
 		decoded, _ := base64.StdEncoding.DecodeString(value)
@@ -106,10 +107,10 @@ func (s *Server) authenticate(r *http.Request, clusterID string) (*token, *answe
 	default:
 		return t, nil
 	}
-	if !s.recorded() {
+	if !s.isRecordedVersion() {
 		message = "Unauthorized 401: " + message
 	}
-	return nil, &answer{http.StatusUnauthorized, object{"type": "error", "status": "401", "message": message}}
+	return nil, &response{http.StatusUnauthorized, object{"type": "error", "status": "401", "message": message}}
 }
 
 func (s *Server) showToken(t *token) object {
@@ -126,10 +127,10 @@ func (s *Server) showToken(t *token) object {
 	return shown
 }
 
-func (s *Server) createToken(c *call) answer {
+func (s *Server) createToken(c *apiRequest) response {
 	millis, _ := strconv.ParseInt(str(c.body["ttl"]), 10, 64)
 	ttl := time.Duration(millis) * time.Millisecond
-	if !s.recorded() && (ttl == 0 || ttl > s.options.MaxTokenTTL) {
+	if !s.isRecordedVersion() && (ttl == 0 || ttl > s.options.MaxTokenTTL) {
 		ttl = s.options.MaxTokenTTL
 	}
 	t := s.mint(s.newID("token-"), c.user, Token{Description: str(c.body["description"]), ClusterID: str(c.body["clusterId"])}, ttl)
@@ -138,7 +139,7 @@ func (s *Server) createToken(c *call) answer {
 	return created(shown)
 }
 
-func (s *Server) getToken(c *call) answer {
+func (s *Server) getToken(c *apiRequest) response {
 	switch t := s.tokens[c.id]; {
 	case t == nil:
 		return notFound("tokens", c.id)
@@ -150,7 +151,7 @@ func (s *Server) getToken(c *call) answer {
 }
 
 // listTokens ignores filters and the limit.
-func (s *Server) listTokens(c *call) answer {
+func (s *Server) listTokens(c *apiRequest) response {
 	data := []object{}
 	for _, t := range s.tokens {
 		if t.user == c.user {
@@ -161,10 +162,10 @@ func (s *Server) listTokens(c *call) answer {
 	return ok(object{"type": "collection", "resourceType": "token", "data": data})
 }
 
-func (s *Server) deleteToken(c *call) answer {
+func (s *Server) deleteToken(c *apiRequest) response {
 	if found := s.getToken(c); found.status != http.StatusOK {
 		return found
 	}
 	delete(s.tokens, c.id)
-	return answer{status: http.StatusNoContent}
+	return response{status: http.StatusNoContent}
 }

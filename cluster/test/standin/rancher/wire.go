@@ -16,25 +16,25 @@ import (
 // object is a JSON object, with numbers as json.Number once it has been coerced.
 type object = map[string]any
 
-// call is a request to /v3/<collection>[/<id>].
-type call struct {
+// An apiRequest is a request to /v3/<collection>[/<id>].
+type apiRequest struct {
 	*http.Request
 
-	// collection is singular and in lower case, however the path spelt it.
+	// collection is singular and in lower case, whichever form the path used.
 	collection string
 	id         string
 	body       object
 	user       *User
 }
 
-type answer struct {
+type response struct {
 	status int
 	body   object
 }
 
-func parseCall(r *http.Request) (*call, *answer) {
+func parseRequest(r *http.Request) (*apiRequest, *response) {
 	collection, id, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/v3/"), "/")
-	c := &call{Request: r, collection: strings.TrimSuffix(strings.ToLower(collection), "s"), id: id, body: object{}}
+	c := &apiRequest{Request: r, collection: strings.TrimSuffix(strings.ToLower(collection), "s"), id: id, body: object{}}
 	data, err := io.ReadAll(r.Body)
 	if err == nil && len(data) > 0 {
 		decoder := json.NewDecoder(bytes.NewReader(data))
@@ -47,7 +47,7 @@ func parseCall(r *http.Request) (*call, *answer) {
 	return c, nil
 }
 
-func (a answer) encode() []byte {
+func (a response) encode() []byte {
 	if a.body == nil {
 		return nil
 	}
@@ -62,25 +62,25 @@ func write(w http.ResponseWriter, status int, body []byte) {
 	_, _ = w.Write(body)
 }
 
-func ok(body object) answer      { return answer{http.StatusOK, body} }
-func created(body object) answer { return answer{http.StatusCreated, body} }
+func ok(body object) response      { return response{http.StatusOK, body} }
+func created(body object) response { return response{http.StatusCreated, body} }
 
-func fail(status int, code, message string) answer {
-	return answer{status, object{"type": "error", "baseType": "error", "status": status, "code": code, "message": message}}
+func fail(status int, code, message string) response {
+	return response{status, object{"type": "error", "baseType": "error", "status": status, "code": code, "message": message}}
 }
 
-func invalid(code, field, message string) answer {
+func invalid(code, field, message string) response {
 	a := fail(http.StatusUnprocessableEntity, code, message)
 	a.body["fieldName"] = field
 	return a
 }
 
-func notFound(resource, name string) answer {
+func notFound(resource, name string) response {
 	return fail(http.StatusNotFound, "NotFound", fmt.Sprintf("%s.management.cattle.io %q not found", resource, name))
 }
 
 // forbidden takes an ID of the form [<namespace>:][<name>].
-func forbidden(c *call, verb, resource, id string) answer {
+func forbidden(c *apiRequest, verb, resource, id string) response {
 	subject, where := resource+".management.cattle.io", "at the cluster scope"
 	if namespace, name, found := strings.Cut(id, ":"); found {
 		id, where = name, fmt.Sprintf("in the namespace %q", namespace)
@@ -93,7 +93,7 @@ func forbidden(c *call, verb, resource, id string) answer {
 }
 
 // collection filters, sorts and pages the items.
-func (s *Server) collection(c *call, resourceType string, items []object) answer {
+func (s *Server) collection(c *apiRequest, resourceType string, items []object) response {
 	query := c.URL.Query()
 	items = slices.DeleteFunc(append([]object{}, items...), func(item object) bool {
 		return slices.ContainsFunc([]string{"id", "name", "clusterId", "nodePoolId"}, func(filter string) bool {
@@ -105,7 +105,7 @@ func (s *Server) collection(c *call, resourceType string, items []object) answer
 	if err != nil || limit < 1 {
 		limit = s.options.PageSize
 	}
-	// A marker that has vanished gives the first page again.
+	// As in Rancher, an unknown marker gives the first page again.
 	start := max(slices.IndexFunc(items, func(item object) bool { return item["id"] == query.Get("marker") }), 0)
 	end := min(start+limit, len(items))
 	pagination := object{"limit": limit, "total": len(items)}
@@ -118,7 +118,7 @@ func (s *Server) collection(c *call, resourceType string, items []object) answer
 	return ok(object{"type": "collection", "resourceType": resourceType, "pagination": pagination, "data": items[start:end]})
 }
 
-// mergeMetadata lets a sent map replace the stored one, except for Rancher's own keys.
+// mergeMetadata replaces stored labels or annotations with the sent ones, but keeps Rancher's own keys.
 func mergeMetadata(stored object, sent any) object {
 	incoming, isMap := sent.(object)
 	if !isMap {

@@ -21,7 +21,7 @@ import (
 
 const createdAnnotation = "vcluster.loft.sh/created"
 
-type creation struct {
+type createCommand struct {
 	*invocation
 
 	connect, upgrade, expose, createNamespace    bool
@@ -30,7 +30,7 @@ type creation struct {
 }
 
 func create(flags *pflag.FlagSet) func(context.Context, *invocation) error {
-	var c creation
+	var c createCommand
 	flags.BoolVar(&c.connect, "connect", true, "")
 	flags.BoolVar(&c.upgrade, "upgrade", false, "")
 	flags.BoolVar(&c.expose, "expose", false, "")
@@ -58,7 +58,7 @@ func create(flags *pflag.FlagSet) func(context.Context, *invocation) error {
 	}
 }
 
-func (c *creation) run(ctx context.Context) error {
+func (c *createCommand) run(ctx context.Context) error {
 	if slices.ContainsFunc(c.workloads(ctx, ""), func(w client.Object) bool { return w.GetName() != c.name }) {
 		return errors.Errorf("there is already a virtual cluster in namespace %s", c.namespace)
 	}
@@ -86,7 +86,7 @@ func (c *creation) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Unlike the real one it leaves validation to the server, since reading the schema is most of helm's time.
+	// Unlike the real CLI, leave validation to the server. Reading the OpenAPI schema would take most of helm's time.
 	args := slices.Concat([]string{"upgrade", c.name}, chartArgs, []string{"--install", "--disable-openapi-validation"}, valueArgs)
 	if c.createNamespace {
 		args = append(args, "--create-namespace")
@@ -94,8 +94,8 @@ func (c *creation) run(ctx context.Context) error {
 	return c.helm(ctx, args...)
 }
 
-// ensureNamespace pays no heed to --create-namespace.
-func (c *creation) ensureNamespace(ctx context.Context) error {
+// ensureNamespace creates a missing namespace even with --create-namespace=false, as the real CLI does.
+func (c *createCommand) ensureNamespace(ctx context.Context) error {
 	err := c.host.Get(ctx, client.ObjectKey{Name: c.namespace}, &corev1.Namespace{})
 	switch {
 	case apierrors.IsNotFound(err):
@@ -106,9 +106,9 @@ func (c *creation) ensureNamespace(ctx context.Context) error {
 	return err
 }
 
-// installedValues is nil unless the latest revision is a deployed virtual
-// cluster, so a failed revision or another chart's release skips every check.
-func (c *creation) installedValues(ctx context.Context) (map[string]any, error) {
+// installedValues returns nil unless the latest revision is a deployed virtual cluster. As in the
+// real CLI, a failed revision or another chart's release therefore skips every check.
+func (c *createCommand) installedValues(ctx context.Context) (map[string]any, error) {
 	var revisions corev1.SecretList
 	if err := c.host.List(ctx, &revisions, client.InNamespace(c.namespace), client.MatchingLabels{"owner": "helm", "name": c.name}); err != nil || len(revisions.Items) == 0 {
 		return nil, errors.Wrap(err, "get current helm release")
@@ -121,7 +121,7 @@ func (c *creation) installedValues(ctx context.Context) (map[string]any, error) 
 	if !c.upgrade {
 		return nil, errors.Errorf("vcluster %s already exists in namespace %s", c.name, c.namespace)
 	}
-	current, err := connect("") // not --context
+	current, err := connect("") // The real CLI also ignores --context here.
 	if err != nil {
 		return nil, err
 	}
@@ -132,14 +132,15 @@ func (c *creation) installedValues(ctx context.Context) (map[string]any, error) 
 	return parse(config.Data["config.yaml"])
 }
 
-func (c *creation) chart(dir string) ([]string, error) {
+// chart returns helm's arguments for the chart. It unpacks the built-in chart into dir.
+func (c *createCommand) chart(dir string) ([]string, error) {
 	if _, err := os.Stat(c.chartName); err == nil {
 		return nil, errors.Errorf("aborting vcluster creation: the working directory holds %q", c.chartName)
 	}
 	switch {
 	case c.chartDir != "":
 		return []string{c.chartDir}, nil
-	case c.chartVersion == version() && c.chartName == "vcluster": // whatever --chart-repo says
+	case c.chartVersion == version() && c.chartName == "vcluster": // The built-in chart wins over --chart-repo.
 		builtIn := filepath.Join(dir, "chart")
 		return []string{builtIn}, chart.Write(builtIn, c.chartName, c.chartVersion)
 	case c.chartRepo == "":

@@ -24,7 +24,8 @@ const (
 	replicasAnnotation = "loft.sh/paused-replicas"
 )
 
-// workloads is how every command finds virtual clusters. It hides failures.
+// workloads lists the virtual clusters of a name, or all if name is empty. As in the
+// real CLI, a failed list only prints a warning and reads as "none".
 func (in *invocation) workloads(ctx context.Context, name string) []client.Object {
 	var found []client.Object
 	for _, kind := range []string{"StatefulSetList", "DeploymentList"} {
@@ -139,7 +140,7 @@ func remove(flags *pflag.FlagSet) func(context.Context, *invocation) error {
 		case *keepPVC:
 			return nil
 		}
-		// Only the first replica's.
+		// The real CLI also deletes only the first replica's claim.
 		claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: in.namespace, Name: "data-" + in.name + "-0"}}
 		return client.IgnoreNotFound(in.host.Delete(ctx, claim))
 	}

@@ -1,9 +1,8 @@
-// Command vcluster is a stand-in for the vcluster CLI 0.36.1, for tests and the
-// demo only. It runs the real helm against a real API server with a chart of
-// its own, and keeps the real CLI's traps; the contract suite holds both to the
-// same behaviour. It never contacts vcluster's own chart repository.
+// Command vcluster is a stand-in for the vcluster CLI 0.36.1, for tests and the demo only. It runs the real helm against
+// a real API server, with the chart of package chart. It reproduces the real CLI's surprising behaviour on purpose, and
+// e2e/vcluster's contract tests check both programs for it. It never contacts vcluster's chart repository.
 //
-// Run under a name such as vcluster-0.32.3, it claims that version.
+// If its file is named like vcluster-0.32.3, it reports that version.
 package main
 
 import (
@@ -23,7 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// An invocation is one command aimed at one virtual cluster.
+// An invocation is one run of a command on one virtual cluster.
 type invocation struct {
 	name, namespace, context string
 	host                     client.Client
@@ -93,7 +92,7 @@ func (in *invocation) key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: in.namespace, Name: name}
 }
 
-// helm, like the real CLI, repeats the whole command line in its error.
+// helm runs helm. As in the real CLI, an error repeats the whole command line.
 func (in *invocation) helm(ctx context.Context, args ...string) error {
 	args = append(args, "--namespace", in.namespace, "--kubeconfig", os.Getenv("KUBECONFIG"), "--kube-context", in.context)
 	if output, err := exec.CommandContext(ctx, "helm", args...).CombinedOutput(); err != nil {
@@ -102,7 +101,7 @@ func (in *invocation) helm(ctx context.Context, args ...string) error {
 	return nil
 }
 
-// logf prints a time and colours whatever the output is.
+// logf prints a timestamp and colour codes even if the output is no terminal, as the real CLI does.
 func logf(to *os.File, level, format string, args ...any) {
 	_, _ = fmt.Fprintf(to, "\x1b[0;1;37m%s \x1b[0m\x1b[0;1;31m%s \x1b[0m%s\n", time.Now().Format(time.TimeOnly), level, fmt.Sprintf(format, args...))
 }

@@ -18,13 +18,13 @@ import (
 )
 
 // values returns helm's arguments for the values, and the last file's content.
-func (c *creation) values(dir string) (args []string, last map[string]any, err error) {
+func (c *createCommand) values(dir string) (args []string, last map[string]any, err error) {
 	schema, err := ownSchema()
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, file := range append([]string{c.ownValues()}, c.valueFiles...) {
-		// A name that happens to be valid base64 is taken for the content.
+		// The real CLI decodes a file name that is valid base64, and uses the result as the file's content.
 		data, err := base64.StdEncoding.DecodeString(file)
 		if err == nil {
 			file, err = writeTemp(dir, data)
@@ -37,7 +37,7 @@ func (c *creation) values(dir string) (args []string, last map[string]any, err e
 		if last, err = parse(data); err != nil {
 			return nil, nil, err
 		}
-		if err := check(last, schema); err != nil {
+		if err := checkValues(last, schema); err != nil {
 			return nil, nil, err
 		}
 		args = append(args, "--values", file)
@@ -45,8 +45,8 @@ func (c *creation) values(dir string) (args []string, last map[string]any, err e
 	return args, last, nil
 }
 
-// ownValues come first, so any file overrides them.
-func (c *creation) ownValues() string {
+// ownValues returns the values that the CLI adds, in base64. They come first, so any values file overrides them.
+func (c *createCommand) ownValues() string {
 	own := "# from the CLI\n"
 	var config struct {
 		TelemetryDisabled bool `json:"telemetryDisabled"`
@@ -60,7 +60,7 @@ func (c *creation) ownValues() string {
 	return base64.StdEncoding.EncodeToString([]byte(own))
 }
 
-// ownSchema goes by the CLI's version, whichever chart is asked for.
+// ownSchema returns the values that this CLI version accepts. The chart's version does not matter.
 func ownSchema() (map[string]any, error) {
 	schema, err := chart.Defaults()
 	if err != nil {
@@ -72,18 +72,19 @@ func ownSchema() (map[string]any, error) {
 	return schema, nil
 }
 
-func check(values, schema map[string]any) error {
+// checkValues refuses keys and types that the schema does not have. An empty map in the schema accepts any keys.
+func checkValues(values, schema map[string]any) error {
 	for key, value := range values {
-		like, known := schema[key]
+		example, known := schema[key]
 		switch {
 		case !known:
 			return errors.Errorf("json: unknown field %q", key)
-		case value != nil && reflect.TypeOf(value) != reflect.TypeOf(like):
-			return errors.Errorf("json: cannot unmarshal %T into field %s of type %T", value, key, like)
+		case value != nil && reflect.TypeOf(value) != reflect.TypeOf(example):
+			return errors.Errorf("json: cannot unmarshal %T into field %s of type %T", value, key, example)
 		}
-		if fields, _ := like.(map[string]any); len(fields) > 0 {
+		if fields, _ := example.(map[string]any); len(fields) > 0 {
 			inner, _ := value.(map[string]any)
-			if err := check(inner, fields); err != nil {
+			if err := checkValues(inner, fields); err != nil {
 				return err
 			}
 		}

@@ -1,4 +1,4 @@
-# Also the stand-in CLI's schema: it refuses other keys, except under an empty map.
+# This file is also the stand-in CLI's schema. The CLI refuses other keys, except under an empty map.
 controlPlane:
   distro:
     k8s: {enabled: false, version: ""}

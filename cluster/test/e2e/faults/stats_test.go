@@ -10,10 +10,10 @@ import (
 
 var allFaults = slices.Concat(processFaults, systemFaults, requestFaults)
 
-// A tally counts the faults that found a request of unfinished work in flight, and no others.
-type tally struct {
+// stats count only the faults that hit a request of an unfinished operation.
+type stats struct {
 	began time.Time
-	// injected counts a fault of the whole system once, however many resources it has interrupted.
+	// injected counts a system-wide fault once, however many resources it has interrupted.
 	injected    int
 	interrupted map[cell]int
 	byAction    [actions]int
@@ -25,19 +25,20 @@ type cell struct {
 	kind  *kind
 }
 
-func newTally() *tally { return &tally{began: time.Now(), interrupted: map[cell]int{}} }
+func newStats() *stats { return &stats{began: time.Now(), interrupted: map[cell]int{}} }
 
-// add counts a step that was struck and has recovered.
-func (t *tally) add(st *step) {
-	t.interrupted[cell{st.fault, st.subject.kind}]++
-	t.byAction[st.action]++
-	t.took = append(t.took, time.Since(st.began))
-	if st.fault.strike == nil {
+// add counts an operation that was hit and has recovered.
+func (t *stats) add(op *operation) {
+	t.interrupted[cell{op.fault, op.subject.kind}]++
+	t.byAction[op.action]++
+	t.took = append(t.took, time.Since(op.began))
+	if op.fault.disrupt == nil {
 		t.injected++
 	}
 }
 
-func (t *tally) gaps() []string {
+// gaps returns the pairs of a fault and a kind that were never hit.
+func (t *stats) gaps() []string {
 	var gaps []string
 	for _, f := range allFaults {
 		for _, k := range kinds {
@@ -49,7 +50,7 @@ func (t *tally) gaps() []string {
 	return gaps
 }
 
-func (t *tally) String() string {
+func (t *stats) String() string {
 	var b strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "Fault")

@@ -15,8 +15,8 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
-// A backend is what a seed would run for one Shoot.
-type backend struct {
+// A shootCluster is the control plane that a seed would run for one Shoot.
+type shootCluster struct {
 	shoot    types.UID
 	cluster  *stack.Cluster
 	clientCA atomic.Pointer[pki.CA]
@@ -36,7 +36,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
 subjects: [{kind: Group, name: "gardener.cloud:project:viewers"}, {kind: Group, name: "gardener.cloud:system:viewers"}]
 `
 
-// authoritiesText is what gardener-apiserver makes a Shoot's kubeconfigs from.
+// authoritiesText holds the CAs from which gardener-apiserver issues a Shoot's kubeconfigs.
 const authoritiesText = `
 apiVersion: core.gardener.cloud/v1beta1
 kind: InternalSecret
@@ -49,11 +49,12 @@ metadata: {name: %[1]s.ca-cluster, labels: {gardener.cloud/role: ca-cluster}}
 data: {ca.crt: %[4]q}
 `
 
-func (s *Simulation) backendOf(shoot *gardener.Shoot) (*backend, error) {
-	if b := s.backend.Load(); b != nil && b.shoot == shoot.UID {
+// clusterOf returns the Shoot's cluster. A new Shoot of the same name gets a new cluster, which is not started yet.
+func (s *Simulation) clusterOf(shoot *gardener.Shoot) (*shootCluster, error) {
+	if b := s.shootCluster.Load(); b != nil && b.shoot == shoot.UID {
 		return b, nil
 	}
-	b := &backend{shoot: shoot.UID}
+	b := &shootCluster{shoot: shoot.UID}
 	b.clientCA.Store(pki.NewRSACA("client"))
 	var err error
 	b.cluster, err = s.gardenlet.garden.stack.NewCluster(stack.ClusterOptions{
@@ -65,13 +66,14 @@ func (s *Simulation) backendOf(shoot *gardener.Shoot) (*backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.backend.Store(b)
+	s.shootCluster.Store(b)
 	return b, nil
 }
 
-// provide brings the Shoot's cluster to the wanted state, and notes it in the status.
-func (s *Simulation) provide(ctx context.Context, shoot *gardener.Shoot) error {
-	b, err := s.backendOf(shoot)
+// applyCluster starts or stops the Shoot's cluster as its spec and the test
+// ask, publishes its CAs, and updates the status in shoot.
+func (s *Simulation) applyCluster(ctx context.Context, shoot *gardener.Shoot) error {
+	b, err := s.clusterOf(shoot)
 	if err != nil {
 		return err
 	}
@@ -86,9 +88,9 @@ func (s *Simulation) provide(ctx context.Context, shoot *gardener.Shoot) error {
 	if err := s.gardenlet.garden.Apply(ctx, shoot.Namespace, b.authorities(shoot)); err != nil {
 		return err
 	}
-	asleep := shoot.Spec.Hibernation != nil && shoot.Spec.Hibernation.Enabled != nil && *shoot.Spec.Hibernation.Enabled
-	b.describe(&shoot.Status, asleep)
-	if asleep || !s.script.apiServer {
+	hibernated := shoot.Spec.Hibernation != nil && shoot.Spec.Hibernation.Enabled != nil && *shoot.Spec.Hibernation.Enabled
+	b.setStatus(&shoot.Status, hibernated)
+	if hibernated || !s.script.apiServer {
 		b.cluster.Stop()
 		return nil
 	}
@@ -99,13 +101,13 @@ func (s *Simulation) provide(ctx context.Context, shoot *gardener.Shoot) error {
 	return b.cluster.Start(ctx)
 }
 
-func (b *backend) authorities(shoot *gardener.Shoot) string {
+func (b *shootCluster) authorities(shoot *gardener.Shoot) string {
 	clientCA := b.clientCA.Load()
 	return fmt.Sprintf(authoritiesText, shoot.Name, clientCA.Cert, clientCA.Key, b.cluster.CA().Cert)
 }
 
-func (b *backend) describe(status *gardener.ShootStatus, asleep bool) {
-	status.IsHibernated = asleep
+func (b *shootCluster) setStatus(status *gardener.ShootStatus, hibernated bool) {
+	status.IsHibernated = hibernated
 	status.AdvertisedAddresses = []gardener.ShootAdvertisedAddress{{Name: "external", URL: b.cluster.URL()}}
 	if b.rotated != nil {
 		status.Credentials = &gardener.ShootCredentials{Rotation: &gardener.ShootCredentialsRotation{
@@ -116,8 +118,9 @@ func (b *backend) describe(status *gardener.ShootStatus, asleep bool) {
 	}
 }
 
-func (s *Simulation) tearDown(ctx context.Context, shoot *gardener.Shoot) error {
-	b := s.backend.Load()
+// deleteCluster stops the Shoot's cluster and deletes its published CAs.
+func (s *Simulation) deleteCluster(ctx context.Context, shoot *gardener.Shoot) error {
+	b := s.shootCluster.Load()
 	if b == nil {
 		return nil
 	}
@@ -132,6 +135,6 @@ func (s *Simulation) tearDown(ctx context.Context, shoot *gardener.Shoot) error 
 			return errors.Wrapf(err, "cannot delete %s", o.GetName())
 		}
 	}
-	s.backend.Store(nil)
+	s.shootCluster.Store(nil)
 	return nil
 }
