@@ -91,7 +91,7 @@ func TestItFollowsRotationButKeepsTheLastGoodCredential(t *testing.T) {
 	e.WaitReady(kind, "lab")
 	expect(t, account.User, whoami(e))
 
-	// This user may not list Nodes, which is no illness.
+	// This user may not list Nodes, which does not make the cluster unhealthy.
 	e.PutSecret("admin", "kubeconfig", target.CertKubeconfig(time.Hour, "ann"))
 	e.WaitField(kind, "lab", "status.atProvider.endpoint", target.URL())
 	e.WaitField(kind, "lab", "status.atProvider.nodes", "")
@@ -135,7 +135,7 @@ func TestTheSourceIsNeverOverwritten(t *testing.T) {
 	expect(t, []map[string][]byte{{"kubeconfig": e.Target().Kubeconfig()}, {"kubeconfig": []byte("theirs")}}, []map[string][]byte{e.Secret("admin"), e.Secret("lab")})
 }
 
-func TestTheSchemaRefusesWhatIsNoDuration(t *testing.T) {
+func TestTheSchemaRefusesInvalidDurations(t *testing.T) {
 	t.Parallel()
 	e := framework.New(t)
 	for _, onDelete := range []string{"gracePeriod: 1d", "gracePeriod: -1m", `abandonAfter: "30"`} {

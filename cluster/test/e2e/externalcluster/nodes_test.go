@@ -13,7 +13,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
-// withNodes gives the shared target the Nodes a and b. Nodes belong to the whole cluster, so the
+// withNodes gives the shared target cluster the Nodes a and b. Nodes belong to the whole cluster, so the
 // tests that call it do not run in parallel.
 func withNodes(t *testing.T) (*framework.Env, *framework.Cluster) {
 	t.Helper()
@@ -84,7 +84,7 @@ func TestTheGracePeriodHoldsNoWorkerAndSurvivesARestart(t *testing.T) {
 	}
 }
 
-func TestOnlyTheClusterOnRecordLosesItsNodes(t *testing.T) {
+func TestNodesAreDeletedOnlyOnTheSavedCluster(t *testing.T) {
 	e, target := withNodes(t)
 	provider, other := e.OwnProvider(), e.Cluster
 	other.Apply("{kind: Node, metadata: {name: other}}")
@@ -102,7 +102,7 @@ func TestOnlyTheClusterOnRecordLosesItsNodes(t *testing.T) {
 	expect(t, [][]string{{}, {"other"}}, [][]string{target.Names("Node"), other.Names("Node")})
 }
 
-func TestADeletionThatCannotGoOnSaysWhy(t *testing.T) {
+func TestABlockedDeletionSaysWhy(t *testing.T) {
 	e, target := withNodes(t)
 	proxy := target.Proxy()
 	e.PutSecret("admin", "kubeconfig", proxy.Kubeconfig)

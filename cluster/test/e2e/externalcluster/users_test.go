@@ -56,7 +56,7 @@ func TestABundleThatIsDeletedWithItCleansUpFirst(t *testing.T) {
 			deploy(e, tc.reference)
 			target.Patch("ConfigMap", "hello", "metadata: {finalizers: [example.org/slow]}")
 
-			// The cluster goes first, as it does when kubectl deletes a folder of manifests.
+			// The cluster is deleted first, as happens when kubectl deletes a folder of manifests.
 			e.Delete(kind, "lab", client.PropagationPolicy(tc.propagation))
 			e.Delete(bundleKind, "app")
 			e.WaitNotReady(kind, "lab", "Deleting", "ManifestBundle/app")
@@ -94,7 +94,7 @@ func TestABundleCleansUpWithACredentialThatRotatedMeanwhile(t *testing.T) {
 	expect(t, false, e.Exists(bundleKind, "app"))
 }
 
-func TestABundleThatStaysDoesNotHoldItUp(t *testing.T) {
+func TestABundleThatIsNotDeletedDoesNotBlockTheDeletion(t *testing.T) {
 	e, target := withBundle(t)
 	e.Delete(kind, "lab")
 	e.WaitGone(kind, "lab")
@@ -111,7 +111,7 @@ func TestDeletingTheNamespaceOfBothDoesNotHang(t *testing.T) {
 	e.WaitGone(bundleKind, "app")
 }
 
-func TestNodesOutliveTheCleanUpOfABundle(t *testing.T) {
+func TestNodesAreDeletedOnlyAfterABundleHasCleanedUp(t *testing.T) {
 	e, target := withNodes(t)
 	register(e, "onDelete: {deleteNodes: true, gracePeriod: 0s}")
 	deploy(e, byRef)

@@ -22,14 +22,14 @@ import (
 type argo struct {
 	fleet
 
-	home *framework.Cluster
+	argoCD *framework.Cluster
 }
 
 func newArgo(t *testing.T) argo {
 	t.Helper()
 	f := newFleet(t)
 	a := argo{f, f.NewNamespace()}
-	a.configure(a.home.Namespace, f.Namespace)
+	a.configure(a.argoCD.Namespace, f.Namespace)
 	return a
 }
 
@@ -46,7 +46,7 @@ func (a argo) merge(spec string) {
 // clusters returns the registered clusters' Secrets, by their names without the namespace.
 func (a argo) clusters() map[string]*corev1.Secret {
 	clusters := map[string]*corev1.Secret{}
-	for _, o := range a.home.List("Secret") {
+	for _, o := range a.argoCD.List("Secret") {
 		secret := &corev1.Secret{}
 		if o.Into(secret); secret.Labels["argocd.argoproj.io/secret-type"] == "cluster" {
 			clusters[strings.TrimPrefix(string(secret.Data["name"]), a.Namespace+".")] = secret
@@ -81,45 +81,45 @@ func (a argo) waitUser(cluster, want string) {
 
 func TestArgoCDGetsOneSecretPerSource(t *testing.T) {
 	a := newArgo(t)
-	ill := a.target.Proxy()
-	a.cluster("dev", "env: dev, region: eu", a.as(a.target, "dev"))
-	a.cluster("ill", "env: dev", a.behind(ill, "ill"))
+	down := a.target.Proxy()
+	a.cluster("dev", "env: dev, region: eu", a.kubeconfigFor(a.target, "dev"))
+	a.cluster("down", "env: dev", a.kubeconfigVia(down, "down"))
 	a.merge("forProvider: {sources: [{selector: {matchLabels: {env: dev}}}], argoCD: {project: apps, labels: {fleet: one}}}")
-	a.waitClusters("dev", "ill")
+	a.waitClusters("dev", "down")
 	a.WaitReady(kind, "fleet")
 	a.waitUser("dev", "dev")
 	first := a.clusters()["dev"]
 	framework.Check(t, differs([]string{a.Namespace + ".dev", "apps"}, []string{string(first.Data["name"]), string(first.Data["project"])}))
-	framework.Check(t, differs(first.Name, a.home.Kubectl("get", "secrets", "-l=region=eu,fleet=one", "-o=jsonpath={.items[*].metadata.name}")))
+	framework.Check(t, differs(first.Name, a.argoCD.Kubectl("get", "secrets", "-l=region=eu,fleet=one", "-o=jsonpath={.items[*].metadata.name}")))
 
-	ill.Inject(faultproxy.Match{}, faultproxy.Answer(503))
-	ill.Cut()
-	a.put("dev-in", a.target.CertKubeconfig(time.Hour, "dev2"))
+	down.Inject(faultproxy.Match{}, faultproxy.Answer(503))
+	down.Cut()
+	a.putKubeconfig("dev-in", a.target.CertKubeconfig(time.Hour, "dev2"))
 	a.waitUser("dev", "dev2")
 	rotated := a.clusters()["dev"]
 	framework.Check(t, differs([]any{first.UID, false}, []any{rotated.UID, strings.Contains(string(rotated.Data["config"]), "bearerToken")}))
 	a.Patch("ExternalCluster", "dev", "metadata: {labels: {region: us}}")
-	a.home.WaitField("Secret", first.Name, "metadata.labels.region", "us")
-	a.home.Delete("Secret", first.Name)
-	a.home.WaitExists("Secret", first.Name)
+	a.argoCD.WaitField("Secret", first.Name, "metadata.labels.region", "us")
+	a.argoCD.Delete("Secret", first.Name)
+	a.argoCD.WaitExists("Secret", first.Name)
 
-	a.waitSource("ill", false)
+	a.waitSource("down", false)
 	a.Patch("ExternalCluster", "dev", "metadata: {labels: {env: prod}}")
-	a.waitClusters("ill")
+	a.waitClusters("down")
 
 	// Cleaning up needs neither the config nor a source.
 	a.Delete("ClusterProviderConfig", a.Namespace)
 	a.Delete(kind, "fleet")
 	a.WaitGone(kind, "fleet")
-	framework.Check(t, differs([]string{}, a.home.Names("Secret")))
+	framework.Check(t, differs([]string{}, a.argoCD.Names("Secret")))
 }
 
 func TestArgoCDSecretsOfOthersAreNeverTouched(t *testing.T) {
 	a := newArgo(t)
-	a.home.Applyf(`{kind: Secret, metadata: {name: theirs, labels: {argocd.argoproj.io/secret-type: cluster}}, stringData: {name: theirs, server: "%s/"}}`, a.target.URL())
-	a.put("taken", a.as(a.target, "taken"))
-	a.put("free", a.behind(a.target.Proxy(), "free"))
-	a.put("cloud", a.edit(a.target.Proxy().Kubeconfig, func(_ *api.Cluster, u *api.AuthInfo) {
+	a.argoCD.Applyf(`{kind: Secret, metadata: {name: theirs, labels: {argocd.argoproj.io/secret-type: cluster}}, stringData: {name: theirs, server: "%s/"}}`, a.target.URL())
+	a.putKubeconfig("taken", a.kubeconfigFor(a.target, "taken"))
+	a.putKubeconfig("free", a.kubeconfigVia(a.target.Proxy(), "free"))
+	a.putKubeconfig("cloud", a.edit(a.target.Proxy().Kubeconfig, func(_ *api.Cluster, u *api.AuthInfo) {
 		*u = api.AuthInfo{Exec: &api.ExecConfig{APIVersion: "client.authentication.k8s.io/v1", Command: "login"}}
 	}))
 	const merge = "writeConnectionSecretToRef: {name: fleet}, forProvider: {%s sources: [{secretRef: {name: taken}}, {secretRef: {name: free}}, {secretRef: {name: cloud}, allowExec: true}]}"
@@ -128,11 +128,11 @@ func TestArgoCDSecretsOfOthersAreNeverTouched(t *testing.T) {
 	a.waitContexts("cloud", "free", "taken")
 	a.waitClusters("free", "theirs")
 
-	a.home.Delete("Secret", "theirs")
+	a.argoCD.Delete("Secret", "theirs")
 	a.waitClusters("free", "taken")
 
-	// Without its mark a Secret is no longer ours, whatever its name.
-	disowned := a.home.Annotate("Secret", a.clusters()["free"].Name, "clusters.m.crossplane.io/owner", "")
+	// Without the owner mark a Secret is no longer the merge's, whatever its name.
+	disowned := a.argoCD.Annotate("Secret", a.clusters()["free"].Name, "clusters.m.crossplane.io/owner", "")
 	a.waitSource("free", true, disowned.GetName())
 	a.merge(fmt.Sprintf(merge, ""))
 	a.WaitReady(kind, "fleet")
@@ -145,7 +145,7 @@ func TestArgoCDSecretsOfOthersAreNeverTouched(t *testing.T) {
 func TestArgoCDKeepsAClusterThroughALostSourceAndARestart(t *testing.T) {
 	a := newArgo(t)
 	provider := a.OwnProvider()
-	a.put("prod", a.as(a.target, "ann"))
+	a.putKubeconfig("prod", a.kubeconfigFor(a.target, "ann"))
 	a.Patch("Secret", "prod", "metadata: {labels: {env: prod}}")
 	a.merge("forProvider: {argoCD: {}, sources: [{secretRef: {name: prod}}]}")
 	a.WaitReady(kind, "fleet")
@@ -172,8 +172,8 @@ func TestTwoMergesNeverRegisterOneServerTwice(t *testing.T) {
   forProvider: {argoCD: {}, sources: [{secretRef: {name: prod}, name: %[2]s}]}}}`, kind, name, a.Namespace)
 		a.WaitNotReady(kind, name, "WaitingForInput")
 	}
-	// One probe wakes both at once.
-	a.put("prod", a.as(a.target, "ann"))
+	// One probe triggers a reconcile of both merges at once.
+	a.putKubeconfig("prod", a.kubeconfigFor(a.target, "ann"))
 	framework.Eventually(t, func() error { return differs(true, len(a.clusters()) > 0) })
 	if a.clusters()["one"] == nil {
 		slices.Reverse(names)
@@ -189,28 +189,28 @@ func TestTwoMergesNeverRegisterOneServerTwice(t *testing.T) {
 
 func TestArgoCDNeedsTrustAndStaysWhereItIsBound(t *testing.T) {
 	a := newArgo(t)
-	a.configure(a.home.Namespace, "")
-	a.put("prod", a.as(a.target, "ann"))
+	a.configure(a.argoCD.Namespace, "")
+	a.putKubeconfig("prod", a.kubeconfigFor(a.target, "ann"))
 	a.merge("writeConnectionSecretToRef: {name: fleet}, forProvider: {argoCD: {}, sources: [{secretRef: {name: prod}}]}")
 	a.WaitNotSynced(kind, "fleet", "NamespaceNotTrusted", "trustedNamespaces")
 	a.waitContexts("prod")
 	a.waitClusters()
 
-	a.configure(a.home.Namespace, a.Namespace)
+	a.configure(a.argoCD.Namespace, a.Namespace)
 	a.WaitReady(kind, "fleet")
 	elsewhere := a.NewNamespace()
 	a.configure(elsewhere.Namespace, a.Namespace)
-	a.WaitNotSynced(kind, "fleet", "BoundElsewhere", a.home.Namespace)
+	a.WaitNotSynced(kind, "fleet", "BoundElsewhere", a.argoCD.Namespace)
 	a.waitClusters("prod")
 
 	a.Delete(kind, "fleet")
 	a.WaitGone(kind, "fleet")
-	framework.Check(t, differs([]string{}, append(a.home.Names("Secret"), elsewhere.Names("Secret")...)))
+	framework.Check(t, differs([]string{}, append(a.argoCD.Names("Secret"), elsewhere.Names("Secret")...)))
 }
 
 func TestArgoCDWritesNeedTheirManagementPolicies(t *testing.T) {
 	a := newArgo(t)
-	a.put("prod", a.as(a.target, "ann"))
+	a.putKubeconfig("prod", a.kubeconfigFor(a.target, "ann"))
 	merge := func(policies, sources string) {
 		a.merge(fmt.Sprintf("managementPolicies: [%s], forProvider: {argoCD: {}, sources: [%s]}", policies, sources))
 	}
@@ -220,7 +220,7 @@ func TestArgoCDWritesNeedTheirManagementPolicies(t *testing.T) {
 
 	merge("Observe, Create", "{secretRef: {name: prod}}")
 	a.WaitReady(kind, "fleet")
-	a.put("prod", a.as(a.target, "bob"))
+	a.putKubeconfig("prod", a.kubeconfigFor(a.target, "bob"))
 	a.WaitNotReady(kind, "fleet", "HeldByPolicy", "Update")
 	a.waitUser("prod", "ann")
 

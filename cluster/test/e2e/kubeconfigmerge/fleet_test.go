@@ -48,7 +48,7 @@ func newLargeFleet(tb testing.TB) *largeFleet {
 		default:
 			f.good = append(f.good, name)
 		}
-		f.put(name, kubeconfig)
+		f.putKubeconfig(name, kubeconfig)
 	}
 	return f
 }
@@ -69,9 +69,9 @@ func (f *largeFleet) measure() (published, rotated time.Duration) {
 	published = time.Since(start)
 	framework.Check(f.t, f.hasContexts(f.good...))
 
-	next := f.behind(f.last, "rotated-"+framework.Random(5))
+	next := f.kubeconfigVia(f.last, "rotated-"+framework.Random(5))
 	start = time.Now()
-	f.put(f.names[fleetSize-1], next)
+	f.putKubeconfig(f.names[fleetSize-1], next)
 	f.waitText(f.parse(next).AuthInfos["target"].Token)
 	rotated = time.Since(start)
 
@@ -84,19 +84,20 @@ func (f *largeFleet) measure() (published, rotated time.Duration) {
 	return published, rotated
 }
 
-// waitText waits for every line of want in the result. Parsing it would take the provider's processor.
+// waitText waits for every line of want in the merged kubeconfig. It does not parse it, as that
+// would take processor time from the provider that is being measured.
 func (f fleet) waitText(want string) {
 	f.WaitExists("Secret", "fleet")
 	framework.Eventually(f.t, func() error {
 		if framework.Contains(string(f.Secret("fleet")["kubeconfig"]), strings.Split(want, "\n")...) != nil {
-			return errors.New("the result is not complete")
+			return errors.New("the merged kubeconfig is not complete")
 		}
 		return nil
 	})
 }
 
-// Other packages share the machine, so one of several tries must be within the limits. In the benchmark all must.
-func TestTwentySilentSourcesHoldUpNoOther(t *testing.T) {
+// Other packages share the machine, so it is enough if one of five tries is within the limits. The benchmark requires all.
+func TestTwentySilentSourcesDelayNoOther(t *testing.T) {
 	f := newLargeFleet(t)
 	for range 5 {
 		published, rotated := f.measure()

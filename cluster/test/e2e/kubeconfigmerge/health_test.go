@@ -15,14 +15,14 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
-func TestASourceEntersOnceItIsReadyAndAcceptsItsCredential(t *testing.T) {
+func TestASourceIsAddedOnceItIsReadyAndAcceptsItsCredential(t *testing.T) {
 	f := newFleet(t)
 	silent, starting := f.target.Proxy(), f.target.Proxy()
 	hang := silent.Inject(faultproxy.Match{}, faultproxy.Hang())
 	notReady := starting.Inject(faultproxy.Match{Path: "/readyz"}, faultproxy.Answer(http.StatusInternalServerError))
-	f.put("silent", f.behind(silent, "silent"))
-	f.put("starting", f.behind(starting, "starting"))
-	f.put("good", f.as(f.target, "good"))
+	f.putKubeconfig("silent", f.kubeconfigVia(silent, "silent"))
+	f.putKubeconfig("starting", f.kubeconfigVia(starting, "starting"))
+	f.putKubeconfig("good", f.kubeconfigFor(f.target, "good"))
 	f.merge("sources: [{secretRef: {name: silent}}, {secretRef: {name: starting}}, {secretRef: {name: good}}, {secretRef: {name: later}, optional: true}]")
 
 	f.waitContexts("good")
@@ -42,60 +42,60 @@ func TestHealthIsReadinessPlusAuthentication(t *testing.T) {
 	open.Inject(faultproxy.Match{Path: "/readyz"}, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { _, _ = w.Write([]byte("ok")) })
 	revoked, err := open.Front(f.target.TokenKubeconfig(f.Canary()))
 	framework.Check(t, err)
-	f.put("revoked", revoked)
-	f.put("expired", f.target.CertKubeconfig(-time.Hour, "old"))
-	f.put("anonymous", f.target.TokenKubeconfig(""))
-	f.put("powerless", f.as(f.target, "powerless"))
+	f.putKubeconfig("revoked", revoked)
+	f.putKubeconfig("expired", f.target.CertKubeconfig(-time.Hour, "old"))
+	f.putKubeconfig("anonymous", f.target.TokenKubeconfig(""))
+	f.putKubeconfig("powerless", f.kubeconfigFor(f.target, "powerless"))
 	f.merge("sources: [{secretRef: {name: revoked}}, {secretRef: {name: expired}}, {secretRef: {name: anonymous}}, {secretRef: {name: powerless}}]")
 
 	for _, name := range []string{"revoked", "expired", "anonymous"} {
 		framework.Eventually(t, func() error { return differs(v1alpha1.ReasonCredentialRefused, f.waitSource(name, false).Reason) })
 	}
-	// The target has no scheduler, which ComponentStatus holds against it.
+	// ComponentStatus reports the target cluster as unhealthy, as it has no scheduler. The probe must not care.
 	framework.Check(t, framework.Contains(f.target.Kubectl("get", "componentstatus", "scheduler"), "Unhealthy"))
 	f.waitContexts("powerless")
 }
 
-func TestWithoutTheGateAnIllSourceEnters(t *testing.T) {
+func TestWithoutWaitForHealthyAnUnhealthySourceIsAdded(t *testing.T) {
 	f := newFleet(t)
 	down := f.target.Proxy()
 	down.Inject(faultproxy.Match{}, faultproxy.Answer(http.StatusServiceUnavailable))
-	f.put("down", f.behind(down, "down"))
+	f.putKubeconfig("down", f.kubeconfigVia(down, "down"))
 	f.merge("waitForHealthy: false, sources: [{secretRef: {name: down}}]")
 	framework.Eventually(t, func() error { return differs(v1alpha1.ReasonClusterUnreachable, f.waitSource("down", false).Reason) })
 	f.WaitReady(kind, "fleet")
 	framework.Check(t, f.hasContexts("down"))
 }
 
-func TestIllnessAndRestartsRemoveNothing(t *testing.T) {
+func TestOutagesAndRestartsRemoveNothing(t *testing.T) {
 	f := newFleet(t)
-	provider, ill := f.OwnProvider(), f.target.Proxy()
-	f.put("ill", f.behind(ill, "ill"))
-	f.put("missing", f.as(f.target, "missing"))
-	f.put("good", f.as(f.target, "good"))
-	f.merge("sources: [{secretRef: {name: ill}}, {secretRef: {name: missing}}, {secretRef: {name: good}}]")
+	provider, down := f.OwnProvider(), f.target.Proxy()
+	f.putKubeconfig("down", f.kubeconfigVia(down, "down"))
+	f.putKubeconfig("missing", f.kubeconfigFor(f.target, "missing"))
+	f.putKubeconfig("good", f.kubeconfigFor(f.target, "good"))
+	f.merge("sources: [{secretRef: {name: down}}, {secretRef: {name: missing}}, {secretRef: {name: good}}]")
 	f.WaitReady(kind, "fleet")
 
 	f.expectNoWrite(func() {
-		ill.Inject(faultproxy.Match{}, faultproxy.Answer(http.StatusServiceUnavailable))
+		down.Inject(faultproxy.Match{}, faultproxy.Answer(http.StatusServiceUnavailable))
 		f.Delete("Secret", "missing")
-		f.waitSource("ill", false, "503")
+		f.waitSource("down", false, "503")
 		f.waitSource("missing", false, "stays")
 	})
 	f.expectNoWrite(func() {
 		provider.Kill()
 		f.PatchStatus(kind, "fleet", "status: {atProvider: null}")
 		provider.Start()
-		framework.Eventually(t, func() error { return differs(v1alpha1.ReasonClusterUnreachable, f.waitSource("ill", false).Reason) })
+		framework.Eventually(t, func() error { return differs(v1alpha1.ReasonClusterUnreachable, f.waitSource("down", false).Reason) })
 	})
-	for name, rotated := range map[string][]byte{"ill": f.behind(ill, "ill2"), "good": f.as(f.target, "good2")} {
-		f.put(name, rotated)
+	for name, rotated := range map[string][]byte{"down": f.kubeconfigVia(down, "down2"), "good": f.kubeconfigFor(f.target, "good2")} {
+		f.putKubeconfig(name, rotated)
 		f.waitCredential(name, rotated)
 	}
 	f.expectUser("missing", "missing")
 
 	f.expectNoWrite(func() {
-		f.put("ill", f.edit(f.behind(ill, "ill3"), func(c *api.Cluster, _ *api.AuthInfo) { c.Server += "/typo" }))
+		f.putKubeconfig("down", f.edit(f.kubeconfigVia(down, "down3"), func(c *api.Cluster, _ *api.AuthInfo) { c.Server += "/typo" }))
 		f.Reconcile(kind, "fleet")
 	})
 }
@@ -106,7 +106,7 @@ func TestAHibernatedClusterStaysAndRotatesWithoutBeingDialled(t *testing.T) {
 	server := f.target.Proxy()
 	shoot := f.Applyf(`{kind: Shoot, metadata: {name: night, labels: {%s: nobody}},
   spec: {managementPolicies: [Observe], forProvider: {}, writeConnectionSecretToRef: {name: night}}}`, framework.ShardLabel)
-	f.put("night", f.behind(server, "evening"))
+	f.putKubeconfig("night", f.kubeconfigVia(server, "evening"))
 	f.merge("sources: [{selector: {}}]")
 	f.WaitNotReady(kind, "fleet", "WaitingForCluster", "Shoot/night has not published")
 	f.Patch("Secret", "night", fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: %s, kind: Shoot, name: night, uid: %s, controller: true}]}",
@@ -120,8 +120,8 @@ func TestAHibernatedClusterStaysAndRotatesWithoutBeingDialled(t *testing.T) {
 	f.WaitNotReady(kind, "fleet", "ClusterAsleep", "hibernated")
 	f.Reconcile(kind, "fleet")
 	requests := server.Inject(faultproxy.Match{}, faultproxy.Answer(http.StatusServiceUnavailable))
-	renewed := f.behind(server, "morning")
-	f.put("night", renewed)
+	renewed := f.kubeconfigVia(server, "morning")
+	f.putKubeconfig("night", renewed)
 	f.waitCredential("night", renewed)
 	framework.Check(t, differs(0, requests.Hits()))
 
@@ -137,7 +137,7 @@ func TestARestoreRemovesNothingButADeletionDoes(t *testing.T) {
 	const sources = "sources: [{selector: {}}, {ref: {kind: ExternalCluster, name: prod}}]"
 	names := []string{"back", "deleted", "lost", "prod"}
 	for _, name := range names {
-		f.cluster(name, "", f.as(f.target, name))
+		f.cluster(name, "", f.kubeconfigFor(f.target, name))
 	}
 	f.merge(sources)
 	f.WaitField(kind, "fleet", "status.atProvider.published", "4")
@@ -152,7 +152,7 @@ func TestARestoreRemovesNothingButADeletionDoes(t *testing.T) {
 	provider.Start()
 	f.waitContexts("back", "lost", "prod")
 
-	// As from a backup: the Secrets come first, then the merge with a new UID and no status.
+	// Restore as from a backup: the Secrets come first, then the merge with a new UID and no status.
 	provider.Kill()
 	remove(kind, "fleet")
 	for _, name := range []string{"back", "lost", "prod"} {
@@ -163,7 +163,7 @@ func TestARestoreRemovesNothingButADeletionDoes(t *testing.T) {
 	f.WaitNotReady(kind, "fleet", "WaitingForCluster", "restore", `"lost"`, `"prod"`)
 	f.expectUser("lost", "lost")
 
-	rotated := f.as(f.target, "back2")
+	rotated := f.kubeconfigFor(f.target, "back2")
 	f.cluster("back", "", rotated)
 	f.waitCredential("back", rotated)
 	framework.Check(t, f.hasContexts("back", "lost", "prod"))

@@ -25,9 +25,9 @@ func secretSources(names ...string) string {
 	return "sources: [{secretRef: {name: " + strings.Join(names, "}}, {secretRef: {name: ") + "}}]"
 }
 
-func TestKubeconfigsAsPeopleStoreThem(t *testing.T) {
+func TestCommonEncodingsOfAKubeconfigAreRead(t *testing.T) {
 	f := newFleet(t)
-	plain := string(f.as(f.target, "ann"))
+	plain := string(f.kubeconfigFor(f.target, "ann"))
 	asJSON, err := yaml.YAMLToJSON([]byte(plain))
 	framework.Check(t, err)
 	var powerShell []byte
@@ -43,7 +43,7 @@ func TestKubeconfigsAsPeopleStoreThem(t *testing.T) {
 			"- {name: cloud, user: {exec: {apiVersion: client.authentication.k8s.io/v1, command: login}}}\n",
 	}
 	for name, form := range forms {
-		f.put(name, []byte(form))
+		f.putKubeconfig(name, []byte(form))
 	}
 	f.merge(secretSources(slices.Sorted(maps.Keys(forms))...))
 	f.WaitReady(kind, "fleet")
@@ -52,7 +52,7 @@ func TestKubeconfigsAsPeopleStoreThem(t *testing.T) {
 	}
 }
 
-func TestABrokenSourceKeepsOutOnlyItself(t *testing.T) {
+func TestABrokenSourceBlocksNoOther(t *testing.T) {
 	f := newFleet(t)
 	watched := f.target.Proxy()
 	requests := watched.Inject(faultproxy.Match{}, faultproxy.Answer(500))
@@ -80,9 +80,9 @@ func TestABrokenSourceKeepsOutOnlyItself(t *testing.T) {
 		"ca-file":    {string(f.edit(source, func(c *api.Cluster, _ *api.AuthInfo) { c.CertificateAuthority, c.CertificateAuthorityData = file, nil })), "embed the data"},
 	}
 	for name, tc := range cases {
-		f.put(name, []byte(tc.kubeconfig))
+		f.putKubeconfig(name, []byte(tc.kubeconfig))
 	}
-	f.put("good", f.as(f.target, "good"))
+	f.putKubeconfig("good", f.kubeconfigFor(f.target, "good"))
 	f.merge(secretSources(append(slices.Sorted(maps.Keys(cases)), "fleet", "good")...))
 	f.WaitNotSynced(kind, "fleet", "InvalidKubeconfig", "Secret/ca-file", "more in status")
 	for name, tc := range cases {
@@ -91,12 +91,12 @@ func TestABrokenSourceKeepsOutOnlyItself(t *testing.T) {
 	f.waitSource("fleet", false, "own result")
 	f.waitContexts("good")
 
-	f.put("twice", f.as(f.target, "healed"))
+	f.putKubeconfig("twice", f.kubeconfigFor(f.target, "healed"))
 	f.merge("sources: [{secretRef: {name: twice}}, {secretRef: {name: exec}, allowExec: true}]")
 	f.WaitReady(kind, "fleet")
 	f.expectUser("twice", "healed")
 	f.waitSource("exec", false, "not probed")
-	framework.Check(t, differs(exec.Args, f.result().AuthInfos["exec"].Exec.Args))
+	framework.Check(t, differs(exec.Args, f.merged().AuthInfos["exec"].Exec.Args))
 	if _, err := os.Stat(marker); err == nil || requests.Hits() > 0 {
 		t.Errorf("A program was run (%v), or a refused kubeconfig's server got %d requests", err, requests.Hits())
 	}
@@ -104,8 +104,8 @@ func TestABrokenSourceKeepsOutOnlyItself(t *testing.T) {
 
 func TestOneKubeconfigGivesSeveralSources(t *testing.T) {
 	f := newFleet(t)
-	both := f.parse(f.as(f.target, "ann"))
-	other := f.parse(f.as(f.Cluster, "bob"))
+	both := f.parse(f.kubeconfigFor(f.target, "ann"))
+	other := f.parse(f.kubeconfigFor(f.Cluster, "bob"))
 	maps.Copy(both.Clusters, other.Clusters)
 	maps.Copy(both.AuthInfos, other.AuthInfos)
 	maps.Copy(both.Contexts, other.Contexts)
@@ -125,31 +125,31 @@ func TestOneKubeconfigGivesSeveralSources(t *testing.T) {
 	f.expectUser("b", "bob")
 }
 
-func TestANewcomerThatWouldOverflowStaysOut(t *testing.T) {
+func TestANewSourceThatWouldOverflowIsRejected(t *testing.T) {
 	f := newFleet(t)
 	large := func(account string) []byte {
-		return f.edit(f.as(f.target, account), func(c *api.Cluster, _ *api.AuthInfo) {
+		return f.edit(f.kubeconfigFor(f.target, account), func(c *api.Cluster, _ *api.AuthInfo) {
 			c.Extensions = map[string]runtime.Object{"notes": &runtime.Unknown{Raw: fmt.Appendf(nil, "%q", bytes.Repeat([]byte("x"), 600<<10))}}
 		})
 	}
-	f.put("first", large("first"))
+	f.putKubeconfig("first", large("first"))
 	f.merge(secretSources("first"))
 	f.WaitReady(kind, "fleet")
 
 	rotated := large("first2")
-	f.put("second", large("second"))
-	f.put("small", f.as(f.target, "small"))
+	f.putKubeconfig("second", large("second"))
+	f.putKubeconfig("small", f.kubeconfigFor(f.target, "small"))
 	f.merge(secretSources("second", "first", "small"))
 	f.WaitNotSynced(kind, "fleet", "CannotMerge", `"second"`, "overflow")
-	f.put("first", rotated)
+	f.putKubeconfig("first", rotated)
 	f.waitCredential("first", rotated)
 	f.waitContexts("first", "small")
 }
 
 func TestSomeoneElsesSecretIsNotOverwritten(t *testing.T) {
 	f := newFleet(t)
-	f.put("fleet", []byte("theirs"))
-	f.put("prod", f.as(f.target, "ann"))
+	f.putKubeconfig("fleet", []byte("theirs"))
+	f.putKubeconfig("prod", f.kubeconfigFor(f.target, "ann"))
 	f.merge(secretSources("prod"))
 	f.WaitNotSynced(kind, "fleet", "CannotPublish", "fleet")
 	framework.Check(t, differs("theirs", string(f.Secret("fleet")["kubeconfig"])))
@@ -158,7 +158,7 @@ func TestSomeoneElsesSecretIsNotOverwritten(t *testing.T) {
 	f.expectUser("prod", "ann")
 }
 
-func TestTheSchemaRefuses(t *testing.T) {
+func TestTheSchemaRefusesInvalidSpecs(t *testing.T) {
 	f := newFleet(t)
 	const secret = "writeConnectionSecretToRef: {name: fleet}, "
 	for spec, want := range map[string]string{

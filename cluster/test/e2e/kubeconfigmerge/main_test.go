@@ -1,4 +1,4 @@
-// Package kubeconfigmerge tests KubeconfigMerge with the real provider, and judges what it
+// Package kubeconfigmerge tests KubeconfigMerge with the real provider, and checks what it
 // publishes with real kubectl against real API servers.
 package kubeconfigmerge
 
@@ -44,8 +44,8 @@ func (f fleet) merge(forProvider string) {
 	f.Applyf("{kind: %s, metadata: {name: fleet}, spec: {writeConnectionSecretToRef: {name: fleet}, forProvider: {%s}}}", kind, forProvider)
 }
 
-// as returns a kubeconfig for a cluster with the token of a service account of that name.
-func (f fleet) as(c *framework.Cluster, account string) []byte {
+// kubeconfigFor returns a kubeconfig for a cluster, with the token of the service account of that name.
+func (f fleet) kubeconfigFor(c *framework.Cluster, account string) []byte {
 	f.t.Helper()
 	token, err := c.ServiceAccountToken(f.t.Context(), c.Namespace, account, time.Hour)
 	framework.Check(f.t, err)
@@ -53,23 +53,23 @@ func (f fleet) as(c *framework.Cluster, account string) []byte {
 	return c.TokenKubeconfig(token)
 }
 
-// behind is as for the shared target, by way of a proxy.
-func (f fleet) behind(p *framework.Proxy, account string) []byte {
+// kubeconfigVia is kubeconfigFor on the shared target cluster, with the address of a proxy.
+func (f fleet) kubeconfigVia(p *framework.Proxy, account string) []byte {
 	f.t.Helper()
-	kubeconfig, err := p.Front(f.as(f.target, account))
+	kubeconfig, err := p.Front(f.kubeconfigFor(f.target, account))
 	framework.Check(f.t, err)
 	return kubeconfig
 }
 
-func (f fleet) put(secret string, kubeconfig []byte) {
+func (f fleet) putKubeconfig(secret string, kubeconfig []byte) {
 	f.t.Helper()
 	f.PutSecret(secret, "kubeconfig", kubeconfig)
 }
 
-// cluster applies an ExternalCluster with labels in flow style.
+// cluster applies an ExternalCluster that reads the Secret <name>-in and publishes <name>-out. labels are in YAML flow style.
 func (f fleet) cluster(name, labels string, kubeconfig []byte) {
 	f.t.Helper()
-	f.put(name+"-in", kubeconfig)
+	f.putKubeconfig(name+"-in", kubeconfig)
 	f.Applyf(`{kind: ExternalCluster, metadata: {name: %[1]s, labels: {%[2]s}},
   spec: {writeConnectionSecretToRef: {name: %[1]s-out}, forProvider: {secretRef: {name: %[1]s-in}}}}`, name, labels)
 }
@@ -92,7 +92,8 @@ func (f fleet) edit(kubeconfig []byte, change func(*api.Cluster, *api.AuthInfo))
 	return edited
 }
 
-func (f fleet) result() *api.Config {
+// merged returns the merged kubeconfig, which is empty until it is published.
+func (f fleet) merged() *api.Config {
 	f.t.Helper()
 	if !f.Exists("Secret", "fleet") {
 		return api.NewConfig()
@@ -100,6 +101,7 @@ func (f fleet) result() *api.Config {
 	return f.parse(f.Secret("fleet")["kubeconfig"])
 }
 
+// differs returns the difference as an error, or nil if there is none.
 func differs(want, got any) error {
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		return errors.Errorf("(-want +got):\n%s", diff)
@@ -108,7 +110,7 @@ func differs(want, got any) error {
 }
 
 func (f fleet) hasContexts(want ...string) error {
-	return differs(want, slices.Sorted(maps.Keys(f.result().Contexts)))
+	return differs(want, slices.Sorted(maps.Keys(f.merged().Contexts)))
 }
 
 func (f fleet) waitContexts(want ...string) {
@@ -122,14 +124,14 @@ func (f fleet) waitCredential(context string, kubeconfig []byte) {
 	source := f.parse(kubeconfig)
 	want := source.AuthInfos[source.Contexts[source.CurrentContext].AuthInfo]
 	framework.Eventually(f.t, func() error {
-		if !cmp.Equal(want, f.result().AuthInfos[context]) {
+		if !cmp.Equal(want, f.merged().AuthInfos[context]) {
 			return errors.Errorf("context %s has another credential", context)
 		}
 		return nil
 	})
 }
 
-// expectUser has kubectl ask a context's server who it is.
+// expectUser checks the user that kubectl auth whoami reports for a context.
 func (f fleet) expectUser(context, want string) {
 	f.t.Helper()
 	user := f.KubectlWith(f.Secret("fleet")["kubeconfig"], "--context="+context, "auth", "whoami", "-o=jsonpath={.status.userInfo.username}")
@@ -154,13 +156,13 @@ func (f fleet) waitSource(name string, healthy bool, parts ...string) (row v1alp
 	return row
 }
 
-// expectNoWrite runs action and one more pass, neither of which may change the result.
+// expectNoWrite runs action and one more reconcile, neither of which may write the merged kubeconfig.
 func (f fleet) expectNoWrite(action func()) {
 	f.t.Helper()
 	before := f.Get("Secret", "fleet").GetResourceVersion()
 	action()
 	f.Reconcile(kind, "fleet")
 	if f.Get("Secret", "fleet").GetResourceVersion() != before {
-		f.t.Errorf("The result was written; it has the contexts %v", slices.Sorted(maps.Keys(f.result().Contexts)))
+		f.t.Errorf("The merged kubeconfig was written; it has the contexts %v", slices.Sorted(maps.Keys(f.merged().Contexts)))
 	}
 }

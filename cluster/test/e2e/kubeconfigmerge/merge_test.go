@@ -16,7 +16,7 @@ import (
 
 func TestACredentialIsReplacedWholeAndNeverByARefusedOne(t *testing.T) {
 	f := newFleet(t)
-	f.put("prod", f.edit(f.as(f.target, "first"), func(c *api.Cluster, _ *api.AuthInfo) {
+	f.putKubeconfig("prod", f.edit(f.kubeconfigFor(f.target, "first"), func(c *api.Cluster, _ *api.AuthInfo) {
 		c.InsecureSkipTLSVerify, c.CertificateAuthorityData = true, nil
 	}))
 	f.merge("sources: [{secretRef: {name: prod}}]")
@@ -27,11 +27,11 @@ func TestACredentialIsReplacedWholeAndNeverByARefusedOne(t *testing.T) {
 		life       time.Duration
 		kubeconfig []byte
 	}{
-		{"second", time.Hour, f.as(f.target, "second")},
+		{"second", time.Hour, f.kubeconfigFor(f.target, "second")},
 		{"certificate", 5 * time.Hour, f.target.CertKubeconfig(5*time.Hour, "certificate")},
-		{"third", time.Hour, f.as(f.target, "third")},
+		{"third", time.Hour, f.kubeconfigFor(f.target, "third")},
 	} {
-		f.put("prod", next.kubeconfig)
+		f.putKubeconfig("prod", next.kubeconfig)
 		f.waitCredential("prod", next.kubeconfig)
 		f.expectUser("prod", next.user)
 		f.WaitFor(kind, "fleet", func(o framework.Object) error {
@@ -40,16 +40,16 @@ func TestACredentialIsReplacedWholeAndNeverByARefusedOne(t *testing.T) {
 		})
 	}
 	framework.Check(t, f.hasContexts("prod"))
-	framework.Check(t, differs(false, f.result().Clusters["prod"].InsecureSkipTLSVerify))
+	framework.Check(t, differs(false, f.merged().Clusters["prod"].InsecureSkipTLSVerify))
 
 	f.expectNoWrite(func() {
-		f.put("prod", f.target.TokenKubeconfig(f.Canary()))
+		f.putKubeconfig("prod", f.target.TokenKubeconfig(f.Canary()))
 		f.WaitNotSynced(kind, "fleet", "CredentialRefused", "Secret/prod")
 	})
 
-	// No API server takes a password any more, so this one gets in only without the gate.
+	// No API server takes a password any more, so this one is published only with waitForHealthy: false.
 	password := f.edit(f.target.Kubeconfig(), func(_ *api.Cluster, u *api.AuthInfo) { *u = api.AuthInfo{Username: "ann", Password: f.Canary()} })
-	f.put("prod", password)
+	f.putKubeconfig("prod", password)
 	f.merge("waitForHealthy: false, sources: [{secretRef: {name: prod}}]")
 	f.waitCredential("prod", password)
 }
@@ -61,12 +61,12 @@ func TestEveryFieldOfAnEntrySurvives(t *testing.T) {
 		c.Server, c.TLSServerName, c.DisableCompression, c.Extensions = f.URL(), "localhost", true, note
 		u.Impersonate, u.ImpersonateGroups, u.Extensions = "viewer", []string{"ops"}, note
 	})
-	f.put("prod", source)
+	f.putKubeconfig("prod", source)
 	f.merge(fmt.Sprintf("sources: [{secretRef: {name: prod}, server: %q}]", f.target.URL()))
 	f.WaitReady(kind, "fleet")
 	want := f.parse(source).Clusters["target"]
 	want.Server = f.target.URL()
-	framework.Check(t, differs(want, f.result().Clusters["prod"]))
+	framework.Check(t, differs(want, f.merged().Clusters["prod"]))
 	f.waitCredential("prod", source)
 	f.expectUser("prod", "viewer")
 }
@@ -74,43 +74,43 @@ func TestEveryFieldOfAnEntrySurvives(t *testing.T) {
 func TestTheBaseKeepsItsOwnEntries(t *testing.T) {
 	f := newFleet(t)
 	// The base's context uses a cluster and a user that are named like a source.
-	base := bytes.ReplaceAll(f.as(f.Cluster, "owner"), []byte("control-plane"), []byte("prod"))
+	base := bytes.ReplaceAll(f.kubeconfigFor(f.Cluster, "owner"), []byte("control-plane"), []byte("prod"))
 	base = bytes.Replace(base, []byte("  name: prod\ncurrent-context: prod"), []byte("  name: mine\ncurrent-context: mine"), 1)
-	oidc := f.parse(f.as(f.target, "person")).AuthInfos["target"].Token
+	oidc := f.parse(f.kubeconfigFor(f.target, "person")).AuthInfos["target"].Token
 	base = fmt.Appendf(base, "- {name: oidc, user: {token: %s}}\n- {name: laptop, user: {tokenFile: token.txt}}\n", oidc)
-	admin := f.as(f.target, "admin")
-	f.put("prod", f.as(f.target, "ann"))
-	f.put("shared", admin)
+	admin := f.kubeconfigFor(f.target, "admin")
+	f.putKubeconfig("prod", f.kubeconfigFor(f.target, "ann"))
+	f.putKubeconfig("shared", admin)
 
 	f.merge("base: {secretRef: {name: team}}, sources: [{secretRef: {name: prod}}, {secretRef: {name: shared}, user: oidc}]")
 	f.waitSource("prod", true)
 	f.WaitNotReady(kind, "fleet", "WaitingForInput", "team")
 	framework.Check(t, f.hasContexts())
 
-	f.put("team", base)
+	f.putKubeconfig("team", base)
 	f.WaitReady(kind, "fleet")
 	for context, user := range map[string]string{"": "owner", "mine": "owner", "prod": "ann", "shared": "person"} {
 		f.expectUser(context, user)
 	}
-	framework.Check(t, differs("token.txt", f.result().AuthInfos["laptop"].TokenFile))
+	framework.Check(t, differs("token.txt", f.merged().AuthInfos["laptop"].TokenFile))
 	if bytes.Contains(f.Secret("fleet")["kubeconfig"], []byte(f.parse(admin).AuthInfos["target"].Token)) {
 		t.Error("The credential of a source with a user was copied")
 	}
 
-	f.put("team", []byte("users: ["+f.Canary()))
+	f.putKubeconfig("team", []byte("users: ["+f.Canary()))
 	f.WaitNotSynced(kind, "fleet", "InvalidKubeconfig", "base", "team")
-	rotated := f.as(f.target, "ann2")
-	f.put("prod", rotated)
+	rotated := f.kubeconfigFor(f.target, "ann2")
+	f.putKubeconfig("prod", rotated)
 	f.waitCredential("prod", rotated)
 	f.expectUser("mine", "owner")
 	f.expectUser("shared", "person")
 }
 
-func TestNamingAUserTakesTheCredentialOutOfAHeldEntry(t *testing.T) {
+func TestNamingAUserTakesTheCredentialOutOfAnEntryWhoseSourceIsMissing(t *testing.T) {
 	f := newFleet(t)
-	admin := f.as(f.target, "admin")
-	f.put("team", f.named(f.as(f.target, "person"), "mine"))
-	f.put("prod", admin)
+	admin := f.kubeconfigFor(f.target, "admin")
+	f.putKubeconfig("team", f.named(f.kubeconfigFor(f.target, "person"), "mine"))
+	f.putKubeconfig("prod", admin)
 	f.merge("base: {secretRef: {name: team}}, sources: [{secretRef: {name: prod}}]")
 	f.WaitReady(kind, "fleet")
 	f.Delete("Secret", "prod")
@@ -121,7 +121,7 @@ func TestNamingAUserTakesTheCredentialOutOfAHeldEntry(t *testing.T) {
 	f.WaitReady(kind, "fleet")
 	f.expectUser("prod", "person")
 	if bytes.Contains(f.Secret("fleet")["kubeconfig"], []byte(f.parse(admin).AuthInfos["target"].Token)) {
-		t.Error("The source's credential is still in the result")
+		t.Error("The source's credential is still in the merged kubeconfig")
 	}
 }
 
@@ -135,19 +135,19 @@ func TestAReadyMergeHasItsSecretEvenIfItIsEmpty(t *testing.T) {
 	framework.Check(t, differs("", strings.TrimSpace(f.KubectlWith(f.Secret("fleet")["kubeconfig"], "config", "get-contexts", "-o=name"))))
 }
 
-func TestClustersJoinAndLeave(t *testing.T) {
+func TestClustersAreAddedAndRemoved(t *testing.T) {
 	f := newFleet(t)
 	f.merge("sources: [{selector: {matchLabels: {env: dev}}}, {ref: {kind: ExternalCluster, name: prod}}]")
 	f.WaitNotReady(kind, "fleet", "WaitingForCluster", "prod")
 	for name, labels := range map[string]string{"a": "env: dev", "b": "env: dev", "c": "env: test", "prod": "env: dev"} {
-		f.cluster(name, labels, f.as(f.target, name))
+		f.cluster(name, labels, f.kubeconfigFor(f.target, name))
 	}
 	f.waitContexts("a", "b", "prod")
 	f.WaitReady(kind, "fleet")
 	f.expectUser("b", "b")
 
-	rotated := f.as(f.target, "a2")
-	f.put("a-in", rotated)
+	rotated := f.kubeconfigFor(f.target, "a2")
+	f.putKubeconfig("a-in", rotated)
 	f.waitCredential("a", rotated)
 
 	f.Patch("ExternalCluster", "a", "metadata: {labels: {env: test}}")
@@ -170,7 +170,7 @@ func TestMatchControllerRefSelectsSiblings(t *testing.T) {
 	parent := f.Apply("{kind: ConfigMap, metadata: {name: composite}}")
 	owned := fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: composite, uid: %s, controller: true}]}", parent.GetUID())
 	for _, name := range []string{"sibling", "stranger"} {
-		f.cluster(name, "", f.as(f.target, name))
+		f.cluster(name, "", f.kubeconfigFor(f.target, name))
 		f.WaitReady("ExternalCluster", name)
 	}
 	f.Patch("ExternalCluster", "sibling", owned)
@@ -180,13 +180,13 @@ func TestMatchControllerRefSelectsSiblings(t *testing.T) {
 	framework.Check(t, f.hasContexts("sibling"))
 }
 
-func TestALostResultIsPublishedAgain(t *testing.T) {
+func TestALostKubeconfigIsPublishedAgain(t *testing.T) {
 	f := newFleet(t)
-	f.put("prod", f.as(f.target, "ann"))
+	f.putKubeconfig("prod", f.kubeconfigFor(f.target, "ann"))
 	f.merge("sources: [{secretRef: {name: prod}}]")
 	f.WaitReady(kind, "fleet")
 	want := f.Secret("fleet")
-	for _, damage := range []func(){func() { f.put("fleet", []byte("{")) }, func() { f.Delete("Secret", "fleet") }} {
+	for _, damage := range []func(){func() { f.putKubeconfig("fleet", []byte("{")) }, func() { f.Delete("Secret", "fleet") }} {
 		damage()
 		f.WaitExists("Secret", "fleet")
 		framework.Eventually(t, func() error { return differs(true, bytes.Equal(want["kubeconfig"], f.Secret("fleet")["kubeconfig"])) })

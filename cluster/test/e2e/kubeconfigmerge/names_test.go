@@ -27,14 +27,14 @@ func (f fleet) named(kubeconfig []byte, context string) []byte {
 func TestEachServerSeesOnlyItsOwnToken(t *testing.T) {
 	f := newFleet(t)
 	contexts := map[string]string{"x": "default", "w": "default", "z": "default", "a-b": "c", "a": "b-c"}
-	strangers := map[string]*faultproxy.Rule{}
+	wrongToken := map[string]*faultproxy.Rule{}
 	for name, context := range contexts {
 		server := f.target.Proxy()
-		source := f.named(f.behind(server, name), context)
+		source := f.named(f.kubeconfigVia(server, name), context)
 		own := "Bearer " + f.parse(source).AuthInfos["default"].Token
-		strangers[name] = server.Inject(faultproxy.Match{When: func(r *http.Request) bool { return r.Header.Get("Authorization") != own }},
+		wrongToken[name] = server.Inject(faultproxy.Match{When: func(r *http.Request) bool { return r.Header.Get("Authorization") != own }},
 			faultproxy.Answer(http.StatusUnauthorized))
-		f.put(name, source)
+		f.putKubeconfig(name, source)
 	}
 	f.merge(secretSources("x", "w", "z", "a-b", "a"))
 	f.WaitReady(kind, "fleet")
@@ -42,7 +42,7 @@ func TestEachServerSeesOnlyItsOwnToken(t *testing.T) {
 	for name := range contexts {
 		f.expectUser(name, name)
 	}
-	for name, rule := range strangers {
+	for name, rule := range wrongToken {
 		if rule.Hits() > 0 {
 			t.Errorf("The server of %s got %d requests without its own token", name, rule.Hits())
 		}
@@ -51,9 +51,9 @@ func TestEachServerSeesOnlyItsOwnToken(t *testing.T) {
 
 func TestNamesAndBytesDoNotDependOnOtherSources(t *testing.T) {
 	f := newFleet(t)
-	f.put("dev", f.named(f.as(f.target, "ann"), "default"))
-	f.put("prod", f.named(f.as(f.Cluster, "bob"), "default"))
-	f.put("stage", f.named(f.as(f.target, "cy"), "default"))
+	f.putKubeconfig("dev", f.named(f.kubeconfigFor(f.target, "ann"), "default"))
+	f.putKubeconfig("prod", f.named(f.kubeconfigFor(f.Cluster, "bob"), "default"))
+	f.putKubeconfig("stage", f.named(f.kubeconfigFor(f.target, "cy"), "default"))
 	f.merge(secretSources("dev", "prod") + ", currentContext: prod")
 	f.WaitReady(kind, "fleet")
 	f.expectUser("dev", "ann")
@@ -68,7 +68,7 @@ func TestNamesAndBytesDoNotDependOnOtherSources(t *testing.T) {
 	f.merge("sources: [{secretRef: {name: stage}, contextNamespace: apps}, {secretRef: {name: prod}}, {secretRef: {name: dev}}]")
 	f.WaitReady(kind, "fleet")
 	framework.Check(t, f.hasContexts("dev", "prod", "stage"))
-	framework.Check(t, differs("apps", f.result().Contexts["stage"].Namespace))
+	framework.Check(t, differs("apps", f.merged().Contexts["stage"].Namespace))
 	f.expectUser("", "cy")
 
 	f.merge(secretSources("dev", "prod") + ", currentContext: prod")
@@ -86,24 +86,24 @@ func TestNamesAndBytesDoNotDependOnOtherSources(t *testing.T) {
 	f.WaitGone("Secret", "fleet")
 }
 
-func TestAClashNamesBothAndRedirectsNothing(t *testing.T) {
+func TestAClashNamesBothSourcesAndRedirectsNoContext(t *testing.T) {
 	f := newFleet(t)
-	f.put("prod", f.as(f.target, "ann"))
-	f.put("other", f.as(f.Cluster, "bob"))
+	f.putKubeconfig("prod", f.kubeconfigFor(f.target, "ann"))
+	f.putKubeconfig("other", f.kubeconfigFor(f.Cluster, "bob"))
 	f.merge("sources: [{secretRef: {name: prod}}]")
 	f.WaitReady(kind, "fleet")
 
 	f.merge("sources: [{secretRef: {name: other}, name: prod}, {secretRef: {name: prod}}]")
 	f.WaitNotSynced(kind, "fleet", "SourceClash", "Secret/other", "Secret/prod", `"prod"`)
-	rotated := f.as(f.target, "ann2")
-	f.put("prod", rotated)
+	rotated := f.kubeconfigFor(f.target, "ann2")
+	f.putKubeconfig("prod", rotated)
 	f.waitCredential("prod", rotated)
 	f.expectUser("prod", "ann2")
 }
 
 func TestRenamingLosesNoEntryWhoseSourceIsMissing(t *testing.T) {
 	f := newFleet(t)
-	f.put("prod", f.as(f.target, "ann"))
+	f.putKubeconfig("prod", f.kubeconfigFor(f.target, "ann"))
 	f.Applyf("{kind: %s, metadata: {name: fleet}, spec: {writeConnectionSecretToRef: {name: first}, forProvider: {%s}}}", kind, secretSources("prod"))
 	f.WaitReady(kind, "fleet")
 	f.Delete("Secret", "prod")
