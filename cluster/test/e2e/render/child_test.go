@@ -18,7 +18,7 @@ func TestChildSkipsClientInitialization(t *testing.T) {
 	// initTrace returns Go's list of the packages that a process initialized.
 	initTrace := func(env ...string) string {
 		cmd := exec.CommandContext(t.Context(), binary, "--version")
-		cmd.Env = append(env, "GODEBUG=inittrace=1")
+		cmd.Env = append([]string{"GODEBUG=inittrace=1"}, env...)
 		out, err := cmd.CombinedOutput()
 		if err != nil {
 			t.Fatalf("%v: %s", err, out)
