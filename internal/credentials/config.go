@@ -1,5 +1,6 @@
-// Package credentials turns a resource's config reference into plain credentials. It holds a
-// namespaced config to the Secrets of its own namespace, and a cluster-wide one to its lists of namespaces.
+// Package credentials resolves a resource's providerConfigRef to credentials, and enforces the boundary
+// between tenants. A ProviderConfig can use only the Secrets of its own namespace, and never the provider's
+// own identity. A ClusterProviderConfig serves only its allowedNamespaces, and trusts only its trustedNamespaces.
 package credentials
 
 import (
@@ -16,31 +17,46 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 )
 
-// A Loader loads configs.
+// A Reader reads configs and their Secrets from the control plane. *clusterref.Resolver is one.
+type Reader interface {
+	// Get reads a config of either kind.
+	Get(ctx context.Context, kind string, name client.ObjectKey, into client.Object) error
+	// SecretKey returns the value of one key of a Secret.
+	SecretKey(ctx context.Context, namespace, name, dataKey string) ([]byte, error)
+	// SecretTarget loads the kubeconfig in a Secret, and redacts its credentials from messages.
+	SecretTarget(ctx context.Context, namespace string, ref v1alpha1.KeyReference, options kubeconfig.Options) (clusterref.Target, error)
+	// Hide redacts values from messages.
+	Hide(values ...string)
+}
+
+// A Loader loads provider configs.
 type Loader struct {
-	// ControlPlane is the provider's own access, which InjectedIdentity lends out.
+	// ControlPlane holds the provider's own credentials, for configs that use InjectedIdentity.
 	ControlPlane *rest.Config
 }
 
-// A Config is a config of either kind, as one namespace may use it.
+// A Config is a ProviderConfig or a ClusterProviderConfig, loaded for a namespace that is allowed to use it.
 type Config struct {
-	described  string
-	namespace  string
-	namespaced bool
-	spec       v1alpha1.ClusterProviderConfigSpec
-	reader     *clusterref.Resolver
-	own        *rest.Config
+	description string
+	// namespace is that of the resource that uses the config.
+	namespace    string
+	namespaced   bool
+	spec         v1alpha1.ClusterProviderConfigSpec
+	reader       Reader
+	controlPlane *rest.Config
 }
 
-// Load returns the config that a resource names. One that does not exist gives a waiting error.
-func (l Loader) Load(ctx context.Context, r *clusterref.Resolver, user resource.ModernManaged) (*Config, error) {
+// Load returns the config that a resource names, and fails if the resource's namespace is not allowed
+// to use it. The error for a config that does not exist has the severity Waiting.
+func (l Loader) Load(ctx context.Context, r Reader, user resource.ModernManaged) (*Config, error) {
 	ref := user.GetProviderConfigReference()
 	if ref == nil {
 		ref = &xpv2.ProviderConfigReference{Kind: v1alpha1.ClusterProviderConfigKind, Name: "default"}
 	}
-	c := &Config{described: ref.Kind + " " + ref.Name, namespace: user.GetNamespace(), reader: r, own: l.ControlPlane}
+	c := &Config{description: ref.Kind + " " + ref.Name, namespace: user.GetNamespace(), reader: r, controlPlane: l.ControlPlane}
 	var err error
 	switch ref.Kind {
 	case v1alpha1.ClusterProviderConfigKind:
@@ -50,7 +66,7 @@ func (l Loader) Load(ctx context.Context, r *clusterref.Resolver, user resource.
 	case v1alpha1.ProviderConfigKind:
 		var config v1alpha1.ProviderConfig
 		err = r.Get(ctx, ref.Kind, client.ObjectKey{Namespace: c.namespace, Name: ref.Name}, &config)
-		c.spec, c.namespaced = confine(config.Spec, c.namespace), true
+		c.spec, c.namespaced = confineToNamespace(config.Spec, c.namespace), true
 	default:
 		return nil, condition.Failf(v1alpha1.ReasonInvalidConfig, "providerConfigRef.kind is %q; it must be ProviderConfig or ClusterProviderConfig", ref.Kind)
 	}
@@ -59,14 +75,15 @@ func (l Loader) Load(ctx context.Context, r *clusterref.Resolver, user resource.
 		return nil, condition.Waitf(v1alpha1.ReasonWaitingForConfig, "%s does not exist; create it, or name another in providerConfigRef", c)
 	case err != nil:
 		return nil, errors.Wrapf(err, "cannot read %s", c)
-	case !c.listed(c.spec.AllowedNamespaces):
+	case !c.isListedIn(c.spec.AllowedNamespaces):
 		return nil, condition.Failf(v1alpha1.ReasonNamespaceNotAllowed, "namespace %s may not use %s; add it to the config's spec.allowedNamespaces", c.namespace, c)
 	}
 	return c, nil
 }
 
-// confine returns the cluster-wide spec that gives one namespace just what a namespaced spec does.
-func confine(local v1alpha1.ProviderConfigSpec, namespace string) v1alpha1.ClusterProviderConfigSpec {
+// confineToNamespace converts a ProviderConfig's spec to the equivalent ClusterProviderConfig spec. That allows
+// and trusts only the one namespace, and takes every credential from a Secret there, whatever source is set.
+func confineToNamespace(local v1alpha1.ProviderConfigSpec, namespace string) v1alpha1.ClusterProviderConfigSpec {
 	credentials := func(c v1alpha1.LocalCredentials) v1alpha1.Credentials {
 		return v1alpha1.Credentials{Source: xpv2.CredentialsSourceSecret, SecretRef: &v1alpha1.NamespacedKeyReference{KeyReference: c.SecretRef, Namespace: namespace}}
 	}
@@ -84,15 +101,15 @@ func confine(local v1alpha1.ProviderConfigSpec, namespace string) v1alpha1.Clust
 }
 
 // String returns the config's kind and name.
-func (c *Config) String() string { return c.described }
+func (c *Config) String() string { return c.description }
 
-func (c *Config) listed(namespaces []string) bool {
+func (c *Config) isListedIn(namespaces []string) bool {
 	return slices.Contains(namespaces, v1alpha1.AnyNamespace) || slices.Contains(namespaces, c.namespace)
 }
 
-// RequireTrust fails unless the config trusts the namespace. action completes "may not", as in "import a cluster".
+// RequireTrust fails unless the config trusts the namespace. action goes into the message, as in "may not import a cluster".
 func (c *Config) RequireTrust(action string) error {
-	if c.listed(c.spec.TrustedNamespaces) {
+	if c.isListedIn(c.spec.TrustedNamespaces) {
 		return nil
 	}
 	return condition.Failf(v1alpha1.ReasonNamespaceNotTrusted, "namespace %s may not %s with %s; add it to the config's spec.trustedNamespaces", c.namespace, action, c)
