@@ -13,7 +13,6 @@ import (
 	"github.com/pkg/errors"
 	"golang.org/x/time/rate"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -47,32 +46,32 @@ type Environment struct {
 	Options Options
 	Configs credentials.Loader
 
-	references   *inputs.Store
-	clusterHooks map[string]clusterref.Hooks
-	pool         *remote.Pool
-	gate         *gate.Gate[schema.GroupVersionKind]
-	passes       *rate.Limiter
-	passMetrics  *managed.MRMetricRecorder
-	stateMetrics *statemetrics.MRStateMetrics
+	inputStore       *inputs.Store
+	clusterHooks     map[string]clusterref.Hooks
+	pool             *remote.Pool
+	gate             *gate.Gate[schema.GroupVersionKind]
+	rateLimiter      *rate.Limiter
+	reconcileMetrics *managed.MRMetricRecorder
+	stateMetrics     *statemetrics.MRStateMetrics
 }
 
-// NewEnvironment builds the shared pieces. The manager's cache must have inputs.CacheOptions.
+// NewEnvironment builds an Environment and registers its metrics. The manager's cache must have inputs.CacheOptions.
 func NewEnvironment(ctx context.Context, mgr manager.Manager, log logging.Logger, options Options) (*Environment, error) {
-	references, err := inputs.NewStore(ctx, mgr.GetCache(), mgr.GetAPIReader(), mgr.GetScheme())
+	inputStore, err := inputs.NewStore(ctx, mgr.GetCache(), mgr.GetAPIReader(), mgr.GetScheme())
 	if err != nil {
 		return nil, err
 	}
 	env := &Environment{
 		Manager: mgr, Log: log, Options: options, Configs: credentials.Loader{ControlPlane: mgr.GetConfig()},
-		references: references, clusterHooks: map[string]clusterref.Hooks{},
-		// Connections that closed ahead of the passes would have them report healthy clusters as unreachable.
-		pool:         remote.NewPool(context.WithoutCancel(ctx), remote.Options{Poll: options.Poll, ProbeTimeout: options.ProbeTimeout}),
-		gate:         new(gate.Gate[schema.GroupVersionKind]),
-		passes:       rate.NewLimiter(rate.Limit(options.MaxReconcileRate), 10*options.MaxReconcileRate),
-		passMetrics:  managed.NewMRMetricRecorder(),
-		stateMetrics: statemetrics.NewMRStateMetrics(),
+		inputStore: inputStore, clusterHooks: map[string]clusterref.Hooks{},
+		// The pool outlives ctx. If it closed first at shutdown, running reconciles would report healthy clusters as unreachable.
+		pool:             remote.NewPool(context.WithoutCancel(ctx), remote.Options{Poll: options.Poll, ProbeTimeout: options.ProbeTimeout}),
+		gate:             new(gate.Gate[schema.GroupVersionKind]),
+		rateLimiter:      rate.NewLimiter(rate.Limit(options.MaxReconcileRate), 10*options.MaxReconcileRate),
+		reconcileMetrics: managed.NewMRMetricRecorder(),
+		stateMetrics:     statemetrics.NewMRStateMetrics(),
 	}
-	for _, collector := range append(metrics.Collectors(), env.passMetrics, env.stateMetrics) {
+	for _, collector := range append(metrics.Collectors(), env.reconcileMetrics, env.stateMetrics) {
 		if err := ctrlmetrics.Registry.Register(collector); err != nil {
 			return nil, errors.Wrap(err, "cannot register metrics")
 		}
@@ -83,7 +82,8 @@ func NewEnvironment(ctx context.Context, mgr manager.Manager, log logging.Logger
 
 // WhenServed calls start once the CRDs of all the kinds are served, which may be long after the provider has started.
 func (e *Environment) WhenServed(ctx context.Context, start func() error, kinds ...string) error {
-	// What is served already is watched before any controller runs, so that no selector sees half of the kinds.
+	// Kinds that are already served are watched before any controller starts. Otherwise a cluster selector
+	// could miss the clusters of a kind that is activated a moment later.
 	if err := e.activate(ctx, kinds); apimeta.IsNoMatchError(err) {
 		e.Log.Info("Waiting for CRDs to be installed or activated", "kinds", kinds)
 	} else if err != nil {
@@ -111,13 +111,9 @@ func (e *Environment) WhenServed(ctx context.Context, start func() error, kinds 
 
 func (e *Environment) activate(ctx context.Context, kinds []string) error {
 	for _, kind := range kinds {
-		if err := e.references.Activate(ctx, kind); err != nil {
+		if err := e.inputStore.Activate(ctx, kind); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (e *Environment) inShard(object metav1.Object) bool {
-	return e.Options.Shard.Matches(labels.Set(object.GetLabels()))
 }

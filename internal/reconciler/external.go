@@ -11,85 +11,90 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 )
 
-// verbs presents a kind's External to the managed reconciler, and notes each outcome in the Scope.
-type verbs struct {
+// externalAdapter makes a kind's External a managed.ExternalClient, and records each verb's result in the Scope.
+// The resource that its methods are passed is the managed reconciler's copy; the kind works on the Scope's.
+type externalAdapter struct {
 	scope    *Scope
 	external External
 }
 
 func connect(ctx context.Context, _ resource.Managed) (managed.ExternalClient, error) {
-	p := scopeOf(ctx)
-	if err := p.trackUsage(ctx); err != nil {
-		return nil, p.fail(err)
+	s := scopeOf(ctx)
+	if err := s.trackUsage(ctx); err != nil {
+		return nil, s.recordError(err)
 	}
-	external, err := p.r.kind.Connect(ctx, p, p.object)
+	external, err := s.r.kind.Connect(ctx, s, s.object)
 	if err != nil {
-		return nil, p.fail(err)
+		return nil, s.recordError(err)
 	}
-	return verbs{p, external}, nil
+	return externalAdapter{s, external}, nil
 }
 
-// fail hands the managed reconciler only the redacted text: it logs errors, and would swallow a backend's 409.
-func (p *Scope) fail(err error) error {
+// recordError keeps err in the Scope, and returns only its redacted text for the managed reconciler.
+// That reconciler logs errors, and would silently retry a backend's 409 as if it were its own.
+func (s *Scope) recordError(err error) error {
 	if err == nil {
 		return nil
 	}
-	p.err = err
-	return errors.New(p.printable(err.Error()))
+	s.err = err
+	return errors.New(s.sanitize(err.Error()))
 }
 
-func (v verbs) Observe(ctx context.Context, _ resource.Managed) (managed.ExternalObservation, error) {
-	p := v.scope
-	seen, err := v.external.Observe(ctx)
-	if _, reason := judge(err); reason == v1alpha1.ReasonNotOwned && p.Deleting() {
+func (a externalAdapter) Observe(ctx context.Context, runtimeCopy resource.Managed) (managed.ExternalObservation, error) {
+	s := a.scope
+	observation, err := a.external.Observe(ctx)
+	if _, reason := severityAndReason(err); reason == v1alpha1.ReasonNotOwned && s.Deleting() {
+		// What exists is someone else's, so the resource can go without deleting it.
 		return managed.ExternalObservation{}, nil
 	}
-	if err == nil && !p.Deleting() {
-		err = p.Secret.Tidy(ctx)
+	if err == nil && !s.Deleting() {
+		err = s.Secret.Tidy(ctx)
 	}
 	if err != nil {
-		return managed.ExternalObservation{}, p.fail(err)
+		return managed.ExternalObservation{}, s.recordError(err)
 	}
-	p.observed = true
-	if !p.Deleting() {
-		p.expect(seen)
+	s.observed = true
+	upToDate := observation.Exists && observation.UpToDate
+	if !s.Deleting() {
+		s.reportPendingWork(observation)
+		if upToDate && s.reportedReady() {
+			// The managed reconciler reads this for its metric of the time to first readiness.
+			runtimeCopy.SetConditions(xpv2.Available())
+		}
 	}
-	if seen.Exists && seen.UpToDate && p.isReady() && !p.Deleting() {
-		// The managed reconciler times the first readiness before the pass concludes.
-		p.setConditions(p.stamp(xpv2.TypeReady, *p.ready, p.before.ready))
-	}
-	return managed.ExternalObservation{ResourceExists: seen.Exists, ResourceUpToDate: seen.Exists && seen.UpToDate}, nil
+	return managed.ExternalObservation{ResourceExists: observation.Exists, ResourceUpToDate: upToDate}, nil
 }
 
-// expect keeps a resource from being Ready while it has something to create or update.
-func (p *Scope) expect(seen Observation) {
-	explained := p.ready != nil && !p.isReady()
+// reportPendingWork keeps a resource from being Ready while it has something to create or update.
+// If the kind has already reported why it is not ready, that reason stays.
+func (s *Scope) reportPendingWork(observation Observation) {
+	nothingToDo := observation.Exists && (observation.UpToDate || s.ObserveOnly())
 	switch {
-	case explained, seen.Exists && (seen.UpToDate || p.ObserveOnly()):
-	case !seen.Exists && p.Can(xpv2.ManagementActionCreate):
-		p.NotReady(xpv2.ReasonCreating, "")
-	case !seen.Exists:
-		p.NotReady(v1alpha1.ReasonHeldByPolicy, "it does not exist, and managementPolicies lacks Create")
-	case p.Can(xpv2.ManagementActionUpdate):
-		p.NotReady(v1alpha1.ReasonUpdating, "")
+	case nothingToDo, s.reportedNotReady():
+	case !observation.Exists && s.Can(xpv2.ManagementActionCreate):
+		s.NotReady(xpv2.ReasonCreating, "")
+	case !observation.Exists:
+		s.NotReady(v1alpha1.ReasonHeldByPolicy, "it does not exist, and managementPolicies lacks Create")
+	case s.Can(xpv2.ManagementActionUpdate):
+		s.NotReady(v1alpha1.ReasonUpdating, "")
 	default:
-		p.NotReady(v1alpha1.ReasonHeldByPolicy, "it differs from the spec, and managementPolicies lacks Update")
+		s.NotReady(v1alpha1.ReasonHeldByPolicy, "it differs from the spec, and managementPolicies lacks Update")
 	}
 }
 
-func (v verbs) Create(ctx context.Context, _ resource.Managed) (managed.ExternalCreation, error) {
-	v.scope.wrote = true
-	return managed.ExternalCreation{}, v.scope.fail(v.external.Create(ctx))
+func (a externalAdapter) Create(ctx context.Context, _ resource.Managed) (managed.ExternalCreation, error) {
+	a.scope.wrote = true
+	return managed.ExternalCreation{}, a.scope.recordError(a.external.Create(ctx))
 }
 
-func (v verbs) Update(ctx context.Context, _ resource.Managed) (managed.ExternalUpdate, error) {
-	v.scope.wrote = true
-	return managed.ExternalUpdate{}, v.scope.fail(v.external.Update(ctx))
+func (a externalAdapter) Update(ctx context.Context, _ resource.Managed) (managed.ExternalUpdate, error) {
+	a.scope.wrote = true
+	return managed.ExternalUpdate{}, a.scope.recordError(a.external.Update(ctx))
 }
 
-func (v verbs) Delete(ctx context.Context, _ resource.Managed) (managed.ExternalDelete, error) {
-	return managed.ExternalDelete{}, v.scope.fail(v.external.Delete(ctx))
+func (a externalAdapter) Delete(ctx context.Context, _ resource.Managed) (managed.ExternalDelete, error) {
+	return managed.ExternalDelete{}, a.scope.recordError(a.external.Delete(ctx))
 }
 
-// Disconnect closes nothing: connections outlive a pass.
-func (verbs) Disconnect(context.Context) error { return nil }
+// Disconnect closes nothing, because connections are reused by later reconciles.
+func (externalAdapter) Disconnect(context.Context) error { return nil }

@@ -15,18 +15,18 @@ func TestGoldenUnreachableSince(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(123456789 * time.Nanosecond)
 		deletedAt, hour := metav1.Now(), &metav1.Duration{Duration: time.Hour}
-		first := passAt(1)
+		first := scopeAt(1)
 		first.object.SetDeletionTimestamp(&deletedAt)
 		_, _ = first.WaitOrAbandon(errDown, hour, "everything")
 		stored := checkGolden(t, "unreachable-since.v1.txt", annotationUnreachableSince+": "+first.object.GetAnnotations()[annotationUnreachableSince])
 
 		time.Sleep(45 * time.Minute)
 		name, value, _ := strings.Cut(stored, ": ")
-		restarted := passAt(1)
+		restarted := scopeAt(1)
 		restarted.object.SetDeletionTimestamp(&deletedAt)
 		restarted.Annotate(name, value)
 		_, _ = restarted.WaitOrAbandon(errDown, hour, "everything")
-		if left := time.Until(restarted.due); left != 15*time.Minute {
+		if left := time.Until(restarted.requeueBy); left != 15*time.Minute {
 			t.Errorf("After 45 minutes of one hour, the deletion waits for another %s", left)
 		}
 	})

@@ -14,8 +14,6 @@ import (
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -23,140 +21,109 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 )
 
-const (
-	shortestRetry = 500 * time.Millisecond
-	longestRetry  = 30 * time.Second
-	soonest       = 10 * time.Millisecond
-)
+// saveTimeout limits the final save, which has its own deadline so that a verb that timed out can be reported.
+const saveTimeout = 90 * time.Second
 
-// A reconciler wraps the managed reconciler: it prepares each Scope and decides when the next one is.
+// A reconciler reconciles the resources of one kind. It loads the resource, lets crossplane-runtime's
+// managed reconciler call the kind's verbs, saves the result and decides when to requeue.
 type reconciler struct {
-	env     *Environment
-	kind    Kind[resource.ModernManaged]
-	managed *managed.Reconciler
-	usages  patientUsages
-	events  event.Recorder
-	running runningPasses
-	// queue is set before the first pass.
+	env      *Environment
+	kind     Kind[resource.ModernManaged]
+	runtime  *managed.Reconciler
+	usages   usageTracker
+	events   event.Recorder
+	inFlight inFlightReconciles
+	// queue is set before the first reconcile.
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-	mu        sync.Mutex
-	residents map[client.ObjectKey]*resident
+	mu     sync.Mutex
+	states map[client.ObjectKey]*resourceState
 }
 
 func newReconciler(env *Environment, kind Kind[resource.ModernManaged]) *reconciler {
 	r := &reconciler{
-		env: env, kind: kind, residents: map[client.ObjectKey]*resident{},
-		usages: patientUsages{resource.NewProviderConfigUsageTracker(env.Manager.GetClient(), &v1alpha1.ProviderConfigUsage{})},
+		env: env, kind: kind, states: map[client.ObjectKey]*resourceState{},
+		usages: usageTracker{resource.NewProviderConfigUsageTracker(env.Manager.GetClient(), &v1alpha1.ProviderConfigUsage{})},
 		events: event.NewAPIRecorder(env.Manager.GetEventRecorderFor("managed/" + kind.Name)), //nolint:staticcheck // Crossplane grants no access to events.k8s.io.
 	}
-	r.managed = managed.NewReconciler(passManager{env.Manager}, resource.ManagedKind(v1alpha1.SchemeGroupVersion.WithKind(kind.Name)),
-		managed.WithExternalConnector(managed.ExternalConnectorFn(connect)),
-		managed.WithInitializers(managed.InitializerFn(r.defaultExternalName)),
-		managed.WithCriticalAnnotationUpdater(managed.CriticalAnnotationUpdateFn(func(ctx context.Context, _ client.Object) error {
-			return scopeOf(ctx).SaveMetadata(ctx)
-		})),
-		managed.WithProviderConfigUsageCleaner(r.usages),
-		managed.WithManagementPolicies(),
-		managed.WithReconcilerSupportedManagementPolicies(supportedPolicies()),
-		managed.WithDeterministicExternalName(true),
-		managed.WithCreationGracePeriod(0),
-		managed.WithTimeout(cmp.Or(kind.Timeout, time.Minute)),
-		managed.WithPollInterval(env.Options.Poll),
-		managed.WithMetricRecorder(env.passMetrics),
-		managed.WithLogger(env.Log.WithValues("kind", kind.Name)),
-	)
+	r.runtime = r.newRuntime(runtimeClient{r})
 	return r
 }
 
-// supportedPolicies are none (paused), all, and every set that has Observe.
-func supportedPolicies() []sets.Set[xpv2.ManagementAction] {
-	supported := []sets.Set[xpv2.ManagementAction]{sets.New(xpv2.ManagementActionObserve)}
-	for _, action := range []xpv2.ManagementAction{
-		xpv2.ManagementActionCreate, xpv2.ManagementActionUpdate, xpv2.ManagementActionDelete, xpv2.ManagementActionLateInitialize,
-	} {
-		for _, without := range supported {
-			supported = append(supported, without.Clone().Insert(action))
-		}
-	}
-	return append(supported, sets.New[xpv2.ManagementAction](), sets.New(xpv2.ManagementActionAll))
-}
-
-// defaultExternalName leaves the saving to the pass's next write.
-func (r *reconciler) defaultExternalName(_ context.Context, object resource.Managed) error {
-	if !r.kind.BackendNames && meta.GetExternalName(object) == "" {
-		meta.SetExternalName(object, object.GetName())
-	}
-	return nil
-}
+func (r *reconciler) timeout() time.Duration { return cmp.Or(r.kind.Timeout, time.Minute) }
 
 func (r *reconciler) newManaged() resource.ModernManaged {
-	return resource.MustCreateObject(v1alpha1.SchemeGroupVersion.WithKind(r.kind.Name), r.env.Manager.GetScheme()).(resource.ModernManaged) //nolint:forcetypeassert // Add takes no other kind.
+	return resource.MustCreateObject(v1alpha1.SchemeGroupVersion.WithKind(r.kind.Name), r.env.Manager.GetScheme()).(resource.ModernManaged) //nolint:forcetypeassert // Add accepts only managed kinds.
 }
 
-// Reconcile runs one pass.
+// Reconcile reconciles one resource, unless it is gone or belongs to another shard.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	if r.env.passes.Wait(ctx) != nil {
+	if r.env.rateLimiter.Wait(ctx) != nil {
 		return reconcile.Result{}, nil //nolint:nilerr // The provider is stopping.
 	}
-	ctx, leave := r.running.enter(ctx, request.NamespacedName)
-	defer leave()
+	ctx, done := r.inFlight.track(ctx, request.NamespacedName)
+	defer done()
 	object, err := r.load(ctx, request.NamespacedName)
 	if apierrors.IsNotFound(err) || err == nil && !r.env.inShard(object) {
-		r.forget(request.NamespacedName)
+		r.dropState(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
 	if err != nil {
 		return reconcile.Result{}, errors.Wrapf(err, "cannot read the %s", r.kind.Name)
 	}
 	if meta.WasDeleted(object) && !meta.FinalizerExists(object, managed.FinalizerName) {
-		// The finalizer comes before the first outside write, so nothing is left to delete.
-		r.forget(request.NamespacedName)
+		// The finalizer is saved before the first external write, so there is nothing to delete.
+		r.dropState(request.NamespacedName)
 		return reconcile.Result{}, r.usages.Untrack(ctx, object)
 	}
+	return r.reconcileScope(ctx, r.newScope(object), request)
+}
 
-	scope := r.begin(object)
-	result, err := r.run(context.WithValue(ctx, scopeKey{}, scope), scope, request)
-	if scope.released() {
-		r.forget(request.NamespacedName)
-		return reconcile.Result{}, err
+func (r *reconciler) reconcileScope(ctx context.Context, scope *Scope, request reconcile.Request) (reconcile.Result, error) {
+	result, runtimeErr := r.runVerbs(ctx, scope, request)
+	saveCtx, cancel := context.WithTimeout(ctx, saveTimeout)
+	defer cancel()
+	saveErr := scope.saveOutcome(saveCtx)
+	if scope.finalizerRemoved() {
+		r.dropState(request.NamespacedName)
+		// After an error, the retry finds the finalizer gone and only releases the usage.
+		return reconcile.Result{}, cmp.Or(runtimeErr, saveErr)
 	}
-	if !scope.concluded && !scope.stale {
-		err = scope.conclude(ctx)
+	if saveErr != nil && !scope.conflicted && ctx.Err() == nil {
+		r.env.Log.Info("Cannot save a resource", "kind", r.kind.Name, "resource", request.String(), "error", scope.redactor.Text(saveErr.Error()))
 	}
-	if err != nil && !scope.stale && ctx.Err() == nil {
-		r.env.Log.Info("Cannot save a resource", "kind", r.kind.Name, "resource", request.String(), "error", scope.hidden.Text(err.Error()))
-	}
-	if scope.paused() && err == nil {
-		r.forget(request.NamespacedName)
+	if scope.paused() && saveErr == nil {
+		r.dropState(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
-	scope.end()
-	return reconcile.Result{RequeueAfter: scope.next(cmp.Or(result.RequeueAfter, r.env.Options.Poll), err)}, nil
+	scope.releaseUnused()
+	return reconcile.Result{RequeueAfter: scope.requeueAfter(cmp.Or(result.RequeueAfter, r.env.Options.Poll), saveErr)}, nil
 }
 
-func (r *reconciler) run(ctx context.Context, scope *Scope, request reconcile.Request) (reconcile.Result, error) {
+// runVerbs runs the managed reconciler, which leaves its results in scope. That reconciler calls no
+// verb for a deletion without the Delete policy, so the kind's Orphan runs first in that case.
+func (r *reconciler) runVerbs(ctx context.Context, scope *Scope, request reconcile.Request) (reconcile.Result, error) {
+	ctx = context.WithValue(ctx, scopeKey{}, scope)
 	if scope.Deleting() && !scope.paused() && !scope.Can(xpv2.ManagementActionDelete) {
-		limited, cancel := context.WithTimeout(ctx, cmp.Or(r.kind.Timeout, time.Minute))
+		limited, cancel := context.WithTimeout(ctx, r.timeout())
 		defer cancel()
 		if scope.err = r.kind.Orphan(limited, scope, scope.object); scope.err != nil {
-			return reconcile.Result{}, nil //nolint:nilerr // The pass concludes with it.
+			return reconcile.Result{}, nil //nolint:nilerr // saveOutcome reports scope.err.
 		}
 	}
-	return r.managed.Reconcile(ctx, request)
+	result, err := r.runtime.Reconcile(ctx, request)
+	scope.err = cmp.Or(scope.refusedCall, scope.err, err)
+	return result, err
 }
 
-// load reads a resource from the cache, unless the cache is behind our own last write.
+// load reads a resource from the cache, or from the API server if the cache is behind our own last write.
 func (r *reconciler) load(ctx context.Context, name client.ObjectKey) (resource.ModernManaged, error) {
 	object := r.newManaged()
 	if err := r.env.Manager.GetClient().Get(ctx, name, object); err != nil {
 		return nil, err
 	}
-	r.mu.Lock()
-	known := r.residents[name]
-	r.mu.Unlock()
-	if known != nil && known.uid == object.GetUID() {
-		if order, err := resourceversion.CompareResourceVersion(object.GetResourceVersion(), known.version); err == nil && order < 0 {
+	if state := r.findState(name); state != nil && state.uid == object.GetUID() {
+		if order, err := resourceversion.CompareResourceVersion(object.GetResourceVersion(), state.resourceVersion); err == nil && order < 0 {
 			object = r.newManaged()
 			if err := r.env.Manager.GetAPIReader().Get(ctx, name, object); err != nil {
 				return nil, err
@@ -165,22 +132,4 @@ func (r *reconciler) load(ctx context.Context, name client.ObjectKey) (resource.
 	}
 	object.GetObjectKind().SetGroupVersionKind(v1alpha1.SchemeGroupVersion.WithKind(r.kind.Name))
 	return object, nil
-}
-
-// next returns how long the resource may rest. Watches wake it sooner.
-func (p *Scope) next(poll time.Duration, saveErr error) time.Duration {
-	rest := wait.Jitter(poll*9/10, 0.1)
-	switch {
-	case p.stale:
-		return soonest
-	case p.err != nil, saveErr != nil, !p.observed, p.Deleting(), p.wrote && !p.isReady():
-		rest = min(rest, longestRetry, shortestRetry<<min(p.resident.retries, 10))
-		p.resident.retries++
-	default:
-		p.resident.retries = 0
-	}
-	if !p.due.IsZero() {
-		rest = min(rest, time.Until(p.due))
-	}
-	return max(rest, soonest)
 }

@@ -24,15 +24,15 @@ import (
 
 const saveAttempts = 5
 
-// saved is what the API server holds of the parts that a pass may write.
-type saved struct {
+// savedFields are the parts of a resource that a reconcile may write, as the API server last stored them.
+type savedFields struct {
 	annotations map[string]string
 	finalizers  []string
 	status      []byte
 }
 
-func snapshot(object resource.Managed) saved {
-	return saved{maps.Clone(object.GetAnnotations()), slices.Clone(object.GetFinalizers()), statusJSON(object)}
+func savedFieldsOf(object resource.Managed) savedFields {
+	return savedFields{maps.Clone(object.GetAnnotations()), slices.Clone(object.GetFinalizers()), statusJSON(object)}
 }
 
 // statusOf returns a pointer to a resource's Status field, which no interface exposes.
@@ -45,44 +45,45 @@ func statusJSON(object resource.Managed) []byte {
 	return encoded
 }
 
-// Annotate sets an annotation, or removes it if value is empty. It is saved by Bind or SaveMetadata, or when the pass ends.
-func (p *Scope) Annotate(name, value string) {
+// Annotate sets an annotation, or removes it if value is empty. The change is saved by Bind or
+// SaveMetadata, or else at the end of the reconcile.
+func (s *Scope) Annotate(name, value string) {
 	if value == "" {
-		meta.RemoveAnnotations(p.object, name)
+		meta.RemoveAnnotations(s.object, name)
 		return
 	}
-	meta.AddAnnotations(p.object, map[string]string{name: value})
+	meta.AddAnnotations(s.object, map[string]string{name: value})
 }
 
-// SaveMetadata saves the annotations that the pass has changed, and our finalizer, now.
-func (p *Scope) SaveMetadata(ctx context.Context) error {
-	changed := changedAnnotations(p.saved.annotations, p.object.GetAnnotations())
-	held := meta.FinalizerExists(p.object, managed.FinalizerName)
-	if len(changed) == 0 && held == slices.Contains(p.saved.finalizers, managed.FinalizerName) {
+// SaveMetadata saves our finalizer and the annotations that this reconcile has changed. It sends nothing if there is no change.
+func (s *Scope) SaveMetadata(ctx context.Context) error {
+	changed := changedAnnotations(s.saved.annotations, s.object.GetAnnotations())
+	wantFinalizer := meta.FinalizerExists(s.object, managed.FinalizerName)
+	if len(changed) == 0 && wantFinalizer == slices.Contains(s.saved.finalizers, managed.FinalizerName) {
 		return nil
 	}
-	err := p.write(ctx, func(target client.Object) error {
-		finalizers := &metav1.ObjectMeta{Finalizers: slices.Clone(p.saved.finalizers)}
-		if held {
+	err := s.patchWithRetry(ctx, func(target client.Object) error {
+		finalizers := &metav1.ObjectMeta{Finalizers: slices.Clone(s.saved.finalizers)}
+		if wantFinalizer {
 			meta.AddFinalizer(finalizers, managed.FinalizerName)
 		} else {
 			meta.RemoveFinalizer(finalizers, managed.FinalizerName)
 		}
 		patch, err := json.Marshal(map[string]any{"metadata": map[string]any{
-			"resourceVersion": p.object.GetResourceVersion(), "annotations": changed, "finalizers": finalizers.Finalizers,
+			"resourceVersion": s.object.GetResourceVersion(), "annotations": changed, "finalizers": finalizers.Finalizers,
 		}})
 		if err == nil {
-			err = p.Writer().Patch(ctx, target, client.RawPatch(types.MergePatchType, patch))
+			err = s.Writer().Patch(ctx, target, client.RawPatch(types.MergePatchType, patch))
 		}
 		if err == nil {
-			p.saved.annotations, p.saved.finalizers = maps.Clone(p.object.GetAnnotations()), finalizers.Finalizers
+			s.saved.annotations, s.saved.finalizers = maps.Clone(s.object.GetAnnotations()), finalizers.Finalizers
 		}
 		return err
 	})
 	return errors.Wrap(err, "cannot save the resource's annotations and finalizer")
 }
 
-// changedAnnotations returns a merge patch, in which nil removes.
+// changedAnnotations returns the merge patch from before to after. A nil value removes an annotation.
 func changedAnnotations(before, after map[string]string) map[string]*string {
 	changed := map[string]*string{}
 	for name := range before {
@@ -98,82 +99,83 @@ func changedAnnotations(before, after map[string]string) map[string]*string {
 	return changed
 }
 
-// SaveStatus saves the status now, ahead of an outside write that must be on record first.
-// What NotReady has said so far is saved with it.
-func (p *Scope) SaveStatus(ctx context.Context) error {
-	p.setConditions(p.before.synced)
-	defer p.clearFailure()
-	if p.ready != nil && !p.isReady() && !p.Deleting() {
-		p.setConditions(p.stamp(xpv2.TypeReady, *p.ready, p.before.ready))
+// SaveStatus saves the status now. Call it before an external write that must not happen unless the
+// status is saved. If NotReady has been called, the Ready condition is saved too.
+func (s *Scope) SaveStatus(ctx context.Context) error {
+	if s.reportedNotReady() && !s.Deleting() {
+		s.setConditions(s.completeCondition(xpv2.TypeReady, *s.reported, s.previous.ready))
 	}
-	return p.saveStatus(ctx)
+	return s.saveStatus(ctx)
 }
 
-func (p *Scope) saveStatus(ctx context.Context) error {
-	status := statusJSON(p.object)
-	if bytes.Equal(status, p.saved.status) {
+func (s *Scope) saveStatus(ctx context.Context) error {
+	status := statusJSON(s.object)
+	if bytes.Equal(status, s.saved.status) {
 		return nil
 	}
-	err := p.write(ctx, func(target client.Object) error {
+	err := s.patchWithRetry(ctx, func(target client.Object) error {
 		patch, err := json.Marshal([]map[string]any{
-			{"op": "replace", "path": "/metadata/resourceVersion", "value": p.object.GetResourceVersion()},
+			{"op": "replace", "path": "/metadata/resourceVersion", "value": s.object.GetResourceVersion()},
 			{"op": "add", "path": "/status", "value": json.RawMessage(status)},
 		})
 		if err != nil {
 			return err
 		}
-		return p.r.env.Manager.GetClient().Status().Patch(ctx, target, client.RawPatch(types.JSONPatchType, patch))
+		return s.r.env.Manager.GetClient().Status().Patch(ctx, target, client.RawPatch(types.JSONPatchType, patch))
 	})
 	if err == nil {
-		p.saved.status = status
+		s.saved.status = status
 	}
 	return errors.Wrap(err, "cannot save the resource's status")
 }
 
-// write sends a patch that is locked to the resource's version. A change to the spec or the labels in
-// between does not undo what the pass has done outside, so the patch is then sent again.
-func (p *Scope) write(ctx context.Context, send func(target client.Object) error) error {
+// patchWithRetry calls send, whose patch must have the resource version as a precondition. After a conflict
+// it tries again if rebase allows: an edit of the spec or labels does not undo this reconcile's external
+// writes, so they must still be saved.
+func (s *Scope) patchWithRetry(ctx context.Context, send func(target client.Object) error) error {
 	for range saveAttempts {
-		target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: p.object.GetNamespace(), Name: p.object.GetName()}}
-		target.SetGroupVersionKind(v1alpha1.SchemeGroupVersion.WithKind(p.r.kind.Name))
+		target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: s.object.GetNamespace(), Name: s.object.GetName()}}
+		target.SetGroupVersionKind(v1alpha1.SchemeGroupVersion.WithKind(s.r.kind.Name))
 		err := send(target)
 		if err == nil {
-			p.advance(target.ResourceVersion)
+			s.setResourceVersion(target.ResourceVersion)
 			return nil
 		}
 		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-			return errors.New(err.Error()) // As condition.ControlPlanef does.
+			return errors.New(err.Error()) // Only the text: a 401 or 503 here is not a target cluster's.
 		}
-		if !p.rebase(ctx) {
+		if !s.rebase(ctx) {
 			break
 		}
 	}
-	p.stale = true
+	s.conflicted = true
 	return condition.Pendingf(v1alpha1.ReasonUpdating, "the resource has changed in the meantime")
 }
 
-func (p *Scope) advance(version string) {
-	p.object.SetResourceVersion(version)
-	p.resident.version = version
+func (s *Scope) setResourceVersion(version string) {
+	s.object.SetResourceVersion(version)
+	s.state.resourceVersion = version
 }
 
-// rebase reports whether the pass still knows the resource's stored state, and if so moves it to the latest version.
-func (p *Scope) rebase(ctx context.Context) bool {
-	latest := p.r.newManaged()
-	if p.r.env.Manager.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(p.object), latest) != nil {
+// rebase moves the Scope to the resource's latest version. It returns false instead if the resource was replaced
+// or deleted, or if another writer has changed its status or an annotation that this reconcile has changed too.
+func (s *Scope) rebase(ctx context.Context) bool {
+	latest := s.r.newManaged()
+	if s.r.env.Manager.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(s.object), latest) != nil {
 		return false
 	}
-	p.resident.version = latest.GetResourceVersion()
-	if latest.GetUID() != p.object.GetUID() || meta.WasDeleted(latest) != p.Deleting() || !bytes.Equal(statusJSON(latest), p.saved.status) {
+	s.state.resourceVersion = latest.GetResourceVersion()
+	replacedOrDeleted := latest.GetUID() != s.object.GetUID() || meta.WasDeleted(latest) != s.Deleting()
+	if replacedOrDeleted || !bytes.Equal(statusJSON(latest), s.saved.status) {
 		return false
 	}
-	theirs := changedAnnotations(p.saved.annotations, latest.GetAnnotations())
-	for name := range changedAnnotations(p.saved.annotations, p.object.GetAnnotations()) {
+	theirs := changedAnnotations(s.saved.annotations, latest.GetAnnotations())
+	for name := range changedAnnotations(s.saved.annotations, s.object.GetAnnotations()) {
 		if _, both := theirs[name]; both {
 			return false
 		}
 	}
-	p.saved.finalizers = latest.GetFinalizers()
-	p.advance(latest.GetResourceVersion())
+	s.saved.finalizers = latest.GetFinalizers()
+	s.setResourceVersion(latest.GetResourceVersion())
 	return true
 }

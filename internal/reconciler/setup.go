@@ -1,6 +1,10 @@
-// Package reconciler runs every kind on Crossplane's managed reconciler and closes that reconciler's traps
-// once for all of them. The spec is never written, status survives every verb, conditions carry their
-// generation, waiting is no error, nothing is written at rest, and no message holds a hidden value.
+// Package reconciler runs every kind on crossplane-runtime's managed reconciler. A kind supplies four verbs,
+// and this package guarantees the rest: the spec is never written, status changes survive every verb,
+// conditions carry their generation, ordinary waiting is not reported as a failure, an unchanged resource
+// causes no write, and secrets are redacted from every message.
+//
+// Start with reconciler.go for the steps of a reconcile, outcome.go for how Ready and Synced are decided,
+// and runtime.go for how the managed reconciler is configured.
 package reconciler
 
 import (
@@ -29,16 +33,17 @@ const (
 	stateMetricInterval = 15 * time.Second
 )
 
-// An Observation says what a pass has to do next.
+// An Observation is the result of Observe, and decides which verb is called next.
 type Observation struct {
-	// Exists false leads to Create or, while the resource is being deleted, lets it go. True leads to Delete then.
+	// If Exists is false, Create is called. During a deletion, Delete is called while Exists is true,
+	// and the finalizer is removed once it is false.
 	Exists bool
-	// UpToDate false leads to Update.
+	// If UpToDate is false for something that exists, Update is called.
 	UpToDate bool
 }
 
-// External is what a kind does in one pass. The verbs change the resource's status in place, and say
-// through the Scope whether it is ready. Each is repeatable, and is called only if its management policy is set.
+// External holds a kind's verbs for one reconcile. They change the resource's status in place, and report
+// readiness through the Scope. Each must be safe to repeat, and is called only if the management policies allow it.
 type External interface {
 	Observe(ctx context.Context) (Observation, error)
 	Create(ctx context.Context) error
@@ -49,20 +54,20 @@ type External interface {
 // A Kind is a managed resource kind whose Go type is T.
 type Kind[T resource.ModernManaged] struct {
 	Name string
-	// Connect starts a pass.
+	// Connect is called at the start of each reconcile.
 	Connect func(ctx context.Context, scope *Scope, managed T) (External, error)
-	// Orphan, if set, tidies up when a resource is deleted without the Delete policy, for which no verb is called.
-	// An error holds up the deletion.
+	// Orphan, if set, cleans up when a resource is deleted without the Delete policy, in which case no verb is called.
+	// An error blocks the deletion.
 	Orphan func(ctx context.Context, scope *Scope, managed T) error
-	// Timeout bounds a pass. It defaults to a minute.
+	// Timeout limits the time that Connect and the verbs take together. It defaults to a minute.
 	Timeout time.Duration
 	// BackendNames says that the backend assigns the external name, which otherwise defaults to the resource's name.
 	BackendNames bool
-	// Hooks change how others reach a cluster of this kind.
+	// Hooks change how other resources connect to a cluster of this kind.
 	Hooks clusterref.Hooks
 }
 
-// Add runs a kind's controller from the moment that its CRD is served.
+// Add starts a kind's controller as soon as its CRD and those of the configs are served.
 func Add[T resource.ModernManaged](ctx context.Context, env *Environment, kind Kind[T]) error {
 	env.clusterHooks[kind.Name] = kind.Hooks
 	r := newReconciler(env, Kind[resource.ModernManaged]{
@@ -74,7 +79,7 @@ func Add[T resource.ModernManaged](ctx context.Context, env *Environment, kind K
 			if kind.Orphan == nil {
 				return nil
 			}
-			return kind.Orphan(ctx, scope, managed.(T)) //nolint:forcetypeassert // Likewise.
+			return kind.Orphan(ctx, scope, managed.(T)) //nolint:forcetypeassert // The scheme makes a T for this kind.
 		},
 	})
 	return env.WhenServed(ctx, r.start, kind.Name, v1alpha1.ProviderConfigKind, v1alpha1.ClusterProviderConfigKind, v1alpha1.ProviderConfigUsageKind)
@@ -93,7 +98,7 @@ func (r *reconciler) start() error {
 	return ctrl.NewControllerManagedBy(env.Manager).
 		Named("managed/"+r.kind.Name).
 		WithOptions(controller.Options{MaxConcurrentReconciles: min(env.Options.MaxReconcileRate, maxWorkers)}).
-		For(r.newManaged(), builder.WithPredicates(r.concerns())).
+		For(r.newManaged(), builder.WithPredicates(r.eventFilter())).
 		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			r.queue = queue
 			return nil
@@ -101,17 +106,19 @@ func (r *reconciler) start() error {
 		Complete(r)
 }
 
-// concerns passes changes to the desired state of resources that are in this shard or have just left it.
-func (r *reconciler) concerns() predicate.Predicate {
+// eventFilter accepts changes to the desired state of resources that are in this shard or have just left it.
+// It also cancels the running reconcile of a resource that leaves.
+func (r *reconciler) eventFilter() predicate.Predicate {
 	changed := resource.DesiredStateChanged()
-	concerns := predicate.NewPredicateFuncs(func(object client.Object) bool { return r.env.inShard(object) })
-	concerns.UpdateFunc = func(e event.UpdateEvent) bool {
+	filter := predicate.NewPredicateFuncs(func(object client.Object) bool { return r.env.inShard(object) })
+	filter.UpdateFunc = func(e event.UpdateEvent) bool {
 		before, after := e.ObjectOld, e.ObjectNew
 		if r.env.inShard(before) && !r.env.inShard(after) {
-			r.running.stop(client.ObjectKeyFromObject(after))
+			r.inFlight.cancel(client.ObjectKeyFromObject(after))
 		}
 		finalizerRemoved := len(after.GetFinalizers()) < len(before.GetFinalizers())
-		return (r.env.inShard(before) || r.env.inShard(after)) && (changed.Update(e) || finalizerRemoved || before.GetUID() != after.GetUID())
+		recreated := before.GetUID() != after.GetUID()
+		return (r.env.inShard(before) || r.env.inShard(after)) && (changed.Update(e) || finalizerRemoved || recreated)
 	}
-	return concerns
+	return filter
 }

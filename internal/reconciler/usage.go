@@ -14,44 +14,46 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/condition"
 )
 
-// trackUsage holds up the deletion of the resource's config, if there is one that it may use.
-func (p *Scope) trackUsage(ctx context.Context) error {
-	if p.Deleting() {
+// trackUsage writes the resource's ProviderConfigUsage, which blocks the deletion of its config.
+// It does not fail for a config that is missing or not allowed; a kind that needs the config reports that.
+func (s *Scope) trackUsage(ctx context.Context) error {
+	if s.Deleting() {
 		return nil
 	}
-	// A kind that needs the config reports its absence itself. The provider may not delete a usage,
-	// so an existing one follows the reference even to a missing config, and lets go of the last.
-	_, err := p.Config(ctx)
-	if _, reason := judge(err); err != nil && (reason != v1alpha1.ReasonWaitingForConfig || !p.hasUsage(ctx)) {
+	// The provider has no right to delete a usage. So when the reference changes to a missing config,
+	// an existing usage is pointed at that one, which releases the previous config.
+	_, err := s.Config(ctx)
+	if _, reason := severityAndReason(err); err != nil && (reason != v1alpha1.ReasonWaitingForConfig || !s.hasUsage(ctx)) {
 		return nil
 	}
-	// The cache may not have the usage that the last pass made.
-	if err := p.r.usages.Track(ctx, p.object); err != nil && !apierrors.IsAlreadyExists(err) && !apierrors.IsConflict(err) {
+	// The cache may not yet have the usage that the previous reconcile wrote.
+	if err := s.r.usages.Track(ctx, s.object); err != nil && !apierrors.IsAlreadyExists(err) && !apierrors.IsConflict(err) {
 		return condition.ControlPlanef(err, "cannot record the use of the provider config")
 	}
 	return nil
 }
 
-func (p *Scope) hasUsage(ctx context.Context) bool {
-	name := client.ObjectKey{Namespace: p.object.GetNamespace(), Name: string(p.object.GetUID())}
-	return p.r.env.Manager.GetClient().Get(ctx, name, &v1alpha1.ProviderConfigUsage{}) == nil
+func (s *Scope) hasUsage(ctx context.Context) bool {
+	name := client.ObjectKey{Namespace: s.object.GetNamespace(), Name: string(s.object.GetUID())}
+	return s.r.env.Manager.GetClient().Get(ctx, name, &v1alpha1.ProviderConfigUsage{}) == nil
 }
 
-// patientUsages allows for a cache that is behind on a usage.
-type patientUsages struct {
+// usageTracker is crossplane-runtime's tracker, made tolerant of the conflicts that a stale cache causes.
+type usageTracker struct {
 	*resource.ProviderConfigUsageTracker
 }
 
-// Protect leaves a conflict to the next pass. It waits for the resource's own finalizer: one without
-// that is deleted with no last pass, and if its config is missing too, nothing would release the usage.
-func (u patientUsages) Protect(ctx context.Context, object resource.Managed) error {
+// Protect adds a finalizer to the usage, and leaves a conflict to the next reconcile. It waits until the resource
+// has its own finalizer. A resource without one is deleted with no final reconcile, and if its config
+// were missing too, nothing would remove the usage's finalizer.
+func (u usageTracker) Protect(ctx context.Context, object resource.Managed) error {
 	if !meta.FinalizerExists(object, managed.FinalizerName) {
 		return nil
 	}
 	return resource.Ignore(apierrors.IsConflict, u.ProviderConfigUsageTracker.Protect(ctx, object))
 }
 
-// Untrack retries a conflict, as there is no next pass.
-func (u patientUsages) Untrack(ctx context.Context, object resource.Managed) error {
+// Untrack removes the usage's finalizer. It retries a conflict, because the resource gets no further reconcile.
+func (u usageTracker) Untrack(ctx context.Context, object resource.Managed) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error { return u.ProviderConfigUsageTracker.Untrack(ctx, object) })
 }

@@ -29,17 +29,17 @@ var (
 	errDown    = apierrors.NewServiceUnavailable("down")
 )
 
-// passAt returns a pass over a resource of a generation, which was Ready at generation 1.
-func passAt(generation int64) *Scope {
+// scopeAt returns the Scope of a resource that was Ready at generation 1 and now has the given generation.
+func scopeAt(generation int64) *Scope {
 	object := &v1alpha1.KubeconfigMerge{ObjectMeta: metav1.ObjectMeta{Generation: generation}}
 	object.SetManagementPolicies(xpv2.ManagementPolicies{xpv2.ManagementActionAll})
-	p := &Scope{object: object, hidden: &redact.Set{}, resident: &resident{}}
-	p.hidden.Add(password)
-	p.before.ready, p.before.synced = xpv2.Available().WithObservedGeneration(1), xpv2.ReconcileSuccess().WithObservedGeneration(1)
-	return p
+	s := &Scope{object: object, redactor: &redact.Set{}, state: &resourceState{}}
+	s.redactor.Add(password)
+	s.previous.ready, s.previous.synced = xpv2.Available().WithObservedGeneration(1), xpv2.ReconcileSuccess().WithObservedGeneration(1)
+	return s
 }
 
-func TestOutcome(t *testing.T) {
+func TestErrorsSetConditions(t *testing.T) {
 	cases := map[string]struct {
 		generation int64
 		err        error
@@ -55,9 +55,10 @@ func TestOutcome(t *testing.T) {
 		"ControlPlaneDown":        {1, condition.ControlPlanef(errDown, "cannot read"), "True Available, False ReconcileError"},
 	}
 	for name, tc := range cases {
-		p := passAt(tc.generation)
-		p.err = tc.err
-		ready, synced := p.outcome()
+		s := scopeAt(tc.generation)
+		s.err = tc.err
+		next := s.nextConditions()
+		ready, synced := next.ready, next.synced
 		if got := fmt.Sprintf("%s %s, %s %s", ready.Status, ready.Reason, synced.Status, synced.Reason); got != tc.want {
 			t.Errorf("%s: got %s, want %s", name, got, tc.want)
 		}
@@ -69,73 +70,55 @@ func TestAnEditIsReadyOnlyOnceItIsInEffect(t *testing.T) {
 	toss := func() bool { return random.IntN(2) == 0 }
 	errs := []error{nil, nil, nil, errWaiting, errFailed, errDown, remote.ErrConnecting, errors.New(password)}
 	for range 2000 {
-		p := passAt(2)
-		seen, said, deleting := Observation{Exists: toss(), UpToDate: toss()}, toss(), toss()
-		if said {
-			p.Ready()
+		s := scopeAt(2)
+		observation, reportedReady, deleting := Observation{Exists: toss(), UpToDate: toss()}, toss(), toss()
+		if reportedReady {
+			s.Ready()
 		}
 		if deleting {
-			p.object.SetDeletionTimestamp(new(metav1.Now()))
+			s.object.SetDeletionTimestamp(new(metav1.Now()))
 		}
-		p.observed, p.err = true, errs[random.IntN(len(errs))]
-		p.expect(seen)
+		s.observed, s.err = true, errs[random.IntN(len(errs))]
+		s.reportPendingWork(observation)
 
-		ready, synced := p.outcome()
-		earned := said && seen.Exists && seen.UpToDate && p.err == nil && !deleting
-		if earned != (ready.Status == corev1.ConditionTrue) || ready.ObservedGeneration != 2 || synced.ObservedGeneration != 2 ||
+		next := s.nextConditions()
+		ready, synced := next.ready, next.synced
+		wantReady := reportedReady && observation.Exists && observation.UpToDate && s.err == nil && !deleting
+		if wantReady != (ready.Status == corev1.ConditionTrue) || ready.ObservedGeneration != 2 || synced.ObservedGeneration != 2 ||
 			strings.Contains(ready.Message+synced.Message, password) {
-			t.Fatalf("With %+v, Ready said %v, deleting %v and the error %v, got %+v and %+v", seen, said, deleting, p.err, ready, synced)
+			t.Fatalf("With %+v, Ready reported %v, deleting %v and the error %v, got %+v and %+v", observation, reportedReady, deleting, s.err, ready, synced)
 		}
 	}
 }
 
 func TestAMessageIsRedactedBeforeItIsCut(t *testing.T) {
 	for shift := range len(password) {
-		got := passAt(1).printable(strings.Repeat(".", shift) + strings.Repeat("é", maxMessageBytes/2-10) + password + strings.Repeat("é", 99))
+		got := scopeAt(1).sanitize(strings.Repeat(".", shift) + strings.Repeat("é", maxMessageBytes/2-10) + password + strings.Repeat("é", 99))
 		if strings.Contains(got, password[:3]) || len(got) > maxMessageBytes+len("…") || !utf8.ValidString(got) {
 			t.Errorf("The message has %d bytes and ends in %q", len(got), got[len(got)-40:])
 		}
 	}
 }
 
-func TestRetriesBackOffAndYieldToADeadline(t *testing.T) {
-	p := passAt(1)
-	p.err = errWaiting
-	for i := range 100 {
-		if got, want := p.next(time.Minute, nil), min(shortestRetry<<min(i, 10), longestRetry); got != want {
-			t.Fatalf("Retry %d comes after %s, want %s", i, got, want)
-		}
-	}
-	p.err, p.observed = nil, true
-	if got := p.next(time.Minute, nil); got < 54*time.Second || got > time.Minute || p.resident.retries != 0 {
-		t.Errorf("At rest the next pass comes after %s, with %d retries on record", got, p.resident.retries)
-	}
-	p.RequeueWithin(5 * time.Second)
-	p.RequeueWithin(time.Hour)
-	if got := p.next(time.Minute, nil); got > 5*time.Second {
-		t.Errorf("With a deadline in 5 s the next pass comes after %s", got)
-	}
-}
-
-func TestStrandedWaits(t *testing.T) {
+func TestWaitOrAbandonWaits(t *testing.T) {
 	hour := &metav1.Duration{Duration: time.Hour}
 	cases := map[string]struct {
 		cause        error
 		abandonAfter *metav1.Duration
 		since        time.Duration
 	}{
-		"WithoutALimit":         {errDown, nil, 2 * time.Hour},
-		"WithinTheLimit":        {errDown, hour, 50 * time.Minute},
-		"WhileConnecting":       {remote.ErrConnecting, hour, 2 * time.Hour},
-		"ForTheControlPlane":    {condition.ControlPlanef(errDown, "cannot read"), hour, 2 * time.Hour},
-		"ForAMissingSecret":     {condition.Waitf(v1alpha1.ReasonWaitingForInput, "%w", inputs.ErrMissing), nil, 0},
-		"DespiteAnEarlierCount": {errDown, hour, 48 * time.Hour},
+		"WithoutALimit":            {errDown, nil, 2 * time.Hour},
+		"WithinTheLimit":           {errDown, hour, 50 * time.Minute},
+		"WhileConnecting":          {remote.ErrConnecting, hour, 2 * time.Hour},
+		"ForTheControlPlane":       {condition.ControlPlanef(errDown, "cannot read"), hour, 2 * time.Hour},
+		"ForAMissingSecret":        {condition.Waitf(v1alpha1.ReasonWaitingForInput, "%w", inputs.ErrMissing), nil, 0},
+		"DespiteAnEarlierDeletion": {errDown, hour, 48 * time.Hour},
 	}
 	for name, tc := range cases {
-		p := passAt(1)
-		p.object.SetDeletionTimestamp(&metav1.Time{Time: time.Now().Add(-3 * time.Hour)})
-		p.Annotate(annotationUnreachableSince, time.Now().Add(-tc.since).Format(time.RFC3339))
-		if _, err := p.WaitOrAbandon(tc.cause, tc.abandonAfter, "everything"); !errors.Is(err, tc.cause) {
+		s := scopeAt(1)
+		s.object.SetDeletionTimestamp(&metav1.Time{Time: time.Now().Add(-3 * time.Hour)})
+		s.Annotate(annotationUnreachableSince, time.Now().Add(-tc.since).Format(time.RFC3339))
+		if _, err := s.WaitOrAbandon(tc.cause, tc.abandonAfter, "everything"); !errors.Is(err, tc.cause) {
 			t.Errorf("%s: got %v, want it to wait", name, err)
 		}
 	}

@@ -1,0 +1,71 @@
+package reconciler
+
+import (
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/providerclusters/provider-clusters/internal/backoff"
+)
+
+const minRequeueDelay = 10 * time.Millisecond
+
+var retryBackoff = backoff.Exponential{Initial: 500 * time.Millisecond, Max: 30 * time.Second}
+
+// Watch events bypass the work queue's backoff, so each resource batches and rate-limits its own.
+const (
+	eventBatchDelay = 5 * time.Millisecond
+	eventsPerSecond = 5
+	eventBurst      = 20
+)
+
+// RequeueWithin makes sure that the next reconcile starts no later than limit from now.
+func (s *Scope) RequeueWithin(limit time.Duration) {
+	if deadline := time.Now().Add(limit); s.requeueBy.IsZero() || deadline.Before(s.requeueBy) {
+		s.requeueBy = deadline
+	}
+}
+
+// Waker returns a function that triggers a reconcile. It may be kept, and called from any goroutine.
+func (s *Scope) Waker() func() { return s.state.requeue }
+
+// requeueAfter returns the delay until the next reconcile, and counts the retry if it is one.
+// A watch event triggers a reconcile sooner.
+func (s *Scope) requeueAfter(poll time.Duration, saveErr error) time.Duration {
+	delay := wait.Jitter(poll*9/10, 0.1)
+	failed := s.err != nil || saveErr != nil || !s.observed
+	inProgress := s.Deleting() || s.wrote && !s.reportedReady()
+	switch {
+	case s.conflicted:
+		return minRequeueDelay
+	case failed, inProgress:
+		delay = min(delay, retryBackoff.Delay(s.state.retries))
+		s.state.retries++
+	default:
+		s.state.retries = 0
+	}
+	if !s.requeueBy.IsZero() {
+		delay = min(delay, time.Until(s.requeueBy))
+	}
+	return max(delay, minRequeueDelay)
+}
+
+// newRequeueFunc returns a function that adds a resource to the work queue without blocking.
+// Calls that arrive while an add is scheduled share that add.
+func (r *reconciler) newRequeueFunc(name client.ObjectKey) func() {
+	var scheduled atomic.Bool
+	limiter := rate.NewLimiter(eventsPerSecond, eventBurst)
+	return func() {
+		if scheduled.Swap(true) {
+			return
+		}
+		time.AfterFunc(eventBatchDelay+limiter.Reserve().Delay(), func() {
+			scheduled.Store(false)
+			r.queue.Add(reconcile.Request{NamespacedName: name})
+		})
+	}
+}

@@ -1,0 +1,56 @@
+package reconciler
+
+import (
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func TestRetriesBackOff(t *testing.T) {
+	s := scopeAt(1)
+	s.err, s.observed = errWaiting, true
+	for i, want := range []string{"500ms", "1s", "2s", "4s", "8s", "16s", "30s", "30s"} {
+		if got := s.requeueAfter(time.Minute, nil); got.String() != want {
+			t.Errorf("Retry %d comes after %s, want %s", i, got, want)
+		}
+	}
+	for i := range 100 {
+		if got := s.requeueAfter(time.Minute, nil); got != 30*time.Second {
+			t.Fatalf("Retry %d comes after %s, want 30s", 8+i, got)
+		}
+	}
+	s.err = nil
+	s.requeueAfter(time.Minute, nil)
+	s.err = errWaiting
+	if got := s.requeueAfter(time.Minute, nil); got != 500*time.Millisecond {
+		t.Errorf("After a success, the first retry comes after %s, want 500ms", got)
+	}
+}
+
+func TestRequeueAfter(t *testing.T) {
+	const firstRetry = 500 * time.Millisecond
+	cases := map[string]struct {
+		prepare     func(s *Scope)
+		saveErr     error
+		least, most time.Duration
+	}{
+		"Unchanged":        {func(*Scope) {}, nil, 54 * time.Second, time.Minute},
+		"WroteAndReady":    {func(s *Scope) { s.wrote = true; s.Ready() }, nil, 54 * time.Second, time.Minute},
+		"WroteAndNotReady": {func(s *Scope) { s.wrote = true }, nil, firstRetry, firstRetry},
+		"NotObserved":      {func(s *Scope) { s.observed = false }, nil, firstRetry, firstRetry},
+		"Deleting":         {func(s *Scope) { s.object.SetDeletionTimestamp(new(metav1.Now())) }, nil, firstRetry, firstRetry},
+		"SaveFailed":       {func(*Scope) {}, errDown, firstRetry, firstRetry},
+		"Conflict":         {func(s *Scope) { s.conflicted = true }, nil, 10 * time.Millisecond, 10 * time.Millisecond},
+		"EarliestDeadline": {func(s *Scope) { s.RequeueWithin(20 * time.Second); s.RequeueWithin(time.Hour) }, nil, time.Second, 20 * time.Second},
+		"DeadlinePassed":   {func(s *Scope) { s.RequeueWithin(-time.Hour) }, nil, 10 * time.Millisecond, 10 * time.Millisecond},
+	}
+	for name, tc := range cases {
+		s := scopeAt(1)
+		s.observed = true
+		tc.prepare(s)
+		if got := s.requeueAfter(time.Minute, tc.saveErr); got < tc.least || got > tc.most {
+			t.Errorf("%s: the next reconcile comes after %s, want %s to %s", name, got, tc.least, tc.most)
+		}
+	}
+}

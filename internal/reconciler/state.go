@@ -1,0 +1,93 @@
+package reconciler
+
+import (
+	"reflect"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/metrics"
+	"github.com/providerclusters/provider-clusters/internal/remote"
+)
+
+// A resourceState is what the process keeps about one resource between reconciles. Losing it is harmless.
+type resourceState struct {
+	uid        types.UID
+	generation int64
+	// resourceVersion is the latest that we have read or written.
+	resourceVersion string
+	// retries counts the consecutive reconciles that were requeued with backoff.
+	retries int
+	// lastWarnings holds the message of the last warning event for each reason.
+	lastWarnings map[string]string
+	// kindState holds the values that Memory returns.
+	kindState map[reflect.Type]any
+
+	requeue   func()
+	reader    *inputs.Reader
+	clusters  *clusterref.Resolver
+	session   *remote.Session
+	publisher *connectionsecret.Publisher
+}
+
+// findState returns nil for a resource that has no state.
+func (r *reconciler) findState(name client.ObjectKey) *resourceState {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.states[name]
+}
+
+// ensureState returns a resource's state. A resource that was recreated under the same name gets a new one.
+func (r *reconciler) ensureState(object resource.Managed) *resourceState {
+	name := client.ObjectKeyFromObject(object)
+	if state := r.findState(name); state != nil && state.uid == object.GetUID() {
+		return state
+	}
+	r.dropState(name)
+
+	requeue := r.newRequeueFunc(name)
+	reader := r.env.inputStore.NewReader(name.Namespace, requeue)
+	state := &resourceState{
+		uid: object.GetUID(), lastWarnings: map[string]string{}, kindState: map[reflect.Type]any{},
+		requeue: requeue, reader: reader, clusters: clusterref.NewResolver(reader, r.env.clusterHooks),
+		session: r.env.pool.NewSession(requeue), publisher: connectionsecret.NewPublisher(r.env.Manager.GetClient(), reader),
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.states[name] = state
+	return state
+}
+
+// dropState releases a resource's connections, watches and metric series.
+func (r *reconciler) dropState(name client.ObjectKey) {
+	r.mu.Lock()
+	state := r.states[name]
+	delete(r.states, name)
+	r.mu.Unlock()
+	if state == nil {
+		return
+	}
+	for _, value := range state.kindState {
+		if closer, ok := value.(interface{ Close() }); ok {
+			closer.Close()
+		}
+	}
+	state.session.Close()
+	state.reader.Close()
+	metrics.Forget(r.kind.Name, name.Namespace, name.Name)
+}
+
+// Memory returns the resource's own value of type M, which starts as zero and is kept between reconciles.
+// A restart loses it. If *M has a Close method, that is called when the resource is gone, paused or in another shard.
+func Memory[M any](s *Scope) *M {
+	value, ok := s.state.kindState[reflect.TypeFor[M]()].(*M)
+	if !ok {
+		value = new(M)
+		s.state.kindState[reflect.TypeFor[M]()] = value
+	}
+	return value
+}
