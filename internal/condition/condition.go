@@ -1,6 +1,6 @@
-// Package condition lets an error say how it shows on a resource: as ordinary waiting
-// (Ready=False) or as something that a person must fix (Synced=False), and with which reason.
-// Wrapping an error keeps that; the outermost verdict wins.
+// Package condition lets an error say how it shows on a resource: as ordinary waiting (Ready=False)
+// or as something that a person must fix (Synced=False), and with which reason. Wrapping an error keeps
+// its severity and reason. If several errors in a chain have them, the outermost one counts.
 package condition
 
 import (
@@ -18,46 +18,46 @@ const (
 	Failed Severity = iota
 	// Waiting sets Ready=False and leaves Synced true.
 	Waiting
-	// Pending is a short wait for a first answer. Conditions that describe this generation stay as
-	// they are, so a restart or a renewed credential does not make them flap.
+	// Pending is a short wait, such as for a new connection. Conditions that were set for the current
+	// generation stay as they are, so a restart or a renewed credential does not make them flap.
 	Pending
 )
 
-type verdict struct {
+type classifiedError struct {
 	error
 
 	severity Severity
 	reason   xpv2.ConditionReason
 }
 
-func (v verdict) Unwrap() error { return v.error }
+func (e classifiedError) Unwrap() error { return e.error }
 
-// Failf returns an error that someone must act on. The format may use %w.
+// Failf returns an error with the severity Failed, which someone must act on. The format may use %w.
 func Failf(reason xpv2.ConditionReason, format string, args ...any) error {
-	return verdict{fmt.Errorf(format, args...), Failed, reason}
+	return classifiedError{fmt.Errorf(format, args...), Failed, reason}
 }
 
-// Waitf returns an error that stands for ordinary waiting. The format may use %w.
+// Waitf returns an error with the severity Waiting. The format may use %w.
 func Waitf(reason xpv2.ConditionReason, format string, args ...any) error {
-	return verdict{fmt.Errorf(format, args...), Waiting, reason}
+	return classifiedError{fmt.Errorf(format, args...), Waiting, reason}
 }
 
-// Pendingf returns an error that stands for an answer that is on its way. The format may use %w.
+// Pendingf returns an error with the severity Pending. The format may use %w.
 func Pendingf(reason xpv2.ConditionReason, format string, args ...any) error {
-	return verdict{fmt.Errorf(format, args...), Pending, reason}
+	return classifiedError{fmt.Errorf(format, args...), Pending, reason}
 }
 
-// ControlPlanef describes an error of the control plane's, and keeps only its text:
-// its 401 or 503 must not pass for that of a managed cluster.
+// ControlPlanef adds context to an error from the control plane. It keeps only the error's text,
+// so that a 401 or 503 from the control plane is not mistaken for one from a target cluster.
 func ControlPlanef(err error, format string, args ...any) error {
 	return errors.New(fmt.Sprintf(format, args...) + ": " + err.Error())
 }
 
-// Of returns an error's severity and reason. An error that has none is a failure.
+// Of returns an error's severity and reason. They default to Failed and ReconcileError.
 func Of(err error) (Severity, xpv2.ConditionReason) {
-	var v verdict
-	if errors.As(err, &v) {
-		return v.severity, v.reason
+	var classified classifiedError
+	if errors.As(err, &classified) {
+		return classified.severity, classified.reason
 	}
 	return Failed, xpv2.ReasonReconcileError
 }

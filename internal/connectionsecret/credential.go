@@ -19,16 +19,17 @@ import (
 // AnnotationCredential holds, on a connection secret, the renewal.Record of its credential.
 const AnnotationCredential = v1alpha1.Group + "/credential"
 
-// A Request says how to get a credential, and when the one at hand no longer does.
+// A Request says how to mint a credential, and when the current one must be replaced.
 type Request struct {
-	// Terms is a renewal.Digest of what is asked for, and of the cluster's identity, CA and address.
+	// Terms is a renewal.Digest of what is requested, and of the cluster's identity, CA and address.
+	// When it changes, the credential is replaced.
 	Terms string
-	// Revoked, if set, asks the issuer about a credential that is otherwise still good.
+	// Revoked, if set, asks the issuer whether a credential that is not due for renewal has been revoked.
 	Revoked func(ctx context.Context, record renewal.Record) (bool, error)
 	// Issue mints a credential.
 	Issue func(ctx context.Context) (Issued, error)
-	// Rewrite, if set, builds the kubeconfig around the credential at hand, so that its other contents can change without a new one.
-	Rewrite func(held *kubeconfig.Config) ([]byte, error)
+	// Rewrite, if set, rebuilds the kubeconfig with the current credential, so that its other contents can change without minting one.
+	Rewrite func(current *kubeconfig.Config) ([]byte, error)
 	// Extra are keys to publish beside the standard ones.
 	Extra map[string][]byte
 }
@@ -37,37 +38,38 @@ type Request struct {
 type Issued struct {
 	// ID is the issuer's name for the credential, where it has one.
 	ID string
-	// Kubeconfig is published as it is; its current context gives the other keys.
+	// Kubeconfig is published as it is; the other standard keys come from its current context.
 	Kubeconfig []byte
-	// ExpiresAt is zero for a credential that lasts.
+	// ExpiresAt is zero for a credential that never expires.
 	ExpiresAt time.Time
 }
 
-// A Credential is what the connection secret holds. It is zero if there is none.
+// A Credential describes the credential in the connection secret. It is zero if there is none.
 type Credential struct {
 	Record      renewal.Record
 	Observation v1alpha1.ConnectionObservation
 }
 
-type issued struct {
+// credentialData is a kubeconfig together with the record of its credential.
+type credentialData struct {
 	record     renewal.Record
 	kubeconfig []byte
 }
 
-// Publish writes the standard keys for a kubeconfig that someone else renews. It does nothing unless Wanted.
+// Publish writes the standard keys for a kubeconfig that the provider copies and does not renew. It does nothing unless Wanted.
 func (p *Publisher) Publish(ctx context.Context, data []byte, extra map[string][]byte) (v1alpha1.ConnectionObservation, error) {
 	config, err := p.load(data)
 	if err != nil {
 		return v1alpha1.ConnectionObservation{}, err
 	}
-	if err := p.Write(ctx, details(data, config, extra), nil); err != nil {
+	if err := p.Write(ctx, secretData(data, config, extra), nil); err != nil {
 		return v1alpha1.ConnectionObservation{}, err
 	}
 	expiry, _ := config.Expiry()
 	return p.observe(config, expiry), nil
 }
 
-// Published returns the credential in the connection secret without renewing it, for when its issuer cannot be asked.
+// Published returns the credential in the connection secret without renewing it. Use it when the issuer cannot be reached.
 func (p *Publisher) Published(ctx context.Context) (Credential, error) {
 	stored, err := p.stored(ctx)
 	if stored == nil {
@@ -80,8 +82,8 @@ func (p *Publisher) Published(ctx context.Context) (Credential, error) {
 	return Credential{stored.record, p.observe(config, stored.record.ExpiresAt)}, nil
 }
 
-// Keep makes sure that the connection secret holds a good credential, and has the resource looked at
-// again in time to renew it. It mints nothing unless Wanted. With an error it returns what is still published.
+// Keep makes sure that the connection secret holds a valid credential, and requeues the resource in time to
+// renew it. It mints nothing unless Wanted. If a renewal fails, it also returns the credential that is still published.
 func (p *Publisher) Keep(ctx context.Context, request Request) (Credential, error) {
 	if !p.Wanted() {
 		return p.Published(ctx)
@@ -90,8 +92,8 @@ func (p *Publisher) Keep(ctx context.Context, request Request) (Credential, erro
 	if err != nil {
 		return Credential{}, err
 	}
-	if stored != nil && (p.held == nil || stored.record.IssuedAt.After(p.held.record.IssuedAt)) {
-		p.held = stored
+	if stored != nil && (p.latest == nil || stored.record.IssuedAt.After(p.latest.record.IssuedAt)) {
+		p.latest = stored
 	}
 	credential, err := p.renew(ctx, request)
 	if err != nil {
@@ -100,26 +102,27 @@ func (p *Publisher) Keep(ctx context.Context, request Request) (Credential, erro
 	return credential, err
 }
 
+// renew mints a credential if one is needed, and then writes the latest one to the Secret.
 func (p *Publisher) renew(ctx context.Context, request Request) (Credential, error) {
-	why, err := p.due(ctx, request)
+	reason, err := p.renewalReason(ctx, request)
 	if err != nil {
 		return Credential{}, err
 	}
-	if why != "" {
+	if reason != "" {
 		if err := p.issue(ctx, request); err != nil {
 			return Credential{}, err
 		}
-		p.scope.Event("IssuedCredential", "Issued a credential: "+why)
+		p.scope.Event("IssuedCredential", "Issued a credential: "+reason)
 	}
 	if err := p.rewrite(request); err != nil {
 		return Credential{}, err
 	}
-	record := p.held.record
-	config, err := p.load(p.held.kubeconfig)
+	record := p.latest.record
+	config, err := p.load(p.latest.kubeconfig)
 	if err != nil {
 		return Credential{}, err
 	}
-	if err := p.Write(ctx, details(p.held.kubeconfig, config, request.Extra), map[string]string{AnnotationCredential: record.String()}); err != nil {
+	if err := p.Write(ctx, secretData(p.latest.kubeconfig, config, request.Extra), map[string]string{AnnotationCredential: record.String()}); err != nil {
 		return Credential{}, err
 	}
 	if at := record.RenewAt(); !at.IsZero() {
@@ -128,14 +131,15 @@ func (p *Publisher) renew(ctx context.Context, request Request) (Credential, err
 	return Credential{record, p.observe(config, record.ExpiresAt)}, nil
 }
 
-func (p *Publisher) due(ctx context.Context, request Request) (string, error) {
-	if p.held == nil {
+// renewalReason says why a new credential is needed, or returns "" if none is.
+func (p *Publisher) renewalReason(ctx context.Context, request Request) (string, error) {
+	if p.latest == nil {
 		return "the connection secret held none", nil
 	}
-	if why := p.held.record.Due(time.Now(), request.Terms); why != "" || request.Revoked == nil {
-		return why, nil
+	if reason := p.latest.record.Due(time.Now(), request.Terms); reason != "" || request.Revoked == nil {
+		return reason, nil
 	}
-	revoked, err := request.Revoked(ctx, p.held.record)
+	revoked, err := request.Revoked(ctx, p.latest.record)
 	if err != nil || !revoked {
 		return "", err
 	}
@@ -147,7 +151,7 @@ func (p *Publisher) issue(ctx context.Context, request Request) error {
 	if err != nil {
 		return errors.Wrap(err, "cannot get a credential")
 	}
-	p.held = &issued{kubeconfig: granted.Kubeconfig, record: renewal.Record{
+	p.latest = &credentialData{kubeconfig: granted.Kubeconfig, record: renewal.Record{
 		ID: granted.ID, Terms: request.Terms, Content: renewal.Digest(string(granted.Kubeconfig)),
 		IssuedAt: time.Now().UTC(), ExpiresAt: granted.ExpiresAt.UTC(),
 	}}
@@ -158,30 +162,31 @@ func (p *Publisher) rewrite(request Request) error {
 	if request.Rewrite == nil {
 		return nil
 	}
-	config, err := p.load(p.held.kubeconfig)
+	config, err := p.load(p.latest.kubeconfig)
 	if err != nil {
 		return err
 	}
 	data, err := request.Rewrite(config)
 	if err == nil {
-		p.held.kubeconfig, p.held.record.Content = data, renewal.Digest(string(data))
+		p.latest.kubeconfig, p.latest.record.Content = data, renewal.Digest(string(data))
 	}
 	return err
 }
 
-// stored returns the connection secret's credential, or nil if it has none that is as it was issued.
-func (p *Publisher) stored(ctx context.Context) (*issued, error) {
+// stored returns the connection secret's credential, or nil if it has none or its kubeconfig no longer matches the record.
+func (p *Publisher) stored(ctx context.Context) (*credentialData, error) {
 	secret, err := p.Read(ctx)
 	if secret == nil {
 		return nil, err
 	}
 	data := secret.Data[clusterref.KubeconfigKey]
 	if record, ok := renewal.Parse(secret.Annotations[AnnotationCredential]); ok && record.Content == renewal.Digest(string(data)) {
-		return &issued{record, data}, nil
+		return &credentialData{record, data}, nil
 	}
-	return nil, nil //nolint:nilnil // No credential is no error.
+	return nil, nil //nolint:nilnil // A missing credential is not an error.
 }
 
+// load parses a kubeconfig, and redacts its credentials from this reconcile's messages.
 func (p *Publisher) load(data []byte) (*kubeconfig.Config, error) {
 	config, err := kubeconfig.Load(data, kubeconfig.Options{})
 	if err != nil {
@@ -191,6 +196,7 @@ func (p *Publisher) load(data []byte) (*kubeconfig.Config, error) {
 	return config, nil
 }
 
+// observe returns the connection's status fields, and updates the metric of the credential's expiry.
 func (p *Publisher) observe(config *kubeconfig.Config, expiry time.Time) v1alpha1.ConnectionObservation {
 	mark := p.scope.Mark()
 	observation := v1alpha1.ConnectionObservation{Endpoint: config.Parts().Server}
@@ -203,7 +209,8 @@ func (p *Publisher) observe(config *kubeconfig.Config, expiry time.Time) v1alpha
 	return observation
 }
 
-func details(data []byte, config *kubeconfig.Config, extra map[string][]byte) map[string][]byte {
+// secretData returns the keys of a connection secret. Every standard key is present, even if it is empty.
+func secretData(data []byte, config *kubeconfig.Config, extra map[string][]byte) map[string][]byte {
 	parts := config.Parts()
 	keys := map[string][]byte{
 		clusterref.KubeconfigKey: data,

@@ -1,5 +1,5 @@
-// Package connectionsecret writes connection secrets and keeps the credentials in them fresh. A Secret is
-// never empty, is written only when it differs, and is never written if it is someone else's.
+// Package connectionsecret writes connection secrets and renews the credentials in them. It never creates
+// an empty Secret, writes a Secret only when it differs, and never writes one that belongs to someone else.
 package connectionsecret
 
 import (
@@ -22,7 +22,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
-// A Scope is the reconcile pass in which a Publisher works.
+// A Scope is what a Publisher needs from the running reconcile.
 type Scope interface {
 	Resource() resource.ModernManaged
 	Mark() ownership.Mark
@@ -30,16 +30,16 @@ type Scope interface {
 	Event(reason, message string)
 }
 
-// A Publisher writes one resource's connection secret. It lives as long as the resource.
+// A Publisher writes one resource's connection secret. It is kept between reconciles.
 type Publisher struct {
 	writer client.Writer
 	reader *inputs.Reader
 	scope  Scope
 
-	// held is the latest credential, so that a failed write or a damaged Secret costs no new one.
-	held *issued
-	// tidiedFor is the Secret's name when older Secrets were last removed.
-	tidiedFor *string
+	// latest is the newest credential. It is kept so that a failed write or a damaged Secret can be repaired without minting another.
+	latest *credentialData
+	// prunedFor is the name that the connection secret had when earlier ones were last deleted, or nil if they never were.
+	prunedFor *string
 }
 
 // NewPublisher returns a Publisher that reads through the resource's own reader.
@@ -47,7 +47,7 @@ func NewPublisher(writer client.Writer, reader *inputs.Reader) *Publisher {
 	return &Publisher{writer: writer, reader: reader}
 }
 
-// Begin starts a pass.
+// Begin sets the Scope of the reconcile that is starting. Pass nil when it ends.
 func (p *Publisher) Begin(scope Scope) { p.scope = scope }
 
 // Wanted reports whether the resource asks for a connection secret and is not being deleted.
@@ -66,23 +66,24 @@ func (p *Publisher) name() string {
 // It fails if a Secret of that name is someone else's.
 func (p *Publisher) Read(ctx context.Context) (*corev1.Secret, error) {
 	if p.name() == "" {
-		return nil, nil //nolint:nilnil // No Secret is no error.
+		return nil, nil //nolint:nilnil // A missing Secret is not an error.
 	}
 	secret, err := p.reader.Secret(ctx, p.scope.Resource().GetNamespace(), p.name())
 	if errors.Is(err, inputs.ErrMissing) {
-		return nil, nil //nolint:nilnil // No Secret is no error.
+		return nil, nil //nolint:nilnil // A missing Secret is not an error.
 	}
 	if err != nil {
 		return nil, err
 	}
-	if holder := holderOf(secret, p.scope.Mark()); holder != "" {
-		return nil, condition.Failf(v1alpha1.ReasonCannotPublish, "Secret %s already exists and %s; name another in writeConnectionSecretToRef, or delete it", secret.Name, holder)
+	if why := whyForeign(secret, p.scope.Mark()); why != "" {
+		return nil, condition.Failf(v1alpha1.ReasonCannotPublish, "Secret %s already exists and %s; name another in writeConnectionSecretToRef, or delete it", secret.Name, why)
 	}
 	return secret, nil
 }
 
-// holderOf says who else a Secret belongs to. UIDs are not compared, as a restore changes them.
-func holderOf(secret *corev1.Secret, mark ownership.Mark) string {
+// whyForeign says why the resource with this mark may not write a Secret, or returns "" if it may.
+// It does not compare UIDs, because a restore from a backup changes them.
+func whyForeign(secret *corev1.Secret, mark ownership.Mark) string {
 	if controller := metav1.GetControllerOf(secret); controller != nil {
 		if controller.APIVersion == v1alpha1.SchemeGroupVersion.String() && controller.Kind == mark.Kind && controller.Name == mark.Name {
 			return ""
@@ -120,12 +121,13 @@ func (p *Publisher) Write(ctx context.Context, data map[string][]byte, annotatio
 		return condition.Pendingf(v1alpha1.ReasonUpdating, "Secret %s changed while it was being written", p.name())
 	}
 	if err != nil {
-		return condition.Failf(v1alpha1.ReasonCannotPublish, "cannot write Secret %s: %v", p.name(), err) //nolint:errorlint // The control plane's answer must not pass for a cluster's.
+		return condition.Failf(v1alpha1.ReasonCannotPublish, "cannot write Secret %s: %v", p.name(), err) //nolint:errorlint // Wrapped, the control plane's error could be mistaken for a target cluster's.
 	}
 	p.reader.Wrote(secret)
 	return nil
 }
 
+// desired returns the Secret to write. It keeps current's other labels, annotations and non-controlling owners.
 func (p *Publisher) desired(current *corev1.Secret, data map[string][]byte, annotations map[string]string) *corev1.Secret {
 	owner, mark := p.scope.Resource(), p.scope.Mark()
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: owner.GetNamespace(), Name: p.name()}, Type: resource.SecretTypeConnection}
@@ -151,10 +153,11 @@ func upToDate(current, desired *corev1.Secret, owner metav1.Object) bool {
 		maps.Equal(current.Annotations, desired.Annotations) && maps.Equal(current.Labels, desired.Labels)
 }
 
-// Tidy deletes the resource's earlier connection secrets, which would go stale, once the present one is written.
+// Tidy deletes the Secrets that the resource wrote under an earlier writeConnectionSecretToRef, as nothing
+// renews their credentials. If the resource names a new Secret, they stay until that one exists.
 func (p *Publisher) Tidy(ctx context.Context) error {
 	name := p.name()
-	if p.tidiedFor != nil && *p.tidiedFor == name {
+	if p.prunedFor != nil && *p.prunedFor == name {
 		return nil
 	}
 	secrets, err := p.reader.SecretsOwnedBy(ctx, p.scope.Mark().ID())
@@ -165,17 +168,17 @@ func (p *Publisher) Tidy(ctx context.Context) error {
 		if secret.Name == name || secret.Type != resource.SecretTypeConnection || !metav1.IsControlledBy(secret, p.scope.Resource()) {
 			continue
 		}
-		if successor, err := p.Read(ctx); name != "" && successor == nil {
+		if current, err := p.Read(ctx); name != "" && current == nil {
 			return err
 		}
 		err := p.writer.Delete(ctx, secret.DeepCopy(), client.Preconditions{UID: &secret.UID, ResourceVersion: &secret.ResourceVersion})
 		if apierrors.IsConflict(err) {
-			return nil // Its change brings another pass.
+			return nil // The change to the Secret triggers another reconcile.
 		}
 		if client.IgnoreNotFound(err) != nil {
 			return condition.ControlPlanef(err, "cannot delete the earlier connection secret %s", secret.Name)
 		}
 	}
-	p.tidiedFor = &name
+	p.prunedFor = &name
 	return nil
 }

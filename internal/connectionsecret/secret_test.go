@@ -11,7 +11,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
-func TestHolderOf(t *testing.T) {
+func TestWhyForeign(t *testing.T) {
 	mark := ownership.Mark{ControlPlane: "default", Kind: "Shoot", Namespace: "team-a", Name: "prod"}
 	controlledBy := func(apiVersion, kind, name string) metav1.ObjectMeta {
 		return metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: name, UID: "old", Controller: new(true)}}}
@@ -25,16 +25,16 @@ func TestHolderOf(t *testing.T) {
 		kind corev1.SecretType
 		want string
 	}{
-		"RestoredWithTheOldUID":  {controlledBy(ourAPI, "Shoot", "prod"), resource.SecretTypeConnection, ""},
-		"RestoredWithoutOwner":   {marked(mark.String()), resource.SecretTypeConnection, ""},
-		"LeftOver":               {metav1.ObjectMeta{}, resource.SecretTypeConnection, ""},
-		"AUsersOwn":              {metav1.ObjectMeta{}, corev1.SecretTypeOpaque, "is not a connection secret"},
-		"ANamesakeOfAnotherKind": {controlledBy(ourAPI, "VCluster", "prod"), resource.SecretTypeConnection, "belongs to VCluster prod"},
-		"ANamesakeOfAnotherAPI":  {controlledBy("example.org/v1", "Shoot", "prod"), resource.SecretTypeConnection, "belongs to Shoot prod"},
-		"AnotherMark":            {marked("v1:default/Shoot/team-a/dev"), resource.SecretTypeConnection, "belongs to default/Shoot/team-a/dev"},
+		"RestoredWithTheOldUID": {controlledBy(ourAPI, "Shoot", "prod"), resource.SecretTypeConnection, ""},
+		"RestoredWithoutOwner":  {marked(mark.String()), resource.SecretTypeConnection, ""},
+		"LeftOver":              {metav1.ObjectMeta{}, resource.SecretTypeConnection, ""},
+		"AUsersOwn":             {metav1.ObjectMeta{}, corev1.SecretTypeOpaque, "is not a connection secret"},
+		"SameNameInAnotherKind": {controlledBy(ourAPI, "VCluster", "prod"), resource.SecretTypeConnection, "belongs to VCluster prod"},
+		"SameNameInAnotherAPI":  {controlledBy("example.org/v1", "Shoot", "prod"), resource.SecretTypeConnection, "belongs to Shoot prod"},
+		"AnotherMark":           {marked("v1:default/Shoot/team-a/dev"), resource.SecretTypeConnection, "belongs to default/Shoot/team-a/dev"},
 	}
 	for name, tc := range cases {
-		if got := holderOf(&corev1.Secret{ObjectMeta: tc.meta, Type: tc.kind}, mark); got != tc.want {
+		if got := whyForeign(&corev1.Secret{ObjectMeta: tc.meta, Type: tc.kind}, mark); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
 	}

@@ -19,13 +19,13 @@ import (
 
 const maxListedKeys = 8
 
-// ErrMissing is in the error for a Secret, a ConfigMap or a key that the API server says does not exist.
+// ErrMissing is wrapped by the error for a Secret, a ConfigMap or a key that the API server says does not exist.
 var ErrMissing = errors.New("does not exist")
 
 // Secret returns a Secret of any namespace, which the caller must not change.
-// One that does not exist gives a waiting error with ErrMissing.
+// The error for a missing Secret has the severity Waiting, and wraps ErrMissing.
 func (r *Reader) Secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
-	return readContent(ctx, r, key{kind: secretKind, namespace: namespace, name: name}, &corev1.Secret{})
+	return readContent(ctx, r, dependency{kind: secretKind, namespace: namespace, name: name}, &corev1.Secret{})
 }
 
 // SecretData returns the keys of a Secret in the reader's namespace, which the caller must not change.
@@ -39,19 +39,19 @@ func (r *Reader) SecretData(ctx context.Context, name string) (map[string][]byte
 
 // ConfigMapData returns the keys, text and binary, of a ConfigMap in the reader's namespace.
 func (r *Reader) ConfigMapData(ctx context.Context, name string) (map[string][]byte, error) {
-	configMap, err := readContent(ctx, r, key{kind: configMapKind, namespace: r.namespace, name: name}, &corev1.ConfigMap{})
+	configMap, err := readContent(ctx, r, dependency{kind: configMapKind, namespace: r.namespace, name: name}, &corev1.ConfigMap{})
 	if err != nil {
 		return nil, err
 	}
 	data := make(map[string][]byte, len(configMap.Data)+len(configMap.BinaryData))
 	maps.Copy(data, configMap.BinaryData)
-	for k, text := range configMap.Data {
-		data[k] = []byte(text)
+	for dataKey, text := range configMap.Data {
+		data[dataKey] = []byte(text)
 	}
 	return data, nil
 }
 
-// SecretKey returns one key of a Secret. A missing Secret or key gives a waiting error with ErrMissing.
+// SecretKey returns one key of a Secret. The error for a missing Secret or key has the severity Waiting, and wraps ErrMissing.
 func (r *Reader) SecretKey(ctx context.Context, namespace, name, dataKey string) ([]byte, error) {
 	secret, err := r.Secret(ctx, namespace, name)
 	if err != nil {
@@ -60,7 +60,8 @@ func (r *Reader) SecretKey(ctx context.Context, namespace, name, dataKey string)
 	return Pick(secret.Data, r.DescribeSecret(namespace, name), dataKey)
 }
 
-// Pick returns one key of the data of the object that is described. A missing one gives a waiting error with ErrMissing.
+// Pick returns the value of one key in data. described names the data's Secret or ConfigMap in messages.
+// The error for a missing key has the severity Waiting, and wraps ErrMissing.
 func Pick(data map[string][]byte, described, dataKey string) ([]byte, error) {
 	if value, ok := data[dataKey]; ok {
 		return value, nil
@@ -72,13 +73,14 @@ func Pick(data map[string][]byte, described, dataKey string) ([]byte, error) {
 }
 
 // SecretsLabelled returns the Secrets of a namespace that have a label, sorted by name.
-// Only the provider's own labels and Argo CD's can be asked for.
+// The label must be the provider's or Argo CD's, as the cache keeps no others.
 func (r *Reader) SecretsLabelled(ctx context.Context, namespace, label, value string) ([]*corev1.Secret, error) {
-	r.depend(key{kind: secretKind, namespace: namespace, label: label})
+	r.track(dependency{kind: secretKind, namespace: namespace, label: label})
 	return r.secretsMatching(ctx, namespace, client.MatchingLabels{label: value})
 }
 
-// SecretsOwnedBy returns the Secrets of the reader's namespace that are labelled with an owner's ID. New ones wake nobody.
+// SecretsOwnedBy returns the Secrets of the reader's namespace that are labelled with an owner's ID.
+// The creation of another such Secret does not trigger a reconcile.
 func (r *Reader) SecretsOwnedBy(ctx context.Context, ownerID string) ([]*corev1.Secret, error) {
 	return r.secretsMatching(ctx, r.namespace, client.MatchingFields{ownerIndex: ownerID})
 }
@@ -104,44 +106,45 @@ func (r *Reader) secretsMatching(ctx context.Context, namespace string, match cl
 	return secrets, nil
 }
 
-// Wrote tells the reader of a Secret that was just written, so that the next read is not of the version before.
+// Wrote caches a Secret that the caller has just written, so that the next read does not return the previous version.
 func (r *Reader) Wrote(secret *corev1.Secret) {
-	k := key{kind: secretKind, namespace: secret.Namespace, name: secret.Name}
-	r.depend(k)
-	r.store.remember(k, secret)
+	dep := dependency{kind: secretKind, namespace: secret.Namespace, name: secret.Name}
+	r.track(dep)
+	r.store.cacheContent(dep, secret)
 }
 
-// readContent fetches an object once for each of its versions. That it is missing is never taken from the cache.
-func readContent[T client.Object](ctx context.Context, r *Reader, k key, empty T) (T, error) {
-	r.depend(k)
-	name, watched := client.ObjectKey{Namespace: k.namespace, Name: k.name}, metadataOf(k.kind)
+// readContent returns a Secret or ConfigMap, and fetches it only if the watch has seen a newer version than
+// the cached one. It reports an object as missing only when the API server says so.
+func readContent[T client.Object](ctx context.Context, r *Reader, dep dependency, empty T) (T, error) {
+	r.track(dep)
+	name, watched := client.ObjectKey{Namespace: dep.namespace, Name: dep.name}, metadataOf(dep.kind)
 	if r.store.cache.Get(ctx, name, watched) == nil {
-		if content, ok := r.store.remembered(k).(T); ok && notOlder(content.GetResourceVersion(), watched.ResourceVersion) {
+		if content, ok := r.store.cachedContent(dep).(T); ok && notOlder(content.GetResourceVersion(), watched.ResourceVersion) {
 			return content, nil
 		}
 	}
 	var none T
-	err := r.store.live.Get(ctx, name, empty)
+	err := r.store.apiReader.Get(ctx, name, empty)
 	if apierrors.IsNotFound(err) {
-		return none, condition.Waitf(v1alpha1.ReasonWaitingForInput, "%s %w", r.describe(k), ErrMissing)
+		return none, condition.Waitf(v1alpha1.ReasonWaitingForInput, "%s %w", r.describe(dep), ErrMissing)
 	}
 	if err != nil {
-		return none, condition.ControlPlanef(err, "cannot read %s", r.describe(k))
+		return none, condition.ControlPlanef(err, "cannot read %s", r.describe(dep))
 	}
-	r.store.remember(k, empty)
+	r.store.cacheContent(dep, empty)
 	return empty, nil
 }
 
 // DescribeSecret names a Secret for a message, with its namespace if that is not the reader's.
 func (r *Reader) DescribeSecret(namespace, name string) string {
-	return r.describe(key{kind: secretKind, namespace: namespace, name: name})
+	return r.describe(dependency{kind: secretKind, namespace: namespace, name: name})
 }
 
-func (r *Reader) describe(k key) string {
-	if k.namespace == r.namespace {
-		return k.kind + " " + k.name
+func (r *Reader) describe(dep dependency) string {
+	if dep.namespace == r.namespace {
+		return dep.kind + " " + dep.name
 	}
-	return k.kind + " " + k.namespace + "/" + k.name
+	return dep.kind + " " + dep.namespace + "/" + dep.name
 }
 
 func notOlder(version, than string) bool {
@@ -149,17 +152,18 @@ func notOlder(version, than string) bool {
 	return version == than || err == nil && order > 0
 }
 
-func (s *Store) remembered(k key) client.Object {
+func (s *Store) cachedContent(dep dependency) client.Object {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.contents[k]
+	return s.contents[dep]
 }
 
-func (s *Store) remember(k key, content client.Object) {
+// cacheContent keeps content if a Reader depends on it and it is newer than what is cached.
+func (s *Store) cacheContent(dep dependency, content client.Object) {
 	content.SetManagedFields(nil)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if old := s.contents[k]; len(s.readers[k]) > 0 && (old == nil || !notOlder(old.GetResourceVersion(), content.GetResourceVersion())) {
-		s.contents[k] = content
+	if old := s.contents[dep]; len(s.readers[dep]) > 0 && (old == nil || !notOlder(old.GetResourceVersion(), content.GetResourceVersion())) {
+		s.contents[dep] = content
 	}
 }

@@ -13,30 +13,30 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/redact"
 )
 
-// A Reader reads on behalf of one resource, and wakes it when something that it read changes.
-// It is safe for concurrent use within a pass.
+// A Reader reads on behalf of one resource, and triggers a reconcile of it when something that it read changes.
+// It is safe for concurrent use within a reconcile.
 type Reader struct {
 	store     *Store
 	namespace string
-	wake      func()
-	hidden    *redact.Set
+	requeue   func()
+	redactor  *redact.Set
 
-	// reads says of each dependency whether it was read since Begin. The store's lock guards it.
-	reads map[key]bool
+	// reads holds every dependency, and whether it was read since Begin. The store's lock guards it.
+	reads map[dependency]bool
 }
 
-// NewReader returns a Reader for a resource in a namespace. wake must not block.
-func (s *Store) NewReader(namespace string, wake func()) *Reader {
-	return &Reader{store: s, namespace: namespace, wake: wake, hidden: &redact.Set{}, reads: map[key]bool{}}
+// NewReader returns a Reader for a resource in a namespace. requeue triggers its reconcile, and must not block.
+func (s *Store) NewReader(namespace string, requeue func()) *Reader {
+	return &Reader{store: s, namespace: namespace, requeue: requeue, redactor: &redact.Set{}, reads: map[dependency]bool{}}
 }
 
-// Begin starts a pass. The credentials of the kubeconfigs that it loads are added to hidden.
-func (r *Reader) Begin(hidden *redact.Set) {
+// Begin starts a reconcile. Values that must be redacted during it are added to redactor.
+func (r *Reader) Begin(redactor *redact.Set) {
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
-	r.hidden = hidden
-	for k := range r.reads {
-		r.reads[k] = false
+	r.redactor = redactor
+	for dep := range r.reads {
+		r.reads[dep] = false
 	}
 }
 
@@ -46,47 +46,47 @@ func (r *Reader) Namespace() string { return r.namespace }
 // Scheme returns the scheme of the kinds that Get and List can read.
 func (r *Reader) Scheme() *runtime.Scheme { return r.store.scheme }
 
-// Hide keeps values out of this pass's messages.
-func (r *Reader) Hide(values ...string) { r.hidden.Add(values...) }
+// Hide redacts values from this reconcile's messages.
+func (r *Reader) Hide(values ...string) { r.redactor.Add(values...) }
 
-// Sweep forgets what was not read since Begin.
+// Sweep stops tracking the objects that were not read since Begin, and drops cached content that has no reader left.
 func (r *Reader) Sweep() {
 	s := r.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for k, read := range r.reads {
+	for dep, read := range r.reads {
 		if read {
 			continue
 		}
-		delete(r.reads, k)
-		if delete(s.readers[k], r); len(s.readers[k]) == 0 {
-			delete(s.readers, k)
-			delete(s.contents, k)
+		delete(r.reads, dep)
+		if delete(s.readers[dep], r); len(s.readers[dep]) == 0 {
+			delete(s.readers, dep)
+			delete(s.contents, dep)
 		}
 	}
 }
 
-// Close forgets everything.
+// Close stops tracking all objects.
 func (r *Reader) Close() {
 	r.Begin(&redact.Set{})
 	r.Sweep()
 }
 
-// depend comes before the read, so that no change can fall between the two.
-func (r *Reader) depend(k key) {
+// track registers a dependency. Call it before the read, so that a change right after the read is not missed.
+func (r *Reader) track(dep dependency) {
 	s := r.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r.reads[k] = true
-	if s.readers[k] == nil {
-		s.readers[k] = map[*Reader]struct{}{}
+	r.reads[dep] = true
+	if s.readers[dep] == nil {
+		s.readers[dep] = map[*Reader]struct{}{}
 	}
-	s.readers[k][r] = struct{}{}
+	s.readers[dep][r] = struct{}{}
 }
 
 // Get reads an object of one of the provider's kinds from the cache.
 func (r *Reader) Get(ctx context.Context, kind string, name client.ObjectKey, into client.Object) error {
-	r.depend(key{kind: kind, namespace: name.Namespace, name: name.Name})
+	r.track(dependency{kind: kind, namespace: name.Namespace, name: name.Name})
 	if !r.store.isActive(kind) {
 		return apierrors.NewNotFound(schema.GroupResource{Group: v1alpha1.Group, Resource: kind}, name.Name)
 	}
@@ -98,12 +98,12 @@ func (r *Reader) GetConfirmed(ctx context.Context, kind string, name client.Obje
 	if err := r.Get(ctx, kind, name, into); !apierrors.IsNotFound(err) {
 		return err
 	}
-	return r.store.live.Get(ctx, name, into)
+	return r.store.apiReader.Get(ctx, name, into)
 }
 
 // List reads from the cache all objects of one of the provider's kinds in the reader's namespace.
 func (r *Reader) List(ctx context.Context, kind string, into client.ObjectList, options ...client.ListOption) error {
-	r.depend(key{kind: kind, namespace: r.namespace})
+	r.track(dependency{kind: kind, namespace: r.namespace})
 	if !r.store.isActive(kind) {
 		return nil
 	}

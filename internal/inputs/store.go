@@ -1,6 +1,7 @@
-// Package inputs reads what a resource names on the control plane: Secrets, ConfigMaps, configs
-// and clusters. Every read is remembered, also of something missing, and a change to it wakes the
-// reader. Of Secrets and ConfigMaps that nobody names, only the name and version are held.
+// Package inputs reads the objects that a resource refers to on the control plane: Secrets, ConfigMaps,
+// configs and clusters. It tracks every read, even of a missing object, and triggers a reconcile of the
+// resource when that object changes. It caches the content of a Secret or ConfigMap only while a resource
+// refers to it; of the others it keeps only the name, the version and a few labels.
 package inputs
 
 import (
@@ -26,36 +27,38 @@ const (
 	ownerIndex    = "owner"
 )
 
-// A key names an object. With no name it stands for every object of the kind in the namespace,
-// or, if label is set, for those that have a label of that key.
-type key struct {
+// A dependency is something that a Reader has read. With a name, it is one object. Without, it is every
+// object of the kind in the namespace or, if label is set, those that have a label with that key.
+type dependency struct {
 	kind, namespace, name, label string
 }
 
-// A Store is shared by all Readers.
+// A Store holds the watches and the cached content that all Readers share.
 type Store struct {
-	cache  cache.Cache
-	live   client.Reader
-	scheme *runtime.Scheme
+	cache     cache.Cache
+	apiReader client.Reader
+	scheme    *runtime.Scheme
 
+	// activation serialises Activate, so that each kind gets one event handler.
 	activation sync.Mutex
 
 	mu       sync.Mutex
 	active   map[string]bool
-	readers  map[key]map[*Reader]struct{}
-	contents map[key]client.Object
+	readers  map[dependency]map[*Reader]struct{}
+	contents map[dependency]client.Object
 }
 
 // CacheOptions returns the settings that the cache of a Store needs.
 func CacheOptions() map[client.Object]cache.ByObject {
 	return map[client.Object]cache.ByObject{
-		metadataOf(secretKind):    {Transform: keepIdentity},
-		metadataOf(configMapKind): {Transform: keepIdentity},
+		metadataOf(secretKind):    {Transform: stripMetadata},
+		metadataOf(configMapKind): {Transform: stripMetadata},
 	}
 }
 
-// keepIdentity also drops annotations, where kubectl leaves a copy of the whole content.
-func keepIdentity(in any) (any, error) {
+// stripMetadata keeps only the name, the version, and the provider's and Argo CD's labels.
+// Annotations must go, because kubectl apply stores a copy of the whole content in one.
+func stripMetadata(in any) (any, error) {
 	object, ok := in.(*metav1.PartialObjectMetadata)
 	if !ok {
 		return in, nil
@@ -75,10 +78,10 @@ func metadataOf(kind string) *metav1.PartialObjectMetadata {
 }
 
 // NewStore returns a Store that watches Secrets and ConfigMaps through a cache made with CacheOptions.
-func NewStore(ctx context.Context, c cache.Cache, live client.Reader, scheme *runtime.Scheme) (*Store, error) {
+func NewStore(ctx context.Context, c cache.Cache, apiReader client.Reader, scheme *runtime.Scheme) (*Store, error) {
 	s := &Store{
-		cache: c, live: live, scheme: scheme,
-		active: map[string]bool{}, readers: map[key]map[*Reader]struct{}{}, contents: map[key]client.Object{},
+		cache: c, apiReader: apiReader, scheme: scheme,
+		active: map[string]bool{}, readers: map[dependency]map[*Reader]struct{}{}, contents: map[dependency]client.Object{},
 	}
 	err := c.IndexField(ctx, metadataOf(secretKind), ownerIndex, func(secret client.Object) []string {
 		if owner, marked := secret.GetLabels()[ownership.LabelOwnerID]; marked {
@@ -97,7 +100,7 @@ func NewStore(ctx context.Context, c cache.Cache, live client.Reader, scheme *ru
 	return s, nil
 }
 
-// Activate starts to watch one of the provider's kinds, whose CRD must exist. Until then it reads as empty.
+// Activate starts to watch one of the provider's kinds, whose CRD must exist. Until then, Readers find no objects of that kind.
 func (s *Store) Activate(ctx context.Context, kind string) error {
 	s.activation.Lock()
 	defer s.activation.Unlock()
@@ -130,25 +133,27 @@ func (s *Store) watch(ctx context.Context, kind string, object client.Object) er
 	if err != nil {
 		return errors.Wrapf(err, "cannot watch %ss", kind)
 	}
-	// Active first: whoever the first events wake must find the objects.
+	// Mark the kind active first, so that the reconciles that its first events trigger find the objects.
 	s.mu.Lock()
 	s.active[kind] = true
 	s.mu.Unlock()
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(added any) { s.changed(kind, nil, added) },
-		UpdateFunc: func(before, after any) { s.changed(kind, before, after) },
-		DeleteFunc: func(deleted any) { s.changed(kind, deleted, nil) },
+		AddFunc:    func(added any) { s.onEvent(kind, nil, added) },
+		UpdateFunc: func(before, after any) { s.onEvent(kind, before, after) },
+		DeleteFunc: func(deleted any) { s.onEvent(kind, deleted, nil) },
 	})
 	return errors.Wrapf(err, "cannot watch %ss", kind)
 }
 
-func (s *Store) changed(kind string, before, after any) {
+// onEvent drops the outdated content of a changed object, and requeues every resource that depends on it.
+// before is nil for a creation, and after for a deletion.
+func (s *Store) onEvent(kind string, before, after any) {
 	if unknown, ok := before.(toolscache.DeletedFinalStateUnknown); ok {
 		before = unknown.Obj
 	}
 	old, _ := before.(client.Object)
 	current, _ := after.(client.Object)
-	if old != nil && current != nil && !matters(kind, old, current) {
+	if old != nil && current != nil && !isRelevantUpdate(kind, old, current) {
 		return
 	}
 	s.mu.Lock()
@@ -157,28 +162,29 @@ func (s *Store) changed(kind string, before, after any) {
 		if object == nil {
 			continue
 		}
-		named := key{kind: kind, namespace: object.GetNamespace(), name: object.GetName()}
+		named := dependency{kind: kind, namespace: object.GetNamespace(), name: object.GetName()}
 		if content := s.contents[named]; content != nil && (current == nil || content.GetResourceVersion() != current.GetResourceVersion()) {
 			delete(s.contents, named)
 		}
-		s.wake(named)
-		s.wake(key{kind: kind, namespace: named.namespace})
+		s.requeueReaders(named)
+		s.requeueReaders(dependency{kind: kind, namespace: named.namespace})
 		for label := range object.GetLabels() {
-			s.wake(key{kind: kind, namespace: named.namespace, label: label})
+			s.requeueReaders(dependency{kind: kind, namespace: named.namespace, label: label})
 		}
 	}
 }
 
-// matters leaves out resyncs, and a config's count of users, which would wake all of them for each newcomer.
-func matters(kind string, old, current client.Object) bool {
+// isRelevantUpdate ignores resyncs, and changes to a config's status. The status counts the config's users,
+// so each new user would otherwise requeue all the others.
+func isRelevantUpdate(kind string, old, current client.Object) bool {
 	if kind == v1alpha1.ProviderConfigKind || kind == v1alpha1.ClusterProviderConfigKind {
 		return old.GetGeneration() != current.GetGeneration() || old.GetUID() != current.GetUID()
 	}
 	return old.GetResourceVersion() != current.GetResourceVersion()
 }
 
-func (s *Store) wake(k key) {
-	for reader := range s.readers[k] {
-		reader.wake()
+func (s *Store) requeueReaders(dep dependency) {
+	for reader := range s.readers[dep] {
+		reader.requeue()
 	}
 }

@@ -13,13 +13,13 @@ import (
 
 const defaultValuesKey = "values.yaml"
 
-// A DataReader reads the Secrets and ConfigMaps of one namespace. The error for a missing one holds ErrMissing.
+// A DataReader reads the Secrets and ConfigMaps of one namespace. The error for a missing one wraps ErrMissing.
 type DataReader interface {
 	SecretData(ctx context.Context, name string) (map[string][]byte, error)
 	ConfigMapData(ctx context.Context, name string) (map[string][]byte, error)
 }
 
-// Data returns the keys of whichever of a ConfigMap and a Secret is named, and describes it as "Secret prod".
+// Data returns the data of the Secret or the ConfigMap, whichever reference is set, and a description such as "Secret prod".
 func Data(ctx context.Context, r DataReader, configMap, secret *v1alpha1.KeyReference) (data map[string][]byte, described string, err error) {
 	if secret != nil {
 		data, err = r.SecretData(ctx, secret.Name)
@@ -32,8 +32,8 @@ func Data(ctx context.Context, r DataReader, configMap, secret *v1alpha1.KeyRefe
 	return data, configMapKind + " " + configMap.Name, err
 }
 
-// Values reads layers of values. It also returns the names of the optional ones that do not exist,
-// as they would have had them.
+// Values reads one layer of values from each source. It skips an optional source that does not exist,
+// and lists that layer's name in absent.
 func Values(ctx context.Context, r DataReader, sources []v1alpha1.ValuesSource) (layers []values.Layer, absent []string, err error) {
 	for i, source := range sources {
 		if source.Inline != nil {
@@ -58,7 +58,8 @@ func Values(ctx context.Context, r DataReader, sources []v1alpha1.ValuesSource) 
 	return layers, absent, nil
 }
 
-// ValuesName returns what Values calls a layer from a Secret or a ConfigMap. An inline one has no such name.
+// ValuesName returns the name of the layer from a Secret or a ConfigMap, such as "Secret prod key values.yaml".
+// It is empty for an inline source.
 func ValuesName(source v1alpha1.ValuesSource) string {
 	kind, ref := secretKind, source.SecretRef
 	if ref == nil {

@@ -42,13 +42,13 @@ func Collectors() []prometheus.Collector {
 	return []prometheus.Collector{CredentialExpiry, DriftRepairs, ClusterHealthy, remoteRequests}
 }
 
-// Forget drops the series of one resource.
+// Forget deletes the series of one resource.
 func Forget(kind, namespace, name string) {
 	CredentialExpiry.DeleteLabelValues(kind, namespace, name)
 	DriftRepairs.DeleteLabelValues(kind, namespace, name)
 }
 
-// CountRequests returns a transport that counts what passes through next.
+// CountRequests returns a transport that sends each request through next, and counts it by method and status code.
 func CountRequests(backend string, next http.RoundTripper) http.RoundTripper {
 	return countingTransport{backend, next}
 }

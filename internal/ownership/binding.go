@@ -2,29 +2,26 @@ package ownership
 
 import (
 	"cmp"
-	"encoding/json"
 
 	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
 )
 
 // AnnotationBoundTo holds a resource's Binding.
 const AnnotationBoundTo = "clusters.m.crossplane.io/bound-to"
 
-const bindingVersion = 1
+var bindingFormat = versioned.Format[Binding]{Version: 1}
 
-// A Binding records what a resource first pointed at. An empty field is not bound yet.
+// A Binding records what a resource pointed at when it first wrote something, so that a later edit cannot
+// silently redirect it. An empty field is not bound yet.
 type Binding struct {
-	// Backend is the server, and the place in it, that holds the resource's cluster. It holds no credential.
+	// Backend identifies the server that holds the resource's cluster, with the project or namespace on it. It holds no credential.
 	Backend string `json:"backend,omitempty"`
-	// ExternalName is the cluster's name or ID there.
+	// ExternalName is the cluster's name or ID in that backend.
 	ExternalName string `json:"externalName,omitempty"`
-	// Cluster is the cluster that the resource is aimed at, as <kind>/<name>.
+	// Cluster is the resource's target cluster, as <kind>/<name>.
 	Cluster string `json:"cluster,omitempty"`
-}
-
-type storedBinding struct {
-	Version int `json:"v"`
-	Binding
 }
 
 // ParseBinding reads a stored Binding. An empty text is an empty Binding.
@@ -32,23 +29,18 @@ func ParseBinding(stored string) (Binding, error) {
 	if stored == "" {
 		return Binding{}, nil
 	}
-	var s storedBinding
-	if err := json.Unmarshal([]byte(stored), &s); err != nil {
-		return Binding{}, errors.Wrapf(err, "cannot read the annotation %s; remove it to bind anew", AnnotationBoundTo)
+	binding, err := bindingFormat.Decode(stored)
+	var other versioned.VersionError
+	if errors.As(err, &other) {
+		return Binding{}, errors.Errorf("cannot read version %d of the annotation %s; upgrade the provider, or remove it to bind anew", other.Found, AnnotationBoundTo)
 	}
-	if s.Version != bindingVersion {
-		return Binding{}, errors.Errorf("cannot read version %d of the annotation %s; upgrade the provider, or remove it to bind anew", s.Version, AnnotationBoundTo)
-	}
-	return s.Binding, nil
+	return binding, errors.Wrapf(err, "cannot read the annotation %s; remove it to bind anew", AnnotationBoundTo)
 }
 
 // String returns the Binding as it is stored.
-func (b Binding) String() string {
-	stored, _ := json.Marshal(storedBinding{bindingVersion, b}) //nolint:errchkjson // Strings always encode.
-	return string(stored)
-}
+func (b Binding) String() string { return bindingFormat.Encode(b) }
 
-// Extend fills b's empty fields from now. It fails if a field that both have differs.
+// Extend fills b's empty fields from now. It fails if a field is set in both and differs.
 func (b Binding) Extend(now Binding) (Binding, error) {
 	for _, field := range []struct{ name, was, is string }{
 		{"backend", b.Backend, now.Backend},

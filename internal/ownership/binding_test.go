@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// Resources out there carry these texts, so they can never change.
+// Live resources carry these texts, so they must never change.
 func TestStoredBinding(t *testing.T) {
 	for stored, binding := range map[string]Binding{
 		`{"v":1,"backend":"https://garden.example.com garden-dev","externalName":"prod"}`: {Backend: "https://garden.example.com garden-dev", ExternalName: "prod"},

@@ -1,6 +1,6 @@
-// Package ownership defines the stored formats that say who owns what: the mark on things that the
-// provider creates, and the record of where a resource is bound. Both carry a version, and a mark
-// that cannot be read is never taken for our own.
+// Package ownership defines the stored formats that say who owns what: the owner mark on everything that
+// the provider creates, and the binding that ties a resource to its backend and cluster. Both carry a
+// version. A mark that cannot be parsed always counts as someone else's.
 package ownership
 
 import (
@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// AnnotationOwner holds the owner's mark on what the provider creates.
+	// AnnotationOwner holds the owner mark on everything that the provider creates.
 	AnnotationOwner = "clusters.m.crossplane.io/owner"
-	// LabelOwnerID holds the mark's ID, where things must be found by a label selector.
+	// LabelOwnerID holds the mark's ID on objects that must be found with a label selector.
 	LabelOwnerID = "clusters.m.crossplane.io/owner-id"
 	// AnnotationAdopt on a resource asks to import a cluster that does not carry its mark.
 	AnnotationAdopt = "clusters.m.crossplane.io/adopt"
@@ -23,7 +23,7 @@ const (
 	markPrefix = "v1:"
 )
 
-// A Mark identifies an owner. It has no UID, so a resource restored from a backup is the same owner.
+// A Mark identifies the resource that owns something. It has no UID, so a resource restored from a backup is the same owner.
 type Mark struct {
 	ControlPlane string
 	Kind         string
@@ -57,32 +57,33 @@ func (m Mark) ID() string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// Describe returns a stored mark as people read it.
+// Describe returns a stored mark without its version prefix, for messages.
 func Describe(stored string) string {
 	return strings.TrimPrefix(stored, markPrefix)
 }
 
-// A Claim is what a resource may do with a cluster of its name.
+// A Claim says what a resource may do with an existing cluster that it names.
 type Claim int
 
 const (
 	// Owned means that the cluster carries the resource's mark.
 	Owned Claim = iota + 1
-	// Adopt means that the resource was asked to import the cluster, and may mark it.
+	// Adopt means that the resource was asked to import the cluster, and may put its owner mark on it.
 	Adopt
-	// Observe means that the resource may read the cluster and get a credential for it, and no more.
+	// Observe means that the resource may read the cluster and get a credential for it, but not change it.
 	Observe
 )
 
-// Judge decides the claim of m's resource on a cluster whose stored mark is found, which may be empty.
-// adopt is the resource's adopt annotation. The error says why there is no claim, and how to make one.
+// Judge decides what m's resource may do with a cluster. found is the cluster's stored mark, or empty if it
+// has none, and adopt is the value of the resource's adopt annotation. If the resource may do nothing,
+// the error says why, and how to import the cluster.
 func (m Mark) Judge(found, adopt string, observeOnly bool) (Claim, error) {
 	switch {
 	case found == m.String():
 		return Owned, nil
 	case found == "" && !observeOnly && adopt != "true":
 		return 0, fmt.Errorf(`it already exists without our owner mark; to import it, set the external name and the annotation %s: "true"`, AnnotationAdopt)
-	case found != "" && !m.names(adopt, found):
+	case found != "" && !m.namesOwner(adopt, found):
 		return 0, errors.Errorf("it is owned by %s; to take it over, set the annotation %s: %q", Describe(found), AnnotationAdopt, Describe(found))
 	case observeOnly:
 		return Observe, nil
@@ -90,11 +91,11 @@ func (m Mark) Judge(found, adopt string, observeOnly bool) (Claim, error) {
 	return Adopt, nil
 }
 
-// names reports whether text names the owner whose stored mark is found.
-// The control plane and the kind may be left out where they are m's own.
-func (m Mark) names(text, found string) bool {
+// namesOwner reports whether adopt, an adopt annotation, names the owner in the stored mark found.
+// The annotation may omit the control plane, or that and the kind, if they are the same as m's.
+func (m Mark) namesOwner(adopt, found string) bool {
 	for _, omitted := range []string{"", markPrefix, markPrefix + m.ControlPlane + "/", markPrefix + m.ControlPlane + "/" + m.Kind + "/"} {
-		if text != "" && omitted+text == found {
+		if adopt != "" && omitted+adopt == found {
 			return true
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 var ours = Mark{ControlPlane: "default", Kind: "Shoot", Namespace: "team-a", Name: "prod"}
 
-// Clusters out there carry these texts, so they can never change.
+// Live clusters carry these texts, so they must never change.
 func TestStoredMark(t *testing.T) {
 	const stored, id = "v1:default/Shoot/team-a/prod", "dc2c7c76794d8fe8e4cd67f4a7ef34d4"
 	if ours.String() != stored || ours.ID() != id {
@@ -32,30 +32,30 @@ func TestJudge(t *testing.T) {
 		found, adopt string
 		observeOnly  bool
 		want         Claim
-		cure         string
+		advice       string
 	}{
-		"Ours":                     {found: ours.String(), want: Owned},
-		"OursObserved":             {found: ours.String(), observeOnly: true, want: Owned},
-		"Unmarked":                 {cure: `adopt: "true"`},
-		"UnmarkedAndDeclined":      {adopt: "false", cure: `adopt: "true"`},
-		"UnmarkedAdopted":          {adopt: "true", want: Adopt},
-		"UnmarkedObserved":         {observeOnly: true, want: Observe},
-		"TrueTakesNobodysCluster":  {found: neighbour, adopt: "true", cure: `"default/Shoot/team-b/prod"`},
-		"ObservingNeedsTheOwner":   {found: neighbour, observeOnly: true, cure: "team-b/prod"},
-		"OwnerNamedInFull":         {found: foreign, adopt: "staging/Shoot/team-a/prod", want: Adopt},
-		"OwnerNamedAsStored":       {found: foreign, adopt: foreign, want: Adopt},
-		"OwnerNamedBriefly":        {found: neighbour, adopt: "team-b/prod", want: Adopt},
-		"OwnerNamedAndObserved":    {found: neighbour, adopt: "Shoot/team-b/prod", observeOnly: true, want: Observe},
-		"BriefNameOfAnotherPlane":  {found: foreign, adopt: "team-a/prod", cure: "staging/"},
-		"LaterVersionIsNotOurOwn":  {found: "v2:default/Shoot/team-a/prod", cure: "v2:"},
-		"CutShortMarkNamesNobody":  {found: "v1:default/", cure: "owned by"},
-		"DamagedMarkIsNotUnmarked": {found: "true", adopt: "false", cure: "owned by"},
+		"Ours":                           {found: ours.String(), want: Owned},
+		"OursObserved":                   {found: ours.String(), observeOnly: true, want: Owned},
+		"Unmarked":                       {advice: `adopt: "true"`},
+		"UnmarkedAndDeclined":            {adopt: "false", advice: `adopt: "true"`},
+		"UnmarkedAdopted":                {adopt: "true", want: Adopt},
+		"UnmarkedObserved":               {observeOnly: true, want: Observe},
+		"TrueTakesNobodysCluster":        {found: neighbour, adopt: "true", advice: `"default/Shoot/team-b/prod"`},
+		"ObservingNeedsTheOwner":         {found: neighbour, observeOnly: true, advice: "team-b/prod"},
+		"OwnerNamedInFull":               {found: foreign, adopt: "staging/Shoot/team-a/prod", want: Adopt},
+		"OwnerNamedAsStored":             {found: foreign, adopt: foreign, want: Adopt},
+		"OwnerNamedBriefly":              {found: neighbour, adopt: "team-b/prod", want: Adopt},
+		"OwnerNamedAndObserved":          {found: neighbour, adopt: "Shoot/team-b/prod", observeOnly: true, want: Observe},
+		"ShortNameOfAnotherControlPlane": {found: foreign, adopt: "team-a/prod", advice: "staging/"},
+		"LaterVersionIsNotOurOwn":        {found: "v2:default/Shoot/team-a/prod", advice: "v2:"},
+		"TruncatedMarkNamesNobody":       {found: "v1:default/", advice: "owned by"},
+		"DamagedMarkIsNotUnmarked":       {found: "true", adopt: "false", advice: "owned by"},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
 			got, err := ours.Judge(tc.found, tc.adopt, tc.observeOnly)
-			if got != tc.want || (err == nil) != (tc.cure == "") || err != nil && !strings.Contains(err.Error(), tc.cure) {
-				t.Errorf("got claim %d and error %v, want claim %d and an error with %q", got, err, tc.want, tc.cure)
+			if got != tc.want || (err == nil) != (tc.advice == "") || err != nil && !strings.Contains(err.Error(), tc.advice) {
+				t.Errorf("got claim %d and error %v, want claim %d and an error with %q", got, err, tc.want, tc.advice)
 			}
 		})
 	}
@@ -70,7 +70,7 @@ func TestDifferentOwnersNeverShareAMark(t *testing.T) {
 			t.Fatalf("%v came back as %v", one, parsed)
 		}
 		if problems := validation.IsValidLabelValue(one.ID()); len(problems) > 0 {
-			t.Fatalf("The ID of %v is no label value: %v", one, problems)
+			t.Fatalf("The ID of %v is not a valid label value: %v", one, problems)
 		}
 		claim, _ := one.Judge(other.String(), "true", false)
 		if same := one == other; same != (one.ID() == other.ID()) || same != (claim != 0) {

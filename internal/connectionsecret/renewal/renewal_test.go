@@ -10,7 +10,7 @@ import (
 
 var noon = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
 
-// A change to these texts would have an upgrade replace every credential.
+// If these texts changed, an upgrade would replace every credential.
 func TestStoredRecord(t *testing.T) {
 	for stored, record := range map[string]Record{
 		`{"v":1,"terms":"t","content":"c","issuedAt":"2026-03-01T12:00:00Z"}`: {Terms: "t", Content: "c", IssuedAt: noon},
@@ -37,7 +37,7 @@ func TestDigestKeepsPartsApart(t *testing.T) {
 	seen := map[string][]string{}
 	for _, parts := range [][]string{nil, {""}, {"", ""}, {"ab"}, {"a", "b"}, {"b", "a"}, {"a b"}, {`a" "b`}, {"ab", ""}} {
 		if other, taken := seen[Digest(parts...)]; taken {
-			t.Errorf("%q and %q have one digest", other, parts)
+			t.Errorf("%q and %q have the same digest", other, parts)
 		}
 		seen[Digest(parts...)] = parts
 	}
@@ -56,9 +56,9 @@ func TestDue(t *testing.T) {
 		"AtTwoThirds":                 {day, 16 * time.Hour, "t", true},
 		"OtherTerms":                  {day, 0, "other", true},
 		"OurClockWentBack":            {day, -time.Hour, "t", false},
-		"Lasting":                     {Record{Terms: "t", IssuedAt: noon}, 100000 * time.Hour, "t", false},
+		"NeverExpires":                {Record{Terms: "t", IssuedAt: noon}, 100000 * time.Hour, "t", false},
 		"ExpiredOnArrival":            {late, time.Second, "t", false},
-		"ExpiredOnArrivalAndWaitedOn": {late, shortestUse, "t", true},
+		"ExpiredOnArrivalAndWaitedOn": {late, minRenewalDelay, "t", true},
 	}
 	for name, tc := range cases {
 		if why := tc.record.Due(noon.Add(tc.age), tc.terms); (why != "") != tc.due {

@@ -1,4 +1,4 @@
-// Package config counts the users of each provider config, and holds up its deletion while it has any.
+// Package config counts the resources that use each provider config, and blocks a config's deletion while it has any.
 package config
 
 import (
@@ -28,7 +28,7 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 	return nil
 }
 
-// start runs in every shard: all of them see every usage, and so come to the same count.
+// start ignores shards. Every shard sees every usage, so they all write the same count.
 func start(env *reconciler.Environment, kind string, config client.Object) error {
 	name := "providerconfig/" + kind
 	kinds := resource.ProviderConfigKinds{

@@ -18,7 +18,7 @@ import (
 )
 
 func emptyStore() *Store {
-	return &Store{readers: map[key]map[*Reader]struct{}{}, contents: map[key]client.Object{}}
+	return &Store{readers: map[dependency]map[*Reader]struct{}{}, contents: map[dependency]client.Object{}}
 }
 
 func object(namespace, name, version string, labels ...string) *metav1.PartialObjectMetadata {
@@ -29,8 +29,8 @@ func object(namespace, name, version string, labels ...string) *metav1.PartialOb
 	return o
 }
 
-func TestAChangeWakesOnlyItsReaders(t *testing.T) {
-	dependencies := map[string]key{
+func TestAChangeRequeuesOnlyItsReaders(t *testing.T) {
+	dependencies := map[string]dependency{
 		"byName":  {kind: secretKind, namespace: "a", name: "one"},
 		"byLabel": {kind: secretKind, namespace: "a", label: "fleet"},
 		"byKind":  {kind: v1alpha1.ShootKind, namespace: "a"},
@@ -43,44 +43,44 @@ func TestAChangeWakesOnlyItsReaders(t *testing.T) {
 		before, after any
 		want          []string
 	}{
-		"Created":        {secretKind, nil, object("a", "one", "1"), []string{"byName"}},
-		"Resynced":       {secretKind, object("a", "one", "1"), object("a", "one", "1"), nil},
-		"LabelRemoved":   {secretKind, object("a", "two", "1", "fleet"), object("a", "two", "2"), []string{"byLabel"}},
-		"DeletedUnseen":  {secretKind, toolscache.DeletedFinalStateUnknown{Obj: object("a", "one", "1", "fleet")}, nil, []string{"byLabel", "byName"}},
-		"OtherNamespace": {secretKind, nil, object("b", "one", "1", "fleet"), nil},
-		"OtherKind":      {v1alpha1.ShootKind, nil, object("a", "one", "1"), []string{"byKind"}},
-		"ConfigCounted":  {v1alpha1.ProviderConfigKind, object("a", "one", "1"), object("a", "one", "2"), nil},
-		"ConfigEdited":   {v1alpha1.ProviderConfigKind, object("a", "one", "1"), edited, []string{"config"}},
+		"Created":             {secretKind, nil, object("a", "one", "1"), []string{"byName"}},
+		"Resynced":            {secretKind, object("a", "one", "1"), object("a", "one", "1"), nil},
+		"LabelRemoved":        {secretKind, object("a", "two", "1", "fleet"), object("a", "two", "2"), []string{"byLabel"}},
+		"DeletedUnseen":       {secretKind, toolscache.DeletedFinalStateUnknown{Obj: object("a", "one", "1", "fleet")}, nil, []string{"byLabel", "byName"}},
+		"OtherNamespace":      {secretKind, nil, object("b", "one", "1", "fleet"), nil},
+		"OtherKind":           {v1alpha1.ShootKind, nil, object("a", "one", "1"), []string{"byKind"}},
+		"ConfigStatusChanged": {v1alpha1.ProviderConfigKind, object("a", "one", "1"), object("a", "one", "2"), nil},
+		"ConfigEdited":        {v1alpha1.ProviderConfigKind, object("a", "one", "1"), edited, []string{"config"}},
 	}
 	for name, tc := range cases {
 		store := emptyStore()
-		var woken []string
-		for reader, k := range dependencies {
-			store.NewReader("a", func() { woken = append(woken, reader) }).depend(k)
+		var requeued []string
+		for reader, dep := range dependencies {
+			store.NewReader("a", func() { requeued = append(requeued, reader) }).track(dep)
 		}
-		store.changed(tc.kind, tc.before, tc.after)
-		slices.Sort(woken)
-		if diff := cmp.Diff(tc.want, slices.Compact(woken)); diff != "" {
-			t.Errorf("%s: -want, +woken:\n%s", name, diff)
+		store.onEvent(tc.kind, tc.before, tc.after)
+		slices.Sort(requeued)
+		if diff := cmp.Diff(tc.want, slices.Compact(requeued)); diff != "" {
+			t.Errorf("%s: -want, +requeued:\n%s", name, diff)
 		}
 	}
 }
 
-func TestContentGoesWithItsLastReader(t *testing.T) {
-	store, k := emptyStore(), key{kind: secretKind, namespace: "a", name: "one"}
+func TestContentIsDroppedWithItsLastReader(t *testing.T) {
+	store, dep := emptyStore(), dependency{kind: secretKind, namespace: "a", name: "one"}
 	first, second := store.NewReader("a", func() {}), store.NewReader("a", func() {})
-	first.depend(k)
-	second.depend(k)
-	store.remember(k, object("a", "one", "10"))
-	store.remember(k, object("a", "one", "9"))
+	first.track(dep)
+	second.track(dep)
+	store.cacheContent(dep, object("a", "one", "10"))
+	store.cacheContent(dep, object("a", "one", "9"))
 
 	first.Begin(&redact.Set{})
 	first.Sweep()
-	if held := store.remembered(k); held == nil || held.GetResourceVersion() != "10" {
-		t.Errorf("With one reader left the store holds %v, want version 10", held)
+	if cached := store.cachedContent(dep); cached == nil || cached.GetResourceVersion() != "10" {
+		t.Errorf("With one reader left the store holds %v, want version 10", cached)
 	}
 	second.Close()
-	store.remember(k, object("a", "one", "11"))
+	store.cacheContent(dep, object("a", "one", "11"))
 	if len(store.readers)+len(store.contents) > 0 {
 		t.Errorf("With no reader left the store holds %v and %v", store.readers, store.contents)
 	}
@@ -89,28 +89,28 @@ func TestContentGoesWithItsLastReader(t *testing.T) {
 func TestTheCacheKeepsNoContent(t *testing.T) {
 	full := object("a", "one", "1", "app", v1alpha1.Group+"/owner-id")
 	full.Annotations = map[string]string{"kubectl.kubernetes.io/last-applied-configuration": `{"data":{}}`}
-	got, _ := keepIdentity(full)
+	got, _ := stripMetadata(full)
 	if diff := cmp.Diff(object("a", "one", "1", v1alpha1.Group+"/owner-id"), got); diff != "" {
 		t.Errorf("-want, +got:\n%s", diff)
 	}
 }
 
-// shelf holds Secrets. Reading any ConfigMap fails.
-type shelf map[string]map[string][]byte
+// fakeDataReader holds Secrets. Reading any ConfigMap fails.
+type fakeDataReader map[string]map[string][]byte
 
-func (s shelf) SecretData(_ context.Context, name string) (map[string][]byte, error) {
+func (s fakeDataReader) SecretData(_ context.Context, name string) (map[string][]byte, error) {
 	if data, ok := s[name]; ok {
 		return data, nil
 	}
 	return nil, ErrMissing
 }
 
-func (shelf) ConfigMapData(context.Context, string) (map[string][]byte, error) {
+func (fakeDataReader) ConfigMapData(context.Context, string) (map[string][]byte, error) {
 	return nil, io.ErrUnexpectedEOF
 }
 
 func TestOnlyAMissingOptionalSourceIsSkipped(t *testing.T) {
-	secrets := shelf{"prod": {"values.yaml": []byte("a: 1")}}
+	secrets := fakeDataReader{"prod": {"values.yaml": []byte("a: 1")}}
 	layers, absent, err := Values(t.Context(), secrets, []v1alpha1.ValuesSource{
 		{SecretRef: &v1alpha1.KeyReference{Name: "prod"}},
 		{SecretRef: &v1alpha1.KeyReference{Name: "prod", Key: "more"}, Optional: true},
