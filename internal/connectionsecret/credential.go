@@ -136,7 +136,7 @@ func (p *Publisher) renewalReason(ctx context.Context, request Request) (string,
 	if p.latest == nil {
 		return "the connection secret held none", nil
 	}
-	if reason := p.latest.record.Due(time.Now(), request.Terms); reason != "" || request.Revoked == nil {
+	if reason := p.latest.record.RenewalReason(time.Now(), request.Terms); reason != "" || request.Revoked == nil {
 		return reason, nil
 	}
 	revoked, err := request.Revoked(ctx, p.latest.record)

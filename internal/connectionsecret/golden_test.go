@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"os"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 	"github.com/providerclusters/provider-clusters/internal/inputs/inputstest"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
@@ -79,7 +79,7 @@ func checkConnectionSecret(t *testing.T, auth string) {
 		t.Fatal(err)
 	}
 	encoded, _ := json.MarshalIndent(written, "", "  ")
-	if err := json.Unmarshal([]byte(checkGolden(t, "connection-secret-"+auth+".v1.json", string(encoded))), &stored); err != nil {
+	if err := json.Unmarshal([]byte(goldentest.Check(t, "connection-secret-"+auth+".v1.json", string(encoded))), &stored); err != nil {
 		t.Fatal(err)
 	}
 
@@ -89,18 +89,4 @@ func checkConnectionSecret(t *testing.T, auth string) {
 	if diff := cmp.Diff(want, keep(t, upgraded, request)); diff != "" || minted != 0 || upgraded.Writes != 0 {
 		t.Errorf("The stored Secret led to %d new credentials, %d writes and -want, +got:\n%s", minted, upgraded.Writes, diff)
 	}
-}
-
-// checkGolden compares what the code writes today with a frozen file, and returns the content of the file.
-func checkGolden(t *testing.T, name, written string) string {
-	t.Helper()
-	data, err := os.ReadFile("testdata/golden/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	stored := strings.TrimSpace(string(data))
-	if written != stored {
-		t.Errorf("%s: the code writes\n%s\nbut earlier releases wrote\n%s", name, written, stored)
-	}
-	return stored
 }

@@ -49,8 +49,8 @@ func (r *Reader) Scheme() *runtime.Scheme { return r.store.scheme }
 // Hide redacts values from this reconcile's messages.
 func (r *Reader) Hide(values ...string) { r.redactor.Add(values...) }
 
-// Sweep stops tracking the objects that were not read since Begin, and drops cached content that has no reader left.
-func (r *Reader) Sweep() {
+// ReleaseUnused stops tracking the objects that were not read since Begin, and drops cached content that has no reader left.
+func (r *Reader) ReleaseUnused() {
 	s := r.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -69,7 +69,7 @@ func (r *Reader) Sweep() {
 // Close stops tracking all objects.
 func (r *Reader) Close() {
 	r.Begin(&redact.Set{})
-	r.Sweep()
+	r.ReleaseUnused()
 }
 
 // track registers a dependency. Call it before the read, so that a change right after the read is not missed.

@@ -75,7 +75,7 @@ func TestContentIsDroppedWithItsLastReader(t *testing.T) {
 	store.cacheContent(dep, object("a", "one", "9"))
 
 	first.Begin(&redact.Set{})
-	first.Sweep()
+	first.ReleaseUnused()
 	if cached := store.cachedContent(dep); cached == nil || cached.GetResourceVersion() != "10" {
 		t.Errorf("With one reader left the store holds %v, want version 10", cached)
 	}

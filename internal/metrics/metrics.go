@@ -42,8 +42,8 @@ func Collectors() []prometheus.Collector {
 	return []prometheus.Collector{CredentialExpiry, DriftRepairs, ClusterHealthy, remoteRequests}
 }
 
-// Forget deletes the series of one resource.
-func Forget(kind, namespace, name string) {
+// DeleteResourceSeries deletes the series of one resource.
+func DeleteResourceSeries(kind, namespace, name string) {
 	CredentialExpiry.DeleteLabelValues(kind, namespace, name)
 	DriftRepairs.DeleteLabelValues(kind, namespace, name)
 }

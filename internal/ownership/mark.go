@@ -74,10 +74,10 @@ const (
 	Observe
 )
 
-// Judge decides what m's resource may do with a cluster. found is the cluster's stored mark, or empty if it
+// DecideClaim decides what m's resource may do with a cluster. found is the cluster's stored mark, or empty if it
 // has none, and adopt is the value of the resource's adopt annotation. If the resource may do nothing,
 // the error says why, and how to import the cluster.
-func (m Mark) Judge(found, adopt string, observeOnly bool) (Claim, error) {
+func (m Mark) DecideClaim(found, adopt string, observeOnly bool) (Claim, error) {
 	switch {
 	case found == m.String():
 		return Owned, nil

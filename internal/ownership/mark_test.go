@@ -26,7 +26,7 @@ func TestStoredMark(t *testing.T) {
 	}
 }
 
-func TestJudge(t *testing.T) {
+func TestDecideClaim(t *testing.T) {
 	const neighbour, foreign = "v1:default/Shoot/team-b/prod", "v1:staging/Shoot/team-a/prod"
 	cases := map[string]struct {
 		found, adopt string
@@ -53,7 +53,7 @@ func TestJudge(t *testing.T) {
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			got, err := ours.Judge(tc.found, tc.adopt, tc.observeOnly)
+			got, err := ours.DecideClaim(tc.found, tc.adopt, tc.observeOnly)
 			if got != tc.want || (err == nil) != (tc.advice == "") || err != nil && !strings.Contains(err.Error(), tc.advice) {
 				t.Errorf("got claim %d and error %v, want claim %d and an error with %q", got, err, tc.want, tc.advice)
 			}
@@ -72,14 +72,14 @@ func TestDifferentOwnersNeverShareAMark(t *testing.T) {
 		if problems := validation.IsValidLabelValue(one.ID()); len(problems) > 0 {
 			t.Fatalf("The ID of %v is not a valid label value: %v", one, problems)
 		}
-		claim, _ := one.Judge(other.String(), "true", false)
+		claim, _ := one.DecideClaim(other.String(), "true", false)
 		if same := one == other; same != (one.ID() == other.ID()) || same != (claim != 0) {
 			t.Fatalf("%v and %v: claim %d, IDs %s and %s", one, other, claim, one.ID(), other.ID())
 		}
 	}
 }
 
-func FuzzJudge(f *testing.F) {
+func FuzzDecideClaim(f *testing.F) {
 	for _, found := range []string{"", ours.String(), "v1:", "v1:default/Shoot/", "v1:a/b/c/d", "v1:///"} {
 		f.Add(found, false)
 	}
@@ -87,7 +87,7 @@ func FuzzJudge(f *testing.F) {
 		if mark, ok := ParseMark(found); ok && mark.String() != found {
 			t.Errorf("%q was read as %s", found, mark)
 		}
-		if claim, err := ours.Judge(found, "", observeOnly); found != "" && found != ours.String() && err == nil {
+		if claim, err := ours.DecideClaim(found, "", observeOnly); found != "" && found != ours.String() && err == nil {
 			t.Errorf("Without the annotation, the mark %q gave claim %d", found, claim)
 		}
 	})

@@ -1,13 +1,14 @@
 package reconciler
 
 import (
-	"os"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 )
 
 // If this annotation changed, an upgrade would restart the abandonAfter timer of every waiting deletion.
@@ -18,7 +19,7 @@ func TestGoldenUnreachableSince(t *testing.T) {
 		first := scopeAt(1)
 		first.object.SetDeletionTimestamp(&deletedAt)
 		_, _ = first.WaitOrAbandon(errDown, hour, "everything")
-		stored := checkGolden(t, "unreachable-since.v1.txt", annotationUnreachableSince+": "+first.object.GetAnnotations()[annotationUnreachableSince])
+		stored := goldentest.Check(t, "unreachable-since.v1.txt", annotationUnreachableSince+": "+first.object.GetAnnotations()[annotationUnreachableSince])
 
 		time.Sleep(45 * time.Minute)
 		name, value, _ := strings.Cut(stored, ": ")
@@ -30,18 +31,4 @@ func TestGoldenUnreachableSince(t *testing.T) {
 			t.Errorf("After 45 minutes of one hour, the deletion waits for another %s", left)
 		}
 	})
-}
-
-// checkGolden compares what the code writes today with a frozen file, and returns the content of the file.
-func checkGolden(t *testing.T, name, written string) string {
-	t.Helper()
-	data, err := os.ReadFile("testdata/golden/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	stored := strings.TrimSpace(string(data))
-	if written != stored {
-		t.Errorf("%s: the code writes\n%s\nbut earlier releases wrote\n%s", name, written, stored)
-	}
-	return stored
 }

@@ -15,7 +15,7 @@ import (
 // and found is its stored owner mark, if any. To import or observe a cluster that the resource does not own,
 // the config must trust the namespace, which requireTrust checks.
 func (s *Scope) Claim(described, found string, requireTrust func(action string) error) (ownership.Claim, error) {
-	claim, err := s.Mark().Judge(found, s.object.GetAnnotations()[ownership.AnnotationAdopt], s.ObserveOnly())
+	claim, err := s.Mark().DecideClaim(found, s.object.GetAnnotations()[ownership.AnnotationAdopt], s.ObserveOnly())
 	if err != nil {
 		return 0, condition.Failf(v1alpha1.ReasonNotOwned, "cannot manage %s: %w", described, err)
 	}

@@ -92,7 +92,7 @@ func (s *Scope) releaseUnused() {
 	if unclassified := s.err != nil && reason == xpv2.ReasonReconcileError; s.conflicted || unclassified {
 		return
 	}
-	s.Reader.Sweep()
+	s.Reader.ReleaseUnused()
 	s.Remote.Sweep(s.err == nil)
 }
 

@@ -78,7 +78,7 @@ func (r *reconciler) dropState(name client.ObjectKey) {
 	}
 	state.session.Close()
 	state.reader.Close()
-	metrics.Forget(r.kind.Name, name.Namespace, name.Name)
+	metrics.DeleteResourceSeries(r.kind.Name, name.Namespace, name.Name)
 }
 
 // Memory returns the resource's own value of type M, which starts as zero and is kept between reconciles.

@@ -1,12 +1,12 @@
 package renewal
 
 import (
-	"os"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 )
 
 // If the record or its digests changed, an upgrade would replace every credential.
@@ -18,22 +18,8 @@ func TestGoldenRecord(t *testing.T) {
 		Content:  Digest("apiVersion: v1\nkind: Config\n"),
 		IssuedAt: issuedAt, ExpiresAt: issuedAt.Add(24 * time.Hour),
 	}
-	got, ok := Parse(checkGolden(t, "credential.v1.json", record.String()))
+	got, ok := Parse(goldentest.Check(t, "credential.v1.json", record.String()))
 	if diff := cmp.Diff(record, got); !ok || diff != "" {
 		t.Errorf("Parse returned %v and -want, +got:\n%s", ok, diff)
 	}
-}
-
-// checkGolden compares what the code writes today with a frozen file, and returns the content of the file.
-func checkGolden(t *testing.T, name, written string) string {
-	t.Helper()
-	data, err := os.ReadFile("testdata/golden/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	stored := strings.TrimSpace(string(data))
-	if written != stored {
-		t.Errorf("%s: the code writes\n%s\nbut earlier releases wrote\n%s", name, written, stored)
-	}
-	return stored
 }

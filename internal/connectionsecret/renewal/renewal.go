@@ -54,8 +54,8 @@ func (r Record) RenewAt() time.Time {
 	return r.IssuedAt.Add(max(r.ExpiresAt.Sub(r.IssuedAt)/3*2, minRenewalDelay))
 }
 
-// Due says why the credential must be replaced, or returns "" if it is to be kept.
-func (r Record) Due(now time.Time, terms string) string {
+// RenewalReason says why the credential must be replaced, or returns "" if it is to be kept.
+func (r Record) RenewalReason(now time.Time, terms string) string {
 	switch {
 	case r.Terms != terms:
 		return "the request, or the cluster's CA or address, has changed"

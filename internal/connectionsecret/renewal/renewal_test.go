@@ -43,7 +43,7 @@ func TestDigestKeepsPartsApart(t *testing.T) {
 	}
 }
 
-func TestDue(t *testing.T) {
+func TestRenewalReason(t *testing.T) {
 	day := Record{Terms: "t", IssuedAt: noon, ExpiresAt: noon.Add(24 * time.Hour)}
 	late := Record{Terms: "t", IssuedAt: noon, ExpiresAt: noon.Add(-time.Hour)}
 	cases := map[string]struct {
@@ -61,8 +61,8 @@ func TestDue(t *testing.T) {
 		"ExpiredOnArrivalAndWaitedOn": {late, minRenewalDelay, "t", true},
 	}
 	for name, tc := range cases {
-		if why := tc.record.Due(noon.Add(tc.age), tc.terms); (why != "") != tc.due {
-			t.Errorf("%s: Due gave %q", name, why)
+		if why := tc.record.RenewalReason(noon.Add(tc.age), tc.terms); (why != "") != tc.due {
+			t.Errorf("%s: RenewalReason gave %q", name, why)
 		}
 	}
 }
@@ -77,8 +77,8 @@ func TestRenewalComesAfterHalfTimeAndBeforeExpiry(t *testing.T) {
 		if age := at.Sub(noon); age < life/2 || age >= life {
 			t.Fatalf("A life of %s is renewed after %s", life, age)
 		}
-		if record.Due(at.Add(-time.Nanosecond), "") != "" || record.Due(at, "") == "" {
-			t.Fatalf("For a life of %s, Due and RenewAt disagree", life)
+		if record.RenewalReason(at.Add(-time.Nanosecond), "") != "" || record.RenewalReason(at, "") == "" {
+			t.Fatalf("For a life of %s, RenewalReason and RenewAt disagree", life)
 		}
 	}
 }
