@@ -9,37 +9,44 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/backoff"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/rancher/access"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
-// A refusal spaces out creates that fail. Each attempt changes an annotation, which brings another pass at once.
-type refusal struct {
+var createRetryDelay = backoff.Exponential{Initial: time.Second, Max: 64 * time.Second}
+
+// createBackoff delays the retry of a failed create. The reconciler's own backoff cannot do that:
+// each attempt changes an annotation, which triggers another reconcile at once.
+type createBackoff struct {
+	key      createKey
 	err      error
-	of       attempt
 	failures int
-	until    time.Time
+	retryAt  time.Time
 }
 
-// attempt identifies what a create was made from.
-type attempt struct {
+// A createKey identifies the inputs of a create. A change to any of them resets the backoff.
+type createKey struct {
 	generation int64
 	digest     string
 	client     *rancher.Client
 }
 
-func (r *refusal) note(of attempt, err error) {
-	if r.of != of {
-		*r = refusal{of: of}
+func (b *createBackoff) recordFailure(key createKey, err error) {
+	if b.key != key {
+		*b = createBackoff{key: key}
 	}
-	r.err, r.until = err, time.Now().Add(time.Second<<min(r.failures, 6))
-	r.failures++
+	b.err, b.retryAt = err, time.Now().Add(createRetryDelay.Delay(b.failures))
+	b.failures++
 }
 
-func (e *external) attempt() attempt { return attempt{e.cr.Generation, e.desired.Digest(), e.client} }
+func (e *external) createKey() createKey {
+	return createKey{generation: e.cr.Generation, digest: e.desired.Digest(), client: e.client}
+}
 
-// prepareCreate makes every check that can be made before anything is written.
+// prepareCreate checks the server and the whole spec before anything is written, and resolves the Kubernetes version.
 func (e *external) prepareCreate(ctx context.Context, specErr error) error {
 	e.cr.Status.AtProvider = v1alpha1.RKE1ClusterObservation{}
 	if !e.scope.Can(xpv2.ManagementActionCreate) {
@@ -49,9 +56,9 @@ func (e *external) prepareCreate(ctx context.Context, specErr error) error {
 	if specErr != nil {
 		return specErr
 	}
-	if r := e.memory.refusal; r.of == e.attempt() && time.Now().Before(r.until) {
-		e.scope.RequeueWithin(time.Until(r.until))
-		return r.err
+	if b := e.memory.createBackoff; b.key == e.createKey() && time.Now().Before(b.retryAt) {
+		e.scope.RequeueWithin(time.Until(b.retryAt))
+		return b.err
 	}
 	version, err := e.client.ServerVersion(ctx)
 	if err != nil {
@@ -60,40 +67,42 @@ func (e *external) prepareCreate(ctx context.Context, specErr error) error {
 	if err := rke1plan.CheckServer(version); err != nil {
 		return condition.Failf(v1alpha1.ReasonRancherUnsupported, "%w", err)
 	}
-	if len(validation.IsDNS1123Label(e.name())) > 0 {
+	if len(validation.IsDNS1123Label(e.clusterName())) > 0 {
 		return condition.Failf(v1alpha1.ReasonInvalidRKEConfig, "Rancher takes no cluster name with a dot or of more than 63 characters; set spec.forProvider.name")
 	}
 	if err := e.resolveVersion(ctx, "", ""); err != nil {
 		return err
 	}
-	_, err = e.layout(ctx, rancher.Object{Name: e.name()})
+	_, err = e.planPools(ctx, rancher.Object{Name: e.clusterName()}, nil)
 	return err
 }
 
-// create makes the cluster. Its pools follow in a later pass, once the user has rights on it.
-func (e *external) create(ctx context.Context) error {
+// createCluster saves the intent to create before it sends the request, so that after a crash the provider
+// searches for the cluster instead of creating a second one. A later reconcile adds the pools, once the user has access.
+func (e *external) createCluster(ctx context.Context) error {
 	user, err := e.client.User(ctx)
 	if err != nil {
 		return err
 	}
-	e.memory.absence.reset()
-	e.setState(state{CreateSentAt: time.Now().UTC(), User: user})
+	e.memory.absence.Reset()
+	history := access.History{CreateSentAt: time.Now().UTC(), User: user}
+	e.setState(state{History: history})
 	if err := e.bind(ctx); err != nil {
 		e.clearState()
 		return err
 	}
-	cluster, err := e.client.CreateCluster(ctx, e.desired.Create())
+	cluster, err := e.client.CreateCluster(ctx, e.desired.CreateBody())
 	if err != nil {
-		e.memory.refusal.note(e.attempt(), classify(err))
+		e.memory.createBackoff.recordFailure(e.createKey(), classify(err))
 		if rancher.HadNoEffect(err) {
 			e.clearState()
 			e.scope.Unbind()
 		}
 		return err
 	}
-	e.memory.refusal = refusal{}
+	e.memory.createBackoff = createBackoff{}
 	meta.SetExternalName(e.cr, cluster.ID)
-	e.setState(state{ID: cluster.ID, CreateSentAt: e.state.CreateSentAt, User: user, Echo: e.desired.Echo(cluster.Document)})
+	e.setState(state{ID: cluster.ID, History: history, Rewrites: e.desired.ServerRewrites(cluster.Document)})
 	e.scope.Event("CreatedCluster", "Created cluster "+cluster.ID+" in Rancher")
 	return e.bind(ctx)
 }

@@ -2,7 +2,6 @@ package rke1cluster
 
 import (
 	"context"
-	"strconv"
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -10,7 +9,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/connectionsecret"
 	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
-	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+	"github.com/providerclusters/provider-clusters/internal/rancher/access"
 )
 
 const (
@@ -19,101 +18,103 @@ const (
 	nodeCommandKey = "nodeCommand"
 )
 
-func (e *external) terms() (ttl, overlap time.Duration) {
-	ttl, overlap = defaultTTL, defaultOverlap
-	if asked := e.cr.Spec.ForProvider.Kubeconfig; asked != nil && asked.TTL != nil {
-		ttl = asked.TTL.Duration
+func (e *external) tokenTTL() time.Duration {
+	if spec := e.cr.Spec.ForProvider.Kubeconfig; spec != nil && spec.TTL != nil {
+		return spec.TTL.Duration
 	}
-	if asked := e.cr.Spec.ForProvider.Kubeconfig; asked != nil && asked.Overlap != nil {
-		overlap = asked.Overlap.Duration
-	}
-	return ttl, overlap
+	return defaultTTL
 }
 
-// publish keeps the connection secret current, and revokes the tokens that it no longer holds.
-func (e *external) publish(ctx context.Context) error {
+func (e *external) tokenOverlap() time.Duration {
+	if spec := e.cr.Spec.ForProvider.Kubeconfig; spec != nil && spec.Overlap != nil {
+		return spec.Overlap.Duration
+	}
+	return defaultOverlap
+}
+
+func (e *external) tokens() access.Tokens {
+	return access.Tokens{
+		API: e.client, Owner: e.ownerMark(), Cache: &e.memory.tokens,
+		OnRevoked: func(name string) { e.scope.Event("RevokedToken", "Revoked "+name) },
+	}
+}
+
+// publishCredential keeps the connection secret up to date, and revokes the tokens that it no longer holds.
+func (e *external) publishCredential(ctx context.Context) error {
 	published, err := e.scope.Secret.Published(ctx)
 	e.cr.Status.AtProvider.ConnectionObservation = published.Observation
 	if err != nil {
 		return err
 	}
 	if !e.scope.Secret.Wanted() {
-		return e.sweepTokens(ctx, renewal.Record{})
+		return e.pruneTokens(ctx, renewal.Record{})
 	}
-	extra, err := e.nodeCommand(ctx)
+	extraKeys, err := e.extraSecretKeys(ctx)
 	if err != nil {
 		return err
 	}
-	// Until there has been an API server, dependants are better off with no kubeconfig.
-	if published.Record.ID == "" && !e.cluster.Active() && e.cluster.Version.Running == "" {
-		if extra == nil {
+	// The first kubeconfig waits for an API server, so that dependent resources wait instead of failing to connect.
+	if published.Record.ID == "" && !access.HasAPIServer(e.cluster) {
+		if extraKeys == nil {
 			return nil
 		}
-		return e.scope.Secret.Write(ctx, extra, nil)
+		return e.scope.Secret.Write(ctx, extraKeys, nil)
 	}
-	request, err := e.request(ctx, published.Record.ID)
+	proxy, err := e.client.Proxy(ctx, e.cluster.ID)
 	if err != nil {
 		return err
 	}
-	request.Extra = extra
+	request := e.credentialRequest(access.Target{Cluster: e.cluster, Nodes: e.nodes, Proxy: proxy}, published.Record.ID)
+	request.Extra = extraKeys
 	credential, err := e.scope.Secret.Keep(ctx, request)
 	e.cr.Status.AtProvider.ConnectionObservation = credential.Observation
 	if err != nil {
 		return err
 	}
-	return e.sweepTokens(ctx, credential.Record)
+	return e.pruneTokens(ctx, credential.Record)
 }
 
-func credentialTerms(ttl time.Duration, proxy rancher.Proxy, cluster *rancher.Cluster) string {
-	return renewal.Digest(ttl.String(), proxy.Server, proxy.CA, strconv.FormatBool(cluster.AuthEndpoint.Enabled))
-}
-
-func (e *external) request(ctx context.Context, publishedToken string) (connectionsecret.Request, error) {
-	proxy, err := e.client.Proxy(ctx, e.cluster.ID)
-	ttl, _ := e.terms()
+// credentialRequest tells the connection secret's publisher how to check and how to replace the token.
+func (e *external) credentialRequest(target access.Target, publishedToken string) connectionsecret.Request {
 	return connectionsecret.Request{
-		Terms: credentialTerms(ttl, proxy, e.cluster),
+		Terms: renewal.Digest(target.TokenTerms(e.tokenTTL())...),
 		Revoked: func(ctx context.Context, record renewal.Record) (bool, error) {
-			token, err := e.client.Token(ctx, record.ID)
-			if rancher.IsNotFound(err) {
-				return true, nil
-			}
-			return !token.Usable(), err
+			return e.tokens().IsRevoked(ctx, record.ID)
 		},
 		Issue: func(ctx context.Context) (connectionsecret.Issued, error) {
-			asked := time.Now()
-			token, err := e.mintToken(ctx, ttl, publishedToken)
-			if err != nil {
-				return connectionsecret.Issued{}, err
-			}
-			issued := connectionsecret.Issued{ID: token.ID}
-			if token.Life() > 0 {
-				issued.ExpiresAt = asked.Add(token.Life())
-			}
-			issued.Kubeconfig, err = buildKubeconfig(e.cluster, e.nodes, proxy, token.Value)
-			return issued, err
+			credential, err := e.tokens().Issue(ctx, target, e.tokenTTL(), publishedToken)
+			e.scope.Hidden().Add(credential.Secrets...)
+			return connectionsecret.Issued{ID: credential.TokenName, Kubeconfig: credential.Kubeconfig, ExpiresAt: credential.ExpiresAt}, err
 		},
-		Rewrite: func(held *kubeconfig.Config) ([]byte, error) {
-			return buildKubeconfig(e.cluster, e.nodes, proxy, held.Parts().Token)
-		},
-	}, err
+		Rewrite: func(current *kubeconfig.Config) ([]byte, error) { return target.Kubeconfig(current.Parts().Token) },
+	}
 }
 
-// nodeCommand returns the extra key of a cluster with no pools, or nil.
-func (e *external) nodeCommand(ctx context.Context) (map[string][]byte, error) {
+// extraSecretKeys returns the key nodeCommand for a cluster without pools, once Rancher has the command. Otherwise it returns nil.
+func (e *external) extraSecretKeys(ctx context.Context) (map[string][]byte, error) {
 	if len(e.cr.Spec.ForProvider.NodePools)+len(e.pools) > 0 {
-		return nil, nil //nolint:nilnil // No key is no error.
+		return nil, nil //nolint:nilnil // Having no extra key is not an error.
 	}
-	registration, err := e.client.Registration(ctx, e.cluster.ID)
-	if err == nil && registration == nil && e.scope.Can(xpv2.ManagementActionCreate) {
-		registration, err = e.client.CreateRegistration(ctx, e.cluster.ID)
-	}
-	if rancher.IsForbidden(err) && e.young() {
-		err = nil
-	}
-	if registration == nil || registration.NodeCommand == "" {
+	node, err := access.GetNodeCommand(ctx, e.client, e.cluster.ID, e.state.History, e.scope.Can(xpv2.ManagementActionCreate))
+	if node.Command == "" {
 		return nil, err
 	}
-	e.scope.Hidden().Add(registration.Token)
-	return map[string][]byte{nodeCommandKey: []byte(registration.NodeCommand)}, nil
+	e.scope.Hidden().Add(node.Token)
+	return map[string][]byte{nodeCommandKey: []byte(node.Command)}, nil
+}
+
+func (e *external) pruneTokens(ctx context.Context, published renewal.Record) error {
+	retryAfter, err := e.tokens().Prune(ctx, access.Published{TokenName: published.ID, IssuedAt: published.IssuedAt}, e.tokenOverlap())
+	if retryAfter > 0 {
+		e.scope.RequeueWithin(retryAfter)
+	}
+	return err
+}
+
+// revokeAllTokens fails if the resource now points at another server or cluster than the one it is bound to.
+func (e *external) revokeAllTokens(ctx context.Context) error {
+	if _, err := e.scope.Bound(e.binding()); err != nil {
+		return err
+	}
+	return e.tokens().RevokeAll(ctx)
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pkg/errors"
 
@@ -20,14 +19,16 @@ import (
 
 const (
 	defaultConfigKey = "config.yaml"
-	maxSecretParts   = 4
+	maxRecentSecrets = 4
 )
 
-func (e *external) name() string { return cmp.Or(e.cr.Spec.ForProvider.Name, e.cr.Name) }
+// clusterName is the name that a new cluster gets in Rancher.
+func (e *external) clusterName() string { return cmp.Or(e.cr.Spec.ForProvider.Name, e.cr.Name) }
 
+// loadDesired sets e.desired from the spec and its Secret, and registers their secrets for redaction.
 func (e *external) loadDesired(ctx context.Context) error {
 	spec := e.cr.Spec.ForProvider
-	defer e.hideSecretParts()
+	defer e.redactRecentSecrets()
 	var layers []values.Layer
 	if spec.RKEConfig != nil {
 		layers = append(layers, values.Layer{Name: "rkeConfig", Data: spec.RKEConfig.Raw})
@@ -38,16 +39,16 @@ func (e *external) loadDesired(ctx context.Context) error {
 		if err != nil {
 			return errors.Wrap(err, "rkeConfigSecretRef")
 		}
-		// Taken for no settings, what a failed export left would remove the registries and backups that it held.
+		// A failed export can leave the key empty. Treating that as "no settings" would remove the registries and backups that it held.
 		if len(bytes.TrimSpace(data)) == 0 {
 			return condition.Failf(v1alpha1.ReasonInvalidRKEConfig, "key %s of Secret %s is empty; fill it, or write {} to set nothing", key, ref.Name)
 		}
-		e.rememberSecretPart(data)
+		e.rememberSecret(data)
 		layers = append(layers, values.Layer{Name: "Secret " + ref.Name + " key " + key, Data: data, Secret: true})
 	}
 	config, err := values.Merge(layers, values.Replace)
 	if err == nil {
-		e.desired, err = rke1plan.New(input(e.cr, config, e.owner()))
+		e.desired, err = rke1plan.New(clusterInput(e.cr, config, e.ownerMark()))
 	}
 	if err != nil {
 		return condition.Failf(v1alpha1.ReasonInvalidRKEConfig, "%w", err)
@@ -56,139 +57,53 @@ func (e *external) loadDesired(ctx context.Context) error {
 	return nil
 }
 
-func (e *external) rememberSecretPart(data []byte) {
-	parts := slices.DeleteFunc(e.memory.secretParts, func(part []byte) bool { return bytes.Equal(part, data) })
-	parts = append(parts, data)
-	e.memory.secretParts = parts[max(len(parts)-maxSecretParts, 0):]
+func (e *external) rememberSecret(data []byte) {
+	recent := slices.DeleteFunc(e.memory.recentSecrets, func(earlier []byte) bool { return bytes.Equal(earlier, data) })
+	recent = append(recent, data)
+	e.memory.recentSecrets = recent[max(len(recent)-maxRecentSecrets, 0):]
 }
 
-func (e *external) hideSecretParts() {
-	for _, part := range e.memory.secretParts {
-		e.scope.Hidden().AddDocument(part)
+func (e *external) redactRecentSecrets() {
+	for _, data := range e.memory.recentSecrets {
+		e.scope.Hidden().AddDocument(data)
 	}
 }
 
-func input(cr *v1alpha1.RKE1Cluster, config map[string]any, owner string) rke1plan.Input {
+// clusterInput converts the spec for the planner. config is rkeConfig merged with its Secret.
+func clusterInput(cr *v1alpha1.RKE1Cluster, config map[string]any, ownerMark string) rke1plan.Input {
 	spec := cr.Spec.ForProvider
 	annotations := map[string]string{}
 	maps.Copy(annotations, spec.Annotations)
-	annotations[ownership.AnnotationOwner] = owner
-	// An exported cluster carries another owner's record.
-	delete(annotations, rke1plan.RecordAnnotation)
-	// A nil is not asked for.
+	annotations[ownership.AnnotationOwner] = ownerMark
+	// Annotations that were copied from another cluster may include that cluster's record.
+	delete(annotations, rke1plan.AnnotationApplied)
+	// The planner ignores nil pointers.
 	fields := map[string]any{
-		"description": spec.Description, "dockerRootDir": unlessEmpty(spec.DockerRootDir),
-		"enableNetworkPolicy": spec.EnableNetworkPolicy, "localClusterAuthEndpoint": spec.LocalClusterAuthEndpoint,
+		"description": spec.Description, "enableNetworkPolicy": spec.EnableNetworkPolicy, "localClusterAuthEndpoint": spec.LocalClusterAuthEndpoint,
+	}
+	if spec.DockerRootDir != "" {
+		fields["dockerRootDir"] = spec.DockerRootDir
 	}
 	return rke1plan.Input{
-		Owner: owner, Name: spec.Name, DefaultName: cr.Name, Version: spec.KubernetesVersion,
-		Labels: spec.Labels, Annotations: annotations, Fields: fields, Config: config, Secret: spec.RKEConfigSecretRef != nil,
+		Owner: ownerMark, Name: spec.Name, DefaultName: cr.Name, Version: spec.KubernetesVersion,
+		Labels: spec.Labels, Annotations: annotations, Fields: fields, Config: config, UsesSecret: spec.RKEConfigSecretRef != nil,
 	}
 }
 
-// resolveVersion turns the wanted Kubernetes version into a full one that Rancher can install.
-// It asks Rancher nothing if the stored version will do.
-func (e *external) resolveVersion(ctx context.Context, stored, running string) error {
-	wanted := e.desired.Version
-	if _, stays := rke1plan.ResolveVersion(wanted, stored); stays || wanted == "" {
-		e.desired.Version = ""
-		return nil
-	}
-	full, err := e.lookUpVersion(ctx, wanted)
-	if err != nil {
-		return err
-	}
-	if err := rke1plan.CheckUpgrade(running, full); err != nil {
-		return condition.Failf(v1alpha1.ReasonInvalidRKEConfig, "%w", err)
-	}
-	e.desired.Version = full
-	return nil
-}
-
-func (e *external) lookUpVersion(ctx context.Context, wanted string) (string, error) {
-	current, err := e.client.CurrentKubernetesVersions(ctx)
-	if err != nil && !rancher.IsNotFound(err) {
-		return "", err
-	}
-	if full, known := rke1plan.ResolveVersion(wanted, current...); known {
-		return full, nil
-	}
-	if rke1plan.IsFullVersion(wanted) {
-		known, err := e.client.HasKubernetesVersion(ctx, wanted)
-		if err != nil && !rancher.IsNotFound(err) {
-			return "", err
+// poolSpecs converts the spec's pools for the planner.
+func poolSpecs(cr *v1alpha1.RKE1Cluster) []rke1plan.PoolSpec {
+	specs := make([]rke1plan.PoolSpec, len(cr.Spec.ForProvider.NodePools))
+	for i, pool := range cr.Spec.ForProvider.NodePools {
+		specs[i] = rke1plan.PoolSpec{
+			Name: pool.Name, ID: pool.ID, HostnamePrefix: pool.HostnamePrefix,
+			NodeTemplateName: pool.NodeTemplateName, NodeTemplateID: pool.NodeTemplateID,
+			Quantity: pool.Quantity, Etcd: pool.Etcd, ControlPlane: pool.ControlPlane, Worker: pool.Worker,
+			DrainBeforeDelete: pool.DrainBeforeDelete, DeleteNotReadyAfterSecs: pool.DeleteNotReadyAfterSecs,
+			Labels: pool.Labels, Annotations: pool.Annotations,
 		}
-		// A server that lists no versions gives nothing to check against.
-		if known || len(current) == 0 {
-			return wanted, nil
+		for _, taint := range pool.NodeTaints {
+			specs[i].NodeTaints = append(specs[i].NodeTaints, rancher.Taint(taint))
 		}
 	}
-	return "", condition.Failf(v1alpha1.ReasonInvalidRKEConfig, "Rancher has no Kubernetes version %q; its current ones are %s",
-		wanted, cmp.Or(strings.Join(current, ", "), "not listed"))
-}
-
-// layout matches the listed pools with the live ones, resolves their templates and checks the result.
-func (e *external) layout(ctx context.Context, cluster rancher.Object) (layout, error) {
-	pools, err := matchPools(e.cr.Spec.ForProvider.NodePools, e.pools, e.nodes, e.owner())
-	if err != nil {
-		return layout{}, condition.Failf(v1alpha1.ReasonInvalidNodePools, "%w", err)
-	}
-	templates := map[string]string{}
-	for _, p := range slices.DeleteFunc(slices.Clone(pools), func(p pool) bool { return p.spec == nil }) {
-		if templates[p.spec.Name], err = e.resolveTemplate(ctx, p); err != nil {
-			return layout{}, err
-		}
-	}
-	l := layout{cluster: cluster, pools: pools, joined: nodesOf("", e.nodes)}
-	l.aim(templates, e.owner())
-	if err := l.check(); err != nil {
-		return layout{}, condition.Failf(v1alpha1.ReasonInvalidNodePools, "%w", err)
-	}
-	return l, nil
-}
-
-// unplannedLayout shows the pools as they are, whatever the spec says.
-func (e *external) unplannedLayout() layout {
-	l := layout{cluster: e.cluster.Object}
-	for i, live := range e.pools {
-		record, _ := readPoolRecord(live, e.owner())
-		l.pools = append(l.pools, pool{live: &e.pools[i], want: live, record: poolRecord{Name: record.Name}, nodes: nodesOf(live.ID, e.nodes)})
-	}
-	return l
-}
-
-// resolveTemplate looks a name up once, so a namesake that appears later changes nothing.
-func (e *external) resolveTemplate(ctx context.Context, p pool) (string, error) {
-	name, id := p.spec.NodeTemplateName, p.spec.NodeTemplateID
-	switch {
-	case name != "" && name == p.record.Template && p.record.TemplateID == p.live.NodeTemplateID:
-		return p.record.TemplateID, nil
-	case name != "":
-		return e.templateNamed(ctx, p.spec.Name, name)
-	case id == "" || p.live != nil && p.live.NodeTemplateID == id:
-		return id, nil
-	}
-	_, err := e.client.NodeTemplate(ctx, id)
-	if rancher.IsNotFound(err) || rancher.IsForbidden(err) {
-		return "", condition.Failf(v1alpha1.ReasonInvalidNodePools, "pool %s: Rancher has no node template with the ID %q that the config's user may use", p.spec.Name, id)
-	}
-	return id, err
-}
-
-func (e *external) templateNamed(ctx context.Context, poolName, name string) (string, error) {
-	templates, err := e.client.NodeTemplatesNamed(ctx, name)
-	if err != nil {
-		return "", err
-	}
-	ids := make([]string, len(templates))
-	for i, template := range templates {
-		ids[i] = template.ID
-	}
-	switch len(ids) {
-	case 0:
-		return "", condition.Failf(v1alpha1.ReasonInvalidNodePools, "pool %s: Rancher has no node template named %q that the config's user may use", poolName, name)
-	case 1:
-		return ids[0], nil
-	}
-	return "", condition.Failf(v1alpha1.ReasonInvalidNodePools, "pool %s: several node templates are named %q (%s); choose one with nodeTemplateID", poolName, name, strings.Join(ids, ", "))
+	return specs
 }

@@ -1,43 +1,34 @@
 package rke1cluster
 
 import (
-	"crypto/tls"
-	"net/http"
-
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+	"github.com/providerclusters/provider-clusters/internal/rancher/access"
 )
 
-// classify says how an error of Rancher's shows on the resource: an outage is waited out, and anything else needs someone to act.
+// classify gives an error from Rancher its condition reason, unless it already has one.
+// An outage counts as waiting, and every other error as a failure that someone must fix.
 func classify(err error) error {
-	var (
-		api     *rancher.APIError
-		foreign *rancher.ForeignError
-	)
 	if _, reason := condition.Of(err); err == nil || reason != xpv2.ReasonReconcileError {
 		return err
 	}
-	errors.As(err, &api)
-	errors.As(err, &foreign)
-	switch {
-	// A webhook's refusal is a 401 too, but has a code.
-	case rancher.IsUnauthorized(err) && api.Code == "", errors.As(err, new(*tls.CertificateVerificationError)):
+	switch access.Classify(err) {
+	case access.CredentialRefused:
 		return condition.Failf(v1alpha1.ReasonCredentialRefused, "%w", err)
-	case api != nil && isOutage(api.Status), foreign != nil && isOutage(foreign.Status), errors.As(err, new(*rancher.ConnectionError)):
+	case access.Outage:
 		return condition.Waitf(v1alpha1.ReasonRancherUnreachable, "%w", err)
-	case foreign != nil:
+	case access.NotRancher:
 		return condition.Failf(v1alpha1.ReasonRancherUnreachable, "%w", err)
-	case api != nil:
+	case access.RequestRefused:
 		return condition.Failf(v1alpha1.ReasonRancherRefused, "%w", err)
+	default:
+		return err
 	}
-	return err
 }
 
-// isOutage leaves out 500, which is also how Rancher refuses some bad input.
-func isOutage(status int) bool {
-	return status == http.StatusTooManyRequests || status > http.StatusInternalServerError
+func isNotOwned(err error) bool {
+	_, reason := condition.Of(err)
+	return reason == v1alpha1.ReasonNotOwned
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/credentials"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
@@ -15,7 +14,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
-// external is one pass over one resource. Observe fills in what the other verbs act on.
+// external implements the four verbs for one reconcile of one resource.
 type external struct {
 	scope  *reconciler.Scope
 	cr     *v1alpha1.RKE1Cluster
@@ -24,78 +23,90 @@ type external struct {
 	state  state
 	memory *memory
 
-	// desired is nil if the spec cannot be used.
+	// Observe sets the remaining fields, and the other verbs act on them.
+
+	// desired is nil if the spec is invalid or its Secret cannot be read.
 	desired *rke1plan.Desired
-	// cluster is nil if there is none.
+	// cluster is nil if it does not exist.
 	cluster *rancher.Cluster
 	claim   ownership.Claim
 	pools   []rancher.NodePool
 	nodes   []rancher.Node
-	work    work
-	// publishErr is reported after the work, which it must not hold up.
+	plan    plan
+	// publishErr is returned only after the plan has been applied, so that it blocks no write.
 	publishErr error
 }
 
 func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
-	seen, err := e.observe(ctx)
-	return seen, classify(err)
+	observation, err := e.observe(ctx)
+	return observation, classify(err)
 }
 
 func (e *external) observe(ctx context.Context) (reconciler.Observation, error) {
-	// This comes first, as it names the secrets that Rancher's messages must not show.
+	// The spec is loaded first, because it holds the secrets that must be redacted from Rancher's messages.
 	specErr := e.loadDesired(ctx)
 	if e.scope.Deleting() {
 		return e.observeDeletion(ctx)
 	}
-	if err := e.locate(ctx); err != nil {
+	if err := e.findCluster(ctx); err != nil {
 		return reconciler.Observation{}, err
 	}
 	if e.cluster == nil {
 		return reconciler.Observation{}, e.prepareCreate(ctx, specErr)
 	}
-	if err := e.readMachines(ctx); err != nil {
+	if err := e.readPoolsAndNodes(ctx); err != nil {
 		return reconciler.Observation{}, err
 	}
+	e.setClusterStatus()
 	if e.cluster.Removing() {
-		e.await(v1alpha1.ReasonClusterNotActive, "the cluster is being removed in Rancher")
+		e.waitFor(v1alpha1.ReasonClusterNotActive, "the cluster is being removed in Rancher")
 		return reconciler.Observation{Exists: true, UpToDate: true}, nil
 	}
-	// The credential is renewed even while the spec cannot be used.
-	e.publishErr = e.publish(ctx)
-	if err := e.plan(ctx, specErr); err != nil {
-		e.reportHealth(e.unplannedLayout())
+	// The credential is renewed even while the spec is invalid.
+	e.publishErr = e.publishCredential(ctx)
+	if err := e.makePlan(ctx, specErr); err != nil {
+		e.reportHealth(e.livePoolsStatus())
 		return reconciler.Observation{}, err
 	}
-	e.report()
-	if e.work.empty() {
+	e.reportReadiness()
+	if !e.plan.hasWrites() {
 		return reconciler.Observation{Exists: true, UpToDate: true}, e.publishErr
 	}
-	// Without the Update policy, only Create can add the pools.
+	// Without the Update policy the runtime never calls Update. Reporting the cluster as missing makes it call Create, which adds the pools.
 	return reconciler.Observation{Exists: e.canUpdate()}, nil
+}
+
+func (e *external) readPoolsAndNodes(ctx context.Context) (err error) {
+	if e.pools, err = e.client.NodePools(ctx, e.cluster.ID); err != nil {
+		return err
+	}
+	e.nodes, err = e.client.Nodes(ctx, e.cluster.ID)
+	return err
 }
 
 func (e *external) Create(ctx context.Context) error {
 	if e.cluster != nil {
 		return e.Update(ctx)
 	}
-	return classify(e.create(ctx))
+	return classify(e.createCluster(ctx))
 }
 
 func (e *external) Update(ctx context.Context) error {
-	return classify(cmp.Or(e.apply(ctx), e.publishErr))
+	return classify(cmp.Or(e.applyPlan(ctx), e.publishErr))
 }
 
+// observeDeletion reports that the cluster exists until it is gone or turns out to belong to another owner.
 func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation, error) {
-	err := e.locate(ctx)
-	if _, reason := condition.Of(err); err != nil && reason != v1alpha1.ReasonNotOwned {
+	err := e.findCluster(ctx)
+	if err != nil && !isNotOwned(err) {
 		return reconciler.Observation{}, err
 	}
 	if err != nil || e.cluster == nil {
-		// Tokens go last: dependants may need theirs for as long as the cluster is there.
-		return reconciler.Observation{}, e.revokeTokens(ctx)
+		// The tokens are revoked last, because dependent resources may need them for as long as the cluster exists.
+		return reconciler.Observation{}, e.revokeAllTokens(ctx)
 	}
-	e.recordCluster()
-	e.await(v1alpha1.ReasonClusterNotActive, sentence("Rancher is removing the cluster", e.cr.Status.AtProvider.Message))
+	e.setClusterStatus()
+	e.waitFor(v1alpha1.ReasonClusterNotActive, joinClauses("Rancher is removing the cluster", e.cr.Status.AtProvider.Message))
 	return reconciler.Observation{Exists: true}, nil
 }
 
@@ -113,10 +124,12 @@ func (e *external) Delete(ctx context.Context) error {
 	return nil
 }
 
-func (e *external) owner() string { return e.scope.Mark().String() }
+func (e *external) ownerMark() string { return e.scope.Mark().String() }
 
+// binding returns the Rancher server and the cluster ID that the resource points at now.
 func (e *external) binding() ownership.Binding {
 	return ownership.Binding{Backend: e.client.URL(), ExternalName: meta.GetExternalName(e.cr)}
 }
 
+// bind saves the binding, the finalizer and the state annotation.
 func (e *external) bind(ctx context.Context) error { return e.scope.Bind(ctx, e.binding()) }

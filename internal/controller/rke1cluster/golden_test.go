@@ -1,7 +1,6 @@
 package rke1cluster
 
 import (
-	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
+	"github.com/providerclusters/provider-clusters/internal/rancher/access"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
@@ -76,7 +76,7 @@ spec:
 
 func goldenDesired(t *testing.T, cr *v1alpha1.RKE1Cluster) *rke1plan.Desired {
 	t.Helper()
-	desired, err := rke1plan.New(input(cr, map[string]any{"enableCriDockerd": false, "networking": "calico"}, goldenOwner))
+	desired, err := rke1plan.New(clusterInput(cr, map[string]any{"enableCriDockerd": false, "networking": "calico"}, goldenOwner))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,17 +86,17 @@ func goldenDesired(t *testing.T, cr *v1alpha1.RKE1Cluster) *rke1plan.Desired {
 func goldenState(t *testing.T) state {
 	t.Helper()
 	desired := goldenDesired(t, goldenResource(t))
-	answer := desired.Create()
-	answer["rancherKubernetesEngineConfig"] = map[string]any{"enableCriDockerd": true}
+	response := desired.CreateBody()
+	response["rancherKubernetesEngineConfig"] = map[string]any{"enableCriDockerd": true}
 	return state{
-		Version: 1, ID: "c-abcde", CreateSentAt: time.Date(2026, 1, 2, 3, 4, 5, 6, time.UTC), User: "u-fghij", Seen: true,
-		Echo: desired.Echo(answer),
+		ID: "c-abcde", History: access.History{CreateSentAt: time.Date(2026, 1, 2, 3, 4, 5, 6, time.UTC), User: "u-fghij", Seen: true},
+		Rewrites: desired.ServerRewrites(response),
 	}
 }
 
 func TestGoldenState(t *testing.T) {
 	want := goldenState(t)
-	expectGolden(t, "state.v1.json", want.encode())
+	expectGolden(t, "state.v1.json", stateFormat.Encode(want))
 
 	cr := &v1alpha1.RKE1Cluster{}
 	cr.SetAnnotations(map[string]string{"clusters.m.crossplane.io/rancher": golden(t, "state.v1.json")})
@@ -110,73 +110,21 @@ func TestGoldenState(t *testing.T) {
 func TestGoldenClusterRecordOfAResource(t *testing.T) {
 	bare := &v1alpha1.RKE1Cluster{}
 	for name, cr := range map[string]*v1alpha1.RKE1Cluster{"resource-record.v1.json": goldenResource(t), "resource-record-bare.v1.json": bare} {
-		annotations, _ := goldenDesired(t, cr).Create()["annotations"].(map[string]any)
+		annotations, _ := goldenDesired(t, cr).CreateBody()["annotations"].(map[string]any)
 		expectGolden(t, name, fmt.Sprint(annotations["clusters.m.crossplane.io/applied"]))
 	}
 }
 
-func TestGoldenPoolRecord(t *testing.T) {
-	spec := goldenResource(t).Spec.ForProvider.NodePools[0]
-	live := desiredPool(pool{spec: &spec}, "cattle-global-nt:nt-abcde", rancher.Object{ID: "c-abcde", Name: "prod"}, goldenOwner)
-	expectGolden(t, "pool-record.v1.json", live.Annotations["clusters.m.crossplane.io/applied"])
-
-	live.Annotations["clusters.m.crossplane.io/applied"] = golden(t, "pool-record.v1.json")
-	got, err := readPoolRecord(live, goldenOwner)
-	want := poolRecord{
-		Version: 1, Owner: goldenOwner, Name: "work", Template: "medium", TemplateID: "cattle-global-nt:nt-abcde",
-		Fields: []string{"hostnamePrefix", "etcd", "controlPlane", "worker", "deleteNotReadyAfterSecs", "nodeTaints", "drainBeforeDelete"},
-		Labels: []string{"team", "tier"}, Annotations: []string{"note"},
-	}
-	if diff := cmp.Diff(want, got); diff != "" || err != nil {
-		t.Errorf("decoded with error %v (-want +got):\n%s", err, diff)
-	}
-}
-
-func TestGoldenHostnamePrefixes(t *testing.T) {
-	var lines strings.Builder
-	for _, cluster := range []string{"prod", strings.Repeat("c", 52), strings.Repeat("c", 53), strings.Repeat("c", 49) + "-and-more"} {
-		fmt.Fprintln(&lines, cluster, "work", defaultPrefix(cluster, "work"))
-	}
-	expectGolden(t, "hostname-prefixes.v1.txt", lines.String())
-}
-
-func TestGoldenTokenDescription(t *testing.T) {
-	expectGolden(t, "token-description.v1.txt", tokenDescription(goldenOwner))
-}
-
-var goldenProxy = rancher.Proxy{Server: "https://rancher.example.org/k8s/clusters/c-abcde", CA: "Rancher's CA"}
-
 // A changed digest would replace the token of every cluster.
 func TestGoldenCredentialTerms(t *testing.T) {
+	e := &external{cr: goldenResource(t)}
+	proxy := rancher.Proxy{Server: "https://rancher.example.org/k8s/clusters/c-abcde", CA: "Rancher's CA"}
 	var lines strings.Builder
 	for _, enabled := range []bool{false, true} {
 		cluster := &rancher.Cluster{AuthEndpoint: rancher.AuthEndpoint{Enabled: enabled}}
-		fmt.Fprintln(&lines, credentialTerms(defaultTTL, goldenProxy, cluster))
+		fmt.Fprintln(&lines, e.credentialRequest(access.Target{Cluster: cluster, Proxy: proxy}, "").Terms)
 	}
 	expectGolden(t, "credential-terms.v1.txt", lines.String())
-}
-
-// The kubeconfig is rebuilt in every reconcile, so a change would rewrite every connection secret.
-func TestGoldenKubeconfigs(t *testing.T) {
-	nodes := []rancher.Node{
-		{Roles: rancher.Roles{ControlPlane: true}, Hostname: "prod-control-1", IPAddress: "10.0.0.1", ExternalIPAddress: "192.0.2.1"},
-		{Roles: rancher.Roles{ControlPlane: true}, Hostname: "metal", IPAddress: "2001:db8::1"},
-		{Roles: rancher.Roles{Worker: true}, Hostname: "prod-work-1", IPAddress: "10.0.0.2"},
-	}
-	for name, endpoint := range map[string]rancher.AuthEndpoint{
-		"kubeconfig.v1.yaml":       {},
-		"kubeconfig-nodes.v1.yaml": {Enabled: true},
-		"kubeconfig-fqdn.v1.yaml":  {Enabled: true, FQDN: "api.example.org", CACerts: "the endpoint's CA"},
-	} {
-		cluster := &rancher.Cluster{
-			Object: rancher.Object{Name: "prod"}, AuthEndpoint: endpoint, CACert: base64.StdEncoding.EncodeToString([]byte("the cluster's CA")),
-		}
-		data, err := buildKubeconfig(cluster, nodes, goldenProxy, "token-abcde:example")
-		if err != nil {
-			t.Fatal(err)
-		}
-		expectGolden(t, name, string(data))
-	}
 }
 
 // A changed spelling of the URL would stop every resource as BoundElsewhere.

@@ -1,32 +1,29 @@
-// Package rke1cluster keeps Rancher's RKE1 clusters and their node pools as their resources say.
+// Package rke1cluster reconciles RKE1Cluster resources. It translates between the API and the packages
+// that decide: rancher/access finds the cluster and manages its token, and rancher/rke1plan plans the writes.
 //
-// A resource makes one cluster, whatever crashes or replies are lost. It writes
-// nothing at rest, never takes away the last etcd or control-plane node, and
-// holds one token, which works on its cluster alone.
+// A resource creates one cluster, even if the provider crashes or a response is lost. It writes
+// nothing while the cluster matches the spec, never removes the last etcd or control-plane node,
+// and keeps one token, which is scoped to its cluster.
 package rke1cluster
 
 import (
 	"context"
 	"time"
 
-	"k8s.io/utils/lru"
-
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/rancher/access"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/version"
 )
 
-const (
-	maxClients = 64
-	// reconcileTimeout has room for a cluster update, in which Rancher tries S3 credentials, and many pools.
-	reconcileTimeout = 2 * time.Minute
-)
+// reconcileTimeout allows for a cluster update, during which Rancher checks S3 credentials, and for writes to many pools.
+const reconcileTimeout = 2 * time.Minute
 
 // Setup adds the RKE1Cluster controller.
 func Setup(ctx context.Context, env *reconciler.Environment) error {
-	c := connector{clients: lru.New(maxClients)}
+	c := connector{clients: access.NewClientCache()}
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.RKE1Cluster]{
 		Name: v1alpha1.RKE1ClusterKind, BackendNames: true, Timeout: reconcileTimeout,
 		Connect: func(ctx context.Context, scope *reconciler.Scope, cr *v1alpha1.RKE1Cluster) (reconciler.External, error) {
@@ -36,8 +33,7 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 	})
 }
 
-// A connector shares one client, and its connections, among the resources of a config.
-type connector struct{ clients *lru.Cache }
+type connector struct{ clients *access.ClientCache }
 
 func (c connector) connect(ctx context.Context, scope *reconciler.Scope, cr *v1alpha1.RKE1Cluster) (*external, error) {
 	config, err := scope.Config(ctx)
@@ -48,7 +44,7 @@ func (c connector) connect(ctx context.Context, scope *reconciler.Scope, cr *v1a
 	if err != nil {
 		return nil, err
 	}
-	client, err := c.client(rancher.Config{
+	client, err := c.clients.Get(rancher.Config{
 		URL: server.URL, Token: server.Token, CABundle: server.CABundle,
 		InsecureSkipTLSVerify: server.InsecureSkipTLSVerify, UserAgent: version.UserAgent(),
 	})
@@ -62,23 +58,12 @@ func (c connector) connect(ctx context.Context, scope *reconciler.Scope, cr *v1a
 	return &external{scope: scope, cr: cr, config: config, client: client, state: state, memory: reconciler.Memory[memory](scope)}, nil
 }
 
-func (c connector) client(config rancher.Config) (*rancher.Client, error) {
-	cached, _ := c.clients.Get(config)
-	if client, ok := cached.(*rancher.Client); ok {
-		return client, nil
-	}
-	client, err := rancher.New(config)
-	if err == nil {
-		c.clients.Add(config, client)
-	}
-	return client, err
-}
-
-// orphan revokes the resource's tokens, since their Secret goes with it. The cluster stays.
+// orphan runs when the resource is deleted and its cluster is to stay. It revokes the tokens, because
+// the connection secret is deleted with the resource. A failure does not block the deletion.
 func (c connector) orphan(ctx context.Context, scope *reconciler.Scope, cr *v1alpha1.RKE1Cluster) error {
 	e, err := c.connect(ctx, scope, cr)
 	if err == nil {
-		err = e.revokeTokens(ctx)
+		err = e.revokeAllTokens(ctx)
 	}
 	if err != nil {
 		scope.Warn("TokenLeft", "Any token of this resource works until it expires: "+err.Error())

@@ -1,52 +1,46 @@
 package rke1cluster
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
+	"github.com/providerclusters/provider-clusters/internal/rancher/access"
 	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
-// annotationState holds a resource's state.
+// annotationState holds the state on the resource.
 const annotationState = v1alpha1.Group + "/rancher"
 
-const stateVersion = 1
+var stateFormat = versioned.Format[state]{Version: 1}
 
-// state is what must outlast a restart and cannot be read from Rancher. It holds no secret.
+// state holds what must survive a restart and cannot be read from Rancher. It holds no secret.
 type state struct {
-	Version int `json:"v"`
-	// ID is the cluster that the rest is about. It is empty until a create is known to have worked.
+	// ID is the cluster that the other fields describe. It is empty until a create is known to have succeeded.
 	ID string `json:"id,omitempty"`
-	// CreateSentAt is when we asked Rancher for the cluster. It is zero for an imported one.
-	CreateSentAt time.Time `json:"createSentAt,omitzero"`
-	// User is the Rancher user who sent that create, or who last saw the cluster.
-	User string `json:"user,omitempty"`
-	// Seen says that Rancher has shown us the cluster.
-	Seen bool          `json:"seen,omitempty"`
-	Echo rke1plan.Echo `json:"echo,omitzero"`
+	access.History
+	// Rewrites come from Rancher's response to the last create or replace.
+	Rewrites rke1plan.ServerRewrites `json:"echo,omitzero"`
 }
 
 func readState(cr *v1alpha1.RKE1Cluster) (state, error) {
-	var s state
 	stored, found := cr.GetAnnotations()[annotationState]
-	if found && (json.Unmarshal([]byte(stored), &s) != nil || s.Version != stateVersion) {
+	if !found {
+		return state{}, nil
+	}
+	s, err := stateFormat.Decode(stored)
+	if err != nil {
 		return state{}, errors.Errorf("cannot read the annotation %s: it is damaged or from a newer provider; upgrade the provider, or remove it", annotationState)
 	}
 	return s, nil
 }
 
-// setState changes the state, which is saved by the next Bind or when the pass ends.
+// setState updates the annotation, which is saved by the next bind or at the end of the reconcile.
 func (e *external) setState(s state) {
-	s.Version, e.state = stateVersion, s
-	e.scope.Annotate(annotationState, s.encode())
-}
-
-func (s state) encode() string {
-	encoded, _ := json.Marshal(s) //nolint:errchkjson // Only years past 9999 fail.
-	return string(encoded)
+	e.state = s
+	e.scope.Annotate(annotationState, stateFormat.Encode(s))
 }
 
 func (e *external) clearState() {
@@ -54,32 +48,19 @@ func (e *external) clearState() {
 	e.scope.Annotate(annotationState, "")
 }
 
-// memory lasts from pass to pass, and can be lost without harm.
+// memory is kept from one reconcile to the next. A restart loses it, which does no harm.
 type memory struct {
-	refusal refusal
-	tokens  tokenMemory
-	absence countdown
-	// secretParts are the latest contents of rkeConfigSecretRef. Rancher's messages may quote an earlier one.
-	secretParts [][]byte
-	// replacedAt is when we last changed the RKE configuration, or may have.
+	createBackoff createBackoff
+	tokens        access.TokenCache
+	absence       access.AbsenceTimer
+	// recentSecrets are the last few contents of rkeConfigSecretRef. All are redacted, because Rancher's messages may quote an old one.
+	recentSecrets [][]byte
+	// replacedAt is when the RKE configuration was last sent, or may have been.
+	// It is zero if that is unknown, and longAgo once the resource is Ready.
 	replacedAt time.Time
-	// progress is what the resource last waited for, since progressAt.
-	progress   string
-	progressAt time.Time
+	// waitingFor identifies what the resource has been waiting for since waitingSince.
+	waitingFor   string
+	waitingSince time.Time
 }
 
-// A countdown times how long Rancher has given one answer without a break. Time in which
-// Rancher was down does not count: it makes the role binding of a new cluster only once it is back.
-type countdown struct {
-	answer string
-	since  time.Time
-}
-
-func (c *countdown) remaining(answer string, window time.Duration) time.Duration {
-	if c.answer != answer {
-		*c = countdown{answer, time.Now()}
-	}
-	return window - time.Since(c.since)
-}
-
-func (c *countdown) reset() { *c = countdown{} }
+var longAgo = time.Unix(0, 0)

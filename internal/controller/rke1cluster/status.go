@@ -1,131 +1,84 @@
 package rke1cluster
 
 import (
+	"fmt"
 	"slices"
 	"strings"
-	"time"
-
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
 const (
-	fastestPoll = time.Second
-	slowestPoll = 15 * time.Second
-	// pickUpWindow is how long a cluster may still read active after a change that Rancher has not begun.
-	pickUpWindow = time.Minute
-
 	maxMessageBytes = 2048
-	maxIgnored      = 50
+	// maxClauses limits the items that one message lists.
+	maxClauses = 3
+	// maxFieldNames limits unknownFields and overriddenFields.
+	maxFieldNames = 50
 )
 
-func (e *external) recordCluster() {
-	at := &e.cr.Status.AtProvider
-	at.ID, at.State, at.KubernetesVersion = e.cluster.ID, e.cluster.State, e.cluster.Version.Running
-	at.Message = e.scope.Hidden().Text(clusterMessage(e.cluster.Object, e.nodes))
-	if at.Message != "" && e.desired == nil && e.cr.Spec.ForProvider.RKEConfigSecretRef != nil {
-		at.Message = "Rancher's message is withheld while rkeConfigSecretRef cannot be used, as it may quote a password"
+// setClusterStatus copies the cluster's state and its redacted message to atProvider.
+func (e *external) setClusterStatus() {
+	status := &e.cr.Status.AtProvider
+	status.ID, status.State, status.KubernetesVersion = e.cluster.ID, e.cluster.State, e.cluster.Version.Running
+	message := e.scope.Hidden().Text(clusterMessage(e.cluster.Object, e.nodes))
+	if secretsUnknown := e.desired == nil && e.cr.Spec.ForProvider.RKEConfigSecretRef != nil; secretsUnknown && message != "" {
+		message = "Rancher's message is withheld while rkeConfigSecretRef cannot be used, as it may quote a password"
 	}
-	if len(at.Message) > maxMessageBytes {
-		at.Message = strings.ToValidUTF8(at.Message[:maxMessageBytes], "") + "…"
-	}
+	status.Message = abbreviate.Text(message, maxMessageBytes)
 }
 
-// report says whether the current generation is in effect, and if not, what is awaited.
-func (e *external) report() {
-	remark := e.reportIgnored()
-	healthy := e.reportHealth(e.work.layout)
-	switch unapplied := e.unapplied(); {
-	case len(e.work.changes) > 0:
-		e.await(v1alpha1.ReasonUpdating, "changing "+strings.Join(e.work.changes, ", "))
-	case len(e.work.steps) > 0:
-		e.await(v1alpha1.ReasonUpdating, "about to "+e.work.steps[0].String())
-	case len(e.work.forbidden) > 0:
-		e.scope.NotReady(v1alpha1.ReasonHeldByPolicy, summary(e.work.forbidden))
-	case !healthy:
-	case len(e.work.held) > 0:
-		e.await(v1alpha1.ReasonUpdating, summary(e.work.held))
-	case unapplied != "" && !e.hasWorker():
-		e.await(v1alpha1.ReasonWaitingForNodes, "Rancher needs a worker node to apply "+unapplied)
-	case unapplied != "":
-		e.await(v1alpha1.ReasonUpdating, "Rancher has yet to apply "+unapplied)
-	default:
-		e.memory.replacedAt = time.Unix(0, 0)
-		e.scope.ReadyWith(remark)
+// clusterMessage appends the nodes' errors to Rancher's message for the cluster, which does not mention them.
+func clusterMessage(cluster rancher.Object, nodes []rancher.Node) string {
+	var failures []string
+	for _, node := range nodes {
+		if node.Failing() {
+			failures = append(failures, fmt.Sprintf("node %s: %s", node.Hostname, node.Message))
+		}
 	}
+	slices.Sort(failures)
+	return joinClauses(cluster.Message, summarise(failures))
 }
 
-// reportHealth reports whether the cluster and its pools' nodes are active, and says why if they are not.
-func (e *external) reportHealth(l layout) bool {
-	// The node command's token has become known since the message was first recorded.
-	e.recordCluster()
-	at := &e.cr.Status.AtProvider
-	at.NodePools = l.observation()
-	switch awaited := l.awaited(); {
-	case !e.cluster.Active():
-		e.await(v1alpha1.ReasonClusterNotActive, sentence("Rancher reports the cluster as "+e.cluster.State, at.Message))
-	case len(awaited) > 0:
-		e.await(v1alpha1.ReasonWaitingForNodes, sentence(summary(awaited), summary(e.work.held), at.Message))
-	default:
-		return true
-	}
-	return false
+// livePoolsStatus describes the pools without reference to the spec.
+func (e *external) livePoolsStatus() rke1plan.PoolsStatus {
+	return rke1plan.ObservePools(e.pools, e.nodes, e.ownerMark())
 }
 
-// unapplied names what Rancher has stored and not put into effect, although the cluster reads active.
-func (e *external) unapplied() string {
-	if stored := rke1plan.StoredVersion(e.cluster.Document); !rke1plan.Runs(e.cluster.Version.Running, stored) {
-		return "Kubernetes " + stored
+func (e *external) setPoolsStatus(pools []rke1plan.PoolStatus) {
+	var observations []v1alpha1.RKE1NodePoolObservation
+	for _, pool := range pools {
+		observations = append(observations, v1alpha1.RKE1NodePoolObservation(pool))
 	}
-	if e.memory.replacedAt.IsZero() && e.cr.GetCondition(xpv2.TypeReady).Status != corev1.ConditionTrue {
-		// We may have sent a change just before a restart.
-		e.memory.replacedAt = time.Now()
-	}
-	// Some differences last, where Rancher derives the applied value from elsewhere.
-	if time.Since(e.memory.replacedAt) > pickUpWindow && e.hasWorker() {
-		return ""
-	}
-	return summary(rke1plan.Unapplied(e.cluster.Document))
+	e.cr.Status.AtProvider.NodePools = observations
 }
 
-func (e *external) hasWorker() bool {
-	return slices.ContainsFunc(e.nodes, func(n rancher.Node) bool { return n.Worker && !n.Removing() })
-}
-
-// reportIgnored lists what Rancher did not store as it was sent, and returns a remark on it.
-func (e *external) reportIgnored() string {
-	printable := func(names []string) []string {
-		names = names[:min(len(names), maxIgnored)]
+// reportRewrites lists in atProvider the fields that Rancher dropped or overrode.
+// If it dropped any, this warns about them and returns the warning.
+func (e *external) reportRewrites() string {
+	redacted := func(names []string) []string {
+		names = names[:min(len(names), maxFieldNames)]
 		for i := range names {
 			names[i] = e.scope.Hidden().Text(names[i])
 		}
 		return names
 	}
-	unknown, overridden := e.state.Echo.Ignored()
-	at := &e.cr.Status.AtProvider
-	at.UnknownFields, at.OverriddenFields = printable(unknown), printable(overridden)
+	unknown, overridden := e.state.Rewrites.FieldNames()
+	status := &e.cr.Status.AtProvider
+	status.UnknownFields, status.OverriddenFields = redacted(unknown), redacted(overridden)
 	if len(unknown) == 0 {
 		return ""
 	}
-	remark := "Rancher dropped as unknown: " + strings.Join(at.UnknownFields, ", ") + "; keys are spelt as in its API, in camelCase"
-	e.scope.Warn("UnknownFields", remark)
-	return remark
+	warning := "Rancher dropped as unknown: " + strings.Join(status.UnknownFields, ", ") + "; keys are spelt as in its API, in camelCase"
+	e.scope.Warn("UnknownFields", warning)
+	return warning
 }
 
-// await says what is moving. The next look comes soon, and later the longer nothing changes.
-// A scope that writes is left to the usual back-off, so that a refused write is not sent every second.
-func (e *external) await(reason xpv2.ConditionReason, message string) {
-	e.scope.NotReady(reason, message)
-	if !e.work.empty() {
-		e.memory.progress = ""
-		return
-	}
-	if progress := e.cluster.State + e.cluster.Message + string(reason); progress != e.memory.progress {
-		e.memory.progress, e.memory.progressAt = progress, time.Now()
-	}
-	e.scope.RequeueWithin(min(max(time.Since(e.memory.progressAt)/10, fastestPoll), slowestPoll))
+func summarise(clauses []string) string { return abbreviate.Clauses(clauses, maxClauses) }
+
+// joinClauses joins the clauses that are not empty with semicolons.
+func joinClauses(clauses ...string) string {
+	return strings.Join(slices.DeleteFunc(clauses, func(s string) bool { return s == "" }), "; ")
 }

@@ -98,7 +98,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		_, err := connect(t, serve(t, handler)).Cluster(t.Context(), "c-abcde")
 		wantError(t, err, want)
 		if IsNotFound(err) || IsForbidden(err) {
-			t.Errorf("%v passes for Rancher's word that the cluster is gone", err)
+			t.Errorf("%v is mistaken for a 403 or 404 from Rancher", err)
 		}
 	}
 }
@@ -109,7 +109,7 @@ func TestAnUntrustedCertificateIsExplained(t *testing.T) {
 	_, err := connect(t, config).CreateCluster(t.Context(), nil)
 	wantError(t, err, "set caBundle")
 	if !HadNoEffect(err) {
-		t.Error("a failed handshake may have created a cluster")
+		t.Error("a create whose handshake failed is not reported as having had no effect")
 	}
 }
 
@@ -122,11 +122,11 @@ func TestASilentServerTimesOut(t *testing.T) {
 	_, err := connect(t, config).CreateCluster(t.Context(), nil)
 	wantError(t, err, "timed out after 600ms")
 	if HadNoEffect(err) {
-		t.Error("a create that timed out is taken to have had no effect")
+		t.Error("a create that timed out is reported as having had no effect")
 	}
 }
 
-func TestOnlySafeRequestsAreRepeated(t *testing.T) {
+func TestOnlySafeRequestsAreRetried(t *testing.T) {
 	for _, tc := range []struct {
 		method, retryAfter string
 		status, want       int
@@ -153,7 +153,7 @@ func TestOnlySafeRequestsAreRepeated(t *testing.T) {
 	}
 }
 
-func TestRetryAfterIsWaitedOut(t *testing.T) {
+func TestRetryAfterIsHonoured(t *testing.T) {
 	began := time.Now()
 	client := connect(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if time.Since(began) < time.Second {
@@ -206,15 +206,15 @@ func TestAnIDStaysOnePathSegment(t *testing.T) {
 	}
 }
 
-func TestAnUnscopedTokenIsWithdrawn(t *testing.T) {
-	var withdrawn atomic.Bool
+func TestAnUnscopedTokenIsRevoked(t *testing.T) {
+	var revoked atomic.Bool
 	client := connect(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
-		withdrawn.Store(r.Method+" "+r.URL.Path == "DELETE /v3/tokens/token-x")
+		revoked.Store(r.Method+" "+r.URL.Path == "DELETE /v3/tokens/token-x")
 		reply(201, `{"type":"token","id":"token-x","token":"token-x:`+testSecret+`","clusterId":null}`)(w, r)
 	}))
 	_, err := client.CreateToken(t.Context(), "c-abcde", "", time.Hour)
 	wantError(t, err, "none that is scoped to cluster c-abcde")
-	if !withdrawn.Load() {
+	if !revoked.Load() {
 		t.Error("the token was left alive")
 	}
 }

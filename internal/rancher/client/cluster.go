@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -9,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
 
 // Cluster is a Rancher cluster of any type.
@@ -21,19 +22,19 @@ type Cluster struct {
 		// Running is the API server's version, such as v1.31.7.
 		Running string `json:"gitVersion"`
 	} `json:"version"`
-	// Applied is what RKE last put into effect.
+	// Applied is the configuration that RKE last rolled out.
 	Applied struct {
 		Config struct {
 			Nodes []AppliedNode `json:"nodes"`
 		} `json:"rancherKubernetesEngineConfig"`
 	} `json:"appliedSpec"`
 
-	// Document is the whole answer, with numbers as json.Number. A replace
-	// must send it back, or lose the fields that it leaves out.
+	// Document is the whole response, with numbers as json.Number. A replace
+	// must start from it, because Rancher drops the fields that are not sent.
 	Document map[string]any `json:"-"`
 }
 
-// AppliedNode is a node as RKE last set it up. The Node itself shows a new role before that.
+// AppliedNode is a node as RKE last configured it. A Node shows a new role earlier, as soon as it is requested.
 type AppliedNode struct {
 	Hostname string   `json:"hostnameOverride"`
 	Roles    []string `json:"role"`
@@ -52,9 +53,9 @@ func (c *Cluster) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, (*fields)(c)); err != nil {
 		return err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return decoder.Decode(&c.Document)
+	var err error
+	c.Document, err = jsontree.Decode(data)
+	return err
 }
 
 // Cluster reads one cluster.
@@ -66,13 +67,13 @@ func (c *Client) Cluster(ctx context.Context, id string) (*Cluster, error) {
 	return &cluster, nil
 }
 
-// Clusters names every cluster that the user can see.
+// Clusters lists every cluster that the user can see.
 func (c *Client) Clusters(ctx context.Context) ([]Object, error) {
 	clusters, err := list(ctx, c, "clusters", nil, func(Object) bool { return true })
 	return clusters, errors.Wrap(err, "cannot list clusters")
 }
 
-// CreateCluster makes a cluster. Rancher chooses its ID, so a repeat makes another.
+// CreateCluster creates a cluster. It is not idempotent: Rancher chooses the ID, so a retry can create a second cluster.
 func (c *Client) CreateCluster(ctx context.Context, document map[string]any) (*Cluster, error) {
 	var cluster Cluster
 	if err := c.post(ctx, "clusters", document, &cluster); err != nil {
@@ -86,7 +87,7 @@ func (c *Client) MergeCluster(ctx context.Context, id string, document map[strin
 	return c.putCluster(ctx, id, document, nil)
 }
 
-// ReplaceCluster stores an edited Document, and drops every field that it lacks.
+// ReplaceCluster stores an edited Cluster.Document. Rancher drops every field that the document lacks.
 func (c *Client) ReplaceCluster(ctx context.Context, id string, document map[string]any) (*Cluster, error) {
 	return c.putCluster(ctx, id, document, url.Values{"_replace": {"true"}})
 }
@@ -109,7 +110,7 @@ func (c *Client) DeleteCluster(ctx context.Context, id string) error {
 type Registration struct {
 	Object
 	ClusterID string `json:"clusterId"`
-	// Token and NodeCommand are secret. Rancher may fill them in later.
+	// Token and NodeCommand are secret. They may be empty until Rancher fills them in.
 	Token       string `json:"token"`
 	NodeCommand string `json:"nodeCommand"`
 }
@@ -125,7 +126,7 @@ func (c *Client) Registration(ctx context.Context, clusterID string) (*Registrat
 	return &all[max(preferred, 0)], nil
 }
 
-// CreateRegistration makes a registration, for servers that make none themselves.
+// CreateRegistration creates a registration. Only an old Rancher needs that; later ones create their own.
 func (c *Client) CreateRegistration(ctx context.Context, clusterID string) (*Registration, error) {
 	var registration Registration
 	if err := c.post(ctx, "clusterregistrationtokens", map[string]string{"clusterId": clusterID}, &registration); err != nil {

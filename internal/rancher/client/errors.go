@@ -15,7 +15,7 @@ import (
 
 var pageTitle = regexp.MustCompile(`(?is)<title>([^<]{1,120})</title>`)
 
-// APIError is a refusal that Rancher itself sent.
+// APIError is an error response from Rancher's API.
 type APIError struct {
 	Status  int
 	Code    string
@@ -41,21 +41,21 @@ func (e *APIError) Error() string {
 	return text
 }
 
-// ForeignError is an answer that did not come from Rancher's API, such as a
-// load balancer's error page. It says nothing about the object asked for.
-type ForeignError struct {
+// UnexpectedResponseError is a response that did not come from Rancher's API, such as
+// a load balancer's error page. Its status says nothing about the requested object.
+type UnexpectedResponseError struct {
 	URL    string
 	Status int
-	// Content describes the answer without quoting its body.
+	// Content describes the response without quoting its body.
 	Content string
 }
 
-func (e *ForeignError) Error() string {
+func (e *UnexpectedResponseError) Error() string {
 	return fmt.Sprintf("%s answered %d %s with %s, not with Rancher's JSON; check the URL and any proxy in front of Rancher",
 		e.URL, e.Status, http.StatusText(e.Status), e.Content)
 }
 
-// ConnectionError is a request that got no whole answer.
+// ConnectionError is a request that got no complete response.
 type ConnectionError struct {
 	URL string
 	Err error
@@ -68,7 +68,7 @@ func (e *ConnectionError) Error() string {
 	if u := (*url.Error)(nil); errors.As(cause, &u) {
 		cause = u.Err
 	}
-	// The local port differs each time, and would make every message a new one.
+	// Drop the addresses: the local port differs on each attempt, and the message must stay the same.
 	if op := (*net.OpError)(nil); errors.As(cause, &op) {
 		cause = op.Err
 	}
@@ -82,14 +82,14 @@ func (e *ConnectionError) Error() string {
 // IsNotFound reports whether Rancher itself answered 404.
 func IsNotFound(err error) bool { return hasStatus(err, http.StatusNotFound) }
 
-// IsForbidden reports whether Rancher itself answered 403. To a standard user
-// that is also how an object looks that is very new, or gone.
+// IsForbidden reports whether Rancher itself answered 403. A standard user
+// also gets 403 for an object that was just created or no longer exists.
 func IsForbidden(err error) bool { return hasStatus(err, http.StatusForbidden) }
 
 // IsUnauthorized reports whether Rancher refused the token.
 func IsUnauthorized(err error) bool { return hasStatus(err, http.StatusUnauthorized) }
 
-// IsConflict reports whether Rancher answered 409, as it does to a repeated name.
+// IsConflict reports whether Rancher answered 409, as it does if a name is already taken.
 func IsConflict(err error) bool { return hasStatus(err, http.StatusConflict) }
 
 func hasStatus(err error, status int) bool {
@@ -100,15 +100,15 @@ func hasStatus(err error, status int) bool {
 // HadNoEffect reports whether a failed write is certain to have changed nothing.
 func HadNoEffect(err error) bool {
 	var (
-		api     *APIError
-		foreign *ForeignError
-		op      *net.OpError
+		api        *APIError
+		unexpected *UnexpectedResponseError
+		op         *net.OpError
 	)
 	switch {
 	case errors.As(err, &api):
 		return api.Status/100 == 4
-	case errors.As(err, &foreign):
-		return foreign.Status == http.StatusTooManyRequests
+	case errors.As(err, &unexpected):
+		return unexpected.Status == http.StatusTooManyRequests
 	case errors.As(err, &op):
 		return op.Op == "dial"
 	}
@@ -119,14 +119,14 @@ func (c *Client) responseError(resp *response) error {
 	// The body's own status is a string in a 401 and a number elsewhere, so it is not read.
 	var body struct{ Type, Code, FieldName, Message string }
 	if json.Unmarshal(resp.body, &body) != nil || body.Type != "error" {
-		return c.foreignError(resp)
+		return c.unexpectedResponseError(resp)
 	}
-	// Kubernetes appends a list of unrelated roles that changes from call to call.
+	// Drop the list of unrelated roles that Kubernetes appends, because it changes with each request.
 	message, _, _ := strings.Cut(body.Message, ": RBAC: ")
-	return &APIError{Status: resp.status, Code: body.Code, Field: body.FieldName, Message: c.hideToken(message)}
+	return &APIError{Status: resp.status, Code: body.Code, Field: body.FieldName, Message: c.redactToken(message)}
 }
 
-func (c *Client) foreignError(resp *response) error {
+func (c *Client) unexpectedResponseError(resp *response) error {
 	content := "other content"
 	location, err := url.Parse(resp.header.Get("Location"))
 	switch title := pageTitle.FindSubmatch(resp.body); {
@@ -139,10 +139,10 @@ func (c *Client) foreignError(resp *response) error {
 	case len(resp.body) == 0:
 		content = "an empty body"
 	}
-	return &ForeignError{URL: c.URL(), Status: resp.status, Content: c.hideToken(content)}
+	return &UnexpectedResponseError{URL: c.URL(), Status: resp.status, Content: c.redactToken(content)}
 }
 
-func (c *Client) hideToken(text string) string {
+func (c *Client) redactToken(text string) string {
 	secret := c.config.Token[strings.LastIndex(c.config.Token, ":")+1:]
 	if secret == "" {
 		return text

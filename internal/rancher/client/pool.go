@@ -9,7 +9,7 @@ import (
 	"github.com/pkg/errors"
 )
 
-// Roles says what a pool's or a node's machines run.
+// Roles are the RKE roles of a node, or of all nodes of a pool.
 type Roles struct {
 	Etcd         bool `json:"etcd"`
 	ControlPlane bool `json:"controlPlane"`
@@ -24,7 +24,7 @@ type Taint struct {
 }
 
 // PoolSettings is the changeable part of a node pool, apart from its metadata.
-// Zero values are sent too: Rancher reads a missing quantity as 1.
+// Zero values are sent too: Rancher treats a missing quantity as 1.
 type PoolSettings struct {
 	Roles
 	HostnamePrefix          string  `json:"hostnamePrefix"`
@@ -32,18 +32,18 @@ type PoolSettings struct {
 	Quantity                int     `json:"quantity"`
 	DeleteNotReadyAfterSecs int64   `json:"deleteNotReadyAfterSecs"`
 	NodeTaints              []Taint `json:"nodeTaints"`
-	// DrainBeforeDelete is nil where the server is too old to have it.
+	// DrainBeforeDelete is nil if the server is too old to support it.
 	DrainBeforeDelete *bool `json:"drainBeforeDelete,omitempty"`
 }
 
-// NodePool is a set of like machines. It reads active whatever its nodes do.
+// NodePool is a set of machines with the same template and roles. Its State is active whatever state its nodes are in.
 type NodePool struct {
 	Object
 	PoolSettings
 	ClusterID string `json:"clusterId"`
 }
 
-// poolBody is what may be written of a pool.
+// poolBody holds the writable fields of a pool.
 type poolBody struct {
 	PoolSettings
 	Name        string            `json:"name"`
@@ -72,12 +72,12 @@ type Node struct {
 	ExternalIPAddress string `json:"externalIpAddress"`
 }
 
-// Working reports whether the node is part of the cluster. One that was cordoned or drained still is.
+// Working reports whether the node is part of the cluster. That includes a cordoned or drained node.
 func (n Node) Working() bool {
 	return !n.Removing() && slices.Contains([]string{"active", "cordoned", "draining", "drained"}, n.State)
 }
 
-// Unavailable reports whether the node has joined the cluster and is now down, or only out of Rancher's sight.
+// Unavailable reports whether the node has joined the cluster and Rancher cannot reach it. It may still be running.
 func (n Node) Unavailable() bool { return !n.Removing() && n.State == "unavailable" }
 
 // NodePools lists a cluster's pools.
@@ -87,7 +87,7 @@ func (c *Client) NodePools(ctx context.Context, clusterID string) ([]NodePool, e
 	return pools, errors.Wrap(err, "cannot list node pools")
 }
 
-// CreateNodePool makes a pool with the ID <cluster>:<name>. A repeat is a conflict.
+// CreateNodePool creates a pool with the ID <cluster>:<name>. If that pool exists, the error is a conflict.
 func (c *Client) CreateNodePool(ctx context.Context, pool NodePool) error {
 	return errors.Wrapf(c.post(ctx, "nodepools", pool.body(), &NodePool{}), "cannot create node pool %s", pool.Name)
 }

@@ -21,7 +21,7 @@ func (c *Client) setting(ctx context.Context, name string) (string, error) {
 	return s.Value, errors.Wrapf(err, "cannot read Rancher's setting %s", name)
 }
 
-// ServerVersion is Rancher's own version, such as v2.11.16. It may be any text, such as dev.
+// ServerVersion returns Rancher's own version, such as v2.11.16. It may be any text, such as dev.
 func (c *Client) ServerVersion(ctx context.Context) (string, error) {
 	return c.setting(ctx, "server-version")
 }
@@ -33,24 +33,24 @@ func (c *Client) CurrentKubernetesVersions(ctx context.Context) ([]string, error
 }
 
 // HasKubernetesVersion reports whether Rancher has images for a full RKE
-// version. Rancher stores a cluster with any version, known or not.
+// version. Rancher itself accepts a cluster with any version, known or not.
 func (c *Client) HasKubernetesVersion(ctx context.Context, version string) (bool, error) {
 	images, err := list(ctx, c, "rkek8ssystemimages", url.Values{"name": {version}},
 		func(o Object) bool { return o.Name == version })
 	return len(images) > 0, errors.Wrap(err, "cannot list Kubernetes versions")
 }
 
-// Proxy says how to reach a cluster's Kubernetes API through Rancher.
+// Proxy is the address of a cluster's Kubernetes API behind Rancher's proxy, with its TLS settings.
 type Proxy struct {
 	Server string
-	// CA is PEM. Without it, and unless Insecure is set, the system's roots apply.
+	// CA is PEM. If it is empty and Insecure is false, the system's root CAs apply.
 	CA       string
 	Insecure bool
 }
 
-// Proxy returns the way to a cluster at the configured address. With no
-// configured CA it uses Rancher's own, if that signed the certificate in use:
-// behind a load balancer it often did not.
+// Proxy returns a cluster's address under the configured URL. If no CA is configured, it returns
+// the one in Rancher's cacerts setting, but only if that CA signed the certificate that the
+// server presents. Behind a load balancer it often did not.
 func (c *Client) Proxy(ctx context.Context, clusterID string) (Proxy, error) {
 	proxy := Proxy{Server: c.URL() + "/k8s/clusters/" + url.PathEscape(clusterID)}
 	if c.config.CABundle != "" && !c.config.InsecureSkipTLSVerify {

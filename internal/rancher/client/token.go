@@ -9,14 +9,14 @@ import (
 	"github.com/pkg/errors"
 )
 
-// Token is an API token of the client's user. Other users' tokens are not found.
+// Token is an API token of the client's user. Rancher answers 404 for the tokens of other users.
 type Token struct {
 	Object
 	Description string `json:"description"`
 	// ClusterID is the token's scope. Without one it works on Rancher's whole API.
 	ClusterID string `json:"clusterId"`
 	UserID    string `json:"userId"`
-	// TTLMillis is the life that Rancher granted, which may be less than was asked. Zero is for ever.
+	// TTLMillis is the life that Rancher granted, which may be less than was requested. Zero means no expiry.
 	TTLMillis int64 `json:"ttl"`
 	Expired   bool  `json:"expired"`
 	Enabled   *bool `json:"enabled"`
@@ -24,13 +24,13 @@ type Token struct {
 	Value string `json:"token"`
 }
 
-// Life is how long the token works from its creation. Zero is for ever.
-func (t Token) Life() time.Duration { return time.Duration(t.TTLMillis) * time.Millisecond }
+// TTL returns how long the token works from its creation. Zero means no expiry.
+func (t Token) TTL() time.Duration { return time.Duration(t.TTLMillis) * time.Millisecond }
 
 // Usable reports whether Rancher still accepts the token.
 func (t Token) Usable() bool { return !t.Expired && !t.Removing() && (t.Enabled == nil || *t.Enabled) }
 
-// TokenName is the public part of a token's value, or empty if it has none.
+// TokenName returns the public part of a token's value, or "" if it has none.
 func TokenName(value string) string {
 	if name, _, found := strings.Cut(value, ":"); found {
 		return name
@@ -38,7 +38,7 @@ func TokenName(value string) string {
 	return ""
 }
 
-// CreateToken mints a token that works on one cluster only.
+// CreateToken mints a token that is scoped to one cluster. If Rancher ignores the scope, the token is revoked and the call fails.
 func (c *Client) CreateToken(ctx context.Context, clusterID, description string, ttl time.Duration) (Token, error) {
 	if clusterID == "" {
 		return Token{}, errors.New("cannot create a token without a cluster to scope it to")
@@ -75,8 +75,8 @@ func (c *Client) DeleteToken(ctx context.Context, name string) error {
 	return errors.Wrap(c.remove(ctx, "tokens", name), "cannot revoke the token")
 }
 
-// User identifies the Rancher user behind the client's token. It asks once.
-// If Rancher does not show the token to its own holder, the token's name stands for the user.
+// User returns the ID of the user who owns the client's token, and caches it.
+// If Rancher does not let the token read itself, User returns the token's name instead.
 func (c *Client) User(ctx context.Context) (string, error) {
 	if user := c.user.Load(); user != nil {
 		return *user, nil

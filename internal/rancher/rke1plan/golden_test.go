@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
 const goldenOwner = "v1:default/RKE1Cluster/team/prod"
@@ -47,14 +49,14 @@ rotateEncryptionKey: true`),
 	if err != nil {
 		t.Fatal(err)
 	}
-	live := desired.Create()
-	expectGolden(t, "cluster-record.v1.json", stringMap(live[annotationsKey])[RecordAnnotation])
+	live := desired.CreateBody()
+	expectGolden(t, "cluster-record.v1.json", stringMap(live[annotationsKey])[AnnotationApplied])
 
-	live[annotationsKey] = map[string]any{"note": "x", RecordAnnotation: golden(t, "cluster-record.v1.json")}
-	got, err := readRecord(live, goldenOwner)
+	live[annotationsKey] = map[string]any{"note": "x", AnnotationApplied: golden(t, "cluster-record.v1.json")}
+	got, err := readClusterRecord(live, goldenOwner)
 	const config = "/rancherKubernetesEngineConfig/"
-	want := &record{
-		Version: 1, Owner: goldenOwner, Named: true, Digest: "f3f3b959c6ee15ee076dfc68c7e49348",
+	want := &clusterRecord{
+		Owner: goldenOwner, Named: true, Digest: "f3f3b959c6ee15ee076dfc68c7e49348",
 		Paths: []string{
 			"/description", "/dockerRootDir", config + "addonsInclude", config + "dns",
 			config + "network/mtu", config + "network/options/a~1b~0c", config + "privateRegistries",
@@ -65,13 +67,13 @@ rotateEncryptionKey: true`),
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Errorf("decoded with error %v (-want +got):\n%s", err, diff)
 	}
-	if plan := update(t, desired, live, Echo{}); plan.Body != nil {
+	if plan := mustPlan(t, desired, live, ServerRewrites{}); plan.Body != nil {
 		t.Errorf("a cluster with the stored record gets a write: %q", plan.Changes)
 	}
 }
 
 func TestGoldenEmptyClusterRecord(t *testing.T) {
-	expectGolden(t, "cluster-record-empty.v1.json", stringMap(desire(t, `{}`).Create()[annotationsKey])[RecordAnnotation])
+	expectGolden(t, "cluster-record-empty.v1.json", stringMap(mustDesired(t, `{}`).CreateBody()[annotationsKey])[AnnotationApplied])
 }
 
 // A changed digest would make the provider replace the configuration of every cluster.
@@ -86,11 +88,41 @@ func TestGoldenDigests(t *testing.T) {
 		{"from a Secret", `{addons: a}`, true},
 		{"inline password", `{bastionHost: {sshKey: hunter2}}`, false},
 	} {
-		desired, err := New(Input{Owner: goldenOwner, Config: parse(t, tc.config), Secret: tc.secret})
+		desired, err := New(Input{Owner: goldenOwner, Config: parse(t, tc.config), UsesSecret: tc.secret})
 		if err != nil {
 			t.Fatal(err)
 		}
 		fmt.Fprintf(&lines, "%s %s\n", desired.Digest(), tc.name)
 	}
 	expectGolden(t, "config-digests.v1.txt", lines.String())
+}
+
+func TestGoldenPoolRecord(t *testing.T) {
+	spec := PoolSpec{
+		Name: "work", HostnamePrefix: "w-", NodeTemplateName: "medium", Quantity: new(int32(2)),
+		Etcd: new(false), ControlPlane: new(false), Worker: new(true), DrainBeforeDelete: new(true), DeleteNotReadyAfterSecs: new(int64(60)),
+		Labels: map[string]string{"tier": "1", "team": "a"}, Annotations: map[string]string{"note": "x"},
+		NodeTaints: []rancher.Taint{{Key: "k", Value: "v", Effect: "NoSchedule"}},
+	}
+	live := desiredPool(pool{spec: &spec}, "cattle-global-nt:nt-abcde", rancher.Object{ID: "c-abcde", Name: "prod"}, goldenOwner)
+	expectGolden(t, "pool-record.v1.json", live.Annotations["clusters.m.crossplane.io/applied"])
+
+	live.Annotations["clusters.m.crossplane.io/applied"] = golden(t, "pool-record.v1.json")
+	got, err := readPoolRecord(live, goldenOwner)
+	want := poolRecord{
+		Owner: goldenOwner, Name: "work", Template: "medium", TemplateID: "cattle-global-nt:nt-abcde",
+		Fields: []string{"hostnamePrefix", "etcd", "controlPlane", "worker", "deleteNotReadyAfterSecs", "nodeTaints", "drainBeforeDelete"},
+		Labels: []string{"team", "tier"}, Annotations: []string{"note"},
+	}
+	if diff := cmp.Diff(want, got); diff != "" || err != nil {
+		t.Errorf("decoded with error %v (-want +got):\n%s", err, diff)
+	}
+}
+
+func TestGoldenHostnamePrefixes(t *testing.T) {
+	var lines strings.Builder
+	for _, cluster := range []string{"prod", strings.Repeat("c", 52), strings.Repeat("c", 53), strings.Repeat("c", 49) + "-and-more"} {
+		fmt.Fprintln(&lines, cluster, "work", defaultPrefix(cluster, "work"))
+	}
+	expectGolden(t, "hostname-prefixes.v1.txt", lines.String())
 }

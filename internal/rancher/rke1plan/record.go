@@ -1,96 +1,128 @@
 package rke1plan
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
+	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
-// RecordAnnotation holds, on a Rancher cluster or pool, what its owner has set there.
-const RecordAnnotation = "clusters.m.crossplane.io/applied"
+// AnnotationApplied holds, on a Rancher cluster or pool, the record of which fields its owner has set.
+// The planner needs it to tell a field that was removed from the spec from one that someone else set.
+const AnnotationApplied = "clusters.m.crossplane.io/applied"
 
-const recordVersion = 1
+var (
+	clusterRecordFormat = versioned.Format[clusterRecord]{Version: 1}
+	poolRecordFormat    = versioned.Format[poolRecord]{Version: 1}
 
-// record names what an owner set on a cluster. It holds no value.
-type record struct {
-	Version     int      `json:"v"`
-	Owner       string   `json:"owner"`
-	Named       bool     `json:"named,omitempty"`
-	Digest      string   `json:"digest"`
+	errUnreadableRecord = errors.Errorf("cannot read the annotation %s in Rancher: it is damaged or from a newer provider; "+
+		"upgrade the provider, or remove the annotation to forget which fields were set", AnnotationApplied)
+)
+
+// A clusterRecord names the fields that an owner has set on a cluster. It holds none of their values.
+type clusterRecord struct {
+	Owner string `json:"owner"`
+	// Named is true if the owner has set the cluster's name.
+	Named  bool   `json:"named,omitempty"`
+	Digest string `json:"digest"`
+	// Paths are JSON pointers. Labels and Annotations are keys.
 	Paths       []string `json:"paths,omitempty"`
 	Labels      []string `json:"labels,omitempty"`
 	Annotations []string `json:"annotations,omitempty"`
-	// Triggers holds a fingerprint of each one-shot trigger that is spent.
+	// Triggers holds the fingerprint of each trigger that has already fired.
 	Triggers map[string]string `json:"triggers,omitempty"`
 }
 
-func (d *Desired) record(named bool) record {
-	r := record{
-		Version:     recordVersion,
+// A poolRecord marks a pool as one that its owner has listed in the spec, and names the fields that the owner has set.
+type poolRecord struct {
+	Owner string `json:"owner"`
+	// Name is the pool's name in the spec.
+	Name string `json:"name"`
+	// Template is the template name that was resolved to TemplateID.
+	Template    string   `json:"template,omitempty"`
+	TemplateID  string   `json:"templateID,omitempty"`
+	Fields      []string `json:"fields,omitempty"`
+	Labels      []string `json:"labels,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
+}
+
+func (d *Desired) record(named bool) clusterRecord {
+	record := clusterRecord{
 		Owner:       d.input.Owner,
 		Named:       named,
 		Digest:      d.digest,
-		Paths:       leaves(nil, d.fields),
+		Paths:       fieldPointers(d.fields),
 		Labels:      slices.Sorted(maps.Keys(d.input.Labels)),
 		Annotations: slices.Sorted(maps.Keys(d.input.Annotations)),
 		Triggers:    map[string]string{},
 	}
 	for name, value := range d.triggers {
-		r.Triggers[name] = fingerprint(value)
+		record.Triggers[name] = fingerprint(value)
 	}
-	return r
+	return record
 }
 
-func (r record) encode() string {
-	data, _ := json.Marshal(r) //nolint:errchkjson // Strings always encode.
-	return string(data)
+// fieldPointers returns the JSON pointers of a document's scalars, lists and empty maps, in the order
+// of their keys. An empty RKE configuration is left out, because it sets nothing.
+func fieldPointers(document map[string]any) []string {
+	var pointers []string
+	for _, path := range jsontree.Leaves(document) {
+		if _, isMap := jsontree.Get(document, path...).(map[string]any); !isMap || path[len(path)-1] != configKey {
+			pointers = append(pointers, path.Pointer())
+		}
+	}
+	return pointers
 }
 
-// readRecord returns nil if the owner has set nothing on the cluster yet.
-func readRecord(live map[string]any, owner string) (*record, error) {
-	var r record
-	if found, err := DecodeRecord(stringMap(live[annotationsKey]), owner, &r); !found {
+// readClusterRecord returns nil if the owner has not written to the cluster yet.
+func readClusterRecord(live map[string]any, owner string) (*clusterRecord, error) {
+	record, found, err := decodeRecord(clusterRecordFormat, stringMap(live[annotationsKey]))
+	if !found || record.Owner != owner {
 		return nil, err
 	}
-	return &r, nil
+	return &record, nil
 }
 
-// DecodeRecord reads RecordAnnotation into out, and reports whether it is there and the owner's.
-func DecodeRecord(annotations map[string]string, owner string, out any) (bool, error) {
-	data, found := annotations[RecordAnnotation]
+// readPoolRecord returns the zero record for a pool that the owner has never listed.
+func readPoolRecord(pool rancher.NodePool, owner string) (poolRecord, error) {
+	record, found, err := decodeRecord(poolRecordFormat, pool.Annotations)
+	if !found || record.Owner != owner {
+		return poolRecord{}, err
+	}
+	return record, nil
+}
+
+func decodeRecord[T any](format versioned.Format[T], annotations map[string]string) (record T, found bool, err error) {
+	stored, found := annotations[AnnotationApplied]
 	if !found {
-		return false, nil
+		return record, false, nil
 	}
-	var header struct {
-		Version int    `json:"v"`
-		Owner   string `json:"owner"`
+	if record, err = format.Decode(stored); err != nil {
+		return record, false, errUnreadableRecord
 	}
-	if json.Unmarshal([]byte(data), &header) != nil || header.Version != recordVersion || json.Unmarshal([]byte(data), out) != nil {
-		return false, errors.Errorf("cannot read the annotation %s in Rancher: it is damaged or from a newer provider; "+
-			"upgrade the provider, or remove the annotation to forget which fields were set", RecordAnnotation)
-	}
-	return header.Owner == owner, nil
+	return record, true, nil
 }
 
-// Metadata returns live labels or annotations with the wanted keys set and
-// the previously wanted ones removed, and whether that changed anything.
-// Rancher ignores such changes to keys that contain cattle.io/, except that
-// field.cattle.io keys can be set, so those do not count.
-func Metadata(live, wanted map[string]string, previous []string) (map[string]string, bool) {
+// mergeMetadata returns a copy of live labels or annotations with the desired keys set and the other
+// previously set keys removed, and reports whether the copy differs. It skips the changes that Rancher
+// would ignore: a key that contains cattle.io/ cannot be removed, and only those of field.cattle.io can be set.
+func mergeMetadata(live, desired map[string]string, previousKeys []string) (map[string]string, bool) {
 	result := map[string]string{}
 	maps.Copy(result, live)
-	for _, key := range previous {
-		if _, still := wanted[key]; !still && !strings.Contains(key, "cattle.io/") {
+	for _, key := range previousKeys {
+		if _, stillDesired := desired[key]; !stillDesired && !strings.Contains(key, "cattle.io/") {
 			delete(result, key)
 		}
 	}
-	for key, value := range wanted {
+	for key, value := range desired {
 		settable := !strings.Contains(key, "cattle.io/") ||
 			strings.HasPrefix(key, "field.cattle.io/") && key != "field.cattle.io/creatorId"
-		if have, found := live[key]; settable && (!found || strings.TrimSpace(have) != strings.TrimSpace(value)) {
+		if liveValue, found := live[key]; settable && (!found || strings.TrimSpace(liveValue) != strings.TrimSpace(value)) {
 			result[key] = value
 		}
 	}

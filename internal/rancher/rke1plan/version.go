@@ -7,6 +7,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
 
 var (
@@ -17,10 +19,10 @@ var (
 // IsFullVersion reports whether a version is spelt as RKE spells it: v1.31.7-rancher1-1.
 func IsFullVersion(version string) bool { return fullVersion.MatchString(version) }
 
-// ResolveVersion returns the first candidate that a version names. A short one,
-// such as 1.31, 1.31.x or v1.31.7, names every full version that begins so.
-// Rancher resolves these afresh on each write, which can start an upgrade; with
-// the stored version as the first candidate, the cluster stays where it is.
+// ResolveVersion returns the first candidate that matches version. A short version, such as
+// 1.31, 1.31.x or v1.31.7, matches every full version with that prefix. Short versions must not
+// be sent to Rancher: it resolves them again on each write, which can start an upgrade.
+// Try the stored version first, so that a cluster that already matches is not upgraded.
 func ResolveVersion(version string, candidates ...string) (string, bool) {
 	prefix := ""
 	if parts := shortVersion.FindStringSubmatch(version); parts != nil {
@@ -40,27 +42,27 @@ func ResolveVersion(version string, candidates ...string) (string, bool) {
 
 // StoredVersion is the Kubernetes version in a live cluster's configuration.
 func StoredVersion(live map[string]any) string {
-	return text(lookup(live, path{configKey, versionKey}))
+	return scalarText(jsontree.Get(live, configKey, versionKey))
 }
 
-// Runs reports whether an API server's version is the stored one. An unknown version passes.
-func Runs(running, stored string) bool {
+// RunsVersion reports whether the API server runs the stored version. It is true if either cannot be parsed.
+func RunsVersion(running, stored string) bool {
 	r, errRunning := semver.NewVersion(running)
 	s, errStored := semver.NewVersion(stored)
 	return errRunning != nil || errStored != nil || r.Major() == s.Major() && r.Minor() == s.Minor() && r.Patch() == s.Patch()
 }
 
-// CheckUpgrade refuses a minor version below the running one, which Rancher would attempt.
-func CheckUpgrade(running, wanted string) error {
+// CheckUpgrade rejects a downgrade to an earlier minor version. Rancher itself would attempt it.
+func CheckUpgrade(running, desired string) error {
 	r, errRunning := semver.NewVersion(running)
-	w, errWanted := semver.NewVersion(wanted)
-	if errRunning == nil && errWanted == nil && w.Major() == r.Major() && w.Minor() < r.Minor() {
-		return errors.Errorf("cannot go from Kubernetes %s back to %s: Kubernetes has no downgrades; raise kubernetesVersion", running, wanted)
+	d, errDesired := semver.NewVersion(desired)
+	if errRunning == nil && errDesired == nil && d.Major() == r.Major() && d.Minor() < r.Minor() {
+		return errors.Errorf("cannot go from Kubernetes %s back to %s: Kubernetes has no downgrades; raise kubernetesVersion", running, desired)
 	}
 	return nil
 }
 
-// CheckServer refuses a Rancher server that cannot be shown to provision RKE1.
+// CheckServer rejects a Rancher version that does not support RKE1, or that cannot be parsed.
 func CheckServer(version string) error {
 	const harm = "Rancher 2.12 and later accept an RKE1 cluster, never provision it, and cannot restart while it exists"
 	// Builds of a release branch are named like v2.11-0123abc-head.

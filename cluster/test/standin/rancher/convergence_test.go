@@ -74,24 +74,24 @@ func TestAnyChangeConvergesInOneWrite(t *testing.T) {
 		framework.Check(t, err)
 		return desired
 	}
-	live, err := client.CreateCluster(t.Context(), desire("changing", nil).Create())
+	live, err := client.CreateCluster(t.Context(), desire("changing", nil).CreateBody())
 	framework.Check(t, err)
-	var echo rke1plan.Echo
+	var rewrites rke1plan.ServerRewrites
 	for round := range 40 {
 		config := randomConfig(random)
 		desired := desire("changing", config)
-		plan, err := desired.Update(live.Document, echo)
+		plan, err := desired.PlanUpdate(live.Document, rewrites)
 		framework.Check(t, err)
 		live, err = client.ReplaceCluster(t.Context(), live.ID, plan.Body)
 		framework.Check(t, err)
-		echo = desired.Echo(live.Document)
+		rewrites = desired.ServerRewrites(live.Document)
 
 		live, err = client.Cluster(t.Context(), live.ID)
 		framework.Check(t, err)
-		if plan, err := desired.Update(live.Document, echo); err != nil || plan.Body != nil {
+		if plan, err := desired.PlanUpdate(live.Document, rewrites); err != nil || plan.Body != nil {
 			t.Fatalf("round %d: %v still wants %q, %v", round, config, plan.Changes, err)
 		}
-		fresh, err := client.CreateCluster(t.Context(), desire(fmt.Sprint("fresh-", round), config).Create())
+		fresh, err := client.CreateCluster(t.Context(), desire(fmt.Sprint("fresh-", round), config).CreateBody())
 		framework.Check(t, err)
 		if diff := cmp.Diff(fresh.Document[configKey], live.Document[configKey], setByTheWrite); diff != "" {
 			t.Fatalf("round %d: %v (-new +changed):\n%s", round, config, diff)

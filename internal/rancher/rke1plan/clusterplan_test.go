@@ -1,13 +1,13 @@
 package rke1plan
 
 import (
-	"bytes"
-	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
+
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
 
 func parse(t *testing.T, text string) map[string]any {
@@ -16,16 +16,14 @@ func parse(t *testing.T, text string) map[string]any {
 	if err != nil {
 		t.Fatal(err)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	var document map[string]any
-	if err := decoder.Decode(&document); err != nil {
+	document, err := jsontree.Decode(data)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return document
 }
 
-func desire(t *testing.T, config string) *Desired {
+func mustDesired(t *testing.T, config string) *Desired {
 	t.Helper()
 	d, err := New(Input{Owner: "us", DefaultName: "prod", Config: parse(t, config)})
 	if err != nil {
@@ -34,17 +32,17 @@ func desire(t *testing.T, config string) *Desired {
 	return d
 }
 
-// created is a cluster that was created from one configuration, and now reads as another.
-func created(t *testing.T, from, shown string) map[string]any {
+// liveCluster returns a cluster that was created with one RKE configuration, and for which Rancher now shows another.
+func liveCluster(t *testing.T, from, shown string) map[string]any {
 	t.Helper()
-	live := desire(t, from).Create()
+	live := mustDesired(t, from).CreateBody()
 	live[configKey] = parse(t, shown)
 	return live
 }
 
-func update(t *testing.T, d *Desired, live map[string]any, echo Echo) Plan {
+func mustPlan(t *testing.T, d *Desired, live map[string]any, rewrites ServerRewrites) ClusterPlan {
 	t.Helper()
-	plan, err := d.Update(live, echo)
+	plan, err := d.PlanUpdate(live, rewrites)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,23 +51,23 @@ func update(t *testing.T, d *Desired, live map[string]any, echo Echo) Plan {
 
 func TestWhatIsNotDrift(t *testing.T) {
 	for name, tc := range map[string]struct{ config, shown string }{
-		"defaults":         {`{}`, `{network: {plugin: canal, type: /v3/schemas/networkConfig}}`},
-		"trimming":         {`{addons: "a\n"}`, `{addons: a}`},
-		"conversion":       {`{services: {kubeApi: {extraArgs: {v: 2, p: false}}}}`, `{services: {kubeApi: {extraArgs: {v: "2", p: "false"}}}}`},
-		"hidden password":  {`{privateRegistries: [{url: a, password: p}]}`, `{privateRegistries: [{url: a, isDefault: false}]}`},
-		"hidden variable":  {`{services: {kubelet: {extraEnv: [A=1, AWS_SECRET_ACCESS_KEY=k]}}}`, `{services: {kubelet: {extraEnv: [A=1]}}}`},
-		"strategy":         {`{authentication: {strategy: x509}}`, `{authentication: {strategy: x509|webhook}}`},
-		"empty values":     {`{addons: "", addonsInclude: [], dns: {}, ingress: null}`, `{}`},
-		"a spent trigger":  {`{rotateEncryptionKey: true, rotateCertificates: {}}`, `{rotateEncryptionKey: false}`},
-		"exported markers": {`{network: {type: networkConfig}}`, `{network: {type: /v3/schemas/networkConfig}}`},
+		"defaults":            {`{}`, `{network: {plugin: canal, type: /v3/schemas/networkConfig}}`},
+		"trimming":            {`{addons: "a\n"}`, `{addons: a}`},
+		"conversion":          {`{services: {kubeApi: {extraArgs: {v: 2, p: false}}}}`, `{services: {kubeApi: {extraArgs: {v: "2", p: "false"}}}}`},
+		"write-only password": {`{privateRegistries: [{url: a, password: p}]}`, `{privateRegistries: [{url: a, isDefault: false}]}`},
+		"write-only variable": {`{services: {kubelet: {extraEnv: [A=1, AWS_SECRET_ACCESS_KEY=k]}}}`, `{services: {kubelet: {extraEnv: [A=1]}}}`},
+		"strategy":            {`{authentication: {strategy: x509}}`, `{authentication: {strategy: x509|webhook}}`},
+		"empty values":        {`{addons: "", addonsInclude: [], dns: {}, ingress: null}`, `{}`},
+		"a fired trigger":     {`{rotateEncryptionKey: true, rotateCertificates: {}}`, `{rotateEncryptionKey: false}`},
+		"exported markers":    {`{network: {type: networkConfig}}`, `{network: {type: /v3/schemas/networkConfig}}`},
 	} {
-		if plan := update(t, desire(t, tc.config), created(t, tc.config, tc.shown), Echo{}); plan.Body != nil {
+		if plan := mustPlan(t, mustDesired(t, tc.config), liveCluster(t, tc.config, tc.shown), ServerRewrites{}); plan.Body != nil {
 			t.Errorf("%s: wants to write %q", name, plan.Changes)
 		}
 	}
 }
 
-func TestReplacements(t *testing.T) {
+func TestReplaceBodies(t *testing.T) {
 	backups := func(retention string) string {
 		return `services: {etcd: {backupConfig: {enabled: true, intervalHours: 12, timeout: 300, retention: ` + retention + `}}}`
 	}
@@ -94,10 +92,10 @@ func TestReplacements(t *testing.T) {
 			drain, drain, `{}`, `{upgradeStrategy: {nodeDrainInput: {gracePeriod: -1, timeout: 120, ignoreDaemonSets: true}}}`,
 		},
 		"a new trigger fires":       {`{}`, `{}`, `{rotateEncryptionKey: true}`, `{rotateEncryptionKey: true}`},
-		"a spent trigger stays out": {`{rotateEncryptionKey: true}`, `{}`, `{rotateEncryptionKey: true, addons: a}`, `{addons: a}`},
+		"a fired trigger stays out": {`{rotateEncryptionKey: true}`, `{}`, `{rotateEncryptionKey: true, addons: a}`, `{addons: a}`},
 		"the version stays":         {`{kubernetesVersion: v1, addons: a}`, `{kubernetesVersion: v1, addons: a}`, `{}`, `{kubernetesVersion: v1}`},
 	} {
-		plan := update(t, desire(t, tc.now), created(t, tc.before, tc.shown), Echo{})
+		plan := mustPlan(t, mustDesired(t, tc.now), liveCluster(t, tc.before, tc.shown), ServerRewrites{})
 		want := parse(t, tc.want)
 		want["ignoreDockerVersion"] = true
 		if diff := cmp.Diff(any(want), plan.Body[configKey]); diff != "" || !plan.Replace {
@@ -108,7 +106,7 @@ func TestReplacements(t *testing.T) {
 
 func TestImportWritesOnlyTheRecord(t *testing.T) {
 	live := parse(t, `{name: old, labels: {team: a}, rancherKubernetesEngineConfig: {addons: a}}`)
-	plan := update(t, desire(t, `{addons: a, rotateEncryptionKey: true}`), live, Echo{})
+	plan := mustPlan(t, mustDesired(t, `{addons: a, rotateEncryptionKey: true}`), live, ServerRewrites{})
 	if plan.Replace || plan.Body[configKey] != nil || plan.Body[nameKey] != "old" || !cmp.Equal(plan.Body[labelsKey], live[labelsKey]) {
 		t.Errorf("the import changes more than annotations: %+v", plan)
 	}
@@ -119,47 +117,47 @@ func TestARenameLeavesTheConfigurationOut(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan := update(t, d, created(t, `{addons: a}`, `{addons: a}`), Echo{})
+	plan := mustPlan(t, d, liveCluster(t, `{addons: a}`, `{addons: a}`), ServerRewrites{})
 	if plan.Replace || plan.Body[configKey] != nil || plan.Body[nameKey] != "new" || plan.Body[descriptionKey] != "text" {
 		t.Errorf("got %+v", plan)
 	}
 }
 
-func TestWhatRancherIgnoredIsReportedAndNotResent(t *testing.T) {
+func TestServerRewritesAreReportedAndNotResent(t *testing.T) {
 	const config = `{networking: {plugin: calico}, enableCriDockerd: false}`
-	d, live := desire(t, config), created(t, config, `{enableCriDockerd: true}`)
-	echo := d.Echo(live)
-	unknown, overridden := echo.Ignored()
+	d, live := mustDesired(t, config), liveCluster(t, config, `{enableCriDockerd: true}`)
+	rewrites := d.ServerRewrites(live)
+	unknown, overridden := rewrites.FieldNames()
 	if diff := cmp.Diff([][]string{{"rkeConfig.networking"}, {"rkeConfig.enableCriDockerd"}}, [][]string{unknown, overridden}); diff != "" {
 		t.Error(diff)
 	}
-	if plan := update(t, d, live, echo); plan.Body != nil {
+	if plan := mustPlan(t, d, live, rewrites); plan.Body != nil {
 		t.Errorf("wants to write %q", plan.Changes)
 	}
-	if plan := update(t, d, live, Echo{}); plan.Body == nil {
-		t.Error("without the echo, the difference goes unseen")
+	if plan := mustPlan(t, d, live, ServerRewrites{}); plan.Body == nil {
+		t.Error("without the rewrites, the difference should count as drift")
 	}
 }
 
 func TestTheRecordHoldsNoValue(t *testing.T) {
-	annotations := stringMap(desire(t, `{bastionHost: {sshKey: hunter2, user: someone}}`).Create()[annotationsKey])
-	if record := annotations[RecordAnnotation]; record == "" || strings.Contains(record, "hunter2") || strings.Contains(record, "someone") {
+	annotations := stringMap(mustDesired(t, `{bastionHost: {sshKey: hunter2, user: someone}}`).CreateBody()[annotationsKey])
+	if record := annotations[AnnotationApplied]; record == "" || strings.Contains(record, "hunter2") || strings.Contains(record, "someone") {
 		t.Errorf("the record is %q", record)
 	}
 }
 
 func TestAnUnreadableRecordStopsThePlan(t *testing.T) {
 	for _, record := range []string{`{"v":2,"owner":"us"}`, `{`, `{"v":1,"paths":3}`} {
-		live := map[string]any{annotationsKey: map[string]any{RecordAnnotation: record}}
-		if _, err := desire(t, `{}`).Update(live, Echo{}); err == nil {
+		live := map[string]any{annotationsKey: map[string]any{AnnotationApplied: record}}
+		if _, err := mustDesired(t, `{}`).PlanUpdate(live, ServerRewrites{}); err == nil {
 			t.Errorf("%s was accepted", record)
 		}
 	}
 }
 
-func TestMetadata(t *testing.T) {
+func TestMergeMetadata(t *testing.T) {
 	live := map[string]string{"ours": "1", "gone": "1", "theirs": "1", "cattle.io/creator": "norman"}
-	got, changed := Metadata(live, map[string]string{"ours": "2", "x.cattle.io/a": "1"}, []string{"ours", "gone", "cattle.io/creator"})
+	got, changed := mergeMetadata(live, map[string]string{"ours": "2", "x.cattle.io/a": "1"}, []string{"ours", "gone", "cattle.io/creator"})
 	if diff := cmp.Diff(map[string]string{"ours": "2", "theirs": "1", "cattle.io/creator": "norman"}, got); diff != "" || !changed {
 		t.Errorf("changed %v:\n%s", changed, diff)
 	}
@@ -184,11 +182,11 @@ func FuzzRecord(f *testing.F) {
 	f.Add(`{"v":1,"owner":"us","paths":["","/","/name","/annotations","/rancherKubernetesEngineConfig"],"labels":[""]}`)
 	f.Add(`{"v":1,"owner":"us","paths":["name","/rancherKubernetesEngineConfig/kubernetesVersion/x"]}`)
 	f.Fuzz(func(t *testing.T, record string) {
-		live := created(t, `{}`, `{kubernetesVersion: v1, network: {plugin: canal}}`)
-		live[annotationsKey] = map[string]any{RecordAnnotation: record}
-		plan, err := desire(t, `{addons: a}`).Update(live, Echo{})
-		if err == nil && (lookup(plan.Body, path{configKey, "addons"}) != "a" || plan.Body[nameKey] != "prod" || StoredVersion(plan.Body) != "v1") {
-			t.Errorf("the plan lost the wanted field, the name or the version: %v", plan.Body)
+		live := liveCluster(t, `{}`, `{kubernetesVersion: v1, network: {plugin: canal}}`)
+		live[annotationsKey] = map[string]any{AnnotationApplied: record}
+		plan, err := mustDesired(t, `{addons: a}`).PlanUpdate(live, ServerRewrites{})
+		if err == nil && (jsontree.Get(plan.Body, configKey, "addons") != "a" || plan.Body[nameKey] != "prod" || StoredVersion(plan.Body) != "v1") {
+			t.Errorf("the plan lost the desired field, the name or the version: %v", plan.Body)
 		}
 	})
 }

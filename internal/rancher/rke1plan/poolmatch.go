@@ -1,4 +1,4 @@
-package rke1cluster
+package rke1plan
 
 import (
 	"cmp"
@@ -6,21 +6,20 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
-// pool joins what the spec and Rancher say about one node pool.
+// A pool joins the spec of one node pool with its live state.
 type pool struct {
-	// spec is nil for a pool that is not listed.
-	spec *v1alpha1.RKE1NodePool
+	// spec is nil for a pool that the spec does not list.
+	spec *PoolSpec
 	// live is nil for a pool that does not exist yet.
 	live   *rancher.NodePool
 	record poolRecord
-	// nodes are in the order in which Rancher keeps them when it scales down.
+	// nodes are in hostname order. Rancher scales down from the end.
 	nodes []rancher.Node
-	// want is the pool in the end. One that is to be removed has no nodes by then.
-	want rancher.NodePool
+	// desired is the final state. Its quantity is 0 if the pool is to be deleted.
+	desired rancher.NodePool
 }
 
 func (p pool) name() string {
@@ -30,26 +29,29 @@ func (p pool) name() string {
 	return cmp.Or(p.record.Name, p.live.Name)
 }
 
-// dropped reports whether the pool was listed once and no longer is.
-func (p pool) dropped() bool { return p.spec == nil && p.record.Owner != "" }
+// removedFromSpec reports whether the spec used to list the pool and no longer does.
+func (p pool) removedFromSpec() bool { return p.spec == nil && p.record.Owner != "" }
 
-// foreign reports whether the pool was never listed. It is left alone.
-func (p pool) foreign() bool { return p.spec == nil && p.record.Owner == "" }
+// unmanaged reports whether the spec has never listed the pool. Such a pool is never written.
+func (p pool) unmanaged() bool { return p.spec == nil && p.record.Owner == "" }
 
-func (p pool) leaving() bool { return p.live != nil && p.live.Removing() }
+// deleting reports whether Rancher is already deleting the pool.
+func (p pool) deleting() bool { return p.live != nil && p.live.Removing() }
 
-// matchPools pairs the listed pools with the live ones. It returns all of both.
-func matchPools(specs []v1alpha1.RKE1NodePool, live []rancher.NodePool, nodes []rancher.Node, owner string) ([]pool, error) {
-	pools := make([]pool, len(live), len(live)+len(specs))
+// matchPools pairs each pool of the spec with its live pool. The result is sorted by name,
+// and includes the pools that are only in the spec or only live.
+func matchPools(input PoolInput) ([]pool, error) {
+	live := input.Live
+	pools := make([]pool, len(live), len(live)+len(input.Specs))
 	for i := range live {
-		record, err := readPoolRecord(live[i], owner)
+		record, err := readPoolRecord(live[i], input.Owner)
 		if err != nil {
 			return nil, errors.Wrapf(err, "cannot use pool %s", live[i].ID)
 		}
-		pools[i] = pool{live: &live[i], record: record, nodes: nodesOf(live[i].ID, nodes)}
+		pools[i] = pool{live: &live[i], record: record, nodes: nodesOf(live[i].ID, input.Nodes)}
 	}
-	for i := range specs {
-		spec := &specs[i]
+	for i := range input.Specs {
+		spec := &input.Specs[i]
 		switch at := findPool(spec, pools[:len(live)]); {
 		case at < 0 && spec.ID != "":
 			return nil, errors.Errorf("pool %s has the id %s, which is not among the cluster's pools; correct it, or remove it to create the pool", spec.Name, spec.ID)
@@ -65,8 +67,9 @@ func matchPools(specs []v1alpha1.RKE1NodePool, live []rancher.NodePool, nodes []
 	return pools, nil
 }
 
-// findPool goes by ID, then by the name on record, so that an id may be taken out once it is bound.
-func findPool(spec *v1alpha1.RKE1NodePool, live []pool) int {
+// findPool returns the index of the live pool for a spec, or -1. A spec without an ID matches the name in
+// a pool's record before Rancher's own name, so the ID can be removed from the spec after the first write.
+func findPool(spec *PoolSpec, live []pool) int {
 	if spec.ID != "" {
 		return slices.IndexFunc(live, func(p pool) bool { return p.live.ID == spec.ID || p.live.ID == p.live.ClusterID+":"+spec.ID })
 	}
@@ -76,7 +79,7 @@ func findPool(spec *v1alpha1.RKE1NodePool, live []pool) int {
 	return slices.IndexFunc(live, func(p pool) bool { return p.live.Name == spec.Name })
 }
 
-// nodesOf returns a pool's nodes by hostname, with w2 before w10. The empty ID gives those of no pool.
+// nodesOf returns a pool's nodes sorted by hostname, with w2 before w10. An empty ID selects the nodes that have no pool.
 func nodesOf(poolID string, all []rancher.Node) []rancher.Node {
 	nodes := slices.DeleteFunc(slices.Clone(all), func(n rancher.Node) bool { return n.NodePoolID != poolID })
 	slices.SortFunc(nodes, func(a, b rancher.Node) int {
@@ -85,12 +88,12 @@ func nodesOf(poolID string, all []rancher.Node) []rancher.Node {
 	return nodes
 }
 
-func count[T any](items []T, matches func(T) bool) int {
-	n := 0
-	for _, item := range items {
-		if matches(item) {
-			n++
+func countNodes(nodes []rancher.Node, matches func(rancher.Node) bool) int {
+	count := 0
+	for _, node := range nodes {
+		if matches(node) {
+			count++
 		}
 	}
-	return n
+	return count
 }

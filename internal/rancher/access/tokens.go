@@ -1,0 +1,178 @@
+package access
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+)
+
+// TokenAPI is the part of the Rancher client that Tokens uses.
+type TokenAPI interface {
+	Token(ctx context.Context, name string) (rancher.Token, error)
+	Tokens(ctx context.Context) ([]rancher.Token, error)
+	CreateToken(ctx context.Context, clusterID, description string, ttl time.Duration) (rancher.Token, error)
+	DeleteToken(ctx context.Context, name string) error
+}
+
+// Tokens mints and revokes the tokens of one owner.
+type Tokens struct {
+	API TokenAPI
+	// Owner is the owner mark.
+	Owner string
+	// Cache must be the same in every reconcile of the owner.
+	Cache *TokenCache
+	// OnRevoked is called with the name of each token that was revoked. It may be nil.
+	OnRevoked func(name string)
+}
+
+// A TokenCache remembers which tokens may be in use, and that a prune is done, so that tokens are
+// not listed in every reconcile. The zero value is ready to use, and losing a cache does no harm.
+type TokenCache struct {
+	// mintPending is true from the first attempt to mint a token until one succeeds.
+	// beforeMint holds the owner's tokens from before that first attempt.
+	mintPending bool
+	beforeMint  []string
+
+	// minted is the last token that this process minted, and replaced is the one that was published then.
+	minted, replaced string
+	// publishedAt is when Prune first saw that minted is published.
+	publishedAt time.Time
+
+	// pruned is true if the owner has no token other than prunedFor.
+	pruned    bool
+	prunedFor string
+}
+
+// tokenDescription puts the owner mark in a token's description, because Rancher ignores a token's name and labels.
+func tokenDescription(owner string) string { return "provider-clusters " + owner }
+
+// A Credential is a new token and the kubeconfig that holds it.
+type Credential struct {
+	TokenName  string
+	Kubeconfig []byte
+	// ExpiresAt follows from the life that Rancher granted. It is zero if the token does not expire.
+	ExpiresAt time.Time
+	// Secrets are the values that must be redacted from messages. They may be set together with an error.
+	Secrets []string
+}
+
+// Issue mints a token for the target's cluster. published names the token that it is to replace, if any.
+func (t Tokens) Issue(ctx context.Context, target Target, ttl time.Duration, published string) (Credential, error) {
+	requestedAt := time.Now()
+	token, err := t.mint(ctx, target.Cluster.ID, ttl, published)
+	if err != nil {
+		return Credential{}, err
+	}
+	_, key, _ := strings.Cut(token.Value, ":")
+	credential := Credential{TokenName: token.ID, Secrets: []string{token.Value, key}}
+	if token.TTL() > 0 {
+		credential.ExpiresAt = requestedAt.Add(token.TTL())
+	}
+	credential.Kubeconfig, err = target.Kubeconfig(token.Value)
+	return credential, err
+}
+
+// mint creates a token. After a failed attempt it first revokes any token
+// that the attempt created, so that lost responses do not make tokens pile up.
+func (t Tokens) mint(ctx context.Context, clusterID string, ttl time.Duration, published string) (token rancher.Token, err error) {
+	cache := t.Cache
+	if cache.mintPending {
+		err = t.revokeExcept(ctx, cache.beforeMint...)
+	} else {
+		cache.beforeMint, err = t.list(ctx)
+	}
+	if err != nil {
+		return token, err
+	}
+	cache.mintPending, cache.pruned = true, false
+	if token, err = t.API.CreateToken(ctx, clusterID, tokenDescription(t.Owner), ttl); err != nil {
+		return token, err
+	}
+	*cache = TokenCache{minted: token.ID, replaced: published}
+	return token, nil
+}
+
+// IsRevoked reports whether Rancher no longer accepts a token. The result means nothing if there is an error.
+func (t Tokens) IsRevoked(ctx context.Context, name string) (bool, error) {
+	token, err := t.API.Token(ctx, name)
+	if rancher.IsNotFound(err) {
+		return true, nil
+	}
+	return !token.Usable(), err
+}
+
+// Published identifies the token that consumers can read. The zero value means that there is none.
+type Published struct {
+	TokenName string
+	IssuedAt  time.Time
+}
+
+// Prune revokes all of the owner's tokens except the published one. A token that consumers may still
+// hold is kept until its replacement has been published for overlap. If retryAfter is not zero,
+// there is more to revoke after that time.
+func (t Tokens) Prune(ctx context.Context, published Published, overlap time.Duration) (retryAfter time.Duration, err error) {
+	cache, name := t.Cache, published.TokenName
+	if cache.pruned && cache.prunedFor == name {
+		return 0, nil
+	}
+	overlapStart := published.IssuedAt
+	if name != "" && name == cache.minted {
+		// This process knows which token was published before, so it can revoke all others at once.
+		if cache.publishedAt.IsZero() {
+			if err := t.revokeExcept(ctx, name, cache.replaced); err != nil {
+				return 0, err
+			}
+			cache.publishedAt = time.Now()
+			cache.pruned, cache.prunedFor = cache.replaced == "", name
+		}
+		overlapStart = cache.publishedAt
+	}
+	if remaining := overlap - time.Since(overlapStart); remaining > 0 {
+		if cache.pruned {
+			return 0, nil
+		}
+		return remaining, nil
+	}
+	if err := t.revokeExcept(ctx, name); err != nil {
+		return 0, err
+	}
+	cache.pruned, cache.prunedFor = true, name
+	return 0, nil
+}
+
+// RevokeAll revokes every token of the owner.
+func (t Tokens) RevokeAll(ctx context.Context) error { return t.revokeExcept(ctx) }
+
+func (t Tokens) revokeExcept(ctx context.Context, keep ...string) error {
+	names, err := t.list(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if slices.Contains(keep, name) {
+			continue
+		}
+		if err := t.API.DeleteToken(ctx, name); err != nil {
+			return err
+		}
+		if t.OnRevoked != nil {
+			t.OnRevoked(name)
+		}
+	}
+	return nil
+}
+
+// list returns the names of the owner's tokens, including those that an earlier process minted.
+func (t Tokens) list(ctx context.Context) ([]string, error) {
+	tokens, err := t.API.Tokens(ctx)
+	var names []string
+	for _, token := range tokens {
+		if token.Description == tokenDescription(t.Owner) {
+			names = append(names, token.ID)
+		}
+	}
+	return names, err
+}

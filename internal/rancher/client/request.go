@@ -1,0 +1,176 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/providerclusters/provider-clusters/internal/backoff"
+)
+
+const (
+	// writeTimeoutFactor allows for the 30 seconds that Rancher may spend checking S3 credentials during a write.
+	writeTimeoutFactor = 3
+	maxAttempts        = 4
+	// maxRetryDelay is the longest wait for a retry. After a longer Retry-After the request fails, so that it blocks no worker.
+	maxRetryDelay = 5 * time.Second
+	maxBodyBytes  = 64 << 20
+)
+
+// A request addresses /v3/<collection>, or /v3/<collection>/<id> if id is set.
+type request struct {
+	method     string
+	collection string
+	id         string
+	query      url.Values
+	body       any
+}
+
+type response struct {
+	status int
+	header http.Header
+	body   []byte
+	tls    *tls.ConnectionState
+}
+
+func (c *Client) get(ctx context.Context, collection, id string, out any) error {
+	return c.call(ctx, request{method: http.MethodGet, collection: collection, id: id}, out)
+}
+
+func (c *Client) post(ctx context.Context, collection string, body, out any) error {
+	return c.call(ctx, request{method: http.MethodPost, collection: collection, body: body}, out)
+}
+
+// remove deletes an object. It succeeds if the object is already gone.
+func (c *Client) remove(ctx context.Context, collection, id string) error {
+	if id == "" {
+		return errors.New("the ID is empty")
+	}
+	_, err := c.send(ctx, request{method: http.MethodDelete, collection: collection, id: id})
+	if IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// call sends a request and decodes the response into out.
+func (c *Client) call(ctx context.Context, req request, out any) error {
+	resp, err := c.send(ctx, req)
+	if err != nil {
+		return err
+	}
+	return c.decode(resp, out)
+}
+
+func (c *Client) decode(resp *response, out any) error {
+	// Every response of Rancher's has a type field. A login page or another API has none.
+	var envelope struct{ Type string }
+	if json.Unmarshal(resp.body, &envelope) != nil || envelope.Type == "" {
+		return c.unexpectedResponseError(resp)
+	}
+	return errors.Wrap(json.Unmarshal(resp.body, out), "cannot decode Rancher's answer")
+}
+
+// send returns a 2xx response or an error, after any retries that are safe.
+func (c *Client) send(ctx context.Context, req request) (*response, error) {
+	delays := backoff.Exponential{Initial: c.config.Backoff, Max: maxRetryDelay}
+	for attempt := 1; ; attempt++ {
+		resp, err := c.roundTrip(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		if resp.status/100 == 2 {
+			return resp, nil
+		}
+		delay := max(retryAfter(resp.header), wait.Jitter(delays.Delay(attempt-1), 0.25))
+		if attempt == maxAttempts || delay > maxRetryDelay || !retryable(req.method, resp.status) {
+			return nil, c.responseError(resp)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, c.responseError(resp)
+		case <-time.After(delay):
+		}
+	}
+}
+
+// retryable is false for a POST or PUT that got a 5xx, because it may have taken effect.
+func retryable(method string, status int) bool {
+	return status == http.StatusTooManyRequests ||
+		status >= http.StatusInternalServerError && (method == http.MethodGet || method == http.MethodDelete)
+}
+
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseInt(value, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return time.Until(date)
+	}
+	return 0
+}
+
+func (c *Client) roundTrip(ctx context.Context, req request) (*response, error) {
+	timeout := c.config.Timeout
+	if req.method != http.MethodGet {
+		timeout *= writeTimeoutFactor
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errors.Errorf("timed out after %s", timeout))
+	defer cancel()
+	httpReq, err := c.newRequest(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := c.http.Do(httpReq)
+	if err != nil {
+		return nil, &ConnectionError{URL: c.URL(), Err: err}
+	}
+	defer resp.Body.Close() //nolint:errcheck // The body is only read.
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBodyBytes+1))
+	if err != nil {
+		return nil, &ConnectionError{URL: c.URL(), Err: err}
+	}
+	if len(body) > maxBodyBytes {
+		return nil, errors.Errorf("the answer from %s is larger than %d MiB", c.URL(), maxBodyBytes>>20)
+	}
+	return &response{status: resp.StatusCode, header: resp.Header, body: body, tls: resp.TLS}, nil
+}
+
+func (c *Client) newRequest(ctx context.Context, req request) (*http.Request, error) {
+	if req.id == "." || req.id == ".." || strings.Contains(req.id, "/") {
+		return nil, errors.Errorf("%q is not a Rancher ID", req.id)
+	}
+	target := *c.base
+	target.Path += "/v3/" + req.collection
+	if req.id != "" {
+		target.Path += "/" + req.id
+	}
+	target.RawQuery = req.query.Encode()
+
+	var body bytes.Buffer
+	if req.body != nil {
+		if err := json.NewEncoder(&body).Encode(req.body); err != nil {
+			return nil, errors.Wrap(err, "cannot encode the request")
+		}
+	}
+	httpReq, err := http.NewRequestWithContext(ctx, req.method, target.String(), &body)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot build the request")
+	}
+	httpReq.Header.Set("Authorization", "Bearer "+c.config.Token)
+	httpReq.Header.Set("Accept", "application/json")
+	httpReq.Header.Set("Content-Type", "application/json")
+	httpReq.Header.Set("User-Agent", c.config.UserAgent)
+	return httpReq, nil
+}
