@@ -14,6 +14,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 	standin "github.com/providerclusters/provider-clusters/cluster/test/standin/rancher"
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
@@ -32,8 +33,8 @@ const (
 
 func TestMain(m *testing.M) { framework.Main(m, framework.Options{Shards: true}) }
 
-// A site is one test's namespace and its own Rancher, which the provider reaches through a fault proxy.
-type site struct {
+// A fixture is one test's namespace and its own Rancher, which the provider reaches through a fault proxy.
+type fixture struct {
 	*framework.Env
 
 	t        *testing.T
@@ -41,57 +42,59 @@ type site struct {
 	proxy    *faultproxy.Proxy
 	user     *standin.User
 	template string
-	// admin is someone else at work in Rancher.
+	// admin is another user's client, for changes that are made outside the provider.
 	admin *rancher.Client
 }
 
-func newSite(t *testing.T, role standin.Role, o standin.Options) *site {
+func newFixture(t *testing.T, role standin.Role, o standin.Options) *fixture {
 	t.Helper()
-	return siteIn(t, framework.New(t), role, o)
+	return newFixtureIn(t, framework.New(t), role, o)
 }
 
-func siteIn(t *testing.T, e *framework.Env, role standin.Role, o standin.Options) *site {
+func newFixtureIn(t *testing.T, e *framework.Env, role standin.Role, o standin.Options) *fixture {
 	t.Helper()
-	s := &site{Env: e, t: t}
+	f := &fixture{Env: e, t: t}
 	var err error
-	s.rancher, err = standin.Start(o)
+	f.rancher, err = standin.Start(o)
 	framework.Check(t, err)
-	t.Cleanup(s.rancher.Close)
-	s.proxy, err = faultproxy.Start(s.rancher.URL, s.rancher.CA)
+	t.Cleanup(f.rancher.Close)
+	f.proxy, err = faultproxy.Start(f.rancher.URL, f.rancher.CA)
 	framework.Check(t, err)
-	t.Cleanup(s.proxy.Close)
-	s.admin = s.clientOf(s.rancher.AddUser(standin.Admin).Token)
-	s.user = s.rancher.AddUser(role)
-	s.template = s.rancher.AddNodeTemplate(s.user, "medium")
-	s.useToken(s.user.Token + "\n")
-	s.Applyf(`
+	t.Cleanup(f.proxy.Close)
+	f.admin = f.clientOf(f.rancher.AddUser(standin.Admin).Token)
+	f.user = f.rancher.AddUser(role)
+	f.template = f.rancher.AddNodeTemplate(f.user, "medium")
+	f.useToken(f.user.Token + "\n")
+	f.Applyf(`
 kind: ProviderConfig
 metadata: {name: default}
 spec:
   rancher: {url: %q, caBundle: %q, credentials: {secretRef: {name: rancher, key: token}}}
-`, s.proxy.URL+"/v3", s.proxy.CA)
-	return s
+`, f.proxy.URL+"/v3", f.proxy.CA)
+	return f
 }
 
-func (s *site) clientOf(token string) *rancher.Client {
-	s.t.Helper()
-	client, err := rancher.New(rancher.Config{URL: s.rancher.URL, Token: token, CABundle: string(s.rancher.CA)})
-	framework.Check(s.t, err)
+func (f *fixture) clientOf(token string) *rancher.Client {
+	f.t.Helper()
+	client, err := rancher.New(rancher.Config{URL: f.rancher.URL, Token: token, CABundle: string(f.rancher.CA)})
+	framework.Check(f.t, err)
 	return client
 }
 
-func (s *site) useToken(token string) {
-	s.t.Helper()
-	s.protect(token)
-	s.PutSecret("rancher", "token", []byte(token))
+// useToken puts an API token in the ProviderConfig's Secret.
+func (f *fixture) useToken(token string) {
+	f.t.Helper()
+	f.protect(token)
+	f.PutSecret("rancher", "token", []byte(token))
 }
 
-func (s *site) protect(token string) {
+// protect makes the test fail if the secret part of a token leaks.
+func (f *fixture) protect(token string) {
 	_, key, _ := strings.Cut(strings.TrimSpace(token), ":")
-	s.Protect(key)
+	f.Protect(key)
 }
 
-// manifest takes the insides of three YAML maps in flow style.
+// manifest returns an RKE1Cluster. Each argument is the content of a YAML flow map, without the braces.
 func manifest(annotations, spec, forProvider string) string {
 	return fmt.Sprintf(`
 kind: RKE1Cluster
@@ -101,54 +104,50 @@ spec: {providerConfigRef: {kind: ProviderConfig, name: default}, writeConnection
 }
 
 // apply sets the whole of forProvider.
-func (s *site) apply(forProvider string) {
-	s.t.Helper()
-	s.Apply(manifest("", "", forProvider))
+func (f *fixture) apply(forProvider string) {
+	f.t.Helper()
+	f.Apply(manifest("", "", forProvider))
 }
 
-func (s *site) converge(forProvider string) framework.Object {
-	s.t.Helper()
-	s.apply(forProvider)
-	return s.WaitReady(kind, name)
+func (f *fixture) applyAndWait(forProvider string) framework.Object {
+	f.t.Helper()
+	f.apply(forProvider)
+	return f.WaitReady(kind, name)
 }
 
-// cluster returns Rancher's one cluster.
-func (s *site) cluster() standin.Cluster {
-	s.t.Helper()
-	all := s.rancher.Clusters()
+// cluster returns the cluster in Rancher, and fails unless there is exactly one.
+func (f *fixture) cluster() standin.Cluster {
+	f.t.Helper()
+	all := f.rancher.Clusters()
 	if len(all) != 1 {
-		s.t.Fatalf("Rancher has %d clusters: %+v", len(all), all)
+		f.t.Fatalf("Rancher has %d clusters: %+v", len(all), all)
 	}
 	return all[0]
 }
 
-// stored returns a field of the cluster's RKE configuration as text.
-func (s *site) stored(path string) string {
-	s.t.Helper()
-	var value any = s.cluster().Config
-	for key := range strings.SplitSeq(path, ".") {
-		parent, _ := value.(map[string]any)
-		value = parent[key]
-	}
+// storedConfig returns a field of the cluster's RKE configuration as text.
+func (f *fixture) storedConfig(path string) string {
+	f.t.Helper()
+	value := jsontree.Get(f.cluster().Config, jsontree.Dotted(path)...)
 	if value == nil {
 		return ""
 	}
 	return fmt.Sprint(value)
 }
 
-// edit changes the cluster in Rancher, as someone in its UI would.
-func (s *site) edit(fields map[string]any) {
-	s.t.Helper()
-	fields["name"] = s.cluster().Name
-	_, err := s.admin.MergeCluster(s.t.Context(), s.cluster().ID, fields)
-	framework.Check(s.t, err)
+// editInRancher changes the cluster in Rancher, as someone in its UI would.
+func (f *fixture) editInRancher(fields map[string]any) {
+	f.t.Helper()
+	fields["name"] = f.cluster().Name
+	_, err := f.admin.MergeCluster(f.t.Context(), f.cluster().ID, fields)
+	framework.Check(f.t, err)
 }
 
 // pools describes the cluster's pools as <name>=<quantity>.
-func (s *site) pools() []string {
-	s.t.Helper()
-	pools, err := s.admin.NodePools(s.t.Context(), s.cluster().ID)
-	framework.Check(s.t, err)
+func (f *fixture) pools() []string {
+	f.t.Helper()
+	pools, err := f.admin.NodePools(f.t.Context(), f.cluster().ID)
+	framework.Check(f.t, err)
 	var described []string
 	for _, p := range pools {
 		described = append(described, fmt.Sprintf("%s=%d", p.Name, p.Quantity))
@@ -157,13 +156,13 @@ func (s *site) pools() []string {
 }
 
 // requests returns the provider's requests to Rancher.
-func (s *site) requests() []standin.Request {
-	return slices.DeleteFunc(s.rancher.Requests(), func(r standin.Request) bool { return r.UserID != s.user.ID })
+func (f *fixture) requests() []standin.Request {
+	return slices.DeleteFunc(f.rancher.Requests(), func(r standin.Request) bool { return r.UserID != f.user.ID })
 }
 
-func (s *site) writes() []string {
+func (f *fixture) writes() []string {
 	var writes []string
-	for _, r := range s.requests() {
+	for _, r := range f.requests() {
 		if r.Method != http.MethodGet {
 			writes = append(writes, r.Method+" "+r.Path)
 		}
@@ -171,29 +170,29 @@ func (s *site) writes() []string {
 	return writes
 }
 
-func (s *site) countWrites(prefix string) int {
-	return len(slices.DeleteFunc(s.writes(), func(w string) bool { return !strings.HasPrefix(w, prefix) }))
+func (f *fixture) countWrites(prefix string) int {
+	return len(slices.DeleteFunc(f.writes(), func(w string) bool { return !strings.HasPrefix(w, prefix) }))
 }
 
-// expectRest makes further passes, which must write nothing.
-func (s *site) expectRest() {
-	s.t.Helper()
-	before := s.writes()
-	s.Reconcile(kind, name)
-	s.Reconcile(kind, name)
-	s.expect("writes to Rancher", before, s.writes())
+// expectNoMoreWrites triggers two reconciles, and fails if they write to Rancher.
+func (f *fixture) expectNoMoreWrites() {
+	f.t.Helper()
+	before := f.writes()
+	f.Reconcile(kind, name)
+	f.Reconcile(kind, name)
+	f.expect("writes to Rancher", before, f.writes())
 }
 
-func (s *site) expect(what string, want, got any) {
-	s.t.Helper()
+func (f *fixture) expect(what string, want, got any) {
+	f.t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
-		s.t.Fatalf("%s (-want +got):\n%s", what, diff)
+		f.t.Fatalf("%s (-want +got):\n%s", what, diff)
 	}
 }
 
-func (s *site) waitUntil(what string, done func() bool) {
-	s.t.Helper()
-	framework.Eventually(s.t, func() error {
+func (f *fixture) waitUntil(what string, done func() bool) {
+	f.t.Helper()
+	framework.Eventually(f.t, func() error {
 		if done() {
 			return nil
 		}
@@ -201,26 +200,27 @@ func (s *site) waitUntil(what string, done func() bool) {
 	})
 }
 
-func (s *site) token() string {
-	s.t.Helper()
-	token := string(s.WaitSecret(secret, "token"))
-	s.protect(token)
+// token waits for the connection secret and returns its token.
+func (f *fixture) token() string {
+	f.t.Helper()
+	token := string(f.WaitSecret(secret, "token"))
+	f.protect(token)
 	return token
 }
 
-func (s *site) waitOnlyThePublishedToken() {
-	s.t.Helper()
-	s.waitUntil("only the published token is alive", func() bool {
-		live := s.rancher.Tokens()
-		return len(live) == 1 && live[0].Name == rancher.TokenName(s.token())
+func (f *fixture) waitForOnlyThePublishedToken() {
+	f.t.Helper()
+	f.waitUntil("only the published token is alive", func() bool {
+		live := f.rancher.Tokens()
+		return len(live) == 1 && live[0].Name == rancher.TokenName(f.token())
 	})
 }
 
-func (s *site) deleteAndExpectNothingLeft() {
-	s.t.Helper()
-	s.Delete(kind, name)
-	s.WaitGone(kind, name)
-	if clusters, tokens := s.rancher.Clusters(), s.rancher.Tokens(); len(clusters)+len(tokens) > 0 {
-		s.t.Fatalf("left behind: %+v %+v", clusters, tokens)
+func (f *fixture) deleteAndExpectNothingLeft() {
+	f.t.Helper()
+	f.Delete(kind, name)
+	f.WaitGone(kind, name)
+	if clusters, tokens := f.rancher.Clusters(), f.rancher.Tokens(); len(clusters)+len(tokens) > 0 {
+		f.t.Fatalf("left behind: %+v %+v", clusters, tokens)
 	}
 }
