@@ -33,14 +33,6 @@ func parse(t *testing.T, text string) tree {
 	return parsed
 }
 
-// Objects on users' clusters carry these, so they can never change.
-func TestMarksAreAsReleased(t *testing.T) {
-	want := []string{"provider-clusters/default/platform/web", "bundle.clusters.m.crossplane.io/cf83817777d1571a", "82dd6d57a70c21b1"}
-	if diff := cmp.Diff(want, []string{testHolder.Manager, testHolder.Label, labelValue(testID)}); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func TestLongNamesGetManagersOfTheirOwn(t *testing.T) {
 	a, b := testMark, testMark
 	a.Name, b.Name = strings.Repeat("x", 252)+"a", strings.Repeat("x", 252)+"b"

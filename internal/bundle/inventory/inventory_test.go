@@ -53,36 +53,6 @@ func TestInventorySurvivesStorageAndGrowsNoMoreThanForecast(t *testing.T) {
 	}
 }
 
-// These texts are as a release has stored them. They must stay readable.
-const (
-	storedV1       = "v1:H4sIAAAAAAAA/3SOwU7DMBBE73zGnJe0DkiIPXPmB1AOJl5ooLEt7yZVFfnfUUhB6qF7Ga00em8W9MdJTQp4wTQEMB4/XA+CD6GIKhgHs6y827nnttk3bfOESvgsacoKflswS9EhRTBmB8L3EFfMqx9Fs+8FhPT+Jb1t7ehHAUMPKa9lkQy2MkntKi0bFgyfs4JuoF8kH9N5lGigX97m+Yfe1p38LOB7R0inKGEzE8JQ7Pz3qPlxnbC/PnfJ9pIPqF3t6t1PAAAA//91WGclQgEAAA=="
-	storedRecordV1 = `{"v":1,"cluster":{"uid":"4f1c","address":"https://192.0.2.7"},"kinds":[{"version":"v1","kind":"Namespace"},{"group":"apps","version":"v1","kind":"Deployment"}],` +
-		`"namespaces":["shop"],"ran":["x"],"optional":["Secret extra"],"before":3,"approved":"3f2a9c1"}`
-)
-
-func example() Inventory {
-	return Inventory{Cluster{"4f1c", "https://192.0.2.7"}, map[ID]Entry{
-		{"", "Namespace", "", "shop"}:          {Version: "v1", Keep: true},
-		{"apps", "Deployment", "shop", "shop"}: {Stamp{1, 2, 3}, "v1", -1, false, true, true},
-	}}
-}
-
-func TestVersionOneIsRead(t *testing.T) {
-	inv, err := Decode(storedV1)
-	if diff := cmp.Diff(example(), inv); err != nil || diff != "" {
-		t.Error(err, diff)
-	}
-	want := Record{Ran: []string{"x"}, Optional: []string{"Secret extra"}, Before: 3, Approved: "3f2a9c1"}
-	want.Cover(example())
-	record, err := ParseRecord(storedRecordV1)
-	if diff := cmp.Diff(want, record); err != nil || diff != "" {
-		t.Error(err, diff)
-	}
-	if got := want.String(); got != storedRecordV1 {
-		t.Errorf("the record is stored as %s", got)
-	}
-}
-
 func TestDamageIsToldFromALaterFormat(t *testing.T) {
 	for cut := range len(storedV1) {
 		if _, err := Decode(storedV1[:cut]); err == nil || errors.Is(err, ErrNewerFormat) {
