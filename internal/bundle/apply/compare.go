@@ -10,24 +10,26 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
 
 // A Difference is what applying an object would change.
 type Difference struct {
 	// Paths are JSON pointers to the fields that would change, apart from the bundle's marks.
 	Paths []string
-	// Loose says that the bundle does not hold all of its fields, so a change to one could pass unseen.
-	Loose bool
+	// MissingFields means that the bundle does not manage all of its fields yet, so drift in one could go unnoticed.
+	MissingFields bool
 }
 
-// Compare tries applying o over live, and writes nothing. Where even a dry run is forbidden it compares
-// the render with the object itself, which cannot tell what the server would normalise or remove.
-func (k *Kind) Compare(ctx context.Context, o Object, judged *Live, own bool) (Difference, error) {
-	before, live, err := k.read(ctx, judged)
+// Compare finds what applying o would change, by a dry run. If the credential may not send one, it compares the
+// render with the live object, which cannot show what the server would normalise or remove.
+func (k *Kind) Compare(ctx context.Context, o Object, expected *Live, own bool) (Difference, error) {
+	before, live, err := k.read(ctx, expected)
 	if err != nil {
 		return Difference{}, err
 	}
-	current, body, err := k.draft(o, before, live, own)
+	current, body, err := k.prepareDryRun(o, before, live, own)
 	if err != nil {
 		return Difference{}, err
 	}
@@ -39,61 +41,62 @@ func (k *Kind) Compare(ctx context.Context, o Object, judged *Live, own bool) (D
 	if err != nil {
 		return Difference{}, err
 	}
-	wanted, err := decodeTree(after)
+	wanted, err := decodeObject(after)
 	if err != nil {
 		return Difference{}, err
 	}
-	return Difference{Paths: changedPaths(content(current), content(wanted), "", estimated), Loose: estimated || k.gainsFields(o, before, after)}, nil
+	return Difference{Paths: changedPaths(stripServerFields(current), stripServerFields(wanted), "", estimated), MissingFields: estimated || k.gainsFields(o, before, after)}, nil
 }
 
-func (k *Kind) draft(o Object, data []byte, live *Live, own bool) (current tree, body []byte, err error) {
-	// The body may take over parts of the tree that it is given, and change them.
-	source, err := decodeTree(data)
+// prepareDryRun returns the decoded live object and the request body that applies o over it.
+func (k *Kind) prepareDryRun(o Object, data []byte, live *Live, own bool) (current jsontree.Object, body []byte, err error) {
+	// body reuses and modifies parts of source, so the object is decoded a second time for the caller.
+	source, err := decodeObject(data)
 	if err != nil {
 		return nil, nil, err
 	}
-	if body, err = o.body(k.view.holder, own, source, live.precondition()); err != nil {
+	if body, err = o.body(k.client.owner, own, source, live.precondition()); err != nil {
 		return nil, nil, err
 	}
-	current, err = decodeTree(data)
+	current, err = decodeObject(data)
 	return current, body, err
 }
 
-// Rivals returns the fields of o to which other managers have given other values.
-func (k *Kind) Rivals(ctx context.Context, o Object, live *Live, own bool) []Clash {
+// Conflicts returns the fields of o that other field managers have set to other values.
+func (k *Kind) Conflicts(ctx context.Context, o Object, live *Live, own bool) []FieldConflict {
 	current, _, err := k.readTree(ctx, live)
 	if err != nil && len(o.Ignore) > 0 {
 		return nil
 	}
-	// The object is changing all the time, and a dry run needs no precondition.
-	body, err := o.body(k.view.holder, own, current, precondition{})
+	// No precondition: the object keeps changing, and a dry run is harmless.
+	body, err := o.body(k.client.owner, own, current, precondition{})
 	if err != nil {
 		return nil
 	}
-	_, err = k.write(ctx, o.ID, dryRun(k.brief(k.applyRequest(o.ID, body, false))))
-	return clashesOf(err)
+	_, err = k.write(ctx, o.ID, dryRun(k.minimalResponse(k.applyRequest(o.ID, body, false))))
+	return fieldConflicts(err)
 }
 
-// gainsFields reports whether an apply gives the bundle fields that it did not hold, other than ignored ones.
+// gainsFields reports whether an apply makes the bundle the manager of new fields, other than ignored ones.
 func (k *Kind) gainsFields(o Object, before, after []byte) bool {
-	held := func(data []byte) *fieldpath.Set {
+	owned := func(data []byte) *fieldpath.Set {
 		metadata, _ := decodeMetadata(data)
-		return managers(metadata.ManagedFields).applied(k.view.holder.Manager)
+		return managers(metadata.ManagedFields).applied(k.client.owner.Manager)
 	}
 	gains := false
-	held(after).Difference(held(before)).Iterate(func(field fieldpath.Path) { gains = gains || !o.isIgnored(field) })
+	owned(after).Difference(owned(before)).Iterate(func(field fieldpath.Path) { gains = gains || !o.isIgnored(field) })
 	return gains
 }
 
-// content strips an object of what the server and the bundle's marks add to it.
-func content(object tree) tree {
+// stripServerFields removes the status, the metadata that the server maintains, and the bundles' marks.
+func stripServerFields(object jsontree.Object) jsontree.Object {
 	delete(object, "status")
-	metadata := branch(object, "metadata")
+	metadata := jsontree.Ensure(object, "metadata")
 	for _, key := range []string{"managedFields", "resourceVersion", "generation"} {
 		delete(metadata, key)
 	}
 	for _, section := range []string{"labels", "annotations"} {
-		keys := branch(metadata, section)
+		keys := jsontree.Ensure(metadata, section)
 		maps.DeleteFunc(keys, func(key string, _ any) bool { return isMark(key) })
 		// The server keeps this one up to date for kubectl.
 		delete(keys, "kubectl.kubernetes.io/last-applied-configuration")
@@ -101,11 +104,11 @@ func content(object tree) tree {
 	return object
 }
 
-// changedPaths returns where two values differ, in order. If partial, what after leaves out or leaves empty is no difference.
+// changedPaths returns sorted JSON pointers to where two values differ. With partial, fields that are missing or empty in after are skipped.
 func changedPaths(before, after any, at string, partial bool) []string {
 	var paths []string
-	oldMap, wasMap := before.(tree)
-	newMap, isMap := after.(tree)
+	oldMap, wasMap := before.(jsontree.Object)
+	newMap, isMap := after.(jsontree.Object)
 	oldList, wasList := before.([]any)
 	newList, isList := after.([]any)
 	switch {
@@ -116,7 +119,7 @@ func changedPaths(before, after any, at string, partial bool) []string {
 		}
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
-			paths = append(paths, changedPaths(oldMap[key], newMap[key], at+"/"+pointerEscape.Replace(key), partial)...)
+			paths = append(paths, changedPaths(oldMap[key], newMap[key], at+jsontree.Path{key}.Pointer(), partial)...)
 		}
 		if len(keys) == 0 && wasMap != isMap && !partial {
 			return []string{at}

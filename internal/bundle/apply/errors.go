@@ -13,17 +13,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/internal/redact"
+	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
 var (
-	// ErrChanged means that the object is no longer in the state that a write was decided on.
+	// ErrChanged means that the object has changed since the caller read it. The caller should read it and decide again.
 	ErrChanged = errors.New("the object keeps changing while it is being written")
-	// ErrMoved means that the cluster has stopped serving a kind where it did. That says nothing about its objects.
-	ErrMoved = errors.New("the cluster no longer serves this version of the kind")
-	// ErrHoldsClaims means that an object is not replaced, as its PersistentVolumeClaims would be deleted with it.
-	ErrHoldsClaims = errors.New("its claims would be deleted with it")
+	// ErrVersionGone means that the cluster has stopped serving this version of the kind. Its objects may still exist.
+	ErrVersionGone = errors.New("the cluster no longer serves this version of the kind")
+	// ErrDeletesClaims means that a StatefulSet is not replaced, because its PersistentVolumeClaims would be deleted with it.
+	ErrDeletesClaims = errors.New("its claims would be deleted with it")
 
-	// The server has no code for a field that cannot change, only these wordings.
+	// The API server has no status code for an immutable field, so its messages are matched.
 	immutableWording = regexp.MustCompile(`(?i)immutable|may not change|may not be changed|cannot change|cannot be changed|updates to .* are forbidden`)
 	conflictManager  = regexp.MustCompile(`conflict with "((?:[^"\\]|\\.)*)"`)
 	quotesValue      = regexp.MustCompile(`^(Invalid value|Unsupported value|Duplicate value|Not found): `)
@@ -37,19 +38,9 @@ func causesOf(err error) []metav1.StatusCause {
 	return status.Status().Details.Causes
 }
 
-// missing returns the resource and the name of what the server says does not exist.
-// A path that it does not serve gives 404 as well, but names nothing.
-func missing(err error) (resource, name string) {
-	var status apierrors.APIStatus
-	if !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) || !errors.As(err, &status) || status.Status().Details == nil {
-		return "", ""
-	}
-	return status.Status().Details.Kind, status.Status().Details.Name
-}
-
 // LacksNamespace reports whether a create failed because its namespace does not exist or is being deleted.
 func LacksNamespace(err error) bool {
-	resource, _ := missing(err)
+	resource, _ := remote.MissingObject(err)
 	return resource == "namespaces" || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
@@ -60,34 +51,34 @@ func IsImmutable(err error) bool {
 	})
 }
 
-// A Clash is a field to which another manager has given another value.
-type Clash struct{ Manager, Field string }
+// A FieldConflict is a field that another field manager has set to another value.
+type FieldConflict struct{ Manager, Field string }
 
-// A ClashError means that another bundle gives a field of a shared object another value.
-type ClashError struct{ Clash }
+// A FieldConflictError means that another bundle gives a field of a shared object another value.
+type FieldConflictError struct{ FieldConflict }
 
-func (e ClashError) Error() string {
+func (e FieldConflictError) Error() string {
 	return "the bundle " + strings.TrimPrefix(e.Manager, managerPrefix) + " gives " + e.Field + " another value"
 }
 
-func clashesOf(err error) []Clash {
-	var clashes []Clash
+func fieldConflicts(err error) []FieldConflict {
+	var conflicts []FieldConflict
 	for _, cause := range causesOf(err) {
 		if match := conflictManager.FindStringSubmatch(cause.Message); cause.Type == metav1.CauseTypeFieldManagerConflict && match != nil {
-			clashes = append(clashes, Clash{match[1], cause.Field})
+			conflicts = append(conflicts, FieldConflict{match[1], cause.Field})
 		}
 	}
-	slices.SortFunc(clashes, func(a, b Clash) int { return strings.Compare(a.Field+a.Manager, b.Field+b.Manager) })
-	return clashes
+	slices.SortFunc(conflicts, func(a, b FieldConflict) int { return strings.Compare(a.Field+a.Manager, b.Field+b.Manager) })
+	return conflicts
 }
 
-// Explain returns the text of a server's error, one line for all its causes. With discreet it leaves out the
-// values that the server quotes: they may be old or reshaped secrets, which no redaction would recognise.
-func Explain(err error, discreet bool) string {
+// DescribeError returns a server's error as one line. omitValues masks the values that the server quotes:
+// they may be old or transformed secrets, which redaction would not recognise.
+func DescribeError(err error, omitValues bool) string {
 	causes := causesOf(err)
 	if !apierrors.IsInvalid(err) || len(causes) == 0 || apierrors.IsUnexpectedServerError(err) {
 		text := firstLine(err.Error())
-		if before, _, found := strings.Cut(text, ", got "); discreet && found {
+		if before, _, found := strings.Cut(text, ", got "); omitValues && found {
 			return before
 		}
 		return text
@@ -95,8 +86,8 @@ func Explain(err error, discreet bool) string {
 	parts := make([]string, len(causes))
 	for i, cause := range causes {
 		message := cause.Message
-		// A quoted struct would crowd out the reason.
-		if bare := withoutValue(message); discreet || len(message)-len(bare) > 100 {
+		// A long value is masked too, or it would push the reason out of the message.
+		if bare := withoutValue(message); omitValues || len(message)-len(bare) > 100 {
 			message = bare
 		}
 		parts[i] = strings.TrimPrefix(cause.Field+": ", ": ") + firstLine(message)
@@ -125,7 +116,7 @@ func withoutValue(message string) string {
 	} else if decoder.Decode(&json.RawMessage{}) == nil {
 		return head + redact.Mask + rest[decoder.InputOffset():]
 	}
-	// Older servers print Go syntax, whose end can only be guessed.
+	// Older servers print the value in Go syntax, so its end is a guess.
 	if end := strings.LastIndex(rest, "}: "); end >= 0 {
 		return head + redact.Mask + rest[end+1:]
 	}

@@ -34,7 +34,7 @@ func TestOnlyAReasonMakesAnErrorImmutable(t *testing.T) {
 	}
 }
 
-func FuzzDiscreetExplanationQuotesNoValue(f *testing.F) {
+func FuzzDescribeErrorOmitsValues(f *testing.F) {
 	for _, seed := range []string{"", `": x`, "}: \n", `\"`, "\xff"} {
 		f.Add(seed)
 	}
@@ -45,7 +45,7 @@ func FuzzDiscreetExplanationQuotesNoValue(f *testing.F) {
 			field.Invalid(at, value, "the reason"), field.Invalid(at, map[string][]string{"k": {value}}, "the reason"),
 			field.NotSupported(at, value, []string{"the reason"}), field.Forbidden(at, "the reason\n-"+value),
 		} {
-			if got := Explain(invalid(cause), true); strings.Contains(got, canary) || !strings.Contains(got, "the reason") {
+			if got := DescribeError(invalid(cause), true); strings.Contains(got, canary) || !strings.Contains(got, "the reason") {
 				t.Errorf("got %q", got)
 			}
 		}

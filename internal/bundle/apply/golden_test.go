@@ -24,10 +24,10 @@ var goldenRender = []byte(`{"apiVersion":"v1","data":{"a":"b"},"kind":"ConfigMap
 func TestMarksAndDigestsAreAsReleased(t *testing.T) {
 	long := testMark
 	long.Name = strings.Repeat("x", 200)
-	plain := Object{ID: testID, JSON: goldenRender, Content: sha256.Sum256(goldenRender)}
+	plain := Object{ID: testID, JSON: goldenRender, ContentDigest: sha256.Sum256(goldenRender)}
 	kept, ignoring := plain, plain
 	kept.Keep, ignoring.Ignore = true, []string{"/data/a", "/data/b"}
-	body, err := kept.body(testHolder, true, nil, absent)
+	body, err := kept.body(testOwner, true, nil, mustNotExist)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,13 +37,13 @@ func TestMarksAndDigestsAreAsReleased(t *testing.T) {
 	}
 	var got strings.Builder
 	for _, line := range [][]any{
-		{"field manager:", testHolder.Manager},
+		{"field manager:", testOwner.Manager},
 		{"long field manager:", managerOf(long)},
 		{"released field manager:", releasedManager},
-		{"label:", testHolder.Label, labelValue(testID)},
+		{"label:", testOwner.Label, labelValue(testID)},
 		{"render digests:", plain.Digest(), kept.Digest(), ignoring.Digest()},
-		{"UID digest:", live.Instance()},
-		{"fields digest:", live.Fields(testHolder)},
+		{"UID digest:", live.UIDDigest()},
+		{"fields digest:", live.FieldsDigest(testOwner)},
 		{"body:", string(body)},
 	} {
 		fmt.Fprintln(&got, line...)
@@ -61,9 +61,9 @@ func TestReleasedMarksAreRead(t *testing.T) {
 	former := testMark
 	former.Name = "former"
 	for claim, holds := range map[string]bool{
-		"owned by the bundle":   live.Owner == testHolder.Mark,
-		"labelled":              live.Labelled(testHolder),
-		"taken from the former": live.LostBy(NewHolder(former, "Shoot/prod")),
+		"owned by the bundle":   live.OwnerMark == testOwner.Mark,
+		"labelled":              live.Labelled(testOwner),
+		"taken from the former": live.WasTakenFrom(NewOwner(former, "Shoot/prod")),
 		"once released":         live.Released,
 		"kept, in wave 2":       live.Keep && live.Wave == 2,
 	} {

@@ -8,10 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
 
-// ailmentOf says why an object is not healthy, or nothing if it is.
-func ailmentOf(gvk schema.GroupVersionKind, data []byte) string {
+// notReadyReason says why an object is not healthy. It is empty for a healthy one.
+func notReadyReason(gvk schema.GroupVersionKind, data []byte) string {
 	object := &unstructured.Unstructured{}
 	if json.Unmarshal(data, &object.Object) != nil {
 		return "its status cannot be read"
@@ -19,10 +21,10 @@ func ailmentOf(gvk schema.GroupVersionKind, data []byte) string {
 	// The items of a list do not name their kind.
 	object.SetGroupVersionKind(gvk)
 	if gvk.GroupKind() == jobKind {
-		return jobAilment(object)
+		return jobNotReadyReason(object)
 	}
-	// To kstatus a Pod that has ended is current, however it ended.
-	if phase, _ := lookUp(object.Object, []string{"status", "phase"}); gvk.GroupKind() == podKind && phase == "Failed" {
+	// kstatus reports a finished Pod as Current even if it failed.
+	if phase, _ := jsontree.Lookup(object.Object, "status", "phase"); gvk.GroupKind() == podKind && phase == "Failed" {
 		return "the Pod has failed"
 	}
 	result, err := status.Compute(object)
@@ -39,8 +41,8 @@ func ailmentOf(gvk schema.GroupVersionKind, data []byte) string {
 	return ""
 }
 
-// jobAilment waits for completion, where kstatus is content once a Job has started.
-func jobAilment(job *unstructured.Unstructured) string {
+// jobNotReadyReason requires completion, whereas kstatus reports a Job as Current once it has started.
+func jobNotReadyReason(job *unstructured.Unstructured) string {
 	if failed := conditionOf(job, "Failed"); failed["status"] == "True" {
 		reason, _ := failed["reason"].(string)
 		return strings.TrimSuffix("the Job has failed: "+reason, ": ")
@@ -52,11 +54,11 @@ func jobAilment(job *unstructured.Unstructured) string {
 	return "the Job has not completed"
 }
 
-func conditionOf(object *unstructured.Unstructured, name string) tree {
-	found, _ := lookUp(object.Object, []string{"status", "conditions"})
+func conditionOf(object *unstructured.Unstructured, name string) jsontree.Object {
+	found, _ := jsontree.Lookup(object.Object, "status", "conditions")
 	conditions, _ := found.([]any)
 	for _, entry := range conditions {
-		if condition, ok := entry.(tree); ok && condition["type"] == name {
+		if condition, ok := entry.(jsontree.Object); ok && condition["type"] == name {
 			return condition
 		}
 	}

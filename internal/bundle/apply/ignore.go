@@ -2,102 +2,69 @@ package apply
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
 
-var (
-	pointerEscape   = strings.NewReplacer("~", "~0", "/", "~1")
-	pointerUnescape = strings.NewReplacer("~1", "/", "~0", "~")
-)
-
-// splitPointer returns the steps of a JSON pointer into an object as the server stores it.
+// splitPointer splits a JSON pointer. A Secret's stringData becomes data, where the server stores it.
 func splitPointer(id inventory.ID, pointer string) []string {
-	steps := strings.Split(strings.TrimPrefix(pointer, "/"), "/")
-	for i, step := range steps {
-		steps[i] = pointerUnescape.Replace(step)
-	}
+	steps := jsontree.ParsePointer(pointer)
 	if kindOf(id) == secretKind && steps[0] == "stringData" {
 		steps[0] = "data"
 	}
 	return steps
 }
 
-func lookUp(node any, path []string) (any, bool) {
-	for _, step := range path {
-		var ok bool
-		switch parent := node.(type) {
-		case tree:
-			node, ok = parent[step]
-		case []any:
-			var i int
-			if i, ok = index(parent, step); ok {
-				node = parent[i]
-			}
-		}
-		if !ok {
-			return nil, false
-		}
-	}
-	return node, true
-}
-
-func index(list []any, step string) (int, bool) {
-	i, err := strconv.Atoi(step)
-	return i, err == nil && i >= 0 && i < len(list)
-}
-
-// keepLive gives each ignored field of desired its live value, or takes it out if it has none.
-// Leaving it out instead would remove a field that nobody else manages.
-func keepLive(id inventory.ID, pointers []string, desired, live tree) {
+// copyIgnoredFields sets each ignored field of desired to its live value, or removes it if it has none.
+// Omitting the field from the apply would not do: the server would delete it if no one else manages it.
+func copyIgnoredFields(id inventory.ID, pointers []string, desired, live jsontree.Object) {
 	for _, pointer := range pointers {
-		overlay(desired, live, splitPointer(id, pointer))
+		copyField(desired, live, splitPointer(id, pointer))
 	}
 }
 
-func overlay(desired, live any, path []string) {
+func copyField(desired, live any, path []string) {
 	step, last := path[0], len(path) == 1
 	switch parent := desired.(type) {
-	case tree:
-		value, exists := lookUp(live, path[:1])
+	case jsontree.Object:
+		value, exists := jsontree.Lookup(live, step)
 		switch {
 		case last && exists:
 			parent[step] = value
 		case last:
 			delete(parent, step)
 		case parent[step] != nil:
-			overlay(parent[step], value, path[1:])
+			copyField(parent[step], value, path[1:])
 		default:
-			made := tree{}
-			if _, isMap := value.(tree); isMap {
-				overlay(made, value, path[1:])
+			made := jsontree.Object{}
+			if _, isMap := value.(jsontree.Object); isMap {
+				copyField(made, value, path[1:])
 			}
 			if len(made) > 0 {
 				parent[step] = made
 			}
 		}
 	case []any:
-		i, inRange := index(parent, step)
+		i, inRange := jsontree.Index(parent, step)
 		if !inRange {
 			return
 		}
-		// An element that is new is being created, so its fields are set.
-		if value, exists := counterpart(parent[i], live, i); exists && last {
+		// An element with no live counterpart is being created, so it keeps its rendered fields.
+		if value, exists := findLiveElement(parent[i], live, i); exists && last {
 			parent[i] = value
 		} else if exists {
-			overlay(parent[i], value, path[1:])
+			copyField(parent[i], value, path[1:])
 		}
 	}
 }
 
-// counterpart finds an element in the live list by its name if it has one, as others may have put theirs before it.
-func counterpart(element, live any, i int) (any, bool) {
+// findLiveElement matches a list element by name if it has one, as others may have inserted elements before it, and else by index.
+func findLiveElement(element, live any, i int) (any, bool) {
 	nameOf := func(element any) string {
-		name, _ := lookUp(element, []string{"name"})
+		name, _ := jsontree.Lookup(element, "name")
 		text, _ := name.(string)
 		return text
 	}

@@ -17,11 +17,11 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
-// Live is the little that is kept of an object on the cluster.
+// Live is what is cached of an object on the cluster. It holds none of the object's content.
 type Live struct {
 	State
 
-	// Labels are the keys of the bundles' labels that were made for this very object.
+	// Labels are the keys of the bundle labels whose value matches this object.
 	Labels []string
 	// Managers are the bundles that apply it.
 	Managers []Manager
@@ -33,19 +33,19 @@ type Live struct {
 type State struct {
 	ID  inventory.ID
 	UID string
-	// Owner and TakenFrom are the annotations of those names.
-	Owner, TakenFrom string
-	Wave             int
-	// Released says that a bundle has applied it and let it go, and Dependent that another object controls it.
+	// OwnerMark and TakenFrom are the values of the owner and taken-from annotations.
+	OwnerMark, TakenFrom string
+	Wave                 int
+	// Released means that a bundle applied it and then released it. Dependent means that it has a controller reference.
 	Keep, Terminating, Released, Dependent bool
-	// Ailment says why it is not healthy. It may quote anything that is on the cluster.
-	Ailment string
+	// NotReadyReason says why it is not healthy. It may quote the object's status, so redact it before showing it.
+	NotReadyReason string
 }
 
-// A Manager is a bundle's field manager, with a digest of the set of fields that it holds.
+// A Manager is a bundle's field manager, with a digest of the set of fields that it manages.
 type Manager struct {
-	Name   string
-	Fields uint32
+	Name         string
+	FieldsDigest uint32
 }
 
 func decodeMetadata(data []byte) (metav1.ObjectMeta, error) {
@@ -63,7 +63,7 @@ func decodeLive(gvk schema.GroupVersionKind, data []byte) (*Live, error) {
 	}
 	live := liveOf(gvk.GroupKind(), &metadata)
 	if !hasNoStatus(gvk.GroupKind()) {
-		live.Ailment = ailmentOf(gvk, data)
+		live.NotReadyReason = notReadyReason(gvk, data)
 	}
 	return live, nil
 }
@@ -72,8 +72,8 @@ func liveOf(kind schema.GroupKind, metadata *metav1.ObjectMeta) *Live {
 	annotations := metadata.Annotations
 	live := &Live{Version: metadata.ResourceVersion, State: State{
 		ID:  inventory.ID{Group: kind.Group, Kind: kind.Kind, Namespace: intern(metadata.Namespace), Name: metadata.Name},
-		UID: string(metadata.UID), Owner: intern(annotations[ownership.AnnotationOwner]), TakenFrom: annotations[AnnotationTakenFrom],
-		Keep: saysKeep(annotations), Terminating: metadata.DeletionTimestamp != nil, Dependent: metav1.GetControllerOfNoCopy(metadata) != nil,
+		UID: string(metadata.UID), OwnerMark: intern(annotations[ownership.AnnotationOwner]), TakenFrom: annotations[AnnotationTakenFrom],
+		Keep: hasKeepAnnotation(annotations), Terminating: metadata.DeletionTimestamp != nil, Dependent: metav1.GetControllerOfNoCopy(metadata) != nil,
 	}}
 	live.Wave, _ = strconv.Atoi(annotations[render.AnnotationWave])
 	for key, value := range metadata.Labels {
@@ -84,7 +84,7 @@ func liveOf(kind schema.GroupKind, metadata *metav1.ObjectMeta) *Live {
 	slices.Sort(live.Labels)
 	for _, entry := range metadata.ManagedFields {
 		live.Released = live.Released || entry.Manager == releasedManager
-		if isBundle(entry.Manager) && isApply(entry) {
+		if isBundleManager(entry.Manager) && isApply(entry) {
 			live.Managers = append(live.Managers, Manager{intern(entry.Manager), checksum(rawFields(entry))})
 		}
 	}
@@ -92,47 +92,48 @@ func liveOf(kind schema.GroupKind, metadata *metav1.ObjectMeta) *Live {
 	return live
 }
 
-// saysKeep takes a value that someone has mistyped on the cluster for a yes.
-func saysKeep(annotations map[string]string) bool {
+// hasKeepAnnotation treats any value but "false" as true, so that a typo protects the object.
+func hasKeepAnnotation(annotations map[string]string) bool {
 	value, set := annotations[render.AnnotationKeep]
 	return set && !strings.EqualFold(value, "false")
 }
 
-// intern stores once the texts that thousands of objects have in common.
+// intern saves memory on strings that thousands of objects have in common.
 func intern(text string) string { return unique.Make(text).Value() }
 
-// checksum is never zero, which stands for none.
+// checksum never returns zero, because zero means that there is no digest.
 func checksum(data []byte) uint32 { return max(crc32.ChecksumIEEE(data), 1) }
 
-// Instance returns a digest of the UID.
-func (l *Live) Instance() uint32 { return checksum([]byte(l.UID)) }
+// UIDDigest returns a digest of the UID.
+func (l *Live) UIDDigest() uint32 { return checksum([]byte(l.UID)) }
 
 // Fields returns a digest of the set of fields that a bundle manages, or zero if it manages none.
-func (l *Live) Fields(holder Holder) uint32 {
+func (l *Live) FieldsDigest(owner Owner) uint32 {
 	for _, manager := range l.Managers {
-		if manager.Name == holder.Manager {
-			return manager.Fields
+		if manager.Name == owner.Manager {
+			return manager.FieldsDigest
 		}
 	}
 	return 0
 }
 
 // Labelled reports whether the object has a bundle's label.
-func (l *Live) Labelled(holder Holder) bool { return slices.Contains(l.Labels, holder.Label) }
+func (l *Live) Labelled(owner Owner) bool { return slices.Contains(l.Labels, owner.Label) }
 
-// inherited reports whether the object's annotations are only a controller's copy, as a ReplicaSet's are of its Deployment's.
-func (l *Live) inherited() bool {
+// hasCopiedAnnotations reports whether any marks on the object can only have been copied by its controller,
+// as a Deployment's annotations are copied to its ReplicaSets.
+func (l *Live) hasCopiedAnnotations() bool {
 	return l.Dependent && len(l.Labels) == 0 && len(l.Managers) == 0 && !l.Released
 }
 
-// LostBy reports whether the object was taken from a bundle.
-func (l *Live) LostBy(holder Holder) bool {
-	return slices.Contains(strings.Split(l.TakenFrom, ","), holder.Mark)
+// WasTakenFrom reports whether another bundle took the object over from owner.
+func (l *Live) WasTakenFrom(owner Owner) bool {
+	return slices.Contains(strings.Split(l.TakenFrom, ","), owner.Mark)
 }
 
 // sharedWithOthers reports whether any other bundle applies the object.
-func (l *Live) sharedWithOthers(holder Holder) bool {
-	return slices.ContainsFunc(l.Managers, func(m Manager) bool { return m.Name != holder.Manager })
+func (l *Live) sharedWithOthers(owner Owner) bool {
+	return slices.ContainsFunc(l.Managers, func(m Manager) bool { return m.Name != owner.Manager })
 }
 
 func (l *Live) precondition() precondition { return precondition{l.UID, l.Version} }
@@ -141,9 +142,9 @@ func sameLive(a, b *Live) bool {
 	return a.State == b.State && slices.Equal(a.Labels, b.Labels) && slices.Equal(a.Managers, b.Managers)
 }
 
-// topicsOf names those whom a change to the object concerns: the bundles that hold it, and any that wait for it.
-func topicsOf(l *Live) []string {
-	topics := []string{l.Owner, l.ID.String()}
+// watchTopics returns the topics on which a change to the object is published: its owner, its field managers, and its ID.
+func watchTopics(l *Live) []string {
+	topics := []string{l.OwnerMark, l.ID.String()}
 	for _, manager := range l.Managers {
 		topics = append(topics, manager.Name)
 	}

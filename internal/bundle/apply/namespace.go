@@ -13,10 +13,10 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
-// EnsureNamespace creates a namespace that is nobody's, if it is missing. One that may not be read is taken to exist.
-func (v *View) EnsureNamespace(ctx context.Context, name string) (created bool, err error) {
+// EnsureNamespace creates a namespace, with no owner mark, if it is missing. If the credential may not read it, it is assumed to exist.
+func (c *Client) EnsureNamespace(ctx context.Context, name string) (created bool, err error) {
 	namespaces := corev1.SchemeGroupVersion.WithResource("namespaces")
-	_, err = remote.Do(ctx, v.cluster.Request(http.MethodGet, namespaces, "").Name(name))
+	_, err = remote.Do(ctx, c.cluster.Request(http.MethodGet, namespaces, "").Name(name))
 	if apierrors.IsForbidden(err) {
 		return false, nil
 	}
@@ -29,7 +29,7 @@ func (v *View) EnsureNamespace(ctx context.Context, name string) (created bool, 
 	if err != nil {
 		return false, err
 	}
-	_, err = remote.Do(ctx, v.cluster.Request(http.MethodPost, namespaces, "").SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body))
+	_, err = remote.Do(ctx, c.cluster.Request(http.MethodPost, namespaces, "").SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body))
 	if apierrors.IsAlreadyExists(err) {
 		return false, nil
 	}

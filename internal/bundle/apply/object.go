@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
@@ -16,70 +15,55 @@ import (
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
-// unprintable matches what JSON may hold as it is, and the YAML parser that reads an apply refuses or folds.
+// unprintable matches characters that JSON allows unescaped, but that the server's YAML parser refuses or folds in an apply.
 var unprintable = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
 
-// An Object is a rendered object as it is to be on the cluster.
+// An Object is the desired state of one object.
 type Object struct {
 	ID   inventory.ID
 	JSON []byte
-	// Content is a digest of JSON.
-	Content [sha256.Size]byte
-	Keep    bool
+	// ContentDigest is the SHA-256 of JSON.
+	ContentDigest [sha256.Size]byte
+	Keep          bool
 	// Ignore holds JSON pointers to the fields that keep their live value.
 	Ignore []string
 }
 
 // Digest changes whenever the object has to be applied again. It is never zero.
 func (o Object) Digest() uint64 {
-	sum := o.Content
+	sum := o.ContentDigest
 	if o.Keep || len(o.Ignore) > 0 {
 		sum = sha256.Sum256(fmt.Appendf(sum[:], "%t%q", o.Keep, o.Ignore))
 	}
 	return max(binary.BigEndian.Uint64(sum[:]), 1)
 }
 
-// A tree is decoded JSON whose numbers keep their digits.
-type tree = map[string]any
-
-func decodeTree(data []byte) (tree, error) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	var decoded tree
-	err := decoder.Decode(&decoded)
-	return decoded, errors.Wrap(err, "cannot decode the object")
+func decodeObject(data []byte) (jsontree.Object, error) {
+	object, err := jsontree.Decode(data)
+	return object, errors.Wrap(err, "cannot decode the object")
 }
 
-// branch returns the map under a key, which it makes if there is none.
-func branch(parent tree, key string) tree {
-	child, ok := parent[key].(tree)
-	if !ok {
-		child = tree{}
-		parent[key] = child
-	}
-	return child
-}
-
-// A precondition is the state of an object that a write was decided on.
+// A precondition is the UID and resource version that an object must have for a write to succeed.
 type precondition struct{ uid, version string }
 
-// absent makes an apply a create. No object has so low a version, and the server ignores it on a new one.
-var absent = precondition{version: "1"}
+// mustNotExist makes an apply fail unless it creates the object: no existing object has version 1, and a create ignores the version.
+var mustNotExist = precondition{version: "1"}
 
-// body returns what is sent to apply o. current is the live object, where ignored fields are to be read from it.
-func (o Object) body(holder Holder, own bool, current tree, on precondition) ([]byte, error) {
-	object, err := decodeTree(o.JSON)
+// body returns the request body that applies o. Ignored fields are copied from current, the live object, unless that is nil.
+func (o Object) body(owner Owner, own bool, current jsontree.Object, on precondition) ([]byte, error) {
+	object, err := decodeObject(o.JSON)
 	if err != nil {
 		return nil, err
 	}
 	dropPlaceholders(o.ID, object)
 	if current != nil {
-		keepLive(o.ID, o.Ignore, object, current)
+		copyIgnoredFields(o.ID, o.Ignore, object, current)
 	}
-	metadata := branch(object, "metadata")
+	metadata := jsontree.Ensure(object, "metadata")
 	for _, key := range []string{"managedFields", "creationTimestamp", "generation", "uid", "resourceVersion", "namespace"} {
 		delete(metadata, key)
 	}
@@ -88,20 +72,20 @@ func (o Object) body(holder Holder, own bool, current tree, on precondition) ([]
 			metadata[key] = value
 		}
 	}
-	o.mark(metadata, holder, own)
+	o.mark(metadata, owner, own)
 	encoded, err := json.Marshal(object)
 	return escapeUnprintable(encoded), errors.Wrap(err, "cannot encode the object")
 }
 
-// mark replaces any marks that came with a manifest that was read from a cluster.
-func (o Object) mark(metadata tree, holder Holder, own bool) {
-	labels, annotations := branch(metadata, "labels"), branch(metadata, "annotations")
-	for _, keys := range []tree{labels, annotations} {
+// mark sets the bundle's marks. It first removes any that the manifest has, as one exported from a cluster would.
+func (o Object) mark(metadata jsontree.Object, owner Owner, own bool) {
+	labels, annotations := jsontree.Ensure(metadata, "labels"), jsontree.Ensure(metadata, "annotations")
+	for _, keys := range []jsontree.Object{labels, annotations} {
 		maps.DeleteFunc(keys, func(key string, _ any) bool { return isMark(key) })
 	}
-	labels[holder.Label] = labelValue(o.ID)
+	labels[owner.Label] = labelValue(o.ID)
 	if own {
-		annotations[ownership.AnnotationOwner] = holder.Mark
+		annotations[ownership.AnnotationOwner] = owner.Mark
 	}
 	if o.Keep {
 		annotations[render.AnnotationKeep] = strconv.FormatBool(true)
@@ -121,8 +105,8 @@ func escapeUnprintable(encoded []byte) []byte {
 	})
 }
 
-// dropPlaceholders leaves out the fields that manifests carry for a controller to fill in, which would start a fight.
-func dropPlaceholders(id inventory.ID, object tree) {
+// dropPlaceholders removes fields that manifests leave empty for a controller to fill in. Applying them would undo its work each time.
+func dropPlaceholders(id inventory.ID, object jsontree.Object) {
 	switch kindOf(id) {
 	case clusterRoleKind:
 		if object["aggregationRule"] != nil {
@@ -131,19 +115,19 @@ func dropPlaceholders(id inventory.ID, object tree) {
 	case mutatingWebhookKind, validatingWebhookKind:
 		webhooks, _ := object["webhooks"].([]any)
 		for _, webhook := range webhooks {
-			dropEmptyAuthority(webhook, "clientConfig")
+			dropEmptyCABundle(webhook, "clientConfig")
 		}
 	case crdKind:
-		dropEmptyAuthority(object, "spec", "conversion", "webhook", "clientConfig")
+		dropEmptyCABundle(object, "spec", "conversion", "webhook", "clientConfig")
 	case apiServiceKind:
-		dropEmptyAuthority(object, "spec")
+		dropEmptyCABundle(object, "spec")
 	}
 }
 
-func dropEmptyAuthority(node any, path ...string) {
+func dropEmptyCABundle(node any, path ...string) {
 	const newline = "Cg=="
-	found, _ := lookUp(node, path)
-	if config, ok := found.(tree); ok && (config["caBundle"] == nil || config["caBundle"] == "" || config["caBundle"] == newline) {
+	found, _ := jsontree.Lookup(node, path...)
+	if config, ok := found.(jsontree.Object); ok && (config["caBundle"] == nil || config["caBundle"] == "" || config["caBundle"] == newline) {
 		delete(config, "caBundle")
 	}
 }

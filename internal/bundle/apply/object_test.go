@@ -11,22 +11,23 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
 var (
-	testMark   = ownership.Mark{ControlPlane: "default", Kind: "ManifestBundle", Namespace: "platform", Name: "web"}
-	testHolder = NewHolder(testMark, "Shoot/prod")
-	testID     = inventory.ID{Kind: "ConfigMap", Namespace: "apps", Name: "a"}
+	testMark  = ownership.Mark{ControlPlane: "default", Kind: "ManifestBundle", Namespace: "platform", Name: "web"}
+	testOwner = NewOwner(testMark, "Shoot/prod")
+	testID    = inventory.ID{Kind: "ConfigMap", Namespace: "apps", Name: "a"}
 )
 
-func parse(t *testing.T, text string) tree {
+func parse(t *testing.T, text string) jsontree.Object {
 	t.Helper()
 	data, err := yaml.YAMLToJSON([]byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	parsed, err := decodeTree(data)
+	parsed, err := decodeObject(data)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +37,7 @@ func parse(t *testing.T, text string) tree {
 func TestLongNamesGetManagersOfTheirOwn(t *testing.T) {
 	a, b := testMark, testMark
 	a.Name, b.Name = strings.Repeat("x", 252)+"a", strings.Repeat("x", 252)+"b"
-	if managerOf(a) == managerOf(b) || len(managerOf(a)) > maxManagerBytes || !isBundle(managerOf(a)) {
+	if managerOf(a) == managerOf(b) || len(managerOf(a)) > maxManagerBytes || !isBundleManager(managerOf(a)) {
 		t.Errorf("got %s and %s", managerOf(a), managerOf(b))
 	}
 }
@@ -45,19 +46,19 @@ func TestBodyReachesAYAMLParserWhole(t *testing.T) {
 	const text = "a\x7fb\u0085c\u2028d\ufeffe\uffff😀"
 	encoded, _ := json.Marshal(text)
 	o := Object{ID: testID, JSON: fmt.Appendf(nil, `{"data":{"text":%s},"big":9007199254740993,"metadata":{"labels":{%q:"x"}}}`, encoded, labelPrefix+"copied")}
-	body, err := o.body(testHolder, false, nil, absent)
+	body, err := o.body(testOwner, false, nil, mustNotExist)
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := tree{"big": json.Number("9007199254740993"), "data": tree{"text": text}, "metadata": tree{
-		"name": "a", "namespace": "apps", "resourceVersion": "1", "labels": tree{testHolder.Label: labelValue(testID)},
+	want := jsontree.Object{"big": json.Number("9007199254740993"), "data": jsontree.Object{"text": text}, "metadata": jsontree.Object{
+		"name": "a", "namespace": "apps", "resourceVersion": "1", "labels": jsontree.Object{testOwner.Label: labelValue(testID)},
 	}}
 	if diff := cmp.Diff(want, parse(t, string(body))); diff != "" {
 		t.Error(diff)
 	}
 }
 
-func TestKeepLive(t *testing.T) {
+func TestCopyIgnoredFields(t *testing.T) {
 	for name, tc := range map[string]struct{ pointer, desired, live, want string }{
 		"Replaced":        {"/a/b", "a: {b: 1, c: 1}", "a: {b: 2, c: 2}", "a: {b: 2, c: 1}"},
 		"GoneThere":       {"/a/b", "a: {b: 1, c: 1}", "{}", "a: {c: 1}"},
@@ -71,15 +72,15 @@ func TestKeepLive(t *testing.T) {
 		"ThroughAScalar":  {"/a/b", "a: 1", "a: {b: 2}", "a: 1"},
 	} {
 		desired := parse(t, tc.desired)
-		keepLive(testID, []string{tc.pointer}, desired, parse(t, tc.live))
+		copyIgnoredFields(testID, []string{tc.pointer}, desired, parse(t, tc.live))
 		if diff := cmp.Diff(parse(t, tc.want), desired); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
 }
 
-func randomTree(r *rand.Rand, depth int) tree {
-	made := tree{}
+func randomTree(r *rand.Rand, depth int) jsontree.Object {
+	made := jsontree.Object{}
 	for _, key := range []string{"a", "b/c", "~d"} {
 		switch choice := r.IntN(4); {
 		case choice == 0 && depth > 0:
@@ -102,8 +103,8 @@ func TestEveryChangedPathDiffersAndNoneIsMissed(t *testing.T) {
 			t.Fatalf("%v and %v: got %v", before, after, paths)
 		}
 		for _, path := range paths {
-			was, _ := lookUp(before, splitPointer(testID, path))
-			is, _ := lookUp(after, splitPointer(testID, path))
+			was, _ := jsontree.Lookup(before, splitPointer(testID, path)...)
+			is, _ := jsontree.Lookup(after, splitPointer(testID, path)...)
 			if cmp.Equal(was, is) {
 				t.Fatalf("%v and %v do not differ at %s", before, after, path)
 			}

@@ -19,58 +19,59 @@ import (
 var errGone = errors.New("the object does not exist")
 
 func (k *Kind) request(verb string, id inventory.ID) *rest.Request {
-	return k.view.cluster.Request(verb, k.GroupVersionResource, id.Namespace).Name(id.Name)
+	return k.client.cluster.Request(verb, k.GroupVersionResource, id.Namespace).Name(id.Name)
 }
 
-// brief asks for no more of an object than Live needs.
-func (k *Kind) brief(request *rest.Request) *rest.Request {
+// minimalResponse asks for metadata only, if the kind has no status.
+func (k *Kind) minimalResponse(request *rest.Request) *rest.Request {
 	if hasNoStatus(k.gvk().GroupKind()) {
 		return request.SetHeader("Accept", remote.AcceptMetadata)
 	}
 	return request
 }
 
-// send tells apart the meanings of 404 and 409.
+// send sends a request about one object. It returns errGone if the object does not exist,
+// ErrVersionGone if its kind is not served, and ErrChanged if a precondition fails.
 func (k *Kind) send(ctx context.Context, id inventory.ID, request *rest.Request) ([]byte, error) {
-	answer, err := remote.Do(ctx, request)
-	resource, name := missing(err)
+	response, err := remote.Do(ctx, request)
+	resource, name := remote.MissingObject(err)
 	switch {
 	case name == id.Name && (resource != "namespaces" || IsNamespace(id)):
 		return nil, errGone
 	case apierrors.IsNotFound(err) && name == "":
-		return nil, k.moved()
-	case apierrors.IsAlreadyExists(err), apierrors.IsConflict(err) && len(clashesOf(err)) == 0:
+		return nil, k.invalidate()
+	case apierrors.IsAlreadyExists(err), apierrors.IsConflict(err) && len(fieldConflicts(err)) == 0:
 		return nil, ErrChanged
 	}
-	return answer, err
+	return response, err
 }
 
-// write is send for a request that takes the object to exist.
+// write is send for a request that expects the object to exist, so a missing one is ErrChanged.
 func (k *Kind) write(ctx context.Context, id inventory.ID, request *rest.Request) ([]byte, error) {
-	answer, err := k.send(ctx, id, request)
+	response, err := k.send(ctx, id, request)
 	if errors.Is(err, errGone) {
 		return nil, ErrChanged
 	}
-	return answer, err
+	return response, err
 }
 
 // Get reads an object from the server. It returns nil if the server says that there is none.
 func (k *Kind) Get(ctx context.Context, id inventory.ID) (*Live, error) {
-	answer, err := k.send(ctx, id, k.brief(k.request(http.MethodGet, id)))
+	response, err := k.send(ctx, id, k.minimalResponse(k.request(http.MethodGet, id)))
 	if errors.Is(err, errGone) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	return k.record(id, answer)
+	return k.cacheResponse(id, response)
 }
 
 // LabelledNames asks the server which objects of a namespace have the bundle's label.
 func (k *Kind) LabelledNames(ctx context.Context, namespace string) (map[string]bool, error) {
 	names := map[string]bool{}
-	scope := remote.Scope{Resource: k.GroupVersionResource, Namespace: namespace, LabelSelector: k.view.holder.Label, MetadataOnly: true}
-	_, err := k.view.cluster.List(ctx, scope, func(data []byte) error {
+	scope := remote.Scope{Resource: k.GroupVersionResource, Namespace: namespace, LabelSelector: k.client.owner.Label, MetadataOnly: true}
+	_, err := k.client.cluster.List(ctx, scope, func(data []byte) error {
 		metadata, err := decodeMetadata(data)
 		names[metadata.Name] = true
 		return err
@@ -78,37 +79,37 @@ func (k *Kind) LabelledNames(ctx context.Context, namespace string) (map[string]
 	return names, err
 }
 
-// record decodes an answer, and puts it in the cache ahead of the watch.
-func (k *Kind) record(id inventory.ID, answer []byte) (*Live, error) {
-	live, err := decodeLive(k.gvk(), answer)
-	if cache := k.cache(id.Namespace); err == nil && cache != nil && live.Labelled(k.view.holder) {
-		cache.Put(k.view.session, types.NamespacedName{Namespace: id.Namespace, Name: id.Name}, live.Version, live)
+// cacheResponse decodes a response and puts it in the watch cache, so that the next reconcile does not see an older version.
+func (k *Kind) cacheResponse(id inventory.ID, response []byte) (*Live, error) {
+	live, err := decodeLive(k.gvk(), response)
+	if cache := k.cache(id.Namespace); err == nil && cache != nil && live.Labelled(k.client.owner) {
+		cache.Put(k.client.session, types.NamespacedName{Namespace: id.Namespace, Name: id.Name}, live.Version, live)
 	}
 	return live, err
 }
 
-// read returns the whole of an object that is still the one that was judged, and its latest state.
-func (k *Kind) read(ctx context.Context, judged *Live) ([]byte, *Live, error) {
-	answer, err := k.write(ctx, judged.ID, k.request(http.MethodGet, judged.ID))
+// read returns the full object and its latest state. It fails with ErrChanged if that differs from expected in more than health and version.
+func (k *Kind) read(ctx context.Context, expected *Live) ([]byte, *Live, error) {
+	response, err := k.write(ctx, expected.ID, k.request(http.MethodGet, expected.ID))
 	if err != nil {
 		return nil, nil, err
 	}
-	live, err := decodeLive(k.gvk(), answer)
+	live, err := decodeLive(k.gvk(), response)
 	if err != nil {
 		return nil, nil, err
 	}
-	healthAside := *live
-	if healthAside.Ailment = judged.Ailment; !sameLive(&healthAside, judged) {
+	ignoringHealth := *live
+	if ignoringHealth.NotReadyReason = expected.NotReadyReason; !sameLive(&ignoringHealth, expected) {
 		return nil, nil, ErrChanged
 	}
-	return answer, live, nil
+	return response, live, nil
 }
 
-// applyRequest spares the server a second parse of the body, which only looks for repeated keys.
-// An apply refuses unknown fields whatever fieldValidation says.
+// applyRequest turns field validation off to save the server a second parse, which only looks for duplicate keys.
+// Server-side apply rejects unknown fields regardless.
 func (k *Kind) applyRequest(id inventory.ID, body []byte, force bool) *rest.Request {
 	return k.request(http.MethodPatch, id).SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).Body(body).
-		Param("fieldManager", k.view.holder.Manager).Param("force", strconv.FormatBool(force)).Param("fieldValidation", metav1.FieldValidationIgnore)
+		Param("fieldManager", k.client.owner.Manager).Param("force", strconv.FormatBool(force)).Param("fieldValidation", metav1.FieldValidationIgnore)
 }
 
 func dryRun(request *rest.Request) *rest.Request { return request.Param("dryRun", metav1.DryRunAll) }
@@ -127,5 +128,5 @@ func (k *Kind) patchMetadata(ctx context.Context, id inventory.ID, manager strin
 		return nil, errors.Wrap(err, "cannot encode the patch")
 	}
 	request := k.request(http.MethodPatch, id).SetHeader("Content-Type", string(types.MergePatchType)).Param("fieldManager", manager).Body(body)
-	return k.write(ctx, id, k.brief(request))
+	return k.write(ctx, id, k.minimalResponse(request))
 }

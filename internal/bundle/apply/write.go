@@ -13,119 +13,120 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
-// Create makes an object that is the bundle's own. If there is one already, it is left as it is.
+// Create creates an object with the bundle's owner mark. If the object exists, it fails with ErrChanged and changes nothing.
 func (k *Kind) Create(ctx context.Context, o Object) (*Live, error) {
 	return k.create(ctx, o, nil)
 }
 
-func (k *Kind) create(ctx context.Context, o Object, predecessor tree) (*Live, error) {
-	body, err := o.body(k.view.holder, true, predecessor, absent)
+func (k *Kind) create(ctx context.Context, o Object, replaced jsontree.Object) (*Live, error) {
+	body, err := o.body(k.client.owner, true, replaced, mustNotExist)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := k.write(ctx, o.ID, k.brief(k.applyRequest(o.ID, body, true)))
+	response, err := k.write(ctx, o.ID, k.minimalResponse(k.applyRequest(o.ID, body, true)))
 	if err != nil {
 		return nil, err
 	}
-	return k.record(o.ID, answer)
+	return k.cacheResponse(o.ID, response)
 }
 
-// Update applies o over live, as its owner or else as one that shares it.
+// Update applies o over live. own sets the owner mark; without it the bundle only shares the object.
 func (k *Kind) Update(ctx context.Context, o Object, live *Live, own bool) (*Live, error) {
-	holder := k.view.holder
-	succeeds := live.Fields(holder) == 0 && live.Released
-	answer, err := k.update(ctx, o, live, own)
+	owner := k.client.owner
+	wasReleased := live.FieldsDigest(owner) == 0 && live.Released
+	response, err := k.update(ctx, o, live, own)
 	if err != nil {
 		return nil, err
 	}
-	if succeeds {
-		answer = k.succeed(ctx, o, answer, func(name string) bool { return name == releasedManager })
+	if wasReleased {
+		response = k.dropPredecessors(ctx, o, response, func(name string) bool { return name == releasedManager })
 	}
-	return k.record(o.ID, answer)
+	return k.cacheResponse(o.ID, response)
 }
 
 func (k *Kind) update(ctx context.Context, o Object, live *Live, own bool) ([]byte, error) {
-	var current tree
+	var current jsontree.Object
 	if len(o.Ignore) > 0 {
 		var err error
 		if current, live, err = k.readTree(ctx, live); err != nil {
 			return nil, err
 		}
 	}
-	body, err := o.body(k.view.holder, own, current, live.precondition())
+	body, err := o.body(k.client.owner, own, current, live.precondition())
 	if err != nil {
 		return nil, err
 	}
-	if !own && live.sharedWithOthers(k.view.holder) {
-		if err := k.respectBundles(ctx, o, body); err != nil {
+	if !own && live.sharedWithOthers(k.client.owner) {
+		if err := k.checkSharedFields(ctx, o, body); err != nil {
 			return nil, err
 		}
 	}
-	return k.write(ctx, o.ID, k.brief(k.applyRequest(o.ID, body, true)))
+	return k.write(ctx, o.ID, k.minimalResponse(k.applyRequest(o.ID, body, true)))
 }
 
-func (k *Kind) readTree(ctx context.Context, judged *Live) (tree, *Live, error) {
-	data, live, err := k.read(ctx, judged)
+func (k *Kind) readTree(ctx context.Context, expected *Live) (jsontree.Object, *Live, error) {
+	data, live, err := k.read(ctx, expected)
 	if err != nil {
 		return nil, nil, err
 	}
-	current, err := decodeTree(data)
+	current, err := decodeObject(data)
 	return current, live, err
 }
 
-// respectBundles fails if applying body would take a field from another bundle.
-func (k *Kind) respectBundles(ctx context.Context, o Object, body []byte) error {
-	_, err := k.write(ctx, o.ID, dryRun(k.brief(k.applyRequest(o.ID, body, false))))
-	clashes := clashesOf(err)
-	if i := slices.IndexFunc(clashes, func(c Clash) bool { return isBundle(c.Manager) }); i >= 0 {
-		return ClashError{clashes[i]}
+// checkSharedFields fails if applying body would take a field from another bundle.
+func (k *Kind) checkSharedFields(ctx context.Context, o Object, body []byte) error {
+	_, err := k.write(ctx, o.ID, dryRun(k.minimalResponse(k.applyRequest(o.ID, body, false))))
+	conflicts := fieldConflicts(err)
+	if i := slices.IndexFunc(conflicts, func(c FieldConflict) bool { return isBundleManager(c.Manager) }); i >= 0 {
+		return FieldConflictError{conflicts[i]}
 	}
-	if len(clashes) > 0 {
+	if len(conflicts) > 0 {
 		return nil
 	}
 	return err
 }
 
-// succeed makes the bundle the only holder of the fields that it has in common with its predecessors, so that
-// they leave the object when they leave the template. The apply stands even if this fails.
-func (k *Kind) succeed(ctx context.Context, o Object, applied []byte, picks func(name string) bool) []byte {
+// dropPredecessors makes the bundle the only manager of the fields that it shares with the selected managers, so that
+// removing a field from the template removes it from the object. It is best effort, and returns the latest response.
+func (k *Kind) dropPredecessors(ctx context.Context, o Object, applied []byte, selected func(name string) bool) []byte {
 	metadata, err := decodeMetadata(applied)
 	if err != nil {
 		return applied
 	}
-	manager := k.view.holder.Manager
-	if yielded, changed := managers(metadata.ManagedFields).yield(manager, picks); changed {
-		if answer, err := k.patchMetadata(ctx, o.ID, manager, metadataPatch{Version: metadata.ResourceVersion, Managers: yielded}); err == nil {
-			return answer
+	manager := k.client.owner.Manager
+	if yielded, changed := managers(metadata.ManagedFields).removeSharedFields(manager, selected); changed {
+		if response, err := k.patchMetadata(ctx, o.ID, manager, metadataPatch{Version: metadata.ResourceVersion, Managers: yielded}); err == nil {
+			return response
 		}
 	}
 	return applied
 }
 
-// TakeOver makes live the bundle's own and applies o. Fields that only bundles held, and o lacks, are removed.
-// A keep annotation stays: it protects the object from the new owner too.
+// TakeOver makes the bundle the owner of live and applies o. Fields that only bundles managed are removed if o lacks them.
+// A keep annotation stays, and protects the object from the new owner too.
 func (k *Kind) TakeOver(ctx context.Context, o Object, live *Live) (*Live, error) {
-	if live.Owner != "" || live.Released || live.sharedWithOthers(k.view.holder) {
+	if live.OwnerMark != "" || live.Released || live.sharedWithOthers(k.client.owner) {
 		var err error
-		if live, err = k.inherit(ctx, live); err != nil {
+		if live, err = k.transferOwnership(ctx, live); err != nil {
 			return nil, err
 		}
 	}
-	answer, err := k.update(ctx, o, live, true)
+	response, err := k.update(ctx, o, live, true)
 	if err != nil {
 		return nil, err
 	}
-	return k.record(o.ID, k.succeed(ctx, o, answer, isPredecessor))
+	return k.cacheResponse(o.ID, k.dropPredecessors(ctx, o, response, isPredecessor))
 }
 
-// inherit changes the owner and takes the other bundles' fields in one write, so that the loser sees both at once.
-// The bundles' labels go: until an apply has put its own on, the new owner has no proof that lets it delete the object.
-func (k *Kind) inherit(ctx context.Context, judged *Live) (*Live, error) {
-	data, live, err := k.read(ctx, judged)
+// transferOwnership sets the owner mark and takes over the other bundles' fields in one write, so the former owner sees both at once.
+// It removes all bundle labels. The new owner may delete the object only once its own apply has succeeded and set its label.
+func (k *Kind) transferOwnership(ctx context.Context, expected *Live) (*Live, error) {
+	data, live, err := k.read(ctx, expected)
 	if err != nil {
 		return nil, err
 	}
@@ -133,42 +134,42 @@ func (k *Kind) inherit(ctx context.Context, judged *Live) (*Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	holder := k.view.holder
-	patch := metadataPatch{Version: live.Version, Labels: map[string]*string{}, Annotations: map[string]*string{ownership.AnnotationOwner: &holder.Mark}}
-	spared := fieldpath.NewSet(metadataField("annotations", render.AnnotationKeep))
+	owner := k.client.owner
+	patch := metadataPatch{Version: live.Version, Labels: map[string]*string{}, Annotations: map[string]*string{ownership.AnnotationOwner: &owner.Mark}}
+	unowned := fieldpath.NewSet(metadataField("annotations", render.AnnotationKeep))
 	for _, key := range live.Labels {
 		patch.Labels[key] = nil
-		spared.Insert(metadataField("labels", key))
+		unowned.Insert(metadataField("labels", key))
 	}
-	if live.Owner != "" {
-		patch.Annotations[AnnotationTakenFrom] = new(strings.TrimPrefix(live.TakenFrom+","+live.Owner, ","))
+	if live.OwnerMark != "" {
+		patch.Annotations[AnnotationTakenFrom] = new(strings.TrimPrefix(live.TakenFrom+","+live.OwnerMark, ","))
 	}
-	gives := func(name string) bool { return isBundle(name) || name == releasedManager }
-	patch.Managers = managers(metadata.ManagedFields).merge(holder.Manager, gives, spared).stored()
-	answer, err := k.patchMetadata(ctx, live.ID, holder.Manager, patch)
+	selected := func(name string) bool { return isBundleManager(name) || name == releasedManager }
+	patch.Managers = managers(metadata.ManagedFields).transferFields(owner.Manager, selected, unowned).forPatch()
+	response, err := k.patchMetadata(ctx, live.ID, owner.Manager, patch)
 	if err != nil {
 		return nil, err
 	}
-	return decodeLive(k.gvk(), answer)
+	return decodeLive(k.gvk(), response)
 }
 
-// Replace deletes live and creates o in its place, once the server has found o valid. Ignored fields keep their value.
-// A StatefulSet that takes its claims along needs allowDataLoss.
-func (k *Kind) Replace(ctx context.Context, o Object, judged *Live, allowDataLoss bool) (*Live, error) {
-	current, live, err := k.readTree(ctx, judged)
+// Replace deletes live and creates o, after a dry run has shown that o is valid. Ignored fields keep their value.
+// A StatefulSet whose claims would be deleted with it needs allowDataLoss.
+func (k *Kind) Replace(ctx context.Context, o Object, expected *Live, allowDataLoss bool) (*Live, error) {
+	current, live, err := k.readTree(ctx, expected)
 	if err != nil {
 		return nil, err
 	}
-	claims, _ := lookUp(current, []string{"spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"})
+	claims, _ := jsontree.Lookup(current, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
 	if kindOf(o.ID) == statefulSetKind && claims == "Delete" && !allowDataLoss {
-		return nil, ErrHoldsClaims
+		return nil, ErrDeletesClaims
 	}
-	body, err := o.body(k.view.holder, true, current, precondition{})
+	body, err := o.body(k.client.owner, true, current, precondition{})
 	if err != nil {
 		return nil, err
 	}
-	// The name is the last thing that a create checks.
-	_, err = remote.Do(ctx, dryRun(k.view.cluster.Request(http.MethodPost, k.GroupVersionResource, o.ID.Namespace)).
+	// A create checks for an existing object last, so AlreadyExists means that the replacement is valid.
+	_, err = remote.Do(ctx, dryRun(k.client.cluster.Request(http.MethodPost, k.GroupVersionResource, o.ID.Namespace)).
 		SetHeader("Content-Type", runtime.ContentTypeJSON).Param("fieldValidation", metav1.FieldValidationStrict).Body(body))
 	if err == nil {
 		return nil, ErrChanged
@@ -176,8 +177,8 @@ func (k *Kind) Replace(ctx context.Context, o Object, judged *Live, allowDataLos
 	if !apierrors.IsAlreadyExists(err) {
 		return nil, errors.Wrap(err, "its replacement is refused")
 	}
-	if lingering, err := k.Delete(ctx, live); err != nil || lingering != nil {
-		return lingering, err
+	if terminating, err := k.Delete(ctx, live); err != nil || terminating != nil {
+		return terminating, err
 	}
 	return k.create(ctx, o, current)
 }

@@ -16,19 +16,19 @@ import (
 )
 
 const (
-	prefix      = "v1:"
-	maxUnpacked = 32 << 20
-	stampBytes  = 16
-	// stampAllowance is more than a stamp adds to an encoded inventory.
-	stampAllowance = 32
+	prefix           = "v1:"
+	maxUnpacked      = 32 << 20
+	fingerprintBytes = 16
+	// fingerprintAllowance is an upper bound on the bytes that one fingerprint adds to an encoded inventory.
+	fingerprintAllowance = 32
 )
 
-// ErrNewerFormat means that a later release has written what was to be read. It must not be written over.
+// ErrNewerFormat means that a later release wrote the inventory or record, so it must not be overwritten.
 var ErrNewerFormat = errors.New("a later release of the provider has written it; upgrade the provider")
 
 var (
 	anyPrefix = regexp.MustCompile(`^v[0-9]+:`)
-	// A compressor takes most of a megabyte.
+	// Compressors are pooled because each allocates almost a megabyte.
 	compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 )
 
@@ -45,12 +45,12 @@ type storedGroup struct {
 }
 
 type storedEntry struct {
-	Name  string `json:"name"`
-	Wave  int    `json:"wave,omitempty"`
-	Keep  bool   `json:"keep,omitempty"`
-	Owned bool   `json:"owned,omitempty"`
-	Dirty bool   `json:"dirty,omitempty"`
-	Stamp string `json:"stamp,omitempty"`
+	Name        string `json:"name"`
+	Wave        int    `json:"wave,omitempty"`
+	Keep        bool   `json:"keep,omitempty"`
+	Owned       bool   `json:"owned,omitempty"`
+	Dirty       bool   `json:"dirty,omitempty"`
+	Fingerprint string `json:"stamp,omitempty"`
 }
 
 // Encode returns the stored form: v1: and then JSON, gzipped, in base64.
@@ -75,9 +75,9 @@ func (inv Inventory) Encode() string {
 	return prefix + base64.StdEncoding.EncodeToString(packed.Bytes())
 }
 
-// Growth returns the most that the stored form can gain by stamps alone.
-func (inv Inventory) Growth() int {
-	return (len(inv.Entries) - inv.Existing()) * stampAllowance
+// MaxGrowth returns how many bytes the stored form can gain when the entries that have no fingerprint get one.
+func (inv Inventory) MaxGrowth() int {
+	return (len(inv.Entries) - inv.CountExisting()) * fingerprintAllowance
 }
 
 // Decode reads what Encode wrote.
@@ -96,11 +96,11 @@ func Decode(text string) (Inventory, error) {
 	inv := New(stored.Cluster)
 	for _, group := range stored.Groups {
 		for _, object := range group.Objects {
-			stamp, err := parseStamp(object.Stamp)
+			fingerprint, err := parseFingerprint(object.Fingerprint)
 			if err != nil || object.Name == "" || group.Kind.Kind == "" || group.Version == "" {
 				return Inventory{}, errors.New("an entry is damaged")
 			}
-			inv.Entries[ID{group.Group, group.Kind.Kind, group.Namespace, object.Name}] = Entry{stamp, group.Version, object.Wave, object.Keep, object.Owned, object.Dirty}
+			inv.Entries[ID{group.Group, group.Kind.Kind, group.Namespace, object.Name}] = Entry{fingerprint, group.Version, object.Wave, object.Keep, object.Owned, object.Dirty}
 		}
 	}
 	return inv, nil
@@ -119,22 +119,22 @@ func unpack(encoded string) (stored storedInventory, err error) {
 	return stored, err
 }
 
-func (s Stamp) text() string {
-	if s == (Stamp{}) {
+func (s Fingerprint) text() string {
+	if s == (Fingerprint{}) {
 		return ""
 	}
 	order := binary.BigEndian
-	return hex.EncodeToString(order.AppendUint32(order.AppendUint32(order.AppendUint64(nil, s.Desired), s.Instance), s.Fields))
+	return hex.EncodeToString(order.AppendUint32(order.AppendUint32(order.AppendUint64(nil, s.RenderDigest), s.UIDDigest), s.FieldsDigest))
 }
 
-func parseStamp(text string) (Stamp, error) {
+func parseFingerprint(text string) (Fingerprint, error) {
 	if text == "" {
-		return Stamp{}, nil
+		return Fingerprint{}, nil
 	}
 	data, err := hex.DecodeString(text)
-	if err != nil || len(data) != stampBytes {
-		return Stamp{}, errors.New("not a stamp")
+	if err != nil || len(data) != fingerprintBytes {
+		return Fingerprint{}, errors.New("not a stamp")
 	}
 	order := binary.BigEndian
-	return Stamp{order.Uint64(data), order.Uint32(data[8:]), order.Uint32(data[12:])}, nil
+	return Fingerprint{order.Uint64(data), order.Uint32(data[8:]), order.Uint32(data[12:])}, nil
 }

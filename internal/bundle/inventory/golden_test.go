@@ -18,7 +18,7 @@ var (
 func example() Inventory {
 	return Inventory{Cluster{"4f1c", "https://192.0.2.7"}, map[ID]Entry{
 		{"", "Namespace", "", "shop"}:          {Version: "v1", Keep: true},
-		{"apps", "Deployment", "shop", "shop"}: {Stamp{1, 2, 3}, "v1", -1, false, true, true},
+		{"apps", "Deployment", "shop", "shop"}: {Fingerprint{1, 2, 3}, "v1", -1, false, true, true},
 	}}
 }
 
@@ -27,8 +27,8 @@ func TestVersionOneIsRead(t *testing.T) {
 	if diff := cmp.Diff(example(), inv); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-	want := Record{Ran: []string{"x"}, Optional: []string{"Secret extra"}, Before: 3, Approved: "3f2a9c1"}
-	want.Cover(example())
+	want := Record{StartedJobs: []string{"x"}, OptionalSources: []string{"Secret extra"}, ObjectsBeforePrune: 3, ApprovedRevision: "3f2a9c1"}
+	want.Summarize(example())
 	record, err := ParseRecord(storedRecordV1)
 	if diff := cmp.Diff(want, record); err != nil || diff != "" {
 		t.Error(err, diff)

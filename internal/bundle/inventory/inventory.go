@@ -1,5 +1,5 @@
-// Package inventory holds what a bundle knows of its objects, and the two stored forms of that: the
-// full list for status, and the short record from which a lost list is rebuilt. Both carry a version
+// Package inventory lists the objects that a bundle has applied. It has two stored forms: the full Inventory, kept
+// in status, and the short Record, kept in an annotation, from which a lost Inventory is rebuilt. Both carry a version
 // and the cluster's identity, and neither holds the content of an object.
 package inventory
 
@@ -29,28 +29,28 @@ func (id ID) Compare(other ID) int {
 		strings.Compare(id.Namespace, other.Namespace), strings.Compare(id.Name, other.Name))
 }
 
-// A Stamp holds digests of an object as it was when it last matched its render.
-type Stamp struct {
-	// Desired is that of the render.
-	Desired uint64
-	// Instance is that of the UID. It is zero while the object is not known to exist.
-	Instance uint32
-	// Fields is that of the set of fields that the bundle manages. Whoever changes one takes it out of the set.
-	Fields uint32
+// A Fingerprint holds digests of an object from when it last matched its render. While they are unchanged, it needs no request.
+type Fingerprint struct {
+	// RenderDigest is zero until the object is known to have matched a render.
+	RenderDigest uint64
+	// UIDDigest is zero until the object is known to exist.
+	UIDDigest uint32
+	// FieldsDigest covers the set of fields that the bundle manages. Another manager that changes a field takes it out of that set.
+	FieldsDigest uint32
 }
 
 // An Entry is an object that a bundle has applied or is about to.
 type Entry struct {
-	Stamp
+	Fingerprint
 
 	// Version is the API version that it was applied in.
 	Version string
 	Wave    int
-	// Keep says that it is released and never deleted.
+	// Keep means that it is released and never deleted.
 	Keep bool
-	// Owned says that it carried the bundle's owner mark when it was stamped.
+	// Owned means that it had the bundle's owner mark when the Fingerprint was taken.
 	Owned bool
-	// Dirty says that a write may have been sent since it was stamped.
+	// Dirty means that a write may have been sent since the Fingerprint was taken.
 	Dirty bool
 }
 
@@ -76,11 +76,11 @@ func (inv Inventory) IDs() []ID {
 	return slices.SortedFunc(maps.Keys(inv.Entries), ID.Compare)
 }
 
-// Existing counts the objects that are known to exist.
-func (inv Inventory) Existing() int {
+// CountExisting counts the objects that are known to exist.
+func (inv Inventory) CountExisting() int {
 	count := 0
 	for _, entry := range inv.Entries {
-		if entry.Instance != 0 {
+		if entry.UIDDigest != 0 {
 			count++
 		}
 	}

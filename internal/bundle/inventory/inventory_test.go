@@ -21,10 +21,10 @@ func randomInventory(r *rand.Rand, size int) Inventory {
 	return inv
 }
 
-func stampAll(r *rand.Rand, inv Inventory) {
+func fingerprintAll(r *rand.Rand, inv Inventory) {
 	for _, id := range inv.IDs() {
 		entry := inv.Entries[id]
-		entry.Stamp, entry.Owned, entry.Dirty = Stamp{r.Uint64(), r.Uint32() | 1, r.Uint32()}, r.IntN(2) == 0, r.IntN(2) == 0
+		entry.Fingerprint, entry.Owned, entry.Dirty = Fingerprint{r.Uint64(), r.Uint32() | 1, r.Uint32()}, r.IntN(2) == 0, r.IntN(2) == 0
 		inv.Entries[id] = entry
 	}
 }
@@ -33,7 +33,7 @@ func TestInventorySurvivesStorageAndGrowsNoMoreThanForecast(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, size := range []int{0, 1, 2, 7, 50, 600, 3000} {
 		inv := randomInventory(r, size)
-		forecast := len(inv.Encode()) + inv.Growth()
+		forecast := len(inv.Encode()) + inv.MaxGrowth()
 		for range 2 {
 			got, err := Decode(inv.Encode())
 			if err != nil {
@@ -45,7 +45,7 @@ func TestInventorySurvivesStorageAndGrowsNoMoreThanForecast(t *testing.T) {
 			if got.Encode() != inv.Encode() {
 				t.Fatal("equal inventories give other bytes")
 			}
-			stampAll(r, inv)
+			fingerprintAll(r, inv)
 		}
 		if grown := len(inv.Encode()); size >= 500 && grown > forecast {
 			t.Errorf("%d entries grew to %d bytes, above the forecast of %d", size, grown, forecast)
@@ -73,9 +73,9 @@ func TestRecordFitsInAnAnnotation(t *testing.T) {
 	inv, record := New(Cluster{}), Record{}
 	for i := range 10_000 {
 		inv.Entries[ID{"batch", "Job", fmt.Sprintf("%063d", i), "j"}] = Entry{Version: "v1"}
-		record.Ran = append(record.Ran, strings.Repeat("x", 11))
+		record.StartedJobs = append(record.StartedJobs, strings.Repeat("x", 11))
 	}
-	if record.Cover(inv); len(record.String()) > 200<<10 {
+	if record.Summarize(inv); len(record.String()) > 200<<10 {
 		t.Errorf("it takes %d bytes", len(record.String()))
 	}
 }

@@ -2,19 +2,19 @@ package inventory
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
 )
 
-const (
-	recordVersion = 1
-	// maxNamespaces keeps a Record well within what annotations may hold.
-	maxNamespaces = 500
-)
+// maxNamespaces keeps a Record well within the size limit of annotations.
+const maxNamespaces = 500
+
+var recordFormat = versioned.Format[Record]{Version: 1}
 
 // A Kind is a kind in one API version.
 type Kind struct {
@@ -23,26 +23,21 @@ type Kind struct {
 	Kind    string `json:"kind"`
 }
 
-// A Record is what a bundle needs to go on after it has lost its status.
+// A Record holds what must survive the loss of a bundle's status, as in a restore from backup.
 type Record struct {
 	Cluster Cluster `json:"cluster"`
 	// Kinds are searched for the bundle's objects.
 	Kinds []Kind `json:"kinds,omitempty"`
-	// Namespaces are searched where the whole cluster may not be.
+	// Namespaces are searched if the credential may not list across the cluster.
 	Namespaces []string `json:"namespaces,omitempty"`
-	// Ran holds a digest of each Job that was created and may vanish when it is done.
-	Ran []string `json:"ran,omitempty"`
-	// Optional names the optional sources that the objects on the cluster came from.
-	Optional []string `json:"optional,omitempty"`
-	// Before is the number of objects before the change that a prune is still to complete.
-	Before int `json:"before,omitempty"`
-	// Approved is the revision whose held prune was approved and is under way.
-	Approved string `json:"approved,omitempty"`
-}
-
-type storedRecord struct {
-	Version int `json:"v"`
-	Record
+	// StartedJobs holds a digest of each created Job that the cluster deletes when it finishes, so that it is not run again.
+	StartedJobs []string `json:"ran,omitempty"`
+	// OptionalSources names the optional sources that the applied objects came from.
+	OptionalSources []string `json:"optional,omitempty"`
+	// ObjectsBeforePrune is how many objects the bundle had before the change whose prune is still unfinished.
+	ObjectsBeforePrune int `json:"before,omitempty"`
+	// ApprovedRevision is the revision whose held prune was approved and is in progress.
+	ApprovedRevision string `json:"approved,omitempty"`
 }
 
 // ParseRecord reads a stored Record. An empty text is an empty Record.
@@ -50,30 +45,21 @@ func ParseRecord(text string) (Record, error) {
 	if text == "" {
 		return Record{}, nil
 	}
-	var header struct {
-		Version int `json:"v"`
-	}
-	if err := json.Unmarshal([]byte(text), &header); err == nil && header.Version > recordVersion {
+	record, err := recordFormat.Decode(text)
+	if _, newer := versioned.IsNewer(err); newer {
 		return Record{}, ErrNewerFormat
 	}
-	var stored storedRecord
-	if err := json.Unmarshal([]byte(text), &stored); err != nil {
-		return Record{}, errors.Wrap(err, "it is damaged")
+	if errors.As(err, &versioned.VersionError{}) {
+		return Record{}, err
 	}
-	if stored.Version != recordVersion {
-		return Record{}, errors.New("it has no version")
-	}
-	return stored.Record, nil
+	return record, errors.Wrap(err, "it is damaged")
 }
 
 // String returns the stored form: JSON with "v":1.
-func (r Record) String() string {
-	text, _ := json.Marshal(storedRecord{recordVersion, r}) // Strings and numbers always encode.
-	return string(text)
-}
+func (r Record) String() string { return recordFormat.Encode(r) }
 
-// Cover makes the Record lead to just the objects of inv.
-func (r *Record) Cover(inv Inventory) {
+// Summarize sets the Record's cluster, kinds and namespaces to those of inv.
+func (r *Record) Summarize(inv Inventory) {
 	kinds, namespaces := map[Kind]bool{}, map[string]bool{}
 	for id, entry := range inv.Entries {
 		kinds[Kind{id.Group, entry.Version, id.Kind}] = true

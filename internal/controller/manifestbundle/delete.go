@@ -2,7 +2,6 @@ package manifestbundle
 
 import (
 	"context"
-	"strings"
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,90 +12,54 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
-// abandonedListed is how many objects the event of an abandonment names.
-const abandonedListed = 30
+// maxAbandonedListed is how many objects the Abandoned event names.
+const maxAbandonedListed = 30
 
-// observeDeletion reports whether anything of the bundle's may be left on the cluster on record.
-func (b *bundle) observeDeletion(ctx context.Context) (reconciler.Observation, error) {
-	if err := b.readLedger(); err != nil || b.ledger.empty() {
+// observeDeletion reports whether any object may be left on the cluster that the bundle last wrote to.
+func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation, error) {
+	stored, err := e.loadInventory()
+	if err != nil || stored.IsEmpty() {
 		return reconciler.Observation{}, err
 	}
-	identity, err := b.reachClusterOnRecord(ctx)
+	identity, err := e.connectTo(ctx, stored.ClusterIdentity())
 	if err != nil {
-		var patience *metav1.Duration
-		if b.spec.OnDelete != nil {
-			patience = b.spec.OnDelete.AbandonAfter
+		var abandonAfter *metav1.Duration
+		if onDelete := e.resource.Spec.ForProvider.OnDelete; onDelete != nil {
+			abandonAfter = onDelete.AbandonAfter
 		}
-		return b.scope.WaitOrAbandon(err, patience, b.describeLedger())
+		return e.scope.WaitOrAbandon(err, abandonAfter, stored.Describe(maxAbandonedListed, e.scope.Hidden()))
 	}
-	b.openView(identity)
-	if err := b.tieLedger(ctx, identity); err != nil {
-		return reconciler.Observation{}, err
+	e.engine = e.newEngine(stored, identity)
+	remaining, err := e.engine.PrepareDelete(ctx)
+	if err != nil {
+		return reconciler.Observation{}, e.classify(err)
 	}
-	return reconciler.Observation{Exists: len(b.ledger.Entries) > 0}, nil
+	return reconciler.Observation{Exists: remaining}, nil
 }
 
-func (b *bundle) reachClusterOnRecord(ctx context.Context) (remote.Identity, error) {
-	if err := b.connect(ctx); err != nil {
+// connectTo connects to the target cluster, and fails if that is no longer the expected one.
+func (e *external) connectTo(ctx context.Context, expected remote.Identity) (remote.Identity, error) {
+	if err := e.connect(ctx); err != nil {
 		return remote.Identity{}, err
 	}
-	identity, err := b.cluster.AwaitHealth(ctx)
-	if was := b.ledger.onRecord(); err == nil && !was.Same(identity) {
-		err = condition.Waitf(v1alpha1.ReasonWaitingForCluster, "%s now leads to another cluster than the one at %s that the objects are on", b.target, was.Address)
+	identity, err := e.connection.AwaitHealth(ctx)
+	if err == nil && !expected.Same(identity) {
+		err = condition.Waitf(v1alpha1.ReasonWaitingForCluster, "%s now leads to another cluster than the one at %s that the objects are on", e.target, expected.Address)
 	}
 	return identity, err
 }
 
-func (b *bundle) describeLedger() string {
-	if b.ledger.intact() {
-		return b.list(b.ledger.IDs(), abandonedListed)
-	}
-	kinds := make([]string, len(b.ledger.record.Kinds))
-	for i, kind := range b.ledger.record.Kinds {
-		kinds[i] = kind.Kind
-	}
-	return "objects of the kinds " + strings.Join(kinds, ", ")
-}
-
 // Delete removes the objects in the inventory.
-func (b *bundle) Delete(ctx context.Context) error {
-	if err := b.heedLateKeeps(ctx); err != nil {
-		return err
+func (e *external) Delete(ctx context.Context) error {
+	// The render only adds keep marks that were not applied yet, so the deletion goes on if it fails.
+	desired, _, err := e.render(ctx)
+	if severity, _ := condition.Of(err); severity == condition.Pending {
+		return errors.Wrap(err, "cannot look for keep marks")
 	}
-	b.findLeftovers()
-	b.inspect(ctx)
-	err := b.removeLeftovers(ctx)
-	b.stage()
-	b.status.Plan = b.plan()
-	if err != nil {
-		return err
+	result, err := e.engine.Delete(ctx, desired)
+	e.resource.Status.AtProvider.Plan = planOf(result.Plan)
+	if err != nil || result.Reason == "" {
+		return e.classify(err)
 	}
-	if len(b.ledger.Entries) == 0 {
-		b.scope.RequeueWithin(0)
-		return nil
-	}
-	b.pollWhile(b.pruneUnsettled())
-	return b.conclude(b.findings())
-}
-
-// heedLateKeeps honours keep marks that the cluster has not seen yet, as when a bundle is edited and
-// then deleted at once. The deletion does without them if there is no render.
-func (b *bundle) heedLateKeeps(ctx context.Context) error {
-	if err := b.render(ctx); err != nil {
-		if severity, _ := condition.Of(err); severity == condition.Pending {
-			return errors.Wrap(err, "cannot look for keep marks")
-		}
-		return nil
-	}
-	for _, o := range b.desired.objects {
-		id := o.id
-		if _, listed := b.ledger.Entries[id]; !listed {
-			id.Namespace = ""
-		}
-		if entry, listed := b.ledger.Entries[id]; listed && o.Keep {
-			entry.Keep = true
-			b.ledger.Entries[id] = entry
-		}
-	}
-	return nil
+	return e.setReady(result)
 }

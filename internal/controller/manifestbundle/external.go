@@ -1,6 +1,5 @@
-// Package manifestbundle keeps a bundle's rendered objects applied on its cluster. An object is on record
-// before it is created, is deleted only while it is provably the bundle's own, and is written only when
-// its render has changed or someone else has changed it. A pass never waits for the cluster to act.
+// Package manifestbundle runs the engine of package bundle for each ManifestBundle. It turns the resource
+// into the engine's plain values and the engine's result into status, and decides nothing about objects itself.
 package manifestbundle
 
 import (
@@ -8,17 +7,19 @@ import (
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
-	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/bundle"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
+	"github.com/providerclusters/provider-clusters/internal/bundle/source"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
-// reconcileTimeout leaves room for a render, a look and a round of writes that each take their longest.
+// reconcileTimeout leaves room for the slowest render, diff and batch of writes.
 const reconcileTimeout = 4 * time.Minute
 
 // Setup runs the ManifestBundle controller.
@@ -27,135 +28,120 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ManifestBundle]{
 		Name: v1alpha1.ManifestBundleKind, Timeout: reconcileTimeout,
 		Connect: func(_ context.Context, scope *reconciler.Scope, resource *v1alpha1.ManifestBundle) (reconciler.External, error) {
-			return &bundle{
-				scope: scope, renderer: renderer, memory: reconciler.Memory[memory](scope), now: time.Now,
-				resource: resource, spec: &resource.Spec.ForProvider, status: &resource.Status.AtProvider,
-			}, nil
+			return &external{scope: scope, renderer: renderer, cache: reconciler.Memory[bundle.Cache](scope), resource: resource}, nil
 		},
 	})
 }
 
-// memory is what saves work from one pass to the next. All of it can be lost.
-type memory struct {
-	desired *desired
-	// former holds the secret values of earlier renders, which the cluster may still quote.
-	former [][]string
-	// inventory is what encoded decodes to.
-	encoded   string
-	inventory inventory.Inventory
-	pace      pace
-}
-
-// A bundle is one pass over a ManifestBundle.
-type bundle struct {
+// external is one reconcile of a ManifestBundle.
+type external struct {
 	scope    *reconciler.Scope
 	renderer *render.Renderer
-	memory   *memory
-	now      func() time.Time
-
+	cache    *bundle.Cache
 	resource *v1alpha1.ManifestBundle
-	spec     *v1alpha1.ManifestBundleParameters
-	status   *v1alpha1.ManifestBundleObservation
 
-	target  string
-	cluster *remote.Cluster
-	holder  apply.Holder
-	view    *apply.View
-
-	inputs  Inputs
-	desired *desired
-	// revised says that the render is not the one that the stored conditions are about.
-	revised bool
-	ledger  ledger
-	// items are the rendered objects in the order of applying, and leftovers the rest of the inventory.
-	items     []*item
-	leftovers []*leftover
-	// held says why the prune may not go ahead.
-	held  *problem
-	round round
+	// target and connection are set by connect, and engine by Observe.
+	target     clusterref.ID
+	connection *remote.Cluster
+	engine     *bundle.Engine
+	// newRevision means that the stored conditions are about another render than this one.
+	newRevision bool
 }
 
-// Observe finds out what there is to do. A bundle exists for as long as it is not deleted: a missing object is drift.
-func (b *bundle) Observe(ctx context.Context) (reconciler.Observation, error) {
-	if b.scope.Deleting() {
-		return b.observeDeletion(ctx)
+// Observe renders and diffs. A bundle exists until it is deleted: a missing object is drift, which Update repairs.
+func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
+	if e.scope.Deleting() {
+		return e.observeDeletion(ctx)
 	}
-	if err := b.survey(ctx); err != nil {
-		if _, reason := condition.Of(reconciler.Classify(err)); b.revised {
-			// An edit of a source leaves the generation as it is, so the last Ready would stand beside the new revision.
-			b.scope.NotReady(reason, err.Error())
+	if err := e.observe(ctx); err != nil {
+		if _, reason := condition.Of(reconciler.Classify(err)); e.newRevision {
+			// Editing a ConfigMap or Secret does not change the generation, so the old Ready would otherwise stay.
+			e.scope.NotReady(reason, err.Error())
 		}
 		return reconciler.Observation{}, err
 	}
-	if b.scope.Can(xpv2.ManagementActionUpdate) && (len(b.nextBatch()) > 0 || len(b.leftovers) > 0) {
+	if e.scope.Can(xpv2.ManagementActionUpdate) && e.engine.HasWork() {
 		return reconciler.Observation{Exists: true}, nil
 	}
-	// Without the Update policy no other verb is called, though the bundle may still create and prune.
-	return reconciler.Observation{Exists: true, UpToDate: true}, b.converge(ctx)
+	// Update will not be called, but the status must be set. Without the Update policy the bundle may also still create and prune.
+	return reconciler.Observation{Exists: true, UpToDate: true}, e.Update(ctx)
 }
 
 // Create is never called, as the bundle always exists.
-func (b *bundle) Create(ctx context.Context) error { return b.converge(ctx) }
+func (e *external) Create(ctx context.Context) error { return e.Update(ctx) }
 
-// Update creates, changes and prunes, each as far as the policies allow.
-func (b *bundle) Update(ctx context.Context) error { return b.converge(ctx) }
+// Update creates, changes and prunes, each as far as the management policies allow.
+func (e *external) Update(ctx context.Context) error {
+	result, err := e.engine.Sync(ctx)
+	if result == nil {
+		return e.classify(err)
+	}
+	// After a restart or a new credential, the last counts stay until the watches have synced.
+	if status := &e.resource.Status.AtProvider; result.CachesSynced {
+		status.Healthy, status.Plan, status.PolledKinds = result.Healthy, planOf(result.Plan), result.PolledKinds
+	}
+	if notReady := e.setReady(result); err == nil {
+		return notReady
+	}
+	return e.classify(err)
+}
 
-func (b *bundle) survey(ctx context.Context) error {
-	if _, err := b.scope.Config(ctx); condition.IsFailure(err) {
+func (e *external) observe(ctx context.Context) error {
+	if _, err := e.scope.Config(ctx); condition.IsFailure(err) {
 		return err
 	}
-	// A broken template is worth hearing of before the cluster is there.
-	connectErr := b.connect(ctx)
-	if err := b.render(ctx); err != nil {
+	// The render comes before this error, so that a broken template is reported even while the cluster is missing.
+	connectErr := e.connect(ctx)
+	desired, optional, err := e.render(ctx)
+	if err != nil {
 		return err
 	}
-	b.revised = b.status.Revision != b.desired.revision
-	b.status.Revision, b.status.Objects = b.desired.revision, len(b.desired.objects)
+	status := &e.resource.Status.AtProvider
+	e.newRevision = status.Revision != desired.Revision
+	status.Revision, status.Objects = desired.Revision, desired.Len()
 	if connectErr != nil {
-		return b.loseSight(connectErr)
+		return e.markUnreachable(connectErr)
 	}
-	identity, err := b.cluster.AwaitHealth(ctx)
+	identity, err := e.connection.AwaitHealth(ctx)
 	if err != nil {
-		return b.loseSight(err)
+		return e.markUnreachable(err)
 	}
-	if err := b.readLedger(); err != nil {
-		return err
-	}
-	b.openView(identity)
-	if err := b.resolveItems(ctx); err != nil {
-		return err
-	}
-	if err := b.tieLedger(ctx, identity); err != nil {
-		return err
-	}
-	b.look(ctx)
-	b.findLeftovers()
-	return nil
-}
-
-// loseSight ends readiness when the cluster cannot be seen: nothing is known of its objects then.
-func (b *bundle) loseSight(err error) error {
-	if severity, reason := condition.Of(reconciler.Classify(err)); severity == condition.Failed && reason != xpv2.ReasonReconcileError {
-		b.scope.NotReady(reason, err.Error())
-	}
-	return err
-}
-
-func (b *bundle) connect(ctx context.Context) error {
-	target, err := b.scope.Clusters.Target(ctx, b.resource, b.spec.Cluster)
+	stored, err := e.loadInventory()
 	if err != nil {
 		return err
 	}
-	if b.cluster, err = b.scope.Remote.Connect(target.Access); err != nil {
+	e.engine = e.newEngine(stored, identity)
+	return e.classify(e.engine.Diff(ctx, desired, optional))
+}
+
+func (e *external) connect(ctx context.Context) error {
+	target, err := e.scope.Clusters.Target(ctx, e.resource, e.resource.Spec.ForProvider.Cluster)
+	if err != nil {
 		return err
 	}
-	b.target, b.holder = target.ID.String(), apply.NewHolder(b.scope.Mark(), target.ID.String())
-	// The first probe runs while the templates render.
-	_, _ = b.cluster.Health()
+	if e.connection, err = e.scope.Remote.Connect(target.Access); err != nil {
+		return err
+	}
+	e.target = target.ID
+	// This starts the first probe, which then runs while the templates render.
+	_, _ = e.connection.Health()
 	return nil
 }
 
-func (b *bundle) openView(identity remote.Identity) {
-	b.memory.pace.begin(circumstancesOf(b.resource, b.cluster, identity))
-	b.view = apply.NewView(b.scope.Remote, b.cluster, b.holder, b.memory.pace.awaited)
+// render returns the desired objects. Whether or not it fails, the known secret values are redacted from then on.
+func (e *external) render(ctx context.Context) (*bundle.Desired, source.Optional, error) {
+	defer e.cache.AddSecrets(e.scope.Hidden())
+	in, err := ReadInputs(ctx, e.scope.Reader, e.resource.Spec.ForProvider)
+	if err != nil {
+		return nil, in.Optional, err
+	}
+	desired, err := e.cache.Render(ctx, e.renderer, in.Input)
+	switch {
+	case err == nil:
+	case errors.Is(err, render.ErrBusy) || ctx.Err() != nil:
+		err = condition.Pendingf(v1alpha1.ReasonApplying, "%w", err)
+	default:
+		err = e.classify(bundle.Error{Reason: bundle.ReasonRenderFailed, Err: err})
+	}
+	return desired, in.Optional, err
 }

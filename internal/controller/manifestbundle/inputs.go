@@ -1,88 +1,73 @@
 package manifestbundle
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
+	"github.com/providerclusters/provider-clusters/internal/bundle/source"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
-// Inputs are a bundle's templates and values, with what they refer to read in.
-type Inputs struct {
-	render.Input
-
-	// Absent names the optional sources that do not exist, and Present those that do.
-	Absent, Present []string
-}
-
-// ReadInputs reads all that a render needs. Only a source that is optional and known not to exist is left out.
-func ReadInputs(ctx context.Context, r inputs.DataReader, spec v1alpha1.ManifestBundleParameters) (Inputs, error) {
+// ReadInputs reads the values and templates that a spec names.
+func ReadInputs(ctx context.Context, r inputs.DataReader, spec v1alpha1.ManifestBundleParameters) (source.Inputs, error) {
 	layers, absent, err := inputs.Values(ctx, r, spec.ValuesFrom)
 	if err != nil {
-		return Inputs{}, err
+		return source.Inputs{}, err
 	}
-	in := Inputs{Input: render.Input{Values: layers, Namespace: spec.Namespace, Lists: values.ListMode(spec.ListMerge)}, Absent: absent}
-	for _, source := range spec.ValuesFrom {
-		if name := inputs.ValuesName(source); source.Optional && name != "" && !slices.Contains(absent, name) {
+	in := source.Inputs{
+		Input:    render.Input{Values: layers, Namespace: spec.Namespace, Lists: values.ListMode(spec.ListMerge)},
+		Optional: source.Optional{Absent: absent},
+	}
+	for _, from := range spec.ValuesFrom {
+		if name := inputs.ValuesName(from); from.Optional && name != "" && !slices.Contains(absent, name) {
 			in.Present = append(in.Present, name)
 		}
 	}
 	if spec.Values != nil {
 		in.Values = append(in.Values, values.Layer{Name: "values", Data: spec.Values.Raw})
 	}
-	for i, template := range spec.Templates {
-		if err := in.addTemplate(ctx, r, i, template); err != nil {
-			return Inputs{}, errors.Wrapf(err, "templates[%d]", i)
-		}
+	if err := in.AddTemplates(ctx, templateReader{r}, templatesOf(spec)); err != nil {
+		return source.Inputs{}, err
 	}
 	return in, nil
 }
 
-func (in *Inputs) addTemplate(ctx context.Context, r inputs.DataReader, i int, template v1alpha1.TemplateSource) error {
-	add := func(name string, data []byte) {
-		in.Sources = append(in.Sources, render.Source{
-			Name: name, Data: data, Raw: template.Raw, Keep: template.Keep, Wave: int(template.Wave), Secret: template.SecretRef != nil,
-		})
-	}
-	if template.Inline != nil {
-		add(fmt.Sprintf("templates[%d]", i), []byte(*template.Inline))
-		return nil
-	}
-	data, described, err := inputs.Data(ctx, r, template.ConfigMapRef, template.SecretRef)
-	name, keys := described, slices.Sorted(maps.Keys(data))
-	if key := keyOf(template); key != "" {
-		name, keys = described+" key "+key, []string{key}
-		if err == nil {
-			_, err = inputs.Pick(data, described, key)
+func templatesOf(spec v1alpha1.ManifestBundleParameters) []source.Template {
+	templates := make([]source.Template, len(spec.Templates))
+	for i, t := range spec.Templates {
+		templates[i] = source.Template{Inline: t.Inline, Raw: t.Raw, Keep: t.Keep, Wave: int(t.Wave)}
+		if ref := cmp.Or(t.SecretRef, t.ConfigMapRef); ref != nil {
+			templates[i].Ref = source.Ref{Secret: t.SecretRef != nil, Name: ref.Name, Key: ref.Key, Optional: t.Optional}
 		}
 	}
-	switch {
-	case template.Optional && errors.Is(err, inputs.ErrMissing):
-		in.Absent = append(in.Absent, name)
-		return nil
-	case err != nil:
-		return err
-	case template.Optional:
-		in.Present = append(in.Present, name)
-	}
-	for _, key := range keys {
-		add(described+" key "+key, data[key])
-	}
-	return nil
+	return templates
 }
 
-func keyOf(template v1alpha1.TemplateSource) string {
-	for _, ref := range []*v1alpha1.KeyReference{template.SecretRef, template.ConfigMapRef} {
-		if ref != nil {
-			return ref.Key
-		}
+// templateReader is a source.Reader for the bundle's namespace.
+type templateReader struct{ reader inputs.DataReader }
+
+func (r templateReader) Read(ctx context.Context, ref source.Ref) (map[string][]byte, bool, error) {
+	var configMap, secret *v1alpha1.KeyReference
+	switch named := (&v1alpha1.KeyReference{Name: ref.Name}); {
+	case ref.Secret:
+		secret = named
+	case ref != source.Ref{}:
+		configMap = named
 	}
-	return ""
+	data, described, err := inputs.Data(ctx, r.reader, configMap, secret)
+	if err == nil && ref.Key != "" {
+		var value []byte
+		value, err = inputs.Pick(data, described, ref.Key)
+		data = map[string][]byte{ref.Key: value}
+	}
+	if ref.Optional && errors.Is(err, inputs.ErrMissing) {
+		return nil, false, nil
+	}
+	return data, err == nil, err
 }

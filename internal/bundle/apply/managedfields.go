@@ -1,0 +1,102 @@
+package apply
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// managers is an object's metadata.managedFields.
+type managers []metav1.ManagedFieldsEntry
+
+func isApply(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""
+}
+
+func rawFields(entry metav1.ManagedFieldsEntry) []byte {
+	if entry.FieldsV1 == nil {
+		return nil
+	}
+	return entry.FieldsV1.GetRawBytes()
+}
+
+// fieldSet decodes an entry's fields. Like the API server, it treats fields that cannot be decoded as none.
+func fieldSet(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
+	set := &fieldpath.Set{}
+	if set.FromJSON(bytes.NewReader(rawFields(entry))) != nil {
+		return &fieldpath.Set{}
+	}
+	return set
+}
+
+func withFieldSet(entry metav1.ManagedFieldsEntry, set *fieldpath.Set) metav1.ManagedFieldsEntry {
+	if encoded, err := set.ToJSON(); err == nil {
+		entry.FieldsV1 = metav1.NewFieldsV1(string(encoded))
+	}
+	return entry
+}
+
+// applied returns the fields that a manager owns through server-side apply.
+func (m managers) applied(name string) *fieldpath.Set {
+	for _, entry := range m {
+		if entry.Manager == name && isApply(entry) {
+			return fieldSet(entry)
+		}
+	}
+	return &fieldpath.Set{}
+}
+
+// transferFields moves the applied fields of the selected managers to owner, and drops those managers.
+// Fields in unowned end up with neither.
+func (m managers) transferFields(owner string, selected func(name string) bool, unowned *fieldpath.Set) managers {
+	var (
+		rest     managers
+		combined *metav1.ManagedFieldsEntry
+		fields   = &fieldpath.Set{}
+	)
+	for _, entry := range m {
+		switch {
+		case isApply(entry) && (entry.Manager == owner || selected(entry.Manager)):
+			fields, combined = fields.Union(fieldSet(entry)), &entry
+		case !selected(entry.Manager):
+			rest = append(rest, entry)
+		}
+	}
+	if combined == nil {
+		return rest
+	}
+	combined.Manager = owner
+	return append(rest, withFieldSet(*combined, fields.Difference(unowned)))
+}
+
+// isPredecessor reports whether a field manager is a tool that wrote the object earlier and does not keep reconciling it.
+func isPredecessor(name string) bool {
+	return name == releasedManager || name == "before-first-apply" || name == "helm" || strings.HasPrefix(name, "kubectl")
+}
+
+// removeSharedFields removes from the selected managers the fields that owner also has. It reports whether it removed any.
+func (m managers) removeSharedFields(owner string, selected func(name string) bool) (managers, bool) {
+	owned, changed := m.applied(owner), false
+	m = slices.Clone(m)
+	for i, entry := range m {
+		if fields := fieldSet(entry); selected(entry.Manager) && !fields.Intersection(owned).Empty() {
+			m[i], changed = withFieldSet(entry, fields.Difference(owned)), true
+		}
+	}
+	return m, changed
+}
+
+// forPatch returns the list for a merge patch. The server ignores an empty list, and clears managedFields for one empty entry.
+func (m managers) forPatch() managers {
+	if len(m) == 0 {
+		return managers{{}}
+	}
+	return m
+}
+
+func metadataField(section, key string) fieldpath.Path {
+	return fieldpath.MakePathOrDie("metadata", section, key)
+}

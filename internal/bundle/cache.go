@@ -1,0 +1,62 @@
+package bundle
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/bundle/render"
+	"github.com/providerclusters/provider-clusters/internal/redact"
+)
+
+// maxFormerSecrets is how many rotations back a secret value is still redacted.
+const maxFormerSecrets = 4
+
+// A Cache saves one bundle work from one reconcile to the next. The zero value is ready, and losing it does no harm.
+type Cache struct {
+	// desired is the render of the input whose digest is inputDigest.
+	desired     *Desired
+	inputDigest string
+	// formerSecrets holds the secret values of earlier renders, which the cluster's errors may still quote.
+	formerSecrets [][]string
+
+	// inventory is the decoded form of encodedInventory.
+	inventory        inventory.Inventory
+	encodedInventory string
+
+	retries   retryState
+	conflicts conflictTracker
+}
+
+// A Renderer turns templates and values into objects.
+type Renderer interface {
+	Render(ctx context.Context, in render.Input) (render.Result, error)
+}
+
+// Render returns the objects for an input. It calls renderer only if the input has changed since the last success.
+func (c *Cache) Render(ctx context.Context, renderer Renderer, in render.Input) (*Desired, error) {
+	digest := in.Digest()
+	if c.desired != nil && c.inputDigest == digest {
+		return c.desired, nil
+	}
+	result, err := renderer.Render(ctx, in)
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	if last := c.desired; last != nil && len(last.secrets) > 0 && !slices.Equal(last.secrets, result.Secrets) {
+		c.formerSecrets = append(c.formerSecrets[max(0, len(c.formerSecrets)-maxFormerSecrets+1):], last.secrets)
+	}
+	c.desired, c.inputDigest = NewDesired(result, in.Namespace), digest
+	return c.desired, nil
+}
+
+// AddSecrets gives redactor the secret values of the latest render and of those before it.
+func (c *Cache) AddSecrets(redactor *redact.Set) {
+	for _, values := range c.formerSecrets {
+		redactor.Add(values...)
+	}
+	if c.desired != nil {
+		redactor.Add(c.desired.secrets...)
+	}
+}

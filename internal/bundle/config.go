@@ -1,0 +1,125 @@
+package bundle
+
+import (
+	"context"
+	"time"
+
+	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/redact"
+	"github.com/providerclusters/provider-clusters/internal/remote"
+)
+
+// Config is all that one reconcile of one bundle depends on.
+type Config struct {
+	Spec      Spec
+	Owner     apply.Owner
+	Target    Target
+	Inventory *StoredInventory
+	Cache     *Cache
+	// ResetKey is any comparable value. When it changes, objects that failed are retried without their backoff.
+	ResetKey any
+
+	// Store is not called, and may be nil, if Spec.Allow allows nothing.
+	Store    Store
+	Recorder Recorder
+	Peers    Peers
+	// Redactor is given the secret values that the Engine comes across, and the names that are public.
+	Redactor *redact.Set
+	// Now defaults to time.Now.
+	Now func() time.Time
+}
+
+// A Target is the cluster that answers for a bundle now.
+type Target struct {
+	Cluster Cluster
+	// Name is what messages call it.
+	Name     string
+	Identity remote.Identity
+}
+
+// A Store saves a bundle's State.
+type Store interface {
+	// Bind ties the bundle to its target cluster. The Engine calls Bind or Save before any write to the cluster.
+	Bind(ctx context.Context) error
+	// Save binds the bundle and saves state at once, because the objects of revision are about to be written.
+	Save(ctx context.Context, state State, revision string) error
+	// Set replaces the state that is saved when the reconcile ends.
+	Set(state State)
+	// Capacity returns how many bytes State.Inventory may take.
+	Capacity() (int, error)
+	// ClearApproval removes Spec.ApprovedRevision at its source, so that it approves no later prune.
+	ClearApproval()
+}
+
+// A Recorder is told what a reconcile has done, and when the next one is due.
+type Recorder interface {
+	Event(reason, message string)
+	Warn(reason, message string)
+	Repaired(count int)
+	RequeueWithin(limit time.Duration)
+}
+
+// Peers looks up the other bundles that may have objects on the same cluster.
+type Peers interface {
+	// DeletingSince reports whether the bundle with an owner mark is being deleted, and since when.
+	DeletingSince(ctx context.Context, ownerMark string) (since time.Time, deleting bool)
+}
+
+// A Spec holds the user's choices, apart from the templates and their values.
+type Spec struct {
+	// Namespace is the one that CreateNamespace creates. It defaults to "default".
+	Namespace       string
+	CreateNamespace bool
+	Existing        ExistingPolicy
+	Ignore          []IgnoreRule
+	Prune           PrunePolicy
+	// ApprovedRevision lets the held prune of that revision go ahead.
+	ApprovedRevision string
+	// IgnoreHealth makes the bundle ready once its objects are applied. Waves still wait for health.
+	IgnoreHealth bool
+	Allow        Permissions
+}
+
+// An ExistingPolicy says what to do with an object that exists and is not the bundle's.
+type ExistingPolicy string
+
+// The policies. The empty one is ExistingShare.
+const (
+	ExistingShare    ExistingPolicy = "Share"
+	ExistingTakeOver ExistingPolicy = "TakeOver"
+	ExistingRefuse   ExistingPolicy = "Refuse"
+)
+
+// A PrunePolicy limits the deletion of objects that have left the render.
+type PrunePolicy struct {
+	Disabled, AllowEmpty bool
+	// MaxPercent is nil for no limit.
+	MaxPercent *int32
+}
+
+// Permissions say which writes the Engine may send. With none, it only reports what it would do.
+type Permissions struct {
+	Create, Update, Delete bool
+}
+
+func (p Permissions) readOnly() bool { return p == Permissions{} }
+
+// An IgnoreRule names fields, as JSON pointers, that are set at creation and then keep their live value.
+type IgnoreRule struct {
+	// Match selects objects. An empty field matches any value.
+	Match inventory.ID
+	Paths []string
+}
+
+// ignoredPaths returns the paths of every rule that matches an object.
+func (s Spec) ignoredPaths(id inventory.ID) []string {
+	matches := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
+	var paths []string
+	for _, rule := range s.Ignore {
+		if m := rule.Match; matches(m.Group, id.Group) && matches(m.Kind, id.Kind) && matches(m.Namespace, id.Namespace) && matches(m.Name, id.Name) {
+			paths = append(paths, rule.Paths...)
+		}
+	}
+	return paths
+}

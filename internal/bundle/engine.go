@@ -1,0 +1,186 @@
+package bundle
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/bundle/source"
+)
+
+// An Engine runs one reconcile of one bundle: Diff and then Sync, or PrepareDelete and then Delete.
+// It is not safe for concurrent use.
+type Engine struct {
+	config   Config
+	messages *messages
+	budget   *writeBudget
+	differ   *differ
+	applier  *applier
+	pruner   *pruner
+
+	// These are set by Diff. objects are in the order of applying.
+	desired  *Desired
+	optional source.Optional
+	objects  []*object
+}
+
+// New returns an Engine.
+func New(c Config) *Engine {
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	c.Cache.retries.resetIfChanged(resetKey{c.ResetKey, c.Target.Identity})
+	e := &Engine{config: c, messages: &messages{redactor: c.Redactor, omitValues: true}, budget: &writeBudget{now: c.Now, recorder: c.Recorder}}
+	e.differ = &differ{
+		spec: c.Spec, owner: c.Owner, kinds: c.Target.Cluster, inventory: c.Inventory,
+		retries: &c.Cache.retries, conflicts: &c.Cache.conflicts, budget: e.budget, messages: e.messages, recorder: c.Recorder, now: c.Now,
+	}
+	e.applier = &applier{
+		spec: c.Spec, owner: c.Owner, differ: e.differ, namespaces: c.Target.Cluster,
+		retries: &c.Cache.retries, conflicts: &c.Cache.conflicts, budget: e.budget, messages: e.messages, recorder: c.Recorder, now: c.Now,
+	}
+	e.pruner = &pruner{
+		rules: pruneRules{spec: c.Spec, owner: c.Owner, messages: e.messages}, target: c.Target, inventory: c.Inventory,
+		peers: c.Peers, budget: e.budget, messages: e.messages, recorder: c.Recorder, now: c.Now,
+	}
+	return e
+}
+
+// Diff compares the render with the cluster, and writes nothing.
+func (e *Engine) Diff(ctx context.Context, desired *Desired, optional source.Optional) (err error) {
+	e.setDesired(desired)
+	e.optional = optional
+	if e.objects, err = e.differ.resolve(ctx, desired); err != nil {
+		return err
+	}
+	if err := e.checkClusterIdentity(ctx); err != nil {
+		return err
+	}
+	e.differ.diff(ctx, e.objects)
+	e.pruner.findCandidates(e.objects)
+	return nil
+}
+
+// HasWork reports whether Diff found an object that can be written now, or one that has left the render.
+func (e *Engine) HasWork() bool {
+	return len(e.applier.nextBatch(e.desired, e.objects)) > 0 || len(e.pruner.candidates) > 0
+}
+
+// Sync applies and prunes as far as the spec allows. Failures of single objects are in the Result.
+// The Result is nil only if nothing could be started, so it may come with an error.
+func (e *Engine) Sync(ctx context.Context) (*Result, error) {
+	if !e.config.Spec.Allow.readOnly() {
+		if err := e.recordIntent(ctx); err != nil {
+			return nil, err
+		}
+		e.applier.apply(ctx, e.desired, e.objects)
+		e.config.Inventory.update(e.objects, e.config.Owner)
+	}
+	err := e.pruner.prune(ctx, e.desired.Revision, e.optional, e.config.Store)
+	e.setStatus()
+	unwatched := e.config.Cache.retries.recordFailures(e.objects, e.config.Owner, e.budget.exhausted, e.config.Now())
+	e.config.Cache.conflicts.retain(e.objects)
+	e.requeue(unwatched || e.budget.postponed || e.pruner.needsPolling())
+	return e.result(), err
+}
+
+// PrepareDelete reports whether any object of the bundle may still be on the cluster. It writes nothing.
+func (e *Engine) PrepareDelete(ctx context.Context) (remaining bool, err error) {
+	err = e.checkClusterIdentity(ctx)
+	return len(e.config.Inventory.Entries) > 0, err
+}
+
+// Delete removes every object in the inventory, as far as that is possible without waiting. desired may be nil.
+// If it is not, its keep marks count even though they were never applied. The Result may come with an error.
+func (e *Engine) Delete(ctx context.Context, desired *Desired) (*Result, error) {
+	if desired != nil {
+		e.setDesired(desired)
+		e.config.Inventory.addKeepMarks(desired)
+	}
+	err := e.pruner.deleteAll(ctx)
+	e.setStatus()
+	switch {
+	case err != nil:
+	case len(e.config.Inventory.Entries) == 0:
+		e.config.Recorder.RequeueWithin(0)
+	default:
+		e.poll(e.pruner.needsPolling())
+	}
+	return e.result(), err
+}
+
+func (e *Engine) setDesired(desired *Desired) {
+	e.desired = desired
+	e.messages.omitValues = len(desired.secrets) > 0 || len(e.config.Cache.formerSecrets) > 0
+}
+
+func (e *Engine) checkClusterIdentity(ctx context.Context) error {
+	return e.config.Inventory.checkClusterIdentity(ctx, e.config.Target, e.config.Owner, e.config.Recorder)
+}
+
+// recordIntent saves an inventory that lists every object that may be written, so that a crash leaves none untracked.
+func (e *Engine) recordIntent(ctx context.Context) error {
+	stored := e.config.Inventory
+	if len(e.pruner.candidates) > 0 && stored.record.ObjectsBeforePrune == 0 {
+		stored.record.ObjectsBeforePrune = stored.CountExisting()
+	}
+	before := len(stored.Entries)
+	stored.update(e.objects, e.config.Owner)
+	changing := stored.addPendingWrites(e.objects, e.config.Owner)
+	if len(stored.Entries) > before {
+		if err := e.checkSize(); err != nil {
+			return err
+		}
+	}
+	stored.record.OptionalSources = sortedUnion(stored.record.OptionalSources, e.optional.Present)
+	if !changing {
+		return e.config.Store.Bind(ctx)
+	}
+	return e.config.Store.Save(ctx, stored.encode(), e.desired.Revision)
+}
+
+// checkSize fails if the inventory could outgrow the Store once all its objects exist.
+func (e *Engine) checkSize() error {
+	const alwaysFits = 500
+	stored := e.config.Inventory
+	if len(stored.Entries) <= alwaysFits {
+		return nil
+	}
+	capacity, err := e.config.Store.Capacity()
+	if err != nil {
+		return err
+	}
+	needed := len(stored.encodeEntries()) + stored.MaxGrowth()
+	if needed <= capacity {
+		return nil
+	}
+	return Error{ReasonTooLarge, errors.Errorf(
+		"the inventory of %d objects needs %d KiB, and the status has room for %d; split the bundle, or move inline templates to a ConfigMap",
+		len(stored.Entries), needed>>10, max(capacity, 0)>>10)}
+}
+
+func (e *Engine) setStatus() {
+	if !e.config.Spec.Allow.readOnly() {
+		e.config.Store.Set(e.config.Inventory.encode())
+	}
+}
+
+// requeue asks for the reconcile that retries the failed objects, and polls if no watch would trigger one.
+func (e *Engine) requeue(polling bool) {
+	if due, failing := e.config.Cache.retries.nextRetry(); failing {
+		e.config.Recorder.RequeueWithin(due.Sub(e.config.Now()))
+	}
+	e.poll(polling)
+}
+
+func (e *Engine) poll(polling bool) {
+	if delay := e.config.Cache.retries.pollDelay(polling, e.config.Now()); polling {
+		e.config.Recorder.RequeueWithin(delay)
+	}
+}
+
+func sortedUnion(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}

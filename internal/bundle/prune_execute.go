@@ -1,0 +1,146 @@
+package bundle
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/remote"
+)
+
+// execute carries out the candidates' actions, and removes the finished ones from the inventory.
+func (p *pruner) execute(ctx context.Context) error {
+	p.enforcePermissions()
+	hasWork := slices.ContainsFunc(p.candidates, func(c *pruneCandidate) bool {
+		return c.problem == nil && c.action != retainObject && c.action != awaitDeletion
+	})
+	if hasWork {
+		if err := p.confirmCluster(ctx); err != nil {
+			return err
+		}
+		p.removeInOrder(ctx)
+		for _, c := range p.candidates {
+			if c.action == dropEntry {
+				delete(p.inventory.Entries, c.id)
+			}
+		}
+	}
+	p.recordEvents()
+	return nil
+}
+
+func (p *pruner) enforcePermissions() {
+	for _, c := range p.candidates {
+		p.rules.enforcePermissions(c)
+	}
+}
+
+// confirmCluster asks the cluster for its identity again, because another may have taken its address since the last probe.
+func (p *pruner) confirmCluster(ctx context.Context) error {
+	current, err := p.target.Cluster.Identify(ctx)
+	if err == nil && !current.Same(remote.Identity(p.inventory.Cluster)) {
+		return Error{ReasonWaitingForCluster, errors.Errorf("another cluster has just begun to answer for %s", p.target.Name)}
+	}
+	return errors.Wrap(err, "cannot confirm the cluster's identity")
+}
+
+// removeInOrder deletes one group of candidates at a time, and deletes no more once a group is not yet gone.
+// Releases need no order, so they all go ahead.
+func (p *pruner) removeInOrder(ctx context.Context) {
+	blocked := false
+	for rest := p.candidates; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && compareRemovalOrder(rest[0], rest[n]) == 0 {
+			n++
+		}
+		var due []*pruneCandidate
+		for _, c := range rest[:n] {
+			if c.problem == nil && (c.action == releaseObject || c.action == deleteObject && !blocked) {
+				due = append(due, c)
+			}
+		}
+		forEachParallel(ctx, due, p.budget.mayWrite, func(c *pruneCandidate) { p.setError(c, p.remove(ctx, c)) })
+		blocked = blocked || slices.ContainsFunc(rest[:n], (*pruneCandidate).blocksLaterDeletes)
+		rest = rest[n:]
+	}
+}
+
+// blocksLaterDeletes is false for a terminating volume or claim: it waits for its pods, which a later group may delete.
+func (c *pruneCandidate) blocksLaterDeletes() bool {
+	return c.pending() && (c.action != awaitDeletion || !apply.IsStorage(c.id))
+}
+
+// remove deletes or releases an object. If the object has changed since it was read, it is read and decided again.
+func (p *pruner) remove(ctx context.Context, c *pruneCandidate) error {
+	planned := c.action
+	for attempt := 1; ; attempt++ {
+		err := p.removeOnce(ctx, c)
+		if !errors.Is(err, apply.ErrChanged) || attempt == maxAttempts {
+			return err
+		}
+		if err := p.resolveFromServer(ctx, c); err != nil {
+			return err
+		}
+		if c.action == deleteObject && planned != deleteObject {
+			// The prune budget has not counted this delete, so it is left to the next reconcile.
+			return apply.ErrChanged
+		}
+	}
+}
+
+func (p *pruner) removeOnce(ctx context.Context, c *pruneCandidate) error {
+	if c.action == deleteObject && apply.IsCascading(c.id) {
+		if err := p.checkContents(ctx, c); err != nil || c.problem != nil {
+			return err
+		}
+	}
+	// The action may have become a release since the permissions were last checked.
+	if p.rules.enforcePermissions(c); c.problem != nil {
+		return nil
+	}
+	switch c.action {
+	case deleteObject:
+		terminating, err := c.kind.Remover.Delete(ctx, c.live)
+		if err != nil {
+			return err
+		}
+		if c.done, c.action = deleteObject, dropEntry; terminating != nil {
+			c.action = awaitDeletion
+		}
+	case releaseObject:
+		if err := c.kind.Remover.Release(ctx, c.live, c.entry.Keep); err != nil {
+			return err
+		}
+		c.done, c.action = releaseObject, dropEntry
+	default:
+	}
+	return nil
+}
+
+func (p *pruner) recordEvents() {
+	var deleted, released []inventory.ID
+	for _, c := range p.candidates {
+		switch {
+		case c.done == deleteObject:
+			deleted = append(deleted, c.id)
+		case apply.IsCascading(c.id) && (c.done == releaseObject || c.retainedUnasked()):
+			p.recorder.Warn("Kept", p.messages.name(c.id)+" is not deleted, as "+c.why)
+		case c.done == releaseObject:
+			released = append(released, c.id)
+		}
+	}
+	if len(deleted) > 0 {
+		p.recorder.Event("Deleted", "Deleted "+p.messages.list(deleted))
+	}
+	if len(released) > 0 {
+		p.recorder.Event("Released", "Left on the cluster, being kept or shared: "+p.messages.list(released))
+	}
+}
+
+// retainedUnasked reports whether the object stays although pruning is enabled, which the user should be told.
+func (c *pruneCandidate) retainedUnasked() bool {
+	return c.action == retainObject && c.why != whyPruneDisabled
+}

@@ -1,0 +1,138 @@
+package bundle
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/providerclusters/provider-clusters/internal/abbreviate"
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+)
+
+// maxDetailBytes bounds the message about one object.
+const maxDetailBytes = 600
+
+// A Result says where a bundle stands after a reconcile.
+type Result struct {
+	// Reason is empty if the bundle is ready. Message explains the reason, or is a remark on a ready bundle.
+	Reason  Reason
+	Message string
+	// CachesSynced is false while a watch's first list is outstanding. The fields below are then incomplete.
+	CachesSynced bool
+	// Unapplied means that some object has a render that was not applied before this reconcile.
+	Unapplied bool
+	// Healthy counts the objects that are applied and healthy.
+	Healthy int
+	Plan    Plan
+	// PolledKinds are the kinds that the credential may not watch.
+	PolledKinds []string
+}
+
+// A finding is a problem of one object or, with a zero ID, of the whole bundle.
+type finding struct {
+	id inventory.ID
+	*problem
+}
+
+func (e *Engine) result() *Result {
+	var findings []finding
+	if e.pruner.held != nil {
+		findings = append(findings, finding{problem: e.pruner.held})
+	}
+	findings = slices.Concat(findings, applyFindings(e.objects, e.config.Spec.IgnoreHealth, e.messages), pruneFindings(e.pruner.candidates))
+	r := &Result{
+		CachesSynced: !slices.ContainsFunc(findings, func(f finding) bool { return f.reason == ReasonConnecting }),
+		Plan:         newPlan(e.objects, e.pruner.candidates, e.messages),
+		PolledKinds:  e.config.Target.Cluster.PolledKinds(),
+	}
+	for _, o := range e.objects {
+		r.Unapplied = r.Unapplied || o.entry.RenderDigest != o.digest && !o.jobStarted
+		if o.healthy() {
+			r.Healthy++
+		}
+	}
+	if r.Reason, r.Message = summarize(findings, e.messages); r.Reason == "" {
+		r.Message = describeRetained(e.pruner.candidates, e.messages)
+	}
+	return r
+}
+
+// applyFindings returns what keeps the rendered objects from being ready.
+func applyFindings(objects []*object, ignoreHealth bool, m *messages) []finding {
+	var findings []finding
+	queued := 0
+	for _, o := range objects {
+		switch {
+		case o.problem != nil:
+			findings = append(findings, finding{o.ID, o.problem})
+		case o.action != inSync:
+			queued++
+		case !ignoreHealth && !o.healthy():
+			findings = append(findings, finding{o.ID, &problem{reason: ReasonUnhealthy, message: o.live.NotReadyReason}})
+		}
+	}
+	if queued == 0 {
+		return findings
+	}
+	p := waiting("%s still to be applied", objectsAre(queued))
+	if blocker := firstUnhealthy(objects); blocker.applied() {
+		p.message += fmt.Sprintf("; wave %d waits for %s: %s", blocker.manifest.Wave, m.name(blocker.ID), blocker.live.NotReadyReason)
+	}
+	return append(findings, finding{problem: p})
+}
+
+// pruneFindings returns what keeps the prune from being finished.
+func pruneFindings(candidates []*pruneCandidate) []finding {
+	var findings []finding
+	queued := 0
+	for _, c := range candidates {
+		switch {
+		case c.problem != nil:
+			findings = append(findings, finding{c.id, c.problem})
+		case c.action == awaitDeletion:
+			findings = append(findings, finding{c.id, newProblem(ReasonPruning, "it has been deleted, and waits for its finalizers")})
+		case c.pending():
+			queued++
+		}
+	}
+	if queued > 0 {
+		findings = append(findings, finding{problem: newProblem(ReasonPruning, "%s still to be removed", objectsAre(queued))})
+	}
+	return findings
+}
+
+// summarize returns the reason with the highest precedence and the findings that have it, or nothing if there are none.
+func summarize(findings []finding, m *messages) (Reason, string) {
+	for _, reason := range Reasons() {
+		var matching []finding
+		for _, f := range findings {
+			if f.reason == reason {
+				matching = append(matching, f)
+			}
+		}
+		if len(matching) == 0 {
+			continue
+		}
+		return reason, abbreviate.ClausesFunc(matching, maxListed, func(f finding) string {
+			if f.id == (inventory.ID{}) {
+				return f.message
+			}
+			return m.name(f.id) + ": " + m.shorten(f.message, maxDetailBytes)
+		})
+	}
+	return "", ""
+}
+
+// describeRetained names the first object that has left the render and stays on the cluster.
+func describeRetained(candidates []*pruneCandidate, m *messages) string {
+	if i := slices.IndexFunc(candidates, (*pruneCandidate).retainedUnasked); i >= 0 {
+		return m.name(candidates[i].id) + " is kept, as " + candidates[i].why
+	}
+	return ""
+}
+
+func objectsAre(count int) string {
+	if count == 1 {
+		return "1 object is"
+	}
+	return fmt.Sprintf("%d objects are", count)
+}

@@ -1,0 +1,97 @@
+// Package source gathers a bundle's templates into the input of a render. A template is left out only
+// if it is optional and known not to exist, so an error in reading never looks like a smaller bundle.
+package source
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/bundle/render"
+)
+
+// A Template is one entry of a bundle's templates: inline text, or else a Ref.
+type Template struct {
+	Inline *string
+	Ref    Ref
+	// Raw, Keep and Wave are those of render.Source.
+	Raw, Keep bool
+	Wave      int
+}
+
+// A Ref names a ConfigMap or a Secret, and optionally one of its keys.
+type Ref struct {
+	Secret    bool
+	Name, Key string
+	Optional  bool
+}
+
+// String returns a name such as "Secret prod key app.yaml". Bundles store it, so it must not change.
+func (r Ref) String() string {
+	name := "ConfigMap " + r.Name
+	if r.Secret {
+		name = "Secret " + r.Name
+	}
+	if r.Key != "" {
+		name += " key " + r.Key
+	}
+	return name
+}
+
+// A Reader reads ConfigMaps and Secrets.
+type Reader interface {
+	// Read returns the key that ref names, or all keys if it names none. found is false only
+	// for an optional ref whose object or key does not exist. For any other ref that is an error.
+	Read(ctx context.Context, ref Ref) (data map[string][]byte, found bool, err error)
+}
+
+// Optional names the optional sources, of templates or of values, that exist and that do not.
+// The prune budget uses it to notice one that has vanished.
+type Optional struct {
+	Present, Absent []string
+}
+
+// Inputs are a bundle's templates and values, with all that they refer to read in.
+type Inputs struct {
+	render.Input
+	Optional
+}
+
+// AddTemplates reads the templates, in order. The keys of one ConfigMap or Secret are sorted by name.
+func (in *Inputs) AddTemplates(ctx context.Context, r Reader, templates []Template) error {
+	for i, template := range templates {
+		name := fmt.Sprintf("templates[%d]", i)
+		if template.Inline != nil {
+			in.add(template, name, []byte(*template.Inline))
+		} else if err := in.addRef(ctx, r, template); err != nil {
+			return errors.Wrap(err, name)
+		}
+	}
+	return nil
+}
+
+func (in *Inputs) addRef(ctx context.Context, r Reader, template Template) error {
+	ref := template.Ref
+	data, found, err := r.Read(ctx, ref)
+	switch {
+	case err != nil:
+		return err
+	case !found:
+		in.Absent = append(in.Absent, ref.String())
+		return nil
+	case ref.Optional:
+		in.Present = append(in.Present, ref.String())
+	}
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		ref.Key = key
+		in.add(template, ref.String(), data[key])
+	}
+	return nil
+}
+
+func (in *Inputs) add(t Template, name string, data []byte) {
+	in.Sources = append(in.Sources, render.Source{Name: name, Data: data, Raw: t.Raw, Keep: t.Keep, Wave: t.Wave, Secret: t.Ref.Secret})
+}

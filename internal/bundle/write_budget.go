@@ -1,0 +1,69 @@
+package bundle
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/providerclusters/provider-clusters/internal/parallel"
+)
+
+const (
+	// maxParallelRequests is how many requests one bundle has in flight.
+	maxParallelRequests = 16
+	// writeTimeSlice is how long a reconcile keeps starting writes. It then saves its progress and frees its worker.
+	writeTimeSlice = 20 * time.Second
+	// maxAttempts bounds the retries, within one reconcile, of a request whose object keeps changing.
+	maxAttempts = 4
+)
+
+// A writeBudget stops a reconcile from starting more requests once its time is up or the connection has failed.
+// Only noteError is safe for concurrent use.
+type writeBudget struct {
+	now      func() time.Time
+	recorder Recorder
+
+	// deadline is set when the first write starts.
+	deadline         time.Time
+	connectionFailed atomic.Bool
+	// exhausted means that a write was not started because the deadline had passed.
+	exhausted bool
+	// postponed means that work is left for a later reconcile, which no watch may trigger.
+	postponed bool
+}
+
+func (b *writeBudget) noteError(err error) {
+	if isConnectionFailure(err) {
+		b.connectionFailed.Store(true)
+	}
+}
+
+// mayWrite reports whether another write may start. When the time is up, it requeues the bundle at once.
+func (b *writeBudget) mayWrite(ctx context.Context) bool {
+	if b.deadline.IsZero() {
+		b.deadline = b.now().Add(writeTimeSlice)
+	}
+	if b.now().After(b.deadline) {
+		b.exhausted = true
+		b.recorder.RequeueWithin(0)
+		return false
+	}
+	return b.mayRead(ctx)
+}
+
+func (b *writeBudget) mayRead(ctx context.Context) bool {
+	if ctx.Err() != nil || b.connectionFailed.Load() {
+		b.postponed = true
+		return false
+	}
+	return true
+}
+
+// forEachParallel runs work on the items for as long as proceed allows, and returns those that it did not start.
+func forEachParallel[T any](ctx context.Context, items []T, proceed func(context.Context) bool, work func(T)) []T {
+	skipped, _ := parallel.ForEach(items, maxParallelRequests, func() bool { return proceed(ctx) }, func(item T) error {
+		work(item)
+		return nil
+	})
+	return skipped
+}

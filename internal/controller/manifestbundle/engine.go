@@ -1,0 +1,82 @@
+package manifestbundle
+
+import (
+	"context"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/bundle"
+	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
+	"github.com/providerclusters/provider-clusters/internal/remote"
+)
+
+// resetKey makes the engine retry every failed object at once after an edit, a reconcile request or a new credential.
+type resetKey struct {
+	generation       int64
+	reconcileRequest string
+	connection       *remote.Cluster
+}
+
+func (e *external) newEngine(stored *bundle.StoredInventory, identity remote.Identity) *bundle.Engine {
+	owner := apply.NewOwner(e.scope.Mark(), e.target.String())
+	request, _ := meta.GetReconcileRequest(e.resource)
+	return bundle.New(bundle.Config{
+		Spec: specOf(e.resource, bundle.Permissions{
+			Create: e.scope.Can(xpv2.ManagementActionCreate),
+			Update: e.scope.Can(xpv2.ManagementActionUpdate),
+			Delete: e.scope.Can(xpv2.ManagementActionDelete),
+		}),
+		Owner:     owner,
+		Target:    bundle.Target{Cluster: bundle.NewCluster(e.scope.Remote, e.connection, owner, e.cache), Name: e.target.String(), Identity: identity},
+		Inventory: stored,
+		Cache:     e.cache,
+		ResetKey:  resetKey{e.resource.Generation, request, e.connection},
+		Store:     store{e.scope, e.resource, e.target},
+		Recorder:  e.scope,
+		Peers:     peers{e.scope},
+		Redactor:  e.scope.Hidden(),
+	})
+}
+
+func specOf(resource *v1alpha1.ManifestBundle, allow bundle.Permissions) bundle.Spec {
+	p := resource.Spec.ForProvider
+	spec := bundle.Spec{
+		Namespace:        p.Namespace,
+		CreateNamespace:  p.CreateNamespace,
+		Existing:         bundle.ExistingPolicy(p.Existing),
+		ApprovedRevision: resource.Annotations[v1alpha1.AnnotationApprovePrune],
+		IgnoreHealth:     !ptr.Deref(p.Wait, true),
+		Allow:            allow,
+	}
+	if p.Prune != nil {
+		spec.Prune = bundle.PrunePolicy{Disabled: !ptr.Deref(p.Prune.Enabled, true), AllowEmpty: p.Prune.AllowEmpty, MaxPercent: p.Prune.MaxPercent}
+	}
+	for _, rule := range p.IgnoreFields {
+		match := inventory.ID{Group: rule.Group, Kind: rule.Kind, Namespace: rule.Namespace, Name: rule.Name}
+		spec.Ignore = append(spec.Ignore, bundle.IgnoreRule{Match: match, Paths: rule.Paths})
+	}
+	return spec
+}
+
+// peers finds the other ManifestBundles of this control plane.
+type peers struct{ scope *reconciler.Scope }
+
+func (p peers) DeletingSince(ctx context.Context, ownerMark string) (time.Time, bool) {
+	mark, ok := ownership.ParseMark(ownerMark)
+	if own := p.scope.Mark(); !ok || mark.ControlPlane != own.ControlPlane || mark.Kind != own.Kind {
+		return time.Time{}, false
+	}
+	var other v1alpha1.ManifestBundle
+	if p.scope.Reader.Get(ctx, mark.Kind, client.ObjectKey{Namespace: mark.Namespace, Name: mark.Name}, &other) != nil || other.DeletionTimestamp == nil {
+		return time.Time{}, false
+	}
+	return other.DeletionTimestamp.Time, true
+}
