@@ -7,33 +7,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/gardener/plan"
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
 var goldenOwner = ownership.Mark{ControlPlane: "default", Kind: v1alpha1.ShootKind, Namespace: "team", Name: "prod"}
-
-// golden returns a file that the first release's code wrote. Never regenerate one: clusters hold these texts.
-func golden(t *testing.T, name string) string {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join("testdata", "golden", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.TrimSuffix(string(data), "\n")
-}
-
-func checkGolden(t *testing.T, name, got string) {
-	t.Helper()
-	if diff := cmp.Diff(golden(t, name), got); diff != "" {
-		t.Errorf("%s (-released +got):\n%s", name, diff)
-	}
-}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -58,10 +41,10 @@ func TestGoldenShoot(t *testing.T) {
 	must(t, err)
 	write, err := plan.Create("prod", desired, ownerMarkOf(goldenOwner))
 	must(t, err)
-	checkGolden(t, "shoot.v1.json", string(write.Body))
+	stored := goldentest.Check(t, "shoot.v1.json", string(write.Body))
 
 	live := &unstructured.Unstructured{}
-	must(t, live.UnmarshalJSON([]byte(golden(t, "shoot.v1.json"))))
+	must(t, live.UnmarshalJSON([]byte(stored)))
 	if again, err := (plan.Planner{Desired: desired, Owner: ownerMarkOf(goldenOwner), Live: live}).Next(); again != nil || err != nil {
 		t.Errorf("want no write to the Shoot that the release created, got %+v, %v", again, err)
 	}
@@ -75,9 +58,9 @@ func TestGoldenOIDCConfigMap(t *testing.T) {
 	setOIDCContent(object, configuration, ownerMarkOf(goldenOwner))
 	data, err := json.Marshal(object.Object)
 	must(t, err)
-	checkGolden(t, "oidc-configmap.v1.json", string(data))
+	stored := goldentest.Check(t, "oidc-configmap.v1.json", string(data))
 
-	got, err := decodeConfigMap([]byte(golden(t, "oidc-configmap.v1.json")))
+	got, err := decodeConfigMap([]byte(stored))
 	must(t, err)
 	if got.revision != object.GetAnnotations()[annotationRevision] || !got.hasOIDC(configuration, goldenOwner) {
 		t.Errorf("the release's ConfigMap reads as %+v, which is not up to date", got)
@@ -99,7 +82,7 @@ status:
   credentials: {rotation: {certificateAuthorities: {phase: Prepared, lastInitiationTime: "2026-08-01T12:00:00+02:00"}}}`), &s.Shoot))
 	ca, err := decodeConfigMap([]byte(`{"data":{"ca.crt":"the CA"}}`))
 	must(t, err)
-	checkGolden(t, "credential-terms.v1.txt", strings.Join([]string{
+	goldentest.Check(t, "credential-terms.v1.txt", strings.Join([]string{
 		credentialTerms(s, ca.caDigest, kubeconfigRequest("prod", shootWithEveryField(t).Spec.ForProvider.Kubeconfig)),
 		credentialTerms(&shootState{}, "", kubeconfigRequest("prod", nil)),
 	}, "\n"))
@@ -108,8 +91,8 @@ status:
 func TestGoldenBinding(t *testing.T) {
 	for _, address := range []string{"https://garden.example.org", "https://garden.example.org/"} {
 		want := bindingOf(address, "garden-dev", "prod")
-		checkGolden(t, "bound-to.v1.json", want.String())
-		if got, err := ownership.ParseBinding(golden(t, "bound-to.v1.json")); err != nil || got != want {
+		stored := goldentest.Check(t, "bound-to.v1.json", want.String())
+		if got, err := ownership.ParseBinding(stored); err != nil || got != want {
 			t.Errorf("got %v, %v, want %v", got, err, want)
 		}
 	}

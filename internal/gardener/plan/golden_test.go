@@ -9,24 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 )
-
-// golden returns a file that the first release's code wrote. Never regenerate one: clusters hold these texts.
-func golden(t *testing.T, name string) string {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join("testdata", "golden", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.TrimSuffix(string(data), "\n")
-}
-
-func checkGolden(t *testing.T, name, got string) {
-	t.Helper()
-	if diff := cmp.Diff(golden(t, name), got); diff != "" {
-		t.Errorf("%s (-released +got):\n%s", name, diff)
-	}
-}
 
 func TestGoldenRecord(t *testing.T) {
 	want := Record{
@@ -47,10 +32,10 @@ func TestGoldenRecord(t *testing.T) {
 		ChangeCount:       7,
 		AwaitedGeneration: 12,
 	}
-	checkGolden(t, "applied.v1.json", want.encode())
+	stored := goldentest.Check(t, "applied.v1.json", want.encode())
 
 	shoot := &unstructured.Unstructured{}
-	shoot.SetAnnotations(map[string]string{"clusters.m.crossplane.io/applied": golden(t, "applied.v1.json")})
+	shoot.SetAnnotations(map[string]string{"clusters.m.crossplane.io/applied": stored})
 	got, err := ReadRecord(shoot)
 	checkError(t, err, "")
 	if diff := cmp.Diff(&want, got); diff != "" {
@@ -61,8 +46,8 @@ func TestGoldenRecord(t *testing.T) {
 // The field manager is stored in the Shoot's managedFields, and the revision in status.atProvider.rolledOut.
 func TestGoldenFieldManagerAndRevision(t *testing.T) {
 	created, adopted := Record{ChangeCount: 7}, Record{ChangeCount: 7, AdoptionID: "4711"}
-	checkGolden(t, "field-managers.v1.txt", strings.Join([]string{FieldManager, created.fieldManager(), adopted.fieldManager()}, "\n"))
-	checkGolden(t, "rolled-out.v1.txt", created.Revision()+"\n"+adopted.Revision())
+	goldentest.Check(t, "field-managers.v1.txt", strings.Join([]string{FieldManager, created.fieldManager(), adopted.fieldManager()}, "\n"))
+	goldentest.Check(t, "rolled-out.v1.txt", created.Revision()+"\n"+adopted.Revision())
 }
 
 // The digests are stored in status.atProvider.normalized.
@@ -72,9 +57,9 @@ func TestGoldenNormalizedDiff(t *testing.T) {
 		`spec: {kubernetes: {kubeAPIServer: {eventTTL: 2h0m0s}}, provider: {workers: [{name: a, maximum: 3, volume: {size: 1Gi}}]}}`)}
 	got, err := planner.NormalizedDiff()
 	checkError(t, err, "")
-	checkGolden(t, "normalized.v1.txt", got)
+	stored := goldentest.Check(t, "normalized.v1.txt", got)
 
-	planner.Normalized = golden(t, "normalized.v1.txt")
+	planner.Normalized = stored
 	if w, _, _ := nextWrite(t, planner); w != nil {
 		t.Errorf("want no write, got %s", w.Body)
 	}
@@ -89,9 +74,9 @@ func TestGoldenCreate(t *testing.T) {
 			w, err := Create("prod", desired, OwnerMark{})
 			checkError(t, err, "")
 			name := "create-" + cloud + ".v1.json"
-			checkGolden(t, name, string(w.Body))
+			stored := goldentest.Check(t, name, string(w.Body))
 
-			live := &unstructured.Unstructured{Object: parse(t, golden(t, name))}
+			live := &unstructured.Unstructured{Object: parse(t, stored)}
 			if again, err := (Planner{Desired: desired, Live: live}).Next(); again != nil || err != nil {
 				t.Errorf("want no write to the Shoot that the release created, got %+v, %v", again, err)
 			}
@@ -109,5 +94,7 @@ func TestGoldenAuthenticationConfiguration(t *testing.T) {
 		RequiredClaims: map[string]string{"verified": "true", "hd": "example.org"},
 	}.Configuration()
 	checkError(t, err, "")
-	checkGolden(t, "authentication.v1.yaml", got)
+	if stored := goldentest.Check(t, "authentication.v1.yaml", strings.TrimSpace(got)); got != stored+"\n" {
+		t.Errorf("want the stored text and one final newline, got %q", got)
+	}
 }

@@ -3,30 +3,11 @@ package subnet
 import (
 	"fmt"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 )
-
-// golden returns a file that the first release's code wrote. Never regenerate one: clusters hold these texts.
-func golden(t *testing.T, name string) string {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join("testdata", "golden", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.TrimSuffix(string(data), "\n")
-}
-
-func checkGolden(t *testing.T, name, got string) {
-	t.Helper()
-	if diff := cmp.Diff(golden(t, name), got); diff != "" {
-		t.Errorf("%s (-released +got):\n%s", name, diff)
-	}
-}
 
 // Each line holds a network, its node network, and the subnets of three zones. The last zone is added afterwards.
 func TestGoldenSubnets(t *testing.T) {
@@ -47,5 +28,5 @@ func TestGoldenSubnets(t *testing.T) {
 		}
 		lines = append(lines, fmt.Sprint(r.Network, r.Nodes, r.Taken))
 	}
-	checkGolden(t, "subnets.v1.txt", strings.Join(lines, "\n"))
+	goldentest.Check(t, "subnets.v1.txt", strings.Join(lines, "\n"))
 }
