@@ -18,19 +18,20 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
+    # The upgrade test builds earlier releases from history, and skips those that it cannot find.
     - uses: actions/checkout@v4
-      with: {persist-credentials: false}
+      with: {persist-credentials: false, fetch-depth: 0}
     - uses: actions/setup-go@v5
       with:
         go-version: 1.26.x
         cache-dependency-path: |
           go.sum
           cluster/go.sum
-    - name: Cache Gardener, Crossplane and the other programs
+    - name: Cache Gardener, Crossplane, earlier releases and the other programs
       uses: actions/cache@v4
       with:
         path: ~/.cache/provider-clusters
-        key: programs-${{ hashFiles('cluster/garden/**', 'cluster/crossplane/**', 'cluster/local/tools/**') }}
+        key: programs-${{ hashFiles('cluster/garden/**', 'cluster/crossplane/**', 'cluster/local/tools/**', 'cmd/provider/testdata/releases/releases.txt') }}
     - run: bash .ci/run
 
   # Needs the variable PACKAGE_REPOSITORY, such as registry.example.com/acme/provider-clusters,
