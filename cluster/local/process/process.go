@@ -2,6 +2,8 @@ package process
 
 import (
 	"context"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,7 +47,7 @@ func (g *Group) Start(s Spec) (*Process, error) {
 	cmd := exec.Command(s.Path, s.Args...) //nolint:noctx // The group decides how long it lives.
 	cmd.Dir, cmd.Env = g.Dir, append([]string{}, s.Env...)
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.janitor.Process.Pid}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.reaper.Process.Pid}
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Wrapf(err, "cannot start %s", s.Path)
 	}
@@ -60,7 +62,7 @@ func (g *Group) Start(s Spec) (*Process, error) {
 // PID returns the process ID.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
-// Running reports whether the process has yet to end. A nil one has ended.
+// Running reports whether the process is still running. It is false for a nil Process.
 func (p *Process) Running() bool {
 	if p == nil {
 		return false
@@ -73,7 +75,7 @@ func (p *Process) Running() bool {
 	}
 }
 
-// Kill sends SIGKILL and waits for the end. It does nothing to a nil Process.
+// Kill sends SIGKILL and waits for the process to exit. It does nothing to a nil Process.
 func (p *Process) Kill() {
 	if p == nil {
 		return
@@ -88,7 +90,7 @@ func (p *Process) Terminate(ctx context.Context) error {
 	return p.Wait(ctx)
 }
 
-// Wait waits for the end, and returns an error unless the exit status was 0.
+// Wait waits for the process to exit, and returns an error unless the exit status was 0.
 func (p *Process) Wait(ctx context.Context) error {
 	select {
 	case <-p.done:
@@ -118,6 +120,25 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) error) 
 		}
 		log, _ := os.ReadFile(p.log)
 		return errors.Errorf("cannot start %s: %v; its log ends:\n%s", p.name(), err, Tail(string(log), 20))
+	}
+}
+
+// AnswersOK returns a readiness check for Await, which passes once a GET of url returns 200.
+func AnswersOK(client *http.Client, url string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+		if err != nil {
+			return err
+		}
+		resp, err := client.Do(req)
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		if body, _ := io.ReadAll(resp.Body); resp.StatusCode != http.StatusOK {
+			return errors.Errorf("%s answered %s: %s", url, resp.Status, body)
+		}
+		return nil
 	}
 }
 

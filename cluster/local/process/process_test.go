@@ -22,8 +22,8 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// TestMain doubles as a program that starts a group and waits to be killed. Its
-// member ignores SIGHUP, and holds the program's standard output open.
+// With BE_THE_OWNER set, the test binary starts a group and waits to be killed. The group's
+// one member ignores SIGHUP, and keeps the binary's standard output open for as long as it runs.
 func TestMain(m *testing.M) {
 	if os.Getenv("BE_THE_OWNER") == "" {
 		os.Exit(m.Run())

@@ -12,47 +12,49 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
-// applyAlone has a new provider apply one bundle, and returns the time until all exists and the peak of memory.
-func (r *rig) applyAlone(ctx context.Context, w workload) (time.Duration, int64, error) {
-	provider, err := r.startProvider(ctx)
+// applyWithNewProvider starts a provider and applies one bundle. It returns the time until
+// all objects exist, and the provider's peak memory.
+func (e *benchEnv) applyWithNewProvider(ctx context.Context, w workload) (time.Duration, int64, error) {
+	provider, err := e.startProvider(ctx)
 	if err != nil {
 		return 0, 0, err
 	}
-	r.profile(ctx, provider, w.namespace+"-processor", fmt.Sprint("profile?seconds=", w.objects/200))
-	took, err := r.timeBundle(ctx, w)
+	e.profile(ctx, provider, w.namespace+"-processor", fmt.Sprint("profile?seconds=", w.objects/200))
+	took, err := e.timeBundle(ctx, w)
 	if err == nil {
-		_, err = r.awaitRevision(ctx, w.namespace, "")
+		_, err = e.awaitRevision(ctx, w.namespace, "")
 	}
 	if err != nil {
 		return 0, 0, err
 	}
-	time.Sleep(settle)
+	time.Sleep(settleTime)
 	peak := provider.peakMemory()
-	r.profile(ctx, provider, w.namespace+"-heap", "heap")
-	r.profiling.Wait()
+	e.profile(ctx, provider, w.namespace+"-heap", "heap")
+	e.profiling.Wait()
 	provider.Kill()
-	return took, peak, r.forgetBundle(ctx, w.namespace)
+	return took, peak, e.orphanBundle(ctx, w.namespace)
 }
 
-func largeBundle(ctx context.Context, r *rig) error {
-	if _, err := r.timeBare(ctx, workload{"warm-up", 200, "one"}); err != nil {
+// largeBundle compares a bundle of 10,000 objects with one of 1,000.
+func largeBundle(ctx context.Context, e *benchEnv) error {
+	if _, err := e.timeBare(ctx, workload{"warm-up", 200, "one"}); err != nil {
 		return err
 	}
 	var small timings
-	for run := range r.runs {
-		took, _, err := r.applyAlone(ctx, workload{fmt.Sprint("small", run), 1000, "one"})
+	for run := range e.runs {
+		took, _, err := e.applyWithNewProvider(ctx, workload{fmt.Sprint("small", run), 1000, "one"})
 		if err != nil {
 			return err
 		}
 		small = append(small, took)
 	}
-	took, peak, err := r.applyAlone(ctx, workload{"large", 10_000, "one"})
+	took, peak, err := e.applyWithNewProvider(ctx, workload{"large", 10_000, "one"})
 	if err != nil {
 		return err
 	}
-	note("1,000 objects", small.String())
-	judgeRatio("10,000 objects", took, small.median(), "1,000", 12)
-	judgeMemory("Peak memory", peak, 300)
+	printRow("1,000 objects", small.String())
+	checkRatio("10,000 objects", took, small.median(), "1,000", 12)
+	checkMemory("Peak memory", peak, 300)
 	return nil
 }
 
@@ -61,16 +63,17 @@ const (
 	unrelatedKinds   = 200
 )
 
-func amongUnrelated(ctx context.Context, r *rig) error {
-	_, alone, err := r.applyAlone(ctx, workload{"alone", 1000, "one"})
+// amongUnrelated measures how much memory the provider spends on Secrets and CRDs that it does not use.
+func amongUnrelated(ctx context.Context, e *benchEnv) error {
+	_, alone, err := e.applyWithNewProvider(ctx, workload{"alone", 1000, "one"})
 	if err != nil {
 		return err
 	}
 	payload := []byte(strings.Repeat("0123456789", 1024))
-	for _, c := range []*stack.Cluster{r.control, r.target} {
+	for _, c := range []*stack.Cluster{e.control, e.target} {
 		err := eightAtATime(ctx, unrelatedObjects, func(ctx context.Context, i int) error {
 			return c.Client().Create(ctx, &corev1.Secret{
-				ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: fmt.Sprint("unrelated-", i)}, Data: map[string][]byte{"payload": payload},
+				ObjectMeta: metav1.ObjectMeta{Namespace: resourceNamespace, Name: fmt.Sprint("unrelated-", i)}, Data: map[string][]byte{"payload": payload},
 			})
 		})
 		if err != nil {
@@ -78,19 +81,19 @@ func amongUnrelated(ctx context.Context, r *rig) error {
 		}
 	}
 	err = eightAtATime(ctx, unrelatedKinds, func(ctx context.Context, i int) error {
-		return r.target.Apply(ctx, "", fmt.Sprintf(`{kind: CustomResourceDefinition, metadata: {name: things.g%d.example.org},
+		return e.target.Apply(ctx, "", fmt.Sprintf(`{kind: CustomResourceDefinition, metadata: {name: things.g%d.example.org},
   spec: {group: g%[1]d.example.org, scope: Namespaced, names: {kind: Thing, plural: things},
     versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`, i))
 	})
 	if err != nil {
 		return err
 	}
-	took, crowded, err := r.applyAlone(ctx, workload{"crowded", 1000, "one"})
+	took, crowded, err := e.applyWithNewProvider(ctx, workload{"crowded", 1000, "one"})
 	if err != nil {
 		return err
 	}
-	note("Peak memory without them", mebibytes(alone))
-	note(fmt.Sprintf("With them, and %d CRDs on the target", unrelatedKinds), fmt.Sprintf("%s, applied in %s", mebibytes(crowded), seconds(took)))
-	judgeMemory("More memory", crowded-alone, 30)
+	printRow("Peak memory without them", mebibytes(alone))
+	printRow(fmt.Sprintf("With them, and %d CRDs on the target", unrelatedKinds), fmt.Sprintf("%s, applied in %s", mebibytes(crowded), seconds(took)))
+	checkMemory("More memory", crowded-alone, 30)
 	return nil
 }

@@ -1,5 +1,6 @@
-// Command bench measures the real provider, with default flags, on real API servers, beside kubectl and a
-// bare apply. It prints each figure with its target. It fails only if a measurement cannot be made.
+// Command bench measures the real provider, with default flags, on real API servers, and compares it with kubectl
+// and a bare apply (one server-side apply request per object, and nothing else). It prints each figure with its
+// target. It fails only if a measurement cannot be made, not if a target is missed.
 package main
 
 import (
@@ -28,7 +29,7 @@ type options struct {
 
 type scenario struct {
 	name, title string
-	run         func(context.Context, *rig) error
+	run         func(context.Context, *benchEnv) error
 }
 
 var scenarios = []scenario{
@@ -79,7 +80,7 @@ func run(ctx context.Context, only string, o options) error {
 	fmt.Printf("%d processors, %s\n", runtime.NumCPU(), runtime.Version())
 	for _, s := range chosen {
 		fmt.Printf("\n%s\n", s.title)
-		if err := withRig(ctx, o, s.run); err != nil {
+		if err := withEnv(ctx, o, s.run); err != nil {
 			return errors.Wrap(err, s.name)
 		}
 	}

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// A shape is one of the workload's five kinds. In its text NAME and VALUE are filled in.
-type shape struct{ kind, path, text string }
+// An objectTemplate describes one of the workload's five kinds. NAME and VALUE in its text are placeholders.
+type objectTemplate struct{ kind, path, text string }
 
 const (
 	corePath = "/api/v1/namespaces/%s/"
@@ -27,8 +27,8 @@ const (
 	filler   = "0123456789abcdefghijklmnopqrstuvwxyz0123456789abcdefghijklmnopqrstuvwxyz"
 )
 
-// The edited object is the last of the file, so kubectl has made the edit just when it ends.
-var shapes = []shape{
+// ConfigMap comes last, so that the edited object ends the file and timing the edit covers kubectl's whole run.
+var objectTemplates = []objectTemplate{
 	{"ServiceAccount", corePath + "serviceaccounts", "apiVersion: v1\nkind: ServiceAccount\n" + metadata + "automountServiceAccountToken: false\n"},
 	{"Role", rbacPath + "roles", "apiVersion: rbac.authorization.k8s.io/v1\nkind: Role\n" + metadata +
 		"rules:\n- apiGroups: [\"\"]\n  resources: [configmaps]\n  resourceNames: [NAME]\n  verbs: [get, watch]\n"},
@@ -38,20 +38,20 @@ var shapes = []shape{
 	{"ConfigMap", corePath + "configmaps", "apiVersion: v1\nkind: ConfigMap\n" + metadata + "data:\n  setting: VALUE\n  filler: " + filler + "\n"},
 }
 
-// A workload is so many objects in one namespace. The last ConfigMap holds the value that is edited.
+// A workload is a number of objects in one namespace. The last ConfigMap holds the value that is edited.
 type workload struct {
 	namespace string
 	objects   int
 	value     string
 }
 
-func (w workload) groups() int { return w.objects / len(shapes) }
+func (w workload) objectsPerKind() int { return w.objects / len(objectTemplates) }
 
-func (w workload) editedName() string { return "o" + strconv.Itoa(w.groups()-1) }
+func (w workload) editedName() string { return "o" + strconv.Itoa(w.objectsPerKind()-1) }
 
 // object returns the path and the text of one of the objects.
 func (w workload) object(i int) (path, text string) {
-	s, name, value := shapes[i%len(shapes)], "o"+strconv.Itoa(i/len(shapes)), "steady"
+	s, name, value := objectTemplates[i%len(objectTemplates)], "o"+strconv.Itoa(i/len(objectTemplates)), "steady"
 	if name == w.editedName() {
 		value = w.value
 	}
@@ -69,15 +69,15 @@ func (w workload) file() string {
 
 // template renders the same objects from the value "setting".
 func (w workload) template() string {
-	text := fmt.Sprintf("{{ range $i := until %d }}\n", w.groups())
-	fill := strings.NewReplacer("NAME", "o{{ $i }} ", "VALUE", fmt.Sprintf(`{{ eq $i %d | ternary $.setting "steady" }}`, w.groups()-1))
-	for _, s := range shapes {
+	text := fmt.Sprintf("{{ range $i := until %d }}\n", w.objectsPerKind())
+	fill := strings.NewReplacer("NAME", "o{{ $i }} ", "VALUE", fmt.Sprintf(`{{ eq $i %d | ternary $.setting "steady" }}`, w.objectsPerKind()-1))
+	for _, s := range objectTemplates {
 		text += "---\n" + fill.Replace(s.text)
 	}
 	return text + "{{ end }}"
 }
 
-func newSender(config *rest.Config) (rest.Interface, error) {
+func newRESTClient(config *rest.Config) (rest.Interface, error) {
 	config.QPS, config.ContentType = -1, runtime.ContentTypeJSON
 	clients, err := kubernetes.NewForConfig(config)
 	if err != nil {
@@ -87,13 +87,14 @@ func newSender(config *rest.Config) (rest.Interface, error) {
 }
 
 // applyBare sends one object as it is, and reads nothing first.
-func (w workload) applyBare(ctx context.Context, sender rest.Interface, i int) error {
+func (w workload) applyBare(ctx context.Context, restClient rest.Interface, i int) error {
 	path, text := w.object(i)
-	return sender.Patch(types.ApplyYAMLPatchType).AbsPath(path).Param("fieldManager", "bare").Body([]byte(text)).Do(ctx).Error()
+	return restClient.Patch(types.ApplyYAMLPatchType).AbsPath(path).Param("fieldManager", "bare").Body([]byte(text)).Do(ctx).Error()
 }
 
-// submission returns what is sent to the control plane for a bundle of the workload. An edit sends only the first.
-func (w workload) submission(source, cluster string) ([]client.Object, error) {
+// bundleObjects returns the objects to create on the control plane for a bundle of the workload.
+// The first one holds the manifests or values, so an edit sends only that.
+func (w workload) bundleObjects(source, cluster string) ([]client.Object, error) {
 	bundle := newResource("ManifestBundle", w.namespace)
 	spec := map[string]any{"cluster": map[string]any{"secretRef": map[string]any{"name": cluster}}, "namespace": w.namespace}
 	bundle.Object["spec"] = map[string]any{"forProvider": spec}
@@ -114,7 +115,7 @@ func (w workload) submission(source, cluster string) ([]client.Object, error) {
 	err := packer.Close()
 	return []client.Object{&corev1.ConfigMap{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: w.namespace},
+		ObjectMeta: metav1.ObjectMeta{Namespace: resourceNamespace, Name: w.namespace},
 		BinaryData: map[string][]byte{"objects.yaml.gz": packed.Bytes()},
 	}, bundle}, err
 }

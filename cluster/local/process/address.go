@@ -1,11 +1,9 @@
 package process
 
 import (
-	"context"
 	"io"
 	"math/rand/v2"
 	"net"
-	"net/http"
 	"net/netip"
 	"sync"
 
@@ -13,17 +11,18 @@ import (
 )
 
 // These ports lie below the range that kernels give to outgoing connections,
-// so a stopped server finds its own still free.
+// so a stopped server's port is still free when it restarts.
 const firstPort, portCount = 20000, 12000
 
+// reservations keeps the UDP sockets reachable, so that the garbage collector does not close them.
 var reservations struct {
 	sync.Mutex
 	held []io.Closer
 }
 
-// ReserveAddress returns a free loopback address that no other stack on the
-// machine is given while this program runs. The reservation is the UDP port of
-// the same number, which the kernel releases however the program ends.
+// ReserveAddress returns a free loopback TCP address. No other stack on the
+// machine gets the same one while this program runs, because it holds the UDP
+// port of the same number as a lock. The kernel frees that when the program ends.
 func ReserveAddress() (netip.AddrPort, error) {
 	for range 1000 {
 		addr := netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), firstPort+rand.N[uint16](portCount))
@@ -42,23 +41,4 @@ func ReserveAddress() (netip.AddrPort, error) {
 		return addr, listener.Close()
 	}
 	return netip.AddrPort{}, errors.New("cannot find a free port on 127.0.0.1")
-}
-
-// AnswersOK returns a check for Await that url answers 200.
-func AnswersOK(client *http.Client, url string) func(context.Context) error {
-	return func(ctx context.Context) error {
-		req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-		if err != nil {
-			return err
-		}
-		resp, err := client.Do(req)
-		if err != nil {
-			return err
-		}
-		defer resp.Body.Close()
-		if body, _ := io.ReadAll(resp.Body); resp.StatusCode != http.StatusOK {
-			return errors.Errorf("%s answered %s: %s", url, resp.Status, body)
-		}
-		return nil
-	}
 }

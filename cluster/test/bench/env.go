@@ -21,16 +21,16 @@ import (
 )
 
 const (
-	// home is the namespace of the resources on the control plane.
-	home = "default"
-	// patience bounds every wait.
-	patience = 10 * time.Minute
-	// settle lets the servers finish the aftermath of one step before the next is timed.
-	settle = 500 * time.Millisecond
+	// resourceNamespace is the namespace of the resources on the control plane.
+	resourceNamespace = "default"
+	// waitTimeout bounds every wait.
+	waitTimeout = 10 * time.Minute
+	// settleTime lets the servers finish the background work of one step before the next is timed.
+	settleTime = 500 * time.Millisecond
 )
 
-// A rig is a control plane and a target on one etcd. Each scenario gets new ones.
-type rig struct {
+// A benchEnv is a control plane and a target cluster on one etcd. Each scenario gets new ones.
+type benchEnv struct {
 	options
 
 	stack           *stack.Stack
@@ -38,7 +38,7 @@ type rig struct {
 	profiling       sync.WaitGroup
 }
 
-func withRig(ctx context.Context, o options, use func(context.Context, *rig) error) error {
+func withEnv(ctx context.Context, o options, use func(context.Context, *benchEnv) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s, err := stack.Start(ctx)
@@ -46,24 +46,24 @@ func withRig(ctx context.Context, o options, use func(context.Context, *rig) err
 		return err
 	}
 	defer s.Close()
-	r := &rig{options: o, stack: s}
-	defer r.profiling.Wait()
-	if r.control, err = s.StartControlPlane(ctx); err != nil {
+	e := &benchEnv{options: o, stack: s}
+	defer e.profiling.Wait()
+	if e.control, err = s.StartControlPlane(ctx); err != nil {
 		return err
 	}
-	if r.target, err = s.StartCluster(ctx, stack.ClusterOptions{Name: "target", NoControllers: true}); err != nil {
+	if e.target, err = s.StartCluster(ctx, stack.ClusterOptions{Name: "target", NoControllers: true}); err != nil {
 		return err
 	}
-	if err := r.putKubeconfig(ctx, "target", r.target.Kubeconfig()); err != nil {
+	if err := e.putKubeconfig(ctx, "target", e.target.Kubeconfig()); err != nil {
 		return err
 	}
-	return use(ctx, r)
+	return use(ctx, e)
 }
 
-func (r *rig) startProvider(ctx context.Context) (*subject, error) {
-	s := &subject{}
+func (e *benchEnv) startProvider(ctx context.Context) (*monitoredProvider, error) {
+	s := &monitoredProvider{}
 	var flags []string
-	if r.profiles != "" {
+	if e.profiles != "" {
 		address, err := process.ReserveAddress()
 		if err != nil {
 			return nil, err
@@ -72,32 +72,32 @@ func (r *rig) startProvider(ctx context.Context) (*subject, error) {
 		flags = []string{"--profiler-bind-address=" + s.profiler}
 	}
 	var err error
-	if s.Provider, err = r.stack.NewProvider(ctx, r.control, stack.ProviderOptions{Flags: flags}); err != nil {
+	if s.Provider, err = e.stack.NewProvider(ctx, e.control, stack.ProviderOptions{Flags: flags}); err != nil {
 		return nil, err
 	}
 	if err := s.Start(ctx); err != nil {
 		return nil, err
 	}
-	go s.follow(ctx)
-	time.Sleep(2 * settle)
+	go s.sampleMemory(ctx)
+	time.Sleep(2 * settleTime)
 	return s, nil
 }
 
 // profile saves a profile in the background, if profiles were asked for.
-func (r *rig) profile(ctx context.Context, s *subject, name, profile string) {
-	if r.profiles == "" {
+func (e *benchEnv) profile(ctx context.Context, s *monitoredProvider, name, profile string) {
+	if e.profiles == "" {
 		return
 	}
-	r.profiling.Go(func() {
-		if err := s.saveProfile(ctx, profile, filepath.Join(r.profiles, name+".pprof")); err != nil {
+	e.profiling.Go(func() {
+		if err := s.saveProfile(ctx, profile, filepath.Join(e.profiles, name+".pprof")); err != nil {
 			fmt.Fprintf(os.Stderr, "Cannot save the profile %s: %v\n", name, err)
 		}
 	})
 }
 
-func (r *rig) putKubeconfig(ctx context.Context, name string, kubeconfig []byte) error {
-	return r.control.Client().Create(ctx, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: name}, Data: map[string][]byte{"kubeconfig": kubeconfig},
+func (e *benchEnv) putKubeconfig(ctx context.Context, name string, kubeconfig []byte) error {
+	return e.control.Client().Create(ctx, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: resourceNamespace, Name: name}, Data: map[string][]byte{"kubeconfig": kubeconfig},
 	})
 }
 
@@ -105,9 +105,9 @@ func newNamespace(ctx context.Context, c *stack.Cluster, name string) error {
 	return c.Client().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 }
 
-// requests returns what a program has asked of a cluster since a time.
+// requests returns the requests that a user agent has sent to a cluster since a time, from its audit log.
 func requests(c *stack.Cluster, agent string, since time.Time) (stack.Requests, error) {
-	time.Sleep(settle)
+	time.Sleep(settleTime)
 	all, err := c.AuditLog()
 	return all.By(agent).Since(since), err
 }
@@ -122,7 +122,7 @@ func eightAtATime(ctx context.Context, count int, do func(ctx context.Context, i
 	return group.Wait()
 }
 
-// watchKind follows a kind in a namespace from now on.
+// watchKind watches a kind in a namespace, without the objects that already exist.
 func watchKind(ctx context.Context, c *stack.Cluster, kind, namespace string, metadataOnly bool) (watch.Interface, error) {
 	gvk, err := c.Kind(kind)
 	if err != nil {
@@ -141,10 +141,10 @@ func watchKind(ctx context.Context, c *stack.Cluster, kind, namespace string, me
 	return c.Client().Watch(ctx, list, client.InNamespace(namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
 }
 
-// until reads a watch until done says so, and stops it.
-func until(ctx context.Context, w watch.Interface, done func(watch.Event) bool) error {
+// watchUntil reads events until done returns true, and stops the watch.
+func watchUntil(ctx context.Context, w watch.Interface, done func(watch.Event) bool) error {
 	defer w.Stop()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	for {
 		select {
@@ -162,26 +162,27 @@ func until(ctx context.Context, w watch.Interface, done func(watch.Event) bool) 
 }
 
 // timeUntilReady runs submit, and returns how long it is until count resources of a kind have become Ready.
-func (r *rig) timeUntilReady(ctx context.Context, kind string, count int, submit func(context.Context) error) (time.Duration, error) {
+func (e *benchEnv) timeUntilReady(ctx context.Context, kind string, count int, submit func(context.Context) error) (time.Duration, error) {
 	return timed(func() error {
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error { return submit(ctx) })
-		group.Go(func() error { return r.awaitReady(ctx, kind, count) })
+		group.Go(func() error { return e.awaitReady(ctx, kind, count) })
 		return group.Wait()
 	})
 }
 
-// awaitReady watches again when a busy server drops the watch. Each one starts with all that exists.
-func (r *rig) awaitReady(ctx context.Context, kind string, count int) error {
+// awaitReady waits until count resources of a kind have been Ready. If a busy server drops
+// the watch, it opens another, which begins with every existing resource.
+func (e *benchEnv) awaitReady(ctx context.Context, kind string, count int) error {
 	ready := map[string]bool{}
-	return stack.Retry(ctx, patience, func() error {
+	return stack.Retry(ctx, waitTimeout, func() error {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(newResource(kind+"List", "").GroupVersionKind())
-		w, err := r.control.Client().Watch(ctx, list, client.InNamespace(home), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+		w, err := e.control.Client().Watch(ctx, list, client.InNamespace(resourceNamespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 		if err != nil {
 			return err
 		}
-		return until(ctx, w, func(event watch.Event) bool {
+		return watchUntil(ctx, w, func(event watch.Event) bool {
 			if o, ok := event.Object.(*unstructured.Unstructured); ok && (stack.Object{Unstructured: o}).Ready() {
 				ready[o.GetName()] = true
 			}
@@ -190,11 +191,11 @@ func (r *rig) awaitReady(ctx context.Context, kind string, count int) error {
 	})
 }
 
-// awaitRevision waits until a bundle is Ready with another revision than the one given, and returns that.
-func (r *rig) awaitRevision(ctx context.Context, name, other string) (revision string, err error) {
-	err = stack.Retry(ctx, patience, func() error {
+// awaitRevision waits until a bundle is Ready with a revision that differs from other, and returns that revision.
+func (e *benchEnv) awaitRevision(ctx context.Context, name, other string) (revision string, err error) {
+	err = stack.Retry(ctx, waitTimeout, func() error {
 		bundle := stack.Object{Unstructured: newResource("ManifestBundle", name)}
-		if err := r.control.Client().Get(ctx, client.ObjectKeyFromObject(bundle), bundle.Unstructured); err != nil {
+		if err := e.control.Client().Get(ctx, client.ObjectKeyFromObject(bundle), bundle.Unstructured); err != nil {
 			return err
 		}
 		if revision = bundle.Str("status.atProvider.revision"); !bundle.Ready() || revision == other {
@@ -209,7 +210,7 @@ func newResource(kind, name string) *unstructured.Unstructured {
 	o := &unstructured.Unstructured{}
 	o.SetAPIVersion(stack.Group + "/v1alpha1")
 	o.SetKind(kind)
-	o.SetNamespace(home)
+	o.SetNamespace(resourceNamespace)
 	o.SetName(name)
 	return o
 }
