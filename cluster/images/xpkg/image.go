@@ -26,7 +26,7 @@ type entry struct {
 }
 
 // writeImage gives each program a layer, so that nodes pull only what a new
-// version changes. Equal programs give an equal image.
+// version changes. The same inputs always give the same image digest.
 func writeImage(path, version, arch string, programs []program) error {
 	image, err := mutate.ConfigFile(empty.Image, imageConfig(version, arch))
 	if err != nil {
@@ -96,7 +96,7 @@ func appendLayer(image v1.Image, entries ...entry) (v1.Image, error) {
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
 	for _, e := range entries {
-		// The writer takes a name that ends in a slash for a folder.
+		// The tar writer treats a name that ends in a slash as a folder.
 		if err := w.WriteHeader(&tar.Header{Name: e.name, Mode: e.mode, Size: int64(len(e.content)), ModTime: time.Unix(0, 0)}); err != nil {
 			return nil, err
 		}

@@ -15,8 +15,8 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
 )
 
-// A Source says where a bundled program comes from. The zero value stands for
-// its makers' release.
+// A Source says where a bundled program comes from. The zero value means
+// its official release.
 type Source struct {
 	// Path is a binary to use instead.
 	Path string
@@ -24,17 +24,18 @@ type Source struct {
 	Mirror string
 }
 
-// A program is a file for the image's PATH.
+// A program is a binary to put on the image's PATH.
 type program struct{ name, path string }
 
-// genuineModules match the Go module that each bundled program is built from.
-var genuineModules = map[string]*regexp.Regexp{
+// upstreamModules match the Go module that each bundled program is built from.
+var upstreamModules = map[string]*regexp.Regexp{
 	"vcluster": regexp.MustCompile(`^github\.com/loft-sh/vcluster$`),
 	"helm":     regexp.MustCompile(`^helm\.sh/helm/v\d+$`),
 }
 
-var machines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}
+var elfMachines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}
 
+// obtainBundled returns vcluster and helm, except those in o.Without. Downloads go to dir.
 func obtainBundled(ctx context.Context, o Options, dir string) ([]program, error) {
 	sources := map[string]Source{"vcluster": o.VCluster, "helm": o.Helm}
 	for _, name := range o.Without {
@@ -65,34 +66,35 @@ func (s Source) obtain(ctx context.Context, name, arch, dir string) (program, er
 			return p, err
 		}
 	}
-	if err := p.checkGenuine(); err != nil {
+	if err := p.checkUpstream(); err != nil {
 		return p, err
 	}
 	return p, p.checkRunsOn(arch)
 }
 
-// checkGenuine catches mistakes, such as a wrapper script or a test's stand-in.
-// It is no defence against a forgery.
-func (p program) checkGenuine() error {
+// checkUpstream checks that the program was built from its project's Go module. That catches
+// mistakes, such as a wrapper script or a test's stand-in, but not a forgery.
+func (p program) checkUpstream() error {
 	info, err := buildinfo.ReadFile(p.path)
 	if err != nil {
 		return errors.Wrapf(err, "cannot read %s as a Go program", p.path)
 	}
-	genuine := func(m *debug.Module) bool { return genuineModules[p.name].MatchString(m.Path) }
+	upstream := func(m *debug.Module) bool { return upstreamModules[p.name].MatchString(m.Path) }
 	// A program built from a list of files has its own module among its dependencies.
-	if genuine(&info.Main) || info.Main.Path == "" && slices.ContainsFunc(info.Deps, genuine) {
+	if upstream(&info.Main) || info.Main.Path == "" && slices.ContainsFunc(info.Deps, upstream) {
 		return nil
 	}
 	return errors.Errorf("%s is not the real %s: it was built from %s", p.path, p.name, info.Path)
 }
 
+// checkRunsOn checks that the program is a static Linux binary for the architecture.
 func (p program) checkRunsOn(arch string) error {
 	f, err := elf.Open(p.path)
 	if err != nil {
 		return errors.Wrapf(err, "%s is not a Linux program", p.path)
 	}
 	defer f.Close()
-	if f.Machine != machines[arch] {
+	if f.Machine != elfMachines[arch] {
 		return errors.Errorf("%s is for %s, not %s", p.path, f.Machine, arch)
 	}
 	if slices.ContainsFunc(f.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP }) {

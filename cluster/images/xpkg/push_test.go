@@ -15,7 +15,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
 )
 
-// An empty program takes the provider's place, which would need all its dependencies compiled again.
+// It packages an empty program, because building the provider for another architecture would recompile every dependency.
 func TestOneTagHoldsBothArchitectures(t *testing.T) {
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))

@@ -1,7 +1,8 @@
 // Package xpkg builds the runtime image and the Crossplane package without a
-// container engine, and publishes them. An image holds only static programs of
-// its own architecture, lacks one only if asked to, and never holds a stand-in.
-// A failed build leaves no file behind.
+// container engine, and publishes them. Every program in an image is static and
+// built for the image's architecture. The image has the real vcluster and helm,
+// never a test stand-in, unless the caller leaves them out. A failed build leaves
+// no file behind.
 package xpkg
 
 import (
@@ -23,7 +24,7 @@ const module = "github.com/providerclusters/provider-clusters"
 
 var (
 	architectures = []string{"amd64", "arm64"}
-	// A semantic version, as Crossplane's dependency rules need, that is also a valid tag.
+	// Crossplane's dependency rules need a semantic version, and it must also be a valid image tag.
 	versionPattern = regexp.MustCompile(`^v\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?$`)
 )
 
@@ -80,18 +81,18 @@ func (r Release) Build(ctx context.Context, o Options) error {
 	}
 	defer os.RemoveAll(work)
 
-	draft := Release{Version: r.Version, Dir: work}
-	if err := draft.assemble(ctx, root, o); err != nil {
+	staged := Release{Version: r.Version, Dir: work}
+	if err := staged.assemble(ctx, root, o); err != nil {
 		return err
 	}
-	if err := os.Rename(draft.Image(o.Arch), r.Image(o.Arch)); err != nil {
+	if err := os.Rename(staged.Image(o.Arch), r.Image(o.Arch)); err != nil {
 		return errors.Wrap(err, "cannot save the image")
 	}
-	return errors.Wrap(os.Rename(draft.Package(o.Arch), r.Package(o.Arch)), "cannot save the package")
+	return errors.Wrap(os.Rename(staged.Package(o.Arch), r.Package(o.Arch)), "cannot save the package")
 }
 
 func (r Release) assemble(ctx context.Context, root string, o Options) error {
-	// These come first, so that a missing one is reported before minutes of compiling.
+	// Get vcluster and helm first, so that a missing one is reported before minutes of compiling.
 	programs, err := obtainBundled(ctx, o, r.Dir)
 	if err != nil {
 		return err
@@ -106,7 +107,7 @@ func (r Release) assemble(ctx context.Context, root string, o Options) error {
 	return r.pack(ctx, root, o.Arch, append(programs, provider))
 }
 
-// pack writes the image of the programs, and the package around it.
+// pack writes an image that holds the programs, and a package that embeds that image.
 func (r Release) pack(ctx context.Context, root, arch string, programs []program) error {
 	if err := writeImage(r.Image(arch), r.Version, arch, programs); err != nil {
 		return errors.Wrap(err, "cannot write the image")
@@ -140,6 +141,7 @@ func (r Release) Push(ctx context.Context, repository string) ([]string, error) 
 	return built, crossplane(ctx, "push", append(args, "--", repository+":"+r.Version)...)
 }
 
+// crossplane runs "crossplane xpkg <verb>".
 func crossplane(ctx context.Context, verb string, args ...string) error {
 	cli, err := tools.CrossplaneCLI(ctx)
 	if err != nil {

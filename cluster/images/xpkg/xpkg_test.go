@@ -44,7 +44,7 @@ func compile(t *testing.T, module string, flags ...string) string {
 	return filepath.Join(dir, "program")
 }
 
-// mirror serves files by the ends of their names, so that it needs no versions.
+// mirror matches requests by suffix, so that the tests need not know the programs' versions.
 func mirror(t *testing.T, files map[string][]byte) Source {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -98,8 +98,8 @@ func TestReleasesAreBundled(t *testing.T) {
 }
 
 func TestBuildRefuses(t *testing.T) {
-	genuine := compile(t, "github.com/loft-sh/vcluster")
-	binary := must(os.ReadFile(genuine))
+	upstream := compile(t, "github.com/loft-sh/vcluster")
+	binary := must(os.ReadFile(upstream))
 	script := filepath.Join(t.TempDir(), "vcluster")
 	if err := os.WriteFile(script, []byte("#!/bin/sh\nexec /opt/vcluster \"$@\"\n"), 0o600); err != nil {
 		t.Fatal(err)
@@ -118,10 +118,10 @@ func TestBuildRefuses(t *testing.T) {
 		"a script":              {vcluster: Source{Path: script}, want: "as a Go program"},
 		"a stand-in":            {vcluster: Source{Path: compile(t, module+"/cluster")}, want: "is not the real vcluster"},
 		"a dynamic binary":      {vcluster: Source{Path: compile(t, "github.com/loft-sh/vcluster", "-buildmode=pie")}, want: "dynamically linked"},
-		"another architecture":  {vcluster: Source{Path: genuine}, arch: otherArch, want: "not " + otherArch},
-		"an unknown ARCH":       {vcluster: Source{Path: genuine}, arch: "x86_64", want: "must be amd64 or arm64"},
-		"an unknown WITHOUT":    {vcluster: Source{Path: genuine}, without: "kubectl", want: `cannot leave out "kubectl"`},
-		"a version with a path": {vcluster: Source{Path: genuine}, version: "../v1.0.0", want: "must look like v1.2.3"},
+		"another architecture":  {vcluster: Source{Path: upstream}, arch: otherArch, want: "not " + otherArch},
+		"an unknown ARCH":       {vcluster: Source{Path: upstream}, arch: "x86_64", want: "must be amd64 or arm64"},
+		"an unknown WITHOUT":    {vcluster: Source{Path: upstream}, without: "kubectl", want: `cannot leave out "kubectl"`},
+		"a version with a path": {vcluster: Source{Path: upstream}, version: "../v1.0.0", want: "must look like v1.2.3"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := Release{Version: "v1.0.0", Dir: t.TempDir()}

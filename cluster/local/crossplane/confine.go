@@ -16,9 +16,9 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
-// enter moves spec into the image, with the service account's token where a kubelet puts it.
-func (p *Pod) enter(ctx context.Context, spec *process.Spec) error {
-	server, err := url.Parse(p.plane.URL())
+// runInImage changes spec to run inside the unpacked image, with in-cluster credentials as a kubelet provides them.
+func (p *Pod) runInImage(ctx context.Context, spec *process.Spec) error {
+	server, err := url.Parse(p.controlPlane.URL())
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (p *Pod) mountToken() error {
 	return stack.WriteFiles(dir, map[string][]byte{"token": []byte(config.BearerToken), "ca.crt": config.CAData, "namespace": []byte(Namespace)})
 }
 
-// The mounts are private to the new namespace, and end with it.
+// confineScript runs a command in a chroot. Its mounts are private to the new mount namespace, and end with it.
 const confineScript = `set -e
 image_path=$PATH root=$1 user=$2 PATH=/usr/sbin:/usr/bin:/sbin:/bin
 shift 2
@@ -56,7 +56,7 @@ chroot=$(command -v chroot)
 PATH=$image_path exec "$chroot" --userspec="$user" --groups= "$root" "$@"`
 
 // Confine returns a command that runs as the pod's user, sees only the image,
-// read-only, and has an empty /tmp to write to. It takes what CanConfine checks.
+// read-only, and has an empty /tmp to write to. It works only if CanConfine returns nil.
 func (p *Pod) Confine(ctx context.Context, command ...string) *exec.Cmd {
 	security := p.Deployment.Spec.Template.Spec.SecurityContext
 	user := strconv.FormatInt(*security.RunAsUser, 10) + ":" + strconv.FormatInt(*security.RunAsGroup, 10)
@@ -65,7 +65,7 @@ func (p *Pod) Confine(ctx context.Context, command ...string) *exec.Cmd {
 	return cmd
 }
 
-// CanConfine says why this process cannot use Confine, if it cannot.
+// CanConfine returns an error if this process lacks what Confine needs.
 func CanConfine(ctx context.Context) error {
 	out, err := exec.CommandContext(ctx, "unshare", "--mount", "true").CombinedOutput()
 	return errors.Wrapf(err, "cannot make a mount namespace, which takes Linux and root: %s", out)

@@ -27,7 +27,7 @@ const Namespace = "crossplane-system"
 const (
 	serverSecret = "crossplane-tls-server"
 	clientSecret = "crossplane-tls-client"
-	patience     = 3 * time.Minute
+	startTimeout = 3 * time.Minute
 )
 
 // A ControlPlane is a cluster with Crossplane, and no provider yet.
@@ -63,7 +63,7 @@ func (c *ControlPlane) installChart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Its Deployments do nothing here: no controller makes their pods.
+	// Only the chart's accounts and roles matter here: the cluster has no node to run its Deployments.
 	return c.Apply(ctx, Namespace, "{kind: Namespace, metadata: {name: "+Namespace+"}}\n---\n"+rendered)
 }
 
@@ -80,7 +80,7 @@ func (c *ControlPlane) accountDir(ctx context.Context, account string) (string, 
 	return dir, stack.WriteFiles(dir, map[string][]byte{"kubeconfig": kubeconfig})
 }
 
-func environment(dir string) []string {
+func coreEnv(dir string) []string {
 	return append(stack.ServerEnv(), "HOME="+dir, "KUBECONFIG="+filepath.Join(dir, "kubeconfig"),
 		"TLS_CA_SECRET_NAME=crossplane-root-ca", "TLS_SERVER_SECRET_NAME="+serverSecret, "TLS_CLIENT_SECRET_NAME="+clientSecret)
 }
@@ -91,10 +91,10 @@ func (c *ControlPlane) initialize(ctx context.Context) (err error) {
 	if c.coreDir, err = c.accountDir(ctx, "crossplane"); err != nil {
 		return err
 	}
-	// It fails until its roles are aggregated and the kinds that it adds are served.
-	return stack.Retry(ctx, patience, func() error {
+	// The command fails until Crossplane's ClusterRoles are aggregated and the CRDs that it installs are served.
+	return stack.Retry(ctx, startTimeout, func() error {
 		cmd := exec.CommandContext(ctx, c.files.Core, "core", "init", "--activation=*")
-		cmd.Env = append(environment(c.coreDir), "CRDS_PATH="+c.files.CRDs, "WEBHOOK_CONFIGS_PATH="+c.files.Webhooks,
+		cmd.Env = append(coreEnv(c.coreDir), "CRDS_PATH="+c.files.CRDs, "WEBHOOK_CONFIGS_PATH="+c.files.Webhooks,
 			"WEBHOOK_SERVICE_NAME=localhost", "WEBHOOK_SERVICE_NAMESPACE="+Namespace, "WEBHOOK_SERVICE_PORT=9443")
 		out, err := cmd.CombinedOutput()
 		return errors.Wrapf(err, "cannot initialize core: %s", out)
@@ -138,7 +138,7 @@ func (c *ControlPlane) startCore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	core, err := c.stack.Start(process.Spec{Path: c.files.Core, Args: args, Env: environment(c.coreDir), Log: filepath.Join(c.coreDir, "crossplane.log")})
+	core, err := c.stack.Start(process.Spec{Path: c.files.Core, Args: args, Env: coreEnv(c.coreDir), Log: filepath.Join(c.coreDir, "crossplane.log")})
 	if err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (c *ControlPlane) startRBACManager(ctx context.Context) error {
 	_, err = c.stack.Start(process.Spec{
 		Path: c.files.Core,
 		Args: []string{"rbac", "start", "--provider-clusterrole=crossplane:allowed-provider-permissions"},
-		Env:  environment(dir),
+		Env:  coreEnv(dir),
 		Log:  filepath.Join(dir, "rbac-manager.log"),
 	})
 	return err

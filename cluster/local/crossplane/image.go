@@ -13,6 +13,7 @@ import (
 	"github.com/pkg/errors"
 )
 
+// pull fetches the container's image from its registry and unpacks it into p.Root.
 func (p *Pod) pull(ctx context.Context) error {
 	ref, err := name.ParseReference(p.Container().Image, name.StrictValidation)
 	if err != nil {

@@ -21,21 +21,21 @@ import (
 // probes and service account. It enforces no resource limits and no seccomp
 // profile, and turns leader election off.
 type Pod struct {
-	// Deployment is as Crossplane made it.
+	// Deployment is the one that Crossplane created, unchanged.
 	Deployment *appsv1.Deployment
 	// Root holds the unpacked image.
 	Root string
 	// Image is the image's configuration.
 	Image v1.Config
 
-	plane      *ControlPlane
-	kubeconfig []byte
+	controlPlane *ControlPlane
+	kubeconfig   []byte
 }
 
 // PullProvider waits for the Deployment of the only provider, and unpacks its image.
 func (c *ControlPlane) PullProvider(ctx context.Context) (*Pod, error) {
-	p := &Pod{plane: c}
-	if err := stack.Retry(ctx, patience, func() error { return p.findDeployment(ctx) }); err != nil {
+	p := &Pod{controlPlane: c}
+	if err := stack.Retry(ctx, startTimeout, func() error { return p.findDeployment(ctx) }); err != nil {
 		return nil, err
 	}
 	var err error
@@ -50,7 +50,7 @@ func (c *ControlPlane) PullProvider(ctx context.Context) (*Pod, error) {
 
 func (p *Pod) findDeployment(ctx context.Context) error {
 	var list appsv1.DeploymentList
-	if err := p.plane.Client().List(ctx, &list, client.InNamespace(Namespace)); err != nil {
+	if err := p.controlPlane.Client().List(ctx, &list, client.InNamespace(Namespace)); err != nil {
 		return err
 	}
 	for _, d := range list.Items {
@@ -60,7 +60,7 @@ func (p *Pod) findDeployment(ctx context.Context) error {
 			return nil
 		}
 	}
-	providers, err := p.plane.stack.Run(ctx, p.plane.Kubeconfig(), "kubectl", "get", "providers", "-o=jsonpath={.items[*].status.conditions}")
+	providers, err := p.controlPlane.stack.Run(ctx, p.controlPlane.Kubeconfig(), "kubectl", "get", "providers", "-o=jsonpath={.items[*].status.conditions}")
 	if err != nil {
 		return err
 	}
@@ -70,25 +70,25 @@ func (p *Pod) findDeployment(ctx context.Context) error {
 // Container returns the provider's container.
 func (p *Pod) Container() corev1.Container { return p.Deployment.Spec.Template.Spec.Containers[0] }
 
-// Kubeconfig returns one with the rights of the pod's service account.
+// Kubeconfig returns a kubeconfig for the pod's service account.
 func (p *Pod) Kubeconfig() []byte { return p.kubeconfig }
 
-// Start runs the image's entry point with further variables, and reports the
-// Deployment available. It runs inside the image, as Confine describes, unless
+// Start runs the image's entry point with extra environment variables, and marks the
+// Deployment Available. It runs inside the image, as Confine describes, unless
 // CanConfine fails; then it is an ordinary process with the image's programs.
 func (p *Pod) Start(ctx context.Context, env ...string) (*stack.Provider, error) {
-	provider, err := p.plane.stack.NewProvider(ctx, p.plane.Cluster, stack.ProviderOptions{Kubeconfig: p.kubeconfig})
+	provider, err := p.controlPlane.stack.NewProvider(ctx, p.controlPlane.Cluster, stack.ProviderOptions{Kubeconfig: p.kubeconfig})
 	if err != nil {
 		return nil, err
 	}
 	spec := &provider.Spec
-	// The stack's flags move the listeners to loopback. A busy machine can cost a
-	// leader its lease, and nothing here would start it again.
+	// The stack's flags move the listeners to loopback. Leader election is off because on a
+	// busy machine the provider can lose its lease and exit, and nothing here restarts it.
 	spec.Args = slices.Concat(p.Container().Args, spec.Args, []string{"--leader-election=false"})
 	if CanConfine(ctx) != nil {
 		spec.Path = filepath.Join(p.Root, p.Image.Entrypoint[0])
 		spec.Env = slices.Concat(spec.Env, p.containerEnv(), []string{"PATH=" + filepath.Dir(spec.Path)})
-	} else if err := p.enter(ctx, spec); err != nil {
+	} else if err := p.runInImage(ctx, spec); err != nil {
 		return nil, errors.Wrap(err, "cannot prepare the pod's files")
 	}
 	spec.Env = append(spec.Env, env...)
@@ -107,6 +107,7 @@ func (p *Pod) containerEnv() []string {
 	return env
 }
 
+// run starts the provider, waits for its probes to pass, and marks the Deployment Available.
 func (p *Pod) run(ctx context.Context, provider *stack.Provider) error {
 	if err := provider.Launch(); err != nil {
 		return err
@@ -121,5 +122,5 @@ func (p *Pod) run(ctx context.Context, provider *stack.Provider) error {
 	}
 	available := p.Deployment.DeepCopy()
 	available.Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue}}
-	return errors.Wrap(p.plane.Client().Status().Patch(ctx, available, client.MergeFrom(p.Deployment)), "cannot report the Deployment available")
+	return errors.Wrap(p.controlPlane.Client().Status().Patch(ctx, available, client.MergeFrom(p.Deployment)), "cannot report the Deployment available")
 }

@@ -1,6 +1,6 @@
 // Package pki issues throwaway certificates for the local stack. No two
-// authorities accept each other's certificates. Its functions panic rather than
-// fail, since only a broken random source could make them.
+// authorities accept each other's certificates. Its functions panic instead of
+// returning errors, because only a broken random source could make them fail.
 package pki
 
 import (
@@ -17,7 +17,7 @@ import (
 	"time"
 )
 
-// Year is the life of authorities and server certificates.
+// Year is the lifetime of authorities and server certificates.
 const Year = 365 * 24 * time.Hour
 
 // A Pair is a certificate and its private key, in PEM.
@@ -34,7 +34,7 @@ type CA struct {
 // NewCA returns a new authority.
 func NewCA(name string) *CA { return newCA(name, newKey()) }
 
-// RSA keys are slow to make, so authorities share one and differ by name.
+// RSA keys are slow to generate, so all RSA authorities share one key and differ only by name.
 var rsaKey = sync.OnceValue(func() *rsa.PrivateKey { return must(rsa.GenerateKey(rand.Reader, 2048)) })
 
 // NewRSACA returns a new authority with an RSA key, as Gardener needs.
@@ -57,7 +57,8 @@ func (ca *CA) Server(names ...string) Pair {
 	return ca.issue(cert)
 }
 
-// Client issues a certificate that Kubernetes reads as a user in some groups.
+// Client issues a certificate that authenticates to Kubernetes as the user, in the groups.
+// A negative life gives one that has already expired.
 func (ca *CA) Client(life time.Duration, user string, groups ...string) Pair {
 	cert := template(pkix.Name{CommonName: user, Organization: groups}, life)
 	cert.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}

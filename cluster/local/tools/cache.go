@@ -34,7 +34,7 @@ func cached(key string, fill func(dir string) error) (string, error) {
 	})
 }
 
-// locked runs fn while no other process or goroutine holds the file at path.
+// locked runs fn under an exclusive lock on the file at path. The lock excludes other goroutines as well as other processes.
 func locked(path string, fn func() error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return errors.Wrap(err, "cannot create the cache folder")

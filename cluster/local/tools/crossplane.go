@@ -25,8 +25,8 @@ const (
 type edit struct{ module, file, old, new string }
 
 // Core, its RBAC manager and the function listen on every interface, and have
-// no flags to stop that. These edits, and one linker flag, are all that sets
-// the stack's Crossplane apart from a released one.
+// no flags to stop that. These edits and noRBACMetrics are the only differences
+// between the stack's Crossplane and a released one.
 var loopbackEdits = []edit{
 	{coreModule, "cmd/crossplane/core/core.go", `":%d", c.MetricsPort`, `"127.0.0.1:%d", c.MetricsPort`},
 	{coreModule, "cmd/crossplane/core/core.go", `":%d", c.HealthProbePort`, `"127.0.0.1:%d", c.HealthProbePort`},
@@ -34,9 +34,10 @@ var loopbackEdits = []edit{
 	{functionModule, "main.go", `function.Insecure(c.Insecure),`, `function.Insecure(c.Insecure), function.WithMetricsServer(""),`},
 }
 
+// noRBACMetrics is a linker flag that turns off the RBAC manager's metrics server.
 const noRBACMetrics = "-X sigs.k8s.io/controller-runtime/pkg/metrics/server.DefaultBindAddress=0"
 
-// CrossplaneFiles are the paths of what it takes to run Crossplane.
+// CrossplaneFiles are the paths of the binaries and manifests that are needed to run Crossplane.
 type CrossplaneFiles struct {
 	Core, Function, Chart, CRDs, Webhooks string
 }
@@ -56,7 +57,7 @@ func Crossplane(ctx context.Context) (CrossplaneFiles, error) {
 	}, err
 }
 
-// CrossplaneCLI returns the path of Crossplane's command line, unedited.
+// CrossplaneCLI returns the path of the Crossplane CLI, which is built from unedited source.
 func CrossplaneCLI(ctx context.Context) (string, error) {
 	dir, err := cachedCrossplane("crossplane-cli", func(module, dir string) error {
 		return run(crossplaneBuild(ctx, module, "-ldflags=-s -w", "-o", filepath.Join(dir, "crossplane"), cliPackage))
@@ -78,6 +79,7 @@ func cachedCrossplane(name string, build func(module, dir string) error) (string
 	return dir, errors.Wrapf(err, "cannot build %s", name)
 }
 
+// buildCore copies the sources of core and the function into dir, applies loopbackEdits, and compiles both.
 func buildCore(ctx context.Context, module, dir string) error {
 	versions := map[string]string{}
 	replacements := ""
@@ -114,7 +116,7 @@ func sourceCopy(dir, module string) string {
 	return filepath.Join(dir, "src", strings.ReplaceAll(module, "/", "-"))
 }
 
-// copySource copies a module that the one in dir requires, and returns its version.
+// copySource copies the source of module, a dependency of the module in dir, to dest, and returns its version.
 func copySource(ctx context.Context, dir, module, dest string) (string, error) {
 	cmd := crossplaneGo(ctx, dir, "mod", "download", "-json", module)
 	cmd.Stderr = os.Stderr

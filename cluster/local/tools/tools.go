@@ -1,6 +1,6 @@
 // Package tools finds, installs and builds the programs that the local stack
 // runs. Every program has a pinned version, a download is used only if it
-// matches its makers' checksum, and an interrupted or concurrent installation
+// matches the published checksum, and an interrupted or concurrent installation
 // never leaves a half-written program in use.
 package tools
 
@@ -22,17 +22,17 @@ const (
 	lintVersion       = "2.12.2"
 )
 
-// A source says where one program comes from.
+// A source says where one program comes from: conda-forge if micromamba is on the PATH, else the artifact.
 type source struct {
 	version      string
 	condaPackage string
-	release      release
+	artifact     artifact
 }
 
 func sources(goos, arch string) map[string]source {
 	kubernetes := func(name, condaPackage string) source {
 		url := fmt.Sprintf("https://dl.k8s.io/release/v%s/bin/%s/%s/%s", kubernetesVersion, goos, arch, name)
-		return source{kubernetesVersion, condaPackage, release{url: url, checksums: url + ".sha256"}}
+		return source{kubernetesVersion, condaPackage, artifact{url: url, checksums: url + ".sha256"}}
 	}
 	platform := goos + "-" + arch
 	etcd := "etcd-v" + etcdVersion + "-" + platform
@@ -45,13 +45,13 @@ func sources(goos, arch string) map[string]source {
 		"kube-apiserver":          kubernetes("kube-apiserver", "kubernetes-server"),
 		"kube-controller-manager": kubernetes("kube-controller-manager", "kubernetes-server"),
 		"kubectl":                 kubernetes("kubectl", "kubernetes-client"),
-		"etcd": {etcdVersion, "etcd", release{
+		"etcd": {etcdVersion, "etcd", artifact{
 			url: etcdBase + etcd + ".tar.gz", checksums: etcdBase + "SHA256SUMS", member: etcd + "/etcd",
 		}},
-		"helm": {helmVersion, "kubernetes-helm", release{
+		"helm": {helmVersion, "kubernetes-helm", artifact{
 			url: helm, checksums: helm + ".sha256sum", member: platform + "/helm",
 		}},
-		"golangci-lint": {lintVersion, "golangci-lint", release{
+		"golangci-lint": {lintVersion, "golangci-lint", artifact{
 			url:       lintBase + lint + "-" + platform + ".tar.gz",
 			checksums: lintBase + lint + "-checksums.txt",
 			member:    lint + "-" + platform + "/golangci-lint",
@@ -60,7 +60,7 @@ func sources(goos, arch string) map[string]source {
 }
 
 // Path returns the path of etcd, kube-apiserver, kube-controller-manager,
-// kubectl, helm or golangci-lint, and installs it first if need be.
+// kubectl, helm or golangci-lint, and installs it on first use.
 func Path(ctx context.Context, name string) (string, error) {
 	src, ok := sources(runtime.GOOS, runtime.GOARCH)[name]
 	if !ok {
@@ -71,7 +71,7 @@ func Path(ctx context.Context, name string) (string, error) {
 	}
 
 	key, install := name+"-"+src.version, func(dir string) error {
-		return src.release.download(ctx, filepath.Join(dir, "bin", name))
+		return src.artifact.download(ctx, filepath.Join(dir, "bin", name))
 	}
 	if micromamba, err := exec.LookPath("micromamba"); err == nil {
 		key, install = "conda-"+src.condaPackage+"-"+src.version, func(dir string) error {

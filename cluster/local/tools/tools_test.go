@@ -53,7 +53,7 @@ func TestDownload(t *testing.T) {
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
 			dest := filepath.Join(t.TempDir(), "bin", "tool")
-			err := release{url: server.URL + "/" + tc.file, checksums: server.URL + "/" + tc.checksums, member: tc.member}.download(t.Context(), dest)
+			err := artifact{url: server.URL + "/" + tc.file, checksums: server.URL + "/" + tc.checksums, member: tc.member}.download(t.Context(), dest)
 			got, _ := os.ReadFile(dest)
 			if tc.wantErr == "" && (err != nil || !bytes.Equal(got, program)) {
 				t.Errorf("got %q, %v; want the program", got, err)

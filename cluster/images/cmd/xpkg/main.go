@@ -1,5 +1,5 @@
-// Command xpkg is what make package and make push run. Relative paths start at
-// the top of the checkout.
+// Command xpkg builds and publishes the Crossplane package, for make package and
+// make push. Relative paths start at the top of the checkout.
 package main
 
 import (

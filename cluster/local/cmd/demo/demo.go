@@ -16,26 +16,26 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
 )
 
-// A part is one backend's share of the demo. Its resources are in examples/*.yaml.
-type part struct {
+// A backend is the demo's code for Gardener, Rancher or vcluster. Its resources are in examples/*.yaml.
+type backend struct {
 	// simulated says in a sentence what is not real about it.
 	simulated string
 	// start runs before the provider does. It starts the backend, creates the
 	// Secrets that its examples name, and may add to d.providerOptions.
 	start func(ctx context.Context, d *demo) error
-	// prove runs once every resource is Ready, and reads the result as a user would.
-	prove func(ctx context.Context, d *demo) error
+	// verify runs once every resource is Ready, and reads the result as a user would.
+	verify func(ctx context.Context, d *demo) error
 }
 
-// parts is filled by each backend's own file.
-var parts []part
+// backends is filled by an init function in each backend's file.
+var backends []backend
 
 type demo struct {
 	stack           *stack.Stack
 	control         *stack.Cluster
 	providerOptions stack.ProviderOptions
 	provider        *stack.Provider
-	// kubeconfigs are listed for those who stay, as "what it is: path".
+	// kubeconfigs holds the lines that --stay prints, each "description: path".
 	kubeconfigs []string
 }
 
@@ -50,7 +50,7 @@ func run(ctx context.Context, stay bool) error {
 	if err := d.start(ctx); err != nil {
 		return err
 	}
-	if err := d.show(ctx, stay); err != nil {
+	if err := d.runExamples(ctx, stay); err != nil {
 		return errors.Errorf("%v\nThe provider's log ends:\n%s", err, process.Tail(d.provider.Log(), 15))
 	}
 	return nil
@@ -72,8 +72,8 @@ func (d *demo) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, p := range parts {
-		if err := p.start(ctx, d); err != nil {
+	for _, b := range backends {
+		if err := b.start(ctx, d); err != nil {
 			return err
 		}
 	}
@@ -84,54 +84,56 @@ func (d *demo) start(ctx context.Context) error {
 	return d.provider.Start(ctx)
 }
 
-func (d *demo) show(ctx context.Context, stay bool) error {
+// runExamples applies the examples and verifies the result. It then deletes them, unless stay is set.
+func (d *demo) runExamples(ctx context.Context, stay bool) error {
 	heading("Applying the examples")
 	examples := filepath.Join(d.stack.Root, "examples")
 	if _, err := d.kubectl(ctx, d.control.Kubeconfig(), "apply", "--filename", examples); err != nil {
 		return err
 	}
-	if err := d.follow(ctx, untilReady); err != nil {
+	if err := d.printProgress(ctx, allReady); err != nil {
 		return err
 	}
-	for _, p := range parts {
-		if err := p.prove(ctx, d); err != nil {
+	for _, b := range backends {
+		if err := b.verify(ctx, d); err != nil {
 			return err
 		}
 	}
 	if stay {
-		saySimulated()
+		printSimulated()
 		return d.stay(ctx)
 	}
 	heading("Deleting the examples")
-	if err := d.remove(ctx, examples); err != nil {
+	if err := d.deleteExamples(ctx, examples); err != nil {
 		return err
 	}
-	saySimulated()
+	printSimulated()
 	fmt.Println("\nThe demo passed. \"make dev\" runs it again and stays up.")
 	return nil
 }
 
-// remove takes the bundles first, so that they clean up while their clusters still run.
-func (d *demo) remove(ctx context.Context, examples string) error {
+// deleteExamples deletes the bundles first, so that they clean up while their clusters still run.
+func (d *demo) deleteExamples(ctx context.Context, examples string) error {
 	for _, args := range [][]string{
-		{"delete", "manifestbundles", "--all", "--timeout=" + patience.String()},
+		{"delete", "manifestbundles", "--all", "--timeout=" + waitTimeout.String()},
 		{"delete", "--filename", examples, "--ignore-not-found", "--wait=false"},
 	} {
 		if _, err := d.kubectl(ctx, d.control.Kubeconfig(), args...); err != nil {
 			return err
 		}
 	}
-	return d.follow(ctx, untilGone)
+	return d.printProgress(ctx, allGone)
 }
 
-func saySimulated() {
+func printSimulated() {
 	heading("What was simulated")
 	fmt.Println("  The provider and every API server were real. The clusters have no nodes, so no pod ran.")
-	for _, p := range parts {
-		fmt.Println("  " + p.simulated)
+	for _, b := range backends {
+		fmt.Println("  " + b.simulated)
 	}
 }
 
+// stay tells the user how to reach the clusters, and blocks until the demo is interrupted.
 func (d *demo) stay(ctx context.Context) error {
 	kubectl, err := tools.Path(ctx, "kubectl")
 	if err != nil {
@@ -148,8 +150,8 @@ func (d *demo) stay(ctx context.Context) error {
 	return nil
 }
 
-// offer saves a kubeconfig for those who stay.
-func (d *demo) offer(what, file string, kubeconfig []byte) error {
+// saveKubeconfig writes a kubeconfig to a file, whose path --stay prints.
+func (d *demo) saveKubeconfig(what, file string, kubeconfig []byte) error {
 	d.kubeconfigs = append(d.kubeconfigs, what+": "+filepath.Join(d.stack.Dir, file))
 	return stack.WriteFiles(d.stack.Dir, map[string][]byte{file: kubeconfig})
 }
@@ -166,7 +168,7 @@ func (d *demo) publishedKubeconfig(ctx context.Context, name string) ([]byte, er
 	return secret.Data["kubeconfig"], errors.Wrapf(err, "cannot read Secret %s", name)
 }
 
-// kubectl shows a command and its output, and returns the output.
+// kubectl runs kubectl, prints the command and its output, and returns the output.
 func (d *demo) kubectl(ctx context.Context, kubeconfig []byte, args ...string) (string, error) {
 	fmt.Println("  $ kubectl", strings.ReplaceAll(strings.Join(args, " "), d.stack.Root+"/", ""))
 	out, err := d.stack.Run(ctx, kubeconfig, "kubectl", args...)

@@ -10,10 +10,10 @@ import (
 )
 
 func init() {
-	parts = append(parts, part{
+	backends = append(backends, backend{
 		simulated: "Gardener was real but for its gardenlet and scheduler: a stand-in reported progress and started the Shoot's API server. No cloud was called.",
 		start:     startGarden,
-		prove:     readThroughMergedKubeconfig,
+		verify:    readThroughMergedKubeconfig,
 	})
 }
 
@@ -27,7 +27,7 @@ func startGarden(ctx context.Context, d *demo) error {
 	if err != nil {
 		return err
 	}
-	if err := d.offer("The Gardener project", "garden.kubeconfig", project.Kubeconfig); err != nil {
+	if err := d.saveKubeconfig("The Gardener project", "garden.kubeconfig", project.Kubeconfig); err != nil {
 		return err
 	}
 	return d.putSecret(ctx, "crossplane-system", "garden", "kubeconfig", project.Kubeconfig)
@@ -49,5 +49,5 @@ func readThroughMergedKubeconfig(ctx context.Context, d *demo) error {
 	if want := "Hello, Team A"; greeting != want {
 		return errors.Errorf("the greeting is %q, but examples/manifestbundle.yaml should give %q", greeting, want)
 	}
-	return d.offer("The merged kubeconfig", "fleet.kubeconfig", fleet)
+	return d.saveKubeconfig("The merged kubeconfig", "fleet.kubeconfig", fleet)
 }

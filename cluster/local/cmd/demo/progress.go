@@ -12,9 +12,9 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
-const patience = 5 * time.Minute
+const waitTimeout = 5 * time.Minute
 
-func untilReady(resources []stack.Object) error {
+func allReady(resources []stack.Object) error {
 	if len(resources) == 0 {
 		return errors.New("there is no resource")
 	}
@@ -26,18 +26,18 @@ func untilReady(resources []stack.Object) error {
 	return nil
 }
 
-func untilGone(resources []stack.Object) error {
+func allGone(resources []stack.Object) error {
 	if len(resources) > 0 {
 		return errors.New("not deleted: " + resources[0].Summary())
 	}
 	return nil
 }
 
-// follow prints each change in the managed resources' state until done accepts them.
-func (d *demo) follow(ctx context.Context, done func([]stack.Object) error) error {
+// printProgress prints each change in the managed resources' state until done returns nil.
+func (d *demo) printProgress(ctx context.Context, done func([]stack.Object) error) error {
 	start, shown := time.Now(), map[string]string{}
-	return stack.Retry(ctx, patience, func() error {
-		resources, err := d.managed(ctx)
+	return stack.Retry(ctx, waitTimeout, func() error {
+		resources, err := d.listManaged(ctx)
 		if err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func (d *demo) follow(ctx context.Context, done func([]stack.Object) error) erro
 			states[name] = "Gone"
 		}
 		for _, o := range resources {
-			states[o.GetKind()+"/"+o.GetName()] = state(o)
+			states[o.GetKind()+"/"+o.GetName()] = describeState(o)
 		}
 		for _, name := range slices.Sorted(maps.Keys(states)) {
 			if states[name] != shown[name] {
@@ -58,7 +58,7 @@ func (d *demo) follow(ctx context.Context, done func([]stack.Object) error) erro
 	})
 }
 
-func state(o stack.Object) string {
+func describeState(o stack.Object) string {
 	c := o.Condition("Ready")
 	switch synced := o.Condition("Synced"); {
 	case synced.Status == "False":
@@ -74,7 +74,7 @@ func state(o stack.Object) string {
 	return c.Reason + ": " + c.Message
 }
 
-func (d *demo) managed(ctx context.Context) ([]stack.Object, error) {
+func (d *demo) listManaged(ctx context.Context) ([]stack.Object, error) {
 	crds, err := d.stack.CRDs()
 	if err != nil {
 		return nil, err

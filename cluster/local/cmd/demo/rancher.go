@@ -13,10 +13,10 @@ import (
 )
 
 func init() {
-	parts = append(parts, part{
+	backends = append(backends, backend{
 		simulated: "Rancher was a stand-in that follows recordings of a real one. It made no machine, and its proxy led to a plain API server, not to RKE.",
 		start:     startRancher,
-		prove:     readThroughRancher,
+		verify:    readThroughRancher,
 	})
 }
 
@@ -59,5 +59,5 @@ func readThroughRancher(ctx context.Context, d *demo) error {
 	if _, err := d.kubectl(ctx, kubeconfig, "get", "namespace/behind-rancher", "--output=name"); err != nil {
 		return errors.Wrap(err, "cannot read the cluster behind Rancher")
 	}
-	return d.offer("The RKE1Cluster", "edge.kubeconfig", kubeconfig)
+	return d.saveKubeconfig("The RKE1Cluster", "edge.kubeconfig", kubeconfig)
 }

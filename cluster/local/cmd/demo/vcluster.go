@@ -22,10 +22,10 @@ func init() {
 		programs = "The vcluster CLI, its chart and helm were real."
 	}
 	var host vclusterHost
-	parts = append(parts, part{
+	backends = append(backends, backend{
 		simulated: programs + " A stand-in kubelet reported the virtual cluster's pod ready, issued its certificates and led the port-forward to a plain API server.",
 		start:     host.start,
-		prove:     host.readInside,
+		verify:    host.readInside,
 	})
 }
 
@@ -64,7 +64,7 @@ func (h *vclusterHost) start(ctx context.Context, d *demo) error {
 		return err
 	}
 	d.providerOptions.Flags = append(d.providerOptions.Flags, "--vcluster-binary="+vcluster, "--helm-binary="+helm)
-	if err := d.offer("The virtual clusters' host", "host.kubeconfig", h.cluster.Kubeconfig()); err != nil {
+	if err := d.saveKubeconfig("The virtual clusters' host", "host.kubeconfig", h.cluster.Kubeconfig()); err != nil {
 		return err
 	}
 	return d.putSecret(ctx, "default", "host-kubeconfig", "kubeconfig", h.cluster.Kubeconfig())
@@ -79,7 +79,7 @@ func (h *vclusterHost) readInside(ctx context.Context, d *demo) error {
 	if err != nil {
 		return err
 	}
-	local, err := h.onLoopback(published)
+	local, err := h.withLoopbackAddress(published)
 	if err != nil {
 		return err
 	}
@@ -90,11 +90,12 @@ func (h *vclusterHost) readInside(ctx context.Context, d *demo) error {
 	if want := "sandbox"; stage != want {
 		return errors.Errorf("the stage is %q, but examples/vcluster.yaml should give %q", stage, want)
 	}
-	return d.offer("The virtual cluster", "sandbox.kubeconfig", local)
+	return d.saveKubeconfig("The virtual cluster", "sandbox.kubeconfig", local)
 }
 
-// onLoopback does what the host's DNS would: it leads a kubeconfig to the pod, and still verifies the Service's name.
-func (h *vclusterHost) onLoopback(published []byte) ([]byte, error) {
+// withLoopbackAddress points a kubeconfig at the stand-in pod's loopback address, in place of the
+// host's DNS. TLS is still verified against the Service's name.
+func (h *vclusterHost) withLoopbackAddress(published []byte) ([]byte, error) {
 	config, err := clientcmd.Load(published)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot parse the published kubeconfig")

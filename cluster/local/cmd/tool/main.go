@@ -1,5 +1,5 @@
 // Command tool prints the path of each named program of the local stack, and
-// installs or builds it first if need be.
+// installs or builds it on first use.
 package main
 
 import (

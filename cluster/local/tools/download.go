@@ -17,32 +17,33 @@ import (
 	"github.com/pkg/errors"
 )
 
-// A release is a program as its makers publish it.
-type release struct {
+// An artifact is a published download of a program.
+type artifact struct {
 	url       string
 	checksums string // a bare SHA-256, or a list as sha256sum prints it
 	member    string // the program's path in the .tar.gz at url; empty if url is the program
 }
 
-func (r release) download(ctx context.Context, dest string) error {
-	list, err := get(ctx, r.checksums)
+// download saves the program at dest, and saves nothing unless the checksum matches.
+func (a artifact) download(ctx context.Context, dest string) error {
+	list, err := fetch(ctx, a.checksums)
 	if err != nil {
 		return err
 	}
-	want, ok := checksumOf(path.Base(r.url), string(list))
+	want, ok := checksumOf(path.Base(a.url), string(list))
 	if !ok {
-		return errors.Errorf("cannot find a checksum for %s in %s", path.Base(r.url), r.checksums)
+		return errors.Errorf("cannot find a checksum for %s in %s", path.Base(a.url), a.checksums)
 	}
-	data, err := get(ctx, r.url)
+	data, err := fetch(ctx, a.url)
 	if err != nil {
 		return err
 	}
 	if sum := sha256.Sum256(data); !strings.EqualFold(hex.EncodeToString(sum[:]), want) {
-		return errors.Errorf("cannot trust %s: its SHA-256 is %x, but %s was published", r.url, sum, want)
+		return errors.Errorf("cannot trust %s: its SHA-256 is %x, but %s was published", a.url, sum, want)
 	}
-	if r.member != "" {
-		if data, err = extract(data, r.member); err != nil {
-			return errors.Wrapf(err, "cannot unpack %s from %s", r.member, r.url)
+	if a.member != "" {
+		if data, err = extract(data, a.member); err != nil {
+			return errors.Wrapf(err, "cannot unpack %s from %s", a.member, a.url)
 		}
 	}
 	if err := os.MkdirAll(filepath.Dir(dest), 0o750); err != nil {
@@ -63,7 +64,7 @@ func checksumOf(file, list string) (string, bool) {
 	return "", false
 }
 
-func get(ctx context.Context, url string) ([]byte, error) {
+func fetch(ctx context.Context, url string) ([]byte, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return nil, errors.Wrapf(err, "cannot download %s", url)
@@ -80,6 +81,7 @@ func get(ctx context.Context, url string) ([]byte, error) {
 	return data, errors.Wrapf(err, "cannot download %s", url)
 }
 
+// extract returns one file of a .tar.gz.
 func extract(archive []byte, member string) ([]byte, error) {
 	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {
