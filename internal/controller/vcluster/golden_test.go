@@ -1,16 +1,15 @@
 package vcluster
 
 import (
-	"os"
-	"path/filepath"
+	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/credentials"
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/values"
@@ -56,7 +55,7 @@ paused: false, server: "https://dev.example.com", onDelete: {keepPVC: true}, cha
 			check(t, err)
 			written, err := values.ToYAML(d.Values)
 			check(t, err)
-			state = deployedState(t, string(wantGolden(t, "values-"+name+".v1.yaml", string(written))))
+			state = deployedState(t, goldentest.Check(t, "values-"+name+".v1.yaml", strings.TrimSpace(string(written))))
 
 			r.Adopting = false
 			d, err = plan.NewDesired(r, state)
@@ -77,7 +76,7 @@ func TestGoldenBinding(t *testing.T) {
 		"control-plane": {config: &credentials.Config{}},
 	} {
 		l.namespace, l.name = "team", "dev"
-		stored, err := ownership.ParseBinding(string(wantGolden(t, "binding-"+name+".v1.json", l.binding().String())))
+		stored, err := ownership.ParseBinding(goldentest.Check(t, "binding-"+name+".v1.json", l.binding().String()))
 		if err != nil || stored != l.binding() {
 			t.Errorf("%s: got %+v, %v", name, stored, err)
 		}
@@ -87,20 +86,7 @@ func TestGoldenBinding(t *testing.T) {
 func TestGoldenPublishedKubeconfig(t *testing.T) {
 	config, err := endpoint.Kubeconfig([]byte(exportedKubeconfig), "dev", endpoint.Address{Server: "https://lb.example.com:443", TLSServerName: "dev.team"})
 	check(t, err)
-	wantGolden(t, "kubeconfig.v1.yaml", string(config.Bytes()))
-}
-
-// wantGolden compares got with a file that the first release wrote, and returns the file.
-func wantGolden(t *testing.T, name, got string) []byte {
-	t.Helper()
-	stored, err := os.ReadFile(filepath.Join("testdata", "golden", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(stored), got); diff != "" {
-		t.Errorf("%s (-stored +got):\n%s", name, diff)
-	}
-	return stored
+	goldentest.Check(t, "kubeconfig.v1.yaml", strings.TrimSpace(string(config.Bytes())))
 }
 
 // deployedState returns the state of a host on which helm has deployed these values.

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 )
 
 // The chart's digest goes into the release annotation. If it changed, every release of a local chart would be upgraded.
@@ -20,18 +20,5 @@ func TestGoldenChartDigest(t *testing.T) {
 	}
 	chart, err := LoadChart(root, "team/fork")
 	wantError(t, err, "")
-	wantGolden(t, "chart-digest.v1.txt", chart.Digest)
-}
-
-// wantGolden compares got with a file that the first release wrote, and returns the file.
-func wantGolden(t *testing.T, name, got string) []byte {
-	t.Helper()
-	stored, err := os.ReadFile(filepath.Join("testdata", "golden", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(stored), got); diff != "" {
-		t.Errorf("%s (-stored +got):\n%s", name, diff)
-	}
-	return stored
+	goldentest.Check(t, "chart-digest.v1.txt", chart.Digest)
 }

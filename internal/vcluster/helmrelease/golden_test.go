@@ -2,18 +2,17 @@ package helmrelease
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 )
 
 func TestGoldenMetadata(t *testing.T) {
 	want := Metadata{Digest: "0123456789abcdef0123456789abcdef", Imported: true, Managed: []jsontree.Path{{"a", "b.c"}, {"d"}}}
-	got, err := ParseMetadata(string(wantGolden(t, "release-annotation.v1.json", want.String())))
+	got, err := ParseMetadata(goldentest.Check(t, "release-annotation.v1.json", want.String()))
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("got error %v and (-want +got):\n%s", err, diff)
 	}
@@ -24,7 +23,7 @@ func TestGoldenUnlockedRevision(t *testing.T) {
 	wantError(t, MarkFailed(secret), "")
 	written, err := decompress(secret.Data[releaseKey])
 	wantError(t, err, "")
-	revision, err := DecodeRevision(releaseSecret(wantGolden(t, "unlocked-revision.v1.json", string(written))))
+	revision, err := DecodeRevision(releaseSecret([]byte(goldentest.Check(t, "unlocked-revision.v1.json", string(written)))))
 	wantError(t, err, "")
 	if revision.Number != 2 || revision.Status != StatusFailed {
 		t.Errorf("got %+v", revision)
@@ -39,18 +38,5 @@ func TestGoldenRestoredConfigSecret(t *testing.T) {
 	wantError(t, err, "")
 	written, err := json.Marshal(config)
 	wantError(t, err, "")
-	wantGolden(t, "config-secret.v1.json", string(written))
-}
-
-// wantGolden compares got with a file that the first release wrote, and returns the file.
-func wantGolden(t *testing.T, name, got string) []byte {
-	t.Helper()
-	stored, err := os.ReadFile(filepath.Join("testdata", "golden", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(stored), got); diff != "" {
-		t.Errorf("%s (-stored +got):\n%s", name, diff)
-	}
-	return stored
+	goldentest.Check(t, "config-secret.v1.json", string(written))
 }

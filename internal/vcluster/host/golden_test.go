@@ -3,17 +3,15 @@ package host
 import (
 	"context"
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
@@ -59,14 +57,14 @@ func TestGoldenDefaultNamespace(t *testing.T) {
 	for _, m := range [][2]string{{"team", "dev"}, {"team", "a.b"}, {strings.Repeat("a", 63), "dev"}, {strings.Repeat("a", 42), "dev"}} {
 		got += DefaultNamespace(ownership.Mark{ControlPlane: "default", Kind: "VCluster", Namespace: m[0], Name: m[1]}) + "\n"
 	}
-	wantGolden(t, "default-namespace.v1.txt", got)
+	goldentest.Check(t, "default-namespace.v1.txt", strings.TrimSpace(got))
 }
 
 func TestGoldenNamespaceMark(t *testing.T) {
 	fake := &fakeHost{}
 	c := Client{API: fake, Namespace: "team", Name: "dev"}
 	wantError(t, c.EnsureNamespace(t.Context(), owner, true, map[string]string{"pod-security.kubernetes.io/enforce": "baseline"}), "")
-	wantError(t, json.Unmarshal(wantGolden(t, "namespace.v1.json", string(fake.written)), &fake.namespace), "")
+	wantError(t, json.Unmarshal([]byte(goldentest.Check(t, "namespace.v1.json", string(fake.written))), &fake.namespace), "")
 	for mark, want := range map[ownership.Mark]bool{owner: true, {Name: "other"}: false} {
 		if namespace, err := c.DeletableNamespace(t.Context(), mark); err != nil || (namespace != nil) != want {
 			t.Errorf("%s: got %v, %v", mark, namespace, err)
@@ -78,23 +76,10 @@ func TestGoldenVolumeClaimMark(t *testing.T) {
 	fake := &fakeHost{claim: corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data-dev-0", Labels: PodLabels("dev")}}}
 	c := Client{API: fake, Namespace: "team", Name: "dev"}
 	wantError(t, c.MarkVolumeClaims(t.Context(), owner), "")
-	wantError(t, json.Unmarshal(wantGolden(t, "volume-claim-patch.v1.json", string(fake.written)), &fake.claim), "")
+	wantError(t, json.Unmarshal([]byte(goldentest.Check(t, "volume-claim-patch.v1.json", string(fake.written))), &fake.claim), "")
 	for mark, want := range map[ownership.Mark]int{owner: 1, {Name: "other"}: 0} {
 		if claims, err := c.MarkedVolumeClaims(t.Context(), mark); err != nil || len(claims) != want {
 			t.Errorf("%s: got %v, %v", mark, claims, err)
 		}
 	}
-}
-
-// wantGolden compares got with a file that the first release wrote, and returns the file.
-func wantGolden(t *testing.T, name, got string) []byte {
-	t.Helper()
-	stored, err := os.ReadFile(filepath.Join("testdata", "golden", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(stored), got); diff != "" {
-		t.Errorf("%s (-stored +got):\n%s", name, diff)
-	}
-	return stored
 }
