@@ -156,7 +156,7 @@ func TestGardenerProject(t *testing.T) {
 
 func TestRancherToken(t *testing.T) {
 	const token = "token-abc12:s3cr3tpart"
-	for stored, want := range map[string]string{token: token, " " + token + "\r\n": token, "\ufeff" + token: token, "": "", " \n": ""} {
+	for stored, want := range map[string]string{token: token, " " + token + "\r\n": token, "\ufeff" + token: token, "": "", "\r\n": ""} {
 		f := newFixture(sharedConfig("", v1alpha1.Credentials{}, fromSecret("rancher", "bearer")), secret("system", "rancher", "bearer", stored))
 		server, err := f.mustLoad(t, clusterRef).Rancher(t.Context())
 		if server.Token != want || (describeError(err) == "failed: InvalidConfig") != (want == "") {
