@@ -1,11 +1,11 @@
 package argocd
 
 import (
-	"os"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 )
 
@@ -28,7 +28,7 @@ func TestGoldenClusterConfig(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			stored := expectGolden(t, "config-"+name+".v1.json", string(data[KeyConfig]))
+			stored := goldentest.Check(t, "config-"+name+".v1.json", string(data[KeyConfig]))
 
 			decoded, err := Decode(map[string][]byte{"name": []byte("team.prod"), "server": []byte(server), "config": []byte(stored)})
 			if err != nil {
@@ -41,15 +41,3 @@ func TestGoldenClusterConfig(t *testing.T) {
 	}
 }
 
-// expectGolden compares got with a frozen file that the released code wrote, and returns that file.
-func expectGolden(t *testing.T, name, got string) string {
-	t.Helper()
-	want, err := os.ReadFile("testdata/golden/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(want), got); diff != "" {
-		t.Errorf("%s (-golden +got):\n%s", name, diff)
-	}
-	return string(want)
-}

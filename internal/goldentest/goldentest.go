@@ -7,19 +7,30 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 )
 
-// Check fails the test unless written equals the named file, apart from white space around the file's content.
-// It returns that content, so that the test can also decode it.
-func Check(t *testing.T, name, written string) string {
+// Read returns the content of a golden file.
+func Read(t *testing.T, name string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", "golden", name)) //nolint:gosec // The test names the file.
 	if err != nil {
 		t.Fatal(err)
 	}
-	stored := strings.TrimSpace(string(data))
-	if written != stored {
-		t.Errorf("%s: the code writes\n%s\nbut earlier releases wrote\n%s", name, written, stored)
+	return string(data)
+}
+
+// Check fails the test unless written equals a golden file, which may have one more newline at its end.
+// It returns the stored text, so that the test can also decode it.
+func Check(t *testing.T, name, written string) string {
+	t.Helper()
+	stored := Read(t, name)
+	if !strings.HasSuffix(written, "\n") {
+		stored = strings.TrimSuffix(stored, "\n")
+	}
+	if diff := cmp.Diff(stored, written); diff != "" {
+		t.Errorf("%s (-earlier releases +today):\n%s", name, diff)
 	}
 	return stored
 }

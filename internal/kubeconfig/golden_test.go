@@ -1,10 +1,11 @@
 package kubeconfig
 
 import (
-	"os"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 )
 
 // goldenInput sets every field that Load accepts. It takes two users, as a token excludes a password.
@@ -53,8 +54,8 @@ func TestGoldenNormalizedKubeconfigAndFingerprint(t *testing.T) {
 	} {
 		t.Run(context, func(t *testing.T) {
 			config := must(Load([]byte(goldenInput), Options{Context: context, AllowExec: true}))
-			stored := expectGolden(t, "normalized-"+context+".v1.yaml", string(config.Bytes()))
-			fingerprint := expectGolden(t, "fingerprint-"+context+".v1.txt", config.Fingerprint())
+			stored := goldentest.Check(t, "normalized-"+context+".v1.yaml", string(config.Bytes()))
+			fingerprint := goldentest.Check(t, "fingerprint-"+context+".v1.txt", config.Fingerprint())
 
 			loaded := must(Load([]byte(stored), Options{AllowExec: true}))
 			if diff := cmp.Diff([]any{want, fingerprint, stored}, []any{loaded.Parts(), loaded.Fingerprint(), string(loaded.Bytes())}); diff != "" {
@@ -64,15 +65,3 @@ func TestGoldenNormalizedKubeconfigAndFingerprint(t *testing.T) {
 	}
 }
 
-// expectGolden compares got with a frozen file that the released code wrote, and returns that file.
-func expectGolden(t *testing.T, name, got string) string {
-	t.Helper()
-	want, err := os.ReadFile("testdata/golden/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(want), got); diff != "" {
-		t.Errorf("%s (-golden +got):\n%s", name, diff)
-	}
-	return string(want)
-}

@@ -2,13 +2,12 @@ package render
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
@@ -16,22 +15,14 @@ import (
 // different bytes would make an upgrade apply every object again. Users approve a prune by the
 // revision, so a different revision would void their approval.
 
-func readGolden(t *testing.T, name string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join("testdata", "golden", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
 
 func goldenInput(t *testing.T) Input {
 	t.Helper()
 	return Input{
 		Namespace: "apps",
 		Sources: []Source{
-			{Name: "template", Data: readGolden(t, "template.v1.yaml")},
-			{Name: "raw", Data: readGolden(t, "raw.v1.yaml"), Raw: true},
+			{Name: "template", Data: []byte(goldentest.Read(t, "template.v1.yaml"))},
+			{Name: "raw", Data: []byte(goldentest.Read(t, "raw.v1.yaml")), Raw: true},
 		},
 		Values: []values.Layer{
 			{Data: []byte("{tier: db, zones: [a], limits: {cpu: 1, memory: 2Gi}, big: 9007199254740993}")},
@@ -74,7 +65,7 @@ func revisionLines(t *testing.T) string {
 }
 
 func TestGoldenObjects(t *testing.T) {
-	want := readGolden(t, "objects.v1.jsonl")
+	want := []byte(goldentest.Read(t, "objects.v1.jsonl"))
 	if diff := cmp.Diff(string(want), jsonLines(t, goldenInput(t))); diff != "" {
 		t.Errorf("rendering the golden input (-want +got):\n%s", diff)
 	}
@@ -84,7 +75,7 @@ func TestGoldenObjects(t *testing.T) {
 }
 
 func TestGoldenRevisions(t *testing.T) {
-	if diff := cmp.Diff(string(readGolden(t, "revisions.v1.txt")), revisionLines(t)); diff != "" {
+	if diff := cmp.Diff(goldentest.Read(t, "revisions.v1.txt"), revisionLines(t)); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }

@@ -1,13 +1,13 @@
 package externalcluster
 
 import (
-	"os"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -20,7 +20,7 @@ func TestGoldenClusterRecord(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			resource := &v1alpha1.ExternalCluster{}
 			resource.UID = "resource-uid"
-			resource.Annotations = map[string]string{"clusters.m.crossplane.io/cluster": expectGolden(t, name, want.String())}
+			resource.Annotations = map[string]string{"clusters.m.crossplane.io/cluster": goldentest.Check(t, name, want.String())}
 
 			got, err := loadRecord(resource)
 			if err != nil {
@@ -33,15 +33,3 @@ func TestGoldenClusterRecord(t *testing.T) {
 	}
 }
 
-// expectGolden compares got with a frozen file that the released code wrote, and returns that file.
-func expectGolden(t *testing.T, name, got string) string {
-	t.Helper()
-	want, err := os.ReadFile("testdata/golden/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(want), got); diff != "" {
-		t.Errorf("%s (-golden +got):\n%s", name, diff)
-	}
-	return string(want)
-}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 )
 
@@ -54,9 +55,9 @@ func TestGoldenOutputs(t *testing.T) {
 			secrets[name].Data[key] = string(value)
 		}
 	}
-	expectGolden(t, "merged-kubeconfig.v1.yaml", string(w.data))
-	expectGolden(t, "sources.v1.json", w.record)
-	expectGolden(t, "argocd-secrets.v1.json", string(must(json.MarshalIndent(secrets, "", "  "))))
+	goldentest.Check(t, "merged-kubeconfig.v1.yaml", string(w.data))
+	goldentest.Check(t, "sources.v1.json", w.record)
+	goldentest.Check(t, "argocd-secrets.v1.json", string(must(json.MarshalIndent(secrets, "", "  "))))
 }
 
 // With no source to read and no status, everything must come from the stored outputs.
@@ -86,7 +87,7 @@ func TestGoldenRecordWithEveryField(t *testing.T) {
 	spec := bySelector()
 	spec.Context, spec.User = "admin", "oidc"
 	want := record{Sources: map[string]origin{"b": originOf(spec, id("Shoot/b"))}, Labels: []string{"env", "fleet"}}
-	stored := expectGolden(t, "sources-argocd.v1.json", encodeRecord(want.Sources, want.Labels...))
+	stored := goldentest.Check(t, "sources-argocd.v1.json", encodeRecord(want.Sources, want.Labels...))
 	got := must(decodeRecord(stored))
 	if diff := cmp.Diff([]any{want.Sources, want.Labels}, []any{got.Sources, got.Labels}); diff != "" {
 		t.Errorf("decoding the golden file (-want +got):\n%s", diff)
@@ -108,18 +109,6 @@ func TestGoldenDigests(t *testing.T) {
 		spec.SecretRef.Key, spec.Context, spec.Server = v[0], v[1], v[2]
 		fmt.Fprintf(&digests, "variant %q: %q\n", v, originOf(spec, id("Secret/c")).Variant)
 	}
-	expectGolden(t, "digests.v1.txt", digests.String())
+	goldentest.Check(t, "digests.v1.txt", digests.String())
 }
 
-// expectGolden compares got with a frozen file that the released code wrote, and returns that file.
-func expectGolden(t *testing.T, name, got string) string {
-	t.Helper()
-	want, err := os.ReadFile("testdata/golden/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(want), got); diff != "" {
-		t.Errorf("%s (-golden +got):\n%s", name, diff)
-	}
-	return string(want)
-}

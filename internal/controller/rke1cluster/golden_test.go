@@ -2,8 +2,6 @@ package rke1cluster
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/rancher/access"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
@@ -21,22 +20,7 @@ import (
 
 const goldenOwner = "v1:default/RKE1Cluster/team/prod"
 
-// golden returns a file that the first release wrote. The files are frozen: a test that fails shows a change of format.
-func golden(t *testing.T, name string) string {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join("testdata", "golden", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
 
-func expectGolden(t *testing.T, name, got string) {
-	t.Helper()
-	if diff := cmp.Diff(golden(t, name), got); diff != "" {
-		t.Errorf("%s (-stored +today):\n%s", name, diff)
-	}
-}
 
 // goldenResource sets every field that the applied records cover.
 func goldenResource(t *testing.T) *v1alpha1.RKE1Cluster {
@@ -96,10 +80,10 @@ func goldenState(t *testing.T) state {
 
 func TestGoldenState(t *testing.T) {
 	want := goldenState(t)
-	expectGolden(t, "state.v1.json", stateFormat.Encode(want))
+	goldentest.Check(t, "state.v1.json", stateFormat.Encode(want))
 
 	cr := &v1alpha1.RKE1Cluster{}
-	cr.SetAnnotations(map[string]string{"clusters.m.crossplane.io/rancher": golden(t, "state.v1.json")})
+	cr.SetAnnotations(map[string]string{"clusters.m.crossplane.io/rancher": goldentest.Read(t, "state.v1.json")})
 	got, err := readState(cr)
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Errorf("decoded with error %v (-want +got):\n%s", err, diff)
@@ -111,7 +95,7 @@ func TestGoldenClusterRecordOfAResource(t *testing.T) {
 	bare := &v1alpha1.RKE1Cluster{}
 	for name, cr := range map[string]*v1alpha1.RKE1Cluster{"resource-record.v1.json": goldenResource(t), "resource-record-bare.v1.json": bare} {
 		annotations, _ := goldenDesired(t, cr).CreateBody()["annotations"].(map[string]any)
-		expectGolden(t, name, fmt.Sprint(annotations["clusters.m.crossplane.io/applied"]))
+		goldentest.Check(t, name, fmt.Sprint(annotations["clusters.m.crossplane.io/applied"]))
 	}
 }
 
@@ -124,7 +108,7 @@ func TestGoldenCredentialTerms(t *testing.T) {
 		cluster := &rancher.Cluster{AuthEndpoint: rancher.AuthEndpoint{Enabled: enabled}}
 		fmt.Fprintln(&lines, e.credentialRequest(access.Target{Cluster: cluster, Proxy: proxy}, "").Terms)
 	}
-	expectGolden(t, "credential-terms.v1.txt", lines.String())
+	goldentest.Check(t, "credential-terms.v1.txt", lines.String())
 }
 
 // A changed spelling of the URL would stop every resource as BoundElsewhere.
@@ -135,8 +119,8 @@ func TestGoldenBinding(t *testing.T) {
 	}
 	e := &external{cr: goldenResource(t), client: client}
 	meta.SetExternalName(e.cr, "c-abcde")
-	expectGolden(t, "binding.v1.json", e.binding().String())
-	if got, err := ownership.ParseBinding(golden(t, "binding.v1.json")); got != e.binding() || err != nil {
+	goldentest.Check(t, "binding.v1.json", e.binding().String())
+	if got, err := ownership.ParseBinding(goldentest.Read(t, "binding.v1.json")); got != e.binding() || err != nil {
 		t.Errorf("decoded %+v, %v, want %+v", got, err, e.binding())
 	}
 }

@@ -2,43 +2,27 @@ package access
 
 import (
 	"encoding/base64"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 )
 
 const goldenOwner = "v1:default/RKE1Cluster/team/prod"
 
-// golden returns a file that the first release wrote. The files are frozen: a test that fails shows a change of format.
-func golden(t *testing.T, name string) string {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join("testdata", "golden", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
 
-func expectGolden(t *testing.T, name, got string) {
-	t.Helper()
-	if diff := cmp.Diff(golden(t, name), got); diff != "" {
-		t.Errorf("%s (-stored +today):\n%s", name, diff)
-	}
-}
 
 // Tokens are found by their description, so after a change the existing ones would never be revoked.
 func TestGoldenTokenDescription(t *testing.T) {
-	api := &fakeRancher{tokens: []rancher.Token{{Object: rancher.Object{ID: "stored"}, Description: golden(t, "token-description.v1.txt")}}}
+	api := &fakeRancher{tokens: []rancher.Token{{Object: rancher.Object{ID: "stored"}, Description: goldentest.Read(t, "token-description.v1.txt")}}}
 	tokens := Tokens{API: api, Owner: goldenOwner, Cache: &TokenCache{}}
 	if _, err := tokens.Issue(t.Context(), target, time.Hour, ""); err != nil {
 		t.Fatal(err)
 	}
-	expectGolden(t, "token-description.v1.txt", api.tokens[1].Description)
+	goldentest.Check(t, "token-description.v1.txt", api.tokens[1].Description)
 	if err := tokens.RevokeAll(t.Context()); err != nil || len(api.tokens) > 0 {
 		t.Errorf("left %q, %v", api.tokenNames(), err)
 	}
@@ -63,6 +47,6 @@ func TestGoldenKubeconfigs(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		expectGolden(t, name, string(data))
+		goldentest.Check(t, name, string(data))
 	}
 }

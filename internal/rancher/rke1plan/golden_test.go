@@ -2,34 +2,19 @@ package rke1plan
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 )
 
 const goldenOwner = "v1:default/RKE1Cluster/team/prod"
 
-// golden returns a file that the first release wrote. The files are frozen: a test that fails shows a change of format.
-func golden(t *testing.T, name string) string {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join("testdata", "golden", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
 
-func expectGolden(t *testing.T, name, got string) {
-	t.Helper()
-	if diff := cmp.Diff(golden(t, name), got); diff != "" {
-		t.Errorf("%s (-stored +today):\n%s", name, diff)
-	}
-}
 
 func TestGoldenClusterRecord(t *testing.T) {
 	desired, err := New(Input{
@@ -50,9 +35,9 @@ rotateEncryptionKey: true`),
 		t.Fatal(err)
 	}
 	live := desired.CreateBody()
-	expectGolden(t, "cluster-record.v1.json", stringMap(live[annotationsKey])[AnnotationApplied])
+	goldentest.Check(t, "cluster-record.v1.json", stringMap(live[annotationsKey])[AnnotationApplied])
 
-	live[annotationsKey] = map[string]any{"note": "x", AnnotationApplied: golden(t, "cluster-record.v1.json")}
+	live[annotationsKey] = map[string]any{"note": "x", AnnotationApplied: goldentest.Read(t, "cluster-record.v1.json")}
 	got, err := readClusterRecord(live, goldenOwner)
 	const config = "/rancherKubernetesEngineConfig/"
 	want := &clusterRecord{
@@ -73,7 +58,7 @@ rotateEncryptionKey: true`),
 }
 
 func TestGoldenEmptyClusterRecord(t *testing.T) {
-	expectGolden(t, "cluster-record-empty.v1.json", stringMap(mustDesired(t, `{}`).CreateBody()[annotationsKey])[AnnotationApplied])
+	goldentest.Check(t, "cluster-record-empty.v1.json", stringMap(mustDesired(t, `{}`).CreateBody()[annotationsKey])[AnnotationApplied])
 }
 
 // A changed digest would make the provider replace the configuration of every cluster.
@@ -94,7 +79,7 @@ func TestGoldenDigests(t *testing.T) {
 		}
 		fmt.Fprintf(&lines, "%s %s\n", desired.Digest(), tc.name)
 	}
-	expectGolden(t, "config-digests.v1.txt", lines.String())
+	goldentest.Check(t, "config-digests.v1.txt", lines.String())
 }
 
 func TestGoldenPoolRecord(t *testing.T) {
@@ -105,9 +90,9 @@ func TestGoldenPoolRecord(t *testing.T) {
 		NodeTaints: []rancher.Taint{{Key: "k", Value: "v", Effect: "NoSchedule"}},
 	}
 	live := desiredPool(pool{spec: &spec}, "cattle-global-nt:nt-abcde", rancher.Object{ID: "c-abcde", Name: "prod"}, goldenOwner)
-	expectGolden(t, "pool-record.v1.json", live.Annotations["clusters.m.crossplane.io/applied"])
+	goldentest.Check(t, "pool-record.v1.json", live.Annotations["clusters.m.crossplane.io/applied"])
 
-	live.Annotations["clusters.m.crossplane.io/applied"] = golden(t, "pool-record.v1.json")
+	live.Annotations["clusters.m.crossplane.io/applied"] = goldentest.Read(t, "pool-record.v1.json")
 	got, err := readPoolRecord(live, goldenOwner)
 	want := poolRecord{
 		Owner: goldenOwner, Name: "work", Template: "medium", TemplateID: "cattle-global-nt:nt-abcde",
@@ -124,5 +109,5 @@ func TestGoldenHostnamePrefixes(t *testing.T) {
 	for _, cluster := range []string{"prod", strings.Repeat("c", 52), strings.Repeat("c", 53), strings.Repeat("c", 49) + "-and-more"} {
 		fmt.Fprintln(&lines, cluster, "work", defaultPrefix(cluster, "work"))
 	}
-	expectGolden(t, "hostname-prefixes.v1.txt", lines.String())
+	goldentest.Check(t, "hostname-prefixes.v1.txt", lines.String())
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/providerclusters/provider-clusters/cluster/local/process"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
@@ -66,8 +67,8 @@ func (r *run) checkAtRest() {
 }
 
 func (p *providers) strayProcess() error {
-	strays := slices.DeleteFunc(slices.Clone(p.orphans), func(c child) bool { return !c.running() })
-	if strays = slices.Concat(strays, descendants(p.leader.PID()), descendants(p.other.PID())); len(strays) > 0 {
+	strays := slices.DeleteFunc(slices.Clone(p.orphans), func(c process.Stat) bool { return !c.Running() })
+	if strays = slices.Concat(strays, process.Descendants(p.leader.PID()), process.Descendants(p.other.PID())); len(strays) > 0 {
 		return errors.Errorf("processes are left: %+v", strays)
 	}
 	return nil

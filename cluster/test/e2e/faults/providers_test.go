@@ -1,10 +1,7 @@
 package faults
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -26,7 +23,7 @@ type providers struct {
 	leader, standby, other *framework.Provider
 	lease                  string
 	// orphans are the child processes that a provider had when it was stopped.
-	orphans []child
+	orphans []process.Stat
 }
 
 func startProviders(bed *testbed, kubeconfig []byte) *providers {
@@ -66,12 +63,12 @@ func (p *providers) supervise() {
 // killLeader kills the leader. If container is true, it also kills the
 // leader's child processes, as the end of a container would.
 func (p *providers) killLeader(container bool) {
-	children := descendants(p.leader.PID())
+	children := process.Descendants(p.leader.PID())
 	p.orphans = append(p.orphans, children...)
 	p.leader.Kill()
 	for _, c := range children {
-		if container && c.running() {
-			_ = syscall.Kill(c.pid, syscall.SIGKILL) // It may just have ended.
+		if container && c.Running() {
+			_ = syscall.Kill(c.PID, syscall.SIGKILL) // It may just have ended.
 		}
 	}
 }
@@ -85,50 +82,10 @@ func (p *providers) restartLeader() {
 // failOver ends the leader, and leaves the lease for the running standby to win.
 func (p *providers) failOver(graceful bool) {
 	if graceful {
-		p.orphans = append(p.orphans, descendants(p.leader.PID())...)
+		p.orphans = append(p.orphans, process.Descendants(p.leader.PID())...)
 		p.leader.Terminate()
 	} else {
 		p.killLeader(true)
 	}
 	p.leader, p.standby = p.standby, p.leader
-}
-
-// A child is a process. Its start time is part of its identity, because process IDs are reused.
-type child struct {
-	pid, parent   int
-	name, started string
-	zombie        bool
-}
-
-func readChild(pid int) (child, bool) {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)) // It may have ended.
-	nameEnd := strings.LastIndexByte(string(stat), ')') + 1
-	fields := strings.Fields(string(stat[nameEnd:]))
-	if len(fields) < 20 {
-		return child{}, false
-	}
-	parent, _ := strconv.Atoi(fields[1])
-	return child{pid: pid, parent: parent, name: string(stat[:nameEnd]), started: fields[19], zombie: fields[0] == "Z"}, true
-}
-
-func (c child) running() bool {
-	now, found := readChild(c.pid)
-	return found && now.started == c.started && !now.zombie
-}
-
-// descendants returns the processes below pid, zombies included.
-func descendants(pid int) []child {
-	entries, _ := os.ReadDir("/proc")
-	children := map[int][]child{}
-	for _, entry := range entries {
-		id, _ := strconv.Atoi(entry.Name())
-		if c, found := readChild(id); found {
-			children[c.parent] = append(children[c.parent], c)
-		}
-	}
-	found := children[pid]
-	for i := 0; i < len(found); i++ {
-		found = append(found, children[found[i].pid]...)
-	}
-	return found
 }

@@ -29,7 +29,7 @@ func (f *fixture) footprint(provider *framework.Provider, profiler string) footp
 	}
 	files, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", provider.PID()))
 	framework.Check(f.t, err)
-	return footprint{int(provider.Metric("go_goroutines")), len(files), int(provider.Metric("go_memstats_heap_alloc_bytes")) >> 10}
+	return footprint{int(provider.Metric("go_goroutines")), len(files), int(provider.Metric("go_gc_heap_live_bytes")) >> 10}
 }
 
 // createAndDelete creates count bundles, waits until they are Ready, and deletes them. Every ten share a Secret, and so a connection.
@@ -54,21 +54,23 @@ func (f *fixture) createAndDelete(batch string, count int) {
 	f.wantConfigMaps()
 }
 
+// This test is not parallel, because a provider caches every bundle, and so its heap would hold those of the other tests.
 func TestNothingIsLeftOfBundlesThatHaveGone(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("it counts open files in /proc")
 	}
-	f := newFixture(t)
+	f := newSerialFixture(t)
 	address, err := process.ReserveAddress()
 	framework.Check(t, err)
-	provider := f.OwnProvider("--profiler-bind-address=" + address.String())
-	f.createAndDelete("first", 1)
+	provider := f.OwnProviderWithoutRace("--profiler-bind-address=" + address.String())
+	// The first batch fills what is bounded: connection buffers, the event recorder's cache, and maps, which never shrink.
+	f.createAndDelete("first", 100)
 	before := f.footprint(provider, address.String())
-	for _, batch := range []string{"a", "b", "c", "d", "e"} {
+	for _, batch := range []string{"a", "b", "c", "d"} {
 		f.createAndDelete(batch, 100)
 	}
-	// Allow some growth: the event recorder caches its latest events, and Go maps do not shrink.
-	const spareGoroutines, spareFiles, spareKiB = 10, 3, 3 << 10
+	// A closed connection stays in memory until its timers expire.
+	const spareGoroutines, spareFiles, spareKiB = 10, 3, 2 << 10
 	var after footprint
 	framework.Eventually(t, func() error {
 		after = f.footprint(provider, address.String())
@@ -77,5 +79,5 @@ func TestNothingIsLeftOfBundlesThatHaveGone(t *testing.T) {
 		}
 		return nil
 	})
-	t.Logf("Before 500 bundles: %+v; after: %+v", before, after)
+	t.Logf("Before 400 bundles: %+v; after: %+v", before, after)
 }

@@ -4,35 +4,24 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/pkg/errors"
 
+	"github.com/providerclusters/provider-clusters/cluster/local/process"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
 // processUsage returns the resident bytes and the CPU time so far of a process and its children.
 func processUsage(pid int) (memory int, cpu time.Duration) {
-	const parent, user, system, childUser, childSystem, resident, tick = 1, 11, 12, 13, 14, 21, 10 * time.Millisecond
-	files, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, file := range files {
-		stat, err := os.ReadFile(file)
-		if err != nil {
-			continue // The process has exited.
-		}
-		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-		field := func(i int) int { n, _ := strconv.Atoi(fields[i]); return n }
-		if file == fmt.Sprintf("/proc/%d/stat", pid) || field(parent) == pid {
-			memory += field(resident) * os.Getpagesize()
-			cpu += time.Duration(field(user)+field(system)+field(childUser)+field(childSystem)) * tick
-		}
+	self, _ := process.ReadStat(pid)
+	for _, stat := range append(process.Descendants(pid), self) {
+		memory += int(stat.ResidentBytes)
+		cpu += stat.CPU
 	}
 	return memory, cpu
 }
@@ -50,9 +39,7 @@ func TestRunawayTemplateFailsOnlyItsOwnBundle(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("it reads memory and processor time from /proc")
 	}
-	e := framework.New(t)
-	f := &fixture{Env: e, t: t}
-	f.useCluster(e.Target())
+	f := newSerialFixture(t)
 	pid := f.OwnProviderWithoutRace().PID()
 	runaways := map[string]string{
 		"until":    "{{ until 2000000000 }}",

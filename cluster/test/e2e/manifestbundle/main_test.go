@@ -58,6 +58,12 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	t.Parallel()
+	return newSerialFixture(t)
+}
+
+// newSerialFixture returns the fixture of a test that runs alone.
+func newSerialFixture(t *testing.T) *fixture {
+	t.Helper()
 	e := framework.New(t)
 	f := &fixture{Env: e, t: t}
 	f.useCluster(e.Target())

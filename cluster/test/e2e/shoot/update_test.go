@@ -223,6 +223,10 @@ func TestOIDC(t *testing.T) {
 	f.garden.Delete("ConfigMap", "prod-oidc")
 	f.WaitReady(kind, "prod")
 
+	// Gardener removes its finalizer from the ConfigMap only if it has also put one on the Shoot.
+	f.garden.WaitFor(kind, "prod", func(o framework.Object) error {
+		return framework.Contains(o.Str("metadata.finalizers"), "gardener.cloud/reference-protection")
+	})
 	f.Delete(kind, "prod")
 	f.WaitGone(kind, "prod")
 	f.garden.WaitGone("ConfigMap", "prod-oidc")

@@ -2,12 +2,12 @@ package vcluster
 
 import (
 	"fmt"
-	"os"
 	"testing"
 	"time"
 
 	"github.com/pkg/errors"
 
+	"github.com/providerclusters/provider-clusters/cluster/local/process"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
@@ -15,10 +15,8 @@ import (
 func residentMiB(pids ...int) int {
 	total := 0
 	for _, pid := range pids {
-		var size, resident int
-		statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)) // The process may have ended.
-		_, _ = fmt.Sscan(string(statm), &size, &resident)
-		total += resident * os.Getpagesize()
+		stat, _ := process.ReadStat(pid) // The process may have ended.
+		total += int(stat.ResidentBytes)
 	}
 	return total >> 20
 }

@@ -5,11 +5,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/providerclusters/provider-clusters/cluster/local/process"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
@@ -20,22 +20,11 @@ func descendants(t *testing.T, pid int) []int {
 	if _, err := os.Stat("/proc/thread-self/stat"); err != nil {
 		t.Skip("Finding a process's children needs Linux's /proc")
 	}
-	files, err := filepath.Glob("/proc/[0-9]*/stat")
-	framework.Check(t, err)
-	children := map[int][]int{}
-	for _, file := range files {
-		stat, _ := os.ReadFile(file) // The process may have ended.
-		if fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:])); len(fields) > 1 {
-			id, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
-			parent, _ := strconv.Atoi(fields[1])
-			children[parent] = append(children[parent], id)
-		}
+	var pids []int
+	for _, stat := range process.Descendants(pid) {
+		pids = append(pids, stat.PID)
 	}
-	found := children[pid]
-	for i := 0; i < len(found); i++ {
-		found = append(found, children[found[i]]...)
-	}
-	return found
+	return pids
 }
 
 // procFile returns a file from /proc/<pid>, or "" if the process has ended.
