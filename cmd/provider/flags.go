@@ -20,10 +20,10 @@ const minLeaseDuration = 5 * time.Second
 type runCommand struct {
 	Debug bool `short:"d" env:"DEBUG" help:"Log each step."`
 
-	Poll             time.Duration `default:"1m" env:"POLL" help:"How often a resource is checked when no watch has woken it."`
+	Poll             time.Duration `default:"1m" env:"POLL" help:"How often a resource is checked when no watch has triggered a reconcile."`
 	Sync             time.Duration `default:"1h" env:"SYNC" help:"How often the caches of the control plane are resynced."`
 	ProbeTimeout     time.Duration `default:"5s" env:"PROBE_TIMEOUT" help:"Deadline of one health probe of a cluster."`
-	MaxReconcileRate int           `default:"100" env:"MAX_RECONCILE_RATE" help:"Most passes a second, over all kinds."`
+	MaxReconcileRate int           `default:"100" env:"MAX_RECONCILE_RATE" help:"Most reconciles a second, over all kinds."`
 
 	LeaderElection          bool          `short:"l" env:"LEADER_ELECTION" help:"Run the controllers in only one replica of each shard."`
 	LeaderElectionNamespace string        `env:"LEADER_ELECTION_NAMESPACE,POD_NAMESPACE" help:"Namespace of the lease. Default: the pod's, or that of the kubeconfig's context."`

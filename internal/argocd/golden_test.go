@@ -40,4 +40,3 @@ func TestGoldenClusterConfig(t *testing.T) {
 		})
 	}
 }
-

@@ -158,7 +158,7 @@ func (a *applier) recordEvents(objects []*object) {
 		a.recorder.Event("Applied", "Applied "+a.messages.list(applied))
 	}
 	if len(repaired) > 0 {
-		a.recorder.Repaired(len(repaired))
+		a.recorder.CountDriftRepairs(len(repaired))
 		a.recorder.Event("Repaired", "Undid outside changes to "+a.messages.list(repaired))
 	}
 }

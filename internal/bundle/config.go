@@ -56,7 +56,7 @@ type Store interface {
 type Recorder interface {
 	Event(reason, message string)
 	Warn(reason, message string)
-	Repaired(count int)
+	CountDriftRepairs(count int)
 	RequeueWithin(limit time.Duration)
 }
 

@@ -39,7 +39,7 @@ func (m *messages) shorten(text string, limit int) string {
 	return abbreviate.Text(m.redactor.Text(text), limit)
 }
 
-// requestReasons are the reasons for a failed request that will pass by itself, and for one that will not.
+// requestReasons are the reasons for a failed request that a retry may cure, and for one that someone must act on.
 type requestReasons struct{ transient, permanent Reason }
 
 var (

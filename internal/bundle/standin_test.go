@@ -208,7 +208,7 @@ func (s *memoryStore) Save(_ context.Context, state State, _ string) error {
 
 func (s *memoryStore) Event(reason, _ string) { s.events = append(s.events, reason) }
 func (s *memoryStore) Warn(reason, _ string)  { s.events = append(s.events, reason) }
-func (s *memoryStore) Repaired(count int) {
+func (s *memoryStore) CountDriftRepairs(count int) {
 	s.events = append(s.events, fmt.Sprint(count, " repaired"))
 }
 func (*memoryStore) RequeueWithin(time.Duration) {}

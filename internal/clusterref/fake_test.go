@@ -107,6 +107,6 @@ func reasonOf(err error) xpv2.ConditionReason {
 	if err == nil {
 		return ""
 	}
-	_, reason := condition.Of(err)
+	_, reason := condition.SeverityAndReason(err)
 	return reason
 }

@@ -142,7 +142,7 @@ func (r *Resolver) load(target *Target, data []byte, options kubeconfig.Options,
 	if err != nil {
 		return invalid(err)
 	}
-	r.Hide(config.Secrets()...)
+	r.Redact(config.Secrets()...)
 	if options.Context != "" {
 		source += " context " + options.Context
 	}

@@ -53,8 +53,8 @@ func ControlPlanef(err error, format string, args ...any) error {
 	return errors.New(fmt.Sprintf(format, args...) + ": " + err.Error())
 }
 
-// Of returns an error's severity and reason. They default to Failed and ReconcileError.
-func Of(err error) (Severity, xpv2.ConditionReason) {
+// SeverityAndReason returns an error's severity and reason. They default to Failed and ReconcileError.
+func SeverityAndReason(err error) (Severity, xpv2.ConditionReason) {
 	var classified classifiedError
 	if errors.As(err, &classified) {
 		return classified.severity, classified.reason
@@ -64,6 +64,6 @@ func Of(err error) (Severity, xpv2.ConditionReason) {
 
 // IsFailure reports whether err is an error that someone must act on.
 func IsFailure(err error) bool {
-	severity, _ := Of(err)
+	severity, _ := SeverityAndReason(err)
 	return err != nil && severity == Failed
 }

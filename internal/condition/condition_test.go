@@ -23,7 +23,7 @@ func TestOf(t *testing.T) {
 		"ControlPlane":  {ControlPlanef(waiting, "cannot read"), Failed, xpv2.ReasonReconcileError, false},
 	}
 	for name, tc := range cases {
-		if severity, reason := Of(tc.err); severity != tc.severity || reason != tc.reason || IsFailure(tc.err) != (tc.severity == Failed) {
+		if severity, reason := SeverityAndReason(tc.err); severity != tc.severity || reason != tc.reason || IsFailure(tc.err) != (tc.severity == Failed) {
 			t.Errorf("%s: got severity %d and reason %s", name, severity, reason)
 		}
 		if errors.Is(tc.err, io.EOF) != tc.keeps {

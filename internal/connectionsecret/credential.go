@@ -21,9 +21,9 @@ const AnnotationCredential = v1alpha1.Group + "/credential"
 
 // A Request says how to mint a credential, and when the current one must be replaced.
 type Request struct {
-	// Terms is a renewal.Digest of what is requested, and of the cluster's identity, CA and address.
+	// RequestDigest is a renewal.Digest of what is requested, and of the cluster's identity, CA and address.
 	// When it changes, the credential is replaced.
-	Terms string
+	RequestDigest string
 	// Revoked, if set, asks the issuer whether a credential that is not due for renewal has been revoked.
 	Revoked func(ctx context.Context, record renewal.Record) (bool, error)
 	// Issue mints a credential.
@@ -56,7 +56,7 @@ type credentialData struct {
 	kubeconfig []byte
 }
 
-// Publish writes the standard keys for a kubeconfig that the provider copies and does not renew. It does nothing unless Wanted.
+// Publish writes the standard keys for a kubeconfig that the provider copies and does not renew. It does nothing unless Enabled.
 func (p *Publisher) Publish(ctx context.Context, data []byte, extra map[string][]byte) (v1alpha1.ConnectionObservation, error) {
 	config, err := p.load(data)
 	if err != nil {
@@ -82,10 +82,10 @@ func (p *Publisher) Published(ctx context.Context) (Credential, error) {
 	return Credential{stored.record, p.observe(config, stored.record.ExpiresAt)}, nil
 }
 
-// Keep makes sure that the connection secret holds a valid credential, and requeues the resource in time to
-// renew it. It mints nothing unless Wanted. If a renewal fails, it also returns the credential that is still published.
-func (p *Publisher) Keep(ctx context.Context, request Request) (Credential, error) {
-	if !p.Wanted() {
+// EnsureCredential makes sure that the connection secret holds a valid credential, and requeues the resource in time to
+// renew it. It mints nothing unless Enabled. If a renewal fails, it also returns the credential that is still published.
+func (p *Publisher) EnsureCredential(ctx context.Context, request Request) (Credential, error) {
+	if !p.Enabled() {
 		return p.Published(ctx)
 	}
 	stored, err := p.stored(ctx)
@@ -136,7 +136,7 @@ func (p *Publisher) renewalReason(ctx context.Context, request Request) (string,
 	if p.latest == nil {
 		return "the connection secret held none", nil
 	}
-	if reason := p.latest.record.RenewalReason(time.Now(), request.Terms); reason != "" || request.Revoked == nil {
+	if reason := p.latest.record.RenewalReason(time.Now(), request.RequestDigest); reason != "" || request.Revoked == nil {
 		return reason, nil
 	}
 	revoked, err := request.Revoked(ctx, p.latest.record)
@@ -152,7 +152,7 @@ func (p *Publisher) issue(ctx context.Context, request Request) error {
 		return errors.Wrap(err, "cannot get a credential")
 	}
 	p.latest = &credentialData{kubeconfig: granted.Kubeconfig, record: renewal.Record{
-		ID: granted.ID, Terms: request.Terms, Content: renewal.Digest(string(granted.Kubeconfig)),
+		ID: granted.ID, RequestDigest: request.RequestDigest, KubeconfigDigest: renewal.Digest(string(granted.Kubeconfig)),
 		IssuedAt: time.Now().UTC(), ExpiresAt: granted.ExpiresAt.UTC(),
 	}}
 	return nil
@@ -168,7 +168,7 @@ func (p *Publisher) rewrite(request Request) error {
 	}
 	data, err := request.Rewrite(config)
 	if err == nil {
-		p.latest.kubeconfig, p.latest.record.Content = data, renewal.Digest(string(data))
+		p.latest.kubeconfig, p.latest.record.KubeconfigDigest = data, renewal.Digest(string(data))
 	}
 	return err
 }
@@ -180,7 +180,7 @@ func (p *Publisher) stored(ctx context.Context) (*credentialData, error) {
 		return nil, err
 	}
 	data := secret.Data[clusterref.KubeconfigKey]
-	if record, ok := renewal.Parse(secret.Annotations[AnnotationCredential]); ok && record.Content == renewal.Digest(string(data)) {
+	if record, ok := renewal.Parse(secret.Annotations[AnnotationCredential]); ok && record.KubeconfigDigest == renewal.Digest(string(data)) {
 		return &credentialData{record, data}, nil
 	}
 	return nil, nil //nolint:nilnil // A missing credential is not an error.
@@ -192,7 +192,7 @@ func (p *Publisher) load(data []byte) (*kubeconfig.Config, error) {
 	if err != nil {
 		return nil, condition.Failf(v1alpha1.ReasonInvalidKubeconfig, "cannot publish the cluster's kubeconfig: %w", err)
 	}
-	p.reader.Hide(config.Secrets()...)
+	p.reader.Redact(config.Secrets()...)
 	return config, nil
 }
 

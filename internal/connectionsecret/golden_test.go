@@ -43,7 +43,7 @@ func keep(t *testing.T, controlPlane *inputstest.ControlPlane, request Request) 
 	t.Helper()
 	publisher := NewPublisher(controlPlane, controlPlane.NewStore(t).NewReader("team-a", func() {}))
 	publisher.Begin(shootScope{})
-	credential, err := publisher.Keep(t.Context(), request)
+	credential, err := publisher.EnsureCredential(t.Context(), request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,7 +66,7 @@ func checkConnectionSecret(t *testing.T, auth string) {
 	}
 	minted := 0
 	request := Request{
-		Terms: renewal.Digest("Admin", "24h"), Extra: map[string][]byte{"nodeCommand": []byte("join")},
+		RequestDigest: renewal.Digest("Admin", "24h"), Extra: map[string][]byte{"nodeCommand": []byte("join")},
 		Issue: func(context.Context) (Issued, error) {
 			minted++
 			return Issued{ID: "token-1", Kubeconfig: kubeconfig, ExpiresAt: time.Now().Add(24 * time.Hour)}, nil

@@ -50,8 +50,8 @@ func NewPublisher(writer client.Writer, reader *inputs.Reader) *Publisher {
 // Begin sets the Scope of the reconcile that is starting. Pass nil when it ends.
 func (p *Publisher) Begin(scope Scope) { p.scope = scope }
 
-// Wanted reports whether the resource asks for a connection secret and is not being deleted.
-func (p *Publisher) Wanted() bool {
+// Enabled reports whether the resource asks for a connection secret and is not being deleted.
+func (p *Publisher) Enabled() bool {
 	return p.name() != "" && !meta.WasDeleted(p.scope.Resource())
 }
 
@@ -99,9 +99,9 @@ func whyForeign(secret *corev1.Secret, mark ownership.Mark) string {
 	return ""
 }
 
-// Write makes data the whole content of the connection secret and adds annotations to it. It does nothing unless Wanted.
+// Write makes data the whole content of the connection secret and adds annotations to it. It does nothing unless Enabled.
 func (p *Publisher) Write(ctx context.Context, data map[string][]byte, annotations map[string]string) error {
-	if !p.Wanted() {
+	if !p.Enabled() {
 		return nil
 	}
 	current, err := p.Read(ctx)
@@ -123,7 +123,7 @@ func (p *Publisher) Write(ctx context.Context, data map[string][]byte, annotatio
 	if err != nil {
 		return condition.Failf(v1alpha1.ReasonCannotPublish, "cannot write Secret %s: %v", p.name(), err) //nolint:errorlint // Wrapped, the control plane's error could be mistaken for a target cluster's.
 	}
-	p.reader.Wrote(secret)
+	p.reader.RecordWrite(secret)
 	return nil
 }
 
@@ -153,9 +153,9 @@ func upToDate(current, desired *corev1.Secret, owner metav1.Object) bool {
 		maps.Equal(current.Annotations, desired.Annotations) && maps.Equal(current.Labels, desired.Labels)
 }
 
-// Tidy deletes the Secrets that the resource wrote under an earlier writeConnectionSecretToRef, as nothing
+// PruneOldSecrets deletes the Secrets that the resource wrote under an earlier writeConnectionSecretToRef, as nothing
 // renews their credentials. If the resource names a new Secret, they stay until that one exists.
-func (p *Publisher) Tidy(ctx context.Context) error {
+func (p *Publisher) PruneOldSecrets(ctx context.Context) error {
 	name := p.name()
 	if p.prunedFor != nil && *p.prunedFor == name {
 		return nil

@@ -75,7 +75,7 @@ func (c *Config) Rancher(ctx context.Context) (Rancher, error) {
 	}
 	// A token has the form <name>:<secret>, and a message may quote the secret alone.
 	_, secretPart, _ := strings.Cut(token, ":")
-	c.reader.Hide(token, secretPart)
+	c.reader.Redact(token, secretPart)
 	return Rancher{RancherServer: block.RancherServer, Token: token}, nil
 }
 

@@ -28,8 +28,8 @@ type Reader interface {
 	SecretKey(ctx context.Context, namespace, name, dataKey string) ([]byte, error)
 	// SecretTarget loads the kubeconfig in a Secret, and redacts its credentials from messages.
 	SecretTarget(ctx context.Context, namespace string, ref v1alpha1.KeyReference, options kubeconfig.Options) (clusterref.Target, error)
-	// Hide redacts values from messages.
-	Hide(values ...string)
+	// Redact redacts values from messages.
+	Redact(values ...string)
 }
 
 // A Loader loads provider configs.

@@ -75,7 +75,7 @@ func describeError(err error) string {
 	if err == nil {
 		return "ok"
 	}
-	severity, reason := condition.Of(err)
+	severity, reason := condition.SeverityAndReason(err)
 	return map[condition.Severity]string{condition.Failed: "failed: ", condition.Waiting: "waiting: "}[severity] + string(reason)
 }
 

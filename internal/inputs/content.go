@@ -57,12 +57,12 @@ func (r *Reader) SecretKey(ctx context.Context, namespace, name, dataKey string)
 	if err != nil {
 		return nil, err
 	}
-	return Pick(secret.Data, r.DescribeSecret(namespace, name), dataKey)
+	return LookupKey(secret.Data, r.DescribeSecret(namespace, name), dataKey)
 }
 
-// Pick returns the value of one key in data. described names the data's Secret or ConfigMap in messages.
+// LookupKey returns the value of one key in data. described names the data's Secret or ConfigMap in messages.
 // The error for a missing key has the severity Waiting, and wraps ErrMissing.
-func Pick(data map[string][]byte, described, dataKey string) ([]byte, error) {
+func LookupKey(data map[string][]byte, described, dataKey string) ([]byte, error) {
 	if value, ok := data[dataKey]; ok {
 		return value, nil
 	}
@@ -106,8 +106,8 @@ func (r *Reader) secretsMatching(ctx context.Context, namespace string, match cl
 	return secrets, nil
 }
 
-// Wrote caches a Secret that the caller has just written, so that the next read does not return the previous version.
-func (r *Reader) Wrote(secret *corev1.Secret) {
+// RecordWrite caches a Secret that the caller has just written, so that the next read does not return the previous version.
+func (r *Reader) RecordWrite(secret *corev1.Secret) {
 	dep := dependency{kind: secretKind, namespace: secret.Namespace, name: secret.Name}
 	r.track(dep)
 	r.store.cacheContent(dep, secret)

@@ -46,8 +46,8 @@ func (r *Reader) Namespace() string { return r.namespace }
 // Scheme returns the scheme of the kinds that Get and List can read.
 func (r *Reader) Scheme() *runtime.Scheme { return r.store.scheme }
 
-// Hide redacts values from this reconcile's messages.
-func (r *Reader) Hide(values ...string) { r.redactor.Add(values...) }
+// Redact redacts values from this reconcile's messages.
+func (r *Reader) Redact(values ...string) { r.redactor.Add(values...) }
 
 // ReleaseUnused stops tracking the objects that were not read since Begin, and drops cached content that has no reader left.
 func (r *Reader) ReleaseUnused() {

@@ -44,7 +44,7 @@ func Values(ctx context.Context, r DataReader, sources []v1alpha1.ValuesSource) 
 		data, described, err := Data(ctx, r, source.ConfigMapRef, source.SecretRef)
 		layer := values.Layer{Name: ValuesName(source), Secret: source.SecretRef != nil}
 		if err == nil {
-			layer.Data, err = Pick(data, described, dataKey)
+			layer.Data, err = LookupKey(data, described, dataKey)
 		}
 		switch {
 		case err == nil:

@@ -64,4 +64,3 @@ func TestGoldenNormalizedKubeconfigAndFingerprint(t *testing.T) {
 		})
 	}
 }
-

@@ -12,7 +12,7 @@ import (
 // severityAndReason returns the severity and reason that err carries. For an error that carries
 // none, it recognises the errors of a connection to a cluster.
 func severityAndReason(err error) (condition.Severity, xpv2.ConditionReason) {
-	severity, reason := condition.Of(err)
+	severity, reason := condition.SeverityAndReason(err)
 	switch {
 	case reason != xpv2.ReasonReconcileError:
 	case errors.Is(err, remote.ErrConnecting):

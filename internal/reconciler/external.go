@@ -48,7 +48,7 @@ func (a externalAdapter) Observe(ctx context.Context, runtimeCopy resource.Manag
 		return managed.ExternalObservation{}, nil
 	}
 	if err == nil && !s.Deleting() {
-		err = s.Secret.Tidy(ctx)
+		err = s.Secret.PruneOldSecrets(ctx)
 	}
 	if err != nil {
 		return managed.ExternalObservation{}, s.recordError(err)

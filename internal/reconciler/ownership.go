@@ -31,9 +31,9 @@ func (s *Scope) Claim(described, found string, requireTrust func(action string) 
 	return claim, nil
 }
 
-// Bound returns the resource's saved binding, which is empty before its first external write.
+// CheckBinding returns the resource's saved binding, which is empty before its first external write.
 // It fails if that contradicts now, the backend, name and cluster that the resource currently points at.
-func (s *Scope) Bound(now ownership.Binding) (ownership.Binding, error) {
+func (s *Scope) CheckBinding(now ownership.Binding) (ownership.Binding, error) {
 	bound, err := ownership.ParseBinding(s.object.GetAnnotations()[ownership.AnnotationBoundTo])
 	if err == nil {
 		_, err = bound.Extend(now)
@@ -47,7 +47,7 @@ func (s *Scope) Bound(now ownership.Binding) (ownership.Binding, error) {
 // Bind saves the binding, the finalizer and any changed annotation. Call it before every external
 // write. It sends nothing if they are already saved.
 func (s *Scope) Bind(ctx context.Context, now ownership.Binding) error {
-	bound, err := s.Bound(now)
+	bound, err := s.CheckBinding(now)
 	if err != nil {
 		return err
 	}

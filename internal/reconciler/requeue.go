@@ -30,8 +30,8 @@ func (s *Scope) RequeueWithin(limit time.Duration) {
 	}
 }
 
-// Waker returns a function that triggers a reconcile. It may be kept, and called from any goroutine.
-func (s *Scope) Waker() func() { return s.state.requeue }
+// RequeueFunc returns a function that triggers a reconcile. It may be kept, and called from any goroutine.
+func (s *Scope) RequeueFunc() func() { return s.state.requeue }
 
 // requeueAfter returns the delay until the next reconcile, and counts the retry if it is one.
 // A watch event triggers a reconcile sooner.

@@ -75,7 +75,7 @@ func supportedPolicies() []sets.Set[xpv2.ManagementAction] {
 
 // defaultExternalName sends no request. The name is saved with the reconcile's next metadata write.
 func (r *reconciler) defaultExternalName(ctx context.Context, _ resource.Managed) error {
-	if object := scopeOf(ctx).object; !r.kind.BackendNames && meta.GetExternalName(object) == "" {
+	if object := scopeOf(ctx).object; !r.kind.BackendAssignsName && meta.GetExternalName(object) == "" {
 		meta.SetExternalName(object, object.GetName())
 	}
 	return nil

@@ -93,7 +93,7 @@ func (s *Scope) releaseUnused() {
 		return
 	}
 	s.Reader.ReleaseUnused()
-	s.Remote.Sweep(s.err == nil)
+	s.Remote.ReleaseUnused(s.err == nil)
 }
 
 // Resource returns the resource that is being reconciled.
@@ -135,11 +135,11 @@ func (s *Scope) Config(ctx context.Context) (*credentials.Config, error) {
 // Writer writes to the control plane. Use it for objects other than the resource and its connection secret.
 func (s *Scope) Writer() client.Writer { return s.r.env.Manager.GetClient() }
 
-// Hidden returns the values that are redacted from this reconcile's conditions, events and logs.
+// Redactor returns the values that are redacted from this reconcile's conditions, events and logs.
 // A kind must itself redact any text from a server that it puts in status.atProvider.
-func (s *Scope) Hidden() *redact.Set { return s.redactor }
+func (s *Scope) Redactor() *redact.Set { return s.redactor }
 
-// Repaired adds to the metric of changes by other writers that the provider has reverted.
-func (s *Scope) Repaired(count int) {
+// CountDriftRepairs adds to the metric of changes by other writers that the provider has reverted.
+func (s *Scope) CountDriftRepairs(count int) {
 	metrics.DriftRepairs.WithLabelValues(s.r.kind.Name, s.object.GetNamespace(), s.object.GetName()).Add(float64(count))
 }

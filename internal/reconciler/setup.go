@@ -61,8 +61,8 @@ type Kind[T resource.ModernManaged] struct {
 	Orphan func(ctx context.Context, scope *Scope, managed T) error
 	// Timeout limits the time that Connect and the verbs take together. It defaults to a minute.
 	Timeout time.Duration
-	// BackendNames says that the backend assigns the external name, which otherwise defaults to the resource's name.
-	BackendNames bool
+	// BackendAssignsName says that the backend assigns the external name, which otherwise defaults to the resource's name.
+	BackendAssignsName bool
 	// Hooks change how other resources connect to a cluster of this kind.
 	Hooks clusterref.Hooks
 }
@@ -71,7 +71,7 @@ type Kind[T resource.ModernManaged] struct {
 func Add[T resource.ModernManaged](ctx context.Context, env *Environment, kind Kind[T]) error {
 	env.clusterHooks[kind.Name] = kind.Hooks
 	r := newReconciler(env, Kind[resource.ModernManaged]{
-		Name: kind.Name, Timeout: kind.Timeout, BackendNames: kind.BackendNames,
+		Name: kind.Name, Timeout: kind.Timeout, BackendAssignsName: kind.BackendAssignsName,
 		Connect: func(ctx context.Context, scope *Scope, managed resource.ModernManaged) (External, error) {
 			return kind.Connect(ctx, scope, managed.(T)) //nolint:forcetypeassert // The scheme makes a T for this kind.
 		},

@@ -24,7 +24,7 @@ type resourceState struct {
 	retries int
 	// lastWarnings holds the message of the last warning event for each reason.
 	lastWarnings map[string]string
-	// kindState holds the values that Memory returns.
+	// kindState holds the values that State returns.
 	kindState map[reflect.Type]any
 
 	requeue   func()
@@ -81,9 +81,9 @@ func (r *reconciler) dropState(name client.ObjectKey) {
 	metrics.DeleteResourceSeries(r.kind.Name, name.Namespace, name.Name)
 }
 
-// Memory returns the resource's own value of type M, which starts as zero and is kept between reconciles.
+// State returns the resource's own value of type M, which starts as zero and is kept between reconciles.
 // A restart loses it. If *M has a Close method, that is called when the resource is gone, paused or in another shard.
-func Memory[M any](s *Scope) *M {
+func State[M any](s *Scope) *M {
 	value, ok := s.state.kindState[reflect.TypeFor[M]()].(*M)
 	if !ok {
 		value = new(M)

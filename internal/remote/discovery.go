@@ -32,8 +32,8 @@ type discoveryCache struct {
 
 func (m *discoveryCache) reset() { m.versions.Clear() }
 
-// ForgetKinds removes an API version from the discovery cache. Call it when the cluster has stopped serving one of its kinds.
-func (c *Cluster) ForgetKinds(gv schema.GroupVersion) { c.kinds.versions.Delete(gv) }
+// InvalidateDiscovery removes an API version from the discovery cache. Call it when the cluster has stopped serving one of its kinds.
+func (c *Cluster) InvalidateDiscovery(gv schema.GroupVersion) { c.kinds.versions.Delete(gv) }
 
 // Resolve returns the resource for a kind. It sends a discovery request only if the kind is not cached.
 func (c *Cluster) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {

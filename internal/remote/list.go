@@ -13,13 +13,13 @@ import (
 
 const listPageSize = 500
 
-// List calls visit for each object in scope, and returns the list's resourceVersion. It holds one page in memory at a time.
-func (c *Cluster) List(ctx context.Context, scope Scope, visit func(object []byte) error) (string, error) {
+// List calls visit for each selected object, and returns the list's resourceVersion. It holds one page in memory at a time.
+func (c *Cluster) List(ctx context.Context, selector Selector, visit func(object []byte) error) (string, error) {
 	for next := ""; ; {
-		request := c.scopedRequest(scope, AcceptMetadataList).Param("limit", strconv.Itoa(listPageSize))
+		request := c.selectorRequest(selector, AcceptMetadataList).Param("limit", strconv.Itoa(listPageSize))
 		if next != "" {
 			request.Param("continue", next)
-		} else if scope.MayLag {
+		} else if selector.MayLag {
 			request.Param("resourceVersion", "0")
 		}
 		response, err := Do(ctx, request)
@@ -31,7 +31,7 @@ func (c *Cluster) List(ctx context.Context, scope Scope, visit func(object []byt
 			Items    []json.RawMessage `json:"items"`
 		}
 		if err := json.Unmarshal(response, &page); err != nil {
-			return "", errors.Wrapf(err, "cannot decode the list of %s", scope.Resource.Resource)
+			return "", errors.Wrapf(err, "cannot decode the list of %s", selector.Resource.Resource)
 		}
 		for _, object := range page.Items {
 			if err := visit(object); err != nil {
@@ -44,16 +44,16 @@ func (c *Cluster) List(ctx context.Context, scope Scope, visit func(object []byt
 	}
 }
 
-// scopedRequest starts a list or a watch. acceptMetadata is the Accept header for a MetadataOnly scope.
-func (c *Cluster) scopedRequest(scope Scope, acceptMetadata string) *rest.Request {
-	request := c.Request(http.MethodGet, scope.Resource, scope.Namespace)
-	if scope.LabelSelector != "" {
-		request.Param("labelSelector", scope.LabelSelector)
+// selectorRequest starts a list or a watch. acceptMetadata is the Accept header for a MetadataOnly selector.
+func (c *Cluster) selectorRequest(selector Selector, acceptMetadata string) *rest.Request {
+	request := c.Request(http.MethodGet, selector.Resource, selector.Namespace)
+	if selector.LabelSelector != "" {
+		request.Param("labelSelector", selector.LabelSelector)
 	}
-	if scope.FieldSelector != "" {
-		request.Param("fieldSelector", scope.FieldSelector)
+	if selector.FieldSelector != "" {
+		request.Param("fieldSelector", selector.FieldSelector)
 	}
-	if scope.MetadataOnly {
+	if selector.MetadataOnly {
 		request.SetHeader("Accept", acceptMetadata)
 	}
 	return request

@@ -28,7 +28,7 @@ func TestAConnectionLivesAsLongAsItsUsers(t *testing.T) {
 			}
 			held[i][access.Source], made[cluster] = cluster, true
 		}
-		sessions[i].Sweep(true)
+		sessions[i].ReleaseUnused(true)
 
 		open := map[[2]string]bool{}
 		for cluster := range made {

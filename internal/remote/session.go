@@ -3,7 +3,7 @@ package remote
 import "sync"
 
 // A Session tracks the connections and watches that one resource uses. The resource asks again for
-// all of them in every reconcile, and Sweep then releases those that it did not ask for.
+// all of them in every reconcile, and ReleaseUnused then releases those that it did not ask for.
 type Session struct {
 	pool   *Pool
 	notify func()
@@ -46,9 +46,9 @@ func (s *Session) Connect(access Access) (*Cluster, error) {
 	return cluster, nil
 }
 
-// Sweep releases the connections that were not asked for since the last sweep. It also releases such
+// ReleaseUnused releases the connections that were not asked for since the last sweep. It also releases such
 // watches if complete is true, which means that the reconcile got far enough to subscribe to all that it needs.
-func (s *Session) Sweep(complete bool) {
+func (s *Session) ReleaseUnused(complete bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for source, l := range s.leases {

@@ -45,7 +45,7 @@ func (w *Watch[T]) run(ctx context.Context) {
 			retries = 0
 		}
 		switch {
-		case listFailed && w.view.Audited:
+		case listFailed && w.view.VerifyAtPoll:
 			// No health probe will notice that the server is back, so retry the list as often as a probe would.
 			waitFor(attempt, nil, outageBackoff.Delay(time.Since(lastHealthy)))
 		case cannotWatch(err):
@@ -68,12 +68,12 @@ func cannotWatch(err error) bool {
 // list fills the cache. If the list fails, it empties the cache and stores the error for Synced.
 func (w *Watch[T]) list(ctx context.Context) error {
 	items := map[types.NamespacedName]entry[T]{}
-	scope := w.scope
+	selector := w.selector
 	w.mu.RLock()
 	// Only the first list may lag. A later one must not be older than the cache.
-	scope.MayLag = scope.MayLag && w.version == ""
+	selector.MayLag = selector.MayLag && w.version == ""
 	w.mu.RUnlock()
-	version, err := w.cluster.List(ctx, scope, func(object []byte) error {
+	version, err := w.cluster.List(ctx, selector, func(object []byte) error {
 		name, item, err := w.decode(object)
 		items[name] = item
 		return err
@@ -85,7 +85,7 @@ func (w *Watch[T]) list(ctx context.Context) error {
 	}
 	if err != nil {
 		w.items, w.version = nil, ""
-		w.setState(errors.Wrapf(err, "cannot list %s", w.scope.Resource.Resource), false)
+		w.setState(errors.Wrapf(err, "cannot list %s", w.selector.Resource.Resource), false)
 		return err
 	}
 	w.replace(items, version)
@@ -105,7 +105,7 @@ func (w *Watch[T]) replace(items map[types.NamespacedName]entry[T], version stri
 			items[name] = old
 		case !listed:
 			w.notifySubscribers(name, old.value, nil)
-		case item.version != old.version && (w.view.Same == nil || !w.view.Same(old.value, item.value)):
+		case item.version != old.version && (w.view.IgnoreChange == nil || !w.view.IgnoreChange(old.value, item.value)):
 			w.notifySubscribers(name, old.value, nil)
 			w.notifySubscribers(name, item.value, nil)
 		}
@@ -142,7 +142,7 @@ func (w *Watch[T]) stream(ctx context.Context) error {
 	w.mu.RLock()
 	version := w.version
 	w.mu.RUnlock()
-	body, err := w.cluster.scopedRequest(w.scope, AcceptMetadata).Param("watch", "true").Param("allowWatchBookmarks", "true").
+	body, err := w.cluster.selectorRequest(w.selector, AcceptMetadata).Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("resourceVersion", version).Param("timeoutSeconds", strconv.Itoa(int(lifetime.Seconds()))).Stream(ctx)
 	if err == nil || cannotWatch(err) {
 		w.mu.Lock()
@@ -183,7 +183,7 @@ func (w *Watch[T]) handle(ctx context.Context, change watch.EventType, object []
 	cached, known := w.items[name]
 	w.mu.RUnlock()
 	var item entry[T]
-	// Skip decoding if the cache has this version already, as it does after Record.
+	// Skip decoding if the cache has this version already, as it does after CacheWrite.
 	changed := (change == watch.Added || change == watch.Modified) && (!known || isNewer(version, cached.version))
 	if changed {
 		var err error

@@ -11,10 +11,10 @@ import (
 // eventGrace is how long a healthy watch may lag behind a list.
 const eventGrace = time.Second
 
-// followAndVerify is follow. For an Audited view it also verifies the cache
+// followAndVerify is follow. For a view with VerifyAtPoll it also verifies the cache
 // at each poll, and returns if the watch has missed a change.
 func (w *Watch[T]) followAndVerify(ctx context.Context) error {
-	if !w.view.Audited {
+	if !w.view.VerifyAtPoll {
 		return w.follow(ctx)
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -34,9 +34,9 @@ func (w *Watch[T]) followAndVerify(ctx context.Context) error {
 // verifyCache reports whether the cache agrees with a metadata-only list. It returns
 // false if that list fails, and the full list that follows then reports the error.
 func (w *Watch[T]) verifyCache(ctx context.Context) bool {
-	scope, listed := w.scope, map[types.NamespacedName]string{}
-	scope.MetadataOnly = true
-	version, err := w.cluster.List(ctx, scope, func(object []byte) error {
+	selector, listed := w.selector, map[types.NamespacedName]string{}
+	selector.MetadataOnly = true
+	version, err := w.cluster.List(ctx, selector, func(object []byte) error {
 		var header objectHeader
 		err := json.Unmarshal(object, &header)
 		listed[types.NamespacedName{Namespace: header.Metadata.Namespace, Name: header.Metadata.Name}] = header.Metadata.ResourceVersion

@@ -17,8 +17,8 @@ import (
 // firstListWait is the longest that a reconcile waits for a new watch's first list.
 const firstListWait = 2 * time.Second
 
-// A Scope selects the objects to list or watch. An empty namespace means all namespaces.
-type Scope struct {
+// A Selector selects the objects to list or watch. An empty namespace means all namespaces.
+type Selector struct {
 	Resource                     schema.GroupVersionResource
 	Namespace                    string
 	LabelSelector, FieldSelector string
@@ -29,20 +29,20 @@ type Scope struct {
 }
 
 // A View defines what a Watch caches for each object, and whom it notifies. Subscribers with
-// the same Scope and type T share one Watch, so always use a type with the same View.
+// the same Selector and type T share one Watch, so always use a type with the same View.
 type View[T any] struct {
 	// Decode turns an object's JSON into the cached value. It defaults to json.Unmarshal.
 	Decode func(object []byte) (T, error)
 	// Topics returns the topics whose subscribers are notified when the object changes. It defaults to the object's name.
 	Topics func(T) []string
-	// Same reports whether a change can be ignored. By default every change notifies.
-	Same func(before, after T) bool
-	// Audited verifies the cache against a list at each poll. Use it on a cluster whose health is not probed.
-	Audited bool
+	// IgnoreChange reports whether a change can be ignored. By default every change notifies.
+	IgnoreChange func(before, after T) bool
+	// VerifyAtPoll verifies the cache against a list at each poll. Use it on a cluster whose health is not probed.
+	VerifyAtPoll bool
 }
 
 type watchKey struct {
-	Scope
+	Selector
 
 	view reflect.Type
 }
@@ -60,10 +60,10 @@ type entry[T any] struct {
 
 // A Watch is a cache of objects, kept current by a list and a watch. Its values are shared, so do not modify them.
 type Watch[T any] struct {
-	cluster *Cluster
-	scope   Scope
-	view    View[T]
-	stop    context.CancelFunc
+	cluster  *Cluster
+	selector Selector
+	view     View[T]
+	stop     context.CancelFunc
 
 	mu sync.RWMutex
 	// items is nil unless the latest list succeeded.
@@ -81,11 +81,11 @@ type Watch[T any] struct {
 	subscribers map[string]map[*Session]struct{}
 }
 
-// Subscribe returns the shared Watch for scope, and starts it if needed. Call it in every reconcile, with a
+// Subscribe returns the shared Watch for selector, and starts it if needed. Call it in every reconcile, with a
 // cluster from s.Connect. The session is notified when an object with one of the topics changes
 // (any object, if no topic is given), and when the watch fails or recovers.
-func Subscribe[T any](s *Session, c *Cluster, scope Scope, view View[T], topics ...string) *Watch[T] {
-	key := watchKey{scope, reflect.TypeFor[T]()}
+func Subscribe[T any](s *Session, c *Cluster, selector Selector, view View[T], topics ...string) *Watch[T] {
+	key := watchKey{selector, reflect.TypeFor[T]()}
 	s.markUsed(c, key)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -93,7 +93,7 @@ func Subscribe[T any](s *Session, c *Cluster, scope Scope, view View[T], topics 
 	if !running {
 		ctx, stop := context.WithCancel(c.ctx) //nolint:gosec // The last unsubscribe calls stop.
 		w = &Watch[T]{
-			cluster: c, scope: scope, view: view, stop: stop, cancelAttempt: func() {},
+			cluster: c, selector: selector, view: view, stop: stop, cancelAttempt: func() {},
 			err: ErrConnecting, synced: make(chan struct{}), started: time.Now(),
 			topics: map[*Session][]string{}, subscribers: map[string]map[*Session]struct{}{},
 		}
@@ -200,19 +200,19 @@ func (w *Watch[T]) List() []T {
 	return values
 }
 
-// Record caches the response to the caller's own write, so that its next reconcile does not act on the old
-// version. The object must be in the watch's scope. Record notifies the object's other subscribers
+// CacheWrite caches the response to the caller's own write, so that its next reconcile does not act on the old
+// version. The object must match the watch's Selector. CacheWrite notifies the object's other subscribers
 // itself, because the write's watch event will then find the cache unchanged.
-func (w *Watch[T]) Record(writer *Session, object []byte) (T, error) {
+func (w *Watch[T]) CacheWrite(writer *Session, object []byte) (T, error) {
 	name, item, err := w.decode(object)
 	if err == nil {
-		w.Put(writer, name, item.version, item.value)
+		w.CacheDecoded(writer, name, item.version, item.value)
 	}
 	return item.value, err
 }
 
-// Put is Record for an object that the caller has already decoded.
-func (w *Watch[T]) Put(writer *Session, name types.NamespacedName, version string, value T) {
+// CacheDecoded is CacheWrite for an object that the caller has already decoded.
+func (w *Watch[T]) CacheDecoded(writer *Session, name types.NamespacedName, version string, value T) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// If the watch has reached this version, it has already seen the write and any later change.
@@ -242,7 +242,7 @@ func (w *Watch[T]) decode(object []byte) (types.NamespacedName, entry[T], error)
 		err = json.Unmarshal(object, &value)
 	}
 	name := types.NamespacedName{Namespace: header.Metadata.Namespace, Name: header.Metadata.Name}
-	return name, entry[T]{value, header.Metadata.ResourceVersion}, errors.Wrapf(err, "cannot decode %s %s", w.scope.Resource.Resource, name.Name)
+	return name, entry[T]{value, header.Metadata.ResourceVersion}, errors.Wrapf(err, "cannot decode %s %s", w.selector.Resource.Resource, name.Name)
 }
 
 // isNewer compares resourceVersions. If they cannot be compared, version counts as newer because it arrived later.
@@ -259,7 +259,7 @@ func (w *Watch[T]) put(name types.NamespacedName, item entry[T], writer *Session
 		return
 	}
 	w.items[name] = item
-	if existed && w.view.Same != nil && w.view.Same(old.value, item.value) {
+	if existed && w.view.IgnoreChange != nil && w.view.IgnoreChange(old.value, item.value) {
 		return
 	}
 	w.notifySubscribers(name, item.value, writer)

@@ -56,7 +56,7 @@ func TestRecordedWritesAndEventsAgreeInAnyOrder(t *testing.T) {
 				t.Fatal(err)
 			}
 			if ours := history[random.IntN(len(history))]; ours.kind != watch.Deleted {
-				if _, err := w.Record(nil, ours.object); err != nil {
+				if _, err := w.CacheWrite(nil, ours.object); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -72,7 +72,7 @@ func TestARecordedWriteNotifiesAllButItsWriter(t *testing.T) {
 	writer, observer := &Session{notify: func() { notified["writer"]++ }}, &Session{notify: func() { notified["observer"]++ }}
 	w.subscribe(writer, []string{"prod"})
 	w.subscribe(observer, []string{"prod"})
-	if _, err := w.Record(writer, objectJSON("prod", 2)); err != nil {
+	if _, err := w.CacheWrite(writer, objectJSON("prod", 2)); err != nil {
 		t.Fatal(err)
 	}
 	if err := w.handle(t.Context(), watch.Added, objectJSON("prod", 2)); err != nil {
@@ -99,7 +99,7 @@ func TestARelistNotifiesTheSubscribersOfChangedObjects(t *testing.T) {
 	}
 	writer := &Session{notify: func() { notified["ours"] = true }}
 	w.subscribe(writer, []string{"ours"})
-	if _, err := w.Record(writer, objectJSON("ours", 21)); err != nil {
+	if _, err := w.CacheWrite(writer, objectJSON("ours", 21)); err != nil {
 		t.Fatal(err)
 	}
 

@@ -24,8 +24,8 @@ type Options struct {
 	APIServers bool
 	// Controllers are run in each Shoot's cluster besides the default ones.
 	Controllers []string
-	// Pace is the time between two reports of progress.
-	Pace time.Duration
+	// ProgressInterval is the time between two reports of progress.
+	ProgressInterval time.Duration
 	// APIServerFlags are for gardener-apiserver.
 	APIServerFlags []string
 }

@@ -22,7 +22,7 @@ const (
 func (s *Simulation) reconcile(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if wait := s.gardenlet.garden.options.Pace - time.Since(s.reported); wait > 0 {
+	if wait := s.gardenlet.garden.options.ProgressInterval - time.Since(s.reported); wait > 0 {
 		s.gardenlet.queue.AddAfter(s.key, wait)
 		return nil
 	}

@@ -69,12 +69,12 @@ func (s *Simulation) Fail(description string, codes ...gardener.ErrorCode) *Simu
 	return s.change(func(c *script) { c.failure = &failure{gardener.LastOperationStateFailed, description, codes} })
 }
 
-// Stumble puts operations in the state Error, a temporary failure. They continue after Release.
-func (s *Simulation) Stumble(description string, codes ...gardener.ErrorCode) *Simulation {
+// FailTemporarily puts operations in the state Error, a temporary failure. They continue after Release.
+func (s *Simulation) FailTemporarily(description string, codes ...gardener.ErrorCode) *Simulation {
 	return s.change(func(c *script) { c.failure = &failure{gardener.LastOperationStateError, description, codes} })
 }
 
-// Release undoes Ignore, Hold, Fail and Stumble.
+// Release undoes Ignore, Hold, Fail and FailTemporarily.
 func (s *Simulation) Release() *Simulation {
 	return s.change(func(c *script) { c.ignore, c.hold, c.failure = false, false, nil })
 }

@@ -92,8 +92,8 @@ func (k *Kind) scope(namespace string) *scope {
 	}
 	c, gvk := k.client, k.gvk()
 	k.scopes[namespace] = &scope{err: errNotSynced, watch: remote.Subscribe(c.session, c.cluster,
-		remote.Scope{Resource: k.GroupVersionResource, Namespace: namespace, LabelSelector: c.owner.Label, MetadataOnly: hasNoStatus(gvk.GroupKind()), MayLag: true},
-		remote.View[*Live]{Decode: func(data []byte) (*Live, error) { return decodeLive(gvk, data) }, Topics: watchTopics, Same: sameLive},
+		remote.Selector{Resource: k.GroupVersionResource, Namespace: namespace, LabelSelector: c.owner.Label, MetadataOnly: hasNoStatus(gvk.GroupKind()), MayLag: true},
+		remote.View[*Live]{Decode: func(data []byte) (*Live, error) { return decodeLive(gvk, data) }, Topics: watchTopics, IgnoreChange: sameLive},
 		c.topics...)}
 	return k.scopes[namespace]
 }
@@ -179,6 +179,6 @@ func (c *Client) PolledKinds() []string {
 
 // invalidate drops the kind from the discovery cache, so that the next reconcile resolves it again, and returns ErrVersionGone.
 func (k *Kind) invalidate() error {
-	k.client.cluster.ForgetKinds(k.GroupVersion())
+	k.client.cluster.InvalidateDiscovery(k.GroupVersion())
 	return ErrVersionGone
 }

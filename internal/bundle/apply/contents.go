@@ -47,7 +47,7 @@ func (k *Kind) Contents(ctx context.Context, parent inventory.ID) ([]*Live, erro
 func (c *Client) listMarked(ctx context.Context, resource remote.Resource, namespace string) ([]*Live, error) {
 	var found []*Live
 	kind := schema.GroupKind{Group: resource.Group, Kind: resource.Kind}
-	_, err := c.cluster.List(ctx, remote.Scope{Resource: resource.GroupVersionResource, Namespace: namespace, MetadataOnly: true}, func(data []byte) error {
+	_, err := c.cluster.List(ctx, remote.Selector{Resource: resource.GroupVersionResource, Namespace: namespace, MetadataOnly: true}, func(data []byte) error {
 		metadata, err := decodeMetadata(data)
 		live := liveOf(kind, &metadata)
 		marked := live.Keep || live.Released || live.OwnerMark != "" || len(live.Labels) > 0 || len(live.Managers) > 0

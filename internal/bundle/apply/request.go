@@ -70,7 +70,7 @@ func (k *Kind) Get(ctx context.Context, id inventory.ID) (*Live, error) {
 // LabelledNames asks the server which objects of a namespace have the bundle's label.
 func (k *Kind) LabelledNames(ctx context.Context, namespace string) (map[string]bool, error) {
 	names := map[string]bool{}
-	scope := remote.Scope{Resource: k.GroupVersionResource, Namespace: namespace, LabelSelector: k.client.owner.Label, MetadataOnly: true}
+	scope := remote.Selector{Resource: k.GroupVersionResource, Namespace: namespace, LabelSelector: k.client.owner.Label, MetadataOnly: true}
 	_, err := k.client.cluster.List(ctx, scope, func(data []byte) error {
 		metadata, err := decodeMetadata(data)
 		names[metadata.Name] = true
@@ -83,7 +83,7 @@ func (k *Kind) LabelledNames(ctx context.Context, namespace string) (map[string]
 func (k *Kind) cacheResponse(id inventory.ID, response []byte) (*Live, error) {
 	live, err := decodeLive(k.gvk(), response)
 	if cache := k.cache(id.Namespace); err == nil && cache != nil && live.Labelled(k.client.owner) {
-		cache.Put(k.client.session, types.NamespacedName{Namespace: id.Namespace, Name: id.Name}, live.Version, live)
+		cache.CacheDecoded(k.client.session, types.NamespacedName{Namespace: id.Namespace, Name: id.Name}, live.Version, live)
 	}
 	return live, err
 }

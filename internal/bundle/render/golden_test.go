@@ -15,7 +15,6 @@ import (
 // different bytes would make an upgrade apply every object again. Users approve a prune by the
 // revision, so a different revision would void their approval.
 
-
 func goldenInput(t *testing.T) Input {
 	t.Helper()
 	return Input{

@@ -13,10 +13,10 @@ import (
 func TestGoldenRecord(t *testing.T) {
 	issuedAt := time.Date(2026, time.March, 1, 12, 0, 0, 123456789, time.UTC)
 	record := Record{
-		ID:       "token-1",
-		Terms:    Digest("Admin", "24h0m0s", "", "a \"quoted\"\nline, é and \xff"),
-		Content:  Digest("apiVersion: v1\nkind: Config\n"),
-		IssuedAt: issuedAt, ExpiresAt: issuedAt.Add(24 * time.Hour),
+		ID:               "token-1",
+		RequestDigest:    Digest("Admin", "24h0m0s", "", "a \"quoted\"\nline, é and \xff"),
+		KubeconfigDigest: Digest("apiVersion: v1\nkind: Config\n"),
+		IssuedAt:         issuedAt, ExpiresAt: issuedAt.Add(24 * time.Hour),
 	}
 	got, ok := Parse(goldentest.Check(t, "credential.v1.json", record.String()))
 	if diff := cmp.Diff(record, got); !ok || diff != "" {

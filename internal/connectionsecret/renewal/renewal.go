@@ -17,10 +17,10 @@ var recordFormat = versioned.Format[Record]{Version: 1}
 type Record struct {
 	// ID is the issuer's name for the credential, where it has one.
 	ID string `json:"id,omitempty"`
-	// Terms is a Digest of the request and of the cluster's CA and address.
-	Terms string `json:"terms"`
-	// Content is a Digest of the published kubeconfig. It shows whether someone has edited the Secret.
-	Content string `json:"content"`
+	// RequestDigest is a Digest of the request and of the cluster's CA and address.
+	RequestDigest string `json:"terms"`
+	// KubeconfigDigest is a Digest of the published kubeconfig. It shows whether someone has edited the Secret.
+	KubeconfigDigest string `json:"content"`
 	// IssuedAt is when the credential was issued, by our clock.
 	IssuedAt time.Time `json:"issuedAt"`
 	// ExpiresAt is the expiry that the issuer granted. It is zero for a credential that never expires.
@@ -55,9 +55,9 @@ func (r Record) RenewAt() time.Time {
 }
 
 // RenewalReason says why the credential must be replaced, or returns "" if it is to be kept.
-func (r Record) RenewalReason(now time.Time, terms string) string {
+func (r Record) RenewalReason(now time.Time, requestDigest string) string {
 	switch {
-	case r.Terms != terms:
+	case r.RequestDigest != requestDigest:
 		return "the request, or the cluster's CA or address, has changed"
 	case !r.ExpiresAt.IsZero() && !now.Before(r.RenewAt()):
 		return "two thirds of its life are over"

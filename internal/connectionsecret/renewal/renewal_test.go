@@ -13,9 +13,9 @@ var noon = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
 // If these texts changed, an upgrade would replace every credential.
 func TestStoredRecord(t *testing.T) {
 	for stored, record := range map[string]Record{
-		`{"v":1,"terms":"t","content":"c","issuedAt":"2026-03-01T12:00:00Z"}`: {Terms: "t", Content: "c", IssuedAt: noon},
+		`{"v":1,"terms":"t","content":"c","issuedAt":"2026-03-01T12:00:00Z"}`: {RequestDigest: "t", KubeconfigDigest: "c", IssuedAt: noon},
 		`{"v":1,"id":"token-1","terms":"t","content":"c","issuedAt":"2026-03-01T12:00:00Z","expiresAt":"2026-03-01T13:00:00Z"}`: {
-			ID: "token-1", Terms: "t", Content: "c", IssuedAt: noon, ExpiresAt: noon.Add(time.Hour),
+			ID: "token-1", RequestDigest: "t", KubeconfigDigest: "c", IssuedAt: noon, ExpiresAt: noon.Add(time.Hour),
 		},
 	} {
 		got, _ := Parse(stored)
@@ -44,8 +44,8 @@ func TestDigestKeepsPartsApart(t *testing.T) {
 }
 
 func TestRenewalReason(t *testing.T) {
-	day := Record{Terms: "t", IssuedAt: noon, ExpiresAt: noon.Add(24 * time.Hour)}
-	late := Record{Terms: "t", IssuedAt: noon, ExpiresAt: noon.Add(-time.Hour)}
+	day := Record{RequestDigest: "t", IssuedAt: noon, ExpiresAt: noon.Add(24 * time.Hour)}
+	late := Record{RequestDigest: "t", IssuedAt: noon, ExpiresAt: noon.Add(-time.Hour)}
 	cases := map[string]struct {
 		record Record
 		age    time.Duration
@@ -56,7 +56,7 @@ func TestRenewalReason(t *testing.T) {
 		"AtTwoThirds":                 {day, 16 * time.Hour, "t", true},
 		"OtherTerms":                  {day, 0, "other", true},
 		"OurClockWentBack":            {day, -time.Hour, "t", false},
-		"NeverExpires":                {Record{Terms: "t", IssuedAt: noon}, 100000 * time.Hour, "t", false},
+		"NeverExpires":                {Record{RequestDigest: "t", IssuedAt: noon}, 100000 * time.Hour, "t", false},
 		"ExpiredOnArrival":            {late, time.Second, "t", false},
 		"ExpiredOnArrivalAndWaitedOn": {late, minRenewalDelay, "t", true},
 	}

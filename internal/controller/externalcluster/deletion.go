@@ -52,7 +52,7 @@ func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation,
 	if err == nil {
 		e.nodesToDelete, err = listNodes(ctx, e.cluster, saved.Identity)
 	}
-	switch _, reason := condition.Of(err); {
+	switch _, reason := condition.SeverityAndReason(err); {
 	case reason == v1alpha1.ReasonCannotDeleteNodes:
 		return reconciler.Observation{}, err
 	case err != nil:

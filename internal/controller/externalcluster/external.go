@@ -81,7 +81,7 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 		return e.observeDeletion(ctx)
 	}
 	err := reconciler.Classify(e.observeCluster(ctx))
-	if _, reason := condition.Of(err); reason == v1alpha1.ReasonCredentialRefused {
+	if _, reason := condition.SeverityAndReason(err); reason == v1alpha1.ReasonCredentialRefused {
 		e.scope.NotReady(reason, err.Error())
 	}
 	return reconciler.Observation{Exists: true, UpToDate: true}, err
@@ -94,7 +94,7 @@ func (e *external) observeCluster(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	versions := reconciler.Memory[versionPoller](e.scope)
+	versions := reconciler.State[versionPoller](e.scope)
 	cluster, identity, err := e.connect(target)
 	if err != nil {
 		versions.expire()
@@ -111,7 +111,7 @@ func (e *external) observeCluster(ctx context.Context) error {
 	if err := e.publish(ctx, target.Kubeconfig); err != nil {
 		return err
 	}
-	version, fetched := versions.latest(ctx, cluster, e.scope.Waker())
+	version, fetched := versions.latest(ctx, cluster, e.scope.RequeueFunc())
 	if version != "" {
 		e.resource.Status.AtProvider.KubernetesVersion = version
 	}

@@ -32,4 +32,3 @@ func TestGoldenClusterRecord(t *testing.T) {
 		})
 	}
 }
-

@@ -37,14 +37,14 @@ var readinessView = remote.View[nodeReadiness]{
 		err := json.Unmarshal(object, &node)
 		return nodeReadiness(slices.Contains(node.Status.Conditions, state{"Ready", "True"})), err
 	},
-	Same: func(before, after nodeReadiness) bool { return before == after },
+	IgnoreChange: func(before, after nodeReadiness) bool { return before == after },
 }
 
 // countNodes sets the Node counts in the status from a watch. If the Nodes cannot be listed,
 // the resource is still Ready, with the returned message.
 func (e *external) countNodes(ctx context.Context, cluster *remote.Cluster) (message string, err error) {
 	status := &e.resource.Status.AtProvider
-	watch := remote.Subscribe(e.scope.Remote, cluster, remote.Scope{Resource: nodes}, readinessView)
+	watch := remote.Subscribe(e.scope.Remote, cluster, remote.Selector{Resource: nodes}, readinessView)
 	switch err := watch.Synced(ctx); {
 	case errors.Is(err, remote.ErrConnecting):
 		return "", err
@@ -67,7 +67,7 @@ func listNodes(ctx context.Context, cluster *remote.Cluster, saved remote.Identi
 	ctx, cancel := context.WithTimeout(ctx, deletionBudget)
 	defer cancel()
 	var found []nodeMetadata
-	_, err := cluster.List(ctx, remote.Scope{Resource: nodes, MetadataOnly: true}, func(object []byte) error {
+	_, err := cluster.List(ctx, remote.Selector{Resource: nodes, MetadataOnly: true}, func(object []byte) error {
 		found = append(found, nodeMetadata{})
 		return json.Unmarshal(object, &found[len(found)-1])
 	})

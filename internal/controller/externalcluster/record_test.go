@@ -26,7 +26,7 @@ func TestAnUnreadableRecordMatchesNoCluster(t *testing.T) {
 		}
 		// errReplaced would abandon the Nodes at once, and nil would delete them.
 		err = checkIdentity(saved.Identity, found)
-		if _, reason := condition.Of(err); reason != v1alpha1.ReasonBoundElsewhere || errors.Is(err, errReplaced) {
+		if _, reason := condition.SeverityAndReason(err); reason != v1alpha1.ReasonBoundElsewhere || errors.Is(err, errReplaced) {
 			t.Errorf("%q: got %v, want the deletion to wait with BoundElsewhere", stored, err)
 		}
 	}

@@ -43,7 +43,7 @@ type controlPlaneStore struct {
 
 // namespace prefers the namespace that the merge is bound to over the one in its provider config.
 func (s controlPlaneStore) namespace(ctx context.Context) (string, error) {
-	binding, err := s.scope.Bound(ownership.Binding{})
+	binding, err := s.scope.CheckBinding(ownership.Binding{})
 	bound := strings.TrimPrefix(binding.Backend, backendPrefix)
 	if err != nil || s.merge.Spec.ForProvider.ArgoCD == nil {
 		return bound, err
@@ -56,7 +56,7 @@ func (s controlPlaneStore) namespace(ctx context.Context) (string, error) {
 	if err != nil {
 		return bound, err
 	}
-	_, err = s.scope.Bound(ownership.Binding{Backend: backendPrefix + configured})
+	_, err = s.scope.CheckBinding(ownership.Binding{Backend: backendPrefix + configured})
 	return cmp.Or(bound, configured), err
 }
 
@@ -91,7 +91,7 @@ func (s controlPlaneStore) write(ctx context.Context, c change) error {
 		err = writer.Update(ctx, c.desired)
 	}
 	if err == nil {
-		s.scope.Reader.Wrote(c.desired)
+		s.scope.Reader.RecordWrite(c.desired)
 	}
 	return err
 }

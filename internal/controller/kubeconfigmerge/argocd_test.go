@@ -101,7 +101,7 @@ func TestADeleteThatThePoliciesDelayStillHappens(t *testing.T) {
 	w.remove("Shoot/b")
 	w.denied = xpv2.ManagementActionDelete
 	w.reconcile()
-	if _, reason := condition.Of(w.notReady); reason != v1alpha1.ReasonHeldByPolicy || len(w.argo) != 2 {
+	if _, reason := condition.SeverityAndReason(w.notReady); reason != v1alpha1.ReasonHeldByPolicy || len(w.argo) != 2 {
 		t.Errorf("without Delete, Argo CD has %d Secrets and the error is %v", len(w.argo), w.notReady)
 	}
 	w.denied = ""

@@ -93,7 +93,7 @@ func (s source) passesHealthGate(old member, isPublished bool) bool {
 	case old.config == nil || old.config.Fingerprint() == s.config.Fingerprint():
 		return true
 	}
-	severity, reason := condition.Of(s.err)
+	severity, reason := condition.SeverityAndReason(s.err)
 	if severity == condition.Pending {
 		reason = s.lastStatus.Reason
 	}

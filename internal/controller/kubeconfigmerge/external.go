@@ -29,8 +29,8 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 				inputs: controlPlaneInputs{scope, merge},
 				secret: scope.Secret,
 				argoCD: registrar{merge: merge, scope: scope, store: controlPlaneStore{scope, merge, apiReader}, addLock: addLock},
-				cache:  reconciler.Memory[kubeconfig.Cache](scope),
-				redact: scope.Hidden().Text,
+				cache:  reconciler.State[kubeconfig.Cache](scope),
+				redact: scope.Redactor().Text,
 			}}, nil
 		},
 	})
@@ -58,7 +58,7 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 
 // setReady sets the Ready condition. It returns notReady if the reconcile should be retried with backoff.
 func (e *external) setReady(notReady error) error {
-	severity, reason := condition.Of(notReady)
+	severity, reason := condition.SeverityAndReason(notReady)
 	switch {
 	case notReady == nil:
 		e.scope.ReadyWith(readyMessage(e.syncer.merge.Status.AtProvider.Sources))

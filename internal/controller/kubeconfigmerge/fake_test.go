@@ -191,9 +191,9 @@ func (*world) findPreviousSecret(context.Context) (*corev1.Secret, error) {
 
 // The methods of connectionSecret.
 
-func (*world) Wanted() bool { return true }
+func (*world) Enabled() bool { return true }
 
-func (*world) Tidy(context.Context) error { return nil }
+func (*world) PruneOldSecrets(context.Context) error { return nil }
 
 func (w *world) Read(context.Context) (*corev1.Secret, error) {
 	if w.data == nil {

@@ -111,4 +111,3 @@ func TestGoldenDigests(t *testing.T) {
 	}
 	goldentest.Check(t, "digests.v1.txt", digests.String())
 }
-

@@ -37,7 +37,7 @@ func (in controlPlaneInputs) readSources(ctx context.Context) ([]source, error) 
 			i := len(sources)
 			sources = append(sources, newSource(index, spec, id))
 			reads = append(reads, func() { read(&sources[i]) })
-			in.scope.Hidden().Allow(id.Name, sources[i].name)
+			in.scope.Redactor().Allow(id.Name, sources[i].name)
 		}
 		switch {
 		case spec.SecretRef != nil:
@@ -95,7 +95,7 @@ func (in controlPlaneInputs) readCluster(ctx context.Context, s *source, cluster
 		return
 	}
 	// A hibernated or paused cluster is not probed, but its renewed credential must still be published.
-	if _, reason := condition.Of(err); reason == v1alpha1.ReasonClusterAsleep {
+	if _, reason := condition.SeverityAndReason(err); reason == v1alpha1.ReasonClusterAsleep {
 		if data, err := in.scope.Clusters.PublishedKubeconfig(ctx, cluster); err == nil {
 			s.config, _ = kubeconfig.Load(data, s.loadOptions()) // An error is reported once the cluster runs again.
 		}

@@ -36,7 +36,7 @@ func (o outcome) blockingProblems() []error {
 	problems := slices.DeleteFunc(slices.Clone(o.problems), func(err error) bool { return err == nil })
 	listedClashes := map[string]bool{}
 	for _, d := range o.decisions {
-		if _, reason := condition.Of(d.rejection); reason == v1alpha1.ReasonSourceClash {
+		if _, reason := condition.SeverityAndReason(d.rejection); reason == v1alpha1.ReasonSourceClash {
 			if !listedClashes[d.name] {
 				problems, listedClashes[d.name] = append(problems, d.rejection), true
 			}

@@ -98,7 +98,7 @@ func (o outcome) row(d decision, redact func(string) string) v1alpha1.MergeSourc
 	case isPending(problem) && d.lastStatus.Name != "":
 		row.Reason, row.Message = d.lastStatus.Reason, d.lastStatus.Message
 	case problem != nil:
-		_, row.Reason = condition.Of(problem)
+		_, row.Reason = condition.SeverityAndReason(problem)
 		row.Message = fmt.Sprintf("%.*s", maxRowMessage, redact(problem.Error()))
 		if keepsOldEntry {
 			row.Message += "; the entry that was published before stays"
@@ -110,7 +110,7 @@ func (o outcome) row(d decision, redact func(string) string) v1alpha1.MergeSourc
 }
 
 func severityOf(err error) condition.Severity {
-	severity, _ := condition.Of(err)
+	severity, _ := condition.SeverityAndReason(err)
 	return severity
 }
 

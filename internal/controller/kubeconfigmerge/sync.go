@@ -32,10 +32,10 @@ type inputReader interface {
 
 // A connectionSecret is the Secret that holds the merged kubeconfig. connectionsecret.Publisher implements it.
 type connectionSecret interface {
-	Wanted() bool
+	Enabled() bool
 	Read(ctx context.Context) (*corev1.Secret, error)
 	Write(ctx context.Context, data map[string][]byte, annotations map[string]string) error
-	Tidy(ctx context.Context) error
+	PruneOldSecrets(ctx context.Context) error
 }
 
 // A syncScope is the part of reconciler.Scope that syncer and registrar use.
@@ -69,7 +69,7 @@ func (s syncer) sync(ctx context.Context) (outcome, error) {
 	}
 	before, err := s.readMerged(ctx, sources)
 	// CannotPublish means that the Secret has another owner. publish reports that, and Argo CD is still synced.
-	if _, reason := condition.Of(err); err != nil && reason != v1alpha1.ReasonCannotPublish {
+	if _, reason := condition.SeverityAndReason(err); err != nil && reason != v1alpha1.ReasonCannotPublish {
 		return outcome{}, err
 	}
 	argo, err := s.argoCD.read(ctx)
@@ -85,7 +85,7 @@ func (s syncer) sync(ctx context.Context) (outcome, error) {
 	o := outcome{mergeUID: s.merge.UID, waitForHealthy: ptr.Deref(spec.WaitForHealthy, true)}
 	o.decisions = decide(sources, published, o.waitForHealthy)
 	var after mergedKubeconfig
-	if s.secret.Wanted() {
+	if s.secret.Enabled() {
 		after, o.problems = s.publish(ctx, before, o.decisions)
 	}
 	o.problems = append(o.problems, s.argoCD.sync(ctx, &argo, &o)...)
@@ -104,7 +104,7 @@ func hasRequiredSource(spec v1alpha1.KubeconfigMergeParameters) bool {
 // readMerged returns the published kubeconfig. If writeConnectionSecretToRef has just changed, it reads the previous Secret.
 func (s syncer) readMerged(ctx context.Context, sources []source) (mergedKubeconfig, error) {
 	secret, err := s.secret.Read(ctx)
-	if secret == nil && err == nil && s.secret.Wanted() {
+	if secret == nil && err == nil && s.secret.Enabled() {
 		secret, err = s.inputs.findPreviousSecret(ctx)
 	}
 	if secret == nil {
@@ -126,7 +126,7 @@ func (s syncer) publish(ctx context.Context, before mergedKubeconfig, decisions 
 	if change := describeChange(before.origins, after.origins); change != "" {
 		s.scope.Event("Published", change)
 	}
-	return after, append(problems, s.secret.Tidy(ctx))
+	return after, append(problems, s.secret.PruneOldSecrets(ctx))
 }
 
 func (s syncer) setStatus(ctx context.Context, o outcome) {

@@ -177,7 +177,7 @@ func TestMessagesListAFewAndCountTheRest(t *testing.T) {
 	}
 	w.cluster("Shoot/g").probe = errRefused
 	w.reconcile()
-	_, reason := condition.Of(w.notReady)
+	_, reason := condition.SeverityAndReason(w.notReady)
 	want := []any{
 		[]string{"Published: added a, b, c, d, e and 2 more", "Registered: Argo CD: added a, b, c, d, e and 2 more"},
 		v1alpha1.ReasonCredentialRefused,

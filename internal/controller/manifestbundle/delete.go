@@ -27,7 +27,7 @@ func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation,
 		if onDelete := e.resource.Spec.ForProvider.OnDelete; onDelete != nil {
 			abandonAfter = onDelete.AbandonAfter
 		}
-		return e.scope.WaitOrAbandon(err, abandonAfter, stored.Describe(maxAbandonedListed, e.scope.Hidden()))
+		return e.scope.WaitOrAbandon(err, abandonAfter, stored.Describe(maxAbandonedListed, e.scope.Redactor()))
 	}
 	e.engine = e.newEngine(stored, identity)
 	remaining, err := e.engine.PrepareDelete(ctx)
@@ -53,7 +53,7 @@ func (e *external) connectTo(ctx context.Context, expected remote.Identity) (rem
 func (e *external) Delete(ctx context.Context) error {
 	// The render only adds keep marks that were not applied yet, so the deletion goes on if it fails.
 	desired, _, err := e.render(ctx)
-	if severity, _ := condition.Of(err); severity == condition.Pending {
+	if severity, _ := condition.SeverityAndReason(err); severity == condition.Pending {
 		return errors.Wrap(err, "cannot look for keep marks")
 	}
 	result, err := e.engine.Delete(ctx, desired)

@@ -42,7 +42,7 @@ func (e *external) newEngine(stored *bundle.StoredInventory, identity remote.Ide
 		Store:     store{e.scope, e.resource, e.target},
 		Recorder:  e.scope,
 		Peers:     peers{e.scope},
-		Redactor:  e.scope.Hidden(),
+		Redactor:  e.scope.Redactor(),
 	})
 }
 

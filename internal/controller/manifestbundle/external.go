@@ -28,7 +28,7 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ManifestBundle]{
 		Name: v1alpha1.ManifestBundleKind, Timeout: reconcileTimeout,
 		Connect: func(_ context.Context, scope *reconciler.Scope, resource *v1alpha1.ManifestBundle) (reconciler.External, error) {
-			return &external{scope: scope, renderer: renderer, cache: reconciler.Memory[bundle.Cache](scope), resource: resource}, nil
+			return &external{scope: scope, renderer: renderer, cache: reconciler.State[bundle.Cache](scope), resource: resource}, nil
 		},
 	})
 }
@@ -54,7 +54,7 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 		return e.observeDeletion(ctx)
 	}
 	if err := e.observe(ctx); err != nil {
-		if _, reason := condition.Of(reconciler.Classify(err)); e.newRevision {
+		if _, reason := condition.SeverityAndReason(reconciler.Classify(err)); e.newRevision {
 			// Editing a ConfigMap or Secret does not change the generation, so the old Ready would otherwise stay.
 			e.scope.NotReady(reason, err.Error())
 		}
@@ -130,7 +130,7 @@ func (e *external) connect(ctx context.Context) error {
 
 // render returns the desired objects. Whether or not it fails, the known secret values are redacted from then on.
 func (e *external) render(ctx context.Context) (*bundle.Desired, source.Optional, error) {
-	defer e.cache.AddSecrets(e.scope.Hidden())
+	defer e.cache.AddSecrets(e.scope.Redactor())
 	in, err := ReadInputs(ctx, e.scope.Reader, e.resource.Spec.ForProvider)
 	if err != nil {
 		return nil, in.Optional, err

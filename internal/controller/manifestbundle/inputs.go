@@ -63,7 +63,7 @@ func (r templateReader) Read(ctx context.Context, ref source.Ref) (map[string][]
 	data, described, err := inputs.Data(ctx, r.reader, configMap, secret)
 	if err == nil && ref.Key != "" {
 		var value []byte
-		value, err = inputs.Pick(data, described, ref.Key)
+		value, err = inputs.LookupKey(data, described, ref.Key)
 		data = map[string][]byte{ref.Key: value}
 	}
 	if ref.Optional && errors.Is(err, inputs.ErrMissing) {

@@ -49,7 +49,7 @@ func (e *external) classify(err error) error {
 // markUnreachable sets Ready to false for a failure to connect. A failure would otherwise
 // leave an earlier Ready in place, although nothing is known about the objects.
 func (e *external) markUnreachable(err error) error {
-	if severity, reason := condition.Of(reconciler.Classify(err)); severity == condition.Failed && reason != xpv2.ReasonReconcileError {
+	if severity, reason := condition.SeverityAndReason(reconciler.Classify(err)); severity == condition.Failed && reason != xpv2.ReasonReconcileError {
 		e.scope.NotReady(reason, err.Error())
 	}
 	return err

@@ -46,7 +46,7 @@ func (e *external) publishCredential(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !e.scope.Secret.Wanted() {
+	if !e.scope.Secret.Enabled() {
 		return e.pruneTokens(ctx, renewal.Record{})
 	}
 	extraKeys, err := e.extraSecretKeys(ctx)
@@ -66,7 +66,7 @@ func (e *external) publishCredential(ctx context.Context) error {
 	}
 	request := e.credentialRequest(access.Target{Cluster: e.cluster, Nodes: e.nodes, Proxy: proxy}, published.Record.ID)
 	request.Extra = extraKeys
-	credential, err := e.scope.Secret.Keep(ctx, request)
+	credential, err := e.scope.Secret.EnsureCredential(ctx, request)
 	e.cr.Status.AtProvider.ConnectionObservation = credential.Observation
 	if err != nil {
 		return err
@@ -77,13 +77,13 @@ func (e *external) publishCredential(ctx context.Context) error {
 // credentialRequest tells the connection secret's publisher how to check and how to replace the token.
 func (e *external) credentialRequest(target access.Target, publishedToken string) connectionsecret.Request {
 	return connectionsecret.Request{
-		Terms: renewal.Digest(target.TokenTerms(e.tokenTTL())...),
+		RequestDigest: renewal.Digest(target.TokenTerms(e.tokenTTL())...),
 		Revoked: func(ctx context.Context, record renewal.Record) (bool, error) {
 			return e.tokens().IsRevoked(ctx, record.ID)
 		},
 		Issue: func(ctx context.Context) (connectionsecret.Issued, error) {
 			credential, err := e.tokens().Issue(ctx, target, e.tokenTTL(), publishedToken)
-			e.scope.Hidden().Add(credential.Secrets...)
+			e.scope.Redactor().Add(credential.Secrets...)
 			return connectionsecret.Issued{ID: credential.TokenName, Kubeconfig: credential.Kubeconfig, ExpiresAt: credential.ExpiresAt}, err
 		},
 		Rewrite: func(current *kubeconfig.Config) ([]byte, error) { return target.Kubeconfig(current.Parts().Token) },
@@ -99,7 +99,7 @@ func (e *external) extraSecretKeys(ctx context.Context) (map[string][]byte, erro
 	if node.Command == "" {
 		return nil, err
 	}
-	e.scope.Hidden().Add(node.Token)
+	e.scope.Redactor().Add(node.Token)
 	return map[string][]byte{nodeCommandKey: []byte(node.Command)}, nil
 }
 
@@ -113,7 +113,7 @@ func (e *external) pruneTokens(ctx context.Context, published renewal.Record) er
 
 // revokeAllTokens fails if the resource now points at another server or cluster than the one it is bound to.
 func (e *external) revokeAllTokens(ctx context.Context) error {
-	if _, err := e.scope.Bound(e.binding()); err != nil {
+	if _, err := e.scope.CheckBinding(e.binding()); err != nil {
 		return err
 	}
 	return e.tokens().RevokeAll(ctx)

@@ -53,7 +53,7 @@ func (e *external) loadDesired(ctx context.Context) error {
 	if err != nil {
 		return condition.Failf(v1alpha1.ReasonInvalidRKEConfig, "%w", err)
 	}
-	e.scope.Hidden().Add(e.desired.Secrets()...)
+	e.scope.Redactor().Add(e.desired.Secrets()...)
 	return nil
 }
 
@@ -65,7 +65,7 @@ func (e *external) rememberSecret(data []byte) {
 
 func (e *external) redactRecentSecrets() {
 	for _, data := range e.memory.recentSecrets {
-		e.scope.Hidden().AddDocument(data)
+		e.scope.Redactor().AddDocument(data)
 	}
 }
 

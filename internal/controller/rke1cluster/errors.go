@@ -11,7 +11,7 @@ import (
 // classify gives an error from Rancher its condition reason, unless it already has one.
 // An outage counts as waiting, and every other error as a failure that someone must fix.
 func classify(err error) error {
-	if _, reason := condition.Of(err); err == nil || reason != xpv2.ReasonReconcileError {
+	if _, reason := condition.SeverityAndReason(err); err == nil || reason != xpv2.ReasonReconcileError {
 		return err
 	}
 	switch access.Classify(err) {
@@ -29,6 +29,6 @@ func classify(err error) error {
 }
 
 func isNotOwned(err error) bool {
-	_, reason := condition.Of(err)
+	_, reason := condition.SeverityAndReason(err)
 	return reason == v1alpha1.ReasonNotOwned
 }

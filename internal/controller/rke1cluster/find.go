@@ -25,7 +25,7 @@ func (e *external) finder() access.Finder {
 
 // findCluster sets e.cluster. If it returns nil and e.cluster is still nil, the resource certainly has no cluster.
 func (e *external) findCluster(ctx context.Context) error {
-	bound, err := e.scope.Bound(e.binding())
+	bound, err := e.scope.CheckBinding(e.binding())
 	if err != nil {
 		return err
 	}

@@ -20,8 +20,6 @@ import (
 
 const goldenOwner = "v1:default/RKE1Cluster/team/prod"
 
-
-
 // goldenResource sets every field that the applied records cover.
 func goldenResource(t *testing.T) *v1alpha1.RKE1Cluster {
 	t.Helper()
@@ -106,7 +104,7 @@ func TestGoldenCredentialTerms(t *testing.T) {
 	var lines strings.Builder
 	for _, enabled := range []bool{false, true} {
 		cluster := &rancher.Cluster{AuthEndpoint: rancher.AuthEndpoint{Enabled: enabled}}
-		fmt.Fprintln(&lines, e.credentialRequest(access.Target{Cluster: cluster, Proxy: proxy}, "").Terms)
+		fmt.Fprintln(&lines, e.credentialRequest(access.Target{Cluster: cluster, Proxy: proxy}, "").RequestDigest)
 	}
 	goldentest.Check(t, "credential-terms.v1.txt", lines.String())
 }

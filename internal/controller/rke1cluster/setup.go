@@ -25,7 +25,7 @@ const reconcileTimeout = 2 * time.Minute
 func Setup(ctx context.Context, env *reconciler.Environment) error {
 	c := connector{clients: access.NewClientCache()}
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.RKE1Cluster]{
-		Name: v1alpha1.RKE1ClusterKind, BackendNames: true, Timeout: reconcileTimeout,
+		Name: v1alpha1.RKE1ClusterKind, BackendAssignsName: true, Timeout: reconcileTimeout,
 		Connect: func(ctx context.Context, scope *reconciler.Scope, cr *v1alpha1.RKE1Cluster) (reconciler.External, error) {
 			return c.connect(ctx, scope, cr)
 		},
@@ -55,7 +55,7 @@ func (c connector) connect(ctx context.Context, scope *reconciler.Scope, cr *v1a
 	if err != nil {
 		return nil, err
 	}
-	return &external{scope: scope, cr: cr, config: config, client: client, state: state, memory: reconciler.Memory[memory](scope)}, nil
+	return &external{scope: scope, cr: cr, config: config, client: client, state: state, memory: reconciler.State[memory](scope)}, nil
 }
 
 // orphan runs when the resource is deleted and its cluster is to stay. It revokes the tokens, because

@@ -23,7 +23,7 @@ const (
 func (e *external) setClusterStatus() {
 	status := &e.cr.Status.AtProvider
 	status.ID, status.State, status.KubernetesVersion = e.cluster.ID, e.cluster.State, e.cluster.Version.Running
-	message := e.scope.Hidden().Text(clusterMessage(e.cluster.Object, e.nodes))
+	message := e.scope.Redactor().Text(clusterMessage(e.cluster.Object, e.nodes))
 	if secretsUnknown := e.desired == nil && e.cr.Spec.ForProvider.RKEConfigSecretRef != nil; secretsUnknown && message != "" {
 		message = "Rancher's message is withheld while rkeConfigSecretRef cannot be used, as it may quote a password"
 	}
@@ -61,7 +61,7 @@ func (e *external) reportRewrites() string {
 	redacted := func(names []string) []string {
 		names = names[:min(len(names), maxFieldNames)]
 		for i := range names {
-			names[i] = e.scope.Hidden().Text(names[i])
+			names[i] = e.scope.Redactor().Text(names[i])
 		}
 		return names
 	}

@@ -65,7 +65,7 @@ func (e *external) writeCluster(ctx context.Context, isDrift bool) error {
 	// The write has set the owner mark, which completes an import.
 	e.claim = ownership.Owned
 	if isDrift && !update.RecordChanged {
-		e.scope.Repaired(1)
+		e.scope.CountDriftRepairs(1)
 	}
 	e.scope.Event("UpdatedCluster", "Changed "+strings.Join(update.Changes, ", "))
 	return nil
@@ -100,7 +100,7 @@ func (e *external) writePool(ctx context.Context, step rke1plan.PoolStep, isDrif
 		return err
 	}
 	if isDrift {
-		e.scope.Repaired(1)
+		e.scope.CountDriftRepairs(1)
 	}
 	e.scope.Event("ChangedNodePool", "Asked Rancher to "+step.String())
 	return nil

@@ -20,7 +20,7 @@ import (
 type shootJSON []byte
 
 var shootView = remote.View[shootJSON]{
-	Audited: true,
+	VerifyAtPoll: true,
 	Decode: func(data []byte) (shootJSON, error) {
 		var shoot map[string]any
 		if err := kjson.Unmarshal(data, &shoot); err != nil {
@@ -33,7 +33,7 @@ var shootView = remote.View[shootJSON]{
 
 // cachedShoot subscribes the resource to changes of a Shoot. It returns the cached copy, or nil.
 func (p *project) cachedShoot(ctx context.Context, name string) (*unstructured.Unstructured, error) {
-	p.shoots = remote.Subscribe(p.scope.Remote, p.garden, remote.Scope{Resource: gardener.Shoots, Namespace: p.namespace}, shootView, name)
+	p.shoots = remote.Subscribe(p.scope.Remote, p.garden, remote.Selector{Resource: gardener.Shoots, Namespace: p.namespace}, shootView, name)
 	if err := p.shoots.Synced(ctx); err != nil {
 		return nil, p.classifyListError(err)
 	}
@@ -69,8 +69,8 @@ func caConfigMapName(shoot string) string { return shoot + ".ca-cluster" }
 
 // configMaps returns the watch of the project's ConfigMaps. A change to the Shoot's OIDC or CA ConfigMap triggers a reconcile.
 func (p *project) configMaps(ctx context.Context, shoot string) (*remote.Watch[configMapSummary], error) {
-	view := remote.View[configMapSummary]{Audited: true, Decode: decodeConfigMap, Same: func(a, b configMapSummary) bool { return a == b }}
-	watch := remote.Subscribe(p.scope.Remote, p.garden, remote.Scope{Resource: gardener.ConfigMaps, Namespace: p.namespace}, view,
+	view := remote.View[configMapSummary]{VerifyAtPoll: true, Decode: decodeConfigMap, IgnoreChange: func(a, b configMapSummary) bool { return a == b }}
+	watch := remote.Subscribe(p.scope.Remote, p.garden, remote.Selector{Resource: gardener.ConfigMaps, Namespace: p.namespace}, view,
 		oidcConfigMapName(shoot), caConfigMapName(shoot))
 	return watch, classify(watch.Synced(ctx))
 }
@@ -81,5 +81,5 @@ func cacheWrite[T any](p *project, watch *remote.Watch[T], object *unstructured.
 	if err != nil {
 		return value, errors.Wrap(err, "cannot encode the garden's answer")
 	}
-	return watch.Record(p.scope.Remote, data)
+	return watch.CacheWrite(p.scope.Remote, data)
 }

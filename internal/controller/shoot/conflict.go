@@ -21,7 +21,7 @@ const (
 )
 
 func (e *external) repairLimiter() *rate.Limiter {
-	m := reconciler.Memory[memory](e.scope)
+	m := reconciler.State[memory](e.scope)
 	if m.repairLimiter == nil {
 		m.repairLimiter = rate.NewLimiter(rate.Every(repairInterval), repairBurst)
 	}

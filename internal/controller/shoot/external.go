@@ -61,7 +61,7 @@ type memory struct {
 }
 
 func (e *external) setNotReady(cause error) {
-	_, reason := condition.Of(cause)
+	_, reason := condition.SeverityAndReason(cause)
 	e.scope.NotReady(reason, cause.Error())
 }
 

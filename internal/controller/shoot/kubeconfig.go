@@ -29,7 +29,7 @@ var apiAddresses = []string{
 // ensureKubeconfig keeps a valid kubeconfig in the connection secret, from the end of the Shoot's creation until
 // its deletion. It also renews during hibernation, so that the kubeconfig works when the Shoot wakes up.
 func (e *external) ensureKubeconfig(ctx context.Context) error {
-	if !e.scope.Secret.Wanted() || !e.state.created() || e.live.GetDeletionTimestamp() != nil {
+	if !e.scope.Secret.Enabled() || !e.state.created() || e.live.GetDeletionTimestamp() != nil {
 		credential, err := e.scope.Secret.Published(ctx)
 		e.atProvider.ConnectionObservation = credential.Observation
 		return err
@@ -39,8 +39,8 @@ func (e *external) ensureKubeconfig(ctx context.Context) error {
 		return err
 	}
 	request := kubeconfigRequest(e.name, e.cr.Spec.ForProvider.Kubeconfig)
-	credential, err := e.scope.Secret.Keep(ctx, connectionsecret.Request{
-		Terms: credentialTerms(e.state, caDigest, request),
+	credential, err := e.scope.Secret.EnsureCredential(ctx, connectionsecret.Request{
+		RequestDigest: credentialTerms(e.state, caDigest, request),
 		Issue: func(ctx context.Context) (connectionsecret.Issued, error) {
 			issued, err := e.issueKubeconfig(ctx, request)
 			if err == nil && caDigest != "" && caDigestOf(issued.Kubeconfig) != caDigest {
@@ -92,7 +92,7 @@ func (e *external) caDigest(ctx context.Context) (string, error) {
 	if apierrors.IsForbidden(err) {
 		return "", nil
 	}
-	m := reconciler.Memory[memory](e.scope)
+	m := reconciler.State[memory](e.scope)
 	if c, found := watch.Get(e.project.namespace, name); found || err != nil || m.caMissing {
 		m.caMissing = m.caMissing && !found
 		return c.caDigest, err

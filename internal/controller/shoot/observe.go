@@ -55,7 +55,7 @@ func (e *external) loadShoot(ctx context.Context) (err error) {
 	if e.project, err = openProject(ctx, e.scope); err != nil {
 		return err
 	}
-	if _, err := e.scope.Bound(e.binding()); err != nil {
+	if _, err := e.scope.CheckBinding(e.binding()); err != nil {
 		return err
 	}
 	live, err := e.project.cachedShoot(ctx, e.name)
@@ -90,7 +90,7 @@ func (e *external) setLive(live *unstructured.Unstructured) (err error) {
 		e.setNotReady(err)
 		return err
 	}
-	if e.state, err = stateOf(live, e.scope.Hidden()); err != nil {
+	if e.state, err = stateOf(live, e.scope.Redactor()); err != nil {
 		return err
 	}
 	notReady := e.state.observe(e.atProvider)
@@ -117,7 +117,7 @@ func (e *external) checkCanCreate() error {
 
 // tolerateBriefOutage marks an unreachable garden as pending for the first outageGrace. It returns other errors unchanged.
 func (e *external) tolerateBriefOutage(err error) error {
-	m := reconciler.Memory[memory](e.scope)
+	m := reconciler.State[memory](e.scope)
 	if !remote.IsUnreachable(err) {
 		m.unreachableSince = time.Time{}
 		return err

@@ -64,7 +64,7 @@ func TestCheckReady(t *testing.T) {
 			if err == nil && tc.reason == "" {
 				return
 			}
-			if _, reason := condition.Of(err); condition.IsFailure(err) != tc.isFailure || reason != tc.reason || !strings.Contains(err.Error(), tc.message) {
+			if _, reason := condition.SeverityAndReason(err); condition.IsFailure(err) != tc.isFailure || reason != tc.reason || !strings.Contains(err.Error(), tc.message) {
 				t.Errorf("got %s: %v, want %q with %q", reason, err, tc.reason, tc.message)
 			}
 		})

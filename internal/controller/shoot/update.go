@@ -133,7 +133,7 @@ func (e *external) recordEvent(write plan.Write, adopted bool) {
 		e.scope.Event("Adopted", "Adopted Shoot "+e.project.namespace+"/"+e.name)
 	case write.Repair:
 		e.repairLimiter().Allow()
-		e.scope.Repaired(1)
+		e.scope.CountDriftRepairs(1)
 		e.scope.Event("Repaired", "Put back "+fields)
 	case fields != "":
 		e.scope.Event("Updated", "Sent "+fields)

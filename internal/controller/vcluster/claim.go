@@ -30,7 +30,7 @@ func (e *external) claim(ctx context.Context, state *host.State) (ownership.Clai
 // A VCluster that names its own host may also import if that config does not exist.
 func (e *external) requireTrustToImport(ctx context.Context, action string) error {
 	config, err := e.scope.Config(ctx)
-	if _, reason := condition.Of(err); reason == v1alpha1.ReasonWaitingForConfig && e.location.config == nil {
+	if _, reason := condition.SeverityAndReason(err); reason == v1alpha1.ReasonWaitingForConfig && e.location.config == nil {
 		return nil
 	}
 	if err != nil {

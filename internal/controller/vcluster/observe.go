@@ -15,7 +15,7 @@ import (
 // before it reads the values, so a renewed certificate is published even if a values Secret or the CLI is missing.
 func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
 	e.location = e.locationOf(e.vc)
-	e.scope.Hidden().Allow(e.location.namespace, e.location.name)
+	e.scope.Redactor().Allow(e.location.namespace, e.location.name)
 	if e.scope.Deleting() {
 		return e.observeDeletion(ctx)
 	}

@@ -28,7 +28,7 @@ func (e *external) makePlan(ctx context.Context, state *host.State, claim owners
 	if d.Imported {
 		// Any value of an imported release may be a secret, so all of them are redacted.
 		imported, _ := json.Marshal(state.Installed().Values) //nolint:errchkjson // They were read from JSON.
-		e.scope.Hidden().AddDocument(imported)
+		e.scope.Redactor().AddDocument(imported)
 	}
 	cliVersion, err := e.cli.Version(ctx)
 	if err != nil {

@@ -17,7 +17,7 @@ func (e *external) publish(ctx context.Context, state *host.State) error {
 		return condition.Waitf(v1alpha1.ReasonWaitingForAddress, "%w", err)
 	}
 	observed := &e.vc.Status.AtProvider.ConnectionObservation
-	if !e.scope.Secret.Wanted() {
+	if !e.scope.Secret.Enabled() {
 		*observed = v1alpha1.ConnectionObservation{Endpoint: address.Server}
 		return nil
 	}

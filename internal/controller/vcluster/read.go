@@ -22,7 +22,7 @@ func (e *external) connect(ctx context.Context) error {
 	if err := e.location.requireTrust("namespace", e.vc.Spec.ForProvider.Namespace != "" && !e.scope.Deleting()); err != nil {
 		return err
 	}
-	if _, err := e.scope.Bound(e.location.binding()); err != nil {
+	if _, err := e.scope.CheckBinding(e.location.binding()); err != nil {
 		return err
 	}
 	cluster, err := e.scope.Remote.Connect(e.location.host.Access)

@@ -66,7 +66,7 @@ func (e *external) readLayers(ctx context.Context, spec v1alpha1.VClusterParamet
 	}
 	for _, layer := range layers {
 		if layer.Secret {
-			e.scope.Hidden().AddDocument(layer.Data)
+			e.scope.Redactor().AddDocument(layer.Data)
 		}
 	}
 	if hasInlineValues(spec) {

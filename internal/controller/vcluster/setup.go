@@ -49,7 +49,7 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.VCluster]{
 		Name: v1alpha1.VClusterKind, Timeout: reconcileTimeout, Hooks: clusterref.Hooks{Route: c.route},
 		Connect: func(_ context.Context, scope *reconciler.Scope, vc *v1alpha1.VCluster) (reconciler.External, error) {
-			return &external{controller: c, scope: scope, vc: vc, cache: reconciler.Memory[resourceState](scope)}, nil
+			return &external{controller: c, scope: scope, vc: vc, cache: reconciler.State[resourceState](scope)}, nil
 		},
 	})
 }

@@ -27,11 +27,11 @@ func (e *external) updateStatus(ctx context.Context, state *host.State) error {
 	// Waiting for the kubeconfig only affects Ready. Any other error in publishing it ends the reconcile.
 	var kubeconfigWait error
 	err := e.publish(ctx, state)
-	if severity, _ := condition.Of(err); severity == condition.Waiting {
+	if severity, _ := condition.SeverityAndReason(err); severity == condition.Waiting {
 		kubeconfigWait, err = err, nil
 	}
 	if notReady := cmp.Or(checkRollout(state), kubeconfigWait); notReady != nil {
-		_, reason := condition.Of(notReady)
+		_, reason := condition.SeverityAndReason(notReady)
 		e.scope.NotReady(reason, notReady.Error())
 	} else {
 		e.scope.Ready()

@@ -49,13 +49,13 @@ func releaseTopic(name string) string { return "release " + name }
 // the host namespace, so they work with an account that is confined to it.
 func (e *external) watch(ctx context.Context) (versions string, upToDate bool) {
 	name := e.location.name
-	inNamespace := func(group schema.GroupVersion, resource, selector string) remote.Scope {
-		return remote.Scope{Resource: group.WithResource(resource), Namespace: e.location.namespace, LabelSelector: selector, MetadataOnly: true}
+	inNamespace := func(group schema.GroupVersion, resource, selector string) remote.Selector {
+		return remote.Selector{Resource: group.WithResource(resource), Namespace: e.location.namespace, LabelSelector: selector, MetadataOnly: true}
 	}
 	core, apps := corev1.SchemeGroupVersion, appsv1.SchemeGroupVersion
 	topics := []string{name, releaseTopic(name), helmrelease.ConfigSecretName(name), host.KubeconfigSecretName(name)}
 	var watches []*remote.Watch[watchedVersion]
-	for _, s := range []remote.Scope{
+	for _, s := range []remote.Selector{
 		inNamespace(core, "secrets", ""), inNamespace(core, "services", ""), inNamespace(apps, "statefulsets", ""), inNamespace(apps, "deployments", ""),
 		inNamespace(core, "pods", labels.Set(host.PodLabels(name)).String()),
 	} {
@@ -78,7 +78,7 @@ func (e *external) watch(ctx context.Context) (versions string, upToDate bool) {
 
 // watchNamespace requeues the resource when its host namespace is created or deleted.
 func (e *external) watchNamespace() {
-	remote.Subscribe(e.scope.Remote, e.cache.cluster, remote.Scope{
+	remote.Subscribe(e.scope.Remote, e.cache.cluster, remote.Selector{
 		Resource: corev1.SchemeGroupVersion.WithResource("namespaces"), FieldSelector: "metadata.name=" + e.location.namespace, MetadataOnly: true,
 	}, versionView)
 }

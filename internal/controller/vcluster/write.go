@@ -28,7 +28,7 @@ type writeFn func(context.Context, cli.Target, *host.State, ownership.Claim) err
 // withSlot takes the host namespace's slot in the CLI queue, reads the host again, checks ownership, and calls
 // write. The second read matters because the CLI would overwrite a release that has appeared since Observe.
 func (e *external) withSlot(ctx context.Context, write writeFn) error {
-	release, ok := e.queue.TryAcquire(e.hostIdentity.UID+"/"+e.location.namespace, string(e.vc.UID), e.scope.Waker())
+	release, ok := e.queue.TryAcquire(e.hostIdentity.UID+"/"+e.location.namespace, string(e.vc.UID), e.scope.RequeueFunc())
 	if !ok {
 		return condition.Waitf(v1alpha1.ReasonQueued, "waiting for a turn to run the vcluster CLI")
 	}
@@ -46,7 +46,7 @@ func (e *external) withSlot(ctx context.Context, write writeFn) error {
 	if err != nil {
 		return err
 	}
-	return write(ctx, cli.Target{Host: restConfig, Namespace: e.location.namespace, Name: e.location.name, Redact: e.scope.Hidden().Text}, state, claim)
+	return write(ctx, cli.Target{Host: restConfig, Namespace: e.location.namespace, Name: e.location.name, Redact: e.scope.Redactor().Text}, state, claim)
 }
 
 // planAndExecute makes a plan from the live state, saves the binding and the status, and runs the plan.
@@ -123,7 +123,7 @@ func (e *external) execute(ctx context.Context, target cli.Target, state *host.S
 		e.scope.Event(step.event, message)
 	}
 	if p.Drift {
-		e.scope.Repaired(1)
+		e.scope.CountDriftRepairs(1)
 	}
 	return nil
 }

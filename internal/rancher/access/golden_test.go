@@ -5,15 +5,12 @@ import (
 	"testing"
 	"time"
 
-
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 
 	"github.com/providerclusters/provider-clusters/internal/goldentest"
 )
 
 const goldenOwner = "v1:default/RKE1Cluster/team/prod"
-
-
 
 // Tokens are found by their description, so after a change the existing ones would never be revoked.
 func TestGoldenTokenDescription(t *testing.T) {

@@ -14,8 +14,6 @@ import (
 
 const goldenOwner = "v1:default/RKE1Cluster/team/prod"
 
-
-
 func TestGoldenClusterRecord(t *testing.T) {
 	desired, err := New(Input{
 		Owner: goldenOwner, Name: "prod", Version: "v1.31.7-rancher1-1",

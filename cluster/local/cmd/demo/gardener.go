@@ -19,7 +19,7 @@ func init() {
 
 func startGarden(ctx context.Context, d *demo) error {
 	heading("Starting Gardener")
-	g, err := garden.Start(ctx, d.stack, garden.Options{APIServers: true, Pace: 700 * time.Millisecond})
+	g, err := garden.Start(ctx, d.stack, garden.Options{APIServers: true, ProgressInterval: 700 * time.Millisecond})
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ type discardEvents struct{}
 
 func (discardEvents) Event(string, string)        {}
 func (discardEvents) Warn(string, string)         {}
-func (discardEvents) Repaired(int)                {}
+func (discardEvents) CountDriftRepairs(int)       {}
 func (discardEvents) RequeueWithin(time.Duration) {}
 
 // This is what a command does: it reads a bundle's stored state, and runs the engine with no controller and no Store.

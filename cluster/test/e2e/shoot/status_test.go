@@ -39,7 +39,7 @@ func TestARoutineReconcileLeavesItReady(t *testing.T) {
 	gardenlet := f.garden.Shoot("prod").Hold()
 	f.garden.Annotate(kind, "prod", "gardener.cloud/operation", "reconcile")
 	f.WaitField(kind, "prod", "status.atProvider.lastOperation.progress", "80")
-	gardenlet.Stumble("throttled", "ERR_INFRA_RATE_LIMITS_EXCEEDED")
+	gardenlet.FailTemporarily("throttled", "ERR_INFRA_RATE_LIMITS_EXCEEDED")
 	f.WaitField(kind, "prod", "status.atProvider.errorCodes.0", "ERR_INFRA_RATE_LIMITS_EXCEEDED")
 	gardenlet.Release()
 	f.WaitField(kind, "prod", "status.atProvider.lastOperation.state", "Succeeded")
