@@ -153,6 +153,7 @@ linters:
           deny:
             - {pkg: github.com/providerclusters/provider-clusters/internal/remote, desc: a library talks to no server}
             - {pkg: sigs.k8s.io/controller-runtime, desc: a library talks to no server}
+        # These may use the types of their backend's client, but hold no connection.
         planners:
           files:
             - "**/internal/bundle/inventory/**"
@@ -162,11 +163,13 @@ linters:
             - "**/internal/gardener/plan/**"
             - "**/internal/gardener/subnet/**"
             - "**/internal/rancher/rke1plan/**"
+            - "**/internal/vcluster/endpoint/**"
+            - "**/internal/vcluster/helmrelease/**"
+            - "**/internal/vcluster/plan/**"
           deny:
             - {pkg: github.com/providerclusters/provider-clusters/internal/bundle/apply, desc: this package talks to no server}
             - {pkg: github.com/providerclusters/provider-clusters/internal/gardener/client, desc: this package talks to no server}
             - {pkg: github.com/providerclusters/provider-clusters/internal/rancher/access, desc: this package talks to no server}
-            - {pkg: github.com/providerclusters/provider-clusters/internal/rancher/client, desc: this package talks to no server}
             - {pkg: github.com/providerclusters/provider-clusters/internal/remote, desc: this package talks to no server}
             - {pkg: sigs.k8s.io/controller-runtime, desc: this package talks to no server}
         local-stack:
