@@ -107,7 +107,7 @@ func checksum(data []byte) uint32 { return max(crc32.ChecksumIEEE(data), 1) }
 // UIDDigest returns a digest of the UID.
 func (l *Live) UIDDigest() uint32 { return checksum([]byte(l.UID)) }
 
-// Fields returns a digest of the set of fields that a bundle manages, or zero if it manages none.
+// FieldsDigest returns a digest of the set of fields that a bundle manages, or zero if it manages none.
 func (l *Live) FieldsDigest(owner Owner) uint32 {
 	for _, manager := range l.Managers {
 		if manager.Name == owner.Manager {

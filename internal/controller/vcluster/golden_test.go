@@ -1,7 +1,6 @@
 package vcluster
 
 import (
-	"strings"
 	"testing"
 
 	"sigs.k8s.io/yaml"
@@ -55,7 +54,7 @@ paused: false, server: "https://dev.example.com", onDelete: {keepPVC: true}, cha
 			check(t, err)
 			written, err := values.ToYAML(d.Values)
 			check(t, err)
-			state = deployedState(t, goldentest.Check(t, "values-"+name+".v1.yaml", strings.TrimSpace(string(written))))
+			state = deployedState(t, goldentest.Check(t, "values-"+name+".v1.yaml", string(written)))
 
 			r.Adopting = false
 			d, err = plan.NewDesired(r, state)
@@ -86,7 +85,7 @@ func TestGoldenBinding(t *testing.T) {
 func TestGoldenPublishedKubeconfig(t *testing.T) {
 	config, err := endpoint.Kubeconfig([]byte(exportedKubeconfig), "dev", endpoint.Address{Server: "https://lb.example.com:443", TLSServerName: "dev.team"})
 	check(t, err)
-	goldentest.Check(t, "kubeconfig.v1.yaml", strings.TrimSpace(string(config.Bytes())))
+	goldentest.Check(t, "kubeconfig.v1.yaml", string(config.Bytes()))
 }
 
 // deployedState returns the state of a host on which helm has deployed these values.

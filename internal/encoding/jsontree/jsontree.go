@@ -83,8 +83,11 @@ func Set(object Object, value any, path ...string) {
 	Ensure(object, path[:last]...)[path[last]] = value
 }
 
-// Remove deletes the value at a path of at least one key, and the parents that this leaves empty.
+// Remove deletes the value at a path, and the parents that this leaves empty.
 func Remove(object Object, path ...string) {
+	if len(path) == 0 {
+		return
+	}
 	if len(path) == 1 {
 		delete(object, path[0])
 		return

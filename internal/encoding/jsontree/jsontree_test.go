@@ -54,6 +54,7 @@ func TestEditing(t *testing.T) {
 		"RemoveEmptiesParents": {`{"a":{"b":{"c":1}},"d":1}`, `{"d":1}`, func(o Object) { Remove(o, "a", "b", "c") }},
 		"RemoveKeepsSiblings":  {`{"a":{"b":1,"c":1}}`, `{"a":{"c":1}}`, func(o Object) { Remove(o, "a", "b") }},
 		"RemoveOfNothing":      {`{"a":{}}`, `{"a":{}}`, func(o Object) { Remove(o, "a", "b") }},
+		"RemoveOfNoPath":       {`{"a":1}`, `{"a":1}`, func(o Object) { Remove(o) }},
 		"CloneSharesNothing": {`{"a":[{"b":1}]}`, `{"a":[{"b":1}]}`, func(o Object) {
 			clear(GetAs[[]any](Clone(o), "a")[0].(Object))
 		}},

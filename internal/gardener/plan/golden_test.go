@@ -94,7 +94,5 @@ func TestGoldenAuthenticationConfiguration(t *testing.T) {
 		RequiredClaims: map[string]string{"verified": "true", "hd": "example.org"},
 	}.Configuration()
 	checkError(t, err, "")
-	if stored := goldentest.Check(t, "authentication.v1.yaml", strings.TrimSpace(got)); got != stored+"\n" {
-		t.Errorf("want the stored text and one final newline, got %q", got)
-	}
+	goldentest.Check(t, "authentication.v1.yaml", got)
 }

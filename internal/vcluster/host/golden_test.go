@@ -57,7 +57,7 @@ func TestGoldenDefaultNamespace(t *testing.T) {
 	for _, m := range [][2]string{{"team", "dev"}, {"team", "a.b"}, {strings.Repeat("a", 63), "dev"}, {strings.Repeat("a", 42), "dev"}} {
 		got += DefaultNamespace(ownership.Mark{ControlPlane: "default", Kind: "VCluster", Namespace: m[0], Name: m[1]}) + "\n"
 	}
-	goldentest.Check(t, "default-namespace.v1.txt", strings.TrimSpace(got))
+	goldentest.Check(t, "default-namespace.v1.txt", got)
 }
 
 func TestGoldenNamespaceMark(t *testing.T) {

@@ -29,4 +29,3 @@ jwt:
       -----END CERTIFICATE-----
     url: https://id.example.org
 kind: AuthenticationConfiguration
-
