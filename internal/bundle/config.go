@@ -40,7 +40,7 @@ type Target struct {
 
 // A Store saves a bundle's State.
 type Store interface {
-	// Bind ties the bundle to its target cluster. The Engine calls Bind or Save before any write to the cluster.
+	// Bind ties the bundle to its target cluster. Sync calls Bind or Save before it writes to the cluster.
 	Bind(ctx context.Context) error
 	// Save binds the bundle and saves state at once, because the objects of revision are about to be written.
 	Save(ctx context.Context, state State, revision string) error

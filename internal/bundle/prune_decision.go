@@ -52,7 +52,7 @@ type pruneRules struct {
 	messages       *messages
 }
 
-// decide sets a candidate's action from the live object. Only an action from here is ever carried out.
+// decide sets a candidate's action from the live object. No object is deleted unless it says so.
 func (r pruneRules) decide(c *pruneCandidate) {
 	live := c.live
 	if live == nil {

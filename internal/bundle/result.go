@@ -16,7 +16,7 @@ type Result struct {
 	// Reason is empty if the bundle is ready. Message explains the reason, or is a remark on a ready bundle.
 	Reason  Reason
 	Message string
-	// CachesSynced is false while a watch's first list is outstanding. The fields below are then incomplete.
+	// CachesSynced is false while a watch's first list is outstanding. Healthy, Plan and PolledKinds are then incomplete.
 	CachesSynced bool
 	// Unapplied means that some object has a render that was not applied before this reconcile.
 	Unapplied bool
@@ -41,8 +41,10 @@ func (e *Engine) result() *Result {
 	findings = slices.Concat(findings, applyFindings(e.objects, e.config.Spec.IgnoreHealth, e.messages), pruneFindings(e.pruner.candidates))
 	r := &Result{
 		CachesSynced: !slices.ContainsFunc(findings, func(f finding) bool { return f.reason == ReasonConnecting }),
-		Plan:         newPlan(e.objects, e.pruner.candidates, e.messages),
 		PolledKinds:  e.config.Target.Cluster.PolledKinds(),
+	}
+	if r.CachesSynced || e.pruner.rules.deletingBundle {
+		r.Plan = newPlan(e.objects, e.pruner.candidates, e.messages)
 	}
 	for _, o := range e.objects {
 		r.Unapplied = r.Unapplied || o.entry.RenderDigest != o.digest && !o.jobStarted

@@ -46,8 +46,8 @@ type Requeuer interface {
 }
 
 // DeletingUsers returns the users of a cluster that are being deleted and have not finished cleaning up.
-// A cluster kind calls it before it deletes anything, and returns Users.WaitError for as long as the
-// cluster can be reached. A change to a user triggers a reconcile.
+// To wait for them, as ExternalCluster does, call it before deleting anything and return Users.WaitError
+// for as long as the cluster can be reached. A change to a user triggers a reconcile.
 //
 // Users that are not being deleted hold up the cluster's deletion only for its first few seconds.
 // During that time DeletingUsers requeues the resource and returns an error with the severity Waiting.

@@ -4,7 +4,7 @@ package reconciler
 // interception of it. The facts are those of v2.5.0; runtime_test.go fails if its calls change.
 //
 // The runtime decides which verb to call, by the management policies and the state of the deletion.
-// It never reaches the API server through its client, and it works on its own copy of the resource.
+// Its client has no direct access to the API server, and it works on its own copy of the resource.
 // Scope does all the saving, because the runtime saves by updating the whole object: that writes
 // the spec back, and replaces the status that the verbs have set with the stored one.
 //

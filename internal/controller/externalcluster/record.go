@@ -14,7 +14,7 @@ import (
 // annotationCluster holds the resource's record.
 const annotationCluster = v1alpha1.Group + "/cluster"
 
-var recordFormat = versioned.Format[record]{Version: 1}
+var recordFormat = versioned.Format[record]{Version: 1, AcceptUnversioned: true}
 
 // A record holds the state that a deletion needs to survive a restart.
 type record struct {

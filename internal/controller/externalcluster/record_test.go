@@ -19,7 +19,7 @@ func withRecord(stored string) *v1alpha1.ExternalCluster {
 
 func TestAnUnreadableRecordMatchesNoCluster(t *testing.T) {
 	found := remote.Identity{UID: "u", Address: "https://lab.example"}
-	for _, stored := range []string{"", "{", `{"v":1,"uid":"u","nodesGoneAt":7}`, `{"uid":"u","address":"https://lab.example"}`} {
+	for _, stored := range []string{"", "{", `{"v":1,"uid":"u","nodesGoneAt":7}`} {
 		saved, err := loadRecord(withRecord(stored))
 		if err != nil {
 			t.Fatalf("%q: %v", stored, err)
@@ -29,6 +29,12 @@ func TestAnUnreadableRecordMatchesNoCluster(t *testing.T) {
 		if _, reason := condition.SeverityAndReason(err); reason != v1alpha1.ReasonBoundElsewhere || errors.Is(err, errReplaced) {
 			t.Errorf("%q: got %v, want the deletion to wait with BoundElsewhere", stored, err)
 		}
+	}
+}
+
+func TestARecordThatWasRestoredWithoutItsVersionIsRead(t *testing.T) {
+	if got, err := loadRecord(withRecord(`{"uid":"u"}`)); err != nil || got.UID != "u" {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 // annotationSources holds a record, on the connection secret and on each Argo CD cluster Secret.
 const annotationSources = v1alpha1.Group + "/sources"
 
-var recordFormat = versioned.Format[record]{Version: 1}
+var recordFormat = versioned.Format[record]{Version: 1, AcceptUnversioned: true}
 
 // A record says which sources a Secret holds. It is saved in the same write as the Secret's data,
 // so the two agree after a crash and after a restore.
@@ -83,10 +83,6 @@ func decodeRecord(stored string) (record, error) {
 	r, err := recordFormat.Decode(stored)
 	if version, newer := versioned.IsNewer(err); newer {
 		return record{}, errors.Errorf("cannot read version %d of the annotation %s: upgrade the provider", version, annotationSources)
-	}
-	// Read a record that has no version, too. Without it, the entries that wait for a restore would be removed.
-	if errors.As(err, new(versioned.VersionError)) && json.Unmarshal([]byte(stored), &r) != nil {
-		return record{}, nil
 	}
 	return r, nil
 }

@@ -80,7 +80,7 @@ func (o outcome) row(d decision, redact func(string) string) v1alpha1.MergeSourc
 	}
 	keepsOldEntry := row.Published && !d.fresh
 	shown := d.config
-	// An entry that uses the base's user was published without a credential, so it has no expiry to show.
+	// An entry that uses the base's user was published without a credential, so the source's current one is shown.
 	if keepsOldEntry && d.member.config != nil && d.member.User == "" {
 		shown = d.member.config
 	}

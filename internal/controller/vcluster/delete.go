@@ -20,7 +20,7 @@ func (e *external) onDelete() v1alpha1.VClusterDeletePolicy {
 }
 
 // observeDeletion reports whether anything is left to delete. It always reads the host, and it
-// does not read the values or the chart, so a missing input never blocks a deletion.
+// does not read the values or the chart, so a deletion works without them.
 func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation, error) {
 	waitOrAbandon := func(err error) (reconciler.Observation, error) {
 		return e.scope.WaitOrAbandon(classifyForbidden(err), e.onDelete().AbandonAfter, e.location.String()+" and its volume claims")

@@ -13,6 +13,8 @@ import (
 // A Format is the stored form of T, a struct with no field named "v".
 type Format[T any] struct {
 	Version int
+	// AcceptUnversioned reads a record that has no "v" as one of this version.
+	AcceptUnversioned bool
 	// Unmarshal defaults to that of encoding/json.
 	Unmarshal func(data []byte, into any) error
 }
@@ -67,7 +69,7 @@ func (f Format[T]) Decode(stored string) (T, error) {
 	if err := unmarshal([]byte(stored), &header); err != nil {
 		return zero, err
 	}
-	if header.Version != f.Version {
+	if header.Version != f.Version && (header.Version != 0 || !f.AcceptUnversioned) {
 		return zero, VersionError{header.Version, f.Version}
 	}
 	if err := unmarshal([]byte(stored), &value); err != nil {

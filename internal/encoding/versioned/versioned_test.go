@@ -43,6 +43,15 @@ func TestDecode(t *testing.T) {
 	}
 }
 
+func TestAcceptUnversioned(t *testing.T) {
+	lenient := Format[record]{Version: 1, AcceptUnversioned: true}
+	for stored, want := range map[string]string{`{"name":"a"}`: "a", `{"v":2,"name":"a"}`: ""} {
+		if got, err := lenient.Decode(stored); got.Name != want || (err == nil) != (want != "") {
+			t.Errorf("%s: got %+v, %v", stored, got, err)
+		}
+	}
+}
+
 func FuzzRoundTrip(f *testing.F) {
 	f.Add(`{"v":1,"name":"a"}`)
 	f.Fuzz(func(t *testing.T, text string) {
