@@ -172,6 +172,10 @@ linters:
             - {pkg: github.com/providerclusters/provider-clusters/internal/rancher/access, desc: this package talks to no server}
             - {pkg: github.com/providerclusters/provider-clusters/internal/remote, desc: this package talks to no server}
             - {pkg: sigs.k8s.io/controller-runtime, desc: this package talks to no server}
+        render-child:
+          files: ["**/internal/bundle/render/**"]
+          deny:
+            - {pkg: k8s.io/client-go, desc: every render child would have to initialize it}
         local-stack:
           files: ["**/cluster/local/**", "**/cluster/images/**", "!**/cluster/local/cmd/demo/**"]
           deny:

@@ -39,11 +39,14 @@ func join[T any](items []T, limit int, format func(T) string, separator, beforeC
 
 // Text keeps at most limit bytes of text, and adds an ellipsis if it cut any.
 // Redact first: half of a secret is no longer recognised.
-func Text(text string, limit int) string {
+func Text(text string, limit int) string { return TextWithSuffix(text, limit, "…") }
+
+// TextWithSuffix is Text with another mark for the cut.
+func TextWithSuffix(text string, limit int, suffix string) string {
 	if len(text) <= limit {
 		return text
 	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
+	return strings.ToValidUTF8(text[:limit], "") + suffix
 }
 
 // Middle cuts the middle out of a text of more than limit bytes, for messages whose start

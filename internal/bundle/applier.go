@@ -99,7 +99,7 @@ func (a *applier) write(ctx context.Context, o *object) error {
 		o.decide(a.owner, a.spec.Existing)
 		return nil
 	}
-	o.written, o.action, o.changedPaths = o.action, inSync, nil
+	o.written, o.action, o.changedPaths = true, inSync, nil
 	return nil
 }
 
@@ -144,7 +144,7 @@ func (a *applier) recordEvents(objects []*object) {
 	var applied, repaired []inventory.ID
 	for _, o := range objects {
 		switch {
-		case o.written == inSync:
+		case !o.written:
 		case !o.renderWasApplied():
 			applied = append(applied, o.ID)
 		default:

@@ -64,7 +64,7 @@ type Remover interface {
 // NewCluster returns the Cluster behind a connection, for one reconcile. Its watches trigger
 // the session's next reconcile when an object that concerns the bundle changes.
 func NewCluster(session *remote.Session, connection *remote.Cluster, owner apply.Owner, cache *Cache) Cluster {
-	return &remoteCluster{apply.NewClient(session, connection, owner, cache.retries.contested), connection, map[*apply.Kind]*Kind{}}
+	return &remoteCluster{apply.NewClient(session, connection, owner, cache.retries.ownedByOthers), connection, map[*apply.Kind]*Kind{}}
 }
 
 type remoteCluster struct {

@@ -51,8 +51,8 @@ type object struct {
 
 	// requested means that this reconcile sent a request about it, and attempted that the applier has reached it.
 	requested, attempted bool
-	// written is the write that succeeded in this reconcile, or inSync for none.
-	written action
+	// written means that a write succeeded in this reconcile.
+	written bool
 }
 
 // decide sets the action from the live object and the inventory entry. It sends no request.

@@ -36,8 +36,8 @@ type pruneCandidate struct {
 	// why says why the object is released or retained instead of deleted.
 	why     string
 	problem *problem
-	// done is the action that this reconcile has carried out, or dropEntry for none.
-	done pruneAction
+	// deleted and released say what this reconcile has done to the object.
+	deleted, released bool
 }
 
 // pending reports whether the object keeps the prune from being finished.
@@ -60,7 +60,7 @@ func (r pruneRules) decide(c *pruneCandidate) {
 		return
 	}
 	// The owner mark alone is no proof: it may have been copied, or set by a takeover whose apply failed.
-	// Proof is the UID that the inventory has, or a label, whose value matches only the object it was made for.
+	// The object must also have the UID that we saved as ours, or a bundle label. A copied label does not count, as its value is specific to one object.
 	marked := live.OwnerMark == r.owner.Mark
 	sameUID := c.entry.Owned && live.UIDDigest() == c.entry.UIDDigest
 	owned := marked && (sameUID || len(live.Labels) > 0)

@@ -28,15 +28,17 @@ func TestPruneDecision(t *testing.T) {
 		change change
 		want   pruneAction
 	}{
-		"Ours":               {func(*pruneCandidate, *pruneRules) {}, deleteObject},
-		"LabelRemoved":       {func(c *pruneCandidate, _ *pruneRules) { c.live.Labels = nil }, deleteObject},
-		"RestoredWithNewUID": {func(c *pruneCandidate, _ *pruneRules) { c.live.UID = "new" }, deleteObject},
-		"CopiedMarkOnly":     {func(c *pruneCandidate, _ *pruneRules) { c.live.UID, c.live.Labels = "new", nil }, releaseObject},
-		"Gone":               {func(c *pruneCandidate, _ *pruneRules) { c.live = nil }, dropEntry},
-		"Terminating":        {func(c *pruneCandidate, _ *pruneRules) { c.live.Terminating = true }, awaitDeletion},
-		"TakenOver":          {func(c *pruneCandidate, _ *pruneRules) { c.live.OwnerMark = them }, dropEntry},
-		"Shared":             {func(c *pruneCandidate, _ *pruneRules) { c.live.OwnerMark = "" }, releaseObject},
-		"SharedTerminating":  {func(c *pruneCandidate, _ *pruneRules) { c.live.OwnerMark, c.live.Terminating = "", true }, dropEntry},
+		"Ours":                {func(*pruneCandidate, *pruneRules) {}, deleteObject},
+		"LabelRemoved":        {func(c *pruneCandidate, _ *pruneRules) { c.live.Labels = nil }, deleteObject},
+		"RestoredWithNewUID":  {func(c *pruneCandidate, _ *pruneRules) { c.live.UID = "new" }, deleteObject},
+		"CopiedMarkOnly":      {func(c *pruneCandidate, _ *pruneRules) { c.live.UID, c.live.Labels = "new", nil }, releaseObject},
+		"FailedTakeOver":      {func(c *pruneCandidate, _ *pruneRules) { c.entry.Owned, c.live.Labels = false, nil }, releaseObject},
+		"SharedFieldsCleared": {func(c *pruneCandidate, _ *pruneRules) { c.live.OwnerMark, c.live.Managers = "", nil }, releaseObject},
+		"Gone":                {func(c *pruneCandidate, _ *pruneRules) { c.live = nil }, dropEntry},
+		"Terminating":         {func(c *pruneCandidate, _ *pruneRules) { c.live.Terminating = true }, awaitDeletion},
+		"TakenOver":           {func(c *pruneCandidate, _ *pruneRules) { c.live.OwnerMark = them }, dropEntry},
+		"Shared":              {func(c *pruneCandidate, _ *pruneRules) { c.live.OwnerMark = "" }, releaseObject},
+		"SharedTerminating":   {func(c *pruneCandidate, _ *pruneRules) { c.live.OwnerMark, c.live.Terminating = "", true }, dropEntry},
 		"ReplacedByAStranger": {func(c *pruneCandidate, _ *pruneRules) {
 			c.live = &apply.Live{State: apply.State{UID: "new"}}
 		}, dropEntry},

@@ -107,14 +107,14 @@ func (p *pruner) removeOnce(ctx context.Context, c *pruneCandidate) error {
 		if err != nil {
 			return err
 		}
-		if c.done, c.action = deleteObject, dropEntry; terminating != nil {
+		if c.deleted, c.action = true, dropEntry; terminating != nil {
 			c.action = awaitDeletion
 		}
 	case releaseObject:
 		if err := c.kind.Remover.Release(ctx, c.live, c.entry.Keep); err != nil {
 			return err
 		}
-		c.done, c.action = releaseObject, dropEntry
+		c.released, c.action = true, dropEntry
 	default:
 	}
 	return nil
@@ -124,11 +124,11 @@ func (p *pruner) recordEvents() {
 	var deleted, released []inventory.ID
 	for _, c := range p.candidates {
 		switch {
-		case c.done == deleteObject:
+		case c.deleted:
 			deleted = append(deleted, c.id)
-		case apply.IsCascading(c.id) && (c.done == releaseObject || c.retainedUnasked()):
+		case apply.IsCascading(c.id) && (c.released || c.retainedUnasked()):
 			p.recorder.Warn("Kept", p.messages.name(c.id)+" is not deleted, as "+c.why)
-		case c.done == releaseObject:
+		case c.released:
 			released = append(released, c.id)
 		}
 	}

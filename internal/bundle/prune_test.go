@@ -4,6 +4,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/bundle/source"
@@ -103,6 +107,28 @@ func TestANamespaceIsDeletedOnlyIfNothingInItMustStay(t *testing.T) {
 			f.expect(f.delete(nil), tc.reason, tc.requests...)
 		})
 	}
+}
+
+func TestANamespaceStaysForOurOwnObjectThatIsKeptOnTheCluster(t *testing.T) {
+	f := newFixture(t)
+	f.sync(namespace, first)
+	// The keep annotation arrives after the prune has decided, while the object's delete is on its way.
+	f.cluster.beforeWrite = func(string, inventory.ID) {
+		f.cluster.beforeWrite = nil
+		f.edit("first", func(live *apply.Live) { live.Keep = true })
+	}
+	// Without Update it cannot be released, so it still has our mark and its inventory entry when the Namespace is searched.
+	f.spec.Allow.Update = false
+	f.expect(f.delete(nil), "", "delete first", "get first")
+}
+
+func TestANamespaceThatCannotBeSearchedIsNotDeleted(t *testing.T) {
+	f := newFixture(t)
+	f.sync(namespace)
+	f.cluster.searchErr = errors.New("the list broke off")
+	f.expect(f.delete(nil), ReasonPruneFailed)
+	f.cluster.searchErr = apierrors.NewForbidden(schema.GroupResource{Resource: "secrets"}, "", errors.New("no role"))
+	f.expect(f.delete(nil), "", "release apps")
 }
 
 func TestADeletionIgnoresThePrunePolicyAndHonoursUnappliedKeepMarks(t *testing.T) {

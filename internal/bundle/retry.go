@@ -20,8 +20,8 @@ type retryState struct {
 	key      resetKey
 	failures map[inventory.ID]cachedFailure
 	dryRuns  map[inventory.ID]dryRunResult
-	// contested are the rendered objects that someone else owns. They are watched too.
-	contested []inventory.ID
+	// ownedByOthers are the rendered objects that someone else owns. They are watched too.
+	ownedByOthers []inventory.ID
 	// pollingSince is when the bundle began to wait for something that no watch reports.
 	pollingSince time.Time
 	// ranOutOfTime means that the last reconcile ended before it had attempted every object.
@@ -72,7 +72,7 @@ func failureKeyOf(o *object, owner apply.Owner) failureKey {
 
 func (r *retryState) resetIfChanged(key resetKey) {
 	if r.key != key {
-		*r = retryState{key: key, contested: r.contested}
+		*r = retryState{key: key, ownedByOthers: r.ownedByOthers}
 	}
 }
 
@@ -95,10 +95,10 @@ func (r *retryState) recordDryRuns(objects []*object) {
 // an object has a problem that is neither cached for a retry nor visible to a watch.
 func (r *retryState) recordFailures(objects []*object, owner apply.Owner, ranOutOfTime bool, now time.Time) (unwatched bool) {
 	failures, fresh := map[inventory.ID]cachedFailure{}, 0
-	r.contested = nil
+	r.ownedByOthers = nil
 	for _, o := range objects {
 		if o.problem.isOwnerConflict() {
-			r.contested = append(r.contested, o.ID)
+			r.ownedByOthers = append(r.ownedByOthers, o.ID)
 		}
 		last, failedBefore := r.failures[o.ID]
 		switch {

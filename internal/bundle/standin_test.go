@@ -26,6 +26,8 @@ type standInCluster struct {
 	identity remote.Identity
 	// refuse makes every write to an object of that name fail.
 	refuse map[string]error
+	// searchErr fails every search of a Namespace.
+	searchErr error
 	// finalized names the objects that stay, terminating, when they are deleted.
 	finalized []string
 	// beforeWrite, if set, runs under the lock just before a write is checked.
@@ -134,7 +136,7 @@ func (k standInKind) Get(_ context.Context, id inventory.ID) (*apply.Live, error
 func (k standInKind) Contents(_ context.Context, parent inventory.ID) ([]*apply.Live, error) {
 	return k.list(func(live *apply.Live) bool {
 		return live.ID.Namespace == parent.Name && !live.Terminating && (live.Keep || live.OwnerMark != "")
-	}), nil
+	}), k.searchErr
 }
 
 func (standInKind) LabelledNames(context.Context, string) (map[string]bool, error) {

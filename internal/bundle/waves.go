@@ -31,7 +31,7 @@ func nextBatch(objects []*object, crdOfKind map[schema.GroupVersionKind]inventor
 		}
 		crd := crds[crdOfKind[o.manifest.gvk]]
 		switch {
-		case crd != nil && crd.applied() && (crd.written != inSync || o.kind.Err != nil):
+		case crd != nil && crd.applied() && (crd.written || o.kind.Err != nil):
 			// The API server needs a moment to serve a CRD that was just written.
 			waitsForCRD = true
 		case o.problem != nil:

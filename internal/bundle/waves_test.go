@@ -35,9 +35,9 @@ func TestNextBatch(t *testing.T) {
 		"DriftIgnoresWaves": {toCreate: []string{"late"}, want: []string{"late"}, change: func(o objects) {
 			o["a"].live.NotReadyReason, o["late"].entry.RenderDigest = "no", 1
 		}},
-		"NewCRDHoldsItsObjectsAndNewWebhooks": {toCreate: []string{"widget", "webhook"}, change: func(o objects) { o["crd"].written = create }, waitsForCRD: true},
+		"NewCRDHoldsItsObjectsAndNewWebhooks": {toCreate: []string{"widget", "webhook"}, change: func(o objects) { o["crd"].written = true }, waitsForCRD: true},
 		"NewCRDHoldsNoWebhookUpdate": {toCreate: []string{"widget"}, want: []string{"webhook"}, waitsForCRD: true, change: func(o objects) {
-			o["crd"].written, o["webhook"].action = create, update
+			o["crd"].written, o["webhook"].action = true, update
 		}},
 	} {
 		var all []*object

@@ -32,10 +32,10 @@ type kindQuery struct {
 }
 
 // NewClient returns a Client whose watches trigger a reconcile when one of the bundle's objects changes,
-// or one of the contested ones, which the bundle renders but someone else owns.
-func NewClient(session *remote.Session, cluster *remote.Cluster, owner Owner, contested []inventory.ID) *Client {
+// or one that the bundle renders but others own.
+func NewClient(session *remote.Session, cluster *remote.Cluster, owner Owner, ownedByOthers []inventory.ID) *Client {
 	topics := []string{owner.Mark, owner.Manager}
-	for _, id := range contested {
+	for _, id := range ownedByOthers {
 		topics = append(topics, id.String())
 	}
 	return &Client{session, cluster, owner, topics, map[kindQuery]*Kind{}, map[schema.GroupVersionKind]*Kind{}}

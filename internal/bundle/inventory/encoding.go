@@ -133,7 +133,7 @@ func parseFingerprint(text string) (Fingerprint, error) {
 	}
 	data, err := hex.DecodeString(text)
 	if err != nil || len(data) != fingerprintBytes {
-		return Fingerprint{}, errors.New("not a stamp")
+		return Fingerprint{}, errors.New("not a fingerprint")
 	}
 	order := binary.BigEndian
 	return Fingerprint{order.Uint64(data), order.Uint32(data[8:]), order.Uint32(data[12:])}, nil

@@ -2,7 +2,6 @@ package shoot
 
 import (
 	"slices"
-	"strings"
 
 	core "github.com/gardener/gardener/pkg/apis/core/v1beta1"
 	"github.com/pkg/errors"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 	"github.com/providerclusters/provider-clusters/internal/gardener/plan"
 	"github.com/providerclusters/provider-clusters/internal/redact"
 )
@@ -85,8 +85,5 @@ func (s *shootState) errorCodes() []string {
 
 // sanitize redacts and truncates a message of Gardener's for the status.
 func (s *shootState) sanitize(text string) string {
-	if text = s.secrets.Text(text); len(text) <= maxDescription {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxDescription], "") + "..."
+	return abbreviate.TextWithSuffix(s.secrets.Text(text), maxDescription, "...")
 }

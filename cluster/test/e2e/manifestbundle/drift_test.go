@@ -100,20 +100,20 @@ func TestConflictingManagerIsNamedAndRepairsBackOff(t *testing.T) {
 		defer close(stopped)
 		for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
 			patch := client.RawPatch(types.MergePatchType, []byte(`{"data": {"key": "theirs"}}`))
-			if err := f.target.Client().Patch(ctx, contested.DeepCopy(), patch, client.FieldOwner("rival")); err != nil && ctx.Err() == nil {
+			if err := f.target.Client().Patch(ctx, contested.DeepCopy(), patch, client.FieldOwner("other-controller")); err != nil && ctx.Err() == nil {
 				t.Error(err)
 			}
 		}
 	}()
 	defer func() { stop(); <-stopped }()
 
-	f.WaitNotSynced(kind, "app", "Conflict", "contested", "rival", "key")
+	f.WaitNotSynced(kind, "app", "Conflict", "contested", "other-controller", "key")
 	f.target.Patch("ConfigMap", "calm", "data: {key: drifted}")
 	f.target.WaitField("ConfigMap", "calm", "data.key", "value")
 	since := time.Now()
 	framework.Consistently(t, 3*time.Second, func() error {
 		if writes := f.requests().Since(since).Writes(); len(writes) > 3 {
-			return errors.Errorf("still fighting:%s", writes)
+			return errors.Errorf("the repairs have not slowed down:%s", writes)
 		}
 		return nil
 	})

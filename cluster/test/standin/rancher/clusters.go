@@ -114,7 +114,7 @@ func (s *Server) createCluster(c *apiRequest) response {
 	}
 	cl := &cluster{id: s.newID("c-"), owner: c.user, spec: spec, created: s.now(), imported: spec[configKey] == nil}
 	cl.labels, cl.annotations = newMetadata(c.body)
-	if !s.isRecordedVersion() {
+	if !s.isRancher24() {
 		setDefault(spec, "fleetWorkspaceName", "fleet-default")
 		cl.labels["provider.cattle.io"] = "rke"
 		s.register(cl.id, "default-token")
@@ -181,7 +181,7 @@ func (s *Server) checkConfig(config object) *response {
 }
 
 func (s *Server) forceCRIDockerd(config object) {
-	if !s.isRecordedVersion() && minorOf(str(config["kubernetesVersion"])) >= 24 {
+	if !s.isRancher24() && minorOf(str(config["kubernetesVersion"])) >= 24 {
 		config["enableCriDockerd"] = true
 	}
 }
@@ -230,7 +230,7 @@ func (s *Server) mergeSpec(cl *cluster, sent object) object {
 // replaceSpec checks the spec of a replace, and adds the defaults and secrets that Rancher keeps.
 func (s *Server) replaceSpec(cl *cluster, spec object) *response {
 	config := child(spec, configKey)
-	if !s.isRecordedVersion() && (spec["fleetWorkspaceName"] == nil || cl.config() != nil && config["kubernetesVersion"] == nil) {
+	if !s.isRancher24() && (spec["fleetWorkspaceName"] == nil || cl.config() != nil && config["kubernetesVersion"] == nil) {
 		return new(fail(http.StatusBadRequest, "BadRequest", "fleetWorkspaceName and kubernetesVersion cannot be unset"))
 	}
 	if config == nil {
@@ -238,7 +238,7 @@ func (s *Server) replaceSpec(cl *cluster, spec object) *response {
 	}
 	s.fillConfig(config)
 	keepRegistryPasswords(cl.config(), config)
-	if !s.isRecordedVersion() {
+	if !s.isRancher24() {
 		s.schemas().keepSecrets(configKey, cl.config(), config)
 	}
 	return nil

@@ -71,7 +71,7 @@ func (s *Server) provision(cl *cluster) {
 		ensure(config, "authentication")["strategy"] = "x509|webhook"
 	}
 	// Unlike 2.4, Rancher 2.11 applies nothing to a cluster that has no worker.
-	if !s.hasControlPlane(cl) || !s.isRecordedVersion() && s.countRunning(cl.id, "worker") == 0 || reflect.DeepEqual(config, cl.applied) {
+	if !s.hasControlPlane(cl) || !s.isRancher24() && s.countRunning(cl.id, "worker") == 0 || reflect.DeepEqual(config, cl.applied) {
 		cl.changed = time.Time{}
 		return
 	}
@@ -131,7 +131,7 @@ func (s *Server) missingRoles(cl *cluster) string {
 	switch {
 	case s.stepsSince(cl.created) < 1:
 		return ""
-	case s.isRecordedVersion():
+	case s.isRancher24():
 		return "waiting for etcd and controlplane nodes to be registered"
 	}
 	return "waiting for etcd, controlplane and worker nodes to be registered"

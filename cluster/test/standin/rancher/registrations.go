@@ -21,7 +21,7 @@ func (s *Server) register(clusterID, name string) *registration {
 // showRegistration leaves the command empty at first, as Rancher 2.11 does.
 func (s *Server) showRegistration(r *registration) object {
 	shown := object{"type": "clusterRegistrationToken", "id": r.clusterID + ":" + r.name, "name": r.name, "clusterId": r.clusterID}
-	if s.isRecordedVersion() || s.stepsSince(r.created) >= 2 {
+	if s.isRancher24() || s.stepsSince(r.created) >= 2 {
 		shown["token"] = r.token
 		shown["nodeCommand"] = fmt.Sprintf("sudo docker run -d --privileged --net=host rancher/rancher-agent:%s --server %s --token %s",
 			s.options.Version, s.URL, r.token)

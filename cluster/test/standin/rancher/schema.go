@@ -75,7 +75,7 @@ type schemas map[string][]field
 var recordedSchemas, currentSchemas = parseSchemas("+"), parseSchemas("-")
 
 func (s *Server) schemas() schemas {
-	if s.isRecordedVersion() {
+	if s.isRancher24() {
 		return recordedSchemas
 	}
 	return currentSchemas

@@ -147,8 +147,8 @@ func (s *Server) lock() (unlock func()) {
 
 func (s *Server) now() time.Time { return s.options.Now() }
 
-// isRecordedVersion reports whether the server simulates 2.4, the version of the recordings.
-func (s *Server) isRecordedVersion() bool { return s.minor <= 4 }
+// isRancher24 reports whether the server simulates 2.4, the version of the recordings.
+func (s *Server) isRancher24() bool { return s.minor <= 4 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if after, found := strings.CutPrefix(r.URL.Path, "/k8s/clusters/"); found {

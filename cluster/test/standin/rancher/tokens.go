@@ -107,7 +107,7 @@ func (s *Server) authenticate(r *http.Request, clusterID string) (*token, *respo
 	default:
 		return t, nil
 	}
-	if !s.isRecordedVersion() {
+	if !s.isRancher24() {
 		message = "Unauthorized 401: " + message
 	}
 	return nil, &response{http.StatusUnauthorized, object{"type": "error", "status": "401", "message": message}}
@@ -130,7 +130,7 @@ func (s *Server) showToken(t *token) object {
 func (s *Server) createToken(c *apiRequest) response {
 	millis, _ := strconv.ParseInt(str(c.body["ttl"]), 10, 64)
 	ttl := time.Duration(millis) * time.Millisecond
-	if !s.isRecordedVersion() && (ttl == 0 || ttl > s.options.MaxTokenTTL) {
+	if !s.isRancher24() && (ttl == 0 || ttl > s.options.MaxTokenTTL) {
 		ttl = s.options.MaxTokenTTL
 	}
 	t := s.mint(s.newID("token-"), c.user, Token{Description: str(c.body["description"]), ClusterID: str(c.body["clusterId"])}, ttl)
