@@ -33,8 +33,10 @@ type reconciler struct {
 	usages   usageTracker
 	events   event.Recorder
 	inFlight inFlightReconciles
-	// queue is set before the first reconcile.
-	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
+	// queue may be read once queueSet is closed. A controller that is added to a running
+	// manager can start its first reconciles before it has handed over its queue.
+	queue    workqueue.TypedRateLimitingInterface[reconcile.Request]
+	queueSet chan struct{}
 
 	mu     sync.Mutex
 	states map[client.ObjectKey]*resourceState
@@ -42,7 +44,7 @@ type reconciler struct {
 
 func newReconciler(env *Environment, kind Kind[resource.ModernManaged]) *reconciler {
 	r := &reconciler{
-		env: env, kind: kind, states: map[client.ObjectKey]*resourceState{},
+		env: env, kind: kind, states: map[client.ObjectKey]*resourceState{}, queueSet: make(chan struct{}),
 		usages: usageTracker{resource.NewProviderConfigUsageTracker(env.Manager.GetClient(), &v1alpha1.ProviderConfigUsage{})},
 		events: event.NewAPIRecorder(env.Manager.GetEventRecorderFor("managed/" + kind.Name)), //nolint:staticcheck // Crossplane grants no access to events.k8s.io.
 	}

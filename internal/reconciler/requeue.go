@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -54,6 +55,11 @@ func (s *Scope) requeueAfter(poll time.Duration, saveErr error) time.Duration {
 	return max(delay, minRequeueDelay)
 }
 
+func (r *reconciler) setQueue(queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+	r.queue = queue
+	close(r.queueSet)
+}
+
 // newRequeueFunc returns a function that adds a resource to the work queue without blocking.
 // Calls that arrive while an add is scheduled share that add.
 func (r *reconciler) newRequeueFunc(name client.ObjectKey) func() {
@@ -64,6 +70,7 @@ func (r *reconciler) newRequeueFunc(name client.ObjectKey) func() {
 			return
 		}
 		time.AfterFunc(eventBatchDelay+limiter.Reserve().Delay(), func() {
+			<-r.queueSet
 			scheduled.Store(false)
 			r.queue.Add(reconcile.Request{NamespacedName: name})
 		})

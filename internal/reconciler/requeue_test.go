@@ -2,10 +2,28 @@ package reconciler
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
+
+func TestARequeueBeforeTheQueueIsSetIsDelivered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := &reconciler{queueSet: make(chan struct{})}
+		r.newRequeueFunc(client.ObjectKey{Name: "early"})()
+		time.Sleep(time.Second)
+		queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
+		defer queue.ShutDown()
+		r.setQueue(queue)
+		if request, _ := queue.Get(); request.Name != "early" {
+			t.Errorf("got %v", request)
+		}
+	})
+}
 
 func TestRetriesBackOff(t *testing.T) {
 	s := scopeAt(1)

@@ -100,7 +100,7 @@ func (r *reconciler) start() error {
 		WithOptions(controller.Options{MaxConcurrentReconciles: min(env.Options.MaxReconcileRate, maxWorkers)}).
 		For(r.newManaged(), builder.WithPredicates(r.eventFilter())).
 		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			r.queue = queue
+			r.setQueue(queue)
 			return nil
 		})).
 		Complete(r)
