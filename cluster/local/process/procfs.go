@@ -15,6 +15,9 @@ import (
 // clockTick is the unit of the times in /proc/<pid>/stat.
 const clockTick = 10 * time.Millisecond
 
+// forkedWithoutExec is the kernel's PF_FORKNOEXEC, in the flags of /proc/<pid>/stat.
+const forkedWithoutExec = 0x40
+
 // A Stat describes a process at one moment.
 type Stat struct {
 	PID, Parent int
@@ -22,6 +25,8 @@ type Stat struct {
 	Name string
 	// Zombie is true if it has ended and its parent has not waited for it yet.
 	Zombie bool
+	// Forked is true if it still runs its parent's program.
+	Forked bool
 	// Started is its start time since boot. It tells apart processes that had the same PID.
 	Started time.Duration
 	// CPU is the user and system time of the process, and of the children that it has waited for.
@@ -38,7 +43,7 @@ func parseStat(pid int, text string) (Stat, bool) {
 	nameStart, nameEnd := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
 	fields := strings.Fields(text[nameEnd+1:])
 	// These count from the first field after the name.
-	const state, parent, user, system, childrenUser, childrenSystem, started, residentPages = 0, 1, 11, 12, 13, 14, 19, 21
+	const state, parent, flags, user, system, childrenUser, childrenSystem, started, residentPages = 0, 1, 6, 11, 12, 13, 14, 19, 21
 	if nameStart < 0 || nameEnd < nameStart || len(fields) <= residentPages {
 		return Stat{}, false
 	}
@@ -51,6 +56,7 @@ func parseStat(pid int, text string) (Stat, bool) {
 		Parent:        int(number(parent)),
 		Name:          text[nameStart+1 : nameEnd],
 		Zombie:        fields[state] == "Z",
+		Forked:        number(flags)&forkedWithoutExec != 0,
 		Started:       time.Duration(number(started)) * clockTick,
 		CPU:           time.Duration(number(user)+number(system)+number(childrenUser)+number(childrenSystem)) * clockTick,
 		ResidentBytes: number(residentPages) * int64(os.Getpagesize()),
@@ -102,6 +108,19 @@ func MemoryBytes(pid int, name string) int64 {
 	number, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
 	kibibytes, _ := strconv.ParseInt(number, 10, 64)
 	return kibibytes << 10
+}
+
+// TreeMemoryBytes returns the resident set of a process plus the anonymous pages of all processes below it.
+// That counts the pages of a binary once, although a child runs it too.
+func TreeMemoryBytes(pid int) int64 {
+	total := MemoryBytes(pid, "VmRSS")
+	for below := Children(pid); len(below) > 0; below = append(below[1:], Children(below[0])...) {
+		// Until a child has started its program it shares its parent's memory, and would double the figure.
+		if stat, _ := ReadStat(below[0]); !stat.Forked {
+			total += MemoryBytes(below[0], "RssAnon")
+		}
+	}
+	return total
 }
 
 func readProcFile(pid int, name string) string {

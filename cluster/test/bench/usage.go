@@ -30,15 +30,7 @@ func (p *monitoredProvider) sampleMemory(ctx context.Context) {
 	}
 }
 
-// memory is the provider's resident set plus its children's anonymous pages.
-// The children run the same binary, so this counts the binary's pages once.
-func (p *monitoredProvider) memory() int64 {
-	total := process.MemoryBytes(p.PID(), "VmRSS")
-	for _, child := range process.Children(p.PID()) {
-		total += process.MemoryBytes(child, "RssAnon")
-	}
-	return total
-}
+func (p *monitoredProvider) memory() int64 { return process.TreeMemoryBytes(p.PID()) }
 
 func (p *monitoredProvider) peakMemory() int64 {
 	return max(p.peak.Load(), process.MemoryBytes(p.PID(), "VmHWM"))
