@@ -48,4 +48,6 @@ const (
 	ReasonBoundElsewhere xpv2.ConditionReason = "BoundElsewhere"
 	// ReasonCannotPublish: the connection secret cannot be written.
 	ReasonCannotPublish xpv2.ConditionReason = "CannotPublish"
+	// ReasonLimitExceeded: an input, or a server's answer, is larger than the provider accepts.
+	ReasonLimitExceeded xpv2.ConditionReason = "LimitExceeded"
 )
