@@ -114,7 +114,7 @@ func readContent[T client.Object](ctx context.Context, r *Reader, dep dependency
 	r.track(dep)
 	name, watched := client.ObjectKey{Namespace: dep.namespace, Name: dep.name}, metadataOf(dep.kind)
 	if r.store.cache.Get(ctx, name, watched) == nil {
-		if content, ok := r.store.cachedContent(dep).(T); ok && notOlder(content.GetResourceVersion(), watched.ResourceVersion) {
+		if content, ok := r.store.contents.get(dep).(T); ok && notOlder(content.GetResourceVersion(), watched.ResourceVersion) {
 			return content, nil
 		}
 	}
@@ -155,18 +155,12 @@ func notOlder(version, than string) bool {
 	return version == than || err == nil && order > 0
 }
 
-func (s *Store) cachedContent(dep dependency) client.Object {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.contents[dep]
-}
-
 // cacheContent keeps content if a Reader depends on it and it is newer than what is cached.
 func (s *Store) cacheContent(dep dependency, content client.Object) {
 	content.SetManagedFields(nil)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if old := s.contents[dep]; len(s.readers[dep]) > 0 && (old == nil || !notOlder(old.GetResourceVersion(), content.GetResourceVersion())) {
-		s.contents[dep] = content
+	if len(s.readers[dep]) > 0 {
+		s.contents.put(dep, content)
 	}
 }

@@ -60,7 +60,7 @@ func (r *Reader) ReleaseUnused() {
 		delete(r.reads, dep)
 		if delete(s.readers[dep], r); len(s.readers[dep]) == 0 {
 			delete(s.readers, dep)
-			delete(s.contents, dep)
+			s.contents.drop(dep)
 		}
 	}
 }

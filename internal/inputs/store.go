@@ -43,10 +43,11 @@ type Store struct {
 	// activation serialises Activate, so that each kind gets one event handler.
 	activation sync.Mutex
 
-	mu       sync.Mutex
-	active   map[string]bool
-	readers  map[dependency]map[*Reader]struct{}
-	contents map[dependency]client.Object
+	contents contentCache
+
+	mu      sync.Mutex
+	active  map[string]bool
+	readers map[dependency]map[*Reader]struct{}
 }
 
 // CacheOptions returns the settings that the cache of a Store needs.
@@ -82,7 +83,7 @@ func metadataOf(kind string) *metav1.PartialObjectMetadata {
 func NewStore(ctx context.Context, c cache.Cache, apiReader client.Reader, scheme *runtime.Scheme) (*Store, error) {
 	s := &Store{
 		cache: c, apiReader: apiReader, scheme: scheme,
-		active: map[string]bool{}, readers: map[dependency]map[*Reader]struct{}{}, contents: map[dependency]client.Object{},
+		active: map[string]bool{}, readers: map[dependency]map[*Reader]struct{}{},
 	}
 	err := c.IndexField(ctx, metadataOf(secretKind), ownerIndex, func(secret client.Object) []string {
 		if owner, marked := secret.GetLabels()[ownership.LabelOwnerID]; marked {
@@ -164,9 +165,7 @@ func (s *Store) onEvent(kind string, before, after any) {
 			continue
 		}
 		named := dependency{kind: kind, namespace: object.GetNamespace(), name: object.GetName()}
-		if content := s.contents[named]; content != nil && (current == nil || content.GetResourceVersion() != current.GetResourceVersion()) {
-			delete(s.contents, named)
-		}
+		s.contents.dropOutdated(named, current)
 		s.requeueReaders(named)
 		s.requeueReaders(dependency{kind: kind, namespace: named.namespace})
 		for label := range object.GetLabels() {
@@ -198,7 +197,7 @@ func (s *Store) Refresh(kind string) {
 	defer s.mu.Unlock()
 	for dep := range s.readers {
 		if dep.kind == kind {
-			delete(s.contents, dep)
+			s.contents.drop(dep)
 			s.requeueReaders(dep)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/redact"
@@ -18,7 +17,7 @@ import (
 )
 
 func emptyStore() *Store {
-	return &Store{readers: map[dependency]map[*Reader]struct{}{}, contents: map[dependency]client.Object{}}
+	return &Store{readers: map[dependency]map[*Reader]struct{}{}}
 }
 
 func object(namespace, name, version string, labels ...string) *metav1.PartialObjectMetadata {
@@ -76,13 +75,13 @@ func TestContentIsDroppedWithItsLastReader(t *testing.T) {
 
 	first.Begin(&redact.Set{})
 	first.ReleaseUnused()
-	if cached := store.cachedContent(dep); cached == nil || cached.GetResourceVersion() != "10" {
+	if cached := store.contents.get(dep); cached == nil || cached.GetResourceVersion() != "10" {
 		t.Errorf("With one reader left the store holds %v, want version 10", cached)
 	}
 	second.Close()
 	store.cacheContent(dep, object("a", "one", "11"))
-	if len(store.readers)+len(store.contents) > 0 {
-		t.Errorf("With no reader left the store holds %v and %v", store.readers, store.contents)
+	if len(store.readers) > 0 || store.contents.get(dep) != nil {
+		t.Errorf("With no reader left the store holds %v and %v", store.readers, store.contents.get(dep))
 	}
 }
 
