@@ -8,17 +8,16 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/inputs/inputstest"
 )
 
 const namespace = "team"
@@ -40,29 +39,14 @@ func (c fakeCache) Get(_ context.Context, key client.ObjectKey, into client.Obje
 	return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
 }
 
-func (c fakeCache) List(_ context.Context, into client.ObjectList, options ...client.ListOption) error {
-	wanted := new(client.ListOptions).ApplyOptions(options).Namespace
-	var items []runtime.Object
+func (c fakeCache) GetInformer(_ context.Context, example client.Object, _ ...cache.InformerGetOption) (cache.Informer, error) {
+	informer := inputstest.NewInformer()
 	for _, object := range c.objects {
-		if reflect.TypeOf(object).String()+"List" == reflect.TypeOf(into).String() && (wanted == "" || object.GetNamespace() == wanted) {
-			items = append(items, object)
+		if reflect.TypeOf(object) == reflect.TypeOf(example) {
+			informer.Put(object)
 		}
 	}
-	return apimeta.SetList(into, items)
-}
-
-func (fakeCache) IndexField(context.Context, client.Object, string, client.IndexerFunc) error {
-	return nil
-}
-
-func (fakeCache) GetInformer(context.Context, client.Object, ...cache.InformerGetOption) (cache.Informer, error) {
-	return fakeInformer{}, nil
-}
-
-type fakeInformer struct{ cache.Informer }
-
-func (fakeInformer) AddEventHandler(toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
-	return nil, nil //nolint:nilnil // No caller keeps the registration.
+	return informer, nil
 }
 
 // newResolver returns a Resolver for a control plane that holds objects.
@@ -78,7 +62,7 @@ func newResolverWithCache(t *testing.T, cached, live []client.Object) *Resolver 
 	if err := v1alpha1.AddToScheme(scheme); err != nil {
 		t.Fatal(err)
 	}
-	store, err := inputs.NewStore(t.Context(), fakeCache{objects: cached}, fakeCache{objects: live}, scheme)
+	store, err := inputs.NewStore(t.Context(), fakeCache{objects: cached}, fakeCache{objects: live}, scheme, IndexTerms)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,6 +7,7 @@ import (
 )
 
 // Hooks let a cluster kind change how its resources are reached. Both are optional.
+// What they read of the cluster resource must be in AccessView.
 type Hooks struct {
 	// Route may set the target's Access.Dial. It must then also change Access.Fingerprint,
 	// so that a connection with another route is not reused.

@@ -182,9 +182,9 @@ func (r *Resolver) fallbackFor(ctx context.Context, secret, dataKey string) ([]b
 		if r.hooks[kind].Fallback == nil {
 			continue
 		}
-		items, _ := r.listKind(ctx, kind, r.Peek)
+		items, _ := r.findKind(ctx, kind, termQuery(publishesTerm(secret)), AccessView)
 		for _, item := range items {
-			if cluster := (Cluster{kind, item}); cluster.publishesIn(secret) && meta.WasDeleted(item) {
+			if cluster := (Cluster{kind, item}); meta.WasDeleted(item) {
 				data, err := r.hooks[kind].Fallback(context.WithValue(ctx, inFallbackKey{}, true), r, cluster)
 				return data, err == nil
 			}

@@ -3,6 +3,7 @@ package clusterref
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
@@ -10,11 +11,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 )
 
 // ErrClusterGone is wrapped by the error for a cluster resource that the API server confirms does not exist.
@@ -35,6 +37,11 @@ func (c Cluster) String() string { return c.ID().String() }
 // Cluster returns a cluster resource in the reader's namespace. If it does not exist, the error
 // has the severity Waiting and wraps ErrClusterGone.
 func (r *Resolver) Cluster(ctx context.Context, id ID) (Cluster, error) {
+	return r.ClusterView(ctx, id, AccessView)
+}
+
+// ClusterView is Cluster for a caller that uses another part of the resource than AccessView.
+func (r *Resolver) ClusterView(ctx context.Context, id ID, view *inputs.View) (Cluster, error) {
 	object, err := r.Scheme().New(v1alpha1.SchemeGroupVersion.WithKind(id.Kind))
 	if err != nil {
 		return Cluster{}, errors.Wrapf(err, "cannot make a %s", id.Kind)
@@ -43,7 +50,7 @@ func (r *Resolver) Cluster(ctx context.Context, id ID) (Cluster, error) {
 	if !ok || !id.IsResource() {
 		return Cluster{}, condition.Failf(v1alpha1.ReasonInvalidReference, "a %s is not a cluster", id.Kind)
 	}
-	err = r.GetConfirmed(ctx, id.Kind, client.ObjectKey{Namespace: r.Namespace(), Name: id.Name}, managed)
+	err = r.GetConfirmed(ctx, id.Kind, client.ObjectKey{Namespace: r.Namespace(), Name: id.Name}, view, managed)
 	switch {
 	case apierrors.IsNotFound(err), apimeta.IsNoMatchError(err):
 		return Cluster{}, condition.Waitf(v1alpha1.ReasonWaitingForCluster, "%s %w", id, ErrClusterGone)
@@ -54,62 +61,46 @@ func (r *Resolver) Cluster(ctx context.Context, id ID) (Cluster, error) {
 }
 
 // Select returns the cluster resources that owner's selector matches, sorted by kind and name. It leaves out owner itself.
-func (r *Resolver) Select(ctx context.Context, owner metav1.Object, selector v1alpha1.ClusterSelector) ([]Cluster, error) {
+// The caller must not change them, and uses only the view of each.
+func (r *Resolver) Select(ctx context.Context, owner metav1.Object, selector v1alpha1.ClusterSelector, view *inputs.View) ([]Cluster, error) {
 	var matches []Cluster
+	query := selectorQuery(owner, selector)
 	for _, kind := range Kinds() {
-		items, err := r.listKind(ctx, kind, func(ctx context.Context, kind string, into client.ObjectList) error { return r.List(ctx, kind, into) })
+		items, err := r.findKind(ctx, kind, query, view)
 		if err != nil {
 			return nil, err
 		}
 		for _, item := range items {
-			if item.GetUID() != owner.GetUID() && Matches(owner, selector, item) {
+			if item.GetUID() != owner.GetUID() {
 				matches = append(matches, Cluster{kind, item})
 			}
 		}
 	}
-	slices.SortFunc(matches, func(a, b Cluster) int { return a.ID().Compare(b.ID()) })
 	return matches, nil
 }
 
-// A lister is Reader.List or Reader.Peek.
-type lister func(ctx context.Context, kind string, into client.ObjectList) error
-
-// listKind returns the resources of one kind in the reader's namespace. A kind that is not in the scheme has none.
-func (r *Resolver) listKind(ctx context.Context, kind string, read lister) ([]resource.ModernManaged, error) {
-	empty, err := r.Scheme().New(v1alpha1.SchemeGroupVersion.WithKind(kind + "List"))
-	if runtime.IsNotRegisteredError(err) {
-		return nil, nil
-	}
-	list, ok := empty.(resource.ManagedList)
-	if !ok {
-		return nil, errors.Errorf("cannot make a list of %ss", kind)
-	}
-	if err := read(ctx, kind, list); err != nil {
-		return nil, err
-	}
+// findKind is Find for a managed kind. It sorts by name.
+func (r *Resolver) findKind(ctx context.Context, kind string, query inputs.Query, view *inputs.View) ([]resource.ModernManaged, error) {
+	found, err := r.Find(ctx, kind, query, view)
 	var items []resource.ModernManaged
-	for _, item := range list.GetItems() {
+	for _, item := range found {
 		if managed, ok := item.(resource.ModernManaged); ok {
 			items = append(items, managed)
 		}
 	}
-	return items, nil
+	slices.SortFunc(items, func(a, b resource.ModernManaged) int { return strings.Compare(a.GetName(), b.GetName()) })
+	return items, err
 }
 
 // Matches reports whether owner's selector matches a candidate.
 func Matches(owner metav1.Object, selector v1alpha1.ClusterSelector, candidate metav1.Object) bool {
-	for label, wanted := range selector.MatchLabels {
-		if value, ok := candidate.GetLabels()[label]; !ok || value != wanted {
-			return false
-		}
-	}
-	return !selector.MatchControllerRef || meta.HaveSameController(owner, candidate)
+	return labelSelector(selector).Matches(labels.Set(candidate.GetLabels())) && (!selector.MatchControllerRef || meta.HaveSameController(owner, candidate))
 }
 
 // SelectOne returns the one cluster resource that owner's selector matches.
 // No match is an error with the severity Waiting, and several matches are a failure.
 func (r *Resolver) SelectOne(ctx context.Context, owner metav1.Object, selector v1alpha1.ClusterSelector) (Cluster, error) {
-	matches, err := r.Select(ctx, owner, selector)
+	matches, err := r.Select(ctx, owner, selector, existenceView)
 	switch {
 	case err != nil:
 		return Cluster{}, err
@@ -119,5 +110,5 @@ func (r *Resolver) SelectOne(ctx context.Context, owner metav1.Object, selector 
 		return Cluster{}, condition.Failf(v1alpha1.ReasonInvalidReference,
 			"the selector matches %d clusters, such as %s and %s, and one is needed; change their labels", len(matches), matches[0], matches[1])
 	}
-	return matches[0], nil
+	return r.Cluster(ctx, matches[0].ID())
 }

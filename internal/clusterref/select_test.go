@@ -39,7 +39,7 @@ func TestSelect(t *testing.T) {
 		"the same controller, with other labels": {v1alpha1.ClusterSelector{MatchControllerRef: true, MatchLabels: byEnv("prod").MatchLabels}, nil, v1alpha1.ReasonWaitingForCluster},
 	} {
 		t.Run(name, func(t *testing.T) {
-			matches, err := r.Select(t.Context(), owner, tc.selector)
+			matches, err := r.Select(t.Context(), owner, tc.selector, AccessView)
 			if err != nil {
 				t.Fatal(err)
 			}

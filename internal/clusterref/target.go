@@ -7,7 +7,6 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -94,7 +93,7 @@ func (r *Resolver) SecretTarget(ctx context.Context, namespace string, ref v1alp
 // ClusterTarget returns the cluster whose kubeconfig a resource has published.
 // If the cluster is hibernated or paused, the error has the severity Waiting and the reason ClusterAsleep.
 func (r *Resolver) ClusterTarget(ctx context.Context, cluster Cluster, options kubeconfig.Options) (Target, error) {
-	if reason := cluster.Object.GetCondition(xpv2.TypeReady).Reason; reason == v1alpha1.ReasonHibernated || reason == v1alpha1.ReasonPaused {
+	if reason := sleepReason(cluster.Object); reason != "" {
 		return Target{}, condition.Waitf(v1alpha1.ReasonClusterAsleep, "%s is %s", cluster, strings.ToLower(string(reason)))
 	}
 	data, err := r.PublishedKubeconfig(ctx, cluster)

@@ -8,16 +8,17 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/abbreviate"
-	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
-const maxListedUsers = 5
+const (
+	// AnnotationUnreachableSince holds, in RFC 3339, when a deletion began to wait for a cluster that does not answer or refuses it.
+	AnnotationUnreachableSince = v1alpha1.Group + "/unreachable-since"
+
+	maxListedUsers = 5
+)
 
 // userKinds are the kinds of resource that have something to remove from a cluster when they are deleted.
 var userKinds = []string{v1alpha1.ExternalClusterKind, v1alpha1.ManifestBundleKind, v1alpha1.VClusterKind}
@@ -39,54 +40,45 @@ func (u Users) String() string { return abbreviate.ListFunc(u, maxListedUsers, U
 
 // Users returns the resources that are bound to a cluster's resource or connection secret, and have not finished a deletion.
 func (r *Resolver) Users(ctx context.Context, cluster Cluster) (Users, error) {
+	used := []ID{cluster.ID()}
+	if ref := cluster.Object.GetWriteConnectionSecretToReference(); ref != nil {
+		used = append(used, ID{SecretKind, ref.Name})
+	}
 	var users Users
 	for _, kind := range userKinds {
-		found, err := r.FindUsers(ctx, kind, cluster.isUsedBy)
+		// Deleting an ExternalCluster revokes nothing, so another that copies its credential need not go first.
+		if kind == v1alpha1.ExternalClusterKind && cluster.Kind == kind {
+			continue
+		}
+		found, err := r.usersOf(ctx, kind, used...)
 		if err != nil {
 			return nil, err
 		}
 		users = append(users, found...)
 	}
-	return users, nil
+	return slices.DeleteFunc(users, func(user User) bool { return user.Object.GetUID() == cluster.Object.GetUID() }), nil
 }
 
-// FindUsers returns the resources of a kind that still have their finalizer, and for which uses is true.
-// A change to one of them triggers a reconcile, and a change to any other does not.
-func (r *Resolver) FindUsers(ctx context.Context, kind string, uses func(candidate resource.Managed) bool) (Users, error) {
-	candidates, err := r.listKind(ctx, kind, r.Peek)
-	if err != nil {
-		return nil, err
-	}
+// Dependents returns the bundles that name a bundle in dependsOn, and have not finished a deletion.
+func (r *Resolver) Dependents(ctx context.Context, bundle string) (Users, error) {
+	return r.usersOf(ctx, v1alpha1.ManifestBundleKind, ID{v1alpha1.ManifestBundleKind, bundle})
+}
+
+// usersOf returns the resources of a kind that use one of the IDs and still have their finalizer.
+// The caller must not change them. A step in the deletion of one triggers a reconcile.
+func (r *Resolver) usersOf(ctx context.Context, kind string, used ...ID) (Users, error) {
 	var users Users
-	for _, candidate := range candidates {
-		if !uses(candidate) {
-			continue
+	for _, id := range used {
+		found, err := r.findKind(ctx, kind, termQuery(usesTerm(id)), cleanUpView)
+		if err != nil {
+			return nil, err
 		}
-		latest := resource.MustCreateObject(v1alpha1.SchemeGroupVersion.WithKind(kind), r.Scheme()).(resource.Managed) //nolint:forcetypeassert // It is the type of candidate.
-		switch err := r.Get(ctx, kind, client.ObjectKeyFromObject(candidate), latest); {
-		case apierrors.IsNotFound(err):
-		case err != nil:
-			return nil, condition.ControlPlanef(err, "cannot read %s", User{kind, candidate})
-		case meta.FinalizerExists(latest, managed.FinalizerName):
-			users = append(users, User{kind, latest})
+		for _, user := range found {
+			if meta.FinalizerExists(user, managed.FinalizerName) {
+				users = append(users, User{kind, user})
+			}
 		}
 	}
 	slices.SortFunc(users, func(a, b User) int { return strings.Compare(a.Object.GetName(), b.Object.GetName()) })
 	return users, nil
-}
-
-func (c Cluster) isUsedBy(user resource.Managed) bool {
-	if external, ok := user.(*v1alpha1.ExternalCluster); ok {
-		// Deleting an ExternalCluster revokes nothing, so another that copies its credential need not go first.
-		return c.Kind != v1alpha1.ExternalClusterKind && c.publishesIn(external.Spec.ForProvider.SecretRef.Name)
-	}
-	// A resource whose binding is damaged deletes nothing, so there is no need to wait for it.
-	binding, _ := ownership.ParseBinding(user.GetAnnotations()[ownership.AnnotationBoundTo])
-	bound, ok := ParseID(binding.Cluster)
-	return ok && user.GetUID() != c.Object.GetUID() && (bound == c.ID() || bound.Kind == SecretKind && c.publishesIn(bound.Name))
-}
-
-func (c Cluster) publishesIn(secret string) bool {
-	ref := c.Object.GetWriteConnectionSecretToReference()
-	return ref != nil && ref.Name == secret
 }

@@ -9,12 +9,12 @@ import (
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
 const maxListedKeys = 8
@@ -70,25 +70,27 @@ func LookupKey(data map[string][]byte, described, dataKey string) ([]byte, error
 // SecretsLabelled returns the Secrets of a namespace that have a label, sorted by name.
 // The label must be the provider's or Argo CD's, as the cache keeps no others.
 func (r *Reader) SecretsLabelled(ctx context.Context, namespace, label, value string) ([]*corev1.Secret, error) {
-	r.track(dependency{kind: secretKind, namespace: namespace, label: label})
-	return r.secretsMatching(ctx, namespace, client.MatchingLabels{label: value})
+	found, err := r.findIn(ctx, secretKind, namespace, labelQuery(label, value), nil)
+	if err != nil {
+		return nil, err
+	}
+	return r.secretsNamed(ctx, namespace, namesOf(found))
 }
 
 // SecretsOwnedBy returns the Secrets of the reader's namespace that are labelled with an owner's ID.
 // The creation of another such Secret does not trigger a reconcile.
 func (r *Reader) SecretsOwnedBy(ctx context.Context, ownerID string) ([]*corev1.Secret, error) {
-	return r.secretsMatching(ctx, r.namespace, client.MatchingFields{ownerIndex: ownerID})
+	found, err := r.store.find(ctx, secretKind, r.namespace, labelQuery(ownership.LabelOwnerID, ownerID))
+	if err != nil {
+		return nil, err
+	}
+	return r.secretsNamed(ctx, r.namespace, namesOf(found))
 }
 
-func (r *Reader) secretsMatching(ctx context.Context, namespace string, match client.ListOption) ([]*corev1.Secret, error) {
-	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(secretKind + "List"))
-	if err := r.store.cache.List(ctx, list, client.InNamespace(namespace), match); err != nil {
-		return nil, errors.Wrap(err, "cannot list Secrets")
-	}
+func (r *Reader) secretsNamed(ctx context.Context, namespace string, names []string) ([]*corev1.Secret, error) {
 	var secrets []*corev1.Secret
-	for i := range list.Items {
-		secret, err := r.Secret(ctx, namespace, list.Items[i].Name)
+	for _, name := range names {
+		secret, err := r.Secret(ctx, namespace, name)
 		if errors.Is(err, ErrMissing) {
 			continue
 		}

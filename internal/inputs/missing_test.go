@@ -45,7 +45,7 @@ func TestAResourceIsGoneOnlyOnTheAPIServersWord(t *testing.T) {
 	} {
 		store := emptyStore()
 		store.apiReader = failingReader{object: tc.object, crd: tc.crd}
-		err := store.NewReader("a", func() {}).GetConfirmed(t.Context(), v1alpha1.ShootKind, client.ObjectKey{Namespace: "a", Name: "prod"}, &v1alpha1.Shoot{})
+		err := store.NewReader("a", func() {}).GetConfirmed(t.Context(), v1alpha1.ShootKind, client.ObjectKey{Namespace: "a", Name: "prod"}, nil, &v1alpha1.Shoot{})
 		if err == nil || apimeta.IsNoMatchError(err) || apierrors.IsNotFound(err) != tc.gone {
 			t.Errorf("%s: got %v, want gone to be %t", name, err, tc.gone)
 		}

@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,7 +22,8 @@ type Reader struct {
 	redactor  *redact.Set
 
 	// reads holds every dependency, and whether it was read since Begin. The store's lock guards it.
-	reads map[dependency]bool
+	reads   map[dependency]bool
+	tracked atomic.Int64
 }
 
 // NewReader returns a Reader for a resource in a namespace. requeue triggers its reconcile, and must not block.
@@ -42,7 +44,7 @@ func (r *Reader) Begin(redactor *redact.Set) {
 // Namespace returns the namespace of the resource that the Reader reads for.
 func (r *Reader) Namespace() string { return r.namespace }
 
-// Scheme returns the scheme of the kinds that Get and List can read.
+// Scheme returns the scheme of the kinds that Get can read.
 func (r *Reader) Scheme() *runtime.Scheme { return r.store.scheme }
 
 // Redact redacts values from this reconcile's messages.
@@ -61,9 +63,15 @@ func (r *Reader) ReleaseUnused() {
 		if delete(s.readers[dep], r); len(s.readers[dep]) == 0 {
 			delete(s.readers, dep)
 			s.contents.drop(dep)
+			s.terms.remove(dep)
+			s.dropKeyTable(dep)
 		}
 	}
+	r.tracked.Store(int64(len(r.reads)))
 }
+
+// Tracked returns how many objects and queries the last complete reconcile read. It takes no lock.
+func (r *Reader) Tracked() int { return int(r.tracked.Load()) }
 
 // Close stops tracking all objects.
 func (r *Reader) Close() {
@@ -73,9 +81,21 @@ func (r *Reader) Close() {
 
 // track registers a dependency. Call it before the read, so that a change right after the read is not missed.
 func (r *Reader) track(dep dependency) {
+	r.store.mu.Lock()
+	defer r.store.mu.Unlock()
+	r.addRead(dep)
+}
+
+// trackQuery is track for a query, or for a view of the object that dep names.
+func (r *Reader) trackQuery(dep dependency, query Query) {
+	r.store.mu.Lock()
+	defer r.store.mu.Unlock()
+	r.addRead(dep)
+	r.store.terms.add(dep, query)
+}
+
+func (r *Reader) addRead(dep dependency) {
 	s := r.store
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	r.reads[dep] = true
 	if s.readers[dep] == nil {
 		s.readers[dep] = map[*Reader]struct{}{}
@@ -85,16 +105,21 @@ func (r *Reader) track(dep dependency) {
 
 // Get reads an object of one of the provider's kinds from the cache.
 func (r *Reader) Get(ctx context.Context, kind string, name client.ObjectKey, into client.Object) error {
-	r.track(dependency{kind: kind, namespace: name.Namespace, name: name.Name})
+	return r.GetView(ctx, kind, name, nil, into)
+}
+
+// GetView is Get for a caller that uses only a part of the object.
+func (r *Reader) GetView(ctx context.Context, kind string, name client.ObjectKey, view *View, into client.Object) error {
+	r.trackQuery(dependency{kind: kind, namespace: name.Namespace, name: name.Name, view: view}, Query{})
 	if !r.store.isActive(kind) {
 		return notFound(kind, name)
 	}
 	return r.store.cache.Get(ctx, name, into)
 }
 
-// GetConfirmed is Get, but asks the API server before it reports that the object does not exist.
-func (r *Reader) GetConfirmed(ctx context.Context, kind string, name client.ObjectKey, into client.Object) error {
-	if err := r.Get(ctx, kind, name, into); !apierrors.IsNotFound(err) {
+// GetConfirmed is GetView, but asks the API server before it reports that the object does not exist.
+func (r *Reader) GetConfirmed(ctx context.Context, kind string, name client.ObjectKey, view *View, into client.Object) error {
+	if err := r.GetView(ctx, kind, name, view, into); !apierrors.IsNotFound(err) {
 		return err
 	}
 	err := GetLive(ctx, r.store.apiReader, name, into)
@@ -105,13 +130,4 @@ func (r *Reader) GetConfirmed(ctx context.Context, kind string, name client.Obje
 		return errors.Errorf("the control plane does not serve the kind %s, whose CRD may exist", kind)
 	}
 	return err
-}
-
-// List reads from the cache all objects of one of the provider's kinds in the reader's namespace.
-func (r *Reader) List(ctx context.Context, kind string, into client.ObjectList, options ...client.ListOption) error {
-	r.track(dependency{kind: kind, namespace: r.namespace})
-	if !r.store.isActive(kind) {
-		return nil
-	}
-	return errors.Wrapf(r.store.cache.List(ctx, into, append(options, client.InNamespace(r.namespace))...), "cannot list %ss", kind)
 }

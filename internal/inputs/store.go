@@ -1,10 +1,12 @@
 // Package inputs reads the objects that a resource refers to on the control plane: Secrets, ConfigMaps,
-// configs and clusters. It tracks every read, even of a missing object, and triggers a reconcile of the
-// resource when that object changes. It caches the content of a Secret or ConfigMap only while a resource
-// refers to it; of the others it keeps only the name, the version and a few labels.
+// configs and clusters. It tracks every read, even of a missing object, and triggers a reconcile of the resource
+// when the part that it uses changes. Neither a query nor an event takes longer for objects or readers that it does
+// not concern. It caches the content of a Secret or ConfigMap only while a resource refers to it; of the
+// others it keeps only the name, the version and a few labels.
 package inputs
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"strings"
@@ -19,19 +21,31 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
 const (
 	secretKind    = "Secret"
 	configMapKind = "ConfigMap"
-	ownerIndex    = "owner"
 )
 
-// A dependency is something that a Reader has read. With a name, it is one object. Without, it is every
-// object of the kind in the namespace or, if label is set, those that have a label with that key.
+// A dependency is something that a Reader has read: the object of a name, or else the result of a query.
 type dependency struct {
-	kind, namespace, name, label string
+	kind, namespace, name string
+	// query is the key of a Query or, with index, the digest of one of that index's keys.
+	query string
+	view  *View
+	index *SecretIndex
+}
+
+// A watchedKind is the informer of a kind, with an empty object of it.
+type watchedKind struct {
+	informer indexedInformer
+	example  client.Object
+}
+
+type indexedInformer interface {
+	cache.Informer
+	GetIndexer() toolscache.Indexer
 }
 
 // A Store holds the watches and the cached content that all Readers share.
@@ -39,6 +53,7 @@ type Store struct {
 	cache     cache.Cache
 	apiReader client.Reader
 	scheme    *runtime.Scheme
+	indexers  []Indexer
 
 	// activation serialises Activate, so that each kind gets one event handler.
 	activation sync.Mutex
@@ -46,8 +61,11 @@ type Store struct {
 	contents contentCache
 
 	mu      sync.Mutex
-	active  map[string]bool
+	active  map[string]*watchedKind
 	readers map[dependency]map[*Reader]struct{}
+	terms   termTable
+	// keyTables is keyed by namespace.
+	keyTables map[string]map[*SecretIndex]*keyTable
 }
 
 // CacheOptions returns the settings that the cache of a Store needs.
@@ -79,20 +97,16 @@ func metadataOf(kind string) *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.String(), Kind: kind}}
 }
 
+func isMetadata(object client.Object) bool {
+	_, ok := object.(*metav1.PartialObjectMetadata)
+	return ok
+}
+
 // NewStore returns a Store that watches Secrets and ConfigMaps through a cache made with CacheOptions.
-func NewStore(ctx context.Context, c cache.Cache, apiReader client.Reader, scheme *runtime.Scheme) (*Store, error) {
+func NewStore(ctx context.Context, c cache.Cache, apiReader client.Reader, scheme *runtime.Scheme, indexers ...Indexer) (*Store, error) {
 	s := &Store{
-		cache: c, apiReader: apiReader, scheme: scheme,
-		active: map[string]bool{}, readers: map[dependency]map[*Reader]struct{}{},
-	}
-	err := c.IndexField(ctx, metadataOf(secretKind), ownerIndex, func(secret client.Object) []string {
-		if owner, marked := secret.GetLabels()[ownership.LabelOwnerID]; marked {
-			return []string{owner}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, errors.Wrap(err, "cannot index Secrets")
+		cache: c, apiReader: apiReader, scheme: scheme, indexers: indexers, keyTables: map[string]map[*SecretIndex]*keyTable{},
+		active: map[string]*watchedKind{}, readers: map[dependency]map[*Reader]struct{}{},
 	}
 	for _, kind := range []string{secretKind, configMapKind} {
 		if err := s.watch(ctx, kind, metadataOf(kind)); err != nil {
@@ -127,7 +141,7 @@ func (s *Store) newObject(kind string) (client.Object, error) {
 func (s *Store) isActive(kind string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.active[kind]
+	return s.active[kind] != nil
 }
 
 func (s *Store) watch(ctx context.Context, kind string, object client.Object) error {
@@ -135,9 +149,16 @@ func (s *Store) watch(ctx context.Context, kind string, object client.Object) er
 	if err != nil {
 		return errors.Wrapf(err, "cannot watch %ss", kind)
 	}
+	indexed, ok := informer.(indexedInformer)
+	if !ok {
+		return errors.Errorf("cannot index %ss: their informer is a %T", kind, informer)
+	}
+	if err := indexed.AddIndexers(toolscache.Indexers{termIndexName: s.indexKeys}); err != nil {
+		return errors.Wrapf(err, "cannot index %ss", kind)
+	}
 	// Mark the kind active first, so that the reconciles that its first events trigger find the objects.
 	s.mu.Lock()
-	s.active[kind] = true
+	s.active[kind] = &watchedKind{indexed, object}
 	s.mu.Unlock()
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    func(added any) { s.onEvent(kind, nil, added) },
@@ -147,29 +168,31 @@ func (s *Store) watch(ctx context.Context, kind string, object client.Object) er
 	return errors.Wrapf(err, "cannot watch %ss", kind)
 }
 
-// onEvent drops the outdated content of a changed object, and requeues every resource that depends on it.
+// onEvent drops the outdated content of a changed object, and requeues the resources for which it makes a difference.
 // before is nil for a creation, and after for a deletion.
 func (s *Store) onEvent(kind string, before, after any) {
-	if unknown, ok := before.(toolscache.DeletedFinalStateUnknown); ok {
-		before = unknown.Obj
-	}
-	old, _ := before.(client.Object)
-	current, _ := after.(client.Object)
-	if old != nil && current != nil && !isRelevantUpdate(kind, old, current) {
+	old, current := s.index(before), s.index(after)
+	object := cmp.Or(current, old)
+	if object == nil {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, object := range []client.Object{old, current} {
-		if object == nil {
-			continue
-		}
-		named := dependency{kind: kind, namespace: object.GetNamespace(), name: object.GetName()}
-		s.contents.dropOutdated(named, current)
-		s.requeueReaders(named)
-		s.requeueReaders(dependency{kind: kind, namespace: named.namespace})
-		for label := range object.GetLabels() {
-			s.requeueReaders(dependency{kind: kind, namespace: named.namespace, label: label})
+	s.terms.count(kind, old, -1)
+	s.terms.count(kind, current, 1)
+	if old != nil && current != nil && !isRelevantUpdate(kind, old.Object, current.Object) {
+		return
+	}
+	named := dependency{kind: kind, namespace: object.GetNamespace(), name: object.GetName()}
+	latest, _ := after.(client.Object)
+	s.contents.dropOutdated(named, latest)
+	s.requeueReaders(named)
+	for _, dep := range s.terms.affected(kind, old, current) {
+		s.requeueReaders(dep)
+	}
+	if kind == secretKind {
+		for _, table := range s.keyTables[named.namespace] {
+			table.onEvent(named.name, old, current)
 		}
 	}
 }
@@ -180,7 +203,8 @@ func isRelevantUpdate(kind string, old, current client.Object) bool {
 	if kind == v1alpha1.ProviderConfigKind || kind == v1alpha1.ClusterProviderConfigKind {
 		return old.GetGeneration() != current.GetGeneration() || old.GetUID() != current.GetUID() || !SameSpec(old, current)
 	}
-	return old.GetResourceVersion() != current.GetResourceVersion()
+	// After a restore of etcd, one version can stand for two states. Only a resync hands over the same object twice.
+	return old.GetResourceVersion() != current.GetResourceVersion() || old != current && !reflect.DeepEqual(old, current)
 }
 
 // SameSpec reports whether two versions of an object have the same spec. Equal generations
@@ -198,6 +222,7 @@ func (s *Store) Refresh(kind string) {
 	for dep := range s.readers {
 		if dep.kind == kind {
 			s.contents.drop(dep)
+			s.dropKeyTable(dep)
 			s.requeueReaders(dep)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/redact"
@@ -29,11 +30,14 @@ func object(namespace, name, version string, labels ...string) *metav1.PartialOb
 }
 
 func TestAChangeRequeuesOnlyItsReaders(t *testing.T) {
-	dependencies := map[string]dependency{
-		"byName":  {kind: secretKind, namespace: "a", name: "one"},
-		"byLabel": {kind: secretKind, namespace: "a", label: "fleet"},
-		"byKind":  {kind: v1alpha1.ShootKind, namespace: "a"},
-		"config":  {kind: v1alpha1.ProviderConfigKind, namespace: "a", name: "one"},
+	reads := map[string]func(*Reader){
+		"byName":       func(r *Reader) { r.track(dependency{kind: secretKind, namespace: "a", name: "one"}) },
+		"byLabel":      func(r *Reader) { _, _ = r.SecretsLabelled(t.Context(), "a", "fleet", "x") },
+		"byOtherValue": func(r *Reader) { _, _ = r.SecretsLabelled(t.Context(), "a", "fleet", "y") },
+		"byKind":       func(r *Reader) { _, _ = r.Find(t.Context(), v1alpha1.ShootKind, Query{}, nil) },
+		"config": func(r *Reader) {
+			_ = r.Get(t.Context(), v1alpha1.ProviderConfigKind, client.ObjectKey{Namespace: "a", Name: "one"}, nil)
+		},
 	}
 	edited := object("a", "one", "2")
 	edited.Generation++
@@ -45,17 +49,18 @@ func TestAChangeRequeuesOnlyItsReaders(t *testing.T) {
 		"Created":             {secretKind, nil, object("a", "one", "1"), []string{"byName"}},
 		"Resynced":            {secretKind, object("a", "one", "1"), object("a", "one", "1"), nil},
 		"LabelRemoved":        {secretKind, object("a", "two", "1", "fleet"), object("a", "two", "2"), []string{"byLabel"}},
+		"Restored":            {secretKind, object("a", "two", "1", "fleet"), object("a", "two", "1"), []string{"byLabel"}},
 		"DeletedUnseen":       {secretKind, toolscache.DeletedFinalStateUnknown{Obj: object("a", "one", "1", "fleet")}, nil, []string{"byLabel", "byName"}},
 		"OtherNamespace":      {secretKind, nil, object("b", "one", "1", "fleet"), nil},
-		"OtherKind":           {v1alpha1.ShootKind, nil, object("a", "one", "1"), []string{"byKind"}},
+		"OtherKind":           {v1alpha1.ShootKind, nil, &v1alpha1.Shoot{ObjectMeta: object("a", "one", "1").ObjectMeta}, []string{"byKind"}},
 		"ConfigStatusChanged": {v1alpha1.ProviderConfigKind, object("a", "one", "1"), object("a", "one", "2"), nil},
 		"ConfigEdited":        {v1alpha1.ProviderConfigKind, object("a", "one", "1"), edited, []string{"config"}},
 	}
 	for name, tc := range cases {
 		store := emptyStore()
 		var requeued []string
-		for reader, dep := range dependencies {
-			store.NewReader("a", func() { requeued = append(requeued, reader) }).track(dep)
+		for reader, read := range reads {
+			read(store.NewReader("a", func() { requeued = append(requeued, reader) }))
 		}
 		store.onEvent(tc.kind, tc.before, tc.after)
 		slices.Sort(requeued)

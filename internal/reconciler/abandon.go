@@ -11,14 +11,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 )
 
 const (
-	// annotationUnreachableSince holds, in RFC 3339, when a deletion began to wait for a cluster that does not answer or refuses it.
-	annotationUnreachableSince = v1alpha1.Group + "/unreachable-since"
+	annotationUnreachableSince = clusterref.AnnotationUnreachableSince
 	// terminatingAbandonAfter is the default of abandonAfter in a namespace that is being deleted, which must come to an end.
 	terminatingAbandonAfter = time.Minute
 

@@ -59,7 +59,7 @@ type Environment struct {
 // NewEnvironment builds an Environment and registers its metrics. The manager's cache must have
 // inputs.CacheOptions, and make its informers with informers.New.
 func NewEnvironment(ctx context.Context, mgr manager.Manager, informers *inputs.Informers, log logging.Logger, options Options) (*Environment, error) {
-	inputStore, err := inputs.NewStore(ctx, mgr.GetCache(), mgr.GetAPIReader(), mgr.GetScheme())
+	inputStore, err := inputs.NewStore(ctx, mgr.GetCache(), mgr.GetAPIReader(), mgr.GetScheme(), clusterref.IndexTerms)
 	if err != nil {
 		return nil, err
 	}

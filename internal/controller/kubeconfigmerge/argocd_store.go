@@ -26,6 +26,8 @@ type argoCDStore interface {
 	namespace(ctx context.Context) (string, error)
 	// listCached is a secretLister that reads the cache. A change to its result triggers a reconcile.
 	listCached(ctx context.Context, namespace, label, value string) ([]*corev1.Secret, error)
+	// listByKey returns from the cache the Secrets that have one of the keys in clusterSecrets. A change to its result triggers a reconcile.
+	listByKey(ctx context.Context, namespace string, keys []string) ([]*corev1.Secret, error)
 	// listLive is a secretLister that reads the API server.
 	listLive(ctx context.Context, namespace, label, value string) ([]*corev1.Secret, error)
 	get(ctx context.Context, namespace, name string) (*corev1.Secret, error)

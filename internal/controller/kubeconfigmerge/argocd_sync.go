@@ -36,12 +36,12 @@ type argoCDState struct {
 	forbidden error
 }
 
-func (r registrar) read(ctx context.Context) (argoCDState, error) {
+func (r registrar) read(ctx context.Context, sources []source, merged mergedKubeconfig) (argoCDState, error) {
 	namespace, forbidden := r.store.namespace(ctx)
 	if namespace == "" {
 		return argoCDState{forbidden: forbidden}, nil
 	}
-	registered, err := r.readRegistry(ctx, r.store.listCached, namespace)
+	registered, err := r.readCachedRegistry(ctx, namespace, r.wantedKeys(sources, merged))
 	return argoCDState{registered, forbidden}, err
 }
 

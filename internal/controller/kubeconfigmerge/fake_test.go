@@ -234,6 +234,13 @@ func (w *world) listCached(ctx context.Context, namespace, label, value string) 
 	return w.listLive(ctx, namespace, label, value)
 }
 
+func (w *world) listByKey(ctx context.Context, namespace string, keys []string) ([]*corev1.Secret, error) {
+	all, err := w.listLive(ctx, namespace, clusterSecrets.Label, clusterSecrets.Value)
+	return slices.DeleteFunc(all, func(s *corev1.Secret) bool {
+		return !slices.ContainsFunc(clusterSecrets.Keys(s), func(key string) bool { return slices.Contains(keys, key) })
+	}), err
+}
+
 func (w *world) listLive(_ context.Context, _, label, value string) ([]*corev1.Secret, error) {
 	return slices.DeleteFunc(slices.Collect(maps.Values(w.argo)), func(s *corev1.Secret) bool { return s.Labels[label] != value }), nil
 }

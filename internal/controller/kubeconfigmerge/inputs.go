@@ -15,6 +15,7 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/parallel"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
@@ -45,7 +46,7 @@ func (in controlPlaneInputs) readSources(ctx context.Context) ([]source, error) 
 		case spec.Ref != nil:
 			add(clusterref.IDOf(*spec.Ref), func(s *source) { in.readRef(ctx, s) })
 		case spec.Selector != nil:
-			matches, err := in.scope.Clusters.Select(ctx, in.merge, *spec.Selector)
+			matches, err := in.scope.Clusters.Select(ctx, in.merge, *spec.Selector, in.clusterView())
 			if err != nil {
 				return nil, err
 			}
@@ -59,8 +60,16 @@ func (in controlPlaneInputs) readSources(ctx context.Context) ([]source, error) 
 	return sources, ctx.Err()
 }
 
+// clusterView is what the merge uses of a cluster resource. Only Argo CD's Secrets get its labels.
+func (in controlPlaneInputs) clusterView() *inputs.View {
+	if in.merge.Spec.ForProvider.ArgoCD != nil {
+		return clusterref.LabelledAccessView
+	}
+	return clusterref.AccessView
+}
+
 func (in controlPlaneInputs) readRef(ctx context.Context, s *source) {
-	cluster, err := in.scope.Clusters.Cluster(ctx, s.From)
+	cluster, err := in.scope.Clusters.ClusterView(ctx, s.From, in.clusterView())
 	if err != nil {
 		s.err, s.gone = err, errors.Is(err, clusterref.ErrClusterGone)
 		return
@@ -143,7 +152,7 @@ func (in controlPlaneInputs) checkNotOwnSecret(ref v1alpha1.KeyReference) error 
 }
 
 func (in controlPlaneInputs) findCluster(ctx context.Context, id clusterref.ID) (metav1.Object, error) {
-	cluster, err := in.scope.Clusters.Cluster(ctx, id)
+	cluster, err := in.scope.Clusters.ClusterView(ctx, id, clusterref.LabelledAccessView)
 	if errors.Is(err, clusterref.ErrClusterGone) {
 		return nil, nil //nolint:nilnil // A missing cluster is no error.
 	}

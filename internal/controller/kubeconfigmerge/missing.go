@@ -22,10 +22,13 @@ type clusterFinder func(clusterref.ID) (metav1.Object, error)
 // that reports the wait. The sources are returned in the order of the spec, with lastStatus set.
 func resolveMissingSources(merge *v1alpha1.KubeconfigMerge, sources []source, published map[string]member, find clusterFinder) ([]source, map[string]member, error) {
 	sources, published = dropDeletingSources(sources, published), maps.Clone(published)
-	hasSource := map[string]bool{}
+	hasSource, rowsByName := map[string]bool{}, map[string][]v1alpha1.MergeSourceObservation{}
+	for _, row := range merge.Status.AtProvider.Sources {
+		rowsByName[row.Name] = append(rowsByName[row.Name], row)
+	}
 	for i := range sources {
 		s := &sources[i]
-		s.lastStatus = findRow(merge.Status.AtProvider.Sources, s.name, s.From)
+		s.lastStatus = findRow(rowsByName[s.name], s.name, s.From)
 		if old, ok := published[s.name]; !ok || old.From != s.From {
 			continue
 		}
@@ -39,8 +42,11 @@ func resolveMissingSources(merge *v1alpha1.KubeconfigMerge, sources []source, pu
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(published)) {
+		if hasSource[name] {
+			continue
+		}
 		s, hasSelector := previousMatch(merge, name, published[name].origin)
-		if hasSource[name] || !hasSelector {
+		if !hasSelector {
 			continue
 		}
 		switch left, err := hasLeftSelector(merge, s, find); {

@@ -72,7 +72,7 @@ func (s syncer) sync(ctx context.Context) (outcome, error) {
 	if _, reason := condition.SeverityAndReason(err); err != nil && reason != v1alpha1.ReasonCannotPublish {
 		return outcome{}, err
 	}
-	argo, err := s.argoCD.read(ctx)
+	argo, err := s.argoCD.read(ctx, sources, before)
 	if err != nil {
 		return outcome{}, err
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +19,9 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 	"github.com/providerclusters/provider-clusters/internal/bundle"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -57,14 +58,14 @@ func dependencyNames(b *v1alpha1.ManifestBundle) []string {
 	return slices.Compact(names)
 }
 
-// bundleNamed returns a bundle of this namespace, or nil if there is none. A change to it triggers a reconcile.
-func (e *external) bundleNamed(ctx context.Context, name string) (*v1alpha1.ManifestBundle, error) {
+// bundleNamed returns a bundle of this namespace, or nil if there is none. A change to its view triggers a reconcile.
+func (e *external) bundleNamed(ctx context.Context, name string, view *inputs.View) (*v1alpha1.ManifestBundle, error) {
 	e.scope.Redactor().Allow(name)
 	if name == e.resource.Name {
 		return e.resource, nil
 	}
 	var found v1alpha1.ManifestBundle
-	err := e.scope.Reader.Get(ctx, v1alpha1.ManifestBundleKind, client.ObjectKey{Namespace: e.resource.Namespace, Name: name}, &found)
+	err := e.scope.Reader.GetView(ctx, v1alpha1.ManifestBundleKind, client.ObjectKey{Namespace: e.resource.Namespace, Name: name}, view, &found)
 	if apierrors.IsNotFound(err) {
 		return nil, nil //nolint:nilnil // A missing dependency is waited for.
 	}
@@ -77,7 +78,7 @@ func (e *external) bundleNamed(ctx context.Context, name string) (*v1alpha1.Mani
 // dependencyPaths returns the shortest paths from this bundle to all that it depends on, directly or not.
 func (e *external) dependencyPaths(ctx context.Context) (paths, error) {
 	return findPaths(e.resource.Name, func(name string) ([]string, error) {
-		found, err := e.bundleNamed(ctx, name)
+		found, err := e.bundleNamed(ctx, name, dependsOnView)
 		if found == nil {
 			return nil, err
 		}
@@ -143,7 +144,7 @@ func (e *external) settleTimeLeft(current change, atRest bool) time.Duration {
 // whyNotReady says why a dependency does not count as Ready, or returns "" if it does. The text leaves out the
 // dependency's own reason, so that each step of its rollout does not rewrite the status of all that wait for it.
 func (e *external) whyNotReady(ctx context.Context, name string, checkInputs bool) (string, error) {
-	dependency, err := e.bundleNamed(ctx, name)
+	dependency, err := e.bundleNamed(ctx, name, readinessView)
 	if dependency == nil {
 		return "does not exist", err
 	}
@@ -192,13 +193,11 @@ func (e *external) waitForDependents(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	dependents, err := e.scope.Clusters.FindUsers(ctx, v1alpha1.ManifestBundleKind, func(candidate resource.Managed) bool {
-		other, ok := candidate.(*v1alpha1.ManifestBundle)
-		return ok && reached[other.Name] == "" && other.Name != e.resource.Name &&
-			slices.Contains(other.Spec.ForProvider.DependsOn, v1alpha1.BundleReference{Name: e.resource.Name})
-	})
+	dependents, err := e.scope.Clusters.Dependents(ctx, e.resource.Name)
 	if err != nil {
 		return err
 	}
-	return e.scope.WaitForUsers(ctx, dependents)
+	return e.scope.WaitForUsers(ctx, slices.DeleteFunc(dependents, func(other clusterref.User) bool {
+		return reached[other.Object.GetName()] != "" || other.Object.GetName() == e.resource.Name
+	}))
 }

@@ -92,7 +92,7 @@ func (p peers) DeletingSince(ctx context.Context, ownerMark string) (time.Time, 
 		return time.Time{}, false
 	}
 	var other v1alpha1.ManifestBundle
-	if p.scope.Reader.Get(ctx, mark.Kind, client.ObjectKey{Namespace: mark.Namespace, Name: mark.Name}, &other) != nil || other.DeletionTimestamp == nil {
+	if p.scope.Reader.GetView(ctx, mark.Kind, client.ObjectKey{Namespace: mark.Namespace, Name: mark.Name}, deletionView, &other) != nil || other.DeletionTimestamp == nil {
 		return time.Time{}, false
 	}
 	return other.DeletionTimestamp.Time, true

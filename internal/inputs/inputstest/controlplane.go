@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -110,18 +109,6 @@ func (s stubCache) Get(ctx context.Context, name client.ObjectKey, into client.O
 	return s.controlPlane.Get(ctx, name, into)
 }
 
-func (stubCache) List(context.Context, client.ObjectList, ...client.ListOption) error { return nil }
-
-func (stubCache) IndexField(context.Context, client.Object, string, client.IndexerFunc) error {
-	return nil
-}
-
 func (stubCache) GetInformer(context.Context, client.Object, ...cache.InformerGetOption) (cache.Informer, error) {
-	return stubInformer{}, nil
-}
-
-type stubInformer struct{ cache.Informer }
-
-func (stubInformer) AddEventHandler(toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
-	return nil, nil
+	return NewInformer(), nil
 }

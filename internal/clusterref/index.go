@@ -1,0 +1,77 @@
+package clusterref
+
+import (
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
+)
+
+// IndexTerms is the inputs.Indexer that the Store of every Resolver needs.
+func IndexTerms(object client.Object) []string {
+	managed, ok := object.(resource.ModernManaged)
+	if !ok {
+		return nil
+	}
+	var terms []string
+	if metav1.GetControllerOfNoCopy(object) != nil {
+		terms = append(terms, controllerTerm(object))
+	}
+	if ref := managed.GetWriteConnectionSecretToReference(); ref != nil {
+		terms = append(terms, publishesTerm(ref.Name))
+	}
+	for _, id := range usedBy(object) {
+		terms = append(terms, usesTerm(id))
+	}
+	return terms
+}
+
+// usedBy returns what a resource needs in order to clean up: its cluster and, for a bundle, its dependencies.
+func usedBy(object client.Object) []ID {
+	var used []ID
+	switch user := object.(type) {
+	case *v1alpha1.ExternalCluster:
+		return []ID{{SecretKind, user.Spec.ForProvider.SecretRef.Name}}
+	case *v1alpha1.ManifestBundle:
+		for _, dependency := range user.Spec.ForProvider.DependsOn {
+			used = append(used, ID{v1alpha1.ManifestBundleKind, dependency.Name})
+		}
+	}
+	// A resource whose binding is damaged deletes nothing, so there is no need to wait for it.
+	binding, _ := ownership.ParseBinding(object.GetAnnotations()[ownership.AnnotationBoundTo])
+	if bound, ok := ParseID(binding.Cluster); ok {
+		used = append(used, bound)
+	}
+	return used
+}
+
+// controllerTerm gives an object without a controller a term that nothing has.
+func controllerTerm(object metav1.Object) string {
+	if controller := metav1.GetControllerOfNoCopy(object); controller != nil {
+		return "controller " + string(controller.UID)
+	}
+	return "no controller"
+}
+
+func publishesTerm(secret string) string { return "publishes " + secret }
+
+func usesTerm(id ID) string { return "uses " + id.String() }
+
+func termQuery(term string) inputs.Query { return inputs.Query{Terms: []string{term}} }
+
+// selectorQuery selects what Matches accepts.
+func selectorQuery(owner metav1.Object, selector v1alpha1.ClusterSelector) inputs.Query {
+	query := inputs.Query{Labels: labelSelector(selector)}
+	if selector.MatchControllerRef {
+		query.Terms = []string{controllerTerm(owner)}
+	}
+	return query
+}
+
+func labelSelector(selector v1alpha1.ClusterSelector) labels.Selector {
+	return labels.SelectorFromValidatedSet(selector.MatchLabels)
+}

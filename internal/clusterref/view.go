@@ -1,0 +1,58 @@
+package clusterref
+
+import (
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
+)
+
+// The parts of a cluster resource that a reader can depend on. A change to any other, such as a node count, wakes nobody.
+var (
+	// AccessView is all that decides whether and how others connect to the cluster.
+	AccessView = &inputs.View{Of: accessOf}
+	// LabelledAccessView adds the labels and the controller, by which selectors match.
+	LabelledAccessView = &inputs.View{Of: func(cluster client.Object) any {
+		return []any{accessOf(cluster), cluster.GetLabels(), metav1.GetControllerOfNoCopy(cluster)}
+	}}
+
+	// existenceView is no part at all.
+	existenceView = &inputs.View{Of: func(client.Object) any { return nil }}
+	// cleanUpView says how far a user has come with its deletion.
+	cleanUpView = &inputs.View{Of: func(user client.Object) any {
+		return []any{meta.WasDeleted(user), meta.FinalizerExists(user, managed.FinalizerName), user.GetAnnotations()[AnnotationUnreachableSince]}
+	}}
+)
+
+// accessOf returns what ClusterTarget reads of a cluster resource, also through its kind's Hooks.
+func accessOf(object client.Object) any {
+	cluster, ok := object.(resource.ModernManaged)
+	if !ok {
+		return nil
+	}
+	access := []any{meta.WasDeleted(cluster), sleepReason(cluster), cluster.GetWriteConnectionSecretToReference()}
+	switch c := cluster.(type) {
+	case *v1alpha1.VCluster:
+		spec := c.Spec.ForProvider
+		access = append(access, spec.Host, spec.Namespace, c.GetProviderConfigReference(), meta.GetExternalName(c), c.Annotations[ownership.AnnotationBoundTo])
+	case *v1alpha1.ExternalCluster:
+		if spec := c.Spec.ForProvider; meta.WasDeleted(c) {
+			access = append(access, spec.SecretRef, spec.Context, spec.Server)
+		}
+	}
+	return access
+}
+
+// sleepReason returns Hibernated or Paused, or "" for a cluster that is neither.
+func sleepReason(cluster resource.ModernManaged) xpv2.ConditionReason {
+	if reason := cluster.GetCondition(xpv2.TypeReady).Reason; reason == v1alpha1.ReasonHibernated || reason == v1alpha1.ReasonPaused {
+		return reason
+	}
+	return ""
+}
