@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // breakingChanges describes, in order, each way in which input that a release accepted may now be refused or
 // mean something else. New items break nothing, unless an existing item requires them.
 //
 // Whether a new CEL rule or pattern refuses more cannot be computed. Each is reported unless its description is
-// among the reviewed ones; nothing else can be excused that way.
+// among the reviewed ones. So is a flag's new default; nothing else can be excused that way.
 func breakingChanges(released, current listing, reviewed []string) []string {
 	var changes []string
 	for item, before := range released {
@@ -24,7 +25,8 @@ func breakingChanges(released, current listing, reviewed []string) []string {
 		for name := range names {
 			for _, problem := range compareAttribute(name, before[name], after[name]) {
 				change := fmt.Sprintf("%s: %s %s", item, name, problem)
-				if reviewable := name == "rules" || name == "pattern"; !reviewable || !slices.Contains(reviewed, change) {
+				reviewable := name == "rules" || name == "pattern" || name == "default" && strings.Contains(item, " --")
+				if !reviewable || !slices.Contains(reviewed, change) {
 					changes = append(changes, change)
 				}
 			}

@@ -13,9 +13,6 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
-// minLeaseDuration leaves time for a second attempt to renew the lease. Attempts are 2 s apart.
-const minLeaseDuration = 5 * time.Second
-
 // runCommand holds the flags of provider run, the default command.
 type runCommand struct {
 	Debug bool `short:"d" env:"DEBUG" help:"Log each step."`
@@ -27,7 +24,7 @@ type runCommand struct {
 
 	LeaderElection          bool          `short:"l" env:"LEADER_ELECTION" help:"Run the controllers in only one replica of each shard."`
 	LeaderElectionNamespace string        `env:"LEADER_ELECTION_NAMESPACE,POD_NAMESPACE" help:"Namespace of the lease. Default: the pod's, or that of the kubeconfig's context."`
-	LeaseDuration           time.Duration `default:"1m" env:"LEASE_DURATION" help:"How long a standby waits for a silent leader. A leader that cannot renew for five sixths of it exits."`
+	LeaseDuration           time.Duration `default:"15s" env:"LEASE_DURATION" help:"How long a standby waits for a silent leader. A leader that cannot renew for five sixths of it exits."`
 	WatchSelector           string        `env:"WATCH_SELECTOR" help:"Label selector of the resources that this replica reconciles: its shard."`
 	ControlPlaneID          string        `default:"default" env:"CONTROL_PLANE_ID" help:"Names this control plane in owner marks. Those that share a backend need different IDs."`
 

@@ -80,7 +80,8 @@ func (c *runCommand) newManager(options reconciler.Options, informers *inputs.In
 
 		LeaderElection: c.LeaderElection, LeaderElectionID: leaseName(options.Shard), LeaderElectionReleaseOnCancel: true,
 		LeaderElectionNamespace: cmp.Or(c.LeaderElectionNamespace, namespace),
-		LeaseDuration:           &c.LeaseDuration, RenewDeadline: new(c.LeaseDuration * 5 / 6),
+		LeaderElectionConfig:    c.leaseConfig(config, exitAsFormerLeader),
+		LeaseDuration:           new(c.leaseDuration()), RenewDeadline: new(c.renewDeadline()), RetryPeriod: new(c.retryPeriod()),
 
 		EventBroadcaster: eventBroadcaster(), //nolint:staticcheck // It is deprecated because it leaks if the manager stops before the process does, which ours never does.
 

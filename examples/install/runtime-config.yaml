@@ -8,6 +8,7 @@ spec:
     metadata: {name: provider-clusters}
   deploymentTemplate:
     spec:
+      # Add "replicas: 2" for a standby, which takes over within 20 s of a crash.
       selector: {}
       template:
         metadata:

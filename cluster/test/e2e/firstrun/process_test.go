@@ -137,8 +137,8 @@ func TestLateCRDsAndLeaderElection(t *testing.T) {
 	second.WantStandby(first)
 
 	lease, early := e.List("Lease")[0], e.Get(merge, "early")
-	if seconds := lease.Int("spec.leaseDurationSeconds"); seconds != 60 {
-		t.Errorf("The lease lasts %d s, want 60", seconds)
+	if seconds := lease.Int("spec.leaseDurationSeconds"); seconds != 15 {
+		t.Errorf("The lease lasts %d s, want 15", seconds)
 	}
 	first.Terminate()
 	if holder := e.Get("Lease", lease.GetName()).Str("spec.holderIdentity"); holder == lease.Str("spec.holderIdentity") {
