@@ -37,6 +37,8 @@ type orphanState struct {
 	since, due time.Time
 	urgent     bool
 	failures   int
+	// incomplete is the warning of the last search, which stands until the next.
+	incomplete string
 	// formerLabels were found on the bundle's objects. They are from when it named its cluster in another way.
 	formerLabels []string
 
@@ -102,7 +104,9 @@ func (f *orphanFinder) find(ctx context.Context, objects []*object) {
 		f.state.noteSign(f.now())
 	}
 	f.noteUnlisted(objects)
-	f.search(ctx, objects)
+	if f.search(ctx, objects); f.state.incomplete != "" {
+		f.recorder.Warn("SearchIncomplete", f.state.incomplete)
+	}
 	f.addToInventory(objects)
 }
 
@@ -161,7 +165,7 @@ func (f *orphanFinder) search(ctx context.Context, objects []*object) {
 			s.since, s.due = f.now(), f.now().Add(searchPoll<<s.failures)
 			return
 		}
-		f.recorder.Warn("SearchIncomplete", incomplete+"the cluster: "+apply.DescribeError(err, true))
+		s.incomplete = incomplete + "the cluster: " + apply.DescribeError(err, true)
 	case result == nil:
 		return
 	default:
@@ -170,8 +174,8 @@ func (f *orphanFinder) search(ctx context.Context, objects []*object) {
 				f.consider(found.Live, found.APIVersion)
 			}
 		}
-		if len(result.Failed) > 0 && len(s.found) > 0 {
-			f.recorder.Warn("SearchIncomplete", incomplete+abbreviate.List(result.Failed, maxListed))
+		if s.incomplete = ""; len(result.Failed) > 0 && len(s.found) > 0 {
+			s.incomplete = incomplete + abbreviate.List(result.Failed, maxListed)
 		}
 	}
 	s.searched, s.urgent, s.failures, s.due = true, false, 0, time.Time{}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 )
@@ -16,12 +17,24 @@ func (s *Scope) Event(reason, message string) {
 	s.recordEvent(event.TypeNormal, reason, s.sanitize(message))
 }
 
-// Warn records a warning event, unless the last warning with this reason had the same message.
+// Warn records a warning event when a problem begins. Call it in every reconcile that finds the problem:
+// it counts as ended once a reconcile reports Ready without it, and is recorded again if it returns.
 func (s *Scope) Warn(reason, message string) {
-	if message = s.sanitize(message); s.state.lastWarnings[reason] != message {
-		s.state.lastWarnings[reason] = message
+	if message = s.sanitize(message); s.state.warnings.raise(reason, message) {
 		s.recordEvent(event.TypeWarning, reason, message)
 	}
+}
+
+// logProblem logs a problem when it begins, as Warn does, for one that no event can report.
+func (s *Scope) logProblem(message string, err error) {
+	if cause := s.sanitize(err.Error()); s.state.warnings.raise(message, cause) {
+		s.r.env.Log.Info(message, "kind", s.r.kind.Name, "resource", client.ObjectKeyFromObject(s.object).String(), "error", cause)
+	}
+}
+
+// expireWarnings ends a reconcile's warnings.
+func (s *Scope) expireWarnings() {
+	s.state.warnings.endPass(s.observed && s.err == nil && !s.conflicted && s.reportedReady())
 }
 
 // recordConditionChange records a warning for a new failure. Without a failure, it records a new reason of Ready.

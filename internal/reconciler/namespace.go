@@ -38,6 +38,6 @@ func (s *Scope) WarnLeftBehind(ctx context.Context, reason, message string) {
 		Source:  corev1.EventSource{Component: "managed/" + s.r.kind.Name}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	})
 	if client.IgnoreAlreadyExists(err) != nil {
-		s.r.env.Log.Info("Cannot record an event on a namespace", "namespace", namespace, "reason", reason, "error", s.sanitize(err.Error()))
+		s.logProblem("Cannot record an event on a namespace", err)
 	}
 }

@@ -97,7 +97,7 @@ func (r *reconciler) reconcileScope(ctx context.Context, scope *Scope, request r
 		return reconcile.Result{}, cmp.Or(runtimeErr, saveErr)
 	}
 	if saveErr != nil && !scope.conflicted && ctx.Err() == nil {
-		r.env.Log.Info("Cannot save a resource", "kind", r.kind.Name, "resource", request.String(), "error", scope.redactor.Text(saveErr.Error()))
+		scope.logProblem("Cannot save a resource", saveErr)
 	}
 	if scope.paused() && saveErr == nil {
 		r.dropState(request.NamespacedName)

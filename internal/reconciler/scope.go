@@ -92,6 +92,7 @@ func (r *reconciler) newScope(object resource.ModernManaged) *Scope {
 // releaseUnused releases the inputs, connections and watches that this reconcile did not ask for.
 // After a conflict or an unclassified error it keeps them all, as the reconcile may not have got to them.
 func (s *Scope) releaseUnused() {
+	s.expireWarnings()
 	s.Secret.Begin(nil)
 	s.Clusters.SetDeletion(nil)
 	if s.observed && s.err == nil && !s.Deleting() {

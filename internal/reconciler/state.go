@@ -24,9 +24,8 @@ type resourceState struct {
 	// specDigest is that of the spec of generation.
 	specDigest [sha256.Size]byte
 	// retries counts the consecutive reconciles that were requeued with backoff.
-	retries int
-	// lastWarnings holds the message of the last warning event for each reason.
-	lastWarnings map[string]string
+	retries  int
+	warnings standingWarnings
 	// namespaceTerminating means that the namespace is known to be being deleted, and abandoned that Scope.Abandon was called.
 	namespaceTerminating, abandoned bool
 	// kindState holds the values that State returns.
@@ -57,7 +56,7 @@ func (r *reconciler) ensureState(object resource.Managed) *resourceState {
 	requeue := r.newRequeueFunc(name)
 	reader := r.env.inputStore.NewReader(name.Namespace, requeue)
 	state := &resourceState{
-		uid: object.GetUID(), lastWarnings: map[string]string{}, kindState: map[reflect.Type]any{},
+		uid: object.GetUID(), kindState: map[reflect.Type]any{},
 		requeue: requeue, reader: reader, clusters: clusterref.NewResolver(reader, r.env.clusterHooks),
 		session: r.env.pool.NewSession(requeue), publisher: connectionsecret.NewPublisher(r.env.Manager.GetClient(), reader),
 	}
