@@ -48,7 +48,9 @@ func (e *external) loadDesired(ctx context.Context) error {
 	}
 	config, err := values.Merge(layers, values.Replace)
 	if err == nil {
-		e.desired, err = rke1plan.New(clusterInput(e.cr, config, e.ownerMark()))
+		input := clusterInput(e.cr, config, e.ownerMark())
+		input.Digests = &e.memory.digests
+		e.desired, err = rke1plan.New(input)
 	}
 	if err != nil {
 		return condition.Failf(v1alpha1.ReasonInvalidRKEConfig, "%w", err)

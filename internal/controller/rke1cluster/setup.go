@@ -44,7 +44,8 @@ func (c connector) connect(ctx context.Context, scope *reconciler.Scope, cr *v1a
 	if err != nil {
 		return nil, err
 	}
-	client, err := c.clients.Get(rancher.Config{
+	memory := reconciler.State[memory](scope)
+	client, err := c.clientFor(memory, rancher.Config{
 		URL: server.URL, Token: server.Token, CABundle: server.CABundle,
 		InsecureSkipTLSVerify: server.InsecureSkipTLSVerify, UserAgent: version.UserAgent(),
 	})
@@ -55,7 +56,18 @@ func (c connector) connect(ctx context.Context, scope *reconciler.Scope, cr *v1a
 	if err != nil {
 		return nil, err
 	}
-	return &external{scope: scope, cr: cr, config: config, client: client, state: state, memory: reconciler.State[memory](scope)}, nil
+	return &external{scope: scope, cr: cr, config: config, client: client, state: state, memory: memory}, nil
+}
+
+func (c connector) clientFor(m *memory, config rancher.Config) (*rancher.Client, error) {
+	if m.client == nil || m.clientConfig != config {
+		client, err := c.clients.Get(config)
+		if err != nil {
+			return nil, err
+		}
+		m.client, m.clientConfig = client, config
+	}
+	return m.client, nil
 }
 
 // orphan runs when the resource is deleted and its cluster is to stay. It revokes the tokens, because

@@ -8,6 +8,7 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
 	"github.com/providerclusters/provider-clusters/internal/rancher/access"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
@@ -50,6 +51,11 @@ func (e *external) clearState() {
 
 // memory is kept from one reconcile to the next. A restart loses it, which does no harm.
 type memory struct {
+	// client is for clientConfig. It keeps its connections when more configs are in use than the shared cache holds.
+	client       *rancher.Client
+	clientConfig rancher.Config
+
+	digests       rke1plan.DigestCache
 	createBackoff createBackoff
 	tokens        access.TokenCache
 	absence       access.AbsenceTimer

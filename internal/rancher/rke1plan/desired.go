@@ -10,19 +10,10 @@ package rke1plan
 
 import (
 	"cmp"
-	"crypto/pbkdf2"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"maps"
-
-	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
-
-// secretDigestRounds makes it slow to guess a password from the digest, which every member of the cluster can read.
-const secretDigestRounds = 100_000
 
 // Input is the spec of a cluster, without its pools. Empty fields are left to Rancher.
 type Input struct {
@@ -40,6 +31,8 @@ type Input struct {
 	Config map[string]any
 	// UsesSecret is true if part of Config came from a Secret.
 	UsesSecret bool
+	// Digests may be nil.
+	Digests *DigestCache
 }
 
 // Desired is a validated and normalised Input.
@@ -56,7 +49,7 @@ type Desired struct {
 	digest    string
 }
 
-// New prepares an Input for planning. It does not modify the Input.
+// New prepares an Input for planning. Of the Input it modifies only Digests.
 func New(input Input) (*Desired, error) {
 	document := map[string]any{configKey: input.Config}
 	maps.Copy(document, input.Fields)
@@ -73,21 +66,6 @@ func New(input Input) (*Desired, error) {
 	delete(config, versionKey)
 	d.digest, err = d.computeDigest()
 	return d, err
-}
-
-func (d *Desired) computeDigest() (string, error) {
-	fields := maps.Clone(d.fields)
-	delete(fields, descriptionKey)
-	data, err := json.Marshal(fields)
-	if err != nil {
-		return "", errors.Wrap(err, "cannot encode the cluster")
-	}
-	rounds := 1
-	if d.input.UsesSecret || len(d.writeOnly) > 0 {
-		rounds = secretDigestRounds
-	}
-	sum, err := pbkdf2.Key(sha256.New, string(data), []byte(AnnotationApplied+d.input.Owner), rounds, 16)
-	return hex.EncodeToString(sum), errors.Wrap(err, "cannot digest the cluster")
 }
 
 // Digest covers Input.Fields except the description, and the RKE configuration with its secrets.
