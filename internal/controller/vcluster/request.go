@@ -51,7 +51,7 @@ func (e *external) readRequest(ctx context.Context) (plan.Request, error) {
 		return plan.Request{}, err
 	}
 	if chart.LocalDir != "" {
-		if r.Chart, err = cli.LoadChart(e.options.ChartRoot, chart.LocalDir); err != nil {
+		if r.Chart, err = e.charts.Load(e.options.ChartRoot, chart.LocalDir); err != nil {
 			return plan.Request{}, condition.Failf(v1alpha1.ReasonInvalidRelease, "%w", err)
 		}
 	}

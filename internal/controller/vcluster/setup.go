@@ -31,6 +31,7 @@ const reconcileTimeout = 3*cli.DefaultTimeout + time.Minute
 type controller struct {
 	cli     *cli.CLI
 	queue   cli.Queue
+	charts  cli.ChartCache
 	configs credentials.Loader
 	options reconciler.Options
 	// runsInControlPlane says that the provider is a pod in the control plane, which is the host of a
