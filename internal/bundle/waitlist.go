@@ -14,6 +14,8 @@ import (
 type Waitlist struct {
 	mu      sync.Mutex
 	bundles map[*Cache]*waitlistEntry
+	// wanted and leaving index the entries by the objects in their fields of these names.
+	wanted, leaving waitlistIndex
 }
 
 // A waitlistEntry is not modified once it is on the Waitlist.
@@ -41,27 +43,41 @@ func (w *Waitlist) set(entry *waitlistEntry) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	before := w.remove(entry.cache)
 	if w.bundles == nil {
-		w.bundles = map[*Cache]*waitlistEntry{}
+		w.bundles, w.wanted, w.leaving = map[*Cache]*waitlistEntry{}, waitlistIndex{}, waitlistIndex{}
 	}
-	before := w.bundles[entry.cache]
 	for id, uidDigest := range entry.wanted {
 		if before != nil && uidDigest == 0 {
 			entry.wanted[id] = before.wanted[id]
 		}
 	}
 	w.bundles[entry.cache], entry.cache.waitlist = entry, w
-	if len(entry.wanted) == 0 {
-		return
-	}
-	for _, giver := range w.bundles {
-		for id, uidDigest := range giver.leaving {
-			if entry.wants(giver, id, uidDigest) && !before.wants(giver, id, uidDigest) {
+	w.wanted.add(entry, entry.wanted)
+	w.leaving.add(entry, entry.leaving)
+	keys := keysOf(entry)
+	for id, seen := range entry.wanted {
+		for giver := range w.leaving.under(keys(id, seen)) {
+			if uidDigest, leaving := giver.leaving[id]; leaving && entry.wants(giver, id, uidDigest) && !before.wants(giver, id, uidDigest) {
 				giver.requeue()
-				break
 			}
 		}
 	}
+}
+
+// remove returns the entry that a bundle had, or nil. The caller holds the lock.
+func (w *Waitlist) remove(bundle *Cache) *waitlistEntry {
+	entry := w.bundles[bundle]
+	if entry == nil {
+		return nil
+	}
+	w.wanted.remove(entry, entry.wanted)
+	w.leaving.remove(entry, entry.leaving)
+	if delete(w.bundles, bundle); len(w.bundles) == 0 {
+		// A map never shrinks, and a large bundle lists all its objects until its first apply.
+		w.bundles, w.wanted, w.leaving = nil, nil, nil
+	}
+	return entry
 }
 
 func (w *Waitlist) leave(bundle *Cache) {
@@ -70,7 +86,7 @@ func (w *Waitlist) leave(bundle *Cache) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.bundles, bundle)
+	w.remove(bundle)
 }
 
 // wants reports whether the bundle would take one of giver's objects. e may be nil.
@@ -99,7 +115,7 @@ func (w *Waitlist) receiver(giver *waitlistEntry, id inventory.ID, uidDigest uin
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, b := range w.bundles {
+	for b := range w.wanted.under(keysOf(giver)(id, uidDigest)) {
 		if b.wants(giver, id, uidDigest) && (first == nil || b.owner.Mark < first.owner.Mark) {
 			first = b
 		}
