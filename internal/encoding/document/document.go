@@ -88,6 +88,8 @@ func Parse(text []byte) ([]Document, error) {
 // one document in memory. Its errors are an *Error or come from the handler.
 type Stream struct {
 	handle func(Document) error
+	// handleNode, if set, gets each document in place of handle, before its aliases are expanded.
+	handleNode func(*yaml.Node) error
 
 	text      []byte // the current document, from its first line with content
 	lineStart int    // where the unfinished line starts in text
@@ -153,6 +155,12 @@ func (s *Stream) parse(text []byte) error {
 	}
 	roots, docErr := parseNodes(text)
 	for i := 0; docErr == nil && i < len(roots); i++ {
+		if s.handleNode != nil {
+			if err := s.handleNode(roots[i]); err != nil {
+				return err
+			}
+			continue
+		}
 		var value any
 		if value, docErr = new(converter).value(roots[i]); docErr != nil || value == nil {
 			continue
