@@ -12,12 +12,16 @@ import (
 	"github.com/pkg/errors"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/providerclusters/provider-clusters/internal/encoding/footprint"
 	"github.com/providerclusters/provider-clusters/internal/encoding/textenc"
 )
 
 // maxDecompressed is the size limit of a Kubernetes Secret. It keeps a compressed document
 // from costing more to index than an uncompressed one can.
 const maxDecompressed = 1 << 20
+
+// maxParsedValues is as many as any layer of values that the provider accepts may have.
+const maxParsedValues = 400_000
 
 // scalarsOf returns the scalar values of YAML or JSON data, which may be gzipped. For other text,
 // or text that does not parse, it returns each line and the value that the line assigns.
@@ -28,6 +32,12 @@ func scalarsOf(data []byte) []string {
 	if text, err := textenc.Decode(data); err == nil {
 		data = text
 	}
+	size := footprint.Estimate(data)
+	if size.Values > maxParsedValues {
+		// Its values are then found as parts of the text.
+		return []string{string(data)}
+	}
+	defer footprint.Admit(size)()
 	var found []string
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"net/url"
 	"strconv"
 	"strings"
@@ -22,8 +23,20 @@ const (
 	maxByteSliceForm = 256
 )
 
-// patternsOf returns every form in which value might be printed.
+// patternsOf returns every form in which value, or a line of it, might be printed.
 func patternsOf(value string) []pattern {
+	patterns, trimmed := wholeForms(value), strings.TrimSpace(value)
+	if decoded, ok := decodedText(trimmed); ok {
+		patterns = append(patterns, escapedLines(decoded)...)
+	}
+	if strings.ContainsAny(trimmed, "\r\n") {
+		patterns = append(patterns, escapedLines(trimmed)...)
+	}
+	return patterns
+}
+
+// wholeForms returns the forms of all of value.
+func wholeForms(value string) []pattern {
 	trimmed := strings.TrimSpace(value)
 	if trimmed == "" {
 		return nil
@@ -32,26 +45,39 @@ func patternsOf(value string) []pattern {
 	if trimmed != value {
 		patterns = append(patterns, encodedForms(value)...)
 	}
-	if decoded, err := base64.StdEncoding.DecodeString(trimmed); err == nil && len(decoded) >= minWord && isText(decoded) {
-		patterns = append(patterns, escapedLines(string(decoded))...)
-	}
-	if strings.ContainsAny(trimmed, "\r\n") {
-		patterns = append(patterns, escapedLines(trimmed)...)
-	}
 	return patterns
+}
+
+// decodedText returns the text that value encodes, if it is text in base64.
+func decodedText(value string) (string, bool) {
+	if len(value) < minWord || strings.ContainsFunc(value, func(r rune) bool { return r > '~' || !isBase64(byte(r)) && !strings.ContainsRune("=\r\n", r) }) { //nolint:gosec // It is ASCII.
+		return "", false
+	}
+	decoded, err := base64.StdEncoding.DecodeString(value)
+	if err != nil || len(decoded) < minWord || !isText(decoded) {
+		return "", false
+	}
+	return string(decoded), true
 }
 
 // escapedLines returns the escaped forms of each line of text, since a message may quote only one line.
 func escapedLines(text string) []pattern {
 	var patterns []pattern
-	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		line = strings.TrimSpace(line)
-		// Skip short lines of punctuation, such as "}" or "---".
-		if len(line) >= minWord || strings.ContainsFunc(line, isLetterOrDigit) {
-			patterns = append(patterns, escapedForms(line)...)
-		}
+	for line := range linesOf(text) {
+		patterns = append(patterns, escapedForms(line)...)
 	}
 	return patterns
+}
+
+// linesOf yields the trimmed lines of text, apart from short ones of punctuation, such as "}" or "---".
+func linesOf(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+			if line = strings.TrimSpace(line); (len(line) >= minWord || strings.ContainsFunc(line, isLetterOrDigit)) && !yield(line) {
+				return
+			}
+		}
+	}
 }
 
 // escapedForms returns value as it is, and as Go, JSON, YAML, URLs and JSON pointers escape it.

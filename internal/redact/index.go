@@ -26,7 +26,13 @@ func prefixHash(text string) uint16 {
 	return uint16(maphash.String(seed, text[:min(len(text), prefixLength)])) //nolint:gosec // Any 16 bits will do.
 }
 
-func (x *index) add(p pattern) {
+func (x *index) add(patterns ...pattern) {
+	for _, p := range patterns {
+		x.addOne(p)
+	}
+}
+
+func (x *index) addOne(p pattern) {
 	if p.text == "" {
 		return
 	}

@@ -141,7 +141,7 @@ func TestManyValuesTakeLittleMemory(t *testing.T) {
 		s.Add(fmt.Sprintf("the password of user %d!", i))
 	}
 	for i := 0; i < count; i += 97 {
-		if got, want := s.Text(fmt.Sprintf("the password of user %d! is not the password of user %[1]d?", i)), fmt.Sprintf("%s is not the password of user %d?", Mask, i); got != want {
+		if got, want := s.WholeValues(fmt.Sprintf("the password of user %d! is not the password of user %[1]d?", i)), fmt.Sprintf("%s is not the password of user %d?", Mask, i); got != want {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	}
@@ -157,7 +157,7 @@ func TestSearchOverBudgetRedactsTheRest(t *testing.T) {
 	for length := 1000; length < 1200; length++ {
 		s.Add(strings.Repeat("a", length) + "!")
 	}
-	got := s.Text("start " + strings.Repeat("a", 20_000) + " canary-7 end")
+	got := s.WholeValues("start " + strings.Repeat("a", 20_000) + " canary-7 end")
 	if !strings.HasPrefix(got, "start a") || !strings.HasSuffix(got, "a"+Mask) {
 		t.Errorf("got %.20q … %q", got, got[len(got)-20:])
 	}

@@ -72,7 +72,7 @@ func (r *redactor) entries(entries map[string]any) map[string]any {
 }
 
 func (r *redactor) text(text string) string {
-	redactedText := r.secrets.Text(text)
+	redactedText := r.secrets.WholeValues(text)
 	r.changed = r.changed || redactedText != text
 	return redactedText
 }
