@@ -40,6 +40,7 @@ func (c *runCommand) Run() error {
 	ctrl.SetLogger(logger)
 	klog.SetLogger(logger)
 	log := logging.NewLogrLogger(logger.WithName("provider-clusters"))
+	limitMemory(log)
 
 	informers := &inputs.Informers{}
 	mgr, err := c.newManager(options, informers)
@@ -121,7 +122,7 @@ func controlPlaneConfig() (*rest.Config, string, error) {
 	// Turn off client-side rate limiting: --max-reconcile-rate limits reconciles, and API Priority and Fairness limits requests.
 	config.UserAgent, config.QPS = version.UserAgent(), -1
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return deadlineTransport{next, controlPlaneTimeout} })
-	config.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
+	config.WarningHandlerWithContext = reconciler.RedactedWarnings{Next: ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})}
 	namespace, _, err := loader.Namespace()
 	return config, namespace, errors.Wrap(err, "cannot find the provider's namespace")
 }
