@@ -7,7 +7,6 @@ package clusterref
 import (
 	"context"
 	"fmt"
-	"maps"
 	"sync"
 	"time"
 
@@ -21,6 +20,7 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/quota"
 )
 
 // retention is how long a deleted object is retained for a resource that is not being deleted.
@@ -29,6 +29,9 @@ const retention = 5 * time.Minute
 
 // ErrCredentialLost is wrapped by the error for a credential that a deletion needs and cannot get back.
 var ErrCredentialLost = errors.New("the namespace is being deleted, so it cannot be created again")
+
+// retainedRoom limits what all resources retain. A Secret that does not fit is not retained, as after a restart.
+var retainedRoom = quota.Store[client.Object, struct{}]{Limits: credentialLimits}
 
 // A Deletion says whether the resource that a Resolver reads for is being deleted, and how.
 type Deletion interface {
@@ -44,6 +47,7 @@ type retainedObjects struct {
 
 type retainedObject struct {
 	object client.Object
+	room   *quota.Entry[struct{}]
 	// missingSince is zero while the object exists.
 	missingSince time.Time
 	// requested means that it was asked for since ReleaseRetained, and usedInDeletion that the resource's deletion has had it.
@@ -58,7 +62,18 @@ func (r *Resolver) retain(kind string, object client.Object) {
 	if r.retained.entries == nil {
 		r.retained.entries = map[ID]*retainedObject{}
 	}
-	r.retained.entries[ID{kind, object.GetName()}] = &retainedObject{object: object, requested: true, usedInDeletion: r.deleting()}
+	id := ID{kind, object.GetName()}
+	r.retained.drop(id)
+	if room := retainedRoom.Put(r.Namespace(), object, struct{}{}, inputs.SizeOf(object)); room != nil {
+		r.retained.entries[id] = &retainedObject{object: object, room: room, requested: true, usedInDeletion: r.deleting()}
+	}
+}
+
+func (o *retainedObjects) drop(id ID) {
+	if entry := o.entries[id]; entry != nil {
+		entry.room.Release()
+		delete(o.entries, id)
+	}
 }
 
 // noteMissing records that an object no longer exists. It returns the retained one if the resource is being deleted, or else nil.
@@ -73,7 +88,7 @@ func (r *Resolver) noteMissing(id ID) *retainedObject {
 		entry.missingSince = time.Now()
 	}
 	if !entry.usedInDeletion && time.Since(entry.missingSince) > retention {
-		delete(r.retained.entries, id)
+		r.retained.drop(id)
 		return nil
 	}
 	if !r.deleting() {
@@ -87,11 +102,12 @@ func (r *Resolver) noteMissing(id ID) *retainedObject {
 func (r *Resolver) ReleaseRetained() {
 	r.retained.mu.Lock()
 	defer r.retained.mu.Unlock()
-	maps.DeleteFunc(r.retained.entries, func(_ ID, entry *retainedObject) bool {
-		unused := !entry.requested
+	for id, entry := range r.retained.entries {
+		if !entry.requested {
+			r.retained.drop(id)
+		}
 		entry.requested = false
-		return unused
-	})
+	}
 }
 
 // Get is Reader.Get, but a deletion still gets a ProviderConfig that went with its namespace.

@@ -154,7 +154,10 @@ func (r *Resolver) load(target *Target, data []byte, options kubeconfig.Options,
 	invalid := func(err error) error {
 		return condition.Failf(v1alpha1.ReasonInvalidKubeconfig, "cannot use the kubeconfig in %s: %w", described, err)
 	}
-	config, err := r.kubeconfigs.load(data, options)
+	config, err := r.kubeconfigs.load(r.Namespace(), data, options)
+	if errors.Is(err, errTooManyContexts) {
+		return condition.Failf(v1alpha1.ReasonLimitExceeded, "cannot use the kubeconfig in %s: %w", described, err)
+	}
 	if err != nil {
 		return invalid(err)
 	}

@@ -53,6 +53,9 @@ func (c *Config) Gardener(ctx context.Context) (Gardener, error) {
 	return garden, nil
 }
 
+// maxTokenBytes bounds the copy of the token that each resource's client keeps. Rancher's have about 70 bytes.
+const maxTokenBytes = 16 << 10
+
 // Rancher returns the config's Rancher server, and redacts its token from messages.
 func (c *Config) Rancher(ctx context.Context) (Rancher, error) {
 	block := c.spec.Rancher
@@ -72,6 +75,9 @@ func (c *Config) Rancher(ctx context.Context) (Rancher, error) {
 	token := strings.TrimSpace(string(text))
 	if err != nil || token == "" {
 		return Rancher{}, condition.Failf(v1alpha1.ReasonInvalidConfig, "%s: key %q of Secret %s/%s holds no token", c, dataKey, ref.Namespace, ref.Name)
+	}
+	if len(token) > maxTokenBytes {
+		return Rancher{}, condition.Failf(v1alpha1.ReasonInvalidConfig, "%s: key %q of Secret %s/%s is longer than the limit of %d KiB; put only the token in it", c, dataKey, ref.Namespace, ref.Name, maxTokenBytes>>10)
 	}
 	// A token has the form <name>:<secret>, and a message may quote the secret alone.
 	_, secretPart, _ := strings.Cut(token, ":")

@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,7 +26,9 @@ var ErrMissing = errors.New("does not exist")
 // Secret returns a Secret of any namespace, which the caller must not change.
 // The error for a missing Secret has the severity Waiting, and wraps ErrMissing.
 func (r *Reader) Secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
-	return readContent(ctx, r, dependency{kind: secretKind, namespace: namespace, name: name}, &corev1.Secret{})
+	object, err := r.readContent(ctx, dependency{kind: secretKind, namespace: namespace, name: name})
+	secret, _ := object.(*corev1.Secret)
+	return secret, err
 }
 
 // SecretData returns the keys of a Secret in the reader's namespace, which the caller must not change.
@@ -37,9 +40,9 @@ func (r *Reader) SecretData(ctx context.Context, name string) (map[string][]byte
 	return secret.Data, nil
 }
 
-// ConfigMapData returns the keys, text and binary, of a ConfigMap in the reader's namespace.
+// ConfigMapData returns the keys, text and binary, of a ConfigMap in the reader's namespace, which the caller must not change.
 func (r *Reader) ConfigMapData(ctx context.Context, name string) (map[string][]byte, error) {
-	configMap, err := readContent(ctx, r, dependency{kind: configMapKind, namespace: r.namespace, name: name}, &corev1.ConfigMap{})
+	configMap, err := r.readContent(ctx, dependency{kind: configMapKind, namespace: r.namespace, name: name})
 	if err != nil {
 		return nil, err
 	}
@@ -107,37 +110,81 @@ func (r *Reader) secretsNamed(ctx context.Context, namespace string, names []str
 func (r *Reader) RecordWrite(secret *corev1.Secret) {
 	dep := dependency{kind: secretKind, namespace: secret.Namespace, name: secret.Name}
 	r.track(dep)
+	secret.ManagedFields = nil
 	r.store.cacheContent(dep, secret)
+	// The cache may have no room for it.
+	r.store.budget.replace(&r.account, dep, secret)
 }
 
-// readContent returns a Secret or ConfigMap, and fetches it only if the watch has seen a newer version than
-// the cached one. It reports an object as missing only when the API server says so.
-func readContent[T client.Object](ctx context.Context, r *Reader, dep dependency, empty T) (T, error) {
+// readContent returns a Secret or ConfigMap, and fetches it only if it is not cached or the watch has seen
+// a newer version. It reports an object as missing only when the API server says so.
+func (r *Reader) readContent(ctx context.Context, dep dependency) (client.Object, error) {
 	r.track(dep)
-	name, watched := client.ObjectKey{Namespace: dep.namespace, Name: dep.name}, metadataOf(dep.kind)
-	if r.store.cache.Get(ctx, name, watched) == nil {
-		if content, ok := r.store.contents.get(dep).(T); ok && notOlder(content.GetResourceVersion(), watched.ResourceVersion) {
-			return content, nil
+	return r.hold(ctx, dep, func() (client.Object, error) {
+		if object := r.current(ctx, dep); object != nil {
+			return object, nil
 		}
+		done, err := r.admitFetch(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+		// Another reconcile may have fetched it meanwhile.
+		if object := r.current(ctx, dep); object != nil {
+			return object, nil
+		}
+		object, err := r.fetch(ctx, dep)
+		if err == nil {
+			r.store.cacheContent(dep, object)
+		}
+		return object, err
+	})
+}
+
+// current returns the copy of an object that the cache or this reconcile holds, or nil if that is outdated.
+func (r *Reader) current(ctx context.Context, dep dependency) client.Object {
+	watched := metadataOf(dep.kind)
+	if r.store.cache.Get(ctx, client.ObjectKey{Namespace: dep.namespace, Name: dep.name}, watched) != nil {
+		return nil
 	}
-	if err := r.fetch(ctx, dep, empty); err != nil {
-		var none T
-		return none, err
+	object := r.store.contents.get(dep)
+	if held := r.store.budget.latest(&r.account, dep); held != nil && (object == nil || !notOlder(object.GetResourceVersion(), held.GetResourceVersion())) {
+		object = held
 	}
-	r.store.cacheContent(dep, empty)
-	return empty, nil
+	if object == nil || !notOlder(object.GetResourceVersion(), watched.ResourceVersion) {
+		return nil
+	}
+	return object
 }
 
 // fetch reads a Secret or ConfigMap from the API server. The error for a missing one wraps ErrMissing.
-func (r *Reader) fetch(ctx context.Context, dep dependency, into client.Object) error {
-	err := GetLive(ctx, r.store.apiReader, client.ObjectKey{Namespace: dep.namespace, Name: dep.name}, into)
+func (r *Reader) fetch(ctx context.Context, dep dependency) (client.Object, error) {
+	var object client.Object = &corev1.Secret{}
+	if dep.kind == configMapKind {
+		object = &corev1.ConfigMap{}
+	}
+	err := GetLive(ctx, r.store.apiReader, client.ObjectKey{Namespace: dep.namespace, Name: dep.name}, object)
 	if apierrors.IsNotFound(err) {
-		return condition.Waitf(v1alpha1.ReasonWaitingForInput, "%s %w", r.describe(dep), ErrMissing)
+		return nil, condition.Waitf(v1alpha1.ReasonWaitingForInput, "%s %w", r.describe(dep), ErrMissing)
 	}
 	if err != nil {
-		return condition.ControlPlanef(err, "cannot read %s", r.describe(dep))
+		return nil, condition.ControlPlanef(err, "cannot read %s", r.describe(dep))
 	}
-	return nil
+	if configMap, ok := object.(*corev1.ConfigMap); ok {
+		object = onlyKeys(configMap)
+	}
+	object.SetManagedFields(nil)
+	return r.store.contents.shared(dep, object), nil
+}
+
+// onlyKeys returns a ConfigMap's version, and all its keys as binary ones, so that no later read has to copy them.
+func onlyKeys(configMap *corev1.ConfigMap) *corev1.ConfigMap {
+	data := make(map[string][]byte, len(configMap.Data)+len(configMap.BinaryData))
+	maps.Copy(data, configMap.BinaryData)
+	for dataKey, text := range configMap.Data {
+		data[dataKey] = []byte(text)
+	}
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{ResourceVersion: configMap.ResourceVersion}, BinaryData: data}
 }
 
 // DescribeSecret names a Secret for a message, with its namespace if that is not the reader's.
@@ -159,7 +206,6 @@ func notOlder(version, than string) bool {
 
 // cacheContent keeps content if a Reader depends on it and it is newer than what is cached.
 func (s *Store) cacheContent(dep dependency, content client.Object) {
-	content.SetManagedFields(nil)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.readers[dep]) > 0 {

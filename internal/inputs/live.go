@@ -2,14 +2,13 @@ package inputs
 
 import (
 	"context"
-	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // A LiveReader is a DataReader that asks the API server, once for each object, and tracks nothing.
-// Use it just before a step that cannot be undone.
+// Use it just before a step that cannot be undone. What it reads counts against its Reader's budget.
 type LiveReader struct {
 	reader *Reader
 	read   map[dependency]map[string][]byte
@@ -23,36 +22,45 @@ func (l LiveReader) Get(ctx context.Context, name string, into client.Object) er
 	return GetLive(ctx, l.reader.store.apiReader, client.ObjectKey{Namespace: l.reader.namespace, Name: name}, into)
 }
 
+// Reserve is that of the Reader.
+func (l LiveReader) Reserve(ctx context.Context, bytes int) error {
+	return l.reader.Reserve(ctx, bytes)
+}
+
 // SecretData returns the keys of a Secret.
 func (l LiveReader) SecretData(ctx context.Context, name string) (map[string][]byte, error) {
-	secret := &corev1.Secret{}
-	return l.data(ctx, secretKind, name, secret, func() map[string][]byte { return secret.Data })
+	return l.data(ctx, secretKind, name)
 }
 
 // ConfigMapData returns the keys, text and binary, of a ConfigMap.
 func (l LiveReader) ConfigMapData(ctx context.Context, name string) (map[string][]byte, error) {
-	configMap := &corev1.ConfigMap{}
-	return l.data(ctx, configMapKind, name, configMap, func() map[string][]byte { return keysOf(configMap) })
+	return l.data(ctx, configMapKind, name)
 }
 
-func (l LiveReader) data(ctx context.Context, kind, name string, into client.Object, keys func() map[string][]byte) (map[string][]byte, error) {
+func (l LiveReader) data(ctx context.Context, kind, name string) (map[string][]byte, error) {
 	dep := dependency{kind: kind, namespace: l.reader.namespace, name: name}
 	if data, ok := l.read[dep]; ok {
 		return data, nil
 	}
-	if err := l.reader.fetch(ctx, dep, into); err != nil {
+	object, err := l.reader.hold(ctx, dep, func() (client.Object, error) {
+		done, err := l.reader.admitFetch(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+		return l.reader.fetch(ctx, dep)
+	})
+	if err != nil {
 		return nil, err
 	}
-	l.read[dep] = keys()
+	l.read[dep] = keysOf(object)
 	return l.read[dep], nil
 }
 
-// keysOf returns a ConfigMap's keys, text and binary.
-func keysOf(configMap *corev1.ConfigMap) map[string][]byte {
-	data := make(map[string][]byte, len(configMap.Data)+len(configMap.BinaryData))
-	maps.Copy(data, configMap.BinaryData)
-	for dataKey, text := range configMap.Data {
-		data[dataKey] = []byte(text)
+// keysOf returns the keys of a Secret or ConfigMap that fetch returned.
+func keysOf(object client.Object) map[string][]byte {
+	if secret, ok := object.(*corev1.Secret); ok {
+		return secret.Data
 	}
-	return data
+	return object.(*corev1.ConfigMap).BinaryData //nolint:forcetypeassert // fetch returns no other type.
 }

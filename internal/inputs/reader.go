@@ -20,6 +20,7 @@ type Reader struct {
 	namespace string
 	requeue   func()
 	redactor  *redact.Set
+	account   account
 
 	// reads holds every dependency, and whether it was read since Begin. The store's lock guards it.
 	reads   map[dependency]bool
@@ -33,6 +34,7 @@ func (s *Store) NewReader(namespace string, requeue func()) *Reader {
 
 // Begin starts a reconcile. Values that must be redacted during it are added to redactor.
 func (r *Reader) Begin(redactor *redact.Set) {
+	r.ReleaseMemory()
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
 	r.redactor = redactor

@@ -59,6 +59,7 @@ type Store struct {
 	activation sync.Mutex
 
 	contents contentCache
+	budget   budget
 
 	mu      sync.Mutex
 	active  map[string]*watchedKind

@@ -1,12 +1,14 @@
 package kubeconfig
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/hex"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -17,6 +19,8 @@ import (
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 )
 
+const stringHeaderBytes = 16
+
 // Config is one context with its cluster and user, all self-contained. It is
 // immutable.
 type Config struct {
@@ -24,6 +28,8 @@ type Config struct {
 	context clientcmdv1.Context
 	cluster clientcmdv1.Cluster
 	user    clientcmdv1.AuthInfo
+	// fingerprint is set by Select, as every reconcile asks for it.
+	fingerprint string
 }
 
 // Parts are the address and credentials of a Config, for formats other than a kubeconfig.
@@ -127,11 +133,35 @@ func (c *Config) Bytes() []byte {
 // Fingerprint changes with the address, the CA or the credential, and not with
 // names, the namespace, extensions or formatting.
 func (c *Config) Fingerprint() string {
+	if c.fingerprint != "" {
+		return c.fingerprint
+	}
 	cluster, user := c.cluster, c.user
 	cluster.Extensions, user.Extensions = nil, nil
 	digest := sha256.New()
 	_ = json.NewEncoder(digest).Encode([]any{cluster, user}) // Plain data, written to memory.
 	return hex.EncodeToString(digest.Sum(nil)[:16])
+}
+
+// Size returns about how many bytes the context holds.
+func (c *Config) Size() int {
+	asJSON, _ := json.Marshal([]any{c.name, c.context, c.cluster, c.user}) //nolint:errchkjson // Plain data.
+	return len(asJSON) + stringHeaderBytes*bytes.Count(asJSON, []byte(","))
+}
+
+// Secrets returns the values of all entries that must be redacted from messages.
+func (f *File) Secrets() []string {
+	var values []string
+	for _, user := range f.users {
+		values = append(values, (&Config{user: user}).Secrets()...)
+		if user.AuthProvider != nil {
+			values = slices.AppendSeq(values, maps.Values(user.AuthProvider.Config))
+		}
+	}
+	for _, cluster := range f.clusters {
+		values = append(values, (&Config{cluster: cluster}).Secrets()...)
+	}
+	return values
 }
 
 // Secrets returns the values that must be redacted from messages.

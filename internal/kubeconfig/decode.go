@@ -14,6 +14,8 @@ import (
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/providerclusters/provider-clusters/internal/encoding/document"
+	"github.com/providerclusters/provider-clusters/internal/encoding/footprint"
 	"github.com/providerclusters/provider-clusters/internal/encoding/textenc"
 )
 
@@ -38,10 +40,18 @@ func decode(data []byte) (clientcmdv1.Config, error) {
 	if err != nil {
 		return config, errors.Wrap(err, "the kubeconfig is not text")
 	}
+	size := document.Measure(text, sizeLimit)
+	if size.Exceeds(sizeLimit) {
+		return config, errTooLarge
+	}
+	defer footprint.Admit(size)()
 	if isBase64Kubeconfig(text) {
 		return config, errors.New("the kubeconfig is base64-encoded twice: put it in the Secret's stringData, or encode it only once")
 	}
 	object, err := toJSON(text)
+	if err == nil {
+		err = checkDepth(object)
+	}
 	if err != nil {
 		return config, err
 	}
@@ -79,16 +89,20 @@ func toJSON(text []byte) ([]byte, error) {
 	if json.Valid(text) {
 		return text, nil
 	}
-	document, err := onlyDocument(text)
+	root, err := onlyDocument(text)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkKeys(document); err != nil {
+	// Measure stops at a syntax error, and its parser is the stricter one.
+	if footprint.Expanded(root, sizeLimit).Exceeds(sizeLimit) {
+		return nil, errTooLarge
+	}
+	if err := checkKeys(root); err != nil {
 		return nil, err
 	}
 	var value any
-	retagScalars(document)
-	if err := document.Decode(&value); err != nil {
+	retagScalars(root)
+	if err := root.Decode(&value); err != nil {
 		return nil, describeYAMLError(err)
 	}
 	object, err := json.Marshal(value)
@@ -103,19 +117,19 @@ func onlyDocument(text []byte) (*yamlv3.Node, error) {
 	var found *yamlv3.Node
 	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
 	for {
-		document := &yamlv3.Node{}
-		switch err := decoder.Decode(document); {
+		next := &yamlv3.Node{}
+		switch err := decoder.Decode(next); {
 		case errors.Is(err, io.EOF) && found == nil:
 			return nil, ErrEmpty
 		case errors.Is(err, io.EOF):
 			return found, nil
 		case err != nil:
 			return nil, cmp.Or(findBadWhitespace(text), describeYAMLError(err))
-		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
+		case len(next.Content) == 0 || next.Content[0].ShortTag() == "!!null":
 		case found != nil:
-			return nil, errors.Errorf("the kubeconfig has a second YAML document at line %d: store one kubeconfig per key", document.Line)
+			return nil, errors.Errorf("the kubeconfig has a second YAML document at line %d: store one kubeconfig per key", next.Line)
 		default:
-			found = document
+			found = next
 		}
 	}
 }
@@ -142,6 +156,9 @@ func errNoBreakSpace(line int) error {
 // checkKeys catches two files joined with cat, of which kubectl would keep only
 // the second, and a key indented with no-break spaces, which it would ignore.
 func checkKeys(node *yamlv3.Node) error {
+	if node.Kind == yamlv3.MappingNode && len(node.Content) > 2*maxMapKeys {
+		return errTooWide
+	}
 	seen := map[string]int{}
 	for i, child := range node.Content {
 		if node.Kind == yamlv3.MappingNode && i%2 == 0 {

@@ -6,6 +6,7 @@ import (
 	yamlv2 "go.yaml.in/yaml/v2"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 
+	"github.com/providerclusters/provider-clusters/internal/encoding/footprint"
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
 
@@ -14,6 +15,7 @@ import (
 // is plain data, and its extensions were decoded from JSON.
 func encode(config clientcmdv1.Config) []byte {
 	asJSON, _ := json.Marshal(config)
+	defer footprint.Admit(footprint.Estimate(asJSON))()
 	tree, _ := jsontree.Decode(asJSON)
 	asYAML, _ := yamlv2.Marshal(tree)
 	return asYAML

@@ -59,6 +59,7 @@ func (f *File) Select(o Options) (*Config, error) {
 	if err := validateCluster(c.cluster); err != nil {
 		return nil, errors.Errorf("cluster %s %v", quote(c.context.Cluster), err)
 	}
+	c.fingerprint = c.Fingerprint()
 	return c, nil
 }
 

@@ -93,6 +93,7 @@ func (r *reconciler) newScope(object resource.ModernManaged) *Scope {
 // After a conflict or an unclassified error it keeps them all, as the reconcile may not have got to them.
 func (s *Scope) releaseUnused() {
 	s.expireWarnings()
+	s.Reader.ReleaseMemory()
 	s.Secret.Begin(nil)
 	s.Clusters.SetDeletion(nil)
 	if s.observed && s.err == nil && !s.Deleting() {

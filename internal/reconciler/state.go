@@ -81,7 +81,7 @@ func (r *reconciler) dropState(name client.ObjectKey) {
 		}
 	}
 	state.session.Close()
-	state.reader.Close()
+	state.clusters.Close()
 	metrics.DeleteResourceSeries(r.kind.Name, name.Namespace, name.Name)
 }
 

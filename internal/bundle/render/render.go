@@ -16,9 +16,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"hash"
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/render/gotemplate"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render/patch"
+	"github.com/providerclusters/provider-clusters/internal/checksum"
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
@@ -124,15 +126,15 @@ func (in Input) Digest() string {
 	_, _ = fmt.Fprintf(digest, "%q %q\n", in.Namespace, in.Lists)
 	for _, s := range in.Sources {
 		_, _ = fmt.Fprintf(digest, "source %q %t %t %t %t %t %d %d\n", s.Name, s.Raw, s.Keep, s.Recreate, s.AllHooks, s.Secret, s.Wave, len(s.Data))
-		digest.Write(s.Data)
+		writeSum(digest, s.Data)
 	}
 	for _, l := range in.Values {
 		_, _ = fmt.Fprintf(digest, "values %q %q %t %t %d\n", l.Name, l.TargetPath, l.Secret, l.Converted, len(l.Data))
-		digest.Write(l.Data)
+		writeSum(digest, l.Data)
 	}
 	for _, p := range in.Patches {
 		_, _ = fmt.Fprintf(digest, "patch %q %#v %d\n", p.Name, p.Target, len(p.Data))
-		digest.Write(p.Data)
+		writeSum(digest, p.Data)
 	}
 	return hex.EncodeToString(digest.Sum(nil))
 }
@@ -149,6 +151,12 @@ func (in Input) size() int {
 		size += len(p.Data)
 	}
 	return size
+}
+
+// writeSum stands in for writing data, so that a large input is not hashed again in every reconcile.
+func writeSum(digest hash.Hash, data []byte) {
+	sum := checksum.Of(data)
+	digest.Write(sum[:])
 }
 
 // revisionOf computes Result.Revision. Users approve prunes by it, so it must not change between releases.

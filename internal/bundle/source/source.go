@@ -13,6 +13,21 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 )
 
+const (
+	// MaxFiles limits the keys that a bundle's templates give together. Each takes memory even if it is empty.
+	MaxFiles = 2 * render.MaxObjects
+	// fileOverhead is what a file takes apart from its content and the names of its object and key.
+	fileOverhead = 192
+)
+
+var (
+	// ErrTooLarge is wrapped by the error for inputs that are above a limit.
+	ErrTooLarge = errors.New("split the bundle")
+
+	errTooManyBytes = fmt.Errorf("cannot render: the sources and values are larger than the limit of %d MiB; %w", render.MaxBytes>>20, ErrTooLarge)
+	errTooManyFiles = fmt.Errorf("cannot render: the templates have more than the limit of %d keys; %w", MaxFiles, ErrTooLarge)
+)
+
 // A Template is one entry of a bundle's templates: inline text, or else a Ref.
 type Template struct {
 	Inline *string
@@ -46,6 +61,8 @@ type Reader interface {
 	// Read returns the key that ref names, or all keys if it names none. found is false only
 	// for an optional ref whose object or key does not exist. For any other ref that is an error.
 	Read(ctx context.Context, ref Ref) (data map[string][]byte, found bool, err error)
+	// Reserve sets aside memory beyond that of the content.
+	Reserve(ctx context.Context, bytes int) error
 }
 
 // Optional names the optional sources, of templates or of values, that exist and that do not.
@@ -58,16 +75,29 @@ type Optional struct {
 type Inputs struct {
 	render.Input
 	Optional
+
+	// bytes is the size of the content so far.
+	bytes int
 }
 
 // AddTemplates reads the templates, in order. The keys of one ConfigMap or Secret are sorted by name.
+// It stops at the first that takes them past a limit, together with the values and patches.
 func (in *Inputs) AddTemplates(ctx context.Context, r Reader, templates []Template) error {
+	for _, layer := range in.Values {
+		in.bytes += len(layer.Data)
+	}
+	for _, patch := range in.Patches {
+		in.bytes += len(patch.Data)
+	}
 	for i, template := range templates {
 		name := fmt.Sprintf("templates[%d]", i)
 		if template.Inline != nil {
 			in.add(template, name, []byte(*template.Inline))
 		} else if err := in.addRef(ctx, r, template); err != nil {
 			return errors.Wrap(err, name)
+		}
+		if in.bytes > render.MaxBytes {
+			return errTooManyBytes
 		}
 	}
 	return nil
@@ -85,6 +115,16 @@ func (in *Inputs) addRef(ctx context.Context, r Reader, template Template) error
 	case ref.Optional:
 		in.Present = append(in.Present, ref.String())
 	}
+	if len(in.Sources)+len(data) > MaxFiles {
+		return errTooManyFiles
+	}
+	overhead := 0
+	for key := range data {
+		overhead += fileOverhead + len(ref.Name) + len(key)
+	}
+	if err := r.Reserve(ctx, overhead); err != nil {
+		return err
+	}
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		ref.Key = key
 		in.add(template, ref.String(), data[key])
@@ -93,5 +133,6 @@ func (in *Inputs) addRef(ctx context.Context, r Reader, template Template) error
 }
 
 func (in *Inputs) add(t Template, name string, data []byte) {
+	in.bytes += len(data)
 	in.Sources = append(in.Sources, render.Source{Name: name, Data: data, Raw: t.Raw, Keep: t.Keep, Recreate: t.Recreate, Wave: t.Wave, Secret: t.Ref.Secret})
 }

@@ -10,10 +10,11 @@ import (
 	"sync"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
@@ -23,14 +24,15 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.KubeconfigMerge]{
 		Name: v1alpha1.KubeconfigMergeKind,
 		Connect: func(_ context.Context, scope *reconciler.Scope, merge *v1alpha1.KubeconfigMerge) (reconciler.External, error) {
-			return &external{scope: scope, syncer: syncer{
-				merge:  merge,
-				scope:  scope,
-				inputs: controlPlaneInputs{scope, merge},
-				secret: scope.Secret,
-				argoCD: registrar{merge: merge, scope: scope, store: controlPlaneStore{scope, merge, apiReader}, addLock: addLock},
-				cache:  reconciler.State[kubeconfig.Cache](scope),
-				redact: scope.Redactor().Text,
+			state := reconciler.State[mergeState](scope)
+			return &external{scope: scope, state: state, syncer: syncer{
+				merge:    merge,
+				scope:    scope,
+				inputs:   controlPlaneInputs{scope, merge, &state.cache},
+				secret:   scope.Secret,
+				argoCD:   registrar{merge: merge, scope: scope, store: controlPlaneStore{scope, merge, apiReader}, addLock: addLock},
+				cache:    &state.cache,
+				redactor: scope.Redactor(),
 			}}, nil
 		},
 	})
@@ -38,6 +40,7 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 
 type external struct {
 	scope  *reconciler.Scope
+	state  *mergeState
 	syncer syncer
 }
 
@@ -49,7 +52,11 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 		registered, err := e.syncer.argoCD.readForDeletion(ctx)
 		return reconciler.Observation{Exists: err == nil && len(registered.owned) > 0}, err
 	}
+	defer e.state.keepWithinQuota(e.syncer.merge.Namespace)
 	o, err := e.syncer.sync(ctx)
+	if errors.Is(err, inputs.ErrReadLimit) {
+		e.scope.NotReady(v1alpha1.ReasonLimitExceeded, err.Error())
+	}
 	if err != nil {
 		return reconciler.Observation{}, err
 	}

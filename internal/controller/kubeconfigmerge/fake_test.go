@@ -20,6 +20,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
+	"github.com/providerclusters/provider-clusters/internal/redact"
 )
 
 var (
@@ -77,7 +78,7 @@ type world struct {
 func (w *world) reconcile() int {
 	w.writes, w.events = 0, nil
 	s := syncer{
-		merge: &w.merge, scope: w, inputs: w, secret: w, cache: &w.cache, redact: strings.Clone,
+		merge: &w.merge, scope: w, inputs: w, secret: w, cache: &w.cache, redactor: &redact.Set{},
 		argoCD: registrar{merge: &w.merge, scope: w, store: w, addLock: &sync.Mutex{}},
 	}
 	w.notReady = must(s.sync(context.Background())).notReadyError()
@@ -175,6 +176,8 @@ func (w *world) readSources(context.Context) (sources []source, _ error) {
 	}
 	return sources, nil
 }
+
+func (*world) reserve(context.Context, []byte) error { return nil }
 
 func (w *world) readBase(context.Context) base { return w.base }
 

@@ -28,16 +28,17 @@ const parallelReads = 16
 type controlPlaneInputs struct {
 	scope *reconciler.Scope
 	merge *v1alpha1.KubeconfigMerge
+	cache *kubeconfig.Cache
 }
 
 func (in controlPlaneInputs) readSources(ctx context.Context) ([]source, error) {
 	var sources []source
-	var reads []func()
+	var reads []func() error
 	for index, spec := range in.merge.Spec.ForProvider.Sources {
 		add := func(id clusterref.ID, read func(*source)) {
 			i := len(sources)
 			sources = append(sources, newSource(index, spec, id))
-			reads = append(reads, func() { read(&sources[i]) })
+			reads = append(reads, func() error { read(&sources[i]); return budgetError(sources[i].err) })
 			in.scope.Redactor().Allow(id.Name, sources[i].name)
 		}
 		switch {
@@ -55,9 +56,21 @@ func (in controlPlaneInputs) readSources(ctx context.Context) ([]source, error) 
 			}
 		}
 	}
-	// Each read sets its error on its own source.
-	_, _ = parallel.ForEach(reads, parallelReads, func() bool { return ctx.Err() == nil }, func(read func()) error { read(); return nil })
-	return sources, ctx.Err()
+	_, err := parallel.FlatMap(ctx, reads, parallelReads, func(_ context.Context, read func() error) ([]struct{}, error) { return nil, cmp.Or(read(), ctx.Err()) })
+	return sources, err
+}
+
+// budgetError returns err if it is about the size of all sources together. Such an error fails the whole
+// reconcile, because it hits whichever sources happen to be read last. Any other stays with its source.
+func budgetError(err error) error {
+	if errors.Is(err, inputs.ErrReadLimit) || errors.Is(err, inputs.ErrBusy) {
+		return err
+	}
+	return nil
+}
+
+func (in controlPlaneInputs) reserve(ctx context.Context, data []byte) error {
+	return in.scope.Reader.Reserve(ctx, kubeconfig.Footprint(data))
 }
 
 // clusterView is what the merge uses of a cluster resource. Only Argo CD's Secrets get its labels.
@@ -133,13 +146,17 @@ func (in controlPlaneInputs) readBase(ctx context.Context) base {
 	}
 	key := cmp.Or(spec.SecretRef.Key, clusterref.KubeconfigKey)
 	data, err := in.scope.Reader.SecretKey(ctx, in.merge.Namespace, spec.SecretRef.Name, key)
+	if err == nil {
+		err = in.reserve(ctx, data)
+	}
 	if err != nil {
 		return base{err: errors.Wrap(err, "cannot read the base")}
 	}
-	file, err := kubeconfig.Parse(data)
+	file, err := in.cache.ParseBase(data)
 	if err != nil {
 		return base{err: condition.Failf(v1alpha1.ReasonInvalidKubeconfig, "cannot use the base in Secret %s key %s: %w", spec.SecretRef.Name, key, err)}
 	}
+	in.scope.Reader.Redact(file.Secrets()...)
 	return base{file: file}
 }
 

@@ -17,13 +17,16 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
+	"github.com/providerclusters/provider-clusters/internal/redact"
 )
 
 // An inputReader reads a merge's inputs.
 type inputReader interface {
-	// readSources fails only if it cannot tell what a selector matches. Other errors are set on their source.
+	// readSources fails only if it cannot tell what a selector matches, or the sources are too large together. Other errors are set on their source.
 	readSources(ctx context.Context) ([]source, error)
 	readBase(ctx context.Context) base
+	// reserve sets aside the memory that parsing and merging a kubeconfig takes.
+	reserve(ctx context.Context, data []byte) error
 	// findCluster returns a cluster resource, or nil if the API server confirms that it does not exist.
 	findCluster(ctx context.Context, id clusterref.ID) (metav1.Object, error)
 	// findPreviousSecret returns the connection secret that the merge published under an earlier name, or nil.
@@ -55,8 +58,8 @@ type syncer struct {
 	secret connectionSecret
 	argoCD registrar
 	cache  *kubeconfig.Cache
-	// redact removes credentials from the messages in the status.
-	redact func(string) string
+	// redactor removes credentials from messages.
+	redactor *redact.Set
 }
 
 // sync reads the sources and both outputs, decides what to publish, writes the outputs and sets the status.
@@ -77,6 +80,12 @@ func (s syncer) sync(ctx context.Context) (outcome, error) {
 		return outcome{}, err
 	}
 	published := publishedMembers(before, argo.registry, s.merge.Status.AtProvider.Sources)
+	for _, m := range published {
+		// An entry that stays may have a credential that its source no longer has.
+		if m.config != nil {
+			s.redactor.Add(m.config.Secrets()...)
+		}
+	}
 	findCluster := func(id clusterref.ID) (metav1.Object, error) { return s.inputs.findCluster(ctx, id) }
 	if sources, published, err = resolveMissingSources(s.merge, sources, published, findCluster); err != nil {
 		return outcome{}, err
@@ -110,7 +119,11 @@ func (s syncer) readMerged(ctx context.Context, sources []source) (mergedKubecon
 	if secret == nil {
 		return mergedKubeconfig{}, err
 	}
-	return parseMerged(s.cache, secret.Data[clusterref.KubeconfigKey], secret.Annotations[annotationSources], sources)
+	data := secret.Data[clusterref.KubeconfigKey]
+	if err := s.inputs.reserve(ctx, data); err != nil {
+		return mergedKubeconfig{}, err
+	}
+	return parseMerged(s.cache, data, secret.Annotations[annotationSources], sources)
 }
 
 // publish writes the merged kubeconfig. It returns what the Secret holds afterwards, and any problems.
@@ -131,7 +144,7 @@ func (s syncer) publish(ctx context.Context, before mergedKubeconfig, decisions 
 
 func (s syncer) setStatus(ctx context.Context, o outcome) {
 	status := &s.merge.Status.AtProvider
-	*status = o.observation(status.Sources, s.redact)
+	*status = o.observation(status.Sources, s.redactor.Text)
 	if secret, _ := s.secret.Read(ctx); secret != nil { // publish has already reported a failure to read it.
 		status.Revision = secret.ResourceVersion
 	}

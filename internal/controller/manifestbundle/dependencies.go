@@ -163,6 +163,7 @@ func (e *external) whyNotReady(ctx context.Context, name string, checkInputs boo
 // currentRevision returns the revision that another bundle's inputs give now, or "" if they give none.
 // It renders them itself, because that bundle may be in another shard, or paused, or still in the queue.
 func (e *external) currentRevision(ctx context.Context, other *v1alpha1.ManifestBundle) string {
+	defer e.scope.Reader.ReadApart()()
 	in, err := ReadInputs(ctx, e.scope.Reader, other.Spec.ForProvider)
 	if err != nil {
 		if condition.IsFailure(err) {

@@ -147,7 +147,8 @@ func (e *external) connect(ctx context.Context) error {
 // render returns the desired objects. Whether or not it fails, the known secret values are redacted from then on.
 func (e *external) render(ctx context.Context) (*bundle.Desired, source.Optional, error) {
 	defer e.cache.AddSecrets(e.scope.Redactor())
-	in, err := ReadInputs(ctx, e.scope.Reader, e.resource.Spec.ForProvider)
+	defer e.scope.Reader.ReleaseMemory()
+	in, err := e.readInputs(ctx)
 	if err != nil {
 		return nil, in.Optional, err
 	}

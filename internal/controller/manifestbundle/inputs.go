@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/bundle"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render/patch"
 	"github.com/providerclusters/provider-clusters/internal/bundle/source"
@@ -40,6 +41,18 @@ func ReadInputs(ctx context.Context, r inputs.DataReader, spec v1alpha1.Manifest
 	return in, nil
 }
 
+// readInputs is ReadInputs for this bundle. Inputs above a limit make it not Ready, as a failed render does.
+func (e *external) readInputs(ctx context.Context) (source.Inputs, error) {
+	in, err := ReadInputs(ctx, e.scope.Reader, e.resource.Spec.ForProvider)
+	switch {
+	case errors.Is(err, source.ErrTooLarge):
+		err = e.classify(bundle.Error{Reason: bundle.ReasonRenderFailed, Err: err})
+	case errors.Is(err, inputs.ErrReadLimit):
+		e.scope.NotReady(v1alpha1.ReasonLimitExceeded, err.Error())
+	}
+	return in, err
+}
+
 func templatesOf(spec v1alpha1.ManifestBundleParameters) []source.Template {
 	templates := make([]source.Template, len(spec.Templates))
 	for i, t := range spec.Templates {
@@ -64,6 +77,16 @@ func patchesOf(spec v1alpha1.ManifestBundleParameters) []render.Patch {
 
 // templateReader is a source.Reader for the bundle's namespace.
 type templateReader struct{ reader inputs.DataReader }
+
+// Reserve does nothing for a reader of files, which has no budget.
+func (r templateReader) Reserve(ctx context.Context, bytes int) error {
+	if budgeted, ok := r.reader.(interface {
+		Reserve(ctx context.Context, bytes int) error
+	}); ok {
+		return budgeted.Reserve(ctx, bytes)
+	}
+	return nil
+}
 
 func (r templateReader) Read(ctx context.Context, ref source.Ref) (map[string][]byte, bool, error) {
 	var configMap, secret *v1alpha1.KeyReference

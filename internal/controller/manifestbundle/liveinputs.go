@@ -6,6 +6,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/bundle/source"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 )
@@ -17,9 +18,11 @@ type liveInputs struct {
 }
 
 func (l liveInputs) Unchanged(ctx context.Context, digest string) (bool, error) {
+	defer l.reader.ReleaseMemory()
 	live := l.reader.Live()
 	in, err := ReadInputs(ctx, live, l.resource.Spec.ForProvider)
-	if errors.Is(err, inputs.ErrMissing) {
+	// The inputs that were rendered existed, and were within the limits.
+	if errors.Is(err, inputs.ErrMissing) || errors.Is(err, source.ErrTooLarge) {
 		return false, nil
 	}
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"slices"
 
 	"github.com/pkg/errors"
 
@@ -17,10 +16,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
-const (
-	defaultConfigKey = "config.yaml"
-	maxRecentSecrets = 4
-)
+const defaultConfigKey = "config.yaml"
 
 // clusterName is the name that a new cluster gets in Rancher.
 func (e *external) clusterName() string { return cmp.Or(e.cr.Spec.ForProvider.Name, e.cr.Name) }
@@ -46,6 +42,9 @@ func (e *external) loadDesired(ctx context.Context) error {
 		e.rememberSecret(data)
 		layers = append(layers, values.Layer{Name: "Secret " + ref.Name + " key " + key, Data: data, Secret: true})
 	}
+	if err := e.scope.Reader.ReserveValues(ctx, layers...); err != nil {
+		return err
+	}
 	config, err := values.Merge(layers, values.Replace)
 	if err == nil {
 		input := clusterInput(e.cr, config, e.ownerMark())
@@ -57,18 +56,6 @@ func (e *external) loadDesired(ctx context.Context) error {
 	}
 	e.scope.Redactor().Add(e.desired.Secrets()...)
 	return nil
-}
-
-func (e *external) rememberSecret(data []byte) {
-	recent := slices.DeleteFunc(e.memory.recentSecrets, func(earlier []byte) bool { return bytes.Equal(earlier, data) })
-	recent = append(recent, data)
-	e.memory.recentSecrets = recent[max(len(recent)-maxRecentSecrets, 0):]
-}
-
-func (e *external) redactRecentSecrets() {
-	for _, data := range e.memory.recentSecrets {
-		e.scope.Redactor().AddDocument(data)
-	}
 }
 
 // clusterInput converts the spec for the planner. config is rkeConfig merged with its Secret.

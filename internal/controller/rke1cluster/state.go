@@ -7,6 +7,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
+	"github.com/providerclusters/provider-clusters/internal/quota"
 	"github.com/providerclusters/provider-clusters/internal/rancher/access"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
@@ -60,7 +61,7 @@ type memory struct {
 	tokens        access.TokenCache
 	absence       access.AbsenceTimer
 	// recentSecrets are the last few contents of rkeConfigSecretRef. All are redacted, because Rancher's messages may quote an old one.
-	recentSecrets [][]byte
+	recentSecrets []*quota.Entry[[]byte]
 	// replacedAt is when the RKE configuration was last sent, or may have been.
 	// It is zero if that is unknown, and longAgo once the resource is Ready.
 	replacedAt time.Time

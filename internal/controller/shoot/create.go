@@ -14,6 +14,9 @@ import (
 
 // Create binds the resource, and then writes the OIDC ConfigMap, if any, and the Shoot.
 func (e *external) Create(ctx context.Context) error {
+	if err := e.reserveMemory(ctx); err != nil {
+		return err
+	}
 	desired, err := desiredOf(e.cr, e.name)
 	if err != nil {
 		return invalidShoot(err)

@@ -28,6 +28,9 @@ func (e *external) needsUpdate(ctx context.Context) (bool, error) {
 		write, err := e.retryWrite()
 		return write != nil, err
 	}
+	if err := e.reserveMemory(ctx); err != nil {
+		return false, err
+	}
 	desired, err := desiredOf(e.cr, e.name)
 	if err != nil {
 		return false, invalidShoot(err)

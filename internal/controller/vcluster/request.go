@@ -64,15 +64,18 @@ func (e *external) readLayers(ctx context.Context, spec v1alpha1.VClusterParamet
 	if err != nil {
 		return nil, err
 	}
+	if hasInlineValues(spec) {
+		layers = append(layers, values.Layer{Name: "forProvider.values", Data: spec.Values.Raw, Converted: true})
+	}
+	if err := e.scope.Reader.ReserveValues(ctx, layers...); err != nil {
+		return nil, err
+	}
 	for _, layer := range layers {
 		if layer.Secret && layer.TargetPath != "" {
 			e.scope.Redactor().Add(string(layer.Data))
 		} else if layer.Secret {
 			e.scope.Redactor().AddDocument(layer.Data)
 		}
-	}
-	if hasInlineValues(spec) {
-		layers = append(layers, values.Layer{Name: "forProvider.values", Data: spec.Values.Raw, Converted: true})
 	}
 	return layers, nil
 }
