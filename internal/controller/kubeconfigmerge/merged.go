@@ -85,7 +85,8 @@ func (m mergedKubeconfig) apply(cache *kubeconfig.Cache, spec v1alpha1.Kubeconfi
 	alreadyPublished, hasContent := m.data != nil, spec.Base != nil || len(next.entries) > 0
 	// A merge with no required source is Ready even while it is empty, so its Secret must exist.
 	if alreadyPublished || hasContent || !hasRequiredSource(spec) {
-		next.data = cache.Bytes(fitted.File.WithCurrentContext(m.currentContextCandidates(spec.CurrentContext, b.file, fitted.Entries)...))
+		candidates := m.currentContextCandidates(spec.CurrentContext, cache.CurrentContext(), next, decisions)
+		next.data = cache.Bytes(fitted.File.WithCurrentContext(candidates...))
 	}
 	return next, []error{b.err, checkCurrentContext(spec, fitted.File, decisions)}
 }
@@ -131,31 +132,4 @@ func (m mergedKubeconfig) recordFit(fitted kubeconfig.Fitted, decisions []decisi
 		}
 	}
 	return next
-}
-
-// currentContextCandidates returns the contexts that may become the current one, best first. If the requested context is
-// missing, the only fallback is the published current context. With any other, a command could reach the wrong cluster.
-func (m mergedKubeconfig) currentContextCandidates(requested string, base *kubeconfig.File, entries []kubeconfig.Entry) []string {
-	if requested != "" {
-		return []string{requested, m.base.CurrentContext()}
-	}
-	candidates := []string{base.CurrentContext()}
-	if len(entries) > 0 {
-		candidates = append(candidates, entries[0].Name)
-	}
-	return candidates
-}
-
-// checkCurrentContext returns an error if spec.currentContext is missing: a wait if a source may yet provide it, else a failure.
-func checkCurrentContext(spec v1alpha1.KubeconfigMergeParameters, merged *kubeconfig.File, decisions []decision) error {
-	name := spec.CurrentContext
-	if name == "" || merged.HasContext(name) {
-		return nil
-	}
-	isSource := slices.ContainsFunc(decisions, func(d decision) bool { return d.name == name })
-	hasSelector := slices.ContainsFunc(spec.Sources, func(s v1alpha1.MergeSource) bool { return s.Selector != nil })
-	if isSource || hasSelector {
-		return condition.Waitf(v1alpha1.ReasonWaitingForCluster, "the current context %.100q is not in the result yet", name)
-	}
-	return condition.Failf(v1alpha1.ReasonUnknownContext, "currentContext %.100q is neither a source nor a context of the base", name)
 }
