@@ -34,6 +34,9 @@ func (s *Scope) RequeueWithin(limit time.Duration) {
 // RequeueFunc returns a function that triggers a reconcile. It may be kept, and called from any goroutine.
 func (s *Scope) RequeueFunc() func() { return s.state.requeue }
 
+// AwaitRequeue says that the verb's error is a wait that RequeueFunc will end, so it is not retried with backoff.
+func (s *Scope) AwaitRequeue() { s.awaitsRequeue = true }
+
 // requeueAfter returns the delay until the next reconcile, and counts the retry if it is one.
 // A watch event triggers a reconcile sooner.
 func (s *Scope) requeueAfter(poll time.Duration, saveErr error) time.Duration {
@@ -43,6 +46,7 @@ func (s *Scope) requeueAfter(poll time.Duration, saveErr error) time.Duration {
 	switch {
 	case s.conflicted:
 		return minRequeueDelay
+	case s.awaitsRequeue && saveErr == nil:
 	case failed, inProgress:
 		delay = min(delay, retryBackoff.Delay(s.state.retries))
 		s.state.retries++

@@ -49,6 +49,8 @@ type Scope struct {
 	reported *xpv2.Condition
 	// requeueBy is the earliest deadline given to RequeueWithin, or zero.
 	requeueBy time.Time
+	// awaitsRequeue means that AwaitRequeue was called.
+	awaitsRequeue bool
 	// err is the error of a verb, or of the managed reconciler itself.
 	err error
 	// observed means that Observe succeeded, and wrote that Create or Update was called.
