@@ -44,9 +44,20 @@ type applier struct {
 func (a *applier) apply(ctx context.Context, desired *Desired, objects []*object) {
 	a.ensureNamespace(ctx, objects)
 	for batch := a.nextBatch(desired, objects); len(batch) > 0 && a.budget.mayWrite(ctx); batch = a.nextBatch(desired, objects) {
-		forEachParallel(ctx, batch, a.budget.mayWrite, func(o *object) { a.applyObject(ctx, o) })
+		sendUnlessStalled(a.retries.stalls, batch, (*object).writeKey, func(objects []*object) {
+			forEachObject(ctx, objects, a.budget.mayWrite, func(o *object) { a.applyObject(ctx, o) })
+		}, a.skipStalled)
 		checkHealth(ctx, batch, a.recorder)
+		if slices.ContainsFunc(batch, func(o *object) bool { return o.missedContent }) {
+			return // Later batches must not overtake this one.
+		}
 	}
+}
+
+// skipStalled treats an object as if it had been sent, and had failed as the probe did.
+func (a *applier) skipStalled(o *object, err error) {
+	o.attempted, o.requested, o.refusal = true, true, err
+	o.problem = a.messages.requestProblem(o.ID, err, applyReasons)
 }
 
 func (a *applier) nextBatch(desired *Desired, objects []*object) []*object {
@@ -57,12 +68,17 @@ func (a *applier) nextBatch(desired *Desired, objects []*object) []*object {
 
 // applyObject writes one object. If the object has changed since the diff, it is diffed and written again.
 func (a *applier) applyObject(ctx context.Context, o *object) {
+	if o.missedContent = o.dropped(); o.missedContent {
+		return
+	}
 	o.attempted = true
+	defer o.unload()
 	if _, missing := a.missingNamespaces.Load(o.ID.Namespace); missing && o.action == create {
 		o.problem = missingNamespace(o.ID.Namespace)
 		return
 	}
 	o.requested = true
+	start := a.now()
 	err := a.write(ctx, o)
 	for attempt := 1; errors.Is(err, apply.ErrChanged) && attempt < maxAttempts; attempt++ {
 		if err = a.differ.rediff(ctx, o); err != nil || o.problem != nil || o.action == inSync {
@@ -73,6 +89,7 @@ func (a *applier) applyObject(ctx context.Context, o *object) {
 		}
 		err = a.write(ctx, o)
 	}
+	a.retries.stalls.record(o.writeKey(), err, a.now().Sub(start))
 	if apply.LacksNamespace(err) {
 		a.missingNamespaces.Store(o.ID.Namespace, true)
 	}
@@ -84,6 +101,9 @@ func (a *applier) applyObject(ctx context.Context, o *object) {
 
 // write sends the object's action once. A change to an immutable field becomes a replacement, if that is allowed.
 func (a *applier) write(ctx context.Context, o *object) error {
+	if err := o.load(); err != nil {
+		return err
+	}
 	live, err := o.send(ctx)
 	if o.action != create && apply.IsImmutable(err) {
 		immutable := err

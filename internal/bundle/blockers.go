@@ -31,8 +31,9 @@ func (e *Engine) nameBlockers(ctx context.Context) {
 }
 
 func (e *Engine) describeAllocationBlocker(ctx context.Context, o *object) string {
+	defer o.unload()
 	for _, c := range e.suspects(o) {
-		if c.live != nil && o.kind.Reader.HasAllocationOf(ctx, o.Object, c.live) {
+		if c.live != nil && o.load() == nil && o.kind.Reader.HasAllocationOf(ctx, o.Object, c.live) {
 			return e.describeBlocker(c)
 		}
 	}

@@ -1,15 +1,11 @@
 package bundle
 
 import (
-	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 )
@@ -18,26 +14,62 @@ const defaultNamespace = "default"
 
 // Desired is a render, sorted into the order of applying. It is never modified, so reconciles can share it.
 type Desired struct {
+	*index
+
+	// content may lack objects. The Engine then asks the Cache for them, which renders again.
+	content content
+	// renderedAgain means that this reconcile had to wait for that.
+	renderedAgain bool
+}
+
+// A Summary is what is known of a render even when nothing else of it is held.
+type Summary struct {
 	// Revision is a short digest of the render.
 	Revision string
+	Objects  int
 
 	inputDigest string
-	manifests   []*manifest
+	// jsonBytes is the size of all objects, and workingBytes the memory that a reconcile of them needs.
+	jsonBytes, workingBytes int
+	hasSecrets              bool
+}
+
+// An index is a render without the JSON of its objects. That is all that a bundle at rest needs.
+type index struct {
+	Summary
+
+	manifests []*manifest
 	// crds maps each kind that the render defines to its CRD.
 	crds map[schema.GroupVersionKind]inventory.ID
 	// secrets are the sorted values that messages must not show.
 	secrets []string
 	notices []render.Notice
+	// bytes is the memory of the index itself.
+	bytes int
 }
 
 // A manifest is one rendered object.
 type manifest struct {
-	render.Object
+	*traits
 
-	// id always has a namespace, because only the cluster can tell whether the kind is namespaced.
-	id            inventory.ID
-	gvk           schema.GroupVersionKind
+	name          string
 	contentDigest [sha256.Size]byte
+	// position is its place in the order of the documents, and so in a content.
+	position, line int32
+	// size is that of its JSON, heldBytes what a content needs for that, and requestBytes what a request needs.
+	size, heldBytes, requestBytes int32
+}
+
+// traits are the properties that most objects of a render have in common, so that they are held once.
+type traits struct {
+	gvk schema.GroupVersionKind
+	// namespace is never empty, because only the cluster can tell whether the kind is namespaced.
+	namespace, source string
+
+	// These are those of render.Object.
+	Wave                                          int
+	Keep, Recreate, KeptByOtherTool, IgnoreHealth bool
+
 	// jobWithTTL means that it is a Job that the cluster deletes after it finishes.
 	jobWithTTL bool
 	// mustComplete means that it is a Job that the render does not suspend.
@@ -46,61 +78,22 @@ type manifest struct {
 
 // NewDesired prepares a render for applying. namespace is for the objects that name none, and defaults to "default".
 func NewDesired(result render.Result, namespace string) *Desired {
-	d := &Desired{Revision: result.Revision, secrets: result.Secrets, notices: result.Notices, crds: map[schema.GroupVersionKind]inventory.ID{}}
-	for _, rendered := range result.Objects {
-		m := &manifest{Object: rendered, gvk: schema.FromAPIVersionAndKind(rendered.APIVersion, rendered.Kind), contentDigest: sha256.Sum256(rendered.JSON)}
-		m.id = inventory.ID{Group: m.gvk.Group, Kind: m.Kind, Namespace: cmp.Or(m.Namespace, namespace, defaultNamespace), Name: m.Name}
-		if apply.IsJob(m.id) {
-			m.readJobSpec()
-		}
-		if apply.IsCRD(m.id) {
-			d.addCRD(m)
-		}
-		d.manifests = append(d.manifests, m)
+	c := newCollector(namespace, 2*render.MaxBytes)
+	c.Begin()
+	for _, object := range result.Objects {
+		c.add(object)
 	}
-	slices.SortStableFunc(d.manifests, func(a, b *manifest) int {
-		return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(apply.StageOf(a.id), apply.StageOf(b.id)))
-	})
-	return d
+	return c.finish(result, "")
 }
 
-// Len returns the number of objects.
-func (d *Desired) Len() int { return len(d.manifests) }
-
-func (d *Desired) addCRD(m *manifest) {
-	var crd apply.CRD
-	_ = json.Unmarshal(m.JSON, &crd) // The cluster reports a malformed CRD when it is applied.
-	for _, gvk := range crd.Served() {
-		d.crds[gvk] = m.clusterScopedID()
-	}
+func (m *manifest) id() inventory.ID {
+	return inventory.ID{Group: m.gvk.Group, Kind: m.gvk.Kind, Namespace: m.namespace, Name: m.name}
 }
 
 func (m *manifest) clusterScopedID() inventory.ID {
-	id := m.id
-	id.Namespace = ""
-	return id
+	return inventory.ID{Group: m.gvk.Group, Kind: m.gvk.Kind, Name: m.name}
 }
 
 func (m *manifest) kept() bool { return m.Keep || m.KeptByOtherTool }
 
-func (m *manifest) location() string { return fmt.Sprintf("%s line %d", m.Source, m.Line) }
-
-func (m *manifest) readJobSpec() {
-	var job struct {
-		Spec struct {
-			TTL     *int64 `json:"ttlSecondsAfterFinished"`
-			Suspend bool   `json:"suspend"`
-		} `json:"spec"`
-	}
-	_ = json.Unmarshal(m.JSON, &job) // The cluster reports a malformed Job when it is applied.
-	m.jobWithTTL, m.mustComplete = job.Spec.TTL != nil, !job.Spec.Suspend
-}
-
-func (m *manifest) allowsDataLoss() bool {
-	var decoded struct {
-		Metadata struct {
-			Annotations map[string]string `json:"annotations"`
-		} `json:"metadata"`
-	}
-	return json.Unmarshal(m.JSON, &decoded) == nil && decoded.Metadata.Annotations[AnnotationAllowDataLoss] == "true"
-}
+func (m *manifest) location() string { return fmt.Sprintf("%s line %d", m.source, m.line) }

@@ -3,6 +3,7 @@ package bundle
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pkg/errors"
@@ -31,10 +32,10 @@ type differ struct {
 
 // resolve looks up the kind of each manifest, which settles whether its ID has a namespace.
 func (d *differ) resolve(ctx context.Context, desired *Desired) ([]*object, error) {
-	storage, objects := make([]object, desired.Len()), make([]*object, desired.Len())
-	seen := make(map[inventory.ID]*manifest, desired.Len())
+	storage, objects := make([]object, desired.Objects), make([]*object, desired.Objects)
+	seen := make(map[inventory.ID]*manifest, desired.Objects)
 	for i, m := range desired.manifests {
-		kind, id := d.kinds.Kind(ctx, m.gvk, false), m.id
+		kind, id := d.kinds.Kind(ctx, m.gvk, false), m.id()
 		if isConnectionFailure(kind.Err) && !errors.Is(kind.Err, context.DeadlineExceeded) {
 			return nil, kind.Err
 		}
@@ -47,8 +48,8 @@ func (d *differ) resolve(ctx context.Context, desired *Desired) ([]*object, erro
 			return nil, Error{ReasonRenderFailed, errors.Errorf("%s is defined twice: in %s and in %s", d.messages.name(id), first.location(), m.location())}
 		}
 		seen[id] = m
-		toApply := apply.Object{ID: id, JSON: m.JSON, ContentDigest: m.contentDigest, Keep: m.Keep, Ignore: d.spec.ignoredPaths(id)}
-		storage[i] = object{Object: toApply, manifest: m, digest: toApply.Digest(), kind: kind}
+		toApply := apply.Object{ID: id, ContentDigest: m.contentDigest, Keep: m.Keep, Ignore: d.spec.ignoredPaths(id)}
+		storage[i] = object{Object: toApply, manifest: m, content: &desired.content, digest: toApply.Digest(), kind: kind}
 		objects[i] = &storage[i]
 	}
 	return objects, nil
@@ -67,7 +68,7 @@ func (d *differ) diff(ctx context.Context, objects []*object) {
 			undecided = append(undecided, o)
 		}
 	}
-	for _, o := range forEachParallel(ctx, undecided, d.budget.mayDiff, func(o *object) { d.diffFromServer(ctx, o) }) {
+	for _, o := range forEachObject(ctx, undecided, d.budget.mayDiff, func(o *object) { d.diffFromServer(ctx, o) }) {
 		if o.action, o.problem = o.likelyAction(), waiting("waiting for the cluster to answer"); o.Applied && d.budget.diffsLeft {
 			o.problem = newProblem(ReasonConnecting, "waiting to be compared with its render")
 		}
@@ -107,7 +108,7 @@ func (d *differ) attachJobRuns(objects []*object) {
 func (d *differ) diffFromCache(ctx context.Context, o *object) bool {
 	err := o.kind.sync(ctx, o.ID.Namespace)
 	if errors.Is(err, remote.ErrNotServed) {
-		o.action, o.problem = create, waiting("waiting for the cluster to serve the kind %s in %s", o.ID.Kind, o.manifest.APIVersion)
+		o.action, o.problem = create, waiting("waiting for the cluster to serve the kind %s in %s", o.ID.Kind, o.manifest.gvk.GroupVersion())
 		return true
 	}
 	if err != nil {
@@ -138,6 +139,7 @@ func (d *differ) diffFromCache(ctx context.Context, o *object) bool {
 // diffFromServer decides by reading the object, and by a dry run if that may show that it needs no write.
 func (d *differ) diffFromServer(ctx context.Context, o *object) {
 	o.requested = true
+	defer o.unload()
 	var err error
 	if o.live == nil {
 		err = d.read(ctx, o)
@@ -148,7 +150,12 @@ func (d *differ) diffFromServer(ctx context.Context, o *object) {
 		}
 		err = d.read(ctx, o)
 	}
-	if err != nil {
+	if errors.Is(err, errContentDropped) {
+		// A mere verification must not make a bundle that is Ready flap.
+		if o.requested, o.missedContent, o.problem = false, true, waiting("%v", err); o.Applied || !d.spec.Allow.Update {
+			o.problem.reason = ReasonConnecting
+		}
+	} else if err != nil {
 		d.budget.noteError(err)
 		o.problem = d.messages.applyProblem(o, err)
 	}
@@ -186,7 +193,15 @@ func (d *differ) needsDryRun(o *object) bool {
 // dryRun finds the fields that the object's update would change, and makes it inSync if there are none.
 func (d *differ) dryRun(ctx context.Context, o *object) error {
 	result, cached := d.retries.dryRuns[o.ID]
-	if !cached || result.fingerprint != o.fingerprint(d.owner) {
+	cached = cached && result.fingerprint == o.fingerprint(d.owner)
+	if cached && result.refusal != nil && o.dropped() {
+		o.dryRun, o.problem = &result, result.refusal
+		return nil
+	}
+	if !cached || result.refusal != nil {
+		if err := o.load(); err != nil {
+			return err
+		}
 		difference, err := o.kind.Reader.Compare(ctx, o.Object, o.live, o.own)
 		switch {
 		case err == nil:
@@ -198,9 +213,12 @@ func (d *differ) dryRun(ctx context.Context, o *object) error {
 		default:
 			o.problem = heldByPolicy("Update")
 			o.problem.message += ", and the cluster would refuse it: " + d.messages.applyProblem(o, err).message
+			o.dryRun = &dryRunResult{fingerprint: o.fingerprint(d.owner), refusal: o.problem}
 			return nil
 		}
-		result = dryRunResult{difference, o.fingerprint(d.owner)}
+		// A plan shows only the first paths, and the result is held for as long as the object stays as it is.
+		difference.Paths = slices.Clone(difference.Paths[:min(len(difference.Paths), maxPathsPerChange)])
+		result = dryRunResult{Difference: difference, fingerprint: o.fingerprint(d.owner)}
 	}
 	o.dryRun, o.changedPaths = &result, result.Paths
 	// Equal values still get an apply, where that is allowed, if it makes the bundle the manager of more fields.
@@ -215,6 +233,10 @@ func (d *differ) dryRun(ctx context.Context, o *object) error {
 func (d *differ) describeDrift(ctx context.Context, o *object) string {
 	if o.live == nil {
 		return "something keeps deleting it"
+	}
+	defer o.unload()
+	if o.load() != nil {
+		return "something keeps changing it"
 	}
 	if conflicts := o.kind.Reader.Conflicts(ctx, o.Object, o.live, o.own); len(conflicts) > 0 {
 		return fmt.Sprintf("the field manager %q keeps changing %s", conflicts[0].Manager, conflicts[0].Field)

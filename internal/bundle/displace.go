@@ -28,6 +28,9 @@ func (e *Engine) makeWay(ctx context.Context) (wrote bool) {
 		if examined++; examined > maxSuccessors || !e.budget.mayWrite(ctx) {
 			break
 		}
+		if o.load() != nil {
+			continue
+		}
 		e.pruner.resolvePrunes(ctx)
 		suspects := e.suspects(o)
 		i := slices.IndexFunc(suspects, func(c *pruneCandidate) bool {
@@ -40,6 +43,7 @@ func (e *Engine) makeWay(ctx context.Context) (wrote bool) {
 		case len(suspects) > 0 && !apply.IsAllocated(o.refusal):
 			o.problem.message += e.describeBlocker(suspects[0])
 		}
+		o.unload()
 	}
 	return wrote
 }

@@ -54,8 +54,8 @@ func New(c Config) *Engine {
 	e.pruner = &pruner{
 		rules:  pruneRules{spec: c.Spec, owner: c.Owner, messages: e.messages, waitlist: c.Waitlist, giver: giver},
 		target: c.Target, inventory: c.Inventory,
-		state: &c.Cache.prune, gate: e.gate, peers: c.Peers, budget: e.budget, messages: e.messages, recorder: c.Recorder, now: c.Now,
-		checkpoint: e.checkpoint,
+		state: &c.Cache.prune, stalls: c.Cache.retries.stalls, gate: e.gate, peers: c.Peers, budget: e.budget, messages: e.messages, recorder: c.Recorder, now: c.Now,
+		backlog: c.Cache.rendering.checkBacklog, checkpoint: e.checkpoint,
 	}
 	return e
 }
@@ -117,7 +117,9 @@ func (e *Engine) Sync(ctx context.Context) (*Result, error) {
 	e.updateWaitlist()
 	e.orphans.finish(e.pruner.candidates)
 	e.setStatus()
-	unwatched := e.config.Cache.retries.recordFailures(e.objects, e.config.Owner, e.budget.exhausted, e.config.Now())
+	e.requestDropped()
+	e.forgetFinishedStalls()
+	unwatched := e.config.Cache.retries.recordFailures(e.objects, e.config.Owner, e.budget.exhausted, failureBackoff(e.desired), e.config.Now())
 	e.config.Cache.conflicts.retain(e.objects)
 	e.requeue(unwatched || e.budget.postponed || e.pruner.needsPolling())
 	return e.result(), err
@@ -140,7 +142,7 @@ func (e *Engine) mayPrune() bool { return e.config.Spec.Hold == nil && e.orphans
 
 // PrepareDelete reports whether any object of the bundle may still be on the cluster. It writes nothing.
 func (e *Engine) PrepareDelete(ctx context.Context) (remaining bool, err error) {
-	e.config.Cache.Close()
+	e.config.Cache.waitlist.leave(e.config.Cache)
 	if err := e.checkClusterIdentity(ctx); err != nil {
 		return true, err
 	}
@@ -178,7 +180,7 @@ func (e *Engine) Delete(ctx context.Context, desired *Desired) (*Result, error) 
 
 func (e *Engine) setDesired(desired *Desired) {
 	e.desired = desired
-	e.messages.omitValues = len(desired.secrets) > 0 || len(e.config.Cache.formerSecrets) > 0
+	e.messages.omitValues = len(desired.secrets) > 0 || e.config.Cache.rendering.secrets.hadSecrets
 }
 
 // recordNotices records the render's notices as events, each once.

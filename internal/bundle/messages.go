@@ -54,6 +54,8 @@ func (m *messages) requestProblem(id inventory.ID, err error, reasons requestRea
 	switch {
 	case errors.Is(err, remote.ErrConnecting):
 		return newProblem(ReasonConnecting, "waiting for the first list of its kind")
+	case errors.Is(err, errOversized):
+		return newProblem(reason, "%v", errOversized)
 	case errors.As(err, &fieldConflict):
 		return conflict("%v", fieldConflict)
 	case apply.LacksNamespace(err):
@@ -66,7 +68,7 @@ func (m *messages) requestProblem(id inventory.ID, err error, reasons requestRea
 		reason = ReasonCredentialRefused
 	}
 	m.name(id) // The server's message may name the object.
-	return newProblem(reason, "%s", m.redactor.Text(apply.DescribeError(err, m.omitValues || apply.IsSecret(id))))
+	return newProblem(reason, "%s", m.shorten(apply.DescribeError(err, m.omitValues || apply.IsSecret(id)), 2*maxDetailBytes))
 }
 
 // applyProblem is requestProblem for a request that sent the object's content.

@@ -21,6 +21,9 @@ type object struct {
 	apply.Object
 
 	manifest *manifest
+	// content is where load finds its JSON. missedContent means that a request was not sent because that lacks it.
+	content       *content
+	missedContent bool
 	// digest is that of the Object, computed once.
 	digest uint64
 	kind   *Kind

@@ -11,7 +11,7 @@ import (
 
 // appliedObject returns a ConfigMap that the bundle created and that nobody has touched since.
 func appliedObject() *object {
-	o := &object{Object: apply.Object{ID: configMapID("a")}, manifest: &manifest{}, digest: 1, kind: &Kind{}, live: &apply.Live{
+	o := &object{Object: apply.Object{ID: configMapID("a")}, manifest: &manifest{traits: &traits{}}, digest: 1, kind: &Kind{}, live: &apply.Live{
 		State:  apply.State{UID: "first", OwnerMark: us.Mark},
 		Labels: []string{us.Label}, Managers: []apply.Manager{{Name: us.Manager, FieldsDigest: 1}},
 	}}
@@ -81,7 +81,7 @@ func TestReplaceDecision(t *testing.T) {
 		"Claim":            {claim, allowAll, AnnotationAllowDataLoss},
 		"ClaimWithConsent": {func(o *object) {
 			claim(o)
-			o.manifest.JSON = []byte(`{"metadata":{"annotations":{"` + AnnotationAllowDataLoss + `":"true"}}}`)
+			o.JSON = []byte(`{"metadata":{"annotations":{"` + AnnotationAllowDataLoss + `":"true"}}}`)
 		}, allowAll, ""},
 	} {
 		o := appliedObject()
@@ -113,7 +113,7 @@ func randomState(r *rand.Rand) (*apply.Live, inventory.Entry) {
 func TestAWriteNeedsOwnershipOrAPolicyAndInSyncNeedsAMatch(t *testing.T) {
 	r, seen := rand.New(rand.NewPCG(7, 8)), map[action]bool{}
 	for range 20000 {
-		o, existing := &object{digest: 1, manifest: &manifest{}}, pick(r, ExistingShare, ExistingTakeOver, ExistingRefuse)
+		o, existing := &object{digest: 1, manifest: &manifest{traits: &traits{}}}, pick(r, ExistingShare, ExistingTakeOver, ExistingRefuse)
 		o.live, o.entry = randomState(r)
 		if o.decide(us, existing); o.problem != nil {
 			continue

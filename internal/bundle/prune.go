@@ -28,12 +28,15 @@ type pruner struct {
 	target    Target
 	inventory *StoredInventory
 	state     *pruneState
+	stalls    *stallTracker
 	gate      *settleGate
 	peers     Peers
 	budget    *writeBudget
 	messages  *messages
 	recorder  Recorder
 	now       func() time.Time
+	// backlog returns a problem while another bundle may yet want one of the candidates.
+	backlog func() *problem
 	// checkpoint saves the inventory at once.
 	checkpoint func(ctx context.Context) error
 
@@ -103,7 +106,10 @@ func (p *pruner) prune(ctx context.Context, revision string, optional source.Opt
 		return nil
 	}
 	if slices.ContainsFunc(p.candidates, (*pruneCandidate).due) {
-		if p.held = p.gate.check(ctx, ReasonPruning); p.held != nil {
+		if p.held = p.backlog(); p.held == nil {
+			p.held = p.gate.check(ctx, ReasonPruning)
+		}
+		if p.held != nil {
 			p.recorder.RequeueWithin(p.held.retryAfter)
 			return nil
 		}

@@ -87,13 +87,24 @@ func (p *pruner) removeInOrder(ctx context.Context) error {
 			return c.problem != nil || c.action != releaseObject && (c.action != deleteObject || blocked)
 		})
 		p.findDeletedUIDs()
-		forEachParallel(ctx, due, p.budget.mayWrite, func(c *pruneCandidate) { p.setRemovalError(c, p.remove(ctx, c)) })
+		p.removeAll(ctx, due)
 		blocked = blocked || slices.ContainsFunc(group, (*pruneCandidate).blocksLaterDeletes)
 	}
 	if blocked || len(last) == 0 {
 		return nil
 	}
 	return p.removeCredential(ctx, last)
+}
+
+func (p *pruner) removeAll(ctx context.Context, due []*pruneCandidate) {
+	sendUnlessStalled(p.stalls, due, (*pruneCandidate).writeKey, func(candidates []*pruneCandidate) {
+		forEachParallel(ctx, candidates, p.budget.mayWrite, func(c *pruneCandidate) {
+			start := p.now()
+			err := p.remove(ctx, c)
+			p.stalls.record(c.writeKey(), err, p.now().Sub(start))
+			p.setRemovalError(c, err)
+		})
+	}, p.setRemovalError)
 }
 
 // removalGroups splits candidates into those that are removed in parallel. It sorts again, as their live objects are now known.

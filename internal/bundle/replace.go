@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -27,7 +28,7 @@ func (a *applier) replace(ctx context.Context, o *object) (live *apply.Live, ref
 	if o.problem = a.gate.check(ctx, ReasonApplying); o.problem != nil {
 		return nil, "", nil
 	}
-	live, err = o.kind.Writer.Replace(ctx, o.Object, o.live, o.manifest.allowsDataLoss())
+	live, err = o.kind.Writer.Replace(ctx, o.Object, o.live, o.allowsDataLoss())
 	if errors.Is(err, apply.ErrDeletesClaims) {
 		return nil, needsAllowDataLoss, nil
 	}
@@ -45,10 +46,20 @@ func (o *object) whyNotReplace(owner apply.Owner, allow Permissions) string {
 		return "it is not replaced, as it is marked keep"
 	case !allow.Create || !allow.Delete:
 		return "it is not replaced, as that needs both Create and Delete in managementPolicies"
-	case (apply.IsStorage(o.ID) || apply.IsCascading(o.ID)) && !o.manifest.allowsDataLoss():
+	case (apply.IsStorage(o.ID) || apply.IsCascading(o.ID)) && !o.allowsDataLoss():
 		return needsAllowDataLoss
 	}
 	return ""
+}
+
+// allowsDataLoss needs the object to be loaded.
+func (o *object) allowsDataLoss() bool {
+	var decoded struct {
+		Metadata struct {
+			Annotations map[string]string `json:"annotations"`
+		} `json:"metadata"`
+	}
+	return json.Unmarshal(o.JSON, &decoded) == nil && decoded.Metadata.Annotations[AnnotationAllowDataLoss] == "true"
 }
 
 // whyNotReplaceContents refuses to replace a Namespace or CRD that holds a kept object or one of another bundle.

@@ -3,6 +3,7 @@ package bundle
 import (
 	"time"
 
+	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 	"github.com/providerclusters/provider-clusters/internal/backoff"
 	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
@@ -14,12 +15,21 @@ const minDelayPerFailure = 10 * time.Millisecond
 
 var retryBackoff = backoff.Proportional{Divisor: 4, Min: 250 * time.Millisecond, Max: 15 * time.Second}
 
+// failureBackoff is longer if a retry costs a render: its limit grows by a second for every 256 KiB of that.
+func failureBackoff(desired *Desired) backoff.Proportional {
+	if !desired.renderedAgain {
+		return retryBackoff
+	}
+	return backoff.Proportional{Divisor: 1, Min: time.Second, Max: retryBackoff.Max + time.Duration(desired.jsonBytes>>18)*time.Second}
+}
+
 // retryState caches the results of requests. Watches can trigger several reconciles a second,
 // and without it each of them would repeat every failed write and every dry run.
 type retryState struct {
 	key      resetKey
 	failures map[inventory.ID]cachedFailure
 	dryRuns  map[inventory.ID]dryRunResult
+	stalls   *stallTracker
 	// ownedByOthers are the rendered objects that someone else owns. They are watched too.
 	ownedByOthers []inventory.ID
 	// pollingSince is when the bundle began to wait for something that no watch reports.
@@ -59,6 +69,8 @@ type dryRunResult struct {
 	apply.Difference
 
 	fingerprint inventory.Fingerprint
+	// refusal is set if a preview was refused. That is reused only to save a render.
+	refusal *problem
 }
 
 func failureKeyOf(o *object, owner apply.Owner) failureKey {
@@ -70,8 +82,8 @@ func failureKeyOf(o *object, owner apply.Owner) failureKey {
 }
 
 func (r *retryState) resetIfChanged(key resetKey) {
-	if r.key != key {
-		*r = retryState{key: key, ownedByOthers: r.ownedByOthers}
+	if r.key != key || r.stalls == nil {
+		*r = retryState{key: key, stalls: &stallTracker{}, ownedByOthers: r.ownedByOthers}
 	}
 }
 
@@ -92,8 +104,8 @@ func (r *retryState) recordDryRuns(objects []*object) {
 
 // recordFailures replaces the cached failures with this reconcile's. It reports whether
 // an object has a problem that is neither cached for a retry nor visible to a watch.
-func (r *retryState) recordFailures(objects []*object, owner apply.Owner, ranOutOfTime bool, now time.Time) (unwatched bool) {
-	failures, fresh := map[inventory.ID]cachedFailure{}, 0
+func (r *retryState) recordFailures(objects []*object, owner apply.Owner, ranOutOfTime bool, delays backoff.Proportional, now time.Time) (unwatched bool) {
+	failures, fresh, brief := map[inventory.ID]cachedFailure{}, 0, briefProblems{}
 	r.ownedByOthers = nil
 	for _, o := range objects {
 		if o.problem.isOwnerConflict() {
@@ -107,7 +119,7 @@ func (r *retryState) recordFailures(objects []*object, owner apply.Owner, ranOut
 			if !failedBefore {
 				last.since = now
 			}
-			failures[o.ID] = cachedFailure{key: failureKeyOf(o, owner), action: o.action, problem: o.problem, absent: o.live == nil, since: last.since}
+			failures[o.ID] = cachedFailure{key: failureKeyOf(o, owner), action: o.action, problem: brief.of(o.problem), absent: o.live == nil, since: last.since}
 		case failedBefore && last.problem == o.problem:
 			failures[o.ID] = last
 		case o.live == nil:
@@ -116,12 +128,25 @@ func (r *retryState) recordFailures(objects []*object, owner apply.Owner, ranOut
 	}
 	for id, failure := range failures {
 		if failure.retryAt.IsZero() {
-			failure.retryAt = now.Add(max(retryBackoff.Delay(now.Sub(failure.since)), time.Duration(fresh)*minDelayPerFailure, failure.problem.retryAfter))
+			failure.retryAt = now.Add(max(delays.Delay(now.Sub(failure.since)), time.Duration(fresh)*minDelayPerFailure, failure.problem.retryAfter))
 			failures[id] = failure
 		}
 	}
 	r.failures, r.ranOutOfTime = failures, ranOutOfTime
 	return unwatched
+}
+
+// briefProblems counts the problems of each reason. Status shows only the first few, so the others need not be held in full.
+type briefProblems map[Reason]int
+
+func (b briefProblems) of(p *problem) *problem {
+	const inFull, briefBytes = 2 * maxPlanChanges, 80
+	if b[p.reason]++; b[p.reason] <= inFull || len(p.message) <= briefBytes {
+		return p
+	}
+	brief := *p
+	brief.message = abbreviate.Text(p.message, briefBytes)
+	return &brief
 }
 
 // nextRetry returns when the first cached failure is due, if there is one.

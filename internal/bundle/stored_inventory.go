@@ -56,7 +56,7 @@ func LoadInventory(state State, cache *Cache, recorder Recorder) (*StoredInvento
 		return nil, err
 	}
 	unexpected := state.Inventory != cache.encodedInventory
-	if unexpected {
+	if held := cache.reclaimInventory(); unexpected || !held {
 		var decoded inventory.Inventory
 		if state.Inventory != "" {
 			decoded, err = inventory.Decode(state.Inventory)
@@ -155,7 +155,7 @@ func (s *StoredInventory) dropContentDigests() {
 // addKeepMarks copies keep marks from a render that may never have been applied, as when a bundle is edited and deleted at once.
 func (s *StoredInventory) addKeepMarks(desired *Desired) {
 	for _, m := range desired.manifests {
-		id := m.id
+		id := m.id()
 		if _, listed := s.Entries[id]; !listed {
 			id = m.clusterScopedID()
 		}

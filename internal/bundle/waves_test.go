@@ -43,14 +43,14 @@ func TestNextBatch(t *testing.T) {
 		var all []*object
 		byName := objects{}
 		for _, m := range desired.manifests {
-			o := &object{Object: apply.Object{ID: m.id}, manifest: m, digest: 1, kind: &Kind{}, live: &apply.Live{}}
+			o := &object{Object: apply.Object{ID: m.id()}, manifest: m, digest: 1, kind: &Kind{}, live: &apply.Live{}}
 			if apply.IsCRD(o.ID) {
 				o.ID = m.clusterScopedID()
 			}
-			if slices.Contains(tc.toCreate, m.Name) {
+			if slices.Contains(tc.toCreate, m.name) {
 				o.action, o.live = create, nil
 			}
-			all, byName[m.Name] = append(all, o), o
+			all, byName[m.name] = append(all, o), o
 		}
 		if tc.change != nil {
 			tc.change(byName)

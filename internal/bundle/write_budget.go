@@ -76,9 +76,19 @@ func (b *writeBudget) mayRead(ctx context.Context) bool {
 	return true
 }
 
+// forEachObject is forEachParallel for requests that may send the objects, so fewer of large ones run at once.
+func forEachObject(ctx context.Context, objects []*object, proceed func(context.Context) bool, work func(*object)) []*object {
+	limit, _ := parallelRequests(objects, func(o *object) *manifest { return o.manifest })
+	return forEachUpTo(ctx, limit, objects, proceed, work)
+}
+
 // forEachParallel runs work on the items for as long as proceed allows, and returns those that it did not start.
 func forEachParallel[T any](ctx context.Context, items []T, proceed func(context.Context) bool, work func(T)) []T {
-	skipped, _ := parallel.ForEach(items, maxParallelRequests, func() bool { return proceed(ctx) }, func(item T) error {
+	return forEachUpTo(ctx, maxParallelRequests, items, proceed, work)
+}
+
+func forEachUpTo[T any](ctx context.Context, limit int, items []T, proceed func(context.Context) bool, work func(T)) []T {
+	skipped, _ := parallel.ForEach(items, limit, func() bool { return proceed(ctx) }, func(item T) error {
 		work(item)
 		return nil
 	})

@@ -20,10 +20,10 @@ const (
 
 // A pool limits how many children with one budget run at once, and can reuse idle ones.
 type pool struct {
-	budget budget
-	reuse  bool
-	slots  chan struct{}
-	starts atomic.Int64 // children started, for tests
+	budget    budget
+	reuse     bool
+	scheduler scheduler
+	starts    atomic.Int64 // children started, for tests
 
 	mu   sync.Mutex
 	idle []*idleChild
@@ -34,27 +34,11 @@ type idleChild struct {
 	timer   *time.Timer
 }
 
-func newPool(size int, b budget, reuse bool) *pool {
-	return &pool{budget: b, reuse: reuse, slots: make(chan struct{}, size)}
-}
-
-// acquire waits for a free slot. Callers get slots in the order in which they arrived.
-func (p *pool) acquire(ctx context.Context) error {
-	select {
-	case p.slots <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return errors.Wrap(context.Cause(ctx), "cannot render")
-	}
-}
-
-func (p *pool) release() { <-p.slots }
-
-// render renders in an idle child, or else in a new one. The caller must hold a slot.
-func (p *pool) render(ctx context.Context, in Input) (Result, error) {
+// render renders in an idle child, or else in a new one. The caller must have a slot of the scheduler.
+func (p *pool) render(ctx context.Context, request Request, attach func(suspendable)) (Result, error) {
 	if child := p.takeIdle(); child != nil {
 		// The child may have died while it was idle, which is not this input's fault. Retry in a new one.
-		if result, err := p.renderIn(ctx, child, in); !errors.Is(err, errChildExited) {
+		if result, err := p.renderIn(ctx, child, request, attach); !errors.Is(err, errChildExited) {
 			return result, err
 		}
 	}
@@ -63,12 +47,14 @@ func (p *pool) render(ctx context.Context, in Input) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return p.renderIn(ctx, child, in)
+	return p.renderIn(ctx, child, request, attach)
 }
 
-func (p *pool) renderIn(ctx context.Context, child *process, in Input) (Result, error) {
-	result, err := child.render(ctx, in, p.budget)
-	if p.reuse && !child.killed && len(result.Objects) < maxObjectsForReuse {
+func (p *pool) renderIn(ctx context.Context, child *process, request Request, attach func(suspendable)) (Result, error) {
+	attach(child)
+	result, err := child.render(ctx, request, p.budget)
+	attach(nil)
+	if p.reuse && !child.killed && child.objects < maxObjectsForReuse {
 		p.putIdle(child)
 	} else {
 		child.kill()

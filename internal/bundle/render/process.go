@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+	"syscall"
 
 	"github.com/pkg/errors"
 )
@@ -27,6 +28,8 @@ type process struct {
 	conn   *conn
 	stderr childStderr
 	killed bool
+	// objects counts those of the last render.
+	objects int
 }
 
 // A childStderr parses a child's standard error. It keeps the last source that the child
@@ -73,7 +76,7 @@ func startProcess() (*process, error) {
 		// The child gets none of the parent's environment. Without MALLOC_ARENA_MAX, glibc reserves
 		// address space for each thread, which would count against the child's limit.
 		Env:    []string{childEnvVar + "=1", "TZ=UTC", "GOMAXPROCS=2", "GOTRACEBACK=none", "MALLOC_ARENA_MAX=1"},
-		Stderr: &p.stderr,
+		Stderr: &p.stderr, SysProcAttr: childAttributes(),
 	}
 	stdin, err := p.cmd.StdinPipe()
 	if err != nil {
@@ -97,21 +100,33 @@ func (p *process) kill() {
 	}
 }
 
-func (p *process) render(ctx context.Context, in Input, b budget) (Result, error) {
+func (p *process) suspend(limit int64) (bytes int64, ok bool) {
+	bytes, known := privateMemory(p.cmd.Process.Pid)
+	return bytes, known && bytes <= limit && p.cmd.Process.Signal(syscall.SIGSTOP) == nil
+}
+
+func (p *process) resume() {
+	_ = p.cmd.Process.Signal(syscall.SIGCONT) // If it has exited, its render reports that.
+}
+
+func (p *process) render(ctx context.Context, request Request, b budget) (Result, error) {
+	request.Sink.Begin()
 	stop := context.AfterFunc(ctx, func() { _ = p.cmd.Process.Kill() })
-	r, objects, err := p.conn.roundTrip(in, b)
+	r, err := p.conn.roundTrip(request.Input, b, request.Sink)
 	if !stop() {
 		p.kill()
 		return Result{}, errors.Wrap(context.Cause(ctx), "cannot render")
 	}
 	if err != nil {
-		p.kill()
+		if p.kill(); IsPermanent(err) {
+			return Result{}, err
+		}
 		return Result{}, p.exitError(b)
 	}
-	if r.Failure != "" {
+	if p.objects = r.Objects; r.Failure != "" {
 		return Result{}, &permanentError{message: r.Failure}
 	}
-	return Result{Objects: objects, Revision: r.Revision, Secrets: r.Secrets, Notices: r.Notices}, nil
+	return Result{Revision: r.Revision, Secrets: r.Secrets, Notices: r.Notices}, nil
 }
 
 // exitError explains why the child exited during a render. It never quotes the crash message,

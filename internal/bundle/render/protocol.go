@@ -85,27 +85,46 @@ func receive[T any](c *conn, count int) ([]T, error) {
 	return messages, nil
 }
 
-// roundTrip sends the child one request and reads its response. An error means that the child has exited.
-func (c *conn) roundTrip(in Input, b budget) (response, []Object, error) {
+// roundTrip sends the child one request and reads its response. An error that is not permanent means that the child has exited.
+func (c *conn) roundTrip(in Input, b budget, sink Sink) (response, error) {
 	r := request{Budget: b, Namespace: in.Namespace, Lists: in.Lists, Sources: len(in.Sources), Layers: len(in.Values), Patches: len(in.Patches)}
 	if err := send(c, r); err != nil {
-		return response{}, nil, err
+		return response{}, err
 	}
 	if err := send(c, in.Sources...); err != nil {
-		return response{}, nil, err
+		return response{}, err
 	}
 	if err := send(c, in.Values...); err != nil {
-		return response{}, nil, err
+		return response{}, err
 	}
 	if err := send(c, in.Patches...); err != nil {
-		return response{}, nil, err
+		return response{}, err
 	}
 	responses, err := receive[response](c, 1)
 	if err != nil {
-		return response{}, nil, err
+		return response{}, err
 	}
-	objects, err := receive[Object](c, responses[0].Objects)
-	return responses[0], objects, err
+	return responses[0], c.receiveObjects(responses[0].Objects, sink)
+}
+
+// receiveObjects holds one object at a time, and checks the limits as it reads.
+func (c *conn) receiveObjects(count int, sink Sink) error {
+	size := 0
+	for i := range count {
+		objects, err := receive[Object](c, 1)
+		if err != nil {
+			return err
+		}
+		if size += len(objects[0].JSON); size > MaxBytes || i == MaxObjects {
+			err = errTooLarge
+		} else {
+			err = sink.Add(objects[0])
+		}
+		if err != nil {
+			return &permanentError{message: "cannot render: " + err.Error()}
+		}
+	}
+	return nil
 }
 
 // serveRequest reads one request, renders it under the watchdog, and sends the response.

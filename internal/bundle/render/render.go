@@ -6,8 +6,8 @@
 // The child is the running executable, started again. Any program that imports this
 // package can act as the child without further setup; see child.go.
 //
-// Renderer (renderer.go) is the entry point. It picks a child from a pool (pool.go,
-// process.go) and sends it the input (protocol.go). The child executes the templates
+// Renderer (renderer.go) is the entry point. It waits for a slot (scheduler.go, priority.go), picks a child
+// from a pool (pool.go, process.go) and sends it the input (protocol.go). The child executes the templates
 // (job.go), parses their output (output.go), and patches and validates each object (collect.go, patches.go, manifest.go).
 package render
 
@@ -139,7 +139,8 @@ func (in Input) Digest() string {
 	return hex.EncodeToString(digest.Sum(nil))
 }
 
-func (in Input) size() int {
+// Bytes returns the size of the sources, values and patches.
+func (in Input) Bytes() int {
 	size := 0
 	for _, s := range in.Sources {
 		size += len(s.Data)

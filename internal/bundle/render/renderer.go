@@ -2,18 +2,16 @@ package render
 
 import (
 	"context"
-	"sync"
+	"fmt"
 	"time"
 
 	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/fair"
 )
 
-// ErrBusy means that too many large or slow renders are queued. Try again soon.
-var ErrBusy = errors.New("waiting for other large or slow bundles to be rendered")
-
 // A render starts with the small budget. If it exceeds that, it queues and starts again with the
-// large one. A runaway template therefore delays ordinary renders only briefly, and all children
-// together use about 2×48 + 192 MiB at most.
+// large one. All running children together therefore use about 2×48 + 192 MiB at most.
 var (
 	smallBudget = budget{Memory: 48 << 20, CPU: 200 * time.Millisecond, MaxExtraCPU: 2 * time.Second}
 	largeBudget = budget{Memory: 192 << 20, CPU: 5 * time.Second, MaxExtraCPU: time.Minute}
@@ -21,113 +19,112 @@ var (
 
 const (
 	smallChildren = 2
-	// Each queued render blocks one of the caller's workers, which other bundles need.
-	maxLargeQueued = 3
 	// A larger input goes straight to the large budget.
 	maxSmallInput = 8 << 20
 
-	maxCachedFailures = 4096
-	// Failures expire because a render that just missed the time limit may succeed on another try.
-	failureTTL = time.Hour
+	// These are the schedulers' grace. An edit that needs the large budget may wait for both.
+	smallGrace = 250 * time.Millisecond
+	largeGrace = 500 * time.Millisecond
 )
 
-// A Renderer renders in child processes. A program should share one, because the limit on
-// children is per Renderer. It is safe for concurrent use and needs no closing.
+var errNeedsLargeBudget = errors.New("the render needs the large budget")
+
+// A Renderer renders in child processes, which it shares fairly among the flows of its callers' contexts. A program
+// should have one, because the limit on children is per Renderer. It is safe for concurrent use and needs no closing.
 type Renderer struct {
 	small, large *pool
-	largeQueue   chan struct{}
-
-	mu       sync.Mutex
-	failures map[string]cachedFailure // by digest of the input
+	failures     failureCache
 }
 
-// A cachedFailure records that an input failed, so that a retry does not repeat the work.
-type cachedFailure struct {
-	// err is nil if the input only exceeded the small budget, and should go straight to the large one.
-	err     error
-	expires time.Time
+// A Request is an input, and where its objects go.
+type Request struct {
+	Input Input
+	// Digest is that of Input.
+	Digest string
+	// Proven means that the last render of this bundle succeeded, which lets it go before those that have not.
+	Proven bool
+	Sink   Sink
+}
+
+// A Sink takes objects as they are read from a child, so that its user need not hold them all.
+type Sink interface {
+	// Begin starts an attempt, and discards the objects of any earlier one.
+	Begin()
+	// Add takes the next object. An error ends the render.
+	Add(object Object) error
 }
 
 // NewRenderer returns a Renderer. It starts no process until one is needed.
 func NewRenderer() *Renderer {
 	return &Renderer{
-		small:      newPool(smallChildren, smallBudget, true),
-		large:      newPool(1, largeBudget, false),
-		largeQueue: make(chan struct{}, maxLargeQueued),
-		failures:   map[string]cachedFailure{},
+		small: &pool{budget: smallBudget, reuse: true, scheduler: scheduler{slots: smallChildren, grace: smallGrace}},
+		large: &pool{budget: largeBudget, scheduler: scheduler{slots: 1, grace: largeGrace}},
 	}
 }
 
-// Render returns every object of the input, or an error. It caches errors that the same input
-// would cause again, so retries are cheap. It does not cache results.
+// Render returns every object of the input, or an error.
 func (r *Renderer) Render(ctx context.Context, in Input) (Result, error) {
-	size := in.size()
+	var objects objectList
+	result, err := r.Stream(ctx, Request{Input: in, Digest: in.Digest(), Sink: &objects})
+	if err == nil {
+		result.Objects = objects
+	}
+	return result, err
+}
+
+type objectList []Object
+
+func (l *objectList) Begin() { *l = nil }
+
+func (l *objectList) Add(object Object) error {
+	*l = append(*l, object)
+	return nil
+}
+
+// Stream waits for the request's turn, gives the objects to its Sink, and returns the rest of the result.
+// It caches errors that the same input would cause again, so retries are cheap. It does not cache results.
+func (r *Renderer) Stream(ctx context.Context, request Request) (Result, error) {
+	size := request.Input.Bytes()
 	if size > MaxBytes {
-		return Result{}, errors.Errorf("cannot render: the sources and values are larger than the limit of %d MiB; split the bundle", MaxBytes>>20)
+		return Result{}, &permanentError{message: fmt.Sprintf("cannot render: the sources and values are larger than the limit of %d MiB; split the bundle", MaxBytes>>20)}
 	}
-	digest := in.Digest()
-	cached, failedBefore := r.lookupFailure(digest)
-	if !failedBefore && size <= maxSmallInput {
-		result, err := r.renderInPool(ctx, r.small, in, digest)
-		if !errors.Is(err, errNeedsLargeBudget) {
-			return result, err
-		}
-	}
+	c := claim{flow: fair.FlowOf(ctx), submitted: time.Now(), proven: request.Proven}
+	cached, failedBefore := r.failures.lookup(c.flow.Namespace, request.Digest)
 	if cached.err != nil {
 		return Result{}, cached.err
 	}
-	select {
-	case r.largeQueue <- struct{}{}:
-		defer func() { <-r.largeQueue }()
-		return r.renderInPool(ctx, r.large, in, digest)
-	default:
-		return Result{}, ErrBusy
+	if !failedBefore && size <= maxSmallInput {
+		if result, err := r.renderInPool(ctx, r.small, c, request); !errors.Is(err, errNeedsLargeBudget) {
+			return result, err
+		}
 	}
+	return r.renderInPool(ctx, r.large, c, request)
 }
 
-var errNeedsLargeBudget = errors.New("the render needs the large budget")
+// IsPermanent reports whether the same input would fail in the same way again.
+func IsPermanent(err error) bool { return errors.As(err, new(*permanentError)) }
 
 // renderInPool renders in a child of p, and caches a permanent error or an exceeded small budget.
-func (r *Renderer) renderInPool(ctx context.Context, p *pool, in Input, digest string) (Result, error) {
-	if err := p.acquire(ctx); err != nil {
-		return Result{}, err
-	}
-	defer p.release()
-	if cached, _ := r.lookupFailure(digest); cached.err != nil { // The same input may have failed while this call waited.
-		return Result{}, cached.err
-	}
-	result, err := p.render(ctx, in)
-	var permanent *permanentError
-	if !errors.As(err, &permanent) {
-		return result, err
-	}
-	if permanent.overBudget && p == r.small {
-		r.cacheFailure(digest, nil)
-		return Result{}, errNeedsLargeBudget
-	}
-	r.cacheFailure(digest, permanent)
-	return Result{}, permanent
-}
-
-func (r *Renderer) lookupFailure(digest string) (cachedFailure, bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if cached := r.failures[digest]; time.Now().Before(cached.expires) {
-		return cached, true
-	}
-	delete(r.failures, digest)
-	return cachedFailure{}, false
-}
-
-// cacheFailure saves a failure. If the cache is full it evicts an arbitrary entry.
-func (r *Renderer) cacheFailure(digest string, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for victim := range r.failures {
-		if len(r.failures) < maxCachedFailures {
-			break
+func (r *Renderer) renderInPool(ctx context.Context, p *pool, c claim, request Request) (result Result, err error) {
+	err = p.scheduler.run(ctx, c, func(ctx context.Context, attach func(suspendable)) (wasted bool, err error) {
+		// The same input may have failed while this call waited.
+		switch cached, failed := r.failures.lookup(c.flow.Namespace, request.Digest); {
+		case cached.err != nil:
+			return false, cached.err
+		case failed && p == r.small:
+			return false, errNeedsLargeBudget
 		}
-		delete(r.failures, victim)
-	}
-	r.failures[digest] = cachedFailure{err: err, expires: time.Now().Add(failureTTL)}
+		result, err = p.render(ctx, request, attach)
+		var permanent *permanentError
+		switch {
+		case !errors.As(err, &permanent):
+		case permanent.overBudget && p == r.small:
+			r.failures.add(c.flow.Namespace, request.Digest, nil)
+			return false, errNeedsLargeBudget
+		default:
+			r.failures.add(c.flow.Namespace, request.Digest, permanent)
+		}
+		return err != nil && p == r.large, err
+	})
+	return result, err
 }

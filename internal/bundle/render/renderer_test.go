@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/fair"
 )
 
 const silentLoop = `{{ range 2000000000 }}{{ range 2000000000 }}{{ end }}{{ end }}`
@@ -92,36 +94,56 @@ func TestPermanentErrorIsCached(t *testing.T) {
 	}
 }
 
-func TestRunawaysDoNotBlockOrdinaryRenders(t *testing.T) {
-	const flood = maxLargeQueued + 2
-	r := NewRenderer()
-	r.large.budget.CPU = time.Hour
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	results := make(chan error, flood)
-	for i := range flood {
-		go func() {
-			_, err := r.Render(ctx, inputOf(fmt.Sprint(silentLoop, i)))
-			results <- err
-		}()
-	}
-	for range flood - maxLargeQueued {
-		if err := <-results; !errors.Is(err, ErrBusy) {
-			t.Fatalf("got %v, want ErrBusy", err)
-		}
-	}
-	if _, err := r.Render(t.Context(), inputOf(configMap("a"))); err != nil {
-		t.Errorf("an ordinary render: %v", err)
-	}
+func inNamespace(ctx context.Context, namespace string) context.Context {
+	return fair.WithFlow(ctx, fair.Flow{Namespace: namespace})
+}
 
-	cancel()
-	for range maxLargeQueued {
-		if err := <-results; !errors.Is(err, context.Canceled) {
-			t.Errorf("got %v, want the cancellation", err)
-		}
+func TestARunawayMakesWayAndThenEndsInItsOwnError(t *testing.T) {
+	r := NewRenderer()
+	r.large.budget.CPU = 2 * time.Second
+	runaway, large := inputOf(silentLoop), inputOf(configMap("a"))
+	r.failures.add("noisy", runaway.Digest(), nil)
+	r.failures.add("quiet", large.Digest(), nil)
+	ended := make(chan error, 1)
+	go func() {
+		_, err := r.Render(inNamespace(t.Context(), "noisy"), runaway)
+		ended <- err
+	}()
+	eventually(t, "the runaway runs", func() bool { return r.large.starts.Load() == 1 })
+	if _, err := r.Render(inNamespace(t.Context(), "quiet"), large); err != nil || len(ended) > 0 {
+		t.Errorf("got %v, and %d runaways ended first", err, len(ended))
 	}
-	if v, _ := r.lookupFailure(inputOf(fmt.Sprint(silentLoop, 0)).Digest()); v.err != nil {
-		t.Errorf("a cancelled render was remembered as %v", v.err)
+	if err := <-ended; err == nil || !strings.Contains(err.Error(), "time limit") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestACancelledRenderIsNotRemembered(t *testing.T) {
+	r, in := newRendererWithoutCPULimit(), inputOf(silentLoop)
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if _, err := r.Render(ctx, in); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v, want the cancellation", err)
+	}
+	if cached, failed := r.failures.lookup("", in.Digest()); failed {
+		t.Errorf("it was remembered as %v", cached.err)
+	}
+}
+
+func TestANamespaceCannotFlushOrBloatTheFailureCache(t *testing.T) {
+	var cache failureCache
+	cache.add("quiet", "digest", errTooLarge)
+	for i := range 10 * maxFailuresPerNamespace {
+		cache.add("noisy", fmt.Sprint(i), errTooLarge)
+	}
+	if _, found := cache.lookup("quiet", "digest"); !found {
+		t.Error("another namespace's failure was pushed out")
+	}
+	if _, found := cache.lookup("noisy", "digest"); found {
+		t.Error("another namespace's failure is visible")
+	}
+	if count := cache.namespaces["noisy"].byDigest.Len(); count != maxFailuresPerNamespace {
+		t.Errorf("one namespace has %d entries", count)
 	}
 }
 

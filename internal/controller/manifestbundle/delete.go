@@ -77,7 +77,11 @@ func (e *external) connectTo(ctx context.Context, expected remote.Identity) (rem
 // Delete removes the objects in the inventory.
 func (e *external) Delete(ctx context.Context) error {
 	// The render only adds keep marks that were not applied yet, so the deletion goes on if it fails.
-	desired, _, err := e.render(ctx)
+	var desired *bundle.Desired
+	in, _, err := e.render(ctx)
+	if err == nil {
+		desired, err = e.openRender(ctx, in)
+	}
 	if severity, _ := condition.SeverityAndReason(err); severity == condition.Pending {
 		return errors.Wrap(err, "cannot look for keep marks")
 	}

@@ -1,7 +1,6 @@
 package manifestbundle
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,7 +16,6 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 	"github.com/providerclusters/provider-clusters/internal/bundle"
-	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
@@ -175,17 +172,39 @@ func (e *external) currentRevision(ctx context.Context, other *v1alpha1.Manifest
 	if cached, ok := e.revisions.Get(digest); ok {
 		return cached.(string) //nolint:forcetypeassert // Only revisions are added.
 	}
-	result, err := e.renderer.Render(ctx, in.Input)
-	if err := cmp.Or(err, ctx.Err()); err != nil {
-		// After any other error the dependency's own status changes, which triggers a reconcile.
-		if errors.Is(err, render.ErrBusy) || ctx.Err() != nil {
-			e.scope.RequeueWithin(dependencySettleTime)
-		}
-		return ""
+	// After ErrQueued this bundle is woken. After any other error the dependency's own status changes, which triggers a reconcile.
+	revision, err := reconciler.State[dependencyRenders](e.scope).of(other.Name).Revision(ctx, e.renders, in.Input, e.scope.RequeueFunc())
+	if err == nil {
+		e.revisions.Add(digest, revision)
 	}
-	e.revisions.Add(digest, result.Revision)
-	return result.Revision
+	return revision
 }
+
+// dependencyRenders is the state of the renders that a bundle runs for its dependencies, by their names.
+type dependencyRenders map[string]*bundle.Cache
+
+func (d *dependencyRenders) of(name string) *bundle.Cache {
+	if *d == nil {
+		*d = dependencyRenders{}
+	}
+	if (*d)[name] == nil {
+		(*d)[name] = &bundle.Cache{}
+	}
+	return (*d)[name]
+}
+
+// endReconcile also stops the renders of former dependencies.
+func (d *dependencyRenders) endReconcile(names []string) {
+	for name, cache := range *d {
+		if cache.EndReconcile(); !slices.Contains(names, name) {
+			cache.Close()
+			delete(*d, name)
+		}
+	}
+}
+
+// Close stops all renders.
+func (d *dependencyRenders) Close() { d.endReconcile(nil) }
 
 // waitForDependents holds up a deletion until the bundles that depend on this one, and are deleted with it, are gone.
 // It leaves out those that this one depends on in turn, because the members of a cycle would wait for each other.

@@ -25,19 +25,19 @@ const reconcileTimeout = 4 * time.Minute
 
 // Setup runs the ManifestBundle controller.
 func Setup(ctx context.Context, env *reconciler.Environment) error {
-	renderer, revisions, waitlist := render.NewRenderer(), lru.New(maxCachedRevisions), &bundle.Waitlist{}
+	renders, revisions, waitlist := bundle.NewRenders(render.NewRenderer()), lru.New(maxCachedRevisions), &bundle.Waitlist{}
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ManifestBundle]{
 		Name: v1alpha1.ManifestBundleKind, Timeout: reconcileTimeout,
 		Connect: func(_ context.Context, scope *reconciler.Scope, resource *v1alpha1.ManifestBundle) (reconciler.External, error) {
-			return &external{scope: scope, renderer: renderer, revisions: revisions, waitlist: waitlist, cache: reconciler.State[bundle.Cache](scope), resource: resource}, nil
+			return &external{scope: scope, renders: renders, revisions: revisions, waitlist: waitlist, cache: reconciler.State[bundle.Cache](scope), resource: resource}, nil
 		},
 	})
 }
 
 // external is one reconcile of a ManifestBundle.
 type external struct {
-	scope    *reconciler.Scope
-	renderer *render.Renderer
+	scope   *reconciler.Scope
+	renders *bundle.Renders
 	// revisions maps the digest of a dependency's inputs to its revision. All bundles share it.
 	revisions *lru.Cache
 	waitlist  *bundle.Waitlist
@@ -90,19 +90,25 @@ func (e *external) Update(ctx context.Context) error {
 	return e.classify(err)
 }
 
+// Disconnect ends the reconcile.
+func (e *external) Disconnect() {
+	e.cache.EndReconcile()
+	reconciler.State[dependencyRenders](e.scope).endReconcile(dependencyNames(e.resource))
+}
+
 func (e *external) observe(ctx context.Context) error {
 	if _, err := e.scope.Config(ctx); condition.IsFailure(err) {
 		return err
 	}
 	// The render comes before this error, so that a broken template is reported even while the cluster is missing.
 	connectErr := e.connect(ctx)
-	desired, optional, err := e.render(ctx)
+	in, summary, err := e.render(ctx)
 	if err != nil {
 		return err
 	}
 	status := &e.resource.Status.AtProvider
-	e.newRevision = status.Revision != desired.Revision
-	status.Revision, status.Objects = desired.Revision, desired.Len()
+	e.newRevision = status.Revision != summary.Revision
+	status.Revision, status.Objects = summary.Revision, summary.Objects
 	hold, err := e.cycleHold(ctx)
 	if err != nil {
 		return err
@@ -118,16 +124,24 @@ func (e *external) observe(ctx context.Context) error {
 	case connectErr != nil:
 		return e.markUnreachable(connectErr)
 	case hold == nil:
-		if hold, err = e.dependencyHold(ctx, change{e.resource.Generation, desired.Revision, identity}); err != nil {
+		if hold, err = e.dependencyHold(ctx, change{e.resource.Generation, summary.Revision, identity}); err != nil {
 			return err
 		}
+	}
+	return e.diff(ctx, in, identity, hold)
+}
+
+func (e *external) diff(ctx context.Context, in source.Inputs, identity remote.Identity, hold *bundle.Hold) error {
+	desired, err := e.openRender(ctx, in)
+	if err != nil {
+		return err
 	}
 	stored, err := e.loadInventory()
 	if err != nil {
 		return err
 	}
 	e.engine = e.newEngine(stored, identity, hold)
-	return e.classify(e.engine.Diff(ctx, desired, optional))
+	return e.classify(e.engine.Diff(ctx, desired, in.Optional))
 }
 
 func (e *external) connect(ctx context.Context) error {
@@ -144,21 +158,32 @@ func (e *external) connect(ctx context.Context) error {
 	return nil
 }
 
-// render returns the desired objects. Whether or not it fails, the known secret values are redacted from then on.
-func (e *external) render(ctx context.Context) (*bundle.Desired, source.Optional, error) {
+// render reads the inputs and sums up their render. Whether or not it fails, the known secret values are redacted from then on.
+func (e *external) render(ctx context.Context) (source.Inputs, bundle.Summary, error) {
 	defer e.cache.AddSecrets(e.scope.Redactor())
 	defer e.scope.Reader.ReleaseMemory()
 	in, err := e.readInputs(ctx)
 	if err != nil {
-		return nil, in.Optional, err
+		return in, bundle.Summary{}, err
 	}
-	desired, err := e.cache.Render(ctx, e.renderer, in.Input)
+	summary, err := e.cache.Render(ctx, e.renders, in.Input, e.scope.RequeueFunc())
+	return in, summary, e.classifyRenderError(err)
+}
+
+// openRender returns the objects of the inputs that render has just succeeded with.
+func (e *external) openRender(ctx context.Context, in source.Inputs) (*bundle.Desired, error) {
+	defer e.cache.AddSecrets(e.scope.Redactor())
+	desired, err := e.cache.Open(ctx, in.Input)
+	return desired, e.classifyRenderError(err)
+}
+
+func (e *external) classifyRenderError(err error) error {
 	switch {
 	case err == nil:
-	case errors.Is(err, render.ErrBusy) || ctx.Err() != nil:
-		err = condition.Pendingf(v1alpha1.ReasonApplying, "%w", err)
-	default:
-		err = e.classify(bundle.Error{Reason: bundle.ReasonRenderFailed, Err: err})
+		return nil
+	case errors.Is(err, bundle.ErrQueued):
+		e.scope.AwaitRequeue()
+		return condition.Pendingf(v1alpha1.ReasonApplying, "%w", err)
 	}
-	return desired, in.Optional, err
+	return e.classify(bundle.Error{Reason: bundle.ReasonRenderFailed, Err: err})
 }
