@@ -117,7 +117,7 @@ func (w *Watch[T]) replace(items map[types.NamespacedName]entry[T], version stri
 			w.notifySubscribers(name, item.value, nil)
 		}
 	}
-	w.items, w.version = items, version
+	w.items, w.version, w.groups = items, version, nil
 }
 
 // differs reports whether a listed object is a change from the cached one. Equal versions do not
@@ -218,6 +218,7 @@ func (w *Watch[T]) handle(ctx context.Context, change watch.EventType, object []
 	if changed {
 		w.put(name, item, nil)
 	} else if old, ok := w.items[name]; ok && change == watch.Deleted && (old.version == version || isNewer(version, old.version)) {
+		w.regroup(name, nil)
 		delete(w.items, name)
 		w.notifySubscribers(name, old.value, nil)
 	}

@@ -35,6 +35,8 @@ type View[T any] struct {
 	Decode func(object []byte) (T, error)
 	// Topics returns the topics whose subscribers are notified when the object changes. It defaults to the object's name.
 	Topics func(T) []string
+	// Group is needed only for ListGroups.
+	Group func(T) string
 	// IgnoreChange reports whether a change can be ignored. By default every change notifies.
 	IgnoreChange func(before, after T) bool
 	// VerifyAtPoll verifies the cache against a list at each poll. Use it on a cluster whose health is not probed.
@@ -85,6 +87,8 @@ type Watch[T any] struct {
 	// topics holds each session's topics, and subscribers each topic's sessions.
 	topics      map[*Session][]string
 	subscribers map[string]map[*Session]struct{}
+	// groups is nil until ListGroups needs it.
+	groups groupIndex
 }
 
 // Subscribe returns the shared Watch for selector, and starts it if needed. Call it in every reconcile, with a
@@ -270,6 +274,7 @@ func (w *Watch[T]) put(name types.NamespacedName, item entry[T], writer *Session
 	if existed && !isNewer(item.version, old.version) {
 		return
 	}
+	w.regroup(name, &item.value)
 	w.items[name] = item
 	if existed && w.view.IgnoreChange != nil && w.view.IgnoreChange(old.value, item.value) {
 		return

@@ -95,6 +95,7 @@ func (k *Kind) scope(namespace string) *scope {
 		remote.Selector{Resource: k.GroupVersionResource, Namespace: namespace, LabelSelector: c.owner.Label, MetadataOnly: hasNoStatus(gvk.GroupKind()), MayLag: true},
 		remote.View[*Live]{
 			Decode: func(data []byte) (*Live, error) { return decodeLive(gvk, data) },
+			Group:  func(live *Live) string { return live.OwnerMark },
 			Topics: watchTopics, IgnoreChange: sameLive, OnDelete: k.onDelete(),
 		},
 		c.topics...)}
@@ -162,7 +163,7 @@ func (k *Kind) ListApplied() (applied []*Live, complete bool) {
 			complete = complete && namespace == "" && len(k.scopes) > 1
 			continue
 		}
-		for _, live := range s.watch.List() {
+		for _, live := range s.watch.ListGroups(owner.Mark, "") {
 			if live.Labelled(owner) && (live.OwnerMark == owner.Mark || live.OwnerMark == "" && live.FieldsDigest(owner) != 0) {
 				applied = append(applied, live)
 			}

@@ -39,6 +39,7 @@ var versionView = remote.View[watchedVersion]{
 		}
 		return v, err
 	},
+	Group:  func(v watchedVersion) string { return v.topic },
 	Topics: func(v watchedVersion) []string { return []string{v.topic} },
 }
 
@@ -66,10 +67,8 @@ func (e *external) watch(ctx context.Context) (versions string, upToDate bool) {
 		if w.Synced(ctx) != nil || w.Polled() {
 			return "", false
 		}
-		for _, v := range w.List() {
-			if slices.Contains(topics, v.topic) {
-				seen = append(seen, v.version)
-			}
+		for _, v := range w.ListGroups(topics...) {
+			seen = append(seen, v.version)
 		}
 	}
 	slices.Sort(seen)
