@@ -188,7 +188,7 @@ func (p *Publisher) stored(ctx context.Context) (*credentialData, error) {
 
 // load parses a kubeconfig, and redacts its credentials from this reconcile's messages.
 func (p *Publisher) load(data []byte) (*kubeconfig.Config, error) {
-	config, err := kubeconfig.Load(data, kubeconfig.Options{})
+	config, err := p.parsed.load(data)
 	if err != nil {
 		return nil, condition.Failf(v1alpha1.ReasonInvalidKubeconfig, "cannot publish the cluster's kubeconfig: %w", err)
 	}

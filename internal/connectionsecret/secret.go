@@ -46,6 +46,7 @@ type Publisher struct {
 	latest *credentialData
 	// prunedFor is the name that the connection secret had when earlier ones were last deleted, or nil if they never were.
 	prunedFor *string
+	parsed    parsedKubeconfig
 }
 
 // NewPublisher returns a Publisher that reads through the resource's own reader.

@@ -5,12 +5,14 @@ package externalcluster
 
 import (
 	"context"
+	"weak"
 
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
@@ -122,7 +124,10 @@ func (e *external) observeCluster(ctx context.Context) error {
 }
 
 func (e *external) publish(ctx context.Context, config *kubeconfig.Config) error {
-	observation, err := e.scope.Secret.Publish(ctx, config.Bytes(), nil)
+	// The resolver returns the same Config for as long as the source stays the same.
+	encoded := reconciler.State[connectionsecret.Encoded[weak.Pointer[kubeconfig.Config]]](e.scope)
+	data, _ := encoded.Get(weak.Make(config), func() ([]byte, error) { return config.Bytes(), nil })
+	observation, err := e.scope.Secret.Publish(ctx, data, nil)
 	if err != nil {
 		return err
 	}

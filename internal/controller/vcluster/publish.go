@@ -2,9 +2,12 @@ package vcluster
 
 import (
 	"context"
+	"crypto/sha256"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/endpoint"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
@@ -25,14 +28,29 @@ func (e *external) publish(ctx context.Context, state *host.State) error {
 	if len(state.Kubeconfig) == 0 {
 		return condition.Waitf(v1alpha1.ReasonWaitingForKubeconfig, "the control plane has not written Secret %s on the host; if that was deleted, restart the control plane's pod", secret)
 	}
-	config, err := endpoint.Kubeconfig(state.Kubeconfig, e.vc.Name, address)
+	data, err := e.kubeconfigAt(address, state.Kubeconfig)
 	if err != nil {
 		// The fix is an upgrade with other values. A failure would end the reconcile before that upgrade.
 		return condition.Waitf(v1alpha1.ReasonWaitingForKubeconfig, "cannot use the kubeconfig in Secret %s on the host: %w", secret, err)
 	}
-	published, err := e.scope.Secret.Publish(ctx, config.Bytes(), nil)
+	published, err := e.scope.Secret.Publish(ctx, data, nil)
 	if err == nil {
 		*observed = published
 	}
 	return err
+}
+
+// kubeconfigAt returns the kubeconfig that the control plane has exported, with another address.
+func (e *external) kubeconfigAt(address endpoint.Address, exported []byte) ([]byte, error) {
+	type key struct {
+		address  endpoint.Address
+		exported [sha256.Size]byte
+	}
+	return reconciler.State[connectionsecret.Encoded[key]](e.scope).Get(key{address, sha256.Sum256(exported)}, func() ([]byte, error) {
+		config, err := endpoint.Kubeconfig(exported, e.vc.Name, address)
+		if err != nil {
+			return nil, err
+		}
+		return config.Bytes(), nil
+	})
 }
