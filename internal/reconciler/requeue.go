@@ -22,6 +22,10 @@ const (
 	eventBatchDelay = 5 * time.Millisecond
 	eventsPerSecond = 5
 	eventBurst      = 20
+	// A reconcile reads all of a resource's inputs. Beyond inputsAtFullRate the rate falls in proportion, down
+	// to one in maxEventSlowdown, so that a merge of N clusters that each change once does not cost N times N.
+	inputsAtFullRate = 100
+	maxEventSlowdown = 15
 )
 
 // RequeueWithin makes sure that the next reconcile starts no later than limit from now.
@@ -66,13 +70,14 @@ func (r *reconciler) setQueue(queue workqueue.TypedRateLimitingInterface[reconci
 
 // newRequeueFunc returns a function that adds a resource to the work queue without blocking.
 // Calls that arrive while an add is scheduled share that add.
-func (r *reconciler) newRequeueFunc(name client.ObjectKey) func() {
+func (r *reconciler) newRequeueFunc(name client.ObjectKey, inputCount func() int) func() {
 	var scheduled atomic.Bool
 	limiter := rate.NewLimiter(eventsPerSecond, eventBurst)
 	return func() {
 		if scheduled.Swap(true) {
 			return
 		}
+		limiter.SetLimit(eventsPerSecond / min(max(rate.Limit(inputCount())/inputsAtFullRate, 1), maxEventSlowdown))
 		time.AfterFunc(eventBatchDelay+limiter.Reserve().Delay(), func() {
 			<-r.queueSet
 			scheduled.Store(false)

@@ -14,7 +14,7 @@ import (
 func TestARequeueBeforeTheQueueIsSetIsDelivered(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &reconciler{queueSet: make(chan struct{})}
-		r.newRequeueFunc(client.ObjectKey{Name: "early"})()
+		r.newRequeueFunc(client.ObjectKey{Name: "early"}, func() int { return 0 })()
 		time.Sleep(time.Second)
 		queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
 		defer queue.ShutDown()

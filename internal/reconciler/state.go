@@ -53,8 +53,9 @@ func (r *reconciler) ensureState(object resource.Managed) *resourceState {
 	}
 	r.dropState(name)
 
-	requeue := r.newRequeueFunc(name)
-	reader := r.env.inputStore.NewReader(name.Namespace, requeue)
+	var reader *inputs.Reader
+	requeue := r.newRequeueFunc(name, func() int { return reader.Tracked() })
+	reader = r.env.inputStore.NewReader(name.Namespace, requeue)
 	state := &resourceState{
 		uid: object.GetUID(), kindState: map[reflect.Type]any{},
 		requeue: requeue, reader: reader, clusters: clusterref.NewResolver(reader, r.env.clusterHooks),
