@@ -40,8 +40,8 @@ func start(env *reconciler.Environment, kind string, config client.Object) error
 		Named(name).
 		For(config).
 		Watches(&v1alpha1.ProviderConfigUsage{}, &resource.EnqueueRequestForProviderConfig{Kind: kind}).
-		Complete(xperrors.WithSilentRequeueOnConflict(providerconfig.NewReconciler(env.Manager, kinds,
+		Complete(&pacedReconciler{cache: env.Manager.GetClient(), empty: config, next: xperrors.WithSilentRequeueOnConflict(providerconfig.NewReconciler(env.Manager, kinds,
 			providerconfig.WithLogger(env.Log.WithValues("kind", kind)),
-			providerconfig.WithRecorder(event.NewAPIRecorder(env.Manager.GetEventRecorderFor(name))), //nolint:staticcheck // Crossplane grants no access to events.k8s.io.
-		)))
+			providerconfig.WithRecorder(newDeletionRecorder(event.NewAPIRecorder(env.Manager.GetEventRecorderFor(name)))), //nolint:staticcheck // Crossplane grants no access to events.k8s.io.
+		))})
 }
