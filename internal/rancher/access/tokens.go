@@ -41,9 +41,35 @@ type TokenCache struct {
 	// publishedAt is when Prune first saw that minted is published.
 	publishedAt time.Time
 
-	// pruned is true if the owner has no token other than prunedFor.
+	// revocableAt holds, for each token that was listed, the time from which no replica can still be about to publish it.
+	revocableAt map[string]time.Time
+
+	// prunedFor is the token that was published at the last prune. If pruned is true the owner has no
+	// other, and otherwise there is nothing to revoke before pruneAt.
 	pruned    bool
 	prunedFor string
+	pruneAt   time.Time
+}
+
+// publishGrace is how long a token of unknown origin is spared. Another replica may have minted it a moment ago, and be about to publish it.
+const publishGrace = 5 * time.Second
+
+// setRevocable records tokens that no replica will publish from now on.
+func (c *TokenCache) setRevocable(names ...string) {
+	if c.revocableAt == nil {
+		c.revocableAt = map[string]time.Time{}
+	}
+	for _, name := range names {
+		c.revocableAt[name] = time.Time{}
+	}
+}
+
+// graceLeft starts a token's publishGrace, unless the token is known, and returns what is left of it.
+func (c *TokenCache) graceLeft(name string) time.Duration {
+	if _, known := c.revocableAt[name]; !known {
+		c.revocableAt[name] = time.Now().Add(publishGrace)
+	}
+	return time.Until(c.revocableAt[name])
 }
 
 // tokenDescription puts the owner mark in a token's description, because Rancher ignores a token's name and labels.
@@ -80,18 +106,18 @@ func (t Tokens) Issue(ctx context.Context, target Target, ttl time.Duration, pub
 func (t Tokens) mint(ctx context.Context, clusterID string, ttl time.Duration, published string) (token rancher.Token, err error) {
 	cache := t.Cache
 	if cache.mintPending {
-		err = t.revokeExcept(ctx, cache.beforeMint...)
+		err = t.revokeExcept(ctx, append(cache.beforeMint, published)...)
 	} else {
 		cache.beforeMint, err = t.list(ctx)
 	}
 	if err != nil {
 		return token, err
 	}
-	cache.mintPending, cache.pruned = true, false
+	cache.mintPending, cache.pruned, cache.pruneAt = true, false, time.Time{}
 	if token, err = t.API.CreateToken(ctx, clusterID, tokenDescription(t.Owner), ttl); err != nil {
 		return token, err
 	}
-	*cache = TokenCache{minted: token.ID, replaced: published}
+	*cache = TokenCache{minted: token.ID, replaced: published, beforeMint: cache.beforeMint}
 	return token, nil
 }
 
@@ -115,44 +141,68 @@ type Published struct {
 // there is more to revoke after that time.
 func (t Tokens) Prune(ctx context.Context, published Published, overlap time.Duration) (retryAfter time.Duration, err error) {
 	cache, name := t.Cache, published.TokenName
-	if cache.pruned && cache.prunedFor == name {
-		return 0, nil
+	if wait := time.Until(cache.pruneAt); cache.prunedFor == name && (cache.pruned || wait > 0) {
+		return max(wait, 0), nil
 	}
-	overlapStart := published.IssuedAt
-	if name != "" && name == cache.minted {
-		// This process knows which token was published before, so it can revoke all others at once.
-		if cache.publishedAt.IsZero() {
-			if err := t.revokeExcept(ctx, name, cache.replaced); err != nil {
-				return 0, err
-			}
-			cache.publishedAt = time.Now()
-			cache.pruned, cache.prunedFor = cache.replaced == "", name
-		}
-		overlapStart = cache.publishedAt
+	cache.setRevocable(cache.minted, cache.prunedFor)
+	if name == "" {
+		err = t.revokeExcept(ctx)
+	} else {
+		retryAfter, err = t.revokeUnused(ctx, published, overlap)
 	}
-	if remaining := overlap - time.Since(overlapStart); remaining > 0 {
-		if cache.pruned {
-			return 0, nil
-		}
-		return remaining, nil
-	}
-	if err := t.revokeExcept(ctx, name); err != nil {
+	if err != nil {
 		return 0, err
 	}
-	cache.pruned, cache.prunedFor = true, name
-	return 0, nil
+	cache.pruned, cache.prunedFor, cache.pruneAt = retryAfter == 0, name, time.Now().Add(retryAfter)
+	if cache.pruned {
+		cache.revocableAt, cache.beforeMint = nil, nil
+	}
+	return retryAfter, nil
+}
+
+// revokeUnused revokes the tokens whose overlap and grace are over, and returns the time until that is true of the next.
+func (t Tokens) revokeUnused(ctx context.Context, published Published, overlap time.Duration) (retryAfter time.Duration, err error) {
+	cache, overlapStart := t.Cache, published.IssuedAt
+	ours := published.TokenName == cache.minted
+	if ours {
+		if cache.publishedAt.IsZero() {
+			cache.publishedAt = time.Now()
+		}
+		// Whoever minted an earlier token has lost the race to publish it.
+		cache.setRevocable(cache.beforeMint...)
+		overlapStart = cache.publishedAt
+	}
+	err = t.revokeUnless(ctx, func(name string) bool {
+		if name == published.TokenName {
+			return true
+		}
+		wait := cache.graceLeft(name)
+		// Only the process that minted the published token knows which one consumers had before.
+		if !ours || name == cache.replaced {
+			wait = max(wait, time.Until(overlapStart.Add(overlap)))
+		}
+		if wait > 0 && (retryAfter == 0 || wait < retryAfter) {
+			retryAfter = wait
+		}
+		return wait > 0
+	})
+	return retryAfter, err
 }
 
 // RevokeAll revokes every token of the owner.
 func (t Tokens) RevokeAll(ctx context.Context) error { return t.revokeExcept(ctx) }
 
 func (t Tokens) revokeExcept(ctx context.Context, keep ...string) error {
+	return t.revokeUnless(ctx, func(name string) bool { return slices.Contains(keep, name) })
+}
+
+func (t Tokens) revokeUnless(ctx context.Context, keep func(name string) bool) error {
 	names, err := t.list(ctx)
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
-		if slices.Contains(keep, name) {
+		if keep(name) {
 			continue
 		}
 		if err := t.API.DeleteToken(ctx, name); err != nil {

@@ -68,6 +68,25 @@ func TestLostResponsesDoNotPileUpTokens(t *testing.T) {
 	expectTokens(t, api, "old", "new-4")
 }
 
+func TestARetriedMintSparesWhatAnotherReplicaHasPublished(t *testing.T) {
+	tokens, api := newTokens()
+	api.createErr = errOutage
+	if _, err := tokens.Issue(t.Context(), target, time.Hour, ""); !errors.Is(err, errOutage) {
+		t.Fatalf("got %v", err)
+	}
+	api.createErr = nil
+	for _, replica := range []struct {
+		cache     *TokenCache
+		published string
+	}{{&TokenCache{}, ""}, {tokens.Cache, "new-2"}} {
+		tokens.Cache = replica.cache
+		if _, err := tokens.Issue(t.Context(), target, time.Hour, replica.published); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expectTokens(t, api, "new-2", "new-3")
+}
+
 func TestNothingIsMintedIfTokensCannotBeListed(t *testing.T) {
 	tokens, api := newTokens()
 	api.listErr = errOutage
@@ -104,6 +123,13 @@ func TestPrune(t *testing.T) {
 			existing: []string{"stray", "old", "current"}, published: "current",
 			steps: []step{{10 * time.Second, 20 * time.Second, []string{"stray", "old", "current"}}, {20 * time.Second, 0, []string{"current"}}},
 		},
+		"an unknown token is spared until another replica could have published it": {
+			existing: []string{"current", "unknown"}, published: "current",
+			steps: []step{{time.Hour, publishGrace, []string{"current", "unknown"}}, {publishGrace, 0, []string{"current"}}},
+		},
+		"a token that lost the race to be published goes after the overlap": {
+			existing: []string{"winner"}, mint: true, published: "winner", steps: []step{{0, overlap, []string{"winner", "new-1"}}, {overlap, 0, []string{"winner"}}},
+		},
 		"nothing is published": {existing: []string{"old"}, steps: []step{{0, 0, nil}}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -133,6 +159,7 @@ func TestPrune(t *testing.T) {
 func TestPruneRetriesAFailureAndThenListsNoMore(t *testing.T) {
 	tokens, api := newTokens("old", "current")
 	published := Published{TokenName: "current"}
+	tokens.Cache.setRevocable("old")
 	api.deleteErr = errOutage
 	if _, err := tokens.Prune(t.Context(), published, overlap); !errors.Is(err, errOutage) {
 		t.Fatalf("got %v", err)
