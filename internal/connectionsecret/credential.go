@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
@@ -71,7 +72,8 @@ func (p *Publisher) Publish(ctx context.Context, data []byte, extra map[string][
 
 // Published returns the credential in the connection secret without renewing it. Use it when the issuer cannot be reached.
 func (p *Publisher) Published(ctx context.Context) (Credential, error) {
-	stored, err := p.stored(ctx)
+	secret, err := p.Read(ctx)
+	stored := credentialIn(secret)
 	if stored == nil {
 		return Credential{}, err
 	}
@@ -88,22 +90,23 @@ func (p *Publisher) EnsureCredential(ctx context.Context, request Request) (Cred
 	if !p.Enabled() {
 		return p.Published(ctx)
 	}
-	stored, err := p.stored(ctx)
+	current, err := p.Read(ctx)
 	if err != nil {
 		return Credential{}, err
 	}
-	if stored != nil && (p.latest == nil || stored.record.IssuedAt.After(p.latest.record.IssuedAt)) {
-		p.latest = stored
+	// If two replicas mint at once, the first to publish wins, and the other drops its credential even if that is newer.
+	if stored := credentialIn(current); stored != nil && (p.latest == nil || stored.record.IssuedAt.After(p.lastPublished)) {
+		p.latest, p.lastPublished = stored, stored.record.IssuedAt
 	}
-	credential, err := p.renew(ctx, request)
+	credential, err := p.renew(ctx, current, request)
 	if err != nil {
 		credential, _ = p.Published(ctx)
 	}
 	return credential, err
 }
 
-// renew mints a credential if one is needed, and then writes the latest one to the Secret.
-func (p *Publisher) renew(ctx context.Context, request Request) (Credential, error) {
+// renew mints a credential if one is needed, and then writes the latest one to the Secret, unless that has changed meanwhile.
+func (p *Publisher) renew(ctx context.Context, current *corev1.Secret, request Request) (Credential, error) {
 	reason, err := p.renewalReason(ctx, request)
 	if err != nil {
 		return Credential{}, err
@@ -122,9 +125,10 @@ func (p *Publisher) renew(ctx context.Context, request Request) (Credential, err
 	if err != nil {
 		return Credential{}, err
 	}
-	if err := p.Write(ctx, secretData(p.latest.kubeconfig, config, request.Extra), map[string]string{AnnotationCredential: record.String()}); err != nil {
+	if err := p.replace(ctx, current, secretData(p.latest.kubeconfig, config, request.Extra), map[string]string{AnnotationCredential: record.String()}); err != nil {
 		return Credential{}, err
 	}
+	p.lastPublished = record.IssuedAt
 	if at := record.RenewAt(); !at.IsZero() {
 		p.scope.RequeueWithin(time.Until(at))
 	}
@@ -173,17 +177,16 @@ func (p *Publisher) rewrite(request Request) error {
 	return err
 }
 
-// stored returns the connection secret's credential, or nil if it has none or its kubeconfig no longer matches the record.
-func (p *Publisher) stored(ctx context.Context) (*credentialData, error) {
-	secret, err := p.Read(ctx)
+// credentialIn returns a connection secret's credential, or nil if it has none or its kubeconfig no longer matches the record.
+func credentialIn(secret *corev1.Secret) *credentialData {
 	if secret == nil {
-		return nil, err
+		return nil
 	}
 	data := secret.Data[clusterref.KubeconfigKey]
 	if record, ok := renewal.Parse(secret.Annotations[AnnotationCredential]); ok && record.KubeconfigDigest == renewal.Digest(string(data)) {
-		return &credentialData{record, data}, nil
+		return &credentialData{record, data}
 	}
-	return nil, nil //nolint:nilnil // A missing credential is not an error.
+	return nil
 }
 
 // load parses a kubeconfig, and redacts its credentials from this reconcile's messages.

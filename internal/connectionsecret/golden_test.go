@@ -39,6 +39,8 @@ func (shootScope) Deleting() bool              { return false }
 func (shootScope) RequeueWithin(time.Duration) {}
 func (shootScope) Event(string, string)        {}
 
+func (shootScope) ConfirmSpecIfShared(context.Context) error { return nil }
+
 // keep runs a new Publisher once, as the provider does after a restart.
 func keep(t *testing.T, controlPlane *inputstest.ControlPlane, request Request) Credential {
 	t.Helper()

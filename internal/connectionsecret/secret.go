@@ -32,6 +32,8 @@ type Scope interface {
 	Mark() ownership.Mark
 	// Deleting is false while a deleted cluster resource publishes a credential for its users to clean up with.
 	Deleting() bool
+	// ConfirmSpecIfShared fails if another replica may have published for a later spec.
+	ConfirmSpecIfShared(ctx context.Context) error
 	RequeueWithin(limit time.Duration)
 	Event(reason, message string)
 }
@@ -44,6 +46,8 @@ type Publisher struct {
 
 	// latest is the newest credential. It is kept so that a failed write or a damaged Secret can be repaired without minting another.
 	latest *credentialData
+	// lastPublished is the time of issue of the newest credential that the Secret is known to have held.
+	lastPublished time.Time
 	// prunedFor is the name that the connection secret had when earlier ones were last deleted, or nil if they never were.
 	prunedFor *string
 	parsed    parsedKubeconfig
@@ -115,12 +119,21 @@ func (p *Publisher) Write(ctx context.Context, data map[string][]byte, annotatio
 	if err != nil {
 		return err
 	}
+	return p.replace(ctx, current, data, annotations)
+}
+
+// replace is Write on the condition that the Secret is still current, which is nil if there was none.
+func (p *Publisher) replace(ctx context.Context, current *corev1.Secret, data map[string][]byte, annotations map[string]string) error {
 	secret := p.desired(current, data, annotations)
+	if current != nil && upToDate(current, secret, p.scope.Resource()) {
+		return nil
+	}
+	err := p.scope.ConfirmSpecIfShared(ctx)
 	switch {
+	case err != nil:
+		return err
 	case current == nil:
 		err = p.writer.Create(ctx, secret)
-	case upToDate(current, secret, p.scope.Resource()):
-		return nil
 	default:
 		err = p.writer.Update(ctx, secret)
 	}

@@ -51,6 +51,9 @@ func (s *Scope) Bind(ctx context.Context, now ownership.Binding) error {
 	if err != nil {
 		return err
 	}
+	if err := s.ConfirmSpecIfShared(ctx); err != nil {
+		return err
+	}
 	if extended, _ := bound.Extend(now); extended != bound {
 		s.Annotate(ownership.AnnotationBoundTo, extended.String())
 	}

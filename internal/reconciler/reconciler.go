@@ -35,6 +35,8 @@ type reconciler struct {
 	usages   usageTracker
 	events   event.Recorder
 	inFlight inFlightReconciles
+	// shared holds the UIDs of the resources that another replica works on. See replicas.go.
+	shared sync.Map
 	// queue may be read once queueSet is closed. A controller that is added to a running
 	// manager can start its first reconciles before it has handed over its queue.
 	queue    workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -112,7 +114,10 @@ func (r *reconciler) reconcileScope(ctx context.Context, scope *Scope, request r
 func (r *reconciler) runVerbs(ctx context.Context, scope *Scope, request reconcile.Request) (reconcile.Result, error) {
 	ctx = context.WithValue(ctx, scopeKey{}, scope)
 	if scope.Deleting() && !scope.paused() {
-		if scope.err = scope.awaitClusterUsers(ctx); scope.err != nil {
+		if scope.err = scope.awaitOtherReplica(); scope.err == nil {
+			scope.err = scope.awaitClusterUsers(ctx)
+		}
+		if scope.err != nil {
 			return reconcile.Result{}, nil //nolint:nilerr // saveOutcome reports scope.err.
 		}
 	}

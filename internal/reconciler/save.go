@@ -103,6 +103,9 @@ func changedAnnotations(before, after map[string]string) map[string]*string {
 // SaveStatus saves the status now. Call it before an external write that must not happen unless the
 // status is saved. If NotReady has been called, the Ready condition is saved too.
 func (s *Scope) SaveStatus(ctx context.Context) error {
+	if err := s.ConfirmSpecIfShared(ctx); err != nil {
+		return err
+	}
 	if s.reportedNotReady() && !s.Deleting() {
 		s.setConditions(s.completeCondition(xpv2.TypeReady, *s.reported, s.previous.ready))
 	}
@@ -124,6 +127,9 @@ func (s *Scope) saveStatus(ctx context.Context) error {
 		}
 		return s.r.env.Manager.GetClient().Status().Patch(ctx, target, client.RawPatch(types.JSONPatchType, patch))
 	})
+	if !s.conflicted {
+		s.state.replicas.rememberStatus(status)
+	}
 	if err == nil {
 		s.saved.status = status
 	}

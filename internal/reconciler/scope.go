@@ -88,6 +88,7 @@ func (r *reconciler) newScope(object resource.ModernManaged) *Scope {
 	s.Clusters.ExpireCache()
 	s.Clusters.SetDeletion(s)
 	s.Secret.Begin(s)
+	s.detectOtherReplica()
 	return s
 }
 

@@ -112,11 +112,13 @@ func (r *reconciler) start() error {
 func (r *reconciler) eventFilter() predicate.Predicate {
 	changed := resource.DesiredStateChanged()
 	filter := predicate.NewPredicateFuncs(func(object client.Object) bool { return r.env.inShard(object) })
+	filter.DeleteFunc = r.onDelete
 	filter.UpdateFunc = func(e event.UpdateEvent) bool {
 		before, after := e.ObjectOld, e.ObjectNew
 		if r.env.inShard(before) && !r.env.inShard(after) {
 			r.inFlight.cancel(client.ObjectKeyFromObject(after))
 		}
+		r.cancelIfOvertaken(after)
 		finalizerRemoved := len(after.GetFinalizers()) < len(before.GetFinalizers())
 		recreated := before.GetUID() != after.GetUID()
 		return (r.env.inShard(before) || r.env.inShard(after)) && (changed.Update(e) || finalizerRemoved || recreated)

@@ -30,6 +30,7 @@ type resourceState struct {
 	namespaceTerminating, abandoned bool
 	// kindState holds the values that State returns.
 	kindState map[reflect.Type]any
+	replicas  replicaState
 
 	requeue   func()
 	reader    *inputs.Reader

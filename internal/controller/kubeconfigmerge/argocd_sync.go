@@ -108,6 +108,12 @@ func (r registrar) writeAll(ctx context.Context, reg *registry, changes []change
 	if err := r.scope.Bind(ctx, ownership.Binding{Backend: backendPrefix + reg.namespace}); err != nil {
 		return []error{err}
 	}
+	// Another replica may have registered that cluster for a later spec.
+	if slices.ContainsFunc(changes, func(c change) bool { return c.desired == nil && r.scope.Can(c.action()) }) {
+		if err := r.scope.ConfirmSpec(ctx); err != nil {
+			return []error{err}
+		}
+	}
 	var problems []error
 	before := reg.origins()
 	for _, c := range changes {

@@ -227,6 +227,8 @@ func (*world) Bind(context.Context, ownership.Binding) error { return nil }
 
 func (*world) Unbind() {}
 
+func (*world) ConfirmSpec(context.Context) error { return nil }
+
 func (w *world) Event(reason, message string) { w.events = append(w.events, reason+": "+message) }
 
 // The methods of argoCDStore.

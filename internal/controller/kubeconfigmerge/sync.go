@@ -47,6 +47,7 @@ type syncScope interface {
 	Can(action xpv2.ManagementAction) bool
 	Bind(ctx context.Context, binding ownership.Binding) error
 	Unbind()
+	ConfirmSpec(ctx context.Context) error
 	Event(reason, message string)
 }
 
