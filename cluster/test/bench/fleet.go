@@ -174,12 +174,17 @@ func (e *benchEnv) applyFleetWithHangingClusters(ctx context.Context, clusters [
 
 // reconcileAll requests a reconcile of each resource of a kind, and waits until all are reconciled and Ready.
 func (e *benchEnv) reconcileAll(ctx context.Context, kind string) error {
+	return e.changeAll(ctx, kind, "{}")
+}
+
+// changeAll is reconcileAll, and sets labels, given in JSON, in the same write.
+func (e *benchEnv) changeAll(ctx context.Context, kind, labels string) error {
 	all, err := e.control.List(ctx, kind, resourceNamespace)
 	if err != nil {
 		return err
 	}
 	token := time.Now().Format(time.RFC3339)
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, annotationReconcileRequest, token))
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"labels":%s,"annotations":{%q:%q}}}`, labels, annotationReconcileRequest, token))
 	if err := eightAtATime(ctx, len(all), func(ctx context.Context, i int) error { return e.control.Client().Patch(ctx, &all[i], patch) }); err != nil {
 		return err
 	}

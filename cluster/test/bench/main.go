@@ -22,6 +22,7 @@ import (
 
 type options struct {
 	runs     int
+	clusters int
 	rest     time.Duration
 	source   string
 	profiles string
@@ -36,14 +37,16 @@ var scenarios = []scenario{
 	{"bundle", "One bundle of 1,000 objects", oneBundle},
 	{"large", "One bundle of 10,000 objects", largeBundle},
 	{"fleet", "200 clusters with a bundle of 50 objects each", fleet},
+	{"selectors", "Ten times the clusters, with a selector bundle each", selectors},
 	{"shoots", "500 Shoots at rest", shootsAtRest},
 	{"unrelated", "One bundle of 1,000 objects among 40,000 unrelated ones", amongUnrelated},
 }
 
 func main() {
 	var o options
-	only := flag.String("only", "", "comma-separated scenarios to run: bundle, large, fleet, shoots, unrelated")
+	only := flag.String("only", "", "comma-separated scenarios to run: bundle, large, fleet, selectors, shoots, unrelated")
 	flag.IntVar(&o.runs, "runs", 3, "runs of each timing of the 1,000 objects; the median counts")
+	flag.IntVar(&o.clusters, "clusters", 1000, "clusters in the larger fleet of the scenario selectors; the smaller has a tenth")
 	flag.DurationVar(&o.rest, "rest", time.Minute, "how long to watch a provider at rest")
 	flag.StringVar(&o.source, "source", "configmap", "where a bundle's text is: configmap, inline or template")
 	flag.StringVar(&o.profiles, "profiles", "", "folder for the provider's processor and heap profiles")
@@ -65,6 +68,9 @@ func run(ctx context.Context, only string, o options) error {
 	}
 	if o.runs < 1 || o.rest <= 0 || !slices.Contains([]string{"configmap", "inline", "template"}, o.source) {
 		return errors.New("-runs and -rest must be above zero, and -source one of configmap, inline and template")
+	}
+	if o.clusters < selectorGrowth {
+		return errors.Errorf("-clusters must be at least %d", selectorGrowth)
 	}
 	chosen := scenarios
 	if only != "" {

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+const (
+	// selectorGrowth is how many times the larger fleet has the clusters of the smaller, and selectorGrowthLimit how many times it may cost.
+	selectorGrowth      = 10
+	selectorGrowthLimit = 12
+)
+
+// A selectorCost is the provider's processor time in the two phases of the scenario.
+type selectorCost struct{ untilReady, change time.Duration }
+
+// selectors compares two fleets in which each cluster has a bundle that finds it by its labels. Each gets new API servers.
+func selectors(ctx context.Context, e *benchEnv) error {
+	few := e.clusters / selectorGrowth
+	small, err := e.measureSelectors(ctx, few)
+	if err != nil {
+		return err
+	}
+	e.stack.Close()
+	return withEnv(ctx, e.options, func(ctx context.Context, e *benchEnv) error {
+		large, err := e.measureSelectors(ctx, few*selectorGrowth)
+		if err == nil {
+			checkRatio("Processor time until all are Ready", large.untilReady, small.untilReady, fmt.Sprint(few), selectorGrowthLimit)
+			checkRatio("Processor time while each changes once", large.change, small.change, fmt.Sprint(few), selectorGrowthLimit)
+		}
+		return err
+	})
+}
+
+func (e *benchEnv) measureSelectors(ctx context.Context, count int) (cost selectorCost, err error) {
+	if err := e.control.Apply(ctx, "", `{kind: ClusterProviderConfig, metadata: {name: default}, spec: {allowedNamespaces: [`+resourceNamespace+`]}}`); err != nil {
+		return cost, err
+	}
+	if err := eightAtATime(ctx, count, func(ctx context.Context, i int) error {
+		return e.putKubeconfig(ctx, fmt.Sprint("source", i), e.target.Kubeconfig())
+	}); err != nil {
+		return cost, err
+	}
+	provider, err := e.startProvider(ctx)
+	if err != nil {
+		return cost, err
+	}
+	e.profile(ctx, provider, fmt.Sprint("selectors-ready-", count), fmt.Sprint("profile?seconds=", 1+count/20))
+	if cost.untilReady, err = measurePhase(provider, fmt.Sprint(count, " clusters, until all are Ready"), func() error { return e.createSelectedFleet(ctx, count) }); err != nil {
+		return cost, err
+	}
+	e.profiling.Wait()
+	e.profile(ctx, provider, fmt.Sprint("selectors-change-", count), fmt.Sprint("profile?seconds=", 1+count/50))
+	cost.change, err = measurePhase(provider, fmt.Sprint(count, " clusters, while each changes once"), func() error {
+		return e.changeAll(ctx, "ExternalCluster", `{"tier":"gold"}`)
+	})
+	printRow("  peak memory", mebibytes(provider.peakMemory()))
+	e.profiling.Wait()
+	return cost, err
+}
+
+// measurePhase returns the processor time of a phase, including the reconciles that trail it.
+func measurePhase(provider *monitoredProvider, what string, phase func() error) (time.Duration, error) {
+	before := provider.cpuTime()
+	took, err := timed(phase)
+	if err != nil {
+		return 0, err
+	}
+	time.Sleep(2 * settleTime)
+	used := provider.cpuTime() - before
+	printRow(what, fmt.Sprintf("%s of processor time in %s", seconds(used), seconds(took)))
+	return used, nil
+}
+
+// createSelectedFleet creates ExternalClusters, each with connections of its own to the one target, and their bundles.
+// Every selector has one label that all clusters share.
+func (e *benchEnv) createSelectedFleet(ctx context.Context, count int) error {
+	_, err := e.timeUntilReady(ctx, "ManifestBundle", count, func(ctx context.Context) error {
+		return eightAtATime(ctx, count, func(ctx context.Context, i int) error {
+			return e.control.Apply(ctx, resourceNamespace, fmt.Sprintf(`
+kind: ExternalCluster
+metadata: {name: c%[1]d, labels: {env: prod, name: c%[1]d}}
+spec: {forProvider: {secretRef: {name: source%[1]d}}, writeConnectionSecretToRef: {name: connection%[1]d}}
+---
+kind: ManifestBundle
+metadata: {name: b%[1]d}
+spec:
+  forProvider:
+    cluster: {selector: {matchLabels: {env: prod, name: c%[1]d}}}
+    templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: b%[1]d}}"}]
+`, i))
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return e.awaitReady(ctx, "ExternalCluster", count)
+}
