@@ -52,7 +52,14 @@ func (r *run) checkAtRest() {
 	// Restart a killed replica, as Kubernetes would, so that it can remove its old files.
 	r.providers.standby.Start()
 	defer r.providers.standby.Kill()
-	for _, s := range r.everySubject() {
+	r.awaitOutcomes(r.everySubject())
+	framework.Eventually(r.t, func() error { return cmp.Or(r.providers.strayProcess(), r.providers.strayFile()) })
+	r.progress("Checked at rest")
+}
+
+// awaitOutcomes waits until idle subjects are as their last operations left them.
+func (r *run) awaitOutcomes(subjects []*subject) {
+	for _, s := range subjects {
 		last := &operation{action: (s.next + actions - 1) % actions}
 		framework.Within(r.t, recoveryTimeout, func() error {
 			r.providers.supervise()
@@ -62,13 +69,14 @@ func (r *run) checkAtRest() {
 			return errors.Wrapf(cmp.Or(s.checkOutcome(last.action), s.checkCleanup(last.action)), "%s at rest", s.name)
 		})
 	}
-	framework.Eventually(r.t, func() error { return cmp.Or(r.providers.strayProcess(), r.providers.strayFile()) })
-	r.progress("Checked at rest")
 }
 
 func (p *providers) strayProcess() error {
 	strays := slices.DeleteFunc(slices.Clone(p.orphans), func(c process.Stat) bool { return !c.Running() })
-	if strays = slices.Concat(strays, process.Descendants(p.leader.PID()), process.Descendants(p.other.PID())); len(strays) > 0 {
+	for _, replica := range p.running() {
+		strays = append(strays, process.Descendants(replica.PID())...)
+	}
+	if len(strays) > 0 {
 		return errors.Errorf("processes are left: %+v", strays)
 	}
 	return nil

@@ -56,6 +56,7 @@ var shootKind = &kind{
 	checkDeleted:        func(s *subject) error { return absent(s.remote, "Shoot", s.name) },
 	checkDeletedCleanup: func(s *subject) error { return exactly(markedInGarden(s)) },
 	mayDelete:           func(*subject, string) bool { return false },
+	lateWrite:           write{http.MethodPatch, "/core.gardener.cloud/"},
 }
 
 func authenticationOf(s *subject) string {
@@ -130,9 +131,14 @@ var rke1Kind = &kind{
 		return nil
 	},
 	// If the wrong pool or token is deleted, the checks of the pool's identity and of the live token fail.
-	mayDelete: func(_ *subject, path string) bool {
+	mayDelete: func(s *subject, path string) bool {
+		if _, token, isToken := strings.Cut(path, "/tokens/"); isToken && s.bed.providers.unelected.Load() {
+			data, _ := s.credential()
+			return token != rancher.TokenName(string(data["token"]))
+		}
 		return strings.Contains(strings.ToLower(path), "/nodepools/") || strings.Contains(path, "/tokens/")
 	},
+	lateWrite: write{http.MethodPost, "/tokens"},
 }
 
 func inRancher(s *subject) []standin.Cluster {
@@ -187,4 +193,5 @@ var vclusterKind = &kind{
 		return exactly(listObjects(s.remote, "ConfigMap", "Secret", "ServiceAccount", "StatefulSet", "Pod", "PersistentVolumeClaim"), "ConfigMap/"+bystander)
 	},
 	mayDelete: func(_ *subject, path string) bool { return strings.Contains(path, "/secrets/sh.helm.release.") },
+	lateWrite: write{http.MethodPost, "/secrets"},
 }

@@ -5,7 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"path"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -50,6 +50,7 @@ var externalKind = &kind{
 		return err
 	},
 	mayDelete: func(*subject, string) bool { return false },
+	lateWrite: write{http.MethodPut, "/secrets/"},
 }
 
 func sourcesOf(s *subject) []string {
@@ -88,10 +89,8 @@ var mergeKind = &kind{
 		return cmp.Or(err, framework.Contains(string(data["kubeconfig"]), *s.token.Load()))
 	},
 	checkDeleted: func(s *subject) error { return exactly(slices.Collect(maps.Keys(inArgoCD(s)))) },
-	// If the wrong Argo CD Secret is deleted, the check of its identity fails.
-	mayDelete: func(_ *subject, target string) bool {
-		return path.Base(target) != connectionSecret && path.Base(target) != accessSecret
-	},
+	mayDelete:    (*subject).isOutdated,
+	lateWrite:    write{http.MethodPost, "/secrets"},
 }
 
 // inArgoCD returns the cluster Secrets by the names of their sources.
@@ -156,7 +155,6 @@ var bundleKind = &kind{
 	checkDeleted: func(s *subject) error {
 		return cmp.Or(exactly(onTarget(s), "ConfigMap/"+bystander), absent(s.remote, "ClusterRole", s.name))
 	},
-	mayDelete: func(s *subject, target string) bool {
-		return path.Base(target) == fmt.Sprint("temporary", s.revision.Load()-1)
-	},
+	mayDelete: (*subject).isOutdated,
+	lateWrite: write{http.MethodPatch, "/temporary"},
 }

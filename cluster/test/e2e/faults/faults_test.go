@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,7 +24,9 @@ import (
 type fault struct {
 	name string
 	// classes are the requests that it can hit. A class that is listed more often is chosen more often.
-	classes   []class
+	classes []class
+	// applies, if set, narrows the classes for a kind. A kind that is left with none is spared.
+	applies   func(*kind, class) bool
 	onRequest func(*operation) faultproxy.Fault
 	// bursts lets it hit up to three requests in a row.
 	bursts bool
@@ -30,6 +34,10 @@ type fault struct {
 	// prepare, if set, runs before the operations start. disrupt must release the held operations.
 	prepare func(*run)
 	disrupt func(*run, heldOperations)
+}
+
+func (f *fault) classesOn(k *kind) []class {
+	return slices.DeleteFunc(slices.Clone(f.classes), func(c class) bool { return f.applies != nil && !f.applies(k, c) })
 }
 
 var (
@@ -51,15 +59,20 @@ var systemFaults = []*fault{
 	{name: "control plane restart", classes: toControlPlane, onRequest: hold, disrupt: restartControlPlane},
 	{name: "target restart", classes: toBackend, onRequest: hold, disrupt: restartTargets},
 	{name: "shard move", classes: anywhere, onRequest: hold, disrupt: move},
+	{name: "control plane etcd restore", classes: anywhere, onRequest: hold, disrupt: restoreControlPlaneEtcd},
+	{name: "target etcd restore", classes: anywhere, applies: usesTarget, onRequest: hold, disrupt: restoreTargetEtcd},
 }
 
 var requestFaults = []*fault{
 	{name: "hang", classes: anywhere, onRequest: hang},
 	{name: "dropped reply", classes: writes, bursts: true, onRequest: func(*operation) faultproxy.Fault { return faultproxy.DropReply() }},
 	{name: "401", classes: anywhere, bursts: true, onRequest: answer(http.StatusUnauthorized)},
+	{name: "404 page", classes: anywhere, bursts: true, onRequest: notFoundPage},
+	{name: "404 status", classes: anywhere, bursts: true, onRequest: foreignNotFound},
 	{name: "409", classes: writes, bursts: true, onRequest: answer(http.StatusConflict)},
 	{name: "429", classes: anywhere, bursts: true, onRequest: answer(http.StatusTooManyRequests)},
 	{name: "500", classes: anywhere, bursts: true, onRequest: answer(http.StatusInternalServerError)},
+	{name: "dead webhook", classes: writes, applies: hasAdmission, onRequest: deadWebhook},
 	{name: "credential rotated", classes: toBackend, onRequest: rotate},
 	{name: "credential expired", classes: toBackend, onRequest: expire},
 }
@@ -91,7 +104,7 @@ func answer(code int) func(*operation) faultproxy.Fault {
 	return func(op *operation) faultproxy.Fault {
 		return func(reply http.ResponseWriter, r *http.Request, forward http.Handler) {
 			status := apierrors.NewGenericServerResponse(code, r.Method, schema.GroupResource{}, "", "", 0, false).Status()
-			status.APIVersion, status.Kind, status.Message = "v1", "Status", "injected fault: "+http.StatusText(code)
+			status.Message = "injected fault: " + http.StatusText(code)
 			if op.class.to == backend {
 				status.Message += " for " + bearer(r)
 				if canary := op.subject.bed.canary; strings.Contains(string(bufferBody(r)), canary) {
@@ -104,12 +117,49 @@ func answer(code int) func(*operation) faultproxy.Fault {
 			if op.afterServer && code == http.StatusTooManyRequests {
 				reply.Header().Set("Retry-After", "1")
 			}
-			reply.Header().Set("Content-Type", "application/json")
-			reply.WriteHeader(code)
-			_ = json.NewEncoder(reply).Encode(status) // The client may have left.
+			writeStatus(reply, status)
 		}
 	}
 }
+
+func writeStatus(reply http.ResponseWriter, status metav1.Status) {
+	status.APIVersion, status.Kind = "v1", "Status"
+	reply.Header().Set("Content-Type", "application/json")
+	reply.WriteHeader(int(status.Code))
+	_ = json.NewEncoder(reply).Encode(status) // The client may have left.
+}
+
+// notFoundPage answers as a proxy that has lost its route. The plain text is also what an API server sends for a path that it does not serve.
+func notFoundPage(op *operation) faultproxy.Fault {
+	if op.variant {
+		return faultproxy.Page(http.StatusNotFound, "text/plain", "404 page not found\n")
+	}
+	return faultproxy.Page(http.StatusNotFound, "text/html", "<html><head><title>404 Not Found</title></head></html>")
+}
+
+// foreignNotFound answers as a gateway that speaks Kubernetes' API, with a Status about something else or about nothing.
+func foreignNotFound(op *operation) faultproxy.Fault {
+	status := apierrors.NewNotFound(schema.GroupResource{Group: "gateway.example.org", Resource: "routes"}, "upstream").Status()
+	if op.variant {
+		status.Details = nil
+	}
+	return func(reply http.ResponseWriter, _ *http.Request, _ http.Handler) { writeStatus(reply, status) }
+}
+
+// A hookedWriter calls a function before each write of a reply's body.
+type hookedWriter struct {
+	http.ResponseWriter
+
+	beforeWrite func(size int)
+}
+
+func (w hookedWriter) Write(data []byte) (int, error) {
+	w.beforeWrite(len(data))
+	return w.ResponseWriter.Write(data)
+}
+
+// Unwrap lets the proxy flush.
+func (w hookedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // rotate replaces the credential of a request in flight. The old credential stops working at once.
 func rotate(op *operation) faultproxy.Fault { return revokeFor(op, 0) }

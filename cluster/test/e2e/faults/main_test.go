@@ -8,8 +8,12 @@ package faults
 import (
 	"context"
 	"flag"
+	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
@@ -19,6 +23,7 @@ import (
 var (
 	seed  = flag.Uint64("seed", 1, "chooses the faults' order and the requests that they hit")
 	count = flag.Int("faults", 0, "how many faults must interrupt work, with every type on every kind; 0 is the short run")
+	only  = flag.String("only", "", "the names of the faults to inject, separated by commas; empty means all")
 )
 
 func TestMain(m *testing.M) {
@@ -50,21 +55,48 @@ var (
 	long = cycleSize{resourcesPerKind: 3, repeats: 2, parallelism: 6, longestHang: 40 * time.Second}
 )
 
+func isSelected(f *fault) bool {
+	return *only == "" || slices.Contains(strings.Split(*only, ","), f.name)
+}
+
+func selected(faults []*fault) []*fault {
+	return slices.DeleteFunc(slices.Clone(faults), func(f *fault) bool { return !isSelected(f) })
+}
+
+func checkSelection() error {
+	var names []string
+	for _, f := range allFaults {
+		names = append(names, f.name)
+	}
+	for name := range strings.SplitSeq(*only, ",") {
+		if *only != "" && !slices.Contains(names, name) {
+			return errors.Errorf("-only names the fault %q, which is not one of %q", name, names)
+		}
+	}
+	return nil
+}
+
 func TestFaults(t *testing.T) {
 	t.Parallel()
 	t.Logf("Seed %d", *seed)
+	framework.Check(t, checkSelection())
 	size := short
 	if *count > 0 {
 		size = long
 	}
 	r := newRun(newTestbed(t), *seed, size)
-	defer func() { t.Logf("Seed %d\n%s", *seed, r.stats) }()
+	defer func() {
+		t.Logf("Seed %d\n%s A provider used at most %d MiB.", *seed, r.stats, r.providers.peakMemory>>20)
+	}()
 	defer r.checkSecrets()
 
 	r.calibrate()
 	for cycle := 0; cycle == 0 || r.stats.injected < *count; cycle++ {
 		r.cycle()
 		r.checkAtRest()
+		if isSelected(twoReplicas) {
+			r.runTwoReplicas()
+		}
 	}
 	r.deleteAll()
 	r.checkAtRest()

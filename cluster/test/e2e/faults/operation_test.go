@@ -64,7 +64,9 @@ type operation struct {
 	nth, burst int
 	// afterServer lets the server handle the request first, for faults that can happen before or after that.
 	afterServer bool
-	// pause is how long a hang or an expired credential lasts.
+	// variant chooses between the two forms of a fault that has two.
+	variant bool
+	// pause is how long a hang, a dead webhook or an expired credential lasts.
 	pause time.Duration
 
 	// backup is the resource as it was when the operation began.
@@ -72,7 +74,9 @@ type operation struct {
 	began  time.Time
 	// verified is true once the outcome has been checked. That happens once, as soon as the resource reports it.
 	verified bool
-	moved    bool
+	// mayReportEarly means that the resource's status can be older than its backend for a while, so the outcome is awaited instead.
+	mayReportEarly bool
+	moved          bool
 	// waitingFor says why the operation is not over.
 	waitingFor error
 
@@ -101,12 +105,14 @@ func (op *operation) String() string {
 
 func (op *operation) serve(to side, reply http.ResponseWriter, r *http.Request, forward http.Handler) {
 	bufferBody(r) // A server notices that its client has left only after it has read the body.
-	if op.hits(class{to, r.Method != http.MethodGet && !r.URL.Query().Has("dryRun")}, r) {
+	if op.hits(class{to, isWrite(r)}, r) {
 		op.fault.onRequest(op)(reply, r, forward)
 	} else {
 		forward.ServeHTTP(reply, r)
 	}
 }
+
+func isWrite(r *http.Request) bool { return r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") }
 
 // hits logs a request, and reports whether the fault hits it.
 func (op *operation) hits(c class, r *http.Request) bool {
@@ -166,6 +172,13 @@ func (op *operation) disarm(hit bool) bool {
 	defer op.mu.Unlock()
 	op.disarmed, op.hit = true, op.hit || hit
 	return op.hit
+}
+
+// miss records that the request that was hit has come to no harm.
+func (op *operation) miss() {
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	op.hit = false
 }
 
 func (op *operation) requests() string {

@@ -1,19 +1,26 @@
 package faults
 
 import (
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/process"
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
 // Resources belong to the home shard. Some are moved to the other shard for one operation.
 const (
 	homeShard  = "home"
 	otherShard = "other"
+	// unelectedShard is served by two replicas at once.
+	unelectedShard = "unelected"
 )
 
 // providers are the replicas of both shards. The suite restarts them as a kubelet would.
@@ -22,34 +29,59 @@ type providers struct {
 	// leader and standby serve the home shard. The standby is off except during a failover and the checks after a cycle.
 	leader, standby, other *framework.Provider
 	lease                  string
+	// pair serves the unelected shard while unelected is true. Until lagUntil, the second learns of no change to a resource.
+	pair      [2]*framework.Provider
+	unelected atomic.Bool
+	lagUntil  atomic.Pointer[time.Time]
 	// orphans are the child processes that a provider had when it was stopped.
-	orphans []process.Stat
+	orphans    []process.Stat
+	proxies    []*framework.Proxy
+	peakMemory int64
 }
 
-func startProviders(bed *testbed, kubeconfig []byte) *providers {
-	dir := bed.t.TempDir()
-	framework.Check(bed.t, stack.WriteFiles(dir, map[string][]byte{"kubeconfig": kubeconfig}))
-	replica := func(shard string) *framework.Provider {
-		return bed.NewProvider(stack.ProviderOptions{
-			Env:   []string{"KUBECONFIG=" + filepath.Join(dir, "kubeconfig"), "LEASE_DURATION=15s"},
-			Flags: []string{"--leader-election", "--leader-election-namespace=" + bed.Namespace, "--watch-selector=" + framework.ShardLabel + "=" + shard},
-		})
+func startProviders(bed *testbed) *providers {
+	p := &providers{bed: bed}
+	election := []string{"--leader-election", "--leader-election-namespace=" + bed.Namespace}
+	p.leader, p.standby = p.newReplica(homeShard, bed.serveControlPlane, election...), p.newReplica(homeShard, bed.serveControlPlane, election...)
+	p.other = p.newReplica(otherShard, bed.serveControlPlane, election...)
+	for i, serve := range []faultproxy.Fault{bed.serveControlPlane, p.serveWithLag} {
+		p.pair[i] = p.newReplica(unelectedShard, serve, "--poll="+unelectedPoll.String())
 	}
-	p := &providers{bed: bed, leader: replica(homeShard), standby: replica(homeShard), other: replica(otherShard)}
 	p.leader.Start()
 	p.lease = awaitLeases(bed.t, bed.Cluster, 1)[0].GetName()
 	p.other.Start()
 	return p
 }
 
-func (p *providers) all() []*framework.Provider {
-	return []*framework.Provider{p.leader, p.standby, p.other}
+// newReplica returns a provider that reaches the control plane through a proxy of its own.
+func (p *providers) newReplica(shard string, serve faultproxy.Fault, flags ...string) *framework.Provider {
+	proxy, dir := p.bed.Proxy(), p.bed.t.TempDir()
+	proxy.Inject(faultproxy.Match{}, serve)
+	p.proxies = append(p.proxies, proxy)
+	framework.Check(p.bed.t, stack.WriteFiles(dir, map[string][]byte{"kubeconfig": proxy.Kubeconfig}))
+	return p.bed.NewProvider(stack.ProviderOptions{
+		Env:   []string{"KUBECONFIG=" + filepath.Join(dir, "kubeconfig")},
+		Flags: append([]string{"--watch-selector=" + framework.ShardLabel + "=" + shard}, flags...),
+	})
 }
 
-// supervise restarts a replica that has lost its lease. Any other exit fails the test.
+func (p *providers) all() []*framework.Provider {
+	return []*framework.Provider{p.leader, p.standby, p.other, p.pair[0], p.pair[1]}
+}
+
+// running returns the replicas that must be running.
+func (p *providers) running() []*framework.Provider {
+	if p.unelected.Load() {
+		return []*framework.Provider{p.leader, p.other, p.pair[0], p.pair[1]}
+	}
+	return []*framework.Provider{p.leader, p.other}
+}
+
+// supervise restarts a replica that has lost its lease. Any other exit fails the test, and so does too much memory.
 func (p *providers) supervise() {
-	for _, replica := range []*framework.Provider{p.leader, p.other} {
+	for _, replica := range p.running() {
 		if replica.Process().Running() {
+			p.checkMemory(replica)
 			continue
 		}
 		if end := process.Tail(replica.Log(), 100); !strings.Contains(end, "leader election lost") {
@@ -57,6 +89,14 @@ func (p *providers) supervise() {
 		}
 		p.bed.t.Log("A provider has lost its lease, and is started again")
 		replica.Start()
+	}
+}
+
+func (p *providers) checkMemory(replica *framework.Provider) {
+	used := max(process.TreeMemoryBytes(replica.PID()), process.MemoryBytes(replica.PID(), "VmHWM"))
+	// The race detector multiplies memory.
+	if p.peakMemory = max(p.peakMemory, used); used > framework.MemoryCap && !slices.Contains(strings.Fields(os.Getenv("E2E_RACE")), "faults") {
+		p.bed.t.Fatalf("A provider uses %d MiB", used>>20)
 	}
 }
 

@@ -92,7 +92,7 @@ func (r *run) progress(what string) {
 
 // cycle injects every type of fault into every kind, and waits for the last resource to recover.
 func (r *run) cycle() {
-	for _, f := range slices.Concat(shuffled(r.random, processFaults), shuffled(r.random, systemFaults)) {
+	for _, f := range selected(slices.Concat(shuffled(r.random, processFaults), shuffled(r.random, systemFaults))) {
 		r.injectSystemFault(f)
 	}
 	r.injectRequestFaults()
@@ -108,9 +108,11 @@ func shuffled[T any](random *rand.Rand, items []T) []T {
 
 func (r *run) newInjections(faults []*fault, times int) []*injection {
 	var injections []*injection
-	for _, f := range slices.Repeat(faults, times) {
+	for _, f := range slices.Repeat(selected(faults), times) {
 		for _, k := range kinds {
-			injections = append(injections, &injection{fault: f, kind: k, random: rand.New(rand.NewPCG(r.random.Uint64(), 0))})
+			if len(f.classesOn(k)) > 0 {
+				injections = append(injections, &injection{fault: f, kind: k, random: rand.New(rand.NewPCG(r.random.Uint64(), 0))})
+			}
 		}
 	}
 	return injections
@@ -182,7 +184,7 @@ func (r *run) injectRequestFaults() {
 // attempt begins an operation on an idle subject, and aims the fault at a random one of its expected requests.
 func (r *run) attempt(inj *injection) {
 	classesOf := func(s *subject) []class {
-		return slices.DeleteFunc(slices.Clone(inj.fault.classes), func(c class) bool { return r.expectedRequests[kindAction{inj.kind, s.next}][c] == 0 })
+		return slices.DeleteFunc(inj.fault.classesOn(inj.kind), func(c class) bool { return r.expectedRequests[kindAction{inj.kind, s.next}][c] == 0 })
 	}
 	wanted := action(inj.random.IntN(int(actions)))
 	var s *subject
@@ -201,6 +203,7 @@ func (r *run) attempt(inj *injection) {
 	op := &operation{subject: s, fault: inj.fault, class: classes[inj.random.IntN(len(classes))], burst: 1, afterServer: inj.random.IntN(2) == 0}
 	op.nth = 1 + int(inj.random.Float64()*float64(r.expectedRequests[kindAction{inj.kind, s.next}][op.class]))
 	op.pause = time.Second + time.Duration(inj.random.Int64N(int64(2*time.Second)))
+	op.variant = inj.random.IntN(2) == 0
 	if inj.fault.name == "hang" {
 		op.pause = r.size.longestHang
 	}
@@ -217,6 +220,7 @@ func (r *run) begin(op *operation) {
 	op.action, op.began, op.seen, op.released = s.next, time.Now(), map[class]int{}, make(chan struct{})
 	op.release = sync.OnceFunc(func() { close(op.released) })
 	s.deleting.Store(op.action == remove)
+	s.undoneEdit.Store(false)
 	if op.action == create {
 		s.identities = map[string]string{}
 		if s.kind.beforeCreate != nil {
@@ -233,8 +237,10 @@ func (r *run) begin(op *operation) {
 	}
 }
 
-func (r *run) idle() bool {
-	return !slices.ContainsFunc(r.everySubject(), func(s *subject) bool { return s.operation.Load() != nil })
+func (r *run) idle() bool { return allIdle(r.everySubject()) }
+
+func allIdle(subjects []*subject) bool {
+	return !slices.ContainsFunc(subjects, func(s *subject) bool { return s.operation.Load() != nil })
 }
 
 // until polls the running operations and finishes those that are done. It returns when done is true.
@@ -283,10 +289,13 @@ func (r *run) checkDone(op *operation) error {
 		return errors.New("the fault is not over")
 	}
 	if !op.verified {
-		op.verified = true
-		if err := s.checkOutcome(op.action); err != nil {
+		switch err := s.checkOutcome(op.action); {
+		case err != nil && op.mayReportEarly:
+			return err
+		case err != nil:
 			r.t.Fatalf("Reported as done, but: %v\n%s", err, r.explain(op))
 		}
+		op.verified = true
 	}
 	return s.checkCleanup(op.action)
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-var allFaults = slices.Concat(processFaults, systemFaults, requestFaults)
+var allFaults = slices.Concat(processFaults, systemFaults, requestFaults, []*fault{twoReplicas})
 
 // stats count only the faults that hit a request of an unfinished operation.
 type stats struct {
@@ -40,9 +40,9 @@ func (t *stats) add(op *operation) {
 // gaps returns the pairs of a fault and a kind that were never hit.
 func (t *stats) gaps() []string {
 	var gaps []string
-	for _, f := range allFaults {
+	for _, f := range selected(allFaults) {
 		for _, k := range kinds {
-			if t.interrupted[cell{f, k}] == 0 {
+			if len(f.classesOn(k)) > 0 && t.interrupted[cell{f, k}] == 0 {
 				gaps = append(gaps, f.name+" on "+k.name)
 			}
 		}
@@ -57,7 +57,7 @@ func (t *stats) String() string {
 	for _, k := range kinds {
 		fmt.Fprint(table, "\t", k.name)
 	}
-	for _, f := range allFaults {
+	for _, f := range selected(allFaults) {
 		fmt.Fprint(table, "\n", f.name)
 		for _, k := range kinds {
 			fmt.Fprint(table, "\t", t.interrupted[cell{f, k}])

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -41,6 +42,8 @@ type kind struct {
 	checkDeletedCleanup func(*subject) error
 	// mayDelete reports whether the provider may delete the object at a path while the resource is not being deleted.
 	mayDelete func(s *subject, path string) bool
+	// lateWrite is a write of each change that would leave something behind if it came after the deletion.
+	lateWrite write
 }
 
 var kinds = []*kind{shootKind, rke1Kind, vclusterKind, externalKind, mergeKind, bundleKind}
@@ -67,9 +70,15 @@ type subject struct {
 	revoke func()
 	token  atomic.Pointer[string]
 
+	// shard is the one that the resource is created in.
+	shard    string
 	next     action
 	revision atomic.Int64
 	deleting atomic.Bool
+	// undoneEdit means that the current revision was replaced for a moment, so its own objects may have been deleted.
+	undoneEdit atomic.Bool
+	// holdsWrite makes the kind's next lateWrite wait for the deletion.
+	holdsWrite atomic.Bool
 	// operation is nil while the subject is idle.
 	operation atomic.Pointer[operation]
 	// identities are the UIDs of the objects that must not be replaced until the resource is deleted.
@@ -77,7 +86,7 @@ type subject struct {
 }
 
 func (bed *testbed) newSubject(k *kind, number int) *subject {
-	s := &subject{bed: bed, kind: k, name: fmt.Sprint(k.prefix, "-", number), number: number}
+	s := &subject{bed: bed, kind: k, name: fmt.Sprint(k.prefix, "-", number), number: number, shard: homeShard}
 	s.controlPlane = framework.Bind(bed.t, bed.Cluster.Cluster, s.name)
 	k.prepare(s)
 	framework.Check(bed.t, s.renew())
@@ -163,7 +172,7 @@ func (s *subject) configure(spec string) {
 // manager also owns the list items, so a server-side apply would not remove any.
 func (s *subject) apply() framework.Object {
 	text := fmt.Sprintf(`{kind: %s, metadata: {name: %s, labels: {%s: %s}}, spec: {providerConfigRef: {kind: ProviderConfig, name: default}, %s}}`,
-		s.kind.name, s.name, framework.ShardLabel, homeShard, s.kind.spec(s))
+		s.kind.name, s.name, framework.ShardLabel, s.shard, s.kind.spec(s))
 	resource := s.find()
 	if resource == nil {
 		return s.controlPlane.Apply(text)
@@ -176,6 +185,25 @@ func (s *subject) apply() framework.Object {
 	return *resource
 }
 
+// undoneRevisions is added to the revision for an edit that is soon undone.
+const undoneRevisions = 1000
+
+// applyUndoneEdit applies another revision, and leaves it to the caller to bring the current one back.
+func (s *subject) applyUndoneEdit() {
+	s.undoneEdit.Store(true)
+	s.revision.Add(undoneRevisions)
+	s.apply()
+	s.revision.Add(-undoneRevisions)
+}
+
+var temporaryName = regexp.MustCompile(`temporary(\d+)`)
+
+// isOutdated reports whether a path names an object of one revision, which the resource has left.
+func (s *subject) isOutdated(path string) bool {
+	match := temporaryName.FindStringSubmatch(path)
+	return match != nil && (s.undoneEdit.Load() || match[1] != fmt.Sprint(s.revision.Load()))
+}
+
 func (s *subject) moveTo(shard string) {
 	s.controlPlane.Patch(s.kind.name, s.name, fmt.Sprintf("metadata: {labels: {%s: %s}}", framework.ShardLabel, shard))
 }
@@ -186,6 +214,15 @@ func (s *subject) serve(to side, reply http.ResponseWriter, r *http.Request, for
 		unwanted := s.deleting.Load() || s.kind.mayDelete(s, r.URL.Path)
 		if !unwanted || strings.HasSuffix(r.URL.Path, "/"+bystander) {
 			s.bed.t.Errorf("%s: the provider deletes something that must stay: %s", s.name, r.URL.Path)
+		}
+	}
+	if isWrite(r) {
+		s.bed.lastWrite.Store(&seenWrite{time.Now(), r.Method + " " + r.URL.Path})
+		if to == backend && s.deleting.Load() && s.bed.deletionsStopped.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		if s.kind.lateWrite.matches(r) && s.holdsWrite.Swap(false) {
+			s.holdUntilDeleted(r)
 		}
 	}
 	if op := s.operation.Load(); op != nil && !r.URL.Query().Has("watch") && r.Header.Get("Upgrade") == "" {

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
-	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/test/standin/kubelet"
 	standin "github.com/providerclusters/provider-clusters/cluster/test/standin/rancher"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
@@ -29,7 +29,12 @@ type testbed struct {
 	rancherAdmin *rancher.Client
 	// rancherDown stands in for a restart of Rancher.
 	rancherDown atomic.Bool
-	providers   *providers
+	// deletionsStopped aborts the writes to the backend of every resource that is being deleted.
+	deletionsStopped atomic.Bool
+	lastWrite        atomic.Pointer[seenWrite]
+	// silentWebhook is the URL of a listener that never answers.
+	silentWebhook string
+	providers     *providers
 	// canary is the prefix of every secret value that the suite generates, so that one search finds them all.
 	canary string
 
@@ -41,14 +46,24 @@ type testbed struct {
 	sent map[string]string
 }
 
+// A seenWrite is a request by a provider for any subject.
+type seenWrite struct {
+	at      time.Time
+	request string
+}
+
 func newTestbed(t *testing.T) *testbed {
 	t.Helper()
-	bed := &testbed{Env: framework.Isolated(t), t: t, subjects: map[string]*subject{}, secrets: map[string]bool{}, sent: map[string]string{}}
+	e := framework.Bare(t)
+	c, err := e.Stack.StartControlPlaneWith(t.Context(), stack.ClusterOptions{OwnEtcd: true})
+	framework.Check(t, err)
+	t.Cleanup(c.Stop)
+	bed := &testbed{Env: e.On(c), t: t, silentWebhook: listenSilently(t), subjects: map[string]*subject{}, secrets: map[string]bool{}, sent: map[string]string{}}
 	bed.canary = bed.Canary()
 	bed.protect(bed.canary)
 
-	bed.target = bed.NewCluster(stack.ClusterOptions{Name: "target", Controllers: kubelet.Controllers()})
-	_, err := kubelet.Start(t.Context(), bed.target.Cluster, bed.target.Cluster)
+	bed.target = bed.NewCluster(stack.ClusterOptions{Name: "target", OwnEtcd: true, Controllers: kubelet.Controllers()})
+	_, err = kubelet.Start(t.Context(), bed.target.Cluster, bed.target.Cluster)
 	framework.Check(t, err)
 	bed.garden = bed.NewProject()
 	bed.rancher, err = standin.Start(standin.Options{})
@@ -57,10 +72,8 @@ func newTestbed(t *testing.T) *testbed {
 	bed.rancherAdmin, err = rancher.New(rancher.Config{URL: bed.rancher.URL, Token: bed.rancher.AddUser(standin.Admin).Token, CABundle: string(bed.rancher.CA)})
 	framework.Check(t, err)
 
-	proxy := bed.Proxy()
-	proxy.Inject(faultproxy.Match{}, bed.serveControlPlane)
 	bed.protect(bed.AdminToken())
-	bed.providers = startProviders(bed, proxy.Kubeconfig)
+	bed.providers = startProviders(bed)
 	return bed
 }
 
@@ -85,6 +98,9 @@ func (bed *testbed) serveControlPlane(reply http.ResponseWriter, r *http.Request
 	bed.mu.Unlock()
 	// Events and a config's user count are not part of an operation, so no fault hits them.
 	if s == nil || resource == "events" || resource == "providerconfigs" {
+		if s != nil && isWrite(r) {
+			bed.lastWrite.Store(&seenWrite{time.Now(), r.Method + " " + r.URL.Path})
+		}
 		forward.ServeHTTP(reply, r)
 		return
 	}
