@@ -182,7 +182,7 @@ func TestLargeSecretsCostLittleAndNothingTheSecondTime(t *testing.T) {
 
 func TestARememberedResultIsOnlyForTheSameValues(t *testing.T) {
 	var s Set
-	s.Add("first-canary")
+	s.Add("first-canary", strings.Repeat("x", minRememberedBytes))
 	const message = "first-canary other-7x7x7x"
 	got := []string{s.Text(message)}
 	s.AddDocument([]byte("a: other-7x7x7x"))

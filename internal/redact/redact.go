@@ -24,8 +24,8 @@ const (
 	maxEagerValues, maxEagerBytes = 256, 32 << 10
 	// maxScannedBytes is how much of its values a Set reads in all, for all its messages. After that it redacts whole messages.
 	maxScannedBytes int64 = 4 << 30
-	// The result for a message is remembered unless it has more spans than maxRememberedSpans.
-	maxRemembered, maxRememberedSpans = 8192, 32
+	// The result for a message is remembered if the values have more than minRememberedBytes, unless it has too many spans.
+	maxRemembered, minRememberedBytes, maxRememberedSpans = 4096, 4 << 10, 32
 )
 
 // remembered maps a searchID to its spans, so that a resource at rest does not search its values again in every reconcile.
@@ -100,7 +100,7 @@ func (s *Set) Text(message string) string {
 		return Mask
 	}
 	spans := merge(s.findAll(message))
-	if len(spans) <= maxRememberedSpans {
+	if s.knownBytes > minRememberedBytes && len(spans) <= maxRememberedSpans {
 		remembered.Add(id, slices.Clone(spans))
 	}
 	return mask(message, spans)

@@ -1,0 +1,13 @@
+package shoot
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAnExtraSpecThatGrowsWhenDecodedIsRefused(t *testing.T) {
+	f := start(t)
+	f.CappedProvider()
+	f.apply("large", forProvider(`extraSpec: {tolerations: [`+strings.Repeat("0,", 210_000)+`]}`))
+	f.WaitNotSynced(kind, "large", "LimitExceeded", "extraSpec", "limit of 4 MiB or 200000 entries")
+}
