@@ -1,12 +1,56 @@
 package reconciler
 
 import (
-	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	"encoding/json"
+	"sync"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/fair"
 )
 
-// flowOf returns the flow that a resource's work belongs to.
-func flowOf(object resource.ModernManaged) fair.Flow {
-	return fair.Flow{Namespace: object.GetNamespace(), Cluster: object.GetName()}
+// flowOf returns the flow that a resource's work belongs to. It tells clusters apart by how the spec
+// names them, because the work queue needs the answer before any reference is resolved.
+func flowOf(object client.Object) fair.Flow {
+	var cluster any = object.GetName()
+	switch typed := object.(type) {
+	case *v1alpha1.ManifestBundle:
+		cluster = typed.Spec.ForProvider.Cluster
+	case *v1alpha1.VCluster:
+		cluster = []any{typed.Spec.ForProvider.Host, typed.GetProviderConfigReference()}
+	case *v1alpha1.ExternalCluster, *v1alpha1.KubeconfigMerge:
+	case resource.ModernManaged:
+		cluster = typed.GetProviderConfigReference()
+	}
+	encoded, _ := json.Marshal(cluster) //nolint:errchkjson // A spec holds only what came from JSON.
+	return fair.Flow{Namespace: object.GetNamespace(), Cluster: string(encoded)}
+}
+
+// A flowIndex knows the flow of each resource of one kind. The work queue cannot ask the cache, whose reads may block.
+type flowIndex struct{ flows sync.Map }
+
+func (i *flowIndex) flowOf(request reconcile.Request) fair.Flow {
+	stored, _ := i.flows.Load(request.NamespacedName)
+	if flow, known := stored.(fair.Flow); known {
+		return flow
+	}
+	return fair.Flow{Namespace: request.Namespace}
+}
+
+// recorder returns a predicate that keeps the index current, and accepts every event.
+func (i *flowIndex) recorder() predicate.Predicate {
+	recorder := predicate.NewPredicateFuncs(func(object client.Object) bool {
+		i.flows.Store(client.ObjectKeyFromObject(object), flowOf(object))
+		return true
+	})
+	recorder.DeleteFunc = func(e event.DeleteEvent) bool {
+		i.flows.Delete(client.ObjectKeyFromObject(e.Object))
+		return true
+	}
+	return recorder
 }

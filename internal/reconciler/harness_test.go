@@ -73,6 +73,7 @@ func newHarness(t *testing.T, shoot *v1alpha1.Shoot) *harness {
 		},
 		Orphan: func(context.Context, *Scope, resource.ModernManaged) error { return h.call("Orphan") },
 	})
+	t.Cleanup(h.queue.ShutDown)
 	return h
 }
 

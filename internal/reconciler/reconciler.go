@@ -14,7 +14,6 @@ import (
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -35,12 +34,10 @@ type reconciler struct {
 	usages   usageTracker
 	events   event.Recorder
 	inFlight inFlightReconciles
+	flows    flowIndex
+	queue    *fairQueue
 	// shared holds the UIDs of the resources that another replica works on. See replicas.go.
 	shared sync.Map
-	// queue may be read once queueSet is closed. A controller that is added to a running
-	// manager can start its first reconciles before it has handed over its queue.
-	queue    workqueue.TypedRateLimitingInterface[reconcile.Request]
-	queueSet chan struct{}
 
 	mu     sync.Mutex
 	states map[client.ObjectKey]*resourceState
@@ -50,13 +47,16 @@ type reconciler struct {
 
 func newReconciler(env *Environment, kind Kind[resource.ModernManaged]) *reconciler {
 	r := &reconciler{
-		env: env, kind: kind, states: map[client.ObjectKey]*resourceState{}, unconfirmed: sets.New[client.ObjectKey](), queueSet: make(chan struct{}),
+		env: env, kind: kind, states: map[client.ObjectKey]*resourceState{}, unconfirmed: sets.New[client.ObjectKey](),
 		usages: usageTracker{resource.NewProviderConfigUsageTracker(env.Manager.GetClient(), &v1alpha1.ProviderConfigUsage{})},
 		events: event.NewAPIRecorder(env.Manager.GetEventRecorderFor("managed/" + kind.Name)), //nolint:staticcheck // Crossplane grants no access to events.k8s.io.
 	}
+	r.queue = newFairQueue(r.controllerName(), min(env.Options.MaxReconcileRate, maxNamespaceWorkers), env.rateLimiter, r.flows.flowOf)
 	r.runtime = r.newRuntime(runtimeClient{r})
 	return r
 }
+
+func (r *reconciler) controllerName() string { return "managed/" + r.kind.Name }
 
 func (r *reconciler) timeout() time.Duration { return cmp.Or(r.kind.Timeout, time.Minute) }
 
@@ -66,9 +66,6 @@ func (r *reconciler) newManaged() resource.ModernManaged {
 
 // Reconcile reconciles one resource, unless it is gone or belongs to another shard.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	if r.env.rateLimiter.Wait(ctx) != nil {
-		return reconcile.Result{}, nil //nolint:nilerr // The provider is stopping.
-	}
 	ctx, done := r.inFlight.track(ctx, request.NamespacedName)
 	defer done()
 	object, err := r.load(ctx, request.NamespacedName)

@@ -6,14 +6,17 @@ import (
 
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/providerclusters/provider-clusters/internal/backoff"
 )
 
-const minRequeueDelay = 10 * time.Millisecond
+const (
+	minRequeueDelay = 10 * time.Millisecond
+	// minPollInterval is the floor of the annotation crossplane.io/poll-interval, unless --poll is lower still.
+	minPollInterval = time.Second
+)
 
 var retryBackoff = backoff.Exponential{Initial: 500 * time.Millisecond, Max: 30 * time.Second}
 
@@ -44,7 +47,7 @@ func (s *Scope) AwaitRequeue() { s.awaitsRequeue = true }
 // requeueAfter returns the delay until the next reconcile, and counts the retry if it is one.
 // A watch event triggers a reconcile sooner.
 func (s *Scope) requeueAfter(poll time.Duration, saveErr error) time.Duration {
-	delay := wait.Jitter(poll*9/10, 0.1)
+	delay := wait.Jitter(poll/10*9, 0.1)
 	failed := s.err != nil || saveErr != nil || !s.observed
 	inProgress := s.Deleting() || s.wrote && !s.reportedReady()
 	switch {
@@ -63,11 +66,6 @@ func (s *Scope) requeueAfter(poll time.Duration, saveErr error) time.Duration {
 	return max(delay, minRequeueDelay)
 }
 
-func (r *reconciler) setQueue(queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
-	r.queue = queue
-	close(r.queueSet)
-}
-
 // newRequeueFunc returns a function that adds a resource to the work queue without blocking.
 // Calls that arrive while an add is scheduled share that add.
 func (r *reconciler) newRequeueFunc(name client.ObjectKey, inputCount func() int) func() {
@@ -79,7 +77,6 @@ func (r *reconciler) newRequeueFunc(name client.ObjectKey, inputCount func() int
 		}
 		limiter.SetLimit(eventsPerSecond / min(max(rate.Limit(inputCount())/inputsAtFullRate, 1), maxEventSlowdown))
 		time.AfterFunc(eventBatchDelay+limiter.Reserve().Delay(), func() {
-			<-r.queueSet
 			scheduled.Store(false)
 			r.queue.Add(reconcile.Request{NamespacedName: name})
 		})

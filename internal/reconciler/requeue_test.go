@@ -2,27 +2,24 @@ package reconciler
 
 import (
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-func TestARequeueBeforeTheQueueIsSetIsDelivered(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := &reconciler{queueSet: make(chan struct{})}
-		r.newRequeueFunc(client.ObjectKey{Name: "early"}, func() int { return 0 })()
-		time.Sleep(time.Second)
-		queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
-		defer queue.ShutDown()
-		r.setQueue(queue)
-		if request, _ := queue.Get(); request.Name != "early" {
-			t.Errorf("got %v", request)
+func TestThePollIntervalHasAFloor(t *testing.T) {
+	for annotation, want := range map[string]time.Duration{"1ms": minPollInterval, "5s": 5 * time.Second, "2000000h": 2000000 * time.Hour} {
+		shoot := newShoot()
+		shoot.SetAnnotations(map[string]string{meta.AnnotationKeyPollInterval: annotation})
+		h := newHarness(t, shoot)
+		h.observation = Observation{Exists: true, UpToDate: true}
+		result, err := h.Reconcile(t.Context(), reconcile.Request{NamespacedName: shootName})
+		if got := result.RequeueAfter; err != nil || got < want/10*9 || got > want {
+			t.Errorf("%s: the next poll comes after %s (%v), want just under %s", annotation, got, err, want)
 		}
-	})
+	}
 }
 
 func TestRetriesBackOff(t *testing.T) {

@@ -55,6 +55,7 @@ func (r *reconciler) newRuntime(c client.Client) *managed.Reconciler {
 		managed.WithCreationGracePeriod(0),
 		managed.WithTimeout(r.timeout()),
 		managed.WithPollInterval(r.env.Options.Poll),
+		managed.WithMinPollInterval(min(minPollInterval, r.env.Options.Poll)),
 		managed.WithMetricRecorder(r.env.reconcileMetrics),
 		managed.WithLogger(r.env.Log.WithValues("kind", r.kind.Name)),
 	)

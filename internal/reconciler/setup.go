@@ -22,14 +22,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 )
 
 const (
-	maxWorkers          = 32
+	// maxNamespaceWorkers is how many of a kind's shared workers one namespace may hold. The kind has four times as many in all.
+	maxNamespaceWorkers = 32
 	stateMetricInterval = 15 * time.Second
 )
 
@@ -97,13 +97,14 @@ func (r *reconciler) start() error {
 	}
 	env.informers.OnRelist(r.onRelist)
 	return ctrl.NewControllerManagedBy(env.Manager).
-		Named("managed/"+r.kind.Name).
-		WithOptions(controller.Options{MaxConcurrentReconciles: min(env.Options.MaxReconcileRate, maxWorkers)}).
-		For(r.newManaged(), builder.WithPredicates(r.eventFilter())).
-		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			r.setQueue(queue)
-			return nil
-		})).
+		Named(r.controllerName()).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: r.queue.scheduler.Workers(),
+			NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
+				return r.queue
+			},
+		}).
+		For(r.newManaged(), builder.WithPredicates(r.flows.recorder(), r.eventFilter())).
 		Complete(r)
 }
 

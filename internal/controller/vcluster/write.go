@@ -9,6 +9,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/fair"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/values"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
@@ -28,7 +29,9 @@ type writeFn func(context.Context, cli.Target, *host.State, ownership.Claim) err
 // withSlot takes the host namespace's slot in the CLI queue, reads the host again, checks ownership, and calls
 // write. The second read matters because the CLI would overwrite a release that has appeared since Observe.
 func (e *external) withSlot(ctx context.Context, write writeFn) error {
-	release, ok := e.queue.TryAcquire(e.hostIdentity.UID+"/"+e.location.namespace, string(e.vc.UID), e.scope.RequeueFunc())
+	release, ok := e.queue.TryAcquire(cli.Waiter{
+		ID: string(e.vc.UID), HostNamespace: e.hostIdentity.UID + "/" + e.location.namespace, Flow: fair.FlowOf(ctx), Notify: e.scope.RequeueFunc(),
+	})
 	if !ok {
 		return condition.Waitf(v1alpha1.ReasonQueued, "waiting for a turn to run the vcluster CLI")
 	}

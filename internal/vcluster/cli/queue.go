@@ -1,78 +1,138 @@
 package cli
 
 import (
-	"slices"
 	"sync"
 	"time"
+
+	"github.com/providerclusters/provider-clusters/internal/fair"
 )
 
 const (
 	// maxSlots bounds memory: an install and its helm take about 155 MiB.
 	maxSlots = 3
-	// notifyInterval is how long a notified waiter has to take a free slot before the next waiter is notified.
-	notifyInterval = time.Second
+	// maxSlotsPerTenant leaves a slot for other tenants while one tenant's commands hang.
+	maxSlotsPerTenant = maxSlots - 1
+	// reservationTime is how long a slot is kept for a waiter that was notified. The waiter may no longer need it.
+	reservationTime = 2 * time.Second
 )
 
 // A Queue limits how many virtual clusters are changed at once, and allows one in each host namespace.
 // The CLI has its own check for a second cluster in a namespace, but that misses one that is still
-// being installed. Callers never block: those without a slot are notified in the order they arrived.
-// The zero value is ready to use.
+// being installed. Callers never block: those without a slot are notified when it is their turn,
+// and flows take turns. The zero value is ready to use.
 type Queue struct {
 	mu sync.Mutex
-	// active holds the namespaces that have a slot.
-	active      map[string]bool
-	waiting     []waiter
-	notifyAgain *time.Timer
+	// slots holds the slots that are in use or reserved, by host namespace.
+	slots   map[string]*slot
+	order   fair.Queue[string]
+	waiters map[string]Waiter
 }
 
-type waiter struct {
-	id     string
-	notify func()
+// A Waiter asks for a slot.
+type Waiter struct {
+	// ID is the same in every attempt of one caller.
+	ID string
+	// HostNamespace identifies the host and the namespace in it.
+	HostNamespace string
+	Flow          fair.Flow
+	// Notify is called once when the caller should try again. It must not block.
+	Notify func()
 }
 
-// TryAcquire takes a slot for a namespace, and returns the function that releases it. If it cannot, it queues
-// the caller under id, and calls notify once when the caller should try again. notify must not block.
-func (q *Queue) TryAcquire(namespace, id string, notify func()) (release func(), ok bool) {
+type slot struct {
+	holder Waiter
+	// reservation frees the slot, and is nil once the holder has taken it.
+	reservation *time.Timer
+	// blocked holds the IDs of the waiters whose turn came while this slot had their host namespace.
+	blocked []string
+}
+
+// TryAcquire takes a slot and returns the function that releases it. If it cannot, it queues the waiter.
+func (q *Queue) TryAcquire(w Waiter) (release func(), ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	i := slices.IndexFunc(q.waiting, func(w waiter) bool { return w.id == id })
-	if len(q.active) >= maxSlots || q.active[namespace] {
-		if i < 0 {
-			q.waiting = append(q.waiting, waiter{id, notify})
-		}
+	if q.slots == nil {
+		q.slots, q.waiters = map[string]*slot{}, map[string]Waiter{}
+	}
+	if q.reservedFor(w) == nil {
+		q.waiters[w.ID] = w
+		q.order.Push(w.Flow, w.ID)
+		q.reserveFreeSlots(w.ID)
+	}
+	s := q.reservedFor(w)
+	if s == nil {
 		return nil, false
 	}
-	if i >= 0 {
-		q.waiting = slices.Delete(q.waiting, i, i+1)
-	}
-	if q.active == nil {
-		q.active = map[string]bool{}
-	}
-	q.active[namespace] = true
-	return func() { q.release(namespace) }, true
+	s.reservation.Stop()
+	s.reservation = nil
+	return func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.free(s)
+	}, true
 }
 
-func (q *Queue) release(namespace string) {
-	q.mu.Lock()
-	delete(q.active, namespace)
-	q.mu.Unlock()
-	q.notifyWaiters()
+func (q *Queue) reservedFor(w Waiter) *slot {
+	if s := q.slots[w.HostNamespace]; s != nil && s.holder.ID == w.ID && s.reservation != nil {
+		return s
+	}
+	return nil
 }
 
-// notifyWaiters notifies one waiter for each free slot. A waiter may no longer
-// need its slot, so this is repeated for as long as others are waiting.
-func (q *Queue) notifyWaiters() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	next := min(len(q.waiting), maxSlots-len(q.active))
-	for _, w := range q.waiting[:next] {
-		w.notify()
+func (q *Queue) free(s *slot) {
+	delete(q.slots, s.holder.HostNamespace)
+	for _, id := range s.blocked {
+		if w, waiting := q.waiters[id]; waiting {
+			q.order.Push(w.Flow, id)
+		}
 	}
-	q.waiting = slices.Delete(q.waiting, 0, next)
-	if q.notifyAgain != nil {
-		q.notifyAgain.Stop()
+	q.reserveFreeSlots("")
+}
+
+// reserveFreeSlots gives the free slots to the waiters whose turn it is, and notifies all but caller.
+func (q *Queue) reserveFreeSlots(caller string) {
+	for id, found := q.next(); found; id, found = q.next() {
+		w := q.waiters[id]
+		if s := q.slots[w.HostNamespace]; s != nil {
+			q.order.Remove(id)
+			s.blocked = append(s.blocked, id)
+			continue
+		}
+		q.order.Take(id)
+		delete(q.waiters, id)
+		s := &slot{holder: w}
+		s.reservation = time.AfterFunc(reservationTime, func() {
+			q.mu.Lock()
+			defer q.mu.Unlock()
+			if s.reservation != nil {
+				q.free(s)
+			}
+		})
+		q.slots[w.HostNamespace] = s
+		if id != caller {
+			w.Notify()
+		}
 	}
-	if next > 0 && len(q.waiting) > 0 {
-		q.notifyAgain = time.AfterFunc(notifyInterval, q.notifyWaiters)
+}
+
+// next prefers a namespace that has no slot, and then a cluster that has none.
+func (q *Queue) next() (id string, found bool) {
+	if len(q.slots) >= maxSlots {
+		return "", false
 	}
+	byNamespace, byFlow := map[string]int{}, map[fair.Flow]int{}
+	for _, s := range q.slots {
+		byNamespace[s.holder.Flow.Namespace]++
+		byFlow[s.holder.Flow]++
+	}
+	for _, limit := range []struct{ namespace, flow int }{{1, 1}, {maxSlotsPerTenant, 1}, {maxSlotsPerTenant, maxSlots}} {
+		id, found = q.order.Peek(
+			func(namespace string) bool { return byNamespace[namespace] < limit.namespace },
+			func(flow fair.Flow) bool { return byFlow[flow] < limit.flow },
+		)
+		if found {
+			break
+		}
+	}
+	return id, found
 }
