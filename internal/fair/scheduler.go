@@ -6,13 +6,16 @@ import (
 )
 
 const (
-	// recentWindow is how long a change may still get a spare worker. A burst therefore takes only a few of them.
-	recentWindow = time.Second
+	// spareWindow is how long a change may still get a spare worker.
+	spareWindow = time.Second
+	// burstSize is how many of a namespace's changes must wait within spareWindow to be a burst. A burst gets no spare
+	// workers, because it would use them up before the single edit that they are for.
+	burstSize = 3
 	// A namespace gets another spare worker when its previous one has finished, or has run for spareInterval.
 	spareInterval = 250 * time.Millisecond
 	// maxSpareStarts is the same limit over all namespaces.
 	maxSpareStarts = 4
-	// maxRecent bounds the changes that are searched for a spare worker.
+	// maxRecent bounds the changes that can overtake older ones.
 	maxRecent = 256
 )
 
@@ -35,6 +38,7 @@ type Scheduler[T comparable] struct {
 
 type arrival[T comparable] struct {
 	item T
+	flow Flow
 	at   time.Time
 }
 
@@ -90,7 +94,7 @@ func (s *Scheduler[T]) AddChange(flow Flow, item T, now time.Time) {
 	if len(s.recent) == maxRecent {
 		s.dropRecent(s.oldestOfBusiestNamespace())
 	}
-	s.recent = append(s.recent, arrival[T]{item, now})
+	s.recent = append(s.recent, arrival[T]{item, flow, now})
 }
 
 func (s *Scheduler[T]) dropRecent(item T) {
@@ -101,9 +105,8 @@ func (s *Scheduler[T]) dropRecent(item T) {
 func (s *Scheduler[T]) oldestOfBusiestNamespace() (oldest T) {
 	counts, most := map[string]int{}, 0
 	for _, a := range slices.Backward(s.recent) {
-		flow, _ := s.changed.Flow(a.item)
-		if counts[flow.Namespace]++; counts[flow.Namespace] >= most {
-			oldest, most = a.item, counts[flow.Namespace]
+		if counts[a.flow.Namespace]++; counts[a.flow.Namespace] >= most {
+			oldest, most = a.item, counts[a.flow.Namespace]
 		}
 	}
 	return oldest
@@ -115,10 +118,18 @@ func (s *Scheduler[T]) Ready(now time.Time) (ready bool, retryAfter time.Duratio
 	if _, _, found := s.peek(now); found {
 		return true, 0
 	}
-	for _, r := range s.running {
-		if left := r.started.Add(spareInterval).Sub(now); r.spare && left > 0 && (retryAfter == 0 || left < retryAfter) {
+	retryAt := func(at time.Time) {
+		if left := at.Sub(now); left > 0 && (retryAfter == 0 || left < retryAfter) {
 			retryAfter = left
 		}
+	}
+	for _, r := range s.running {
+		if r.spare {
+			retryAt(r.started.Add(spareInterval))
+		}
+	}
+	for _, a := range s.recent {
+		retryAt(a.at.Add(spareWindow))
 	}
 	return false, retryAfter
 }
@@ -187,30 +198,40 @@ func (s *Scheduler[T]) admitsShared(flow Flow) bool {
 // peekRecent returns the recent change of the least busy namespace and cluster, and among equals the newest.
 // A user who has just made an edit then does not wait for a backlog.
 func (s *Scheduler[T]) peekRecent(now time.Time) (item T, found bool) {
-	s.recent = slices.DeleteFunc(s.recent, func(a arrival[T]) bool { return now.Sub(a.at) > recentWindow })
 	if len(s.recent) == 0 {
 		return item, false
 	}
-	var starting []string
-	for _, r := range s.running {
-		if r.spare && now.Sub(r.started) < spareInterval {
-			starting = append(starting, r.flow.Namespace)
-		}
-	}
+	admitsSpare := s.spareAdmission(now)
 	var least [2]int
 	for _, a := range s.recent {
-		flow, _ := s.changed.Flow(a.item)
-		busy := [2]int{s.shared.byNamespace[flow.Namespace] + s.spare.byNamespace[flow.Namespace], s.shared.byFlow[flow] + s.spare.byFlow[flow]}
-		if (!found || slices.Compare(busy[:], least[:]) <= 0) && (s.admitsShared(flow) || s.admitsSpare(flow, starting)) {
+		busy := [2]int{s.shared.byNamespace[a.flow.Namespace] + s.spare.byNamespace[a.flow.Namespace], s.shared.byFlow[a.flow] + s.spare.byFlow[a.flow]}
+		if (!found || slices.Compare(busy[:], least[:]) <= 0) && (s.admitsShared(a.flow) || admitsSpare(a)) {
 			item, found, least = a.item, true, busy
 		}
 	}
 	return item, found
 }
 
-// admitsSpare gives a namespace up to a fifth of the spare workers that the others leave, and a cluster half of those.
-// starting has the namespace of each spare worker that has not run for spareInterval yet.
-func (s *Scheduler[T]) admitsSpare(flow Flow, starting []string) bool {
-	headroom := s.workers - s.spare.total - 4*s.spare.byNamespace[flow.Namespace]
-	return 5*s.spare.byFlow[flow] < headroom && len(starting) < maxSpareStarts && !slices.Contains(starting, flow.Namespace)
+// spareAdmission returns a function that says whether a change may have a spare worker now.
+// A namespace gets up to a fifth of those that the others leave, and a cluster about half of that.
+func (s *Scheduler[T]) spareAdmission(now time.Time) func(arrival[T]) bool {
+	var starting []string
+	for _, r := range s.running {
+		if r.spare && now.Sub(r.started) < spareInterval {
+			starting = append(starting, r.flow.Namespace)
+		}
+	}
+	inWindow := func(a arrival[T]) bool { return now.Sub(a.at) < spareWindow }
+	waiting := map[string]int{}
+	for _, a := range s.recent {
+		if inWindow(a) {
+			waiting[a.flow.Namespace]++
+		}
+	}
+	return func(a arrival[T]) bool {
+		namespace := a.flow.Namespace
+		headroom := s.workers - s.spare.total - 4*s.spare.byNamespace[namespace]
+		return inWindow(a) && waiting[namespace] < burstSize && 5*s.spare.byFlow[a.flow] < headroom &&
+			len(starting) < maxSpareStarts && !slices.Contains(starting, namespace)
+	}
 }

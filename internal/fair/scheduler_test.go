@@ -71,6 +71,7 @@ func TestAChangeDoesNotWaitForWorkThatHangs(t *testing.T) {
 	}{
 		"OneCluster":              {100, 1, 1, 0},
 		"OneClusterSlowly":        {100, 1, 1, 100 * time.Millisecond},
+		"ManyClustersSlowly":      {100, 1, 100, 50 * time.Millisecond},
 		"ManyClusters":            {1000, 1, 1000, 0},
 		"TenNamespaces":           {1000, 10, 7, tick},
 		"ManyNamespaces":          {1000, 1000, 1, 0},
@@ -85,9 +86,13 @@ func TestAChangeDoesNotWaitForWorkThatHangs(t *testing.T) {
 			if wait := s.waitOf(Flow{Namespace: "other"}); wait > spareInterval+tick {
 				t.Fatalf("%s: another namespace waits for %s", name, wait)
 			}
-			if tc.namespaces == 1 {
-				if wait := s.waitOf(Flow{"0", "other"}); wait > spareInterval+tick {
-					t.Fatalf("%s: another cluster of the namespace waits for %s", name, wait)
+			s.run(10 * tick)
+			// The namespace's own edits wait until its burst is over.
+			for _, cluster := range []string{"other", "0"} {
+				if tc.namespaces == 1 {
+					if wait := s.waitOf(Flow{"0", cluster}); wait > spareWindow {
+						t.Fatalf("%s: the same namespace waits for %s on the cluster %s", name, wait, cluster)
+					}
 				}
 			}
 			s.run(3300 * time.Millisecond)
