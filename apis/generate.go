@@ -3,4 +3,5 @@ package apis
 
 //go:generate rm -rf ../package/crds
 //go:generate go tool controller-gen object paths=./... crd:crdVersions=v1 output:crd:artifacts:config=../package/crds
+//go:generate go run ../hack/crdtimes ../package/crds
 //go:generate go tool angryjet generate-methodsets ./...

@@ -2,6 +2,7 @@ package providerpackage
 
 import (
 	"io/fs"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,6 +58,33 @@ func TestKubectlExplainsEveryField(t *testing.T) {
 		}
 		for _, path := range undocumented("", root) {
 			t.Errorf("%s has no description", path)
+		}
+	})
+}
+
+// unbounded returns the fields that accept a value which their format's Go type does not hold. The isolation
+// suite checks the same against the Go types themselves, on a real API server.
+func unbounded(path string, s schema) (paths []string) {
+	holdsInt32 := s.Minimum != nil && *s.Minimum >= math.MinInt32 && s.Maximum != nil && *s.Maximum <= math.MaxInt32
+	switch {
+	case s.Format == "int32" && !holdsInt32, s.Format == "date-time" && s.Pattern == "", s.XIntOrString && len(s.XValidations) == 0:
+		return []string{path}
+	case s.Items != nil:
+		return unbounded(path+"[]", *s.Items.Schema)
+	case s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil:
+		return unbounded(path+".*", *s.AdditionalProperties.Schema)
+	}
+	for name, field := range s.Properties {
+		paths = append(paths, unbounded(path+"."+name, field)...)
+	}
+	return paths
+}
+
+func TestNumbersAndTimesAreBounded(t *testing.T) {
+	eachCRD(t, func(t *testing.T, _ apiextensions.CustomResourceDefinitionSpec, root schema) {
+		t.Helper()
+		for _, path := range unbounded("", root) {
+			t.Errorf("%s accepts values that cannot be decoded", path)
 		}
 	})
 }

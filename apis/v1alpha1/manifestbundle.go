@@ -198,6 +198,8 @@ type TemplateSource struct {
 
 	// Wave is the wave of this source's objects that have no wave annotation.
 	// +optional
+	// +kubebuilder:validation:Minimum=-2147483648
+	// +kubebuilder:validation:Maximum=2147483647
 	Wave int32 `json:"wave,omitempty"`
 
 	// Keep marks this source's objects as never to be deleted, unless their keep annotation says otherwise.

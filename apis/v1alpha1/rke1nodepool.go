@@ -32,6 +32,7 @@ type RKE1NodePool struct {
 	// Quantity is the number of nodes. Without it a new pool gets one, and others may scale it.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Quantity *int32 `json:"quantity,omitempty"`
 
 	// ControlPlane runs the Kubernetes control plane on the pool's nodes.

@@ -149,6 +149,8 @@ type ShootOperation struct {
 
 	// Progress is a percentage.
 	// +optional
+	// +kubebuilder:validation:Minimum=-2147483648
+	// +kubebuilder:validation:Maximum=2147483647
 	Progress int32 `json:"progress"`
 
 	// Description is Gardener's account of it.

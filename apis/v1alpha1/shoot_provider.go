@@ -48,10 +48,12 @@ type ShootWorker struct {
 
 	// Minimum is the fewest nodes, over all of the pool's zones.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Minimum int32 `json:"minimum"`
 
 	// Maximum is the most nodes that the autoscaler may ask for.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Maximum int32 `json:"maximum"`
 
 	// MaxSurge is how many extra nodes a rolling update may add: a number, or a percentage such as 25%.

@@ -101,6 +101,7 @@ spec:
         x-kubernetes-validations: [{rule: "self.size > 0", message: too small}]
         properties:
           size: {type: integer, minimum: 0, maximum: 10, description: How big.}
+          count: {type: integer, format: int32}
           mode: {type: string, enum: [Fast, Safe], default: Safe}
           name: {type: string, pattern: "^[a-z]+$"}
           wait: {type: boolean, default: false}
@@ -134,6 +135,7 @@ func TestBreakingChangesOfACRD(t *testing.T) {
 		"MaximumLowered":    {old: "maximum: 10", new: "maximum: 9", want: "Widget v1 .size: maximum changed from 10 to 9"},
 		"MinimumRaised":     {old: "minimum: 0", new: "minimum: 1", want: "Widget v1 .size: minimum changed from 0 to 1"},
 		"LimitIntroduced":   {old: "pattern:", new: "maxLength: 5, pattern:", want: "Widget v1 .name: maxLength changed from null to 5"},
+		"BoundBelowType":    {old: "int32", new: "int32, maximum: 99", want: "Widget v1 .count: maximum changed from null to 99"},
 		"PatternChanged":    {old: "a-z", new: "a-c", want: `Widget v1 .name: pattern changed from "^[a-z]+$" to "^[a-c]+$"`},
 		"UnknownKeysPruned": {old: "fields: true", new: "fields: false", want: "Widget v1 .free: x-kubernetes-preserve-unknown-fields changed from true to null"},
 		"RuleChanged":       {old: "> 0", new: "> 1", want: newRule},
@@ -147,6 +149,7 @@ func TestBreakingChangesOfACRD(t *testing.T) {
 		"FieldAdded":       {old: "{id: {", new: "{more: {type: object, required: [a], properties: {a: {type: string}}}, id: {"},
 		"EnumValueAdded":   {old: "[Fast, Safe]", new: "[Fast, Slow, Safe]"},
 		"NoLongerRequired": {old: "[size]", new: "[]"},
+		"BoundsOfType":     {old: "int32", new: "int32, minimum: -2147483648, maximum: 2147483647"},
 		"LimitsWidened":    {old: "minimum: 0, maximum: 10", new: "minimum: -1, maximum: 11"},
 		"LimitsRemoved":    {old: "minimum: 0, maximum: 10, "},
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 )
@@ -23,6 +24,9 @@ func breakingChanges(released, current listing, reviewed []string) []string {
 		names := maps.Clone(before)
 		maps.Copy(names, after)
 		for name := range names {
+			if isBoundOfType(name, before, after) {
+				continue
+			}
 			for _, problem := range compareAttribute(name, before[name], after[name]) {
 				change := fmt.Sprintf("%s: %s %s", item, name, problem)
 				reviewable := name == "rules" || name == "pattern" || name == "default" && strings.Contains(item, " --")
@@ -34,6 +38,12 @@ func breakingChanges(released, current listing, reviewed []string) []string {
 	}
 	slices.Sort(changes)
 	return changes
+}
+
+// isBoundOfType reports whether an attribute is a new bound that refuses only numbers which the field's Go type never held.
+func isBoundOfType(name string, before, after attributes) bool {
+	bound, isBound := map[string]float64{"minimum": math.MinInt32, "maximum": math.MaxInt32}[name]
+	return isBound && before["format"] == "int32" && before[name] == nil && after[name] == bound
 }
 
 // compareAttribute returns what is wrong with a change of one attribute. An absent attribute is nil.

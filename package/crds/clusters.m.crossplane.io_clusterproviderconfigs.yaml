@@ -255,6 +255,7 @@ spec:
                         LastTransitionTime is the last time this condition transitioned from one
                         status to another.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-

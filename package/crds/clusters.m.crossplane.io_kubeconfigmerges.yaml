@@ -336,6 +336,7 @@ spec:
                           description: CredentialExpiresAt is when the source's client
                             certificate or token expires, if it says.
                           format: date-time
+                          pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                           type: string
                         from:
                           description: From is the resource or Secret that the source
@@ -382,6 +383,7 @@ spec:
                         LastTransitionTime is the last time this condition transitioned from one
                         status to another.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-

@@ -361,6 +361,8 @@ spec:
                           description: Wave is the wave of this source's objects that
                             have no wave annotation.
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                       type: object
                       x-kubernetes-validations:
@@ -622,6 +624,7 @@ spec:
                       since:
                         description: Since is when the timeout began to count.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                         type: string
                     required:
                     - revision
@@ -642,6 +645,7 @@ spec:
                         LastTransitionTime is the last time this condition transitioned from one
                         status to another.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-

@@ -397,12 +397,14 @@ spec:
                               description: Maximum is the most nodes that the autoscaler
                                 may ask for.
                               format: int32
+                              maximum: 2147483647
                               minimum: 0
                               type: integer
                             minimum:
                               description: Minimum is the fewest nodes, over all of
                                 the pool's zones.
                               format: int32
+                              maximum: 2147483647
                               minimum: 0
                               type: integer
                             name:
@@ -638,6 +640,7 @@ spec:
                     description: CredentialExpiresAt is when the credential in the
                       connection secret expires, if it does.
                     format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
                   endpoint:
                     description: Endpoint is the address of the cluster's API server
@@ -677,6 +680,8 @@ spec:
                       progress:
                         description: Progress is a percentage.
                         format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
                         type: integer
                       state:
                         description: State is Pending, Processing, Succeeded, Error
@@ -723,6 +728,7 @@ spec:
                         LastTransitionTime is the last time this condition transitioned from one
                         status to another.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-

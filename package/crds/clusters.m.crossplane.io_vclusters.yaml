@@ -427,11 +427,13 @@ spec:
                   created:
                     description: Created is when the release was first installed.
                     format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
                   credentialExpiresAt:
                     description: CredentialExpiresAt is when the credential in the
                       connection secret expires, if it does.
                     format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
                   endpoint:
                     description: Endpoint is the address of the cluster's API server
@@ -460,6 +462,7 @@ spec:
                         LastTransitionTime is the last time this condition transitioned from one
                         status to another.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-
