@@ -12,7 +12,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
@@ -182,7 +181,7 @@ func isSameQuantity(at string, before, after any) bool {
 	if !quantityField.MatchString(at) {
 		return false
 	}
-	a, errA := resource.ParseQuantity(fmt.Sprint(before))
-	b, errB := resource.ParseQuantity(fmt.Sprint(after))
+	a, errA := parseQuantity(fmt.Sprint(before))
+	b, errB := parseQuantity(fmt.Sprint(after))
 	return errA == nil && errB == nil && a.Cmp(b) == 0
 }

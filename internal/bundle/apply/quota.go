@@ -65,7 +65,7 @@ func usageOf(id inventory.ID, object jsontree.Object, name string) resource.Quan
 	case kindOf(id) == podKind:
 		return podUsage(object, name)
 	case name == string(corev1.ResourceRequestsStorage):
-		amount, _ := resource.ParseQuantity(jsontree.GetAs[string](spec, "resources", "requests", "storage"))
+		amount, _ := parseQuantity(jsontree.GetAs[string](spec, "resources", "requests", "storage"))
 		return amount
 	case name == string(corev1.ResourceServicesLoadBalancers) && spec["type"] != string(corev1.ServiceTypeLoadBalancer):
 		return count(0)
@@ -83,7 +83,8 @@ func usageOf(id inventory.ID, object jsontree.Object, name string) resource.Quan
 
 func podUsage(object jsontree.Object, name string) (total resource.Quantity) {
 	var pod corev1.Pod
-	if data, err := json.Marshal(object); err != nil || json.Unmarshal(data, &pod) != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	data, err := json.Marshal(object)
+	if err != nil || costlyPodQuantity.Match(data) || json.Unmarshal(data, &pod) != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		return total
 	}
 	if name == string(corev1.ResourcePods) {
