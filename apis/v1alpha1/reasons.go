@@ -48,6 +48,10 @@ const (
 	ReasonBoundElsewhere xpv2.ConditionReason = "BoundElsewhere"
 	// ReasonCannotPublish: the connection secret cannot be written.
 	ReasonCannotPublish xpv2.ConditionReason = "CannotPublish"
+	// ReasonUndecodable: the stored resource, or its config, has a value that the provider cannot decode.
+	ReasonUndecodable xpv2.ConditionReason = "Undecodable"
+	// ReasonCannotSave: the control plane refuses the resource's annotations, finalizer or status.
+	ReasonCannotSave xpv2.ConditionReason = "CannotSave"
 	// ReasonLimitExceeded: an input, or a server's answer, is larger than the provider accepts.
 	ReasonLimitExceeded xpv2.ConditionReason = "LimitExceeded"
 )

@@ -42,7 +42,7 @@ func (c *runCommand) Run() error {
 	log := logging.NewLogrLogger(logger.WithName("provider-clusters"))
 	limitMemory(log)
 
-	informers := &inputs.Informers{}
+	informers := &inputs.Informers{Shard: options.Shard}
 	mgr, err := c.newManager(options, informers)
 	if err != nil {
 		return err
@@ -71,6 +71,9 @@ func (c *runCommand) newManager(options reconciler.Options, informers *inputs.In
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, errors.Wrap(err, "cannot build the scheme")
 	}
+	if informers.Client, err = inputs.NewClient(config, scheme); err != nil {
+		return nil, err
+	}
 	byObject := inputs.CacheOptions()
 	byObject[&apiextensionsv1.CustomResourceDefinition{}] = cache.ByObject{Transform: customresourcesgate.TransformStripCRDSchema}
 	mgr, err := ctrl.NewManager(config, ctrl.Options{
@@ -96,8 +99,18 @@ func (c *runCommand) newManager(options reconciler.Options, informers *inputs.In
 	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		return nil, errors.Wrap(err, "cannot add the liveness probe")
 	}
-	return mgr, errors.Wrap(mgr.AddReadyzCheck("caches", cachesSynced(mgr.GetCache())), "cannot add the readiness probe")
+	err = mgr.AddReadyzCheck("caches", cachesSynced(mgr.GetCache()))
+	return managerWithReader{mgr, informers.Client.APIReader(mgr.GetAPIReader())}, errors.Wrap(err, "cannot add the readiness probe")
 }
+
+// managerWithReader replaces a manager's API reader, for which it has no option.
+type managerWithReader struct {
+	ctrl.Manager
+
+	apiReader client.Reader
+}
+
+func (m managerWithReader) GetAPIReader() client.Reader { return m.apiReader }
 
 // eventBroadcaster rate-limits events per resource and reason, so that routine events cannot crowd out a rare one.
 func eventBroadcaster() record.EventBroadcaster {

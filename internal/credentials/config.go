@@ -17,6 +17,7 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 )
 
@@ -57,16 +58,16 @@ func (l Loader) Load(ctx context.Context, r Reader, user resource.ModernManaged)
 		ref = &xpv2.ProviderConfigReference{Kind: v1alpha1.ClusterProviderConfigKind, Name: "default"}
 	}
 	c := &Config{description: ref.Kind + " " + ref.Name, namespace: user.GetNamespace(), reader: r, controlPlane: l.ControlPlane}
-	var err error
+	var err, fault error
 	switch ref.Kind {
 	case v1alpha1.ClusterProviderConfigKind:
 		var config v1alpha1.ClusterProviderConfig
 		err = r.Get(ctx, ref.Kind, client.ObjectKey{Name: ref.Name}, &config)
-		c.spec = config.Spec
+		c.spec, fault = config.Spec, inputs.SpecFault(&config)
 	case v1alpha1.ProviderConfigKind:
 		var config v1alpha1.ProviderConfig
 		err = r.Get(ctx, ref.Kind, client.ObjectKey{Namespace: c.namespace, Name: ref.Name}, &config)
-		c.spec, c.namespaced = confineToNamespace(config.Spec, c.namespace), true
+		c.spec, c.namespaced, fault = confineToNamespace(config.Spec, c.namespace), true, inputs.SpecFault(&config)
 	default:
 		return nil, condition.Failf(v1alpha1.ReasonInvalidConfig, "providerConfigRef.kind is %q; it must be ProviderConfig or ClusterProviderConfig", ref.Kind)
 	}
@@ -75,6 +76,8 @@ func (l Loader) Load(ctx context.Context, r Reader, user resource.ModernManaged)
 		return nil, condition.Waitf(v1alpha1.ReasonWaitingForConfig, "%s does not exist; create it, or name another in providerConfigRef", c)
 	case err != nil:
 		return nil, errors.Wrapf(err, "cannot read %s", c)
+	case fault != nil:
+		return nil, errors.Wrapf(fault, "cannot use %s", c)
 	case !c.isListedIn(c.spec.AllowedNamespaces):
 		return nil, condition.Failf(v1alpha1.ReasonNamespaceNotAllowed, "namespace %s may not use %s; add it to the config's spec.allowedNamespaces", c.namespace, c)
 	}

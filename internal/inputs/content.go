@@ -71,7 +71,7 @@ func LookupKey(data map[string][]byte, described, dataKey string) ([]byte, error
 }
 
 // SecretsLabelled returns the Secrets of a namespace that have a label, sorted by name.
-// The label must be the provider's or Argo CD's, as the cache keeps no others.
+// The label must be one that stripMetadata keeps.
 func (r *Reader) SecretsLabelled(ctx context.Context, namespace, label, value string) ([]*corev1.Secret, error) {
 	found, err := r.findIn(ctx, secretKind, namespace, labelQuery(label, value), nil)
 	if err != nil {

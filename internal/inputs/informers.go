@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
@@ -31,8 +32,13 @@ var reconnectBackoff = backoff.Proportional{Divisor: 10, Min: time.Second, Max: 
 var errWatchBroken = apierrors.NewResourceExpired("the watch was interrupted, and etcd may have been restored meanwhile")
 
 // Informers makes the control plane's informers. client-go's own resume an interrupted watch, and so
-// miss a restore of etcd. These list again instead; remote.Continuity says when. The zero value is ready for use.
+// miss a restore of etcd. These list again instead; remote.Continuity says when.
+// They also outlast a resource that cannot be decoded, and bound what one namespace adds to the cache.
 type Informers struct {
+	Client *Client
+	// Shard selects the resources that this replica reconciles.
+	Shard labels.Selector
+
 	mu       sync.Mutex
 	handlers []func(kind string)
 }
@@ -41,7 +47,13 @@ type Informers struct {
 func (i *Informers) New(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	// Only an object that stands for metadata alone has its kind filled in.
 	kind := cmp.Or(example.GetObjectKind().GroupVersionKind().Kind, reflect.TypeOf(example).Elem().Name())
-	guarded := &relistingSource{source: toolscache.ToListerWatcherWithContext(source), relisted: func() { i.notify(kind) }}
+	var shardLabels []string
+	requirements, _ := i.Shard.Requirements()
+	for _, requirement := range requirements {
+		shardLabels = append(shardLabels, requirement.Key())
+	}
+	bounded := i.Client.source(toolscache.ToListerWatcherWithContext(source), example, shardLabels)
+	guarded := &relistingSource{source: bounded, relisted: func() { i.notify(kind) }}
 	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{ListWithContextFunc: guarded.list, WatchFuncWithContext: guarded.watch}, example, resync, indexers)
 }
 

@@ -18,7 +18,7 @@ const indexingTimeout = time.Minute
 // A SecretIndex finds the Secrets that have a label by keys that come from their content. Each version of such
 // a Secret is read once for all readers, and only its keys are kept. Make each SecretIndex only once.
 type SecretIndex struct {
-	// Label must be the provider's or Argo CD's, as the cache keeps no others.
+	// Label must be one that stripMetadata keeps.
 	Label, Value string
 	Keys         func(secret *corev1.Secret) []string
 }

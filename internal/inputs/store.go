@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"reflect"
-	"strings"
 	"sync"
 
 	"github.com/pkg/errors"
@@ -21,6 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/argocd"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
 const (
@@ -77,7 +78,7 @@ func CacheOptions() map[client.Object]cache.ByObject {
 	}
 }
 
-// stripMetadata keeps only the name, the version, and the provider's and Argo CD's labels.
+// stripMetadata keeps only the name, the version, and the two labels by which Secrets are looked up.
 // Annotations must go, because kubectl apply stores a copy of the whole content in one.
 func stripMetadata(in any) (any, error) {
 	object, ok := in.(*metav1.PartialObjectMetadata)
@@ -86,7 +87,7 @@ func stripMetadata(in any) (any, error) {
 	}
 	kept := metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name, ResourceVersion: object.ResourceVersion}
 	for label, value := range object.Labels {
-		if strings.HasPrefix(label, v1alpha1.Group+"/") || strings.HasPrefix(label, "argocd.argoproj.io/") {
+		if label == ownership.LabelOwnerID || label == argocd.LabelSecretType {
 			metav1.SetMetaDataLabel(&kept, label, value)
 		}
 	}

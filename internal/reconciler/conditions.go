@@ -53,10 +53,12 @@ func (s *Scope) saveOutcome(ctx context.Context) error {
 			s.Annotate(annotationUnreachableSince, "")
 		}
 	}
-	if err := s.SaveMetadata(ctx); err != nil {
-		return err
+	err := s.SaveMetadata(ctx)
+	if err == nil {
+		err = s.saveStatus(ctx)
 	}
-	if err := s.saveStatus(ctx); err != nil {
+	if err != nil {
+		s.reportRefusal(ctx, err)
 		return err
 	}
 	s.recordConditionChange(next)

@@ -48,6 +48,7 @@ type Environment struct {
 
 	informers        *inputs.Informers
 	inputStore       *inputs.Store
+	large            largeReconciles
 	clusterHooks     map[string]clusterref.Hooks
 	pool             *remote.Pool
 	gate             *gate.Gate[schema.GroupVersionKind]

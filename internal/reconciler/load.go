@@ -16,7 +16,7 @@ import (
 )
 
 // load reads a resource from the cache. It asks the API server instead if the cache
-// is behind our own last write, or may date from before a restore of etcd.
+// holds only a stub, is behind our own last write, or may date from before a restore of etcd.
 func (r *reconciler) load(ctx context.Context, name client.ObjectKey) (resource.ModernManaged, error) {
 	object, state, unconfirmed := r.newManaged(), r.findState(name), r.setUnconfirmed(name, false)
 	err := r.env.Manager.GetClient().Get(ctx, name, object)
@@ -24,6 +24,8 @@ func (r *reconciler) load(ctx context.Context, name client.ObjectKey) (resource.
 	case err != nil:
 	case unconfirmed:
 		object, err = r.confirm(ctx, object, state)
+	case inputs.IsStub(object):
+		object, err = inputs.ReadWhole(ctx, r.env.Manager.GetAPIReader(), object)
 	case state != nil && state.uid == object.GetUID() && remote.IsOlder(object.GetResourceVersion(), state.resourceVersion):
 		object = r.newManaged()
 		err = inputs.GetLive(ctx, r.env.Manager.GetAPIReader(), name, object)
@@ -45,7 +47,8 @@ func (r *reconciler) confirm(ctx context.Context, cached resource.ModernManaged,
 		}
 		return nil, err
 	}
-	if live.GetResourceVersion() != cached.GetResourceVersion() || !inputs.SameSpec(live, cached) {
+	inputs.KeepLimitFault(live, cached)
+	if live.GetResourceVersion() != cached.GetResourceVersion() || !inputs.IsStub(cached) && !inputs.SameSpec(live, cached) {
 		r.setUnconfirmed(name, true)
 	}
 	if state != nil && (live.GetResourceVersion() != state.resourceVersion || specDigest(live) != state.specDigest) {

@@ -48,7 +48,7 @@ type reconciler struct {
 func newReconciler(env *Environment, kind Kind[resource.ModernManaged]) *reconciler {
 	r := &reconciler{
 		env: env, kind: kind, states: map[client.ObjectKey]*resourceState{}, unconfirmed: sets.New[client.ObjectKey](),
-		usages: usageTracker{resource.NewProviderConfigUsageTracker(env.Manager.GetClient(), &v1alpha1.ProviderConfigUsage{})},
+		usages: newUsageTracker(env.Manager),
 		events: event.NewAPIRecorder(env.Manager.GetEventRecorderFor("managed/" + kind.Name)), //nolint:staticcheck // Crossplane grants no access to events.k8s.io.
 	}
 	r.queue = newFairQueue(r.controllerName(), min(env.Options.MaxReconcileRate, maxNamespaceWorkers), env.rateLimiter, r.flows.flowOf)
@@ -66,6 +66,7 @@ func (r *reconciler) newManaged() resource.ModernManaged {
 
 // Reconcile reconciles one resource, unless it is gone or belongs to another shard.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	defer r.awaitTurn(ctx, request.NamespacedName)()
 	ctx, done := r.inFlight.track(ctx, request.NamespacedName)
 	defer done()
 	object, err := r.load(ctx, request.NamespacedName)
@@ -80,6 +81,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		// The finalizer is saved before the first external write, so there is nothing to delete.
 		r.dropState(request.NamespacedName)
 		return reconcile.Result{}, r.usages.Untrack(ctx, object)
+	}
+	if faultOf(object) != nil {
+		return r.reconcileFault(ctx, r.newScope(object))
 	}
 	ctx = fair.WithFlow(ctx, flowOf(object))
 	return r.reconcileScope(ctx, r.newScope(object), request)

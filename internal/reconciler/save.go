@@ -60,6 +60,10 @@ func (s *Scope) Annotate(name, value string) {
 func (s *Scope) SaveMetadata(ctx context.Context) error {
 	changed := changedAnnotations(s.saved.annotations, s.object.GetAnnotations())
 	wantFinalizer := meta.FinalizerExists(s.object, managed.FinalizerName)
+	if s.Deleting() && !wantFinalizer {
+		// Annotations that are full must not hold up the end of a deletion.
+		maps.DeleteFunc(changed, func(_ string, value *string) bool { return value != nil })
+	}
 	if len(changed) == 0 && wantFinalizer == slices.Contains(s.saved.finalizers, managed.FinalizerName) {
 		return nil
 	}
@@ -149,7 +153,7 @@ func (s *Scope) patchWithRetry(ctx context.Context, send func(target client.Obje
 			return nil
 		}
 		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-			return errors.New(err.Error()) // Only the text: a 401 or 503 here is not a target cluster's.
+			return classifySaveError(err)
 		}
 		if !s.rebase(ctx) {
 			break

@@ -36,12 +36,17 @@ func start(env *reconciler.Environment, kind string, config client.Object) error
 		Usage:     v1alpha1.SchemeGroupVersion.WithKind(v1alpha1.ProviderConfigUsageKind),
 		UsageList: v1alpha1.SchemeGroupVersion.WithKind(v1alpha1.ProviderConfigUsageKind + "List"),
 	}
-	return ctrl.NewControllerManagedBy(env.Manager).
+	events := event.NewAPIRecorder(env.Manager.GetEventRecorderFor(name)) //nolint:staticcheck // Crossplane grants no access to events.k8s.io.
+	builder := ctrl.NewControllerManagedBy(env.Manager).
 		Named(name).
 		For(config).
-		Watches(&v1alpha1.ProviderConfigUsage{}, &resource.EnqueueRequestForProviderConfig{Kind: kind}).
-		Complete(&pacedReconciler{cache: env.Manager.GetClient(), empty: config, next: xperrors.WithSilentRequeueOnConflict(providerconfig.NewReconciler(env.Manager, kinds,
-			providerconfig.WithLogger(env.Log.WithValues("kind", kind)),
-			providerconfig.WithRecorder(newDeletionRecorder(event.NewAPIRecorder(env.Manager.GetEventRecorderFor(name)))), //nolint:staticcheck // Crossplane grants no access to events.k8s.io.
-		))})
+		Watches(config, warnOfFaults(kind, events, env.Log)).
+		Watches(&v1alpha1.ProviderConfigUsage{}, &resource.EnqueueRequestForProviderConfig{Kind: kind})
+	if kind == v1alpha1.ProviderConfigKind {
+		builder.Watches(&v1alpha1.ProviderConfigUsage{}, warnOfFaults(v1alpha1.ProviderConfigUsageKind, events, env.Log))
+	}
+	next := xperrors.WithSilentRequeueOnConflict(providerconfig.NewReconciler(patchingManager{env.Manager}, kinds,
+		providerconfig.WithLogger(env.Log.WithValues("kind", kind)), providerconfig.WithRecorder(newDeletionRecorder(events)),
+	))
+	return builder.Complete(&pacedReconciler{cache: env.Manager.GetClient(), empty: config, next: next})
 }
