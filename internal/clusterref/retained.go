@@ -115,7 +115,7 @@ func (r *Resolver) Get(ctx context.Context, kind string, name client.ObjectKey, 
 	err := r.Reader.Get(ctx, kind, name, into)
 	config, isConfig := into.(*v1alpha1.ProviderConfig)
 	switch {
-	case isConfig && err == nil:
+	case isConfig && err == nil && inputs.SpecFault(config) == nil:
 		r.retain(kind, &v1alpha1.ProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: name.Name}, Spec: config.Spec})
 	case isConfig && apierrors.IsNotFound(err):
 		if entry := r.noteMissing(ID{kind, name.Name}); entry != nil && r.deletion.NamespaceTerminating(ctx) {

@@ -41,6 +41,10 @@ func accessOf(object client.Object) any {
 	case *v1alpha1.VCluster:
 		spec := c.Spec.ForProvider
 		access = append(access, spec.Host, spec.Namespace, c.GetProviderConfigReference(), meta.GetExternalName(c), c.Annotations[ownership.AnnotationBoundTo])
+		if inputs.IsStub(c) || inputs.SpecFault(c) != nil {
+			// This copy may lack those fields, so any edit may have changed them.
+			access = append(access, c.Generation, c.Annotations)
+		}
 	case *v1alpha1.ExternalCluster:
 		if spec := c.Spec.ForProvider; meta.WasDeleted(c) {
 			access = append(access, spec.SecretRef, spec.Context, spec.Server)

@@ -11,6 +11,7 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 )
 
 // A clusterFinder returns a cluster resource, or nil if the API server confirms that it does not exist.
@@ -99,6 +100,8 @@ func hasLeftSelector(merge *v1alpha1.KubeconfigMerge, s source, find clusterFind
 		return false, err
 	case object == nil:
 		return missingMeansDeleted(merge, s), nil
+	case inputs.MayLackLabels(object):
+		return false, nil
 	case !clusterref.Matches(merge, v1alpha1.ClusterSelector{MatchLabels: s.spec.Selector.MatchLabels}, object):
 		return true, nil
 	}

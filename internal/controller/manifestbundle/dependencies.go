@@ -161,6 +161,11 @@ func (e *external) whyNotReady(ctx context.Context, name string, checkInputs boo
 // It renders them itself, because that bundle may be in another shard, or paused, or still in the queue.
 func (e *external) currentRevision(ctx context.Context, other *v1alpha1.ManifestBundle) string {
 	defer e.scope.Reader.ReadApart()()
+	other, err := inputs.WithSpec(ctx, e.scope.Reader, other)
+	if err != nil {
+		e.scope.RequeueWithin(dependencySettleTime)
+		return ""
+	}
 	in, err := ReadInputs(ctx, e.scope.Reader, other.Spec.ForProvider)
 	if err != nil {
 		if condition.IsFailure(err) {

@@ -9,6 +9,7 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -26,6 +27,10 @@ func (c *controller) route(ctx context.Context, r *clusterref.Resolver, target *
 	if !ok {
 		return nil
 	}
+	vc, err := inputs.WithSpec(ctx, r.Reader, vc)
+	if err != nil {
+		return errors.Wrap(err, target.ID.String())
+	}
 	l := c.locationOf(vc)
 	if server, err := url.Parse(target.Kubeconfig.Parts().Server); err != nil || server.Hostname() != l.name+"."+l.namespace {
 		return nil //nolint:nilerr // The cluster has an address that needs no port-forward.
@@ -34,7 +39,7 @@ func (c *controller) route(ctx context.Context, r *clusterref.Resolver, target *
 	if depth >= maxNesting {
 		return condition.Failf(v1alpha1.ReasonInvalidReference, "the hosts of %s form a loop, or are nested more than %d deep", target.ID, maxNesting)
 	}
-	err := l.findHost(context.WithValue(ctx, nestingKey{}, depth+1), r, c.configs, vc)
+	err = l.findHost(context.WithValue(ctx, nestingKey{}, depth+1), r, c.configs, vc)
 	if err == nil {
 		err = l.requireTrust("namespace", vc.Spec.ForProvider.Namespace != "")
 	}
