@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/internal/abbreviate"
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/redact"
@@ -62,6 +63,8 @@ func (m *messages) requestProblem(id inventory.ID, err error, reasons requestRea
 		return missingNamespace(id.Namespace)
 	case errors.Is(err, remote.ErrNotServed), errors.Is(err, apply.ErrVersionGone), errors.Is(err, apply.ErrChanged), errors.Is(err, context.Canceled):
 		return newProblem(reasons.transient, "%v", err)
+	case answer.IsLimit(err):
+		reason = ReasonLimitExceeded
 	case remote.IsUnreachable(err):
 		reason = reasons.transient
 	case remote.IsRefused(err):

@@ -18,6 +18,7 @@ type Reason string
 const (
 	ReasonRenderFailed      Reason = "RenderFailed"
 	ReasonTooLarge          Reason = "TooLarge"
+	ReasonLimitExceeded     Reason = "LimitExceeded"
 	ReasonCredentialRefused Reason = "CredentialRefused"
 	ReasonApplyFailed       Reason = "ApplyFailed"
 	ReasonConflict          Reason = "Conflict"
@@ -41,7 +42,7 @@ const (
 // Both lists are in order of precedence: a bundle with several problems reports the first reason that it has.
 var (
 	failureReasons = []Reason{
-		ReasonRenderFailed, ReasonTooLarge, ReasonCredentialRefused, ReasonDependencyCycle, ReasonApplyFailed,
+		ReasonRenderFailed, ReasonTooLarge, ReasonLimitExceeded, ReasonCredentialRefused, ReasonDependencyCycle, ReasonApplyFailed,
 		ReasonConflict, ReasonPruneFailed, ReasonPruneHeld, ReasonFailed,
 	}
 	waitingReasons = []Reason{

@@ -5,6 +5,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -17,6 +18,8 @@ func severityAndReason(err error) (condition.Severity, xpv2.ConditionReason) {
 	case reason != xpv2.ReasonReconcileError:
 	case errors.Is(err, remote.ErrConnecting):
 		return condition.Pending, v1alpha1.ReasonConnecting
+	case answer.IsLimit(err):
+		return condition.Failed, v1alpha1.ReasonLimitExceeded
 	case remote.IsRefused(err):
 		return condition.Failed, v1alpha1.ReasonCredentialRefused
 	case remote.IsUnreachable(err):

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -20,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/metrics"
 	"github.com/providerclusters/provider-clusters/internal/version"
 )
@@ -54,6 +54,7 @@ type Cluster struct {
 	http        *http.Client
 	rest        *rest.RESTClient
 	connections *connrotation.Dialer
+	answers     *answer.Source
 	kinds       discoveryCache
 	monitor     monitor
 
@@ -72,7 +73,7 @@ func newCluster(ctx context.Context, access Access, options Options) (*Cluster, 
 	}
 	c := &Cluster{
 		source: access.Source, fingerprint: access.Fingerprint, options: options, config: rest.CopyConfig(config),
-		monitor: newMonitor(), users: map[*Session]struct{}{}, watches: map[watchKey]sharedWatch{},
+		answers: answer.NewSource(), monitor: newMonitor(), users: map[*Session]struct{}{}, watches: map[watchKey]sharedWatch{},
 	}
 	c.config.UserAgent, c.config.QPS, c.config.RateLimiter = version.UserAgent(), -1, nil
 	// Drop warnings, because one may quote a value that came from a Secret.
@@ -100,15 +101,15 @@ func (c *Cluster) newHTTPClient(access Access) (*http.Client, error) {
 		dial, proxy = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext, c.config.Proxy
 	}
 	c.connections = connrotation.NewDialer(connrotation.DialFunc(dial))
-	transport, err := rest.HTTPWrappersForConfig(c.config, utilnet.SetTransportDefaults(&http.Transport{
+	transport, err := rest.HTTPWrappersForConfig(c.config, utilnet.SetTransportDefaults(answer.LimitBuffers(&http.Transport{
 		DialContext: c.connections.DialContext, Proxy: proxy, TLSClientConfig: tlsConfig, TLSHandshakeTimeout: dialTimeout,
 		MaxIdleConnsPerHost: 32, DisableCompression: c.config.DisableCompression,
-	}))
+	})))
 	if err != nil {
 		return nil, err
 	}
 	return &http.Client{
-		Transport: monitoredTransport{metrics.CountRequests(cmp.Or(access.Backend, "cluster"), transport), c},
+		Transport: monitoredTransport{c.answers.Transport(metrics.CountRequests(cmp.Or(access.Backend, "cluster"), transport)), c},
 		// Never follow a redirect. The transport adds the credential to every request, so another host would get it.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, nil
@@ -117,7 +118,7 @@ func (c *Cluster) newHTTPClient(access Access) (*http.Client, error) {
 // Config returns a copy of the connection's config. Use it with HTTPClient to build another client.
 func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
-// HTTPClient returns the connection's client. It sets no deadline.
+// HTTPClient returns the connection's client. It sets no deadline. It reads each answer whole and within the limits, so it cannot watch.
 func (c *Cluster) HTTPClient() *http.Client { return c.http }
 
 // Address returns the API server's URL.
@@ -128,9 +129,10 @@ func (c *Cluster) Request(verb string, resource schema.GroupVersionResource, nam
 	return c.rest.Verb(verb).AbsPath(apiPath(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource)
 }
 
-// Do sends a request for a resource with a timeout, and returns the response's JSON.
+// Do sends a request for a resource with a timeout, and returns the response's JSON. Call it within an
+// answer.WithScope if the response is decoded.
 func Do(ctx context.Context, request *rest.Request) ([]byte, error) {
-	response, err := send(ctx, request)
+	response, err := send(ctx, request, answer.Object)
 	if err == nil && !looksLikeObject(response) {
 		return nil, errNotAPIServer
 	}
@@ -143,22 +145,21 @@ func looksLikeObject(response []byte) bool {
 }
 
 // send is Do for a response of any form.
-func send(ctx context.Context, request *rest.Request) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+func send(ctx context.Context, request *rest.Request, form answer.Form) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(answer.Expect(ctx, form), requestTimeout)
 	defer cancel()
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	result := request.Do(ctx)
-	switch err := result.Error(); {
-	case apierrors.IsUnauthorized(err):
-		return nil, connectionError{"the server " + unauthorizedText, true, err}
-	case err != nil:
-		return nil, classifyReadError(err)
+	if err := result.Error(); err != nil {
+		return nil, describeError(err)
 	}
 	return result.Raw()
 }
 
-// Get returns the response to a GET of a path such as /version.
+// Get returns the response to a GET of a path with a short answer, such as /version.
 func (c *Cluster) Get(ctx context.Context, path string) ([]byte, error) {
-	return send(ctx, c.rest.Get().AbsPath(path))
+	return send(ctx, c.rest.Get().AbsPath(path), answer.Probe)
 }
 
 func apiPath(gv schema.GroupVersion) string {

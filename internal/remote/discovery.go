@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/providerclusters/provider-clusters/internal/answer"
 )
 
 // ErrNotServed means that a live discovery request did not list the kind. It never comes from the cache.
@@ -28,32 +30,55 @@ type Resource struct {
 
 // A discoveryCache holds only the API versions that were asked for, so a cluster's other CRDs cost nothing.
 type discoveryCache struct {
-	versions sync.Map // schema.GroupVersion to map[string]Resource, by kind
+	versions sync.Map // schema.GroupVersion to *cachedVersion
 	lookups  singleflight.Group
 }
 
-func (m *discoveryCache) reset() { m.versions.Clear() }
+type cachedVersion struct {
+	kinds   map[string]Resource
+	holding *answer.Holding
+}
 
-// store caches the resources of an API version, and returns them by kind.
-func (m *discoveryCache) store(gv schema.GroupVersion, resources []metav1.APIResource) map[string]Resource {
-	kinds := map[string]Resource{}
+func (m *discoveryCache) reset() {
+	for gv := range m.versions.Range {
+		m.drop(gv)
+	}
+}
+
+func (m *discoveryCache) drop(gv any) {
+	old, _ := m.versions.LoadAndDelete(gv)
+	releaseVersion(old)
+}
+
+func releaseVersion(entry any) {
+	if cached, ok := entry.(*cachedVersion); ok {
+		cached.holding.Release()
+	}
+}
+
+// store caches the resources of an API version until ctx ends or the budget evicts them, and returns them by kind.
+func (m *discoveryCache) store(ctx context.Context, gv schema.GroupVersion, resources []metav1.APIResource) map[string]Resource {
+	cached := &cachedVersion{kinds: map[string]Resource{}}
 	for _, r := range resources {
 		if !strings.Contains(r.Name, "/") {
-			kinds[r.Kind] = Resource{gv.WithResource(r.Name), r.Kind, r.Namespaced}
+			cached.kinds[r.Kind] = Resource{gv.WithResource(r.Name), r.Kind, r.Namespaced}
 		}
 	}
-	m.versions.Store(gv, kinds)
-	return kinds
+	cached.holding = answer.HoldCache(ctx, func(error) { m.versions.CompareAndDelete(gv, cached) })
+	old, _ := m.versions.Swap(gv, cached)
+	releaseVersion(old)
+	_ = cached.holding.Keep(cached.kinds) // An error evicts the entry, which only costs another request.
+	return cached.kinds
 }
 
 // InvalidateDiscovery removes an API version from the discovery cache. Call it when the cluster has stopped serving one of its kinds.
-func (c *Cluster) InvalidateDiscovery(gv schema.GroupVersion) { c.kinds.versions.Delete(gv) }
+func (c *Cluster) InvalidateDiscovery(gv schema.GroupVersion) { c.kinds.drop(gv) }
 
 // Resolve returns the resource for a kind. It sends a discovery request only if the kind is not cached.
 func (c *Cluster) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
 	gv := gvk.GroupVersion()
 	if known, ok := c.kinds.versions.Load(gv); ok {
-		if resource, ok := known.(map[string]Resource)[gvk.Kind]; ok { //nolint:forcetypeassert // store stores only this type.
+		if resource, ok := known.(*cachedVersion).kinds[gvk.Kind]; ok { //nolint:forcetypeassert // store stores only this type.
 			return resource, nil
 		}
 	}
@@ -78,7 +103,7 @@ func (c *Cluster) discover(ctx context.Context, gv schema.GroupVersion) (map[str
 	resources, err := c.getResources(ctx, gv)
 	switch {
 	case err == nil:
-		return c.kinds.store(gv, resources), nil
+		return c.kinds.store(c.ctx, gv, resources), nil
 	case apierrors.IsNotFound(err) && gv != corev1.SchemeGroupVersion:
 		c.InvalidateDiscovery(gv)
 		return nil, nil //nolint:nilnil // A nil map has no kinds.

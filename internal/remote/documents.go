@@ -11,9 +11,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/providerclusters/provider-clusters/internal/answer"
 )
 
 const (
+	// maxVersions limits the API versions of a cluster. One with thousands of CRDs has several hundred.
+	maxVersions = 10_000
+	// maxNameLength is above that of any name, kind or UID.
+	maxNameLength = 512
+
 	coreIndexKind  = "APIVersions"
 	aggregatedKind = "APIGroupDiscoveryList"
 	// acceptAggregated asks for all groups with their resources in one document. Kubernetes 1.27 to 1.29 call it v2beta1.
@@ -61,6 +68,13 @@ func (c *Cluster) getIndex(ctx context.Context, root, accept string) (apiIndex, 
 	if index.Kind != plainKind && (index.Kind != aggregatedKind || accept != acceptAggregated) {
 		return index, errNotAPIServer
 	}
+	versions := len(index.Versions)
+	for _, group := range index.Groups {
+		versions += len(group.Versions)
+	}
+	if versions > maxVersions {
+		return apiIndex{}, answer.Limitf("%s lists more than %d API versions; %s", root, maxVersions, answer.CheckServer)
+	}
 	return index, nil
 }
 
@@ -75,6 +89,9 @@ func (c *Cluster) getResources(ctx context.Context, gv schema.GroupVersion) ([]m
 	}
 	// Some aggregated servers leave out the document's kind or its version, but none leaves out both.
 	if list.Kind != "APIResourceList" && list.GroupVersion != gv.String() {
+		return nil, errNotAPIServer
+	}
+	if slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return max(len(r.Name), len(r.Kind)) > maxNameLength }) {
 		return nil, errNotAPIServer
 	}
 	return list.APIResources, nil
@@ -96,7 +113,9 @@ func (c *Cluster) GetObject(ctx context.Context, resource schema.GroupVersionRes
 func (c *Cluster) getDocument(ctx context.Context, path, accept string, into any) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*c.probeTimeout())
 	defer cancel()
-	response, err := send(ctx, c.rest.Get().AbsPath(path).SetHeader("Accept", accept).MaxRetries(0))
+	ctx, end := answer.WithScope(ctx)
+	defer end()
+	response, err := send(ctx, c.rest.Get().AbsPath(path).SetHeader("Accept", accept).MaxRetries(0), answer.Object)
 	if err == nil && json.Unmarshal(response, into) != nil {
 		return errNotAPIServer
 	}

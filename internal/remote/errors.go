@@ -11,6 +11,8 @@ import (
 	"github.com/pkg/errors"
 	"golang.org/x/net/http2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/answer"
 )
 
 // ErrConnecting means that a cluster's first probe or a watch's first list has not finished. Sessions are notified when it does.
@@ -100,6 +102,18 @@ func classifyTransportError(err error) connectionError {
 	return connectionError{err.Error(), false, err}
 }
 
+// describeError returns the error of a request with a text that is clear and does not change. It returns nil for nil.
+func describeError(err error) error {
+	if limit := (*answer.LimitError)(nil); errors.As(err, &limit) && !IsUnreachable(err) {
+		// Leave out the URL, which may hold a continue token.
+		return limit
+	}
+	if apierrors.IsUnauthorized(err) {
+		return connectionError{"the server " + unauthorizedText, true, err}
+	}
+	return classifyReadError(err)
+}
+
 // classifyReadError returns a connectionError for a timeout, or for a response that was cut off after
 // its headers, which the transport does not see. It returns other errors unchanged.
 func classifyReadError(err error) error {
@@ -134,6 +148,9 @@ func (t monitoredTransport) RoundTrip(request *http.Request) (*http.Response, er
 		return nil, connectionError{"the connection was closed", false, err}
 	}
 	response, err := t.next.RoundTrip(request)
+	if limit, over := err.(*answer.LimitError); over { //nolint:errorlint // A wrapped one is the dialer's, and means that there is no connection.
+		return nil, limit
+	}
 	if err != nil {
 		if !errors.Is(err, context.Canceled) {
 			t.cluster.monitor.requestProbe()

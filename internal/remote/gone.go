@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/providerclusters/provider-clusters/internal/answer"
 )
 
 var (
@@ -42,7 +44,12 @@ func (c *Cluster) searchGroup(ctx context.Context, gvk schema.GroupVersionKind) 
 	if gvk.Group == "" {
 		root = "/api"
 	}
+	holding := answer.Hold(ctx)
+	defer holding.Release()
 	index, err := c.getIndex(ctx, root, runtime.ContentTypeJSON)
+	if err == nil {
+		err = holding.Keep(index)
+	}
 	if err != nil {
 		return Resource{}, blameProxy(root, err)
 	}
@@ -55,6 +62,9 @@ func (c *Cluster) searchGroup(ctx context.Context, gvk schema.GroupVersionKind) 
 		kinds, err := c.discoverListed(ctx, gv)
 		if resource, found := kinds[gvk.Kind]; found {
 			return resource, nil
+		}
+		if err := holding.Keep(kinds); err != nil {
+			return Resource{}, err
 		}
 		for _, other := range kinds {
 			otherResources.Insert(other.Resource)
@@ -79,7 +89,7 @@ func (c *Cluster) discoverListed(ctx context.Context, gv schema.GroupVersion) (m
 	case err != nil:
 		return nil, errors.Wrapf(discoveryError(gv, err), "cannot discover %s", gv)
 	}
-	return c.kinds.store(gv, resources), nil
+	return c.kinds.store(c.ctx, gv, resources), nil
 }
 
 // checkDefinitions fails unless the API server says that nothing defines a kind which its discovery lacks.
@@ -102,6 +112,9 @@ func (c *Cluster) checkDefinitions(ctx context.Context, gvk schema.GroupVersionK
 
 // checkCRDs fails if a CRD may store objects of the kind. It does not read those of otherResources, which serve other kinds.
 func (c *Cluster) checkCRDs(ctx context.Context, kind schema.GroupKind, otherResources sets.Set[string]) error {
+	var names []string
+	holding := answer.Hold(ctx)
+	defer holding.Release()
 	_, err := c.List(ctx, Selector{Resource: crds, MetadataOnly: true}, func(object []byte) error {
 		var header objectHeader
 		if err := json.Unmarshal(object, &header); err != nil {
@@ -111,13 +124,21 @@ func (c *Cluster) checkCRDs(ctx context.Context, kind schema.GroupKind, otherRes
 		if plural, group, _ := strings.Cut(name, "."); group != kind.Group || otherResources.Has(plural) {
 			return nil
 		}
-		var crd apiextensionsv1.CustomResourceDefinition
-		if found, err := c.getObject(ctx, crds, name, &crd); !found {
-			return err
-		}
-		return whyObjectsMayRemain(&crd, kind.Kind)
+		names = append(names, name)
+		return holding.Keep(name)
 	})
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = c.checkCRD(ctx, names[i], kind.Kind)
+	}
 	return err
+}
+
+func (c *Cluster) checkCRD(ctx context.Context, name, kind string) error {
+	var crd apiextensionsv1.CustomResourceDefinition
+	if found, err := c.getObject(ctx, crds, name, &crd); !found {
+		return err
+	}
+	return whyObjectsMayRemain(&crd, kind)
 }
 
 // whyObjectsMayRemain returns nil unless the CRD was accepted for a kind that discovery lacks.
@@ -148,6 +169,8 @@ func (c *Cluster) checkAPIService(ctx context.Context, gv schema.GroupVersion) e
 
 // getObject reads a cluster-scoped object. It returns false and no error if the API server says that there is none.
 func (c *Cluster) getObject(ctx context.Context, resource schema.GroupVersionResource, name string, into metav1.Object) (bool, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	response, err := Do(ctx, c.Request(http.MethodGet, resource, "").Name(name))
 	switch {
 	case IsMissing(err, name):

@@ -62,7 +62,7 @@ func (p *Pool) acquire(access Access, user *Session) (*Cluster, error) {
 	cluster := p.bySource[access.Source][access.Fingerprint]
 	if cluster == nil {
 		var err error
-		if cluster, err = newCluster(p.ctx, access, p.options); err != nil {
+		if cluster, err = newCluster(user.withFlow(p.ctx, access.Source), access, p.options); err != nil {
 			return nil, err
 		}
 		if p.bySource[access.Source] == nil {

@@ -21,6 +21,7 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 	"k8s.io/streaming/pkg/httpstream/spdy"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/version"
 )
 
@@ -43,7 +44,11 @@ type Forwarder struct {
 func (f Forwarder) DialContext(ctx context.Context, _, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, forwardTimeout)
 	defer cancel()
-	conn, err := f.dial(ctx, address)
+	// ctx has the values of the request that needs the connection, which may expect a stream.
+	conn, err := f.dial(answer.Detach(ctx), address)
+	if limit := (*answer.LimitError)(nil); errors.As(err, &limit) {
+		return nil, errors.Wrapf(limit, "cannot port-forward to Service %s/%s on the host", f.Namespace, f.Service)
+	}
 	if err != nil {
 		// Do not wrap err: the host's 401 or 404 must not be mistaken for a response from the target cluster.
 		return nil, errors.Errorf("cannot port-forward to Service %s/%s on the host: %v", f.Namespace, f.Service, err)
@@ -63,12 +68,12 @@ func (f Forwarder) dial(ctx context.Context, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport := &http.Transport{TLSClientConfig: tlsConfig, DialContext: config.Dial, Proxy: config.Proxy}
+	transport := answer.LimitBuffers(&http.Transport{TLSClientConfig: tlsConfig, DialContext: config.Dial, Proxy: config.Proxy})
 	if transport.Proxy == nil && config.Dial == nil {
 		transport.Proxy = http.ProxyFromEnvironment
 	}
 	defer transport.CloseIdleConnections()
-	authenticated, err := rest.HTTPWrappersForConfig(config, transport)
+	authenticated, err := rest.HTTPWrappersForConfig(config, answer.NewSource().Transport(transport))
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +97,8 @@ func (f Forwarder) dial(ctx context.Context, address string) (net.Conn, error) {
 
 // readyPod returns a ready pod of the Service, and the port that it listens on.
 func (f Forwarder) readyPod(ctx context.Context, core corev1client.CoreV1Interface, port string) (string, int32, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	service, err := core.Services(f.Namespace).Get(ctx, f.Service, metav1.GetOptions{})
 	if err != nil {
 		return "", 0, err
@@ -145,7 +152,11 @@ func upgrade(ctx context.Context, transport http.RoundTripper, url string) (http
 		return nil, err
 	}
 	if upgraded, ok := response.Body.(io.ReadWriteCloser); ok && response.StatusCode == http.StatusSwitchingProtocols {
-		return spdy.NewClientConnectionWithPings(asConn(upgraded, func() { _ = upgraded.Close() }), forwardPing)
+		guarded := struct {
+			io.Reader
+			io.Writer
+		}{newFrameGuard(upgraded), upgraded}
+		return spdy.NewClientConnectionWithPings(asConn(guarded, func() { _ = upgraded.Close() }), forwardPing)
 	}
 	defer response.Body.Close() //nolint:errcheck // Nothing was written.
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 4096))

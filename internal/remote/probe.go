@@ -10,6 +10,8 @@ import (
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/providerclusters/provider-clusters/internal/answer"
 )
 
 // A getFunc returns the response to a GET of a path.
@@ -54,7 +56,7 @@ func (c *Cluster) probeGet(ctx context.Context, path string) ([]byte, error) {
 	defer cancel()
 	request := c.rest.Get().AbsPath(path).MaxRetries(0)
 	if !c.monitor.startMeasuring() {
-		return send(limited, request)
+		return send(limited, request, answer.Probe)
 	}
 	var (
 		response []byte
@@ -64,7 +66,7 @@ func (c *Cluster) probeGet(ctx context.Context, path string) ([]byte, error) {
 	go func() {
 		defer close(done)
 		started := time.Now()
-		response, err = send(ctx, request)
+		response, err = send(ctx, request, answer.Probe)
 		c.monitor.endMeasuring(time.Since(started), err == nil || isWithheld(err))
 	}()
 	select {
@@ -101,7 +103,7 @@ func (c *Cluster) identify(ctx context.Context, get getFunc) (Identity, error) {
 	response, err := get(ctx, "/api/v1/namespaces/kube-system")
 	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 		// Only authenticated users may read /api, so this still tests the credential.
-		var index apiIndex
+		var index metav1.TypeMeta
 		if response, err = get(ctx, "/api"); err == nil && (json.Unmarshal(response, &index) != nil || index.Kind != coreIndexKind) {
 			err = foreign
 		}
@@ -110,11 +112,15 @@ func (c *Cluster) identify(ctx context.Context, get getFunc) (Identity, error) {
 	if err != nil {
 		return identity, err
 	}
-	var namespace metav1.PartialObjectMetadata
-	if json.Unmarshal(response, &namespace) != nil || namespace.UID == "" {
+	var namespace struct {
+		Metadata struct {
+			UID string `json:"uid"`
+		} `json:"metadata"`
+	}
+	if json.Unmarshal(response, &namespace) != nil || namespace.Metadata.UID == "" || len(namespace.Metadata.UID) > maxNameLength {
 		return identity, foreign
 	}
-	identity.UID = string(namespace.UID)
+	identity.UID = namespace.Metadata.UID
 	return identity, nil
 }
 
@@ -130,6 +136,8 @@ func (c *Cluster) probeError(what string, err error) error {
 		return connectionError{c.Address() + " " + unauthorizedText, true, err}
 	case errors.As(err, &known):
 		return connectionError{fmt.Sprintf("cannot reach %s: %s", c.Address(), known.text), known.refused, err}
+	case answer.IsLimit(err):
+		return connectionError{fmt.Sprintf("cannot probe %s: %s: %v", c.Address(), what, err), false, err}
 	case apierrors.IsForbidden(err):
 		return connectionError{c.Address() + " does not take the credential for a user (403 Forbidden)", true, err}
 	case errors.As(err, &status):

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/parallel"
 )
 
@@ -30,7 +32,11 @@ type servedVersion struct {
 // preferred version that has it. failed says, by group, why its resources may be incomplete. Nothing is cached:
 // it sends two requests or, to a server without aggregated discovery, one more for each API version.
 func (c *Cluster) ServedResources(ctx context.Context) (resources []Resource, failed map[string]error, err error) {
-	versions, err := parallel.FlatMap(ctx, []string{"/api", "/apis"}, 2, c.servedVersions)
+	holding := answer.Hold(ctx)
+	defer holding.Release()
+	versions, err := parallel.FlatMap(ctx, []string{"/api", "/apis"}, 2, func(ctx context.Context, root string) ([]servedVersion, error) {
+		return c.servedVersions(ctx, root, holding)
+	})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -52,8 +58,11 @@ func (c *Cluster) ServedResources(ctx context.Context) (resources []Resource, fa
 }
 
 // servedVersions returns the API versions under /api or /apis. Those of one group come in order of preference.
-func (c *Cluster) servedVersions(ctx context.Context, root string) ([]servedVersion, error) {
+func (c *Cluster) servedVersions(ctx context.Context, root string, holding *answer.Holding) ([]servedVersion, error) {
 	index, err := c.getIndex(ctx, root, acceptAggregated)
+	if err == nil {
+		err = holding.Keep(index)
+	}
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot discover the cluster's APIs")
 	}
@@ -62,7 +71,7 @@ func (c *Cluster) servedVersions(ctx context.Context, root string) ([]servedVers
 	}
 	return parallel.FlatMap(ctx, index.groupVersions(), discoveryWorkers, func(ctx context.Context, gv schema.GroupVersion) ([]servedVersion, error) {
 		resources, err := c.getResources(ctx, gv)
-		return []servedVersion{{gv, resources, err}}, nil
+		return []servedVersion{{gv, resources, err}}, errors.Wrap(holding.Add(answer.SizeOf(resources)+len(fmt.Sprint(err))), "cannot discover the cluster's APIs")
 	})
 }
 

@@ -1,12 +1,19 @@
 package remote
 
-import "sync"
+import (
+	"context"
+	"sync"
+
+	"github.com/providerclusters/provider-clusters/internal/fair"
+)
 
 // A Session tracks the connections and watches that one resource uses. The resource asks again for
 // all of them in every reconcile, and ReleaseUnused then releases those that it did not ask for.
 type Session struct {
 	pool   *Pool
 	notify func()
+	// namespace pays for the answers to the probes and watches that the session starts.
+	namespace string
 
 	mu     sync.Mutex
 	leases map[string]*lease
@@ -22,8 +29,16 @@ type lease struct {
 }
 
 // NewSession returns a Session that calls notify when a cluster's health or a watched object changes. notify must not block.
-func (p *Pool) NewSession(notify func()) *Session {
-	return &Session{pool: p, notify: notify, leases: map[string]*lease{}}
+func (p *Pool) NewSession(notify func()) *Session { return p.NewSessionIn("", notify) }
+
+// NewSessionIn is NewSession for a resource of a namespace, whose budgets for answers then apply.
+func (p *Pool) NewSessionIn(namespace string, notify func()) *Session {
+	return &Session{pool: p, notify: notify, namespace: namespace, leases: map[string]*lease{}}
+}
+
+// withFlow returns a context for background work that the session starts on a connection.
+func (s *Session) withFlow(ctx context.Context, source string) context.Context {
+	return fair.WithFlow(ctx, fair.Flow{Namespace: s.namespace, Cluster: source})
 }
 
 // Connect returns the connection for access, and releases any older one from the same source. It does not dial.

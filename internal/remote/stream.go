@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/backoff"
 )
 
@@ -28,24 +30,30 @@ var relistBackoff = backoff.Exponential{Initial: 250 * time.Millisecond, Max: 30
 
 // run lists and watches in a loop until ctx ends. restart cancels the current attempt, including its backoff.
 func (w *Watch[T]) run(ctx context.Context) {
-	retries, lastHealthy := 0, time.Now()
+	retries, overLimit, lastHealthy := 0, 0, time.Now()
 	for ctx.Err() == nil {
 		attempt, cancelAttempt := context.WithCancel(ctx)
 		w.mu.Lock()
+		following, stopFollowing := context.WithCancel(attempt)
 		w.cancelAttempt = cancelAttempt
 		w.mu.Unlock()
 
 		started := time.Now()
-		err := w.list(attempt)
+		err := w.list(attempt, stopFollowing)
 		listFailed := err != nil
 		if !listFailed {
-			err = w.followAndVerify(attempt)
+			err = w.followAndVerify(following)
 			lastHealthy = time.Now()
 		}
 		if time.Since(started) > stableStream {
 			retries = 0
 		}
+		if overLimit++; !w.isOverLimit() {
+			overLimit = 0
+		}
 		switch {
+		case overLimit > 0:
+			waitFor(attempt, nil, wait.Jitter(limitBackoff.Delay(overLimit-1), 0.2))
 		case listFailed && w.view.VerifyAtPoll:
 			// No health probe will notice that the server is back, so retry the list as often as a probe would.
 			waitFor(attempt, nil, outageBackoff.Delay(time.Since(lastHealthy)))
@@ -58,6 +66,7 @@ func (w *Watch[T]) run(ctx context.Context) {
 		if attempt.Err() != nil {
 			retries = 0
 		}
+		stopFollowing()
 		cancelAttempt()
 	}
 }
@@ -67,7 +76,8 @@ func cannotWatch(err error) bool {
 }
 
 // list fills the cache. If the list fails, it empties the cache and stores the error for Synced.
-func (w *Watch[T]) list(ctx context.Context) error {
+// stopFollowing ends the watch that follows the list.
+func (w *Watch[T]) list(ctx context.Context, stopFollowing context.CancelFunc) error {
 	items := map[types.NamespacedName]entry[T]{}
 	selector := w.selector
 	w.mu.Lock()
@@ -75,23 +85,31 @@ func (w *Watch[T]) list(ctx context.Context) error {
 	selector.MayLag = selector.MayLag && w.version == ""
 	w.lists++
 	w.mu.Unlock()
-	version, err := w.cluster.List(ctx, selector, func(object []byte) error {
+	listing, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	holding := w.newHolding(abort)
+	version, err := w.cluster.List(listing, selector, func(object []byte) error {
 		name, item, err := w.decode(object)
+		if err != nil {
+			return err
+		}
 		items[name] = item
-		return err
+		return holding.Add(item.size)
 	})
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if err != nil {
-		w.items, w.version = nil, ""
-		w.setState(errors.Wrapf(err, "cannot list %s", w.selector.Resource.Resource), false)
+	if err = cmp.Or(ctx.Err(), context.Cause(listing), err); err != nil {
+		holding.Release()
+		if ctx.Err() == nil {
+			w.clear()
+			w.setState(errors.Wrapf(err, "cannot list %s", w.selector.Resource.Resource), false)
+		}
 		return err
 	}
+	w.stopFollowing = stopFollowing
+	w.setHolding(holding)
 	w.replace(items, version)
-	w.setState(nil, w.polled)
+	w.setState(w.exceeded, w.polled)
 	return nil
 }
 
@@ -105,6 +123,7 @@ func (w *Watch[T]) replace(items map[types.NamespacedName]entry[T], version stri
 		case !wentBackwards && old.writtenAfter == w.lists && IsOlder(version, old.version):
 			// Our own write was cached while the list was in flight. Keep it.
 			items[name] = old
+			w.count(old.size - item.size)
 		case !listed:
 			w.notifySubscribers(name, old.value, nil)
 		case w.differs(old, item):
@@ -134,10 +153,18 @@ func (w *Watch[T]) follow(ctx context.Context) error {
 	var continuity Continuity
 	for {
 		err := w.stream(ctx, &continuity)
-		if ctx.Err() != nil || cannotWatch(err) {
+		switch {
+		case ctx.Err() != nil:
+			return err
+		case cannotWatch(err):
+			w.endProbation(ctx)
+			return err
+		case answer.IsLimit(err):
+			w.endOverLimit(ctx, describeError(err))
 			return err
 		}
 		if !errors.Is(err, io.EOF) || !continuity.Holds() {
+			w.endProbation(ctx)
 			// The server may be down, or may have been replaced.
 			w.cluster.monitor.requestProbe()
 			return err
@@ -154,7 +181,7 @@ func (w *Watch[T]) stream(ctx context.Context, continuity *Continuity) error {
 	version := w.version
 	w.mu.RUnlock()
 	body, err := w.cluster.selectorRequest(w.selector, AcceptMetadata).Param("watch", "true").Param("allowWatchBookmarks", "true").
-		Param("resourceVersion", version).Param("timeoutSeconds", strconv.Itoa(int(lifetime.Seconds()))).Stream(ctx)
+		Param("resourceVersion", version).Param("timeoutSeconds", strconv.Itoa(int(lifetime.Seconds()))).Stream(answer.Expect(ctx, answer.Streamed))
 	if err == nil || cannotWatch(err) {
 		w.mu.Lock()
 		w.setState(w.err, err != nil)
@@ -167,15 +194,33 @@ func (w *Watch[T]) stream(ctx context.Context, continuity *Continuity) error {
 	if !continuity.Extend(lifetime) {
 		return errors.New("the server was slow to resume the watch")
 	}
-	for events := json.NewDecoder(body); ; {
-		var event struct {
-			Type   watch.EventType `json:"type"`
-			Object json.RawMessage `json:"object"`
-		}
-		if err := events.Decode(&event); err != nil {
+	defer time.AfterFunc(probation, func() { w.endProbation(ctx) }).Stop()
+	return w.readEvents(ctx, w.cluster.answers.Stream("watch "+w.selector.String(), body), cancel)
+}
+
+// readEvents applies events until the stream ends. It calls abort if an event that has begun is not complete within requestTimeout.
+func (w *Watch[T]) readEvents(ctx context.Context, events *answer.Stream, abort func()) error {
+	for {
+		before := events.Size()
+		if _, err := events.Peek(); err != nil {
 			return err
 		}
-		if err := w.handle(ctx, event.Type, event.Object); err != nil {
+		timeout := time.AfterFunc(requestTimeout, abort)
+		err := events.Value(ctx, func(value []byte) error {
+			var event struct {
+				Type   watch.EventType `json:"type"`
+				Object json.RawMessage `json:"object"`
+			}
+			if err := json.Unmarshal(value, &event); err != nil {
+				return err
+			}
+			return w.handle(ctx, event.Type, event.Object)
+		})
+		timeout.Stop()
+		if err == nil {
+			err = w.cluster.answers.PaceEvent(ctx, events.Size()-before)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -192,6 +237,9 @@ func (w *Watch[T]) handle(ctx context.Context, change watch.EventType, object []
 	}
 	name := types.NamespacedName{Namespace: header.Metadata.Namespace, Name: header.Metadata.Name}
 	version := header.Metadata.ResourceVersion
+	if len(version) > maxTokenLength {
+		return errNotAPIServer
+	}
 
 	w.mu.RLock()
 	cached, known := w.items[name]
@@ -201,7 +249,7 @@ func (w *Watch[T]) handle(ctx context.Context, change watch.EventType, object []
 	changed := (change == watch.Added || change == watch.Modified) && (!known || isNewer(version, cached.version))
 	if changed || change == watch.Deleted && w.view.OnDelete != nil {
 		var err error
-		if _, item, err = w.decode(object); err != nil {
+		if _, item, err = w.decodeWith(header, object); err != nil {
 			return err
 		}
 	}
@@ -220,6 +268,7 @@ func (w *Watch[T]) handle(ctx context.Context, change watch.EventType, object []
 	} else if old, ok := w.items[name]; ok && change == watch.Deleted && (old.version == version || isNewer(version, old.version)) {
 		w.regroup(name, nil)
 		delete(w.items, name)
+		w.count(-old.size)
 		w.notifySubscribers(name, old.value, nil)
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/providerclusters/provider-clusters/internal/answer"
 )
 
 // eventGrace is how long a healthy watch may lag behind a list.
@@ -39,11 +41,15 @@ func (w *Watch[T]) verifyCache(ctx context.Context) bool {
 	w.mu.RLock()
 	seen := w.version
 	w.mu.RUnlock()
+	holding := answer.Hold(ctx)
+	defer holding.Release()
 	version, err := w.cluster.List(ctx, selector, func(object []byte) error {
 		var header objectHeader
-		err := json.Unmarshal(object, &header)
+		if err := json.Unmarshal(object, &header); err != nil {
+			return err
+		}
 		listed[types.NamespacedName{Namespace: header.Metadata.Namespace, Name: header.Metadata.Name}] = header.Metadata.ResourceVersion
-		return err
+		return holding.Add(entryOverhead + answer.SizeOf(header))
 	})
 	// A list that is older than an event before it comes from a restored etcd.
 	if err != nil || IsOlder(version, seen) {

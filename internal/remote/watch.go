@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/providerclusters/provider-clusters/internal/answer"
 )
 
 // firstListWait is the longest that a reconcile waits for a new watch's first list.
@@ -62,6 +64,8 @@ type entry[T any] struct {
 	version string
 	// writtenAfter is, for the response to a write, the number of lists that had been started by then.
 	writtenAfter int
+	// size is the memory that the entry takes.
+	size int
 }
 
 // A Watch is a cache of objects, kept current by a list and a watch. Its values are shared, so do not modify them.
@@ -69,11 +73,16 @@ type Watch[T any] struct {
 	cluster  *Cluster
 	selector Selector
 	view     View[T]
+	ctx      context.Context //nolint:containedctx // It bounds the cache's share of the budget.
 	stop     context.CancelFunc
 
 	mu sync.RWMutex
 	// items is nil unless the latest list succeeded.
 	items map[types.NamespacedName]entry[T]
+	// holding counts items against the budget of the namespace that started the watch.
+	holding *answer.Holding
+	// exceeded is the error of a watch that was over a limit, until a later one has lasted.
+	exceeded error
 	// version is the resourceVersion of the latest list or event.
 	version string
 	// lists counts the lists that were started.
@@ -84,6 +93,7 @@ type Watch[T any] struct {
 	synced        chan struct{}
 	started       time.Time
 	cancelAttempt context.CancelFunc
+	stopFollowing context.CancelFunc
 	// topics holds each session's topics, and subscribers each topic's sessions.
 	topics      map[*Session][]string
 	subscribers map[string]map[*Session]struct{}
@@ -101,9 +111,9 @@ func Subscribe[T any](s *Session, c *Cluster, selector Selector, view View[T], t
 	defer c.mu.Unlock()
 	w, running := c.watches[key].(*Watch[T])
 	if !running {
-		ctx, stop := context.WithCancel(c.ctx) //nolint:gosec // The last unsubscribe calls stop.
+		ctx, stop := context.WithCancel(s.withFlow(c.ctx, c.source)) //nolint:gosec // The last unsubscribe calls stop.
 		w = &Watch[T]{
-			cluster: c, selector: selector, view: view, stop: stop, cancelAttempt: func() {},
+			cluster: c, selector: selector, view: view, ctx: ctx, stop: stop, cancelAttempt: func() {}, stopFollowing: func() {},
 			err: ErrConnecting, synced: make(chan struct{}), started: time.Now(),
 			topics: map[*Session][]string{}, subscribers: map[string]map[*Session]struct{}{},
 		}
@@ -229,7 +239,13 @@ func (w *Watch[T]) CacheDecoded(writer *Session, name types.NamespacedName, vers
 	if w.items == nil || !isNewer(version, w.version) {
 		return
 	}
-	w.put(name, entry[T]{value, version, w.lists}, writer)
+	item := newEntry(name, version, value)
+	item.writtenAfter = w.lists
+	w.put(name, item, writer)
+}
+
+func newEntry[T any](name types.NamespacedName, version string, value T) entry[T] {
+	return entry[T]{value: value, version: version, size: entryOverhead + len(name.Namespace) + len(name.Name) + len(version) + answer.SizeOf(value)}
 }
 
 type objectHeader struct {
@@ -241,18 +257,26 @@ type objectHeader struct {
 }
 
 func (w *Watch[T]) decode(object []byte) (types.NamespacedName, entry[T], error) {
+	var header objectHeader
+	if err := json.Unmarshal(object, &header); err != nil {
+		return types.NamespacedName{}, entry[T]{}, errors.Wrapf(err, "cannot decode one of the %s", w.selector.Resource.Resource)
+	}
+	return w.decodeWith(header, object)
+}
+
+// decodeWith is decode for an object whose header is known.
+func (w *Watch[T]) decodeWith(header objectHeader, object []byte) (types.NamespacedName, entry[T], error) {
 	var (
-		header objectHeader
-		value  T
+		value T
+		err   error
 	)
-	err := json.Unmarshal(object, &header)
-	if err == nil && w.view.Decode != nil {
+	if w.view.Decode != nil {
 		value, err = w.view.Decode(object)
-	} else if err == nil {
+	} else {
 		err = json.Unmarshal(object, &value)
 	}
 	name := types.NamespacedName{Namespace: header.Metadata.Namespace, Name: header.Metadata.Name}
-	return name, entry[T]{value: value, version: header.Metadata.ResourceVersion}, errors.Wrapf(err, "cannot decode %s %s", w.selector.Resource.Resource, name.Name)
+	return name, newEntry(name, header.Metadata.ResourceVersion, value), errors.Wrapf(err, "cannot decode %s %.*s", w.selector.Resource.Resource, maxNameLength, name.Name)
 }
 
 // isNewer compares resourceVersions. If they cannot be compared, version counts as newer because it arrived later.
@@ -276,6 +300,7 @@ func (w *Watch[T]) put(name types.NamespacedName, item entry[T], writer *Session
 	}
 	w.regroup(name, &item.value)
 	w.items[name] = item
+	w.count(item.size - old.size)
 	if existed && w.view.IgnoreChange != nil && w.view.IgnoreChange(old.value, item.value) {
 		return
 	}
@@ -327,6 +352,7 @@ func (w *Watch[T]) restart() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.cancelAttempt()
-	w.items, w.version = nil, ""
+	w.clear()
+	w.exceeded = nil
 	w.setState(ErrConnecting, w.polled)
 }

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -20,6 +21,8 @@ type Client struct {
 	cluster *remote.Cluster
 	owner   Owner
 	topics  []string
+	// holding counts what the reconcile keeps of unusually large responses.
+	holding *answer.Holding
 
 	resolved map[kindQuery]*Kind
 	kinds    map[schema.GroupVersionKind]*Kind
@@ -38,7 +41,7 @@ func NewClient(session *remote.Session, cluster *remote.Cluster, owner Owner, ow
 	for _, id := range ownedByOthers {
 		topics = append(topics, id.String())
 	}
-	return &Client{session, cluster, owner, topics, map[kindQuery]*Kind{}, map[schema.GroupVersionKind]*Kind{}}
+	return &Client{session: session, cluster: cluster, owner: owner, topics: topics, resolved: map[kindQuery]*Kind{}, kinds: map[schema.GroupVersionKind]*Kind{}}
 }
 
 // A Kind is one kind on the cluster, in one version.
@@ -64,6 +67,9 @@ func (s *scope) forbidden() bool {
 
 // Kind resolves a kind and starts to watch it. With anyVersion it falls back to another served version.
 func (c *Client) Kind(ctx context.Context, gvk schema.GroupVersionKind, anyVersion bool) *Kind {
+	if c.holding == nil {
+		c.holding = answer.Hold(ctx)
+	}
 	query := kindQuery{gvk, anyVersion}
 	if kind, ok := c.resolved[query]; ok {
 		return kind

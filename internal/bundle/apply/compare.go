@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
 
@@ -28,6 +29,16 @@ type Difference struct {
 // Compare finds what Update or TakeOver would change, by dry runs. If the credential may not send one, or o is applied
 // and the cluster refuses it now, it compares the render with the live object, which cannot show what the server would normalise.
 func (k *Kind) Compare(ctx context.Context, o Object, expected *Live, own bool) (Difference, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
+	difference, err := k.compare(ctx, o, expected, own)
+	if err != nil {
+		return difference, err
+	}
+	return difference, k.client.keep(difference)
+}
+
+func (k *Kind) compare(ctx context.Context, o Object, expected *Live, own bool) (Difference, error) {
 	s := k.successionOf(o, expected, own)
 	s.takeOver = own && expected.OwnerMark != k.client.owner.Mark
 	u, err := k.startUpdate(ctx, o, expected, s)
@@ -101,6 +112,8 @@ func overlap(a, b string) bool {
 
 // Conflicts returns the fields of o that other field managers have set to other values.
 func (k *Kind) Conflicts(ctx context.Context, o Object, live *Live, own bool) []FieldConflict {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	current, _, err := k.readTree(ctx, live)
 	if err != nil && len(o.Ignore) > 0 {
 		return nil

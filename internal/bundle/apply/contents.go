@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/parallel"
 	"github.com/providerclusters/provider-clusters/internal/remote"
@@ -39,20 +40,22 @@ func (k *Kind) Contents(ctx context.Context, parent inventory.ID) ([]*Live, erro
 	if err != nil {
 		return nil, err
 	}
+	holding := answer.Hold(ctx)
 	found, err := parallel.FlatMap(ctx, resources, searchWorkers, func(ctx context.Context, resource remote.Resource) ([]*Live, error) {
-		return k.client.listMarked(ctx, resource, namespace)
+		return k.client.listMarked(ctx, resource, namespace, holding)
 	})
 	slices.SortFunc(found, func(a, b *Live) int { return a.ID.Compare(b.ID) })
 	return found, err
 }
 
 // listMarked lists the objects of one resource that carry any bundle's mark or a keep mark.
-func (c *Client) listMarked(ctx context.Context, resource remote.Resource, namespace string) (found []*Live, err error) {
+func (c *Client) listMarked(ctx context.Context, resource remote.Resource, namespace string, holding *answer.Holding) (found []*Live, err error) {
 	err = c.listContents(ctx, resource, namespace, func(live *Live, _ *metav1.ObjectMeta) error {
-		if live.isMarked() {
-			found = append(found, live)
+		if !live.isMarked() {
+			return nil
 		}
-		return nil
+		found = append(found, live)
+		return holding.Keep(live)
 	})
 	return found, err
 }
@@ -113,7 +116,7 @@ func (k *Kind) ForeignData(ctx context.Context, parent inventory.ID) (found []Fo
 	if err != nil || len(resources) == 0 {
 		return nil, err
 	}
-	enough := errors.New("enough")
+	enough, holding := errors.New("enough"), answer.Hold(ctx)
 	err = k.client.listContents(ctx, resources[0], namespace, func(live *Live, metadata *metav1.ObjectMeta) error {
 		if live.isMarked() {
 			return nil
@@ -128,7 +131,7 @@ func (k *Kind) ForeignData(ctx context.Context, parent inventory.ID) (found []Fo
 		if found = append(found, foreign); len(foreign.Owners) == 0 {
 			return enough
 		}
-		return nil
+		return holding.Keep(foreign)
 	})
 	if errors.Is(err, enough) {
 		err = nil
@@ -168,6 +171,8 @@ func (d CRD) Served() []schema.GroupVersionKind {
 
 // boundClaim returns the claim that a volume is bound to, as its own owner: it counts unless it is deleted too.
 func (k *Kind) boundClaim(ctx context.Context, id inventory.ID) ([]Foreign, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	response, err := k.write(ctx, id, k.request(http.MethodGet, id))
 	if err != nil {
 		return nil, err
@@ -188,6 +193,8 @@ func (k *Kind) boundClaim(ctx context.Context, id inventory.ID) ([]Foreign, erro
 var ErrUnsearchable = errors.New("it serves no version")
 
 func (k *Kind) resourcesOfCRD(ctx context.Context, crd inventory.ID) ([]remote.Resource, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	response, err := k.write(ctx, crd, k.request(http.MethodGet, crd))
 	if err != nil {
 		return nil, err

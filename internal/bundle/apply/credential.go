@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/remote"
@@ -74,6 +75,8 @@ func (c *Client) addBindings(ctx context.Context, needs map[inventory.ID]bool, s
 			return err
 		}
 	}
+	holding := answer.Hold(ctx)
+	defer holding.Release()
 	unlisted, err := c.visitBindings(ctx, ids, func(data []byte) error {
 		// A ClusterRoleBinding has the same fields.
 		var binding rbacv1.RoleBinding
@@ -90,7 +93,7 @@ func (c *Client) addBindings(ctx context.Context, needs map[inventory.ID]bool, s
 		}
 		addWithNamespace(needs, id)
 		needs[role] = true
-		return nil
+		return holding.Keep([]inventory.ID{id, role})
 	})
 	if err != nil {
 		return err
@@ -111,9 +114,16 @@ func (c *Client) addBindings(ctx context.Context, needs map[inventory.ID]bool, s
 // addAggregated adds the ClusterRoles whose rules are aggregated into a needed one, directly or not.
 func (c *Client) addAggregated(ctx context.Context, needs map[inventory.ID]bool) error {
 	var roles []rbacv1.ClusterRole
+	holding := answer.Hold(ctx)
+	defer holding.Release()
 	_, err := c.cluster.List(ctx, remote.Selector{Resource: rbacv1.SchemeGroupVersion.WithResource("clusterroles")}, func(data []byte) error {
-		roles = append(roles, rbacv1.ClusterRole{})
-		return json.Unmarshal(data, &roles[len(roles)-1])
+		var role rbacv1.ClusterRole
+		if err := json.Unmarshal(data, &role); err != nil {
+			return err
+		}
+		role = rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: role.Name, Labels: role.Labels}, AggregationRule: role.AggregationRule}
+		roles = append(roles, role)
+		return holding.Keep(role)
 	})
 	if err != nil && !isDenied(err) {
 		return errors.Wrap(err, "cannot list the ClusterRoles")
@@ -146,6 +156,8 @@ func isDenied(err error) bool {
 }
 
 func (c *Client) reviewSubject(ctx context.Context) (kubeconfig.Subject, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	request := c.cluster.Request(http.MethodPost, authenticationv1.SchemeGroupVersion.WithResource("selfsubjectreviews"), "").
 		SetHeader("Content-Type", runtime.ContentTypeJSON).Body([]byte(`{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}`))
 	response, err := remote.Do(ctx, request)

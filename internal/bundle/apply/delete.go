@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/providerclusters/provider-clusters/internal/answer"
 )
 
 // deletionManager is the field manager of the owner reference that SetOwner adds, so that it alone can be removed again.
@@ -18,6 +20,8 @@ const deletionManager = "provider-clusters-deletion"
 // Delete deletes an object if its UID and resource version are still those of live.
 // It returns the terminating object while finalizers hold it, and nil once it is gone.
 func (k *Kind) Delete(ctx context.Context, live *Live) (*Live, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	response, err := k.sendDelete(ctx, live, nil)
 	if errors.Is(err, errGone) {
 		return nil, nil
@@ -71,6 +75,8 @@ func (k *Kind) sendDelete(ctx context.Context, live *Live, dryRunStages []string
 // SetOwner makes an object the dependent of owner, whose kind must have the version v1. It reports
 // whether the object has no other owner, so that the garbage collector deletes it with that one. A nil owner undoes this.
 func (k *Kind) SetOwner(ctx context.Context, live, owner *Live) (soleOwner bool, err error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	object := metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: live.ID.Namespace, Name: live.ID.Name, UID: types.UID(live.UID)}}
 	object.SetGroupVersionKind(k.gvk())
 	if owner != nil {

@@ -1,10 +1,11 @@
 package apply
 
 import (
-	"maps"
+	"context"
 	"sync"
 	"time"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -16,6 +17,8 @@ type deletedJobs struct {
 	mu    sync.Mutex
 	jobs  map[uint32]deletedJob
 	swept time.Time
+	// holding counts jobs. If it is evicted they are forgotten, as they are in a restart.
+	holding *answer.Holding
 }
 
 type deletedJob struct {
@@ -23,18 +26,39 @@ type deletedJob struct {
 	at     time.Time
 }
 
-func (d *deletedJobs) record(live *Live) {
+// size allows for a map that is half empty.
+func (j deletedJob) size() int { return 2 * answer.SizeOf(j) }
+
+// record remembers a Job for deletedJobLifetime, or until ctx ends.
+func (d *deletedJobs) record(ctx context.Context, live *Live) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := time.Now()
 	if d.jobs == nil {
-		d.jobs = map[uint32]deletedJob{}
+		d.jobs, d.holding = map[uint32]deletedJob{}, answer.HoldCache(ctx, d.forget)
 	}
-	if now.Sub(d.swept) > deletedJobLifetime {
-		maps.DeleteFunc(d.jobs, func(_ uint32, job deletedJob) bool { return now.Sub(job.at) > deletedJobLifetime })
+	job, sweep := deletedJob{live.Health, now}, now.Sub(d.swept) > deletedJobLifetime
+	growth := job.size()
+	if old, known := d.jobs[live.UIDDigest()]; known {
+		growth -= old.size()
+	}
+	d.jobs[live.UIDDigest()] = job
+	if sweep {
 		d.swept = now
+		for uid, old := range d.jobs {
+			if now.Sub(old.at) > deletedJobLifetime {
+				growth -= old.size()
+				delete(d.jobs, uid)
+			}
+		}
 	}
-	d.jobs[live.UIDDigest()] = deletedJob{live.Health, now}
+	_ = d.holding.Add(growth) // An error calls forget.
+}
+
+func (d *deletedJobs) forget(error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.jobs = nil
 }
 
 // onDelete returns the View.OnDelete of the kind's watches.
@@ -42,7 +66,8 @@ func (k *Kind) onDelete() func(*Live) {
 	if k.gvk().GroupKind() != jobKind {
 		return nil
 	}
-	return remote.Shared[deletedJobs](k.client.cluster).record
+	cluster := k.client.cluster
+	return func(live *Live) { remote.Shared[deletedJobs](cluster).record(cluster.Context(), live) }
 }
 
 // LastHealth returns the health that a Job had when a watch saw it deleted.

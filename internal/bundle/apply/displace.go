@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 	"github.com/providerclusters/provider-clusters/internal/remote"
@@ -52,6 +53,8 @@ func MayHaveRefused(rule *Live, err error) bool {
 // IsBlockedBy reports whether dry runs show that the cluster refuses o only because old, an object of the same kind, exists.
 // The main test is that it accepts o's content under old's name.
 func (k *Kind) IsBlockedBy(ctx context.Context, o Object, refusal error, old *Live) bool {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	var response apierrors.APIStatus
 	if !errors.As(refusal, &response) || response.Status().Code >= http.StatusInternalServerError || remote.IsUnreachable(refusal) {
 		return false
@@ -96,6 +99,8 @@ func IsAllocated(err error) bool {
 
 // HasAllocationOf reports whether the Service old has a node port or an address that o asks for.
 func (k *Kind) HasAllocationOf(ctx context.Context, o Object, old *Live) bool {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	desired, err := o.desired(k.client.owner, true, nil)
 	if err != nil {
 		return false
@@ -153,7 +158,11 @@ const (
 
 // Displace deletes old, and calls write until the cluster accepts the successor. If it never does, old is created again as it was.
 func (k *Kind) Displace(ctx context.Context, old *Live, write func() error) (Displacement, error) {
+	// There is no scope, because write has one of its own and might have to wait for it.
 	saved, old, err := k.read(ctx, old)
+	if err == nil {
+		err = answer.HoldLarge(ctx, answer.Cost(saved))
+	}
 	if err != nil {
 		return NotDeleted, err
 	}

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/redact"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -54,7 +55,8 @@ func IsImmutable(err error) bool {
 
 // isInconclusive reports whether a request failed for a reason that says nothing about its content.
 func isInconclusive(err error) bool {
-	return errors.Is(err, ErrChanged) || errors.Is(err, ErrVersionGone) || errors.Is(err, context.Canceled) || remote.IsUnreachable(err) || remote.IsRefused(err)
+	return errors.Is(err, ErrChanged) || errors.Is(err, ErrVersionGone) || errors.Is(err, context.Canceled) || remote.IsUnreachable(err) || remote.IsRefused(err) ||
+		answer.IsLimit(err)
 }
 
 // failsValidation reports whether the kind's own rules refused an object. A policy's refusal has causes without a type.

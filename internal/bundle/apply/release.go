@@ -7,12 +7,15 @@ import (
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
 // Release removes the bundle's marks from an object and leaves its content. keep adds the keep annotation.
 func (k *Kind) Release(ctx context.Context, expected *Live, keep bool) error {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	patch, err := k.releasePatch(ctx, expected, releasedManager)
 	if err != nil {
 		return err
@@ -27,6 +30,8 @@ func (k *Kind) Release(ctx context.Context, expected *Live, keep bool) error {
 // HandOver gives an object the marks of another bundle, and makes that the manager of this bundle's fields.
 // It is then as if that bundle had applied it, so its next apply removes what its render lacks.
 func (k *Kind) HandOver(ctx context.Context, expected *Live, next Owner) error {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	patch, err := k.releasePatch(ctx, expected, next.Manager)
 	if err != nil {
 		return err

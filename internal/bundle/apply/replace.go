@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 	"github.com/providerclusters/provider-clusters/internal/remote"
@@ -24,6 +25,8 @@ const (
 // Replace deletes live and creates o, after a dry run has shown that o is valid. Ignored fields keep their value.
 // A StatefulSet whose claims would be deleted with it needs allowDataLoss.
 func (k *Kind) Replace(ctx context.Context, o Object, expected *Live, allowDataLoss bool) (*Live, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	current, live, err := k.readTree(ctx, expected)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -57,6 +59,8 @@ func (k *Kind) write(ctx context.Context, id inventory.ID, request *rest.Request
 
 // Get reads an object from the server. It returns nil if the server says that there is none.
 func (k *Kind) Get(ctx context.Context, id inventory.ID) (*Live, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	response, err := k.send(ctx, id, k.minimalResponse(k.request(http.MethodGet, id)))
 	if errors.Is(err, errGone) {
 		return nil, nil
@@ -69,19 +73,37 @@ func (k *Kind) Get(ctx context.Context, id inventory.ID) (*Live, error) {
 
 // LabelledNames asks the server which objects of a namespace have the bundle's label.
 func (k *Kind) LabelledNames(ctx context.Context, namespace string) (map[string]bool, error) {
-	names := map[string]bool{}
+	names, holding := map[string]bool{}, answer.Hold(ctx)
 	scope := remote.Selector{Resource: k.GroupVersionResource, Namespace: namespace, LabelSelector: k.client.owner.Label, MetadataOnly: true}
 	_, err := k.client.cluster.List(ctx, scope, func(data []byte) error {
 		metadata, err := decodeMetadata(data)
 		names[metadata.Name] = true
-		return err
+		return cmp.Or(err, holding.Keep(metadata.Name))
 	})
 	return names, err
 }
 
+// decodeResponse is decodeLive for a result that the reconcile may keep.
+func (k *Kind) decodeResponse(response []byte) (*Live, error) {
+	live, err := decodeLive(k.gvk(), response)
+	if err != nil {
+		return nil, err
+	}
+	return live, k.client.keep(live)
+}
+
+// keep counts a result of which a reconcile has one for each object, in so far as the server has made it larger than ordinary ones are.
+func (c *Client) keep(result any) error {
+	const ordinary = 2 << 10
+	if size := answer.SizeOf(result); size > ordinary {
+		return c.holding.Add(size - ordinary)
+	}
+	return nil
+}
+
 // cacheResponse decodes a response and puts it in the watch cache, so that the next reconcile does not see an older version.
 func (k *Kind) cacheResponse(id inventory.ID, response []byte) (*Live, error) {
-	live, err := decodeLive(k.gvk(), response)
+	live, err := k.decodeResponse(response)
 	if cache := k.cache(id.Namespace); err == nil && cache != nil && live.Labelled(k.client.owner) {
 		cache.CacheDecoded(k.client.session, types.NamespacedName{Namespace: id.Namespace, Name: id.Name}, live.Version, live)
 	}

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/parallel"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -58,6 +60,8 @@ type search struct {
 	done      chan struct{}
 	forbidden []remote.Resource
 	err       error
+	// holding counts the result until it is forgotten.
+	holding *answer.Holding
 }
 
 // searches holds the latest searches of one connection. They take a request for each kind, so bundles share them.
@@ -124,7 +128,7 @@ func (all *searches) join(cluster *remote.Cluster, key searchKey, since time.Tim
 	if s := all.latest[key]; s != nil && (!s.finished() || !s.started.Before(since)) {
 		return s
 	}
-	s := &search{started: time.Now(), done: make(chan struct{})}
+	s := &search{started: time.Now(), done: make(chan struct{}), holding: answer.Hold(cluster.Context())}
 	if all.latest == nil {
 		all.latest = map[searchKey]*search{}
 	}
@@ -138,6 +142,7 @@ func (all *searches) join(cluster *remote.Cluster, key searchKey, since time.Tim
 }
 
 func (all *searches) forget(key searchKey, s *search) {
+	s.holding.Release()
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.latest[key] == s {
@@ -162,9 +167,12 @@ func (s *search) run(cluster *remote.Cluster, key searchKey, resources []remote.
 		resources, failed, s.err = cluster.ServedResources(ctx)
 		s.Failed = slices.Collect(maps.Keys(failed))
 	}
+	if s.err = cmp.Or(s.err, s.holding.Keep(resources)); s.err != nil {
+		return
+	}
 	var mu sync.Mutex
 	_, _ = parallel.ForEach(resources, searchWorkers, func() bool { return true }, func(resource remote.Resource) error {
-		found, err := listLabelled(ctx, cluster, resource, key)
+		found, err := listLabelled(ctx, cluster, resource, key, s.holding)
 		mu.Lock()
 		defer mu.Unlock()
 		switch {
@@ -181,7 +189,7 @@ func (s *search) run(cluster *remote.Cluster, key searchKey, resources []remote.
 }
 
 // listLabelled tries again after a 429, which a server sends while it fills its cache of a kind.
-func listLabelled(ctx context.Context, cluster *remote.Cluster, resource remote.Resource, key searchKey) (found []Found, err error) {
+func listLabelled(ctx context.Context, cluster *remote.Cluster, resource remote.Resource, key searchKey, holding *answer.Holding) (found []Found, err error) {
 	selector := remote.Selector{Resource: resource.GroupVersionResource, Namespace: key.namespace, LabelSelector: key.label, MetadataOnly: true, MayLag: true}
 	for attempt := 1; ; attempt++ {
 		found = nil
@@ -189,6 +197,7 @@ func listLabelled(ctx context.Context, cluster *remote.Cluster, resource remote.
 			metadata, err := decodeMetadata(data)
 			if live := liveOf(schema.GroupKind{Group: resource.Group, Kind: resource.Kind}, &metadata); slices.Contains(live.Labels, key.label) {
 				found = append(found, Found{live, resource.Version})
+				err = cmp.Or(err, holding.Keep(live))
 			}
 			return err
 		})

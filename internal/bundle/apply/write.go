@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
@@ -19,6 +20,8 @@ import (
 
 // Create creates an object with the bundle's owner mark. If the object exists, it fails with ErrChanged and changes nothing.
 func (k *Kind) Create(ctx context.Context, o Object) (*Live, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	return k.create(ctx, o, nil)
 }
 
@@ -42,6 +45,8 @@ func (k *Kind) create(ctx context.Context, o Object, replaced jsontree.Object) (
 // Update makes live what a new object made from o would be, apart from allocated values and the fields that others added.
 // own sets the owner mark; without it the bundle only shares the object.
 func (k *Kind) Update(ctx context.Context, o Object, live *Live, own bool) (*Live, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	s := k.successionOf(o, live, own)
 	if derivesNothing(o.ID) && len(o.Ignore) == 0 && !s.wasReleased && (!own || live.Labelled(k.client.owner) && !live.Coowned) {
 		var (
@@ -169,6 +174,8 @@ func (k *Kind) checkSharedFields(ctx context.Context, desired jsontree.Object, l
 // TakeOver makes the bundle the owner of live and applies o. Fields that o lacks are removed if only bundles and the tools that
 // installed the object managed them. A keep mark stays, and protects the object from the new owner too.
 func (k *Kind) TakeOver(ctx context.Context, o Object, live *Live) (*Live, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	if live.OwnerMark != "" || live.Released || live.sharedWithOthers(k.client.owner) {
 		var err error
 		if live, err = k.transferOwnership(ctx, live); err != nil {
@@ -214,5 +221,5 @@ func (k *Kind) transferOwnership(ctx context.Context, expected *Live) (*Live, er
 	if err != nil {
 		return nil, err
 	}
-	return decodeLive(k.gvk(), response)
+	return k.decodeResponse(response)
 }

@@ -78,7 +78,7 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 		return e.observeDeletion(ctx)
 	}
 	err := reconciler.Classify(e.observeCluster(ctx))
-	if _, reason := condition.SeverityAndReason(err); reason == v1alpha1.ReasonCredentialRefused {
+	if _, reason := condition.SeverityAndReason(err); reason == v1alpha1.ReasonCredentialRefused || reason == v1alpha1.ReasonLimitExceeded {
 		e.scope.NotReady(reason, err.Error())
 	}
 	return reconciler.Observation{Exists: true, UpToDate: true}, err
@@ -108,7 +108,10 @@ func (e *external) observeCluster(ctx context.Context) error {
 	if err := e.publish(ctx, target.Kubeconfig); err != nil {
 		return err
 	}
-	version, fetched := versions.latest(ctx, cluster, e.scope.RequeueFunc())
+	version, fetched, err := versions.latest(ctx, cluster, e.scope.RequeueFunc())
+	if err != nil {
+		return err
+	}
 	if version != "" {
 		e.resource.Status.AtProvider.KubernetesVersion = version
 	}

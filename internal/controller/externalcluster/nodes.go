@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/parallel"
 	"github.com/providerclusters/provider-clusters/internal/remote"
@@ -46,7 +47,7 @@ func (e *external) countNodes(ctx context.Context, cluster *remote.Cluster) (mes
 	status := &e.resource.Status.AtProvider
 	watch := remote.Subscribe(e.scope.Remote, cluster, remote.Selector{Resource: nodes}, readinessView)
 	switch err := watch.Synced(ctx); {
-	case errors.Is(err, remote.ErrConnecting):
+	case errors.Is(err, remote.ErrConnecting), answer.IsLimit(err):
 		return "", err
 	case apierrors.IsForbidden(err):
 		status.Nodes, status.ReadyNodes = nil, nil
@@ -60,14 +61,24 @@ func (e *external) countNodes(ctx context.Context, cluster *remote.Cluster) (mes
 	return "", nil
 }
 
-type nodeMetadata = metav1.PartialObjectMetadata
+// nodeMetadata is what the deletion needs to know of a Node.
+type nodeMetadata struct {
+	Name              string       `json:"name"`
+	UID               string       `json:"uid"`
+	DeletionTimestamp *metav1.Time `json:"deletionTimestamp"`
+}
 
 // listNodes lists the Nodes from the API server, and checks that the cluster has the saved identity.
 func listNodes(ctx context.Context, cluster *remote.Cluster, saved remote.Identity) ([]nodeMetadata, error) {
 	var found []nodeMetadata
+	holding := answer.Hold(ctx)
 	_, err := cluster.List(ctx, remote.Selector{Resource: nodes, MetadataOnly: true}, func(object []byte) error {
-		found = append(found, nodeMetadata{})
-		return json.Unmarshal(object, &found[len(found)-1])
+		var node struct{ Metadata nodeMetadata }
+		if err := json.Unmarshal(object, &node); err != nil {
+			return err
+		}
+		found = append(found, node.Metadata)
+		return holding.Keep(node)
 	})
 	if err != nil {
 		return nil, nodeFailure("list the Nodes", err)
@@ -102,7 +113,7 @@ func (e *external) Delete(ctx context.Context) error {
 }
 
 func deleteNode(ctx context.Context, cluster *remote.Cluster, node nodeMetadata) error {
-	options, err := json.Marshal(metav1.NewPreconditionDeleteOptions(string(node.UID)))
+	options, err := json.Marshal(metav1.NewPreconditionDeleteOptions(node.UID))
 	if err == nil {
 		_, err = remote.Do(ctx, cluster.Request(http.MethodDelete, nodes, "").Name(node.Name).SetHeader("Content-Type", "application/json").Body(options))
 	}
@@ -113,9 +124,9 @@ func deleteNode(ctx context.Context, cluster *remote.Cluster, node nodeMetadata)
 	return nodeFailure("delete the Nodes", err)
 }
 
-// nodeFailure gives an error the reason CannotDeleteNodes, unless the cluster is unreachable or refuses the credential.
+// nodeFailure gives an error the reason CannotDeleteNodes, unless the cluster is unreachable, refuses the credential or answers over a limit.
 func nodeFailure(action string, err error) error {
-	if remote.IsUnreachable(err) || remote.IsRefused(err) {
+	if remote.IsUnreachable(err) || remote.IsRefused(err) || answer.IsLimit(err) {
 		return errors.Wrap(err, "cannot "+action)
 	}
 	cure := "the credential needs list and delete on nodes"

@@ -7,8 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/version"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -24,6 +26,8 @@ type versionPoller struct {
 	fetchedAt time.Time
 	version   string
 	fetched   bool
+	// err is set if the answer was over a limit.
+	err error
 }
 
 // expire makes the next call of latest fetch the version again, as an outage may have been an upgrade.
@@ -35,40 +39,44 @@ func (p *versionPoller) expire() {
 
 // latest returns the cached version and whether a fetch has finished. The version is empty if that
 // fetch failed. If it is too old, latest fetches it in the background and calls requeue if it changed.
-func (p *versionPoller) latest(ctx context.Context, cluster *remote.Cluster, requeue func()) (string, bool) {
+func (p *versionPoller) latest(ctx context.Context, cluster *remote.Cluster, requeue func()) (string, bool, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.cluster != cluster {
-		p.cluster, p.fetchedAt, p.version, p.fetched = cluster, time.Time{}, "", false
+		p.cluster, p.fetchedAt, p.version, p.fetched, p.err = cluster, time.Time{}, "", false, nil
 	}
 	if time.Since(p.fetchedAt) > versionMaxAge {
 		p.fetchedAt = time.Now()
 		go func() {
-			if p.store(cluster, fetchVersion(context.WithoutCancel(ctx), cluster)) {
+			if version, err := fetchVersion(context.WithoutCancel(ctx), cluster); p.store(cluster, version, err) {
 				requeue()
 			}
 		}()
 	}
-	return p.version, p.fetched
+	return p.version, p.fetched, p.err
 }
 
 // store caches a fetched version, unless the connection was replaced meanwhile.
-func (p *versionPoller) store(cluster *remote.Cluster, answer string) (changed bool) {
+func (p *versionPoller) store(cluster *remote.Cluster, version string, err error) (changed bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.cluster != cluster {
 		return false
 	}
-	changed = !p.fetched || p.version != answer
-	p.version, p.fetched = answer, true
+	changed = !p.fetched || p.version != version || (p.err == nil) != (err == nil)
+	p.version, p.fetched, p.err = version, true, err
 	return changed
 }
 
-func fetchVersion(ctx context.Context, cluster *remote.Cluster) string {
+// fetchVersion fails only for an answer over a limit. Any other failure leaves the version empty, since a cluster may withhold it.
+func fetchVersion(ctx context.Context, cluster *remote.Cluster) (string, error) {
 	var info version.Info
-	answer, err := cluster.Get(ctx, "/version")
-	if err != nil || json.Unmarshal(answer, &info) != nil || !versionPattern.MatchString(info.GitVersion) {
-		return ""
+	response, err := cluster.Get(ctx, "/version")
+	if answer.IsLimit(err) {
+		return "", errors.Wrap(err, "cannot read /version")
 	}
-	return info.GitVersion
+	if err == nil && json.Unmarshal(response, &info) == nil && versionPattern.MatchString(info.GitVersion) {
+		return info.GitVersion, nil
+	}
+	return "", nil
 }

@@ -17,7 +17,8 @@ func TestTheEngineUsesTheNamesOfTheAPI(t *testing.T) {
 		reasons = append(reasons, xpv2.ConditionReason(reason))
 	}
 	want := []xpv2.ConditionReason{
-		v1alpha1.ReasonRenderFailed, v1alpha1.ReasonTooLarge, v1alpha1.ReasonCredentialRefused, v1alpha1.ReasonDependencyCycle, v1alpha1.ReasonApplyFailed,
+		v1alpha1.ReasonRenderFailed, v1alpha1.ReasonTooLarge, v1alpha1.ReasonLimitExceeded,
+		v1alpha1.ReasonCredentialRefused, v1alpha1.ReasonDependencyCycle, v1alpha1.ReasonApplyFailed,
 		v1alpha1.ReasonConflict, v1alpha1.ReasonPruneFailed, v1alpha1.ReasonPruneHeld, v1alpha1.ReasonFailed, v1alpha1.ReasonWaitingForCluster,
 		v1alpha1.ReasonConnecting, v1alpha1.ReasonHeldByPolicy, v1alpha1.ReasonWaitingForDependency, v1alpha1.ReasonApplying, v1alpha1.ReasonPruning,
 		v1alpha1.ReasonUnhealthy,

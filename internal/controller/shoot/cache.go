@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
 	gardener "github.com/providerclusters/provider-clusters/internal/gardener/client"
 	"github.com/providerclusters/provider-clusters/internal/gardener/plan"
@@ -43,6 +44,9 @@ func (p *project) cachedShoot(ctx context.Context, name string) (*unstructured.U
 	data, found := p.shoots.Get(p.namespace, name)
 	if !found {
 		return nil, nil //nolint:nilnil // A missing Shoot is not an error.
+	}
+	if err := answer.HoldLarge(ctx, answer.Cost(data)); err != nil {
+		return nil, errors.Wrap(err, "cannot read Gardener's Shoot")
 	}
 	shoot := &unstructured.Unstructured{}
 	return shoot, errors.Wrap(kjson.Unmarshal(data, &shoot.Object), "cannot read Gardener's Shoot")

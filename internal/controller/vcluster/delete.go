@@ -28,7 +28,7 @@ func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation,
 	if err := e.connect(ctx); err != nil {
 		return waitOrAbandon(err)
 	}
-	e.watch(ctx)
+	_, _, _ = e.watch(ctx) // The deletion reads live, so it needs the watches only to be requeued.
 	state, err := e.readLive(ctx)
 	if err != nil {
 		return waitOrAbandon(err)

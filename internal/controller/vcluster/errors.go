@@ -5,6 +5,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/cli"
 )
@@ -17,13 +18,15 @@ func classifyForbidden(err error) error {
 	return err
 }
 
-// classifyCLIError gives an error of package cli the reason CLIMissing or CLIFailed.
+// classifyCLIError gives an error of package cli the reason CLIMissing, LimitExceeded or CLIFailed.
 func classifyCLIError(err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, cli.ErrNotInstalled):
 		return condition.Failf(v1alpha1.ReasonCLIMissing, "%w", err)
+	case answer.IsLimit(err):
+		return condition.Failf(v1alpha1.ReasonLimitExceeded, "%w", err)
 	}
 	return condition.Failf(v1alpha1.ReasonCLIFailed, "%w", err)
 }

@@ -2,8 +2,13 @@ package vcluster
 
 import (
 	"context"
+	"runtime"
 	"time"
 
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/answer"
+	"github.com/providerclusters/provider-clusters/internal/fair"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
@@ -46,7 +51,10 @@ func (e *external) connect(ctx context.Context) error {
 // readCached returns the cached state if the watches show no change since it was read. Otherwise it reads the host.
 func (e *external) readCached(ctx context.Context) (*host.State, error) {
 	cache := e.cache
-	versions, upToDate := e.watch(ctx)
+	versions, upToDate, err := e.watch(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if upToDate && versions == cache.versions && time.Since(cache.readAt) < maxStateAge {
 		return cache.state, nil
 	}
@@ -66,6 +74,20 @@ func (e *external) readLive(ctx context.Context) (*host.State, error) {
 	if err != nil {
 		return nil, classifyForbidden(err)
 	}
-	e.cache.state = state
-	return state, nil
+	return state, e.cache.keep(ctx, state)
+}
+
+// keep caches a state, and counts it against the namespace's budget for as long as it is cached.
+func (c *resourceState) keep(ctx context.Context, state *host.State) error {
+	if c.holding != nil {
+		c.holding.Release()
+	}
+	c.state, c.holding = nil, answer.Hold(fair.WithFlow(context.Background(), fair.FlowOf(ctx)))
+	if err := c.holding.Keep(state); err != nil {
+		return errors.Wrap(err, "cannot keep what was read from the host")
+	}
+	// Nothing tells a cache that its resource is gone.
+	runtime.AddCleanup(state, (*answer.Holding).Release, c.holding)
+	c.state = state
+	return nil
 }

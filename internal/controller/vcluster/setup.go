@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/credentials"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
@@ -80,6 +81,8 @@ type resourceState struct {
 	state    *host.State
 	versions string
 	readAt   time.Time
+	// holding counts state against the namespace's budget.
+	holding *answer.Holding
 
 	retry plan.RetryState
 }

@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pkg/errors"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/host"
@@ -47,8 +49,8 @@ func releaseTopic(name string) string { return "release " + name }
 
 // watch subscribes to the release's objects, and returns a text that changes whenever one of them does.
 // upToDate is false if a watch has not synced or has fallen back to polling. The watches cover only
-// the host namespace, so they work with an account that is confined to it.
-func (e *external) watch(ctx context.Context) (versions string, upToDate bool) {
+// the host namespace, so they work with an account that is confined to it. It fails only for a watch over a limit.
+func (e *external) watch(ctx context.Context) (versions string, upToDate bool, err error) {
 	name := e.location.name
 	inNamespace := func(group schema.GroupVersion, resource, selector string) remote.Selector {
 		return remote.Selector{Resource: group.WithResource(resource), Namespace: e.location.namespace, LabelSelector: selector, MetadataOnly: true}
@@ -64,15 +66,17 @@ func (e *external) watch(ctx context.Context) (versions string, upToDate bool) {
 	}
 	seen := []string{e.hostIdentity.UID, e.location.String()}
 	for _, w := range watches {
-		if w.Synced(ctx) != nil || w.Polled() {
-			return "", false
+		if err := w.Synced(ctx); answer.IsLimit(err) {
+			return "", false, errors.Wrap(err, "host")
+		} else if err != nil || w.Polled() {
+			return "", false, nil
 		}
 		for _, v := range w.ListGroups(topics...) {
 			seen = append(seen, v.version)
 		}
 	}
 	slices.Sort(seen)
-	return strings.Join(seen, " "), true
+	return strings.Join(seen, " "), true, nil
 }
 
 // watchNamespace requeues the resource when its host namespace is created or deleted.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/metrics"
 )
 
@@ -43,9 +44,10 @@ type Config struct {
 
 // Client talks to one Rancher server as one user. It is safe for concurrent use.
 type Client struct {
-	config Config
-	base   *url.URL
-	http   *http.Client
+	config  Config
+	base    *url.URL
+	http    *http.Client
+	answers *answer.Source
 	// user caches the result of User.
 	user atomic.Pointer[string]
 }
@@ -64,8 +66,9 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{config: config, base: base, http: &http.Client{
-		Transport:     metrics.CountRequests("rancher", transport),
+	answers := answer.NewSource()
+	return &Client{config: config, base: base, answers: answers, http: &http.Client{
+		Transport:     answers.Transport(metrics.CountRequests("rancher", transport)),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
@@ -111,11 +114,11 @@ func newTransport(config Config) (*http.Transport, error) {
 			return nil, errors.New("cannot use Rancher's caBundle: it holds no PEM certificate")
 		}
 	}
-	return &http.Transport{
+	return answer.LimitBuffers(&http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		TLSClientConfig:     tlsConfig,
 		TLSHandshakeTimeout: 10 * time.Second,
 		IdleConnTimeout:     90 * time.Second,
 		MaxIdleConnsPerHost: 16,
-	}, nil
+	}), nil
 }

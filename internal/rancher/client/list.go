@@ -2,49 +2,67 @@ package client
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"net/url"
 
 	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/answer"
 )
 
-// maxPages stops a list whose pagination links form a loop.
-const maxPages = 1000
-
-type page[T any] struct {
-	Data       []T `json:"data"`
-	Pagination struct {
-		Next string `json:"next"`
-	} `json:"pagination"`
-}
-
-// list reads every page and returns each item once. Rancher ignores a filter
-// that it does not know, so keep must apply the same filter again.
+// list reads every page and returns each item once. Rancher ignores a filter that it does not know, so keep must
+// apply the same filter again. Some collections ignore the page size too, so the items are decoded one at a time.
 func list[T interface{ key() string }](ctx context.Context, c *Client, collection string, filter url.Values, keep func(T) bool) ([]T, error) {
 	var items []T
 	// Items can repeat: Rancher restarts from the first page if the next page's first item has been deleted.
-	seen := map[string]bool{}
-	req := request{method: http.MethodGet, collection: collection, query: filter}
-	for range maxPages {
-		var p page[T]
-		if err := c.call(ctx, req, &p); err != nil {
+	seen, holding := map[string]bool{}, answer.Hold(ctx)
+	defer holding.Release()
+	visit := func(data []byte) error {
+		var item T
+		if err := unmarshal(data, &item); err != nil || seen[item.key()] {
+			return err
+		}
+		if seen[item.key()] = true; !keep(item) {
+			return holding.Keep(item.key())
+		}
+		items = append(items, item)
+		return holding.Keep(item)
+	}
+	listing := c.answers.Listing(collection + "?" + filter.Encode())
+	for query := filter; ; {
+		link, err := c.readPage(ctx, request{method: http.MethodGet, collection: collection, query: query}, listing, visit)
+		if err != nil {
 			return nil, err
 		}
-		for _, item := range p.Data {
-			if !seen[item.key()] && keep(item) {
-				items = append(items, item)
-			}
-			seen[item.key()] = true
-		}
-		if p.Pagination.Next == "" {
-			return items, nil
+		if link == "" {
+			return items, answer.HoldLarge(ctx, answer.SizeOf(items))
 		}
 		// Only the query is used. The link's host comes from forwarding headers, and must not receive the token.
-		next, err := url.Parse(p.Pagination.Next)
-		if err != nil {
-			return nil, errors.Wrap(err, "cannot read the link to the next page")
+		next, err := url.Parse(link)
+		if err != nil || len(link) > pageStartBytes {
+			return nil, errors.New("cannot read the link to the next page")
 		}
-		req.query = next.Query()
+		query = next.Query()
 	}
-	return nil, errors.Errorf("the listing did not end after %d pages", maxPages)
+}
+
+// readPage visits the items of one page, and returns the link to the next, if any.
+func (c *Client) readPage(ctx context.Context, req request, listing *answer.Listing, visit func([]byte) error) (string, error) {
+	var pagination struct {
+		Next string `json:"next"`
+	}
+	req.stream = func(ctx context.Context, body io.Reader) error {
+		// Every response of Rancher's has a type field. A login page or another API has none.
+		var kind string
+		err := listing.ReadPage(ctx, body, answer.Page{Items: "data", Visit: visit, Fields: map[string]any{"type": &kind, "pagination": &pagination}})
+		if err == nil && kind == "" {
+			return answer.ErrMalformed
+		}
+		return err
+	}
+	if _, err := c.send(ctx, req); err != nil {
+		return "", err
+	}
+	return pagination.Next, c.readError(listing.Pace(ctx))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/backoff"
 )
 
@@ -24,7 +25,8 @@ const (
 	maxAttempts        = 4
 	// maxRetryDelay is the longest wait for a retry. After a longer Retry-After the request fails, so that it blocks no worker.
 	maxRetryDelay = 5 * time.Second
-	maxBodyBytes  = 64 << 20
+	// pageStartBytes is how much of a page is kept to describe an answer that is not Rancher's.
+	pageStartBytes = 16 << 10
 )
 
 // A request addresses /v3/<collection>, or /v3/<collection>/<id> if id is set.
@@ -34,6 +36,8 @@ type request struct {
 	id         string
 	query      url.Values
 	body       any
+	// stream, if set, reads the body of a successful response, of which only the start is then returned.
+	stream func(ctx context.Context, body io.Reader) error
 }
 
 type response struct {
@@ -65,11 +69,16 @@ func (c *Client) remove(ctx context.Context, collection, id string) error {
 
 // call sends a request and decodes the response into out.
 func (c *Client) call(ctx context.Context, req request, out any) error {
-	resp, err := c.send(ctx, req)
+	scoped, end := answer.WithScope(ctx)
+	defer end()
+	resp, err := c.send(scoped, req)
+	if err == nil {
+		err = c.decode(resp, out)
+	}
 	if err != nil {
 		return err
 	}
-	return c.decode(resp, out)
+	return answer.HoldLarge(ctx, answer.SizeOf(out))
 }
 
 func (c *Client) decode(resp *response, out any) error {
@@ -78,7 +87,7 @@ func (c *Client) decode(resp *response, out any) error {
 	if json.Unmarshal(resp.body, &envelope) != nil || envelope.Type == "" {
 		return c.unexpectedResponseError(resp)
 	}
-	return errors.Wrap(json.Unmarshal(resp.body, out), "cannot decode Rancher's answer")
+	return unmarshal(resp.body, out)
 }
 
 // send returns a 2xx response or an error, after any retries that are safe.
@@ -128,23 +137,53 @@ func (c *Client) roundTrip(ctx context.Context, req request) (*response, error) 
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errors.Errorf("timed out after %s", timeout))
 	defer cancel()
-	httpReq, err := c.newRequest(ctx, req)
+	form := answer.Object
+	if req.stream != nil {
+		form = answer.Streamed
+	}
+	httpReq, err := c.newRequest(answer.Expect(ctx, form), req)
 	if err != nil {
 		return nil, err
 	}
 	resp, err := c.http.Do(httpReq)
 	if err != nil {
-		return nil, &ConnectionError{URL: c.URL(), Err: err}
+		return nil, c.readError(err)
 	}
 	defer resp.Body.Close() //nolint:errcheck // The body is only read.
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBodyBytes+1))
-	if err != nil {
-		return nil, &ConnectionError{URL: c.URL(), Err: err}
+	result := &response{status: resp.StatusCode, header: resp.Header, tls: resp.TLS}
+	if req.stream == nil || resp.StatusCode/100 != 2 {
+		result.body, err = io.ReadAll(resp.Body)
+		return result, c.readError(err)
 	}
-	if len(body) > maxBodyBytes {
-		return nil, errors.Errorf("the answer from %s is larger than %d MiB", c.URL(), maxBodyBytes>>20)
+	if result.body, err = io.ReadAll(io.LimitReader(resp.Body, pageStartBytes)); err == nil {
+		err = req.stream(ctx, io.MultiReader(bytes.NewReader(result.body), resp.Body))
 	}
-	return &response{status: resp.StatusCode, header: resp.Header, body: body, tls: resp.TLS}, nil
+	if errors.Is(err, answer.ErrMalformed) {
+		return nil, c.unexpectedResponseError(result)
+	}
+	return result, c.readError(err)
+}
+
+// readError describes the failure to get or read a response. It returns nil for nil.
+func (c *Client) readError(err error) error {
+	var limit *answer.LimitError
+	switch {
+	case errors.As(err, &limit):
+		return errors.Wrapf(limit, "Rancher at %s", c.URL())
+	case err == nil, errors.As(err, new(undecodableError)):
+		return err
+	}
+	return &ConnectionError{URL: c.URL(), Err: err}
+}
+
+// An undecodableError is an answer of Rancher's whose fields have unexpected types.
+type undecodableError struct{ error }
+
+func unmarshal(data []byte, out any) error {
+	if err := json.Unmarshal(data, out); err != nil {
+		return undecodableError{errors.Wrap(err, "cannot decode Rancher's answer")}
+	}
+	return nil
 }
 
 func (c *Client) newRequest(ctx context.Context, req request) (*http.Request, error) {

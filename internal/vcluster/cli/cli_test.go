@@ -64,7 +64,7 @@ cp $HOME/.vcluster/config.json $KUBECONFIG $HOME/../values.yaml $OUT`)
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
-	allowed := append([]string{"HOME", "TMPDIR", "KUBECONFIG", "PATH", "VCLUSTER_SKIP_VERSION_CHECK", "PWD", "SHLVL", "_"}, inheritedEnv...)
+	allowed := append([]string{"HOME", "TMPDIR", "KUBECONFIG", "PATH", "VCLUSTER_SKIP_VERSION_CHECK", "GOMEMLIMIT", "PWD", "SHLVL", "_"}, inheritedEnv...)
 	for line := range strings.Lines(readOutput(t, out, "env")) {
 		if name, _, _ := strings.Cut(line, "="); !slices.Contains(allowed, name) {
 			t.Errorf("the command inherited %s", name)

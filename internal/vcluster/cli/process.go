@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -64,18 +65,22 @@ func execute(ctx context.Context, w *workspace, program string, args []string, t
 	if err := cmd.Start(); err != nil {
 		return "", errors.Wrap(err, "cannot start it")
 	}
+	stopWatchdog := startWatchdog(cmd.Process.Pid, w.dir, func() int64 { return stdout.written.Load() + stderr.written.Load() })
 	err := cmd.Wait()
 	stopProcessGroup(cmd.Process.Pid)
+	if exceeded := stopWatchdog(); exceeded != nil {
+		return "", exceeded
+	}
 
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
-		return string(stdout), nil
+		return string(stdout.kept), nil
 	}
 	if ctx.Err() != nil {
 		return "", errors.Wrap(ctx.Err(), "it was stopped before it finished")
 	}
-	output := string(stderr)
+	output := string(stderr.kept)
 	if output == "" {
-		output = string(stdout)
+		output = string(stdout.kept)
 	}
 	var redact func(string) string
 	if t != nil {
@@ -104,10 +109,14 @@ func stopProcessGroup(id int) {
 	}
 }
 
-// A cappedBuffer keeps the first maxOutput bytes written to it.
-type cappedBuffer []byte
+// A cappedBuffer keeps the first maxOutput bytes written to it, and counts all.
+type cappedBuffer struct {
+	kept    []byte
+	written atomic.Int64
+}
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
-	*b = append(*b, p[:min(len(p), maxOutput-len(*b))]...)
+	b.kept = append(b.kept, p[:min(len(p), maxOutput-len(b.kept))]...)
+	b.written.Add(int64(len(p)))
 	return len(p), nil
 }

@@ -91,6 +91,7 @@ func (w *workspace) environment() []string {
 		"KUBECONFIG=" + w.path("kubeconfig"),
 		"PATH=" + w.path("bin") + ":/usr/bin:/bin", // wrapper scripts need the system's programs
 		"VCLUSTER_SKIP_VERSION_CHECK=true",
+		softMemory,
 	}
 	for _, name := range inheritedEnv {
 		if value, ok := os.LookupEnv(name); ok {

@@ -20,10 +20,10 @@ func TestGoldenMetadata(t *testing.T) {
 
 func TestGoldenUnlockedRevision(t *testing.T) {
 	secret := releaseSecret([]byte(pendingRelease))
-	wantError(t, MarkFailed(secret), "")
-	written, err := decompress(secret.Data[releaseKey])
+	wantError(t, MarkFailed(t.Context(), secret), "")
+	written, err := decompress(t.Context(), secret.Data[releaseKey])
 	wantError(t, err, "")
-	revision, err := DecodeRevision(releaseSecret([]byte(goldentest.Check(t, "unlocked-revision.v1.json", string(written)))))
+	revision, err := DecodeRevision(t.Context(), releaseSecret([]byte(goldentest.Check(t, "unlocked-revision.v1.json", string(written)))))
 	wantError(t, err, "")
 	if revision.Number != 2 || revision.Status != StatusFailed {
 		t.Errorf("got %+v", revision)
@@ -34,7 +34,7 @@ func TestGoldenUnlockedRevision(t *testing.T) {
 func TestGoldenRestoredConfigSecret(t *testing.T) {
 	secret := releaseSecret([]byte(pendingRelease))
 	secret.Namespace = "team"
-	config, err := RenderedConfig(secret)
+	config, err := RenderedConfig(t.Context(), secret)
 	wantError(t, err, "")
 	written, err := json.Marshal(config)
 	wantError(t, err, "")

@@ -1,6 +1,7 @@
 package helmrelease
 
 import (
+	"context"
 	"encoding/json"
 
 	"github.com/pkg/errors"
@@ -11,14 +12,18 @@ import (
 
 // RenderedConfig returns the configuration Secret from the manifest in a release Secret.
 // It adds the label and annotations that helm requires on the objects of a release.
-func RenderedConfig(secret *corev1.Secret) (*corev1.Secret, error) {
-	stored, err := decodeRelease(secret)
+func RenderedConfig(ctx context.Context, secret *corev1.Secret) (*corev1.Secret, error) {
+	stored, err := decodeRelease(ctx, secret)
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := stored.renderedObjects(ctx)
 	if err != nil {
 		return nil, err
 	}
 	name := ConfigSecretName(stored.Name)
 	var config corev1.Secret
-	if yaml.Unmarshal([]byte(stored.renderedObjects()["Secret/"+name]), &config) != nil || config.Name != name {
+	if document := rendered["Secret/"+name]; hasAlias(document) || yaml.Unmarshal([]byte(document), &config) != nil || config.Name != name {
 		return nil, errors.Errorf("revision %d holds no Secret %s", stored.Version, name)
 	}
 	metav1.SetMetaDataLabel(&config.ObjectMeta, "app.kubernetes.io/managed-by", "Helm")
@@ -29,8 +34,8 @@ func RenderedConfig(secret *corev1.Secret) (*corev1.Secret, error) {
 
 // MarkFailed sets the status in a release Secret to failed, as helm does when an
 // operation fails. It keeps all other fields, including those that it does not know.
-func MarkFailed(secret *corev1.Secret) error {
-	data, err := decompress(secret.Data[releaseKey])
+func MarkFailed(ctx context.Context, secret *corev1.Secret) error {
+	data, err := decompress(ctx, secret.Data[releaseKey])
 	if err != nil {
 		return err
 	}

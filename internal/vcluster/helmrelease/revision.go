@@ -1,9 +1,11 @@
 package helmrelease
 
 import (
+	"context"
 	"strings"
 	"time"
 
+	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -51,9 +53,9 @@ func (r *Revision) SecretName() string { return r.secret.name }
 // StoredIn reports whether the revision was read from exactly this version of secret.
 func (r *Revision) StoredIn(secret metav1.Object) bool { return r.secret == versionOf(secret) }
 
-// DecodeRevision reads one of Helm's release Secrets.
-func DecodeRevision(secret *corev1.Secret) (*Revision, error) {
-	stored, err := decodeRelease(secret)
+// DecodeRevision reads one of Helm's release Secrets. What it unpacks is charged to the scope of ctx.
+func DecodeRevision(ctx context.Context, secret *corev1.Secret) (*Revision, error) {
+	stored, err := decodeRelease(ctx, secret)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +65,10 @@ func DecodeRevision(secret *corev1.Secret) (*Revision, error) {
 		CreatedAt: secret.CreationTimestamp.Time, secret: versionOf(secret),
 	}
 	r.FirstDeployed, _ = time.Parse(time.RFC3339Nano, stored.Info.FirstDeployed) // Helm writes "" for none
-	rendered := stored.renderedObjects()
+	rendered, err := stored.renderedObjects(ctx)
+	if err != nil {
+		return nil, errors.Wrapf(err, "cannot read the Helm release in Secret %s", secret.Name)
+	}
 	r.HasWorkload = rendered["StatefulSet/"+stored.Name] != "" || rendered["Deployment/"+stored.Name] != ""
 	r.HasService = rendered["Service/"+stored.Name] != ""
 	r.HasConfig = rendered["Secret/"+ConfigSecretName(stored.Name)] != ""

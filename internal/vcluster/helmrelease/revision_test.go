@@ -26,14 +26,14 @@ func TestMarkFailedChangesOnlyTheStatus(t *testing.T) {
 		FirstDeployed: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), HasWorkload: true, HasConfig: true,
 	}
 	for _, want.Status = range []Status{"pending-upgrade", StatusFailed} {
-		got, err := DecodeRevision(secret)
+		got, err := DecodeRevision(t.Context(), secret)
 		wantError(t, err, "")
 		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Revision{})); diff != "" {
 			t.Error(diff)
 		}
-		wantError(t, MarkFailed(secret), "")
+		wantError(t, MarkFailed(t.Context(), secret), "")
 	}
-	if stored, _ := decompress(secret.Data[releaseKey]); !bytes.Contains(stored, []byte(`"future":[1]`)) || secret.Labels["status"] != "failed" {
+	if stored, _ := decompress(t.Context(), secret.Data[releaseKey]); !bytes.Contains(stored, []byte(`"future":[1]`)) || secret.Labels["status"] != "failed" {
 		t.Errorf("stored %s with labels %v", stored, secret.Labels)
 	}
 }
@@ -44,7 +44,7 @@ func TestDamagedReleasesAreErrors(t *testing.T) {
 		"cannot parse":  releaseSecret([]byte(`{"version":"hunter2"}`)),
 		"larger than":   releaseSecret(make([]byte, maxReleaseSize+1)),
 	} {
-		_, err := DecodeRevision(secret)
+		_, err := DecodeRevision(t.Context(), secret)
 		if wantError(t, err, want); strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("the error quotes the release: %v", err)
 		}
@@ -55,11 +55,11 @@ func FuzzRelease(f *testing.F) {
 	f.Add([]byte(pendingRelease))
 	f.Fuzz(func(t *testing.T, release []byte) {
 		secret := releaseSecret(release)
-		_, _ = RenderedConfig(secret)
-		if _, err := DecodeRevision(secret); err != nil || MarkFailed(secret) != nil {
+		_, _ = RenderedConfig(t.Context(), secret)
+		if _, err := DecodeRevision(t.Context(), secret); err != nil || MarkFailed(t.Context(), secret) != nil {
 			return
 		}
-		if after, err := DecodeRevision(secret); err != nil || after.Status != StatusFailed {
+		if after, err := DecodeRevision(t.Context(), secret); err != nil || after.Status != StatusFailed {
 			t.Errorf("after unlocking: %+v, %v", after, err)
 		}
 	})

@@ -3,15 +3,15 @@ package helmrelease
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/base64"
 	"io"
-	"strings"
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
+
+	"github.com/providerclusters/provider-clusters/internal/answer"
 )
 
 const (
@@ -39,8 +39,8 @@ type storedRelease struct {
 	Manifest string         `json:"manifest"`
 }
 
-func decodeRelease(secret *corev1.Secret) (*storedRelease, error) {
-	data, err := decompress(secret.Data[releaseKey])
+func decodeRelease(ctx context.Context, secret *corev1.Secret) (*storedRelease, error) {
+	data, err := decompress(ctx, secret.Data[releaseKey])
 	if err != nil {
 		return nil, errors.Wrapf(err, "cannot unpack the Helm release in Secret %s", secret.Name)
 	}
@@ -52,33 +52,20 @@ func decodeRelease(secret *corev1.Secret) (*storedRelease, error) {
 	return &stored, nil
 }
 
-// renderedObjects returns the YAML of each object in the manifest, keyed by "Kind/name".
-func (s *storedRelease) renderedObjects() map[string]string {
-	found := map[string]string{}
-	for document := range strings.SplitSeq(s.Manifest, "\n---\n") {
-		var object metav1.PartialObjectMetadata
-		if yaml.Unmarshal([]byte(document), &object) == nil {
-			found[object.Kind+"/"+object.Name] = document
-		}
-	}
-	return found
-}
-
-// decompress undoes Helm's encoding of a release, which is gzip and then base64.
-func decompress(stored []byte) ([]byte, error) {
+// decompress undoes Helm's encoding of a release, which is gzip and then base64. The result is charged to the scope of ctx.
+func decompress(ctx context.Context, stored []byte) ([]byte, error) {
 	data, err := base64.StdEncoding.AppendDecode(nil, stored)
-	if err != nil || !bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
-		return data, err // Helm also reads releases that are not compressed
-	}
-	reader, err := gzip.NewReader(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}
-	data, err = io.ReadAll(io.LimitReader(reader, maxReleaseSize+1))
-	if len(data) > maxReleaseSize {
-		return nil, errors.Errorf("it is larger than %d MiB", maxReleaseSize>>20)
+	// Helm also reads releases that are not compressed.
+	var reader io.Reader = bytes.NewReader(data)
+	if bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
+		if reader, err = gzip.NewReader(reader); err != nil {
+			return nil, err
+		}
 	}
-	return data, err
+	return answer.Unpack(ctx, reader, maxReleaseSize)
 }
 
 func compress(data []byte) []byte {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -59,6 +60,8 @@ func (c Client) Delete(ctx context.Context, object client.Object) error {
 
 // list reads the objects in c's namespace that have the labels.
 func (c Client) list(ctx context.Context, into client.ObjectList, labels map[string]string) error {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	err := c.API.List(ctx, into, client.InNamespace(c.Namespace), client.MatchingLabels(labels))
 	if err == nil && into.GetResourceVersion() == "" {
 		return errForeignAnswer
@@ -78,6 +81,8 @@ func get[T any, P interface {
 	*T
 	client.Object
 }](ctx context.Context, c Client, kind, name string) (P, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	object := P(new(T))
 	err := c.API.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, object)
 	if remote.IsMissing(err, name) {

@@ -9,11 +9,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
 )
 
-// maxHistory limits how many revisions are read. Helm keeps ten by default.
-const maxHistory = 12
+const (
+	// maxHistory limits how many revisions are read. Helm keeps ten by default.
+	maxHistory = 12
+	// maxHistorySize limits the memory of the revisions that are read, which is mostly that of their values.
+	maxHistorySize = 24 << 20
+)
 
 // releaseLabels select the Secrets of a Helm release.
 func releaseLabels(name string) map[string]string {
@@ -23,6 +28,8 @@ func releaseLabels(name string) map[string]string {
 // Read reads the virtual cluster's live state from the host. It reuses the revisions in
 // previous, which may be nil, if their Secrets have not changed.
 func (c Client) Read(ctx context.Context, previous *State) (*State, error) {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	// Read the release first. If it is deployed, the objects that are read next are at least as new as it is.
 	history, err := c.readHistory(ctx, previous)
 	if err != nil {
@@ -60,12 +67,19 @@ func (c Client) readHistory(ctx context.Context, previous *State) ([]*helmreleas
 	slices.SortFunc(stored, func(a, b metav1.PartialObjectMetadata) int { return cmp.Compare(number(b), number(a)) })
 
 	var history []*helmrelease.Revision
+	size := 0
 	for i := range stored {
 		if i >= maxHistory && stored[i].Labels["status"] != string(helmrelease.StatusDeployed) {
 			continue
 		}
 		revision, err := c.readRevision(ctx, &stored[i], previous)
 		if err != nil {
+			return nil, err
+		}
+		if size += answer.SizeOf(revision); size > maxHistorySize {
+			return nil, answer.Limitf("the values in the Helm release's history take more than %d MiB; delete the Secrets of its superseded revisions on the host", maxHistorySize>>20)
+		}
+		if err := answer.Reserve(ctx, size); err != nil {
 			return nil, err
 		}
 		if revision != nil {
@@ -86,7 +100,7 @@ func (c Client) readRevision(ctx context.Context, listed metav1.Object, previous
 	if err != nil || secret == nil {
 		return nil, err
 	}
-	return helmrelease.DecodeRevision(secret)
+	return helmrelease.DecodeRevision(ctx, secret)
 }
 
 // KubeconfigSecretName names the Secret to which a running control plane writes its kubeconfig.

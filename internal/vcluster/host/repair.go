@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
 )
 
@@ -18,9 +19,11 @@ import (
 // while a revision is pending. Deleting the revision would unblock helm too, but a first
 // revision holds the only owner mark and the only list of what was installed.
 func (c Client) Unlock(ctx context.Context, r *helmrelease.Revision) error {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	secret, err := c.releaseSecret(ctx, r)
 	if err == nil {
-		err = helmrelease.MarkFailed(secret)
+		err = helmrelease.MarkFailed(ctx, secret)
 	}
 	if err == nil {
 		err = c.API.Update(ctx, secret)
@@ -31,11 +34,13 @@ func (c Client) Unlock(ctx context.Context, r *helmrelease.Revision) error {
 // RestoreConfig recreates the configuration Secret from a revision's manifest.
 // The CLI cannot upgrade a release without that Secret.
 func (c Client) RestoreConfig(ctx context.Context, r *helmrelease.Revision) error {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	secret, err := c.releaseSecret(ctx, r)
 	if err != nil {
 		return errors.Wrapf(err, "cannot read Helm revision %d", r.Number)
 	}
-	config, err := helmrelease.RenderedConfig(secret)
+	config, err := helmrelease.RenderedConfig(ctx, secret)
 	if err == nil {
 		config.Namespace = c.Namespace
 		err = client.IgnoreAlreadyExists(c.API.Create(ctx, config))

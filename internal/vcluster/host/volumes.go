@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -17,6 +18,8 @@ import (
 // found and deleted after the release is gone. The CLI deletes only the claims of the first
 // replica, and none if it is interrupted.
 func (c Client) MarkVolumeClaims(ctx context.Context, owner ownership.Mark) error {
+	ctx, end := answer.WithScope(ctx)
+	defer end()
 	claims, err := c.controlPlaneClaims(ctx)
 	if err != nil {
 		return err

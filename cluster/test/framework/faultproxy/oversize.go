@@ -1,8 +1,10 @@
 package faultproxy
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"net/http"
 	"sync"
@@ -28,6 +30,24 @@ func Repeating(code int, start, unit string) Fault {
 				panic(http.ErrAbortHandler)
 			default:
 				_, err = w.Write(chunk)
+			}
+		}
+	}
+}
+
+// Numbered is Repeating for a unit that is a format, with the number of the repetition as its only argument. It answers 200.
+func Numbered(start, unit string) Fault {
+	return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		removed, _ := r.Context().Value(removedKey{}).(chan struct{})
+		w.Header().Set("Content-Type", "application/json")
+		buffered := bufio.NewWriterSize(w, 32<<10)
+		_, err := buffered.WriteString(start)
+		for n := 1; err == nil; n++ {
+			select {
+			case <-removed:
+				panic(http.ErrAbortHandler)
+			default:
+				_, err = fmt.Fprintf(buffered, unit, n)
 			}
 		}
 	}
