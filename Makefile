@@ -46,9 +46,13 @@ test-unit: ## Run the unit tests, with the race detector
 	cd $(CLUSTER) && go test -vet=off -timeout=15m $$(go list ./... | grep -v /e2e/)
 
 # -count=1 skips Go's test cache, which does not know that these tests depend on the provider's binary.
+# The isolation suite measures seconds, so it runs after the others.
 test-e2e: test-tools ## Run the end-to-end tests; E2E=./test/e2e/shoot picks a package, ARGS adds flags, RACE= turns the race detector off
 	$(if $(RACE),,@echo "The race detector is off. It needs a C compiler.")
-	E2E_RACE='$(if $(RACE),$(RACE_SUITES))' go -C $(CLUSTER) test -count=1 -vet=off -timeout=45m $(E2E) $(ARGS)
+	cd $(CLUSTER) && all=$$(go list $(E2E)) && failed=0 && \
+	for suites in "$$(echo "$$all" | grep -v /isolation$$)" "$$(echo "$$all" | grep /isolation$$)"; do \
+		[ -z "$$suites" ] || E2E_RACE='$(if $(RACE),$(RACE_SUITES))' go test -count=1 -vet=off -timeout=45m $$suites $(ARGS) || failed=1; \
+	done; exit $$failed
 
 test-tools:
 	@$(TOOL) etcd kube-apiserver kube-controller-manager kubectl helm provider garden >/dev/null

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/providerclusters/provider-clusters/internal/fair"
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 )
 
 const (
@@ -75,7 +76,7 @@ func (b *keptBudget) newHolding(ctx context.Context, evict func(error)) *Holding
 }
 
 // Keep is Add for the size of a value.
-func (h *Holding) Keep(value any) error { return h.Add(SizeOf(value)) }
+func (h *Holding) Keep(value any) error { return h.Add(memsize.Of(value)) }
 
 // Add counts more bytes, or fewer if size is negative. After an error, the caller must not keep them.
 func (h *Holding) Add(size int) error {

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 )
 
 func liveHeap() int {
@@ -48,7 +50,7 @@ func TestEstimatesCoverTheHeap(t *testing.T) {
 		}
 		// Slices are up to a quarter longer than their content.
 		heap := (liveHeap() - before) * 4 / 5
-		if size := SizeOf(tc.into); s.cost < heap || size < heap {
+		if size := memsize.Of(tc.into); s.cost < heap || size < heap {
 			t.Errorf("%s takes %d bytes, but its cost is %d and its size %d", name, heap, s.cost, size)
 		}
 		runtime.KeepAlive(text)

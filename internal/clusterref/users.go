@@ -13,12 +13,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 )
 
-const (
-	// AnnotationUnreachableSince holds, in RFC 3339, when a deletion began to wait for a cluster that does not answer or refuses it.
-	AnnotationUnreachableSince = v1alpha1.Group + "/unreachable-since"
-
-	maxListedUsers = 5
-)
+const maxListedUsers = 5
 
 // userKinds are the kinds of resource that have something to remove from a cluster when they are deleted.
 var userKinds = []string{v1alpha1.ExternalClusterKind, v1alpha1.ManifestBundleKind, v1alpha1.VClusterKind}

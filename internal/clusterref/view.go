@@ -26,7 +26,7 @@ var (
 	existenceView = &inputs.View{Of: func(client.Object) any { return nil }}
 	// cleanUpView says how far a user has come with its deletion.
 	cleanUpView = &inputs.View{Of: func(user client.Object) any {
-		return []any{meta.WasDeleted(user), meta.FinalizerExists(user, managed.FinalizerName), user.GetAnnotations()[AnnotationUnreachableSince]}
+		return []any{meta.WasDeleted(user), meta.FinalizerExists(user, managed.FinalizerName), user.GetAnnotations()[inputs.AnnotationUnreachableSince]}
 	}}
 )
 

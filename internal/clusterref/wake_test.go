@@ -169,7 +169,7 @@ func TestADeletionIsWokenOnlyByItsUsersSteps(t *testing.T) {
 		{func() { c.put(bundle("elsewhere", "Shoot/other")) }, false},
 		{func() { c.put(bundle("late", "Secret/lab-connection")) }, true},
 		{func() { deleted(user) }, true},
-		{func() { user.Annotations[AnnotationUnreachableSince] = "now" }, true},
+		{func() { user.Annotations[inputs.AnnotationUnreachableSince] = "now" }, true},
 		{func() { user.Finalizers = nil }, true},
 	} {
 		step.change()

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"cmp"
 	"maps"
 	"strings"
 
@@ -56,6 +57,9 @@ func StatusFault(object metav1.Object) error {
 	}
 	return nil
 }
+
+// Fault returns the SpecFault of a resource, or else its StatusFault.
+func Fault(object metav1.Object) error { return cmp.Or(SpecFault(object), StatusFault(object)) }
 
 // IsStub reports whether a cached resource holds only what other resources need to know of it. See newStub.
 func IsStub(object metav1.Object) bool {

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
@@ -75,7 +76,7 @@ func TestOneNamespaceCannotFillTheCache(t *testing.T) {
 	for range 2 { // A second list replaces the first.
 		stubs := map[string]int{}
 		for _, item := range listFrom(t, source) {
-			if bundle := item.(*v1alpha1.ManifestBundle); IsStub(bundle) && sizeOf(bundle) < smallResourceBytes && Footprint(bundle) > 1<<20 {
+			if bundle := item.(*v1alpha1.ManifestBundle); IsStub(bundle) && memsize.Of(bundle) < smallResourceBytes && Footprint(bundle) > 1<<20 {
 				stubs[bundle.Namespace]++
 			}
 		}
@@ -120,8 +121,8 @@ func TestAListOfMetadataIsNeverHeldWhole(t *testing.T) {
 		})
 	})
 	items := listFrom(t, source)
-	if len(items) != count || sizeOf(items[0]) > 1<<10 || items[0].(client.Object).GetLabels() != nil || peak > 32<<20 {
-		t.Errorf("got %d items of %d bytes, with a heap of %d MiB", len(items), sizeOf(items[0]), peak>>20)
+	if len(items) != count || memsize.Of(items[0]) > 1<<10 || items[0].(client.Object).GetLabels() != nil || peak > 32<<20 {
+		t.Errorf("got %d items of %d bytes, with a heap of %d MiB", len(items), memsize.Of(items[0]), peak>>20)
 	}
 }
 
@@ -173,10 +174,10 @@ func TestAStubKeepsWhatOthersNeed(t *testing.T) {
 	whole.Annotations = map[string]string{ownership.AnnotationBoundTo: "binding", "note": bulk}
 	whole.OwnerReferences = []metav1.OwnerReference{{UID: "owner", Name: bulk, Controller: new(true)}}
 	whole.SetConditions(xpv2.Available().WithMessage(bulk))
-	stub := newStub(whole, sizeOf(whole), nil).(*v1alpha1.ManifestBundle)
+	stub := newStub(whole, memsize.Of(whole), nil).(*v1alpha1.ManifestBundle)
 	got := []any{
 		stub.Labels["env"], stub.Annotations[ownership.AnnotationBoundTo], string(metav1.GetControllerOf(stub).UID), stub.GetWriteConnectionSecretToReference().Name,
-		stub.Spec.ForProvider.DependsOn[0].Name, stub.GetCondition(xpv2.TypeReady).Reason, sizeOf(stub) < smallResourceBytes, SpecFault(stub),
+		stub.Spec.ForProvider.DependsOn[0].Name, stub.GetCondition(xpv2.TypeReady).Reason, memsize.Of(stub) < smallResourceBytes, SpecFault(stub),
 	}
 	if diff := cmp.Diff([]any{"prod", "binding", "owner", "s", "b", xpv2.ReasonAvailable, true, nil}, got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
@@ -200,7 +201,7 @@ func TestAStubThatCannotHoldWhatOthersNeedHasAFault(t *testing.T) {
 		t.Error("A small spec was not kept")
 	}
 	config.Spec.ArgoCD.Namespace = strings.Repeat("x", 1<<20)
-	if stub := newStub(config, 1<<20, nil); SpecFault(stub) == nil || sizeOf(stub) > smallResourceBytes {
+	if stub := newStub(config, 1<<20, nil); SpecFault(stub) == nil || memsize.Of(stub) > smallResourceBytes {
 		t.Error("A large spec was kept, or left out in silence")
 	}
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 )
 
@@ -30,8 +31,11 @@ const (
 	maxStubStringBytes = 1 << 10
 )
 
+// AnnotationUnreachableSince holds, in RFC 3339, when a deletion began to wait for a cluster that does not answer or refuses it.
+const AnnotationUnreachableSince = v1alpha1.Group + "/unreachable-since"
+
 // stubAnnotations are those that other resources read.
-var stubAnnotations = []string{ownership.AnnotationBoundTo, v1alpha1.Group + "/unreachable-since", meta.AnnotationKeyReconciliationPaused}
+var stubAnnotations = []string{ownership.AnnotationBoundTo, AnnotationUnreachableSince, meta.AnnotationKeyReconciliationPaused}
 
 // newStub returns what is cached of a resource that does not fit its namespace's budget: all that other resources need
 // in order to select it, use its connection secret, or wait for it. Its own reconciles read it from the API server.
@@ -40,7 +44,7 @@ func newStub(whole client.Object, size int, keepLabels []string) client.Object {
 	stub := emptyLike(whole)
 	copyStubMetadata(stub, whole)
 	setMark(stub, markStub, strconv.Itoa(size))
-	if sizeOf(whole.GetLabels())+sizeOf(whole.GetFinalizers()) > maxStubFieldBytes {
+	if memsize.Of(whole.GetLabels())+memsize.Of(whole.GetFinalizers()) > maxStubFieldBytes {
 		keepEssentialMetadata(stub, keepLabels)
 	}
 	if from, ok := whole.(resource.ModernManaged); ok {
@@ -125,7 +129,7 @@ func copyStubKindFields(stub, whole client.Object) {
 		stub.(*v1alpha1.ProviderConfigUsage).ProviderConfigReference = xpv2.ProviderConfigReference{Kind: clip(ref.Kind), Name: clip(ref.Name)}
 	case *v1alpha1.ProviderConfig:
 		// Each user of a config retains its spec, so they cannot each read a large one from the API server.
-		if sizeOf(from.Spec) <= maxStubFieldBytes {
+		if memsize.Of(from.Spec) <= maxStubFieldBytes {
 			stub.(*v1alpha1.ProviderConfig).Spec = from.Spec
 			return
 		}

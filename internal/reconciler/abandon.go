@@ -13,10 +13,11 @@ import (
 
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 )
 
 const (
-	annotationUnreachableSince = clusterref.AnnotationUnreachableSince
+	annotationUnreachableSince = inputs.AnnotationUnreachableSince
 	// terminatingAbandonAfter is the default of abandonAfter in a namespace that is being deleted, which must come to an end.
 	terminatingAbandonAfter = time.Minute
 

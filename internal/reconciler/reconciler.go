@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-
 	"github.com/providerclusters/provider-clusters/internal/fair"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 )
 
 // saveTimeout limits the final save, which has its own deadline so that a verb that timed out can be reported.
@@ -82,7 +82,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.dropState(request.NamespacedName)
 		return reconcile.Result{}, r.usages.Untrack(ctx, object)
 	}
-	if faultOf(object) != nil {
+	if inputs.Fault(object) != nil {
 		return r.reconcileFault(ctx, r.newScope(object))
 	}
 	ctx = fair.WithFlow(ctx, flowOf(object))

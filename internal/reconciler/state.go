@@ -60,7 +60,7 @@ func (r *reconciler) ensureState(object resource.Managed) *resourceState {
 	state := &resourceState{
 		uid: object.GetUID(), kindState: map[reflect.Type]any{},
 		requeue: requeue, reader: reader, clusters: clusterref.NewResolver(reader, r.env.clusterHooks),
-		session: r.env.pool.NewSessionIn(name.Namespace, requeue), publisher: connectionsecret.NewPublisher(r.env.Manager.GetClient(), reader),
+		session: r.env.pool.NewSession(name.Namespace, requeue), publisher: connectionsecret.NewPublisher(r.env.Manager.GetClient(), reader),
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -1,14 +1,12 @@
 package reconciler
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -17,17 +15,12 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 )
 
-// faultOf returns why a resource cannot be reconciled as it was read, or nil.
-func faultOf(object resource.Managed) error {
-	return cmp.Or(inputs.SpecFault(object), inputs.StatusFault(object))
-}
-
 // reconcileFault reports a resource's fault, and calls no verb. The resource keeps its state, with the
 // credentials that its deletion may need. The edit that corrects it triggers the next reconcile.
 func (r *reconciler) reconcileFault(ctx context.Context, s *Scope) (reconcile.Result, error) {
 	defer s.Secret.Begin(nil)
 	defer s.Clusters.SetDeletion(nil)
-	fault := faultOf(s.object)
+	fault := inputs.Fault(s.object)
 	if s.Deleting() && inputs.SpecFault(s.object) != nil {
 		if !s.paused() && !s.Can(xpv2.ManagementActionDelete) && !strings.Contains(fault.Error(), "spec.managementPolicies") {
 			return r.orphanDespiteFault(ctx, s, fault)

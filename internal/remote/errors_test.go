@@ -16,7 +16,7 @@ import (
 
 func connectTo(t *testing.T, config *rest.Config) *Cluster {
 	t.Helper()
-	session := NewPool(t.Context(), Options{Poll: time.Minute, ProbeTimeout: time.Minute}).NewSession(func() {})
+	session := NewPool(t.Context(), Options{Poll: time.Minute, ProbeTimeout: time.Minute}).NewSession("", func() {})
 	t.Cleanup(session.Close)
 	cluster, err := session.Connect(Access{Source: t.Name(), REST: func() (*rest.Config, error) { return config, nil }})
 	if err != nil {

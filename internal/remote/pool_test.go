@@ -13,7 +13,7 @@ func TestAConnectionLivesAsLongAsItsUsers(t *testing.T) {
 	config := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("Connecting sent a request") })
 	random := rand.New(rand.NewPCG(9, 10))
 	pool := NewPool(t.Context(), Options{})
-	sessions := []*Session{pool.NewSession(nil), pool.NewSession(nil), pool.NewSession(nil)}
+	sessions := []*Session{pool.NewSession("", nil), pool.NewSession("", nil), pool.NewSession("", nil)}
 	held := make([]map[string]*Cluster, len(sessions))
 	made := map[*Cluster]bool{}
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 	"github.com/providerclusters/provider-clusters/internal/parallel"
 )
 
@@ -71,7 +72,7 @@ func (c *Cluster) servedVersions(ctx context.Context, root string, holding *answ
 	}
 	return parallel.FlatMap(ctx, index.groupVersions(), discoveryWorkers, func(ctx context.Context, gv schema.GroupVersion) ([]servedVersion, error) {
 		resources, err := c.getResources(ctx, gv)
-		return []servedVersion{{gv, resources, err}}, errors.Wrap(holding.Add(answer.SizeOf(resources)+len(fmt.Sprint(err))), "cannot discover the cluster's APIs")
+		return []servedVersion{{gv, resources, err}}, errors.Wrap(holding.Add(memsize.Of(resources)+len(fmt.Sprint(err))), "cannot discover the cluster's APIs")
 	})
 }
 

@@ -28,11 +28,9 @@ type lease struct {
 	watches map[watchKey]bool
 }
 
-// NewSession returns a Session that calls notify when a cluster's health or a watched object changes. notify must not block.
-func (p *Pool) NewSession(notify func()) *Session { return p.NewSessionIn("", notify) }
-
-// NewSessionIn is NewSession for a resource of a namespace, whose budgets for answers then apply.
-func (p *Pool) NewSessionIn(namespace string, notify func()) *Session {
+// NewSession returns a Session for a resource of a namespace, whose budgets for answers apply.
+// It calls notify, which must not block, when a cluster's health or a watched object changes.
+func (p *Pool) NewSession(namespace string, notify func()) *Session {
 	return &Session{pool: p, notify: notify, namespace: namespace, leases: map[string]*lease{}}
 }
 

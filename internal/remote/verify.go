@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 )
 
 // eventGrace is how long a healthy watch may lag behind a list.
@@ -49,7 +50,7 @@ func (w *Watch[T]) verifyCache(ctx context.Context) bool {
 			return err
 		}
 		listed[types.NamespacedName{Namespace: header.Metadata.Namespace, Name: header.Metadata.Name}] = header.Metadata.ResourceVersion
-		return holding.Add(entryOverhead + answer.SizeOf(header))
+		return holding.Add(entryOverhead + memsize.Of(header))
 	})
 	// A list that is older than an event before it comes from a restored etcd.
 	if err != nil || IsOlder(version, seen) {

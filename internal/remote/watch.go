@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 )
 
 // firstListWait is the longest that a reconcile waits for a new watch's first list.
@@ -245,7 +246,7 @@ func (w *Watch[T]) CacheDecoded(writer *Session, name types.NamespacedName, vers
 }
 
 func newEntry[T any](name types.NamespacedName, version string, value T) entry[T] {
-	return entry[T]{value: value, version: version, size: entryOverhead + len(name.Namespace) + len(name.Name) + len(version) + answer.SizeOf(value)}
+	return entry[T]{value: value, version: version, size: entryOverhead + len(name.Namespace) + len(name.Name) + len(version) + memsize.Of(value)}
 }
 
 type objectHeader struct {

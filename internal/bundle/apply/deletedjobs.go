@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -27,7 +28,7 @@ type deletedJob struct {
 }
 
 // size allows for a map that is half empty.
-func (j deletedJob) size() int { return 2 * answer.SizeOf(j) }
+func (j deletedJob) size() int { return 2 * memsize.Of(j) }
 
 // record remembers a Job for deletedJobLifetime, or until ctx ends.
 func (d *deletedJobs) record(ctx context.Context, live *Live) {

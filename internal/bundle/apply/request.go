@@ -15,6 +15,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -95,7 +96,7 @@ func (k *Kind) decodeResponse(response []byte) (*Live, error) {
 // keep counts a result of which a reconcile has one for each object, in so far as the server has made it larger than ordinary ones are.
 func (c *Client) keep(result any) error {
 	const ordinary = 2 << 10
-	if size := answer.SizeOf(result); size > ordinary {
+	if size := memsize.Of(result); size > ordinary {
 		return c.holding.Add(size - ordinary)
 	}
 	return nil

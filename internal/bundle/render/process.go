@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 )
 
 var errChildExited = errors.New("cannot render: the process that renders ended early")
@@ -101,7 +103,7 @@ func (p *process) kill() {
 }
 
 func (p *process) suspend(limit int64) (bytes int64, ok bool) {
-	bytes, known := privateMemory(p.cmd.Process.Pid)
+	bytes, known := memsize.OfProcess(p.cmd.Process.Pid)
 	return bytes, known && bytes <= limit && p.cmd.Process.Signal(syscall.SIGSTOP) == nil
 }
 

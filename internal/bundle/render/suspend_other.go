@@ -4,7 +4,5 @@ package render
 
 import "syscall"
 
+// childAttributes has nothing to set. A child's memory is unknown here, so a preempted one is killed and never suspended.
 func childAttributes() *syscall.SysProcAttr { return nil }
-
-// privateMemory is unknown here, so a preempted child is killed and never suspended.
-func privateMemory(int) (bytes int64, known bool) { return 0, false }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
@@ -20,7 +19,7 @@ import (
 func warnOfFaults(kind string, events event.Recorder, log logging.Logger) handler.EventHandler {
 	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 	warn := func(object client.Object, earlier error) {
-		fault := faultOf(object)
+		fault := inputs.Fault(object)
 		if fault == nil || earlier != nil && earlier.Error() == fault.Error() {
 			return
 		}
@@ -30,10 +29,8 @@ func warnOfFaults(kind string, events event.Recorder, log logging.Logger) handle
 	}
 	return handler.Funcs{
 		CreateFunc: func(_ context.Context, e ctrlevent.CreateEvent, _ queue) { warn(e.Object, nil) },
-		UpdateFunc: func(_ context.Context, e ctrlevent.UpdateEvent, _ queue) { warn(e.ObjectNew, faultOf(e.ObjectOld)) },
+		UpdateFunc: func(_ context.Context, e ctrlevent.UpdateEvent, _ queue) {
+			warn(e.ObjectNew, inputs.Fault(e.ObjectOld))
+		},
 	}
-}
-
-func faultOf(object client.Object) error {
-	return cmp.Or(inputs.SpecFault(object), inputs.StatusFault(object))
 }

@@ -2,7 +2,6 @@ package vcluster
 
 import (
 	"context"
-	"runtime"
 	"time"
 
 	"github.com/pkg/errors"
@@ -79,15 +78,19 @@ func (e *external) readLive(ctx context.Context) (*host.State, error) {
 
 // keep caches a state, and counts it against the namespace's budget for as long as it is cached.
 func (c *resourceState) keep(ctx context.Context, state *host.State) error {
-	if c.holding != nil {
-		c.holding.Release()
-	}
-	c.state, c.holding = nil, answer.Hold(fair.WithFlow(context.Background(), fair.FlowOf(ctx)))
+	c.Close()
+	c.holding = answer.Hold(fair.WithFlow(context.Background(), fair.FlowOf(ctx)))
 	if err := c.holding.Keep(state); err != nil {
 		return errors.Wrap(err, "cannot keep what was read from the host")
 	}
-	// Nothing tells a cache that its resource is gone.
-	runtime.AddCleanup(state, (*answer.Holding).Release, c.holding)
 	c.state = state
 	return nil
+}
+
+// Close drops the cached state, and frees its share of the budget.
+func (c *resourceState) Close() {
+	if c.holding != nil {
+		c.holding.Release()
+	}
+	c.state, c.holding = nil, nil
 }

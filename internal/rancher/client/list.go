@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 )
 
 // list reads every page and returns each item once. Rancher ignores a filter that it does not know, so keep must
@@ -36,7 +37,7 @@ func list[T interface{ key() string }](ctx context.Context, c *Client, collectio
 			return nil, err
 		}
 		if link == "" {
-			return items, answer.HoldLarge(ctx, answer.SizeOf(items))
+			return items, answer.HoldLarge(ctx, memsize.Of(items))
 		}
 		// Only the query is used. The link's host comes from forwarding headers, and must not receive the token.
 		next, err := url.Parse(link)

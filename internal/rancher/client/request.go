@@ -17,6 +17,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/backoff"
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 )
 
 const (
@@ -78,7 +79,7 @@ func (c *Client) call(ctx context.Context, req request, out any) error {
 	if err != nil {
 		return err
 	}
-	return answer.HoldLarge(ctx, answer.SizeOf(out))
+	return answer.HoldLarge(ctx, memsize.Of(out))
 }
 
 func (c *Client) decode(resp *response, out any) error {

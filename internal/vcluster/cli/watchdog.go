@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 )
 
 // The CLI and helm read whatever a host or a chart repository sends, and their memory counts against the provider's container.
@@ -115,11 +115,9 @@ func groupMemory(group int) (total int) {
 		if id, err := syscall.Getpgid(pid); err != nil || id != group {
 			continue
 		}
-		var size, resident, shared int
-		if pages, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)); err == nil {
-			_, _ = fmt.Sscan(string(pages), &size, &resident, &shared) // A process that has just ended counts as zero.
+		if bytes, known := memsize.OfProcess(pid); known {
+			total += int(bytes)
 		}
-		total += (resident - shared) * os.Getpagesize()
 	}
 	return total
 }

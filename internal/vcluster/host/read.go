@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
+	"github.com/providerclusters/provider-clusters/internal/memsize"
 	"github.com/providerclusters/provider-clusters/internal/vcluster/helmrelease"
 )
 
@@ -76,7 +77,7 @@ func (c Client) readHistory(ctx context.Context, previous *State) ([]*helmreleas
 		if err != nil {
 			return nil, err
 		}
-		if size += answer.SizeOf(revision); size > maxHistorySize {
+		if size += memsize.Of(revision); size > maxHistorySize {
 			return nil, answer.Limitf("the values in the Helm release's history take more than %d MiB; delete the Secrets of its superseded revisions on the host", maxHistorySize>>20)
 		}
 		if err := answer.Reserve(ctx, size); err != nil {

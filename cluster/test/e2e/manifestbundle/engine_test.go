@@ -38,7 +38,7 @@ func TestTheEnginePlansWithoutAController(t *testing.T) {
 			APIVersion: "v1", Kind: "ConfigMap", Name: name, JSON: []byte(`{"apiVersion":"v1","kind":"ConfigMap","data":{"new":"value"}}`),
 		})
 	}
-	session := remote.NewPool(t.Context(), remote.Options{Poll: time.Minute, ProbeTimeout: time.Minute}).NewSession(func() {})
+	session := remote.NewPool(t.Context(), remote.Options{Poll: time.Minute, ProbeTimeout: time.Minute}).NewSession("", func() {})
 	defer session.Close()
 	connection, err := session.Connect(remote.Access{Source: t.Name(), REST: func() (*rest.Config, error) { return f.target.Config(), nil }})
 	framework.Check(t, err)

@@ -25,7 +25,7 @@ func TestServedResourcesWithAndWithoutAggregatedDiscovery(t *testing.T) {
 					r.Header.Set("Accept", "application/json")
 				}
 			}))
-			session := remote.NewPool(t.Context(), remote.Options{ProbeTimeout: time.Minute}).NewSession(func() {})
+			session := remote.NewPool(t.Context(), remote.Options{ProbeTimeout: time.Minute}).NewSession("", func() {})
 			defer session.Close()
 			cluster, err := session.Connect(remote.Access{REST: func() (*rest.Config, error) { return clientcmd.RESTConfigFromKubeConfig(proxy.Kubeconfig) }})
 			framework.Check(t, err)

@@ -1,4 +1,5 @@
-package answer
+// Package memsize tells how much memory a value or a process takes.
+package memsize
 
 import (
 	"reflect"
@@ -8,8 +9,9 @@ import (
 // alignment is the step in which small values are allocated.
 const alignment = 16
 
-// SizeOf estimates the memory of a decoded value with all that it refers to. The value must have no cycle.
-func SizeOf(value any) int { return sizeOf(reflect.ValueOf(value)) }
+// Of estimates the bytes of a decoded value with all that it refers to, which can be ten times its length as JSON.
+// The value must have no cycle.
+func Of(value any) int { return sizeOf(reflect.ValueOf(value)) }
 
 func sizeOf(v reflect.Value) int {
 	if !v.IsValid() {
