@@ -72,7 +72,7 @@ type KubeconfigMergeParameters struct {
 	// +optional
 	Base *MergeBase `json:"base,omitempty"`
 
-	// CurrentContext of the result. It defaults to the base's, else to the first published source.
+	// CurrentContext of the result. It defaults to the base's, else to the first published source, which stays the default while it is published.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	CurrentContext string `json:"currentContext,omitempty"`
