@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/pkg/errors"
+	"k8s.io/utils/lru"
 
 	"github.com/providerclusters/provider-clusters/internal/checksum"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
@@ -19,6 +20,9 @@ var credentialLimits = quota.Limits{Namespace: 64 << 20, LargeInNamespace: 16 <<
 
 // loadedKubeconfigs has the contexts that any resource uses. Their limit also bounds the copies that connections hold.
 var loadedKubeconfigs = quota.Store[cacheKey, loadResult]{Limits: credentialLimits}
+
+// refusedSizes holds, by cacheKey, the sizes of the last contexts that did not fit.
+var refusedSizes = lru.New(4096)
 
 var errTooManyContexts = errors.Errorf("the contexts in use are at their limit, which for those over %d KiB is %d MiB in a namespace and %d MiB in all, "+
 	"and for all of a namespace is %d MiB; remove extensions and unneeded certificates from the kubeconfigs, or use more namespaces",
@@ -59,13 +63,9 @@ func (c *kubeconfigCache) load(namespace string, data []byte, options kubeconfig
 		entry = loadedKubeconfigs.Get(namespace, k)
 	}
 	if entry == nil {
-		config, err := kubeconfig.Load(data, options)
-		size := entryOverhead
-		if err == nil {
-			size += config.Size()
-		}
-		if entry = loadedKubeconfigs.Put(namespace, k, loadResult{config, err}, size); entry == nil {
-			return nil, cmp.Or(err, errTooManyContexts)
+		var err error
+		if entry, err = loadWithinQuota(namespace, k, data); err != nil {
+			return nil, err
 		}
 	}
 	if c.current == nil {
@@ -73,6 +73,26 @@ func (c *kubeconfigCache) load(namespace string, data []byte, options kubeconfig
 	}
 	c.current[k] = entry
 	return entry.Value.config, entry.Value.err
+}
+
+// loadWithinQuota parses a kubeconfig and holds the result. One that did not fit is parsed again only once there is room for it.
+func loadWithinQuota(namespace string, k cacheKey, data []byte) (*quota.Entry[loadResult], error) {
+	refused, _ := refusedSizes.Get(k)
+	if size, known := refused.(int); known && !loadedKubeconfigs.Fits(namespace, size) {
+		return nil, errTooManyContexts
+	}
+	config, err := kubeconfig.Load(data, k.options)
+	size := entryOverhead
+	if err == nil {
+		size += config.Size()
+	}
+	if entry := loadedKubeconfigs.Put(namespace, k, loadResult{config, err}, size); entry != nil {
+		return entry, nil
+	}
+	if err == nil {
+		refusedSizes.Add(k, size)
+	}
+	return nil, cmp.Or(err, errTooManyContexts)
 }
 
 // Close is Reader.Close, and also lets go of the resource's kubeconfigs and retained credentials.

@@ -67,15 +67,12 @@ func (s *Store[K, V]) Put(namespace string, key K, value V, size int) *Entry[V] 
 	if entry := s.hold(namespace, key); entry != nil {
 		return entry
 	}
-	used, large := s.namespaces[namespace], 0
+	if !s.fits(namespace, size) {
+		return nil
+	}
+	used, large := s.namespaces[namespace], largePart(size)
 	if used == nil {
 		used = &usage[K, V]{entries: map[K]*Entry[V]{}}
-	}
-	if size > LargeBytes {
-		large = size
-	}
-	if used.all+size > s.Limits.Namespace || used.large+large > s.Limits.LargeInNamespace || s.large+large > s.Limits.LargeInAll {
-		return nil
 	}
 	if s.namespaces == nil {
 		s.namespaces = map[string]*usage[K, V]{}
@@ -84,6 +81,28 @@ func (s *Store[K, V]) Put(namespace string, key K, value V, size int) *Entry[V] 
 	s.namespaces[namespace], used.entries[key] = used, entry
 	used.all, used.large, s.large = used.all+size, used.large+large, s.large+large
 	return entry
+}
+
+// Fits reports whether Put would now add a value of this size.
+func (s *Store[K, V]) Fits(namespace string, size int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fits(namespace, size)
+}
+
+func (s *Store[K, V]) fits(namespace string, size int) bool {
+	all, large := size, largePart(size)
+	if used := s.namespaces[namespace]; used != nil {
+		all, large = all+used.all, large+used.large
+	}
+	return all <= s.Limits.Namespace && large <= s.Limits.LargeInNamespace && s.large+largePart(size) <= s.Limits.LargeInAll
+}
+
+func largePart(size int) int {
+	if size > LargeBytes {
+		return size
+	}
+	return 0
 }
 
 func (s *Store[K, V]) release(namespace string, key K, size, large int) {

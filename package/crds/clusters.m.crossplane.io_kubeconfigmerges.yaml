@@ -117,7 +117,8 @@ spec:
                     type: object
                   currentContext:
                     description: CurrentContext of the result. It defaults to the
-                      base's, else to the first published source.
+                      base's, else to the first published source, which stays the
+                      default while it is published.
                     maxLength: 1024
                     type: string
                   sources:

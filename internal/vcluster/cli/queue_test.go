@@ -36,6 +36,9 @@ func (h *queueHarness) acquire(id string, want bool) func() {
 func (h *queueHarness) wantNotified(want ...string) {
 	h.t.Helper()
 	synctest.Wait()
+	// The queue notifies under its lock.
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	if !slices.Equal(h.notified, want) {
 		h.t.Fatalf("notified %q, want %q", h.notified, want)
 	}

@@ -99,7 +99,7 @@ func TestInputsThatGrowWhileTheyAreReadFailAlone(t *testing.T) {
 
 func TestManyBundlesWithInputsJustUnderTheLimit(t *testing.T) {
 	const configMaps, perBundle, bundles = 72, 62, 32
-	f := newFixture(t)
+	f := newSerialFixture(t)
 	n, other := f.tenant, f.newTenant()
 	for i := range configMaps {
 		n.createInput(fmt.Sprint("part-", i), &corev1.ConfigMap{Data: map[string]string{"all.yaml": inputComment}})

@@ -52,7 +52,7 @@ func (n *tenant) waitReadyReasons(kind string, count int, reasons ...string) map
 
 func TestHundredsOfUsersOfLargeKubeconfigs(t *testing.T) {
 	const secrets, users = 84, 250
-	f := newFixture(t)
+	f := newSerialFixture(t)
 	n := f.tenant
 	for i := range secrets {
 		n.createKubeconfig(fmt.Sprint("large-", i), kubeconfigPadding(fmt.Sprint("n", i), 1_030_000))
@@ -76,7 +76,7 @@ func TestHundredsOfUsersOfLargeKubeconfigs(t *testing.T) {
 
 func TestHundredsOfMergesOnALargeBase(t *testing.T) {
 	const merges = 200
-	n := newFixture(t).tenant
+	n := newSerialFixture(t).tenant
 	n.createKubeconfig("base", kubeconfigPadding("", 800_000))
 	t.Cleanup(func() {
 		_ = n.Client().DeleteAllOf(context.Background(), &corev1.Secret{}, client.InNamespace(n.Namespace))

@@ -37,7 +37,7 @@ func newFixture(t *testing.T, flags ...string) *fixture {
 	return newSerialFixture(t, flags...)
 }
 
-// newSerialFixture returns the fixture of a test that runs alone.
+// newSerialFixture returns the fixture of a test that runs alone, because it measures time or needs both cores.
 func newSerialFixture(t *testing.T, flags ...string) *fixture {
 	t.Helper()
 	f := &fixture{Env: framework.New(t), t: t}
