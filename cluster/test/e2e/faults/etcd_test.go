@@ -27,7 +27,9 @@ func restoreTargetEtcd(r *run, c heldOperations) {
 	r.deletionsStopped.Store(true)
 	defer r.deletionsStopped.Store(false)
 	snapshot := r.target.Snapshot()
-	c.release(false)
+	for _, op := range c {
+		heldOperations{op}.release(op.action == remove)
+	}
 	r.workUntilRestore()
 	r.target.Restore(snapshot)
 }

@@ -61,6 +61,7 @@ var systemFaults = []*fault{
 	{name: "shard move", classes: anywhere, onRequest: hold, disrupt: move},
 	{name: "control plane etcd restore", classes: anywhere, onRequest: hold, disrupt: restoreControlPlaneEtcd},
 	{name: "target etcd restore", classes: anywhere, applies: usesTarget, onRequest: hold, disrupt: restoreTargetEtcd},
+	{name: "undecodable resource", classes: anywhere, onRequest: hold, disrupt: storeUndecodable},
 }
 
 var requestFaults = []*fault{
@@ -72,6 +73,7 @@ var requestFaults = []*fault{
 	{name: "409", classes: writes, bursts: true, onRequest: answer(http.StatusConflict)},
 	{name: "429", classes: anywhere, bursts: true, onRequest: answer(http.StatusTooManyRequests)},
 	{name: "500", classes: anywhere, bursts: true, onRequest: answer(http.StatusInternalServerError)},
+	{name: "endless answer", classes: toBackend, onRequest: endless},
 	{name: "dead webhook", classes: writes, applies: hasAdmission, onRequest: deadWebhook},
 	{name: "credential rotated", classes: toBackend, onRequest: rotate},
 	{name: "credential expired", classes: toBackend, onRequest: expire},
@@ -127,6 +129,20 @@ func writeStatus(reply http.ResponseWriter, status metav1.Status) {
 	reply.Header().Set("Content-Type", "application/json")
 	reply.WriteHeader(int(status.Code))
 	_ = json.NewEncoder(reply).Encode(status) // The client may have left.
+}
+
+// endless sends a body without end, or a small one that unpacks to 1 GiB. The server may have handled the request.
+func endless(op *operation) faultproxy.Fault {
+	flood := faultproxy.Endless()
+	if op.variant {
+		flood = faultproxy.Inflating()
+	}
+	return func(reply http.ResponseWriter, r *http.Request, forward http.Handler) {
+		if op.afterServer {
+			forward.ServeHTTP(httptest.NewRecorder(), r)
+		}
+		flood(reply, r, forward)
+	}
 }
 
 // notFoundPage answers as a proxy that has lost its route. The plain text is also what an API server sends for a path that it does not serve.

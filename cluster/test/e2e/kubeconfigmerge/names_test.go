@@ -69,7 +69,7 @@ func TestNamesAndBytesDoNotDependOnOtherSources(t *testing.T) {
 	f.WaitReady(kind, "fleet")
 	framework.Check(t, f.hasContexts("dev", "prod", "stage"))
 	framework.Check(t, differs("apps", f.merged().Contexts["stage"].Namespace))
-	f.expectUser("", "cy")
+	f.expectUser("", "bob") // The default stays, though another source now comes first.
 
 	f.merge(secretSources("dev", "prod") + ", currentContext: prod")
 	f.WaitReady(kind, "fleet")
