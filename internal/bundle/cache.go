@@ -71,6 +71,9 @@ func (c *Cache) NoteOutage() { c.outage = true }
 func (c *Cache) Render(ctx context.Context, renders *Renders, in render.Input, wake func()) (Summary, error) {
 	r, digest := &c.rendering, in.Digest()
 	r.renders, r.flow, r.wake, r.currentInput = renders, fair.FlowOf(ctx), wake, digest
+	if digest == r.openedInput {
+		r.setBacklogged(false)
+	}
 	if !r.isLatest(digest) {
 		r.working.release()
 		r.working = nil

@@ -26,8 +26,6 @@ const (
 	bytesPerString   = 24
 	// bytesPerObject is for all that a reconcile keeps about an object.
 	bytesPerObject = 1024
-	// redactionFactor is the size of a redactor's patterns compared with its values.
-	redactionFactor = 4
 )
 
 // A collector is a render.Sink that makes a Desired. It indexes every object, and keeps only as much JSON as it may.
@@ -107,7 +105,7 @@ func (c *collector) finish(result render.Result, inputDigest string) *Desired {
 	}
 	_, inFlight := parallelRequests(d.manifests, func(m *manifest) *manifest { return m })
 	d.bytes, d.hasSecrets = d.bytes+secretBytes, len(d.secrets) > 0
-	d.workingBytes = d.bytes + d.Objects*bytesPerObject + redactionFactor*secretBytes + min(allHeld, maxContentBytes) + inFlight
+	d.workingBytes = d.bytes + d.Objects*bytesPerObject + min(allHeld, maxContentBytes) + inFlight
 	return d
 }
 

@@ -77,6 +77,8 @@ type Recorder interface {
 type Peers interface {
 	// DeletingSince reports whether the bundle with an owner mark is being deleted, and since when.
 	DeletingSince(ctx context.Context, ownerMark string) (since time.Time, deleting bool)
+	// AwaitWorkers reports whether a change to another bundle that names this cluster has waited BacklogAfter for its reconcile.
+	AwaitWorkers() bool
 }
 
 // A Spec holds the user's choices, apart from the templates and their values.

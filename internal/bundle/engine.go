@@ -55,7 +55,7 @@ func New(c Config) *Engine {
 		rules:  pruneRules{spec: c.Spec, owner: c.Owner, messages: e.messages, waitlist: c.Waitlist, giver: giver},
 		target: c.Target, inventory: c.Inventory,
 		state: &c.Cache.prune, stalls: c.Cache.retries.stalls, gate: e.gate, peers: c.Peers, budget: e.budget, messages: e.messages, recorder: c.Recorder, now: c.Now,
-		backlog: c.Cache.rendering.checkBacklog, checkpoint: e.checkpoint,
+		backlog: e.checkBacklog, checkpoint: e.checkpoint,
 	}
 	return e
 }
@@ -168,6 +168,7 @@ func (e *Engine) Delete(ctx context.Context, desired *Desired) (*Result, error) 
 	e.nameRemovalBlockers()
 	e.orphans.finish(e.pruner.candidates)
 	e.setStatus()
+	e.forgetFinishedStalls()
 	switch {
 	case err != nil:
 	case len(e.config.Inventory.Entries) == 0:

@@ -25,6 +25,7 @@ func (e *Engine) updateWaitlist() {
 		}
 	}
 	c.Waitlist.set(&entry)
+	c.Cache.rendering.setBacklogged(false)
 }
 
 // receive adds the objects that other bundles have handed over to the inventory. It reports whether another is on its way.

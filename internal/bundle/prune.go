@@ -146,6 +146,12 @@ func (p *pruner) deleteAll(ctx context.Context) error {
 	if p.held = p.checkHold(ctx, ""); p.held != nil {
 		return nil
 	}
+	if slices.ContainsFunc(p.candidates, (*pruneCandidate).due) {
+		if p.held = p.backlog(); p.held != nil {
+			p.recorder.RequeueWithin(p.held.retryAfter)
+			return nil
+		}
+	}
 	return p.execute(ctx)
 }
 

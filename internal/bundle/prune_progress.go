@@ -20,7 +20,7 @@ const (
 func (e *Engine) DeletionState() DeletionState {
 	has := func(test func(*pruneCandidate) bool) bool { return slices.ContainsFunc(e.pruner.candidates, test) }
 	switch {
-	case e.budget.exhausted, has((*pruneCandidate).progressed):
+	case e.budget.exhausted, e.pruner.held != nil && !e.pruner.held.reason.IsFailure(), has((*pruneCandidate).progressed):
 		return DeletionProgressing
 	case e.pruner.held != nil, has((*pruneCandidate).refused):
 		return DeletionRefused

@@ -36,7 +36,8 @@ type rendering struct {
 	queued bool
 	// These are the digests of the input that was last given to Render, and of the one that was last opened.
 	currentInput, openedInput string
-	backloggedIn              *fair.Flow
+	// inputsQueued means that this reconcile had no memory to read its input.
+	inputsQueued bool
 }
 
 type renderFailure struct {
@@ -162,8 +163,8 @@ func (r *rendering) setApplied(held *heldRender) {
 
 // endReconcile releases the reservations, unless the bundle is waiting to use them.
 func (r *rendering) endReconcile() {
-	r.setBacklogged(r.queued && r.currentInput != r.openedInput)
-	if r.queued {
+	r.setBacklogged(r.inputsQueued || r.queued && r.currentInput != r.openedInput)
+	if r.inputsQueued = false; r.queued {
 		r.queued = false
 		return
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/fair"
 	"github.com/providerclusters/provider-clusters/internal/redact"
+	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
 // standInRenderer stands in for the render child. It gives its result for any input, after a delay.
@@ -69,6 +70,7 @@ func (f *renderFixture) setResult(result render.Result) {
 
 func (f *renderFixture) tryReconcile() (*Result, error) {
 	defer f.cache.EndReconcile()
+	f.cache.EnterBacklog(f.t.Context(), f.renders, f.probed)
 	if _, err := f.cache.Render(f.t.Context(), f.renders, f.input, func() { f.wakes.Add(1) }); err != nil {
 		return nil, err
 	}
@@ -270,9 +272,26 @@ func TestAPruneWaitsForAQueuedBundleOfItsCluster(t *testing.T) {
 			t.Fatalf("got %v", err)
 		}
 		f.expect(f.reconcile(), ReasonPruning)
-		receiver.cache.Close()
+		receiver.probed = remote.Identity{Address: "https://other.example.org", UID: "other"}
+		if _, err := receiver.tryReconcile(); !errors.Is(err, ErrQueued) {
+			t.Fatalf("got %v", err)
+		}
 		f.expect(f.reconcile(), "", "delete second")
+		receiver.cache.Close()
 	})
+}
+
+func TestOneHugeReservationLeavesRoomForOtherNamespaces(t *testing.T) {
+	pool := &memoryPool{perCluster: 8, perNamespace: 24, shared: 32}
+	for _, tc := range []struct {
+		namespace string
+		bytes     int
+		granted   bool
+	}{{"noisy", 100, true}, {"noisy", 1, false}, {"quiet", 3, true}, {"quiet", 3, true}} {
+		if r := pool.reserve(fair.Flow{Namespace: tc.namespace}, tc.bytes, func() {}); r.granted != tc.granted {
+			t.Errorf("%+v: granted is %t", tc, r.granted)
+		}
+	}
 }
 
 func TestAHeldBundleRepairsItsAppliedRenderUntilThatIsDropped(t *testing.T) {

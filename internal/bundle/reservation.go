@@ -11,12 +11,13 @@ import (
 //
 // A reservation is granted while its cluster, its namespace and the pool are each below their share, whatever its
 // own size, so a large one does not starve. A namespace that has nothing yet may use a reserve of the pool's size again.
+// What a namespace holds beyond its share does not count against the others.
 type memoryPool struct {
 	perCluster, perNamespace, shared int
 
 	mu          sync.Mutex
 	waiting     fair.Queue[*reservation]
-	used        int
+	used        int // The sum of byNamespace, each up to perNamespace.
 	byNamespace map[string]int
 	byCluster   map[fair.Flow]int
 }
@@ -63,7 +64,8 @@ func (p *memoryPool) grant() {
 }
 
 func (p *memoryPool) charge(flow fair.Flow, bytes int) {
-	p.used += bytes
+	before := p.byNamespace[flow.Namespace]
+	p.used += min(before+bytes, p.perNamespace) - min(before, p.perNamespace)
 	if p.byNamespace[flow.Namespace] += bytes; p.byNamespace[flow.Namespace] == 0 {
 		delete(p.byNamespace, flow.Namespace)
 	}

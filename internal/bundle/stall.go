@@ -15,7 +15,11 @@ import (
 // slowFailure is how long a write must take to fail before it counts as stalled.
 const slowFailure = 2 * time.Second
 
-var failedWebhook = regexp.MustCompile(`failed calling webhook "[^"]{0,253}"`)
+var (
+	failedWebhook = regexp.MustCompile(`failed calling webhook "[^"]{0,253}"`)
+	// errStalledEarlier replaces the error of an earlier reconcile, which is never shown and may be large.
+	errStalledEarlier = errors.New("an earlier write has stalled")
+)
 
 // A stallTracker knows the writes that got no verdict, as behind a dead webhook. Each has had one try. From then on
 // one of them probes for all that have the same cause, and the others are sent only once that has got through.
@@ -93,7 +97,7 @@ func (t *stallTracker) retain(needed func() map[writeKey]bool) {
 	t.causes = map[string]*stallCause{}
 	for key, s := range t.stalls {
 		if keys[key] && s.cause.err != nil {
-			t.causes[s.cause.name] = s.cause
+			t.causes[s.cause.name], s.cause.err = s.cause, errStalledEarlier
 		} else {
 			delete(t.stalls, key)
 		}

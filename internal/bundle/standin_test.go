@@ -286,6 +286,8 @@ func (s *memoryStore) CountDriftRepairs(count int) {
 }
 func (*memoryStore) RequeueWithin(time.Duration) {}
 
+func (*memoryStore) AwaitWorkers() bool { return false }
+
 func (s *memoryStore) DeletingSince(_ context.Context, ownerMark string) (time.Time, bool) {
 	since, deleting := s.deletingPeers[ownerMark]
 	return since, deleting

@@ -109,7 +109,7 @@ func (r *Reader) secretsNamed(ctx context.Context, namespace string, names []str
 // RecordWrite caches a Secret that the caller has just written, so that the next read does not return the previous version.
 func (r *Reader) RecordWrite(secret *corev1.Secret) {
 	dep := dependency{kind: secretKind, namespace: secret.Namespace, name: secret.Name}
-	r.track(dep)
+	_ = r.track(dep) // The read before the write has tracked it.
 	secret.ManagedFields = nil
 	r.store.cacheContent(dep, secret)
 	// The cache may have no room for it.
@@ -119,7 +119,9 @@ func (r *Reader) RecordWrite(secret *corev1.Secret) {
 // readContent returns a Secret or ConfigMap, and fetches it only if it is not cached or the watch has seen
 // a newer version. It reports an object as missing only when the API server says so.
 func (r *Reader) readContent(ctx context.Context, dep dependency) (client.Object, error) {
-	r.track(dep)
+	if err := r.track(dep); err != nil {
+		return nil, err
+	}
 	return r.hold(ctx, dep, func() (client.Object, error) {
 		if object := r.current(ctx, dep); object != nil {
 			return object, nil

@@ -45,11 +45,11 @@ func (q Query) requirements() labels.Requirements {
 
 // key is the same only for queries that select the same objects. A selector's String is ambiguous, as its values are not validated.
 func (q Query) key() string {
-	key := fmt.Sprintf("%q", q.Terms)
+	key := fmt.Appendf(nil, "%q", q.Terms)
 	for _, r := range q.requirements() {
-		key += fmt.Sprintf(" %q %s %q", r.Key(), r.Operator(), r.ValuesUnsorted())
+		key = fmt.Appendf(key, " %q %s %q", r.Key(), r.Operator(), r.ValuesUnsorted())
 	}
-	return key
+	return keyDigest(string(key))
 }
 
 // requiredTerms returns the terms that every match has. There is at least one.
@@ -80,7 +80,9 @@ func (r *Reader) Find(ctx context.Context, kind string, query Query, view *View)
 }
 
 func (r *Reader) findIn(ctx context.Context, kind, namespace string, query Query, view *View) ([]client.Object, error) {
-	r.trackQuery(dependency{kind: kind, namespace: namespace, query: query.key(), view: view}, query)
+	if err := r.trackQuery(dependency{kind: kind, namespace: namespace, query: query.key(), view: view}, query); err != nil {
+		return nil, err
+	}
 	return r.store.find(ctx, kind, namespace, query)
 }
 

@@ -22,14 +22,15 @@ type Reader struct {
 	redactor  *redact.Set
 	account   account
 
-	// reads holds every dependency, and whether it was read since Begin. The store's lock guards it.
-	reads   map[dependency]bool
-	tracked atomic.Int64
+	// The store's lock guards reads and their size, trackedBytes.
+	reads        map[dependency]read
+	trackedBytes int
+	tracked      atomic.Int64
 }
 
 // NewReader returns a Reader for a resource in a namespace. requeue triggers its reconcile, and must not block.
 func (s *Store) NewReader(namespace string, requeue func()) *Reader {
-	return &Reader{store: s, namespace: namespace, requeue: requeue, redactor: &redact.Set{}, reads: map[dependency]bool{}}
+	return &Reader{store: s, namespace: namespace, requeue: requeue, redactor: &redact.Set{}, reads: map[dependency]read{}}
 }
 
 // Begin starts a reconcile. Values that must be redacted during it are added to redactor.
@@ -38,8 +39,8 @@ func (r *Reader) Begin(redactor *redact.Set) {
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
 	r.redactor = redactor
-	for dep := range r.reads {
-		r.reads[dep] = false
+	for dep, known := range r.reads {
+		r.reads[dep] = read{bytes: known.bytes}
 	}
 }
 
@@ -57,10 +58,11 @@ func (r *Reader) ReleaseUnused() {
 	s := r.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for dep, read := range r.reads {
-		if read {
+	for dep, known := range r.reads {
+		if known.current {
 			continue
 		}
+		r.countTracked(-known.bytes)
 		delete(r.reads, dep)
 		if delete(s.readers[dep], r); len(s.readers[dep]) == 0 {
 			delete(s.readers, dep)
@@ -81,30 +83,6 @@ func (r *Reader) Close() {
 	r.ReleaseUnused()
 }
 
-// track registers a dependency. Call it before the read, so that a change right after the read is not missed.
-func (r *Reader) track(dep dependency) {
-	r.store.mu.Lock()
-	defer r.store.mu.Unlock()
-	r.addRead(dep)
-}
-
-// trackQuery is track for a query, or for a view of the object that dep names.
-func (r *Reader) trackQuery(dep dependency, query Query) {
-	r.store.mu.Lock()
-	defer r.store.mu.Unlock()
-	r.addRead(dep)
-	r.store.terms.add(dep, query)
-}
-
-func (r *Reader) addRead(dep dependency) {
-	s := r.store
-	r.reads[dep] = true
-	if s.readers[dep] == nil {
-		s.readers[dep] = map[*Reader]struct{}{}
-	}
-	s.readers[dep][r] = struct{}{}
-}
-
 // Get reads an object of one of the provider's kinds from the cache.
 func (r *Reader) Get(ctx context.Context, kind string, name client.ObjectKey, into client.Object) error {
 	return r.GetView(ctx, kind, name, nil, into)
@@ -112,7 +90,9 @@ func (r *Reader) Get(ctx context.Context, kind string, name client.ObjectKey, in
 
 // GetView is Get for a caller that uses only a part of the object.
 func (r *Reader) GetView(ctx context.Context, kind string, name client.ObjectKey, view *View, into client.Object) error {
-	r.trackQuery(dependency{kind: kind, namespace: name.Namespace, name: name.Name, view: view}, Query{})
+	if err := r.trackQuery(dependency{kind: kind, namespace: name.Namespace, name: name.Name, view: view}, Query{}); err != nil {
+		return err
+	}
 	if !r.store.isActive(kind) {
 		return notFound(kind, name)
 	}

@@ -27,9 +27,12 @@ type SecretIndex struct {
 // A reconcile is triggered when one of them changes, and when another gains one of the keys.
 func (r *Reader) SecretsByKey(ctx context.Context, namespace string, index *SecretIndex, keys ...string) ([]*corev1.Secret, error) {
 	whole := dependency{kind: secretKind, namespace: namespace, index: index}
-	r.track(whole)
-	for _, key := range keys {
-		r.track(whole.withKey(keyDigest(key)))
+	err := r.track(whole)
+	for i := 0; i < len(keys) && err == nil; i++ {
+		err = r.track(whole.withKey(keyDigest(keys[i])))
+	}
+	if err != nil {
+		return nil, err
 	}
 	table := r.store.keyTableOf(whole)
 	if err := table.update(ctx); err != nil {
@@ -38,7 +41,7 @@ func (r *Reader) SecretsByKey(ctx context.Context, namespace string, index *Secr
 	return r.secretsNamed(ctx, namespace, table.lookUp(keys))
 }
 
-// keyDigest bounds the memory of a key, which is text from a Secret.
+// keyDigest bounds the memory of a key, which is text from a Secret or a spec.
 func keyDigest(key string) string {
 	digest := sha256.Sum256([]byte(key))
 	return string(digest[:16])

@@ -66,6 +66,8 @@ type Store struct {
 	active  map[string]*watchedKind
 	readers map[dependency]map[*Reader]struct{}
 	terms   termTable
+	// trackedBytes is what the dependencies of each namespace's readers take beyond their free part.
+	trackedBytes map[string]int
 	// keyTables is keyed by namespace.
 	keyTables map[string]map[*SecretIndex]*keyTable
 }
@@ -108,7 +110,7 @@ func isMetadata(object client.Object) bool {
 func NewStore(ctx context.Context, c cache.Cache, apiReader client.Reader, scheme *runtime.Scheme, indexers ...Indexer) (*Store, error) {
 	s := &Store{
 		cache: c, apiReader: apiReader, scheme: scheme, indexers: indexers, keyTables: map[string]map[*SecretIndex]*keyTable{},
-		active: map[string]*watchedKind{}, readers: map[dependency]map[*Reader]struct{}{},
+		active: map[string]*watchedKind{}, readers: map[dependency]map[*Reader]struct{}{}, trackedBytes: map[string]int{},
 	}
 	for _, kind := range []string{secretKind, configMapKind} {
 		if err := s.watch(ctx, kind, metadataOf(kind)); err != nil {

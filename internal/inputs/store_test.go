@@ -18,7 +18,7 @@ import (
 )
 
 func emptyStore() *Store {
-	return &Store{readers: map[dependency]map[*Reader]struct{}{}}
+	return &Store{readers: map[dependency]map[*Reader]struct{}{}, trackedBytes: map[string]int{}}
 }
 
 func object(namespace, name, version string, labels ...string) *metav1.PartialObjectMetadata {
@@ -73,8 +73,9 @@ func TestAChangeRequeuesOnlyItsReaders(t *testing.T) {
 func TestContentIsDroppedWithItsLastReader(t *testing.T) {
 	store, dep := emptyStore(), dependency{kind: secretKind, namespace: "a", name: "one"}
 	first, second := store.NewReader("a", func() {}), store.NewReader("a", func() {})
-	first.track(dep)
-	second.track(dep)
+	if first.track(dep) != nil || second.track(dep) != nil {
+		t.Fatal("cannot track")
+	}
 	store.cacheContent(dep, object("a", "one", "10"))
 	store.cacheContent(dep, object("a", "one", "9"))
 

@@ -1,10 +1,13 @@
 package reconciler
 
 import (
+	"strings"
+
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/remote"
@@ -34,7 +37,22 @@ func Classify(err error) error {
 	if err == nil {
 		return nil
 	}
-	switch severity, reason := severityAndReason(err); severity {
+	return classifyAs(err, err)
+}
+
+// Detach returns an error with the severity and reason of err and the start of its text. A kind uses
+// it for an error that it keeps between reconciles, as err may hold all of a server's answer.
+func Detach(err error) error {
+	const maxBytes = 16 << 10
+	if err == nil {
+		return nil
+	}
+	return classifyAs(err, errors.New(strings.Clone(abbreviate.Text(err.Error(), maxBytes))))
+}
+
+// classifyAs gives err the severity and reason of model.
+func classifyAs(model, err error) error {
+	switch severity, reason := severityAndReason(model); severity {
 	case condition.Pending:
 		return condition.Pendingf(reason, "%w", err)
 	case condition.Waiting:

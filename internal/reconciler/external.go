@@ -103,10 +103,5 @@ func (a externalAdapter) Delete(ctx context.Context, _ resource.Managed) (manage
 	return managed.ExternalDelete{}, a.scope.recordError(a.external.Delete(ctx))
 }
 
-// Disconnect tells a kind that has such a method that the verbs have ended. Connections stay open for later reconciles.
-func (a externalAdapter) Disconnect(context.Context) error {
-	if kind, ok := a.external.(interface{ Disconnect() }); ok {
-		kind.Disconnect()
-	}
-	return nil
-}
+// Disconnect closes nothing, because connections are reused by later reconciles.
+func (externalAdapter) Disconnect(context.Context) error { return nil }

@@ -1,8 +1,10 @@
 package reconciler
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"sync"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,7 +30,14 @@ func flowOf(object client.Object) fair.Flow {
 		cluster = typed.GetProviderConfigReference()
 	}
 	encoded, _ := json.Marshal(cluster) //nolint:errchkjson // A spec holds only what came from JSON.
-	return fair.Flow{Namespace: object.GetNamespace(), Cluster: string(encoded)}
+	// Flows are kept for long, and a spec's strings may have any length.
+	digest := sha256.Sum256(encoded)
+	return fair.Flow{Namespace: object.GetNamespace(), Cluster: string(digest[:16])}
+}
+
+// OthersAwaitWorkers reports whether a change to another resource of this kind and flow has been waiting that long for its reconcile.
+func (s *Scope) OthersAwaitWorkers(age time.Duration) bool {
+	return s.r.queue.hasChangeOlderThan(s.r.flows.flowOf(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(s.object)}), age)
 }
 
 // A flowIndex knows the flow of each resource of one kind. The work queue cannot ask the cache, whose reads may block.

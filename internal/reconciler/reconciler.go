@@ -69,6 +69,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	defer r.awaitTurn(ctx, request.NamespacedName)()
 	ctx, done := r.inFlight.track(ctx, request.NamespacedName)
 	defer done()
+	defer r.endReconcile(request.NamespacedName)
 	object, err := r.load(ctx, request.NamespacedName)
 	if apierrors.IsNotFound(err) || err == nil && !r.env.inShard(object) {
 		r.dropState(request.NamespacedName)

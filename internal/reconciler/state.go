@@ -87,8 +87,22 @@ func (r *reconciler) dropState(name client.ObjectKey) {
 	metrics.DeleteResourceSeries(r.kind.Name, name.Namespace, name.Name)
 }
 
+// endReconcile tells the kind's values that a reconcile is over, whether or not it has called a verb.
+func (r *reconciler) endReconcile(name client.ObjectKey) {
+	state := r.findState(name)
+	if state == nil {
+		return
+	}
+	for _, value := range state.kindState {
+		if user, ok := value.(interface{ EndReconcile() }); ok {
+			user.EndReconcile()
+		}
+	}
+}
+
 // State returns the resource's own value of type M, which starts as zero and is kept between reconciles.
 // A restart loses it. If *M has a Close method, that is called when the resource is gone, paused or in another shard.
+// If it has an EndReconcile method, that is called after every reconcile, even one that did not get as far as the kind.
 func State[M any](s *Scope) *M {
 	value, ok := s.state.kindState[reflect.TypeFor[M]()].(*M)
 	if !ok {

@@ -135,7 +135,7 @@ func (k *Kind) tryCreate(ctx context.Context, o Object, holder jsontree.Object) 
 	}
 	body, err := encode(withoutClaims(o.ID, desired, holder), precondition{})
 	if err == nil {
-		_, err = remote.Do(ctx, dryRun(k.postRequest(o.ID, body)))
+		_, err = k.client.do(ctx, dryRun(k.postRequest(o.ID, body)))
 	}
 	return err
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
-	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
 // Admission learns of a deletion from caches and controllers, so a replacement is sent again for a short while.
@@ -65,7 +64,7 @@ func (k *Kind) checkReplacement(ctx context.Context, o Object, current jsontree.
 		return err
 	}
 	// A create checks the quota after all else, and then whether the object exists.
-	switch _, err = remote.Do(ctx, dryRun(k.postRequest(o.ID, body))); {
+	switch _, err = k.client.do(ctx, dryRun(k.postRequest(o.ID, body))); {
 	case err == nil:
 		return ErrChanged
 	case apierrors.IsAlreadyExists(err), fitsQuotaWithout(o.ID, current, err):

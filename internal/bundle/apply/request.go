@@ -36,7 +36,7 @@ func (k *Kind) minimalResponse(request *rest.Request) *rest.Request {
 // send sends a request about one object. It returns errGone if the object does not exist,
 // ErrVersionGone if its kind is not served, and ErrChanged if a precondition fails.
 func (k *Kind) send(ctx context.Context, id inventory.ID, request *rest.Request) ([]byte, error) {
-	response, err := remote.Do(ctx, request)
+	response, err := k.client.do(ctx, request)
 	resource, name := remote.MissingObject(err)
 	switch {
 	case name == id.Name && (resource != "namespaces" || IsNamespace(id)):
@@ -45,6 +45,15 @@ func (k *Kind) send(ctx context.Context, id inventory.ID, request *rest.Request)
 		return nil, k.invalidate()
 	case apierrors.IsAlreadyExists(err), apierrors.IsConflict(err) && len(fieldConflicts(err)) == 0:
 		return nil, ErrChanged
+	}
+	return response, err
+}
+
+// do is remote.Do, and counts a refusal as kept, because a reconcile has one for each object.
+func (c *Client) do(ctx context.Context, request *rest.Request) ([]byte, error) {
+	response, err := remote.Do(ctx, request)
+	if refusal := apierrors.APIStatus(nil); errors.As(err, &refusal) {
+		err = cmp.Or(c.keep(refusal.Status()), err)
 	}
 	return response, err
 }

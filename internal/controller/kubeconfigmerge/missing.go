@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
@@ -13,6 +14,8 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 )
+
+var errLabelsUnknown = condition.Waitf(v1alpha1.ReasonWaitingForCluster, "its resource has too many labels to be selected; see its conditions")
 
 // A clusterFinder returns a cluster resource, or nil if the API server confirms that it does not exist.
 type clusterFinder func(clusterref.ID) (metav1.Object, error)
@@ -51,6 +54,9 @@ func resolveMissingSources(merge *v1alpha1.KubeconfigMerge, sources []source, pu
 			continue
 		}
 		switch left, err := hasLeftSelector(merge, s, find); {
+		case errors.Is(err, errLabelsUnknown):
+			s.err = err
+			sources = append(sources, s)
 		case err != nil:
 			return nil, nil, err
 		case left:
@@ -101,7 +107,7 @@ func hasLeftSelector(merge *v1alpha1.KubeconfigMerge, s source, find clusterFind
 	case object == nil:
 		return missingMeansDeleted(merge, s), nil
 	case inputs.MayLackLabels(object):
-		return false, nil
+		return false, errLabelsUnknown
 	case !clusterref.Matches(merge, v1alpha1.ClusterSelector{MatchLabels: s.spec.Selector.MatchLabels}, object):
 		return true, nil
 	}

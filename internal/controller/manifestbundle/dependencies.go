@@ -185,32 +185,6 @@ func (e *external) currentRevision(ctx context.Context, other *v1alpha1.Manifest
 	return revision
 }
 
-// dependencyRenders is the state of the renders that a bundle runs for its dependencies, by their names.
-type dependencyRenders map[string]*bundle.Cache
-
-func (d *dependencyRenders) of(name string) *bundle.Cache {
-	if *d == nil {
-		*d = dependencyRenders{}
-	}
-	if (*d)[name] == nil {
-		(*d)[name] = &bundle.Cache{}
-	}
-	return (*d)[name]
-}
-
-// endReconcile also stops the renders of former dependencies.
-func (d *dependencyRenders) endReconcile(names []string) {
-	for name, cache := range *d {
-		if cache.EndReconcile(); !slices.Contains(names, name) {
-			cache.Close()
-			delete(*d, name)
-		}
-	}
-}
-
-// Close stops all renders.
-func (d *dependencyRenders) Close() { d.endReconcile(nil) }
-
 // waitForDependents holds up a deletion until the bundles that depend on this one, and are deleted with it, are gone.
 // It leaves out those that this one depends on in turn, because the members of a cycle would wait for each other.
 func (e *external) waitForDependents(ctx context.Context) error {

@@ -86,6 +86,8 @@ func specOf(resource *v1alpha1.ManifestBundle, hold *bundle.Hold, allow bundle.P
 // peers finds the other ManifestBundles of this control plane.
 type peers struct{ scope *reconciler.Scope }
 
+func (p peers) AwaitWorkers() bool { return p.scope.OthersAwaitWorkers(bundle.BacklogAfter) }
+
 func (p peers) DeletingSince(ctx context.Context, ownerMark string) (time.Time, bool) {
 	mark, ok := ownership.ParseMark(ownerMark)
 	if own := p.scope.Mark(); !ok || mark.ControlPlane != own.ControlPlane || mark.Kind != own.Kind {

@@ -90,18 +90,17 @@ func (e *external) Update(ctx context.Context) error {
 	return e.classify(err)
 }
 
-// Disconnect ends the reconcile.
-func (e *external) Disconnect() {
-	e.cache.EndReconcile()
-	reconciler.State[dependencyRenders](e.scope).endReconcile(dependencyNames(e.resource))
-}
-
 func (e *external) observe(ctx context.Context) error {
 	if _, err := e.scope.Config(ctx); condition.IsFailure(err) {
 		return err
 	}
 	// The render comes before this error, so that a broken template is reported even while the cluster is missing.
 	connectErr := e.connect(ctx)
+	if connectErr == nil {
+		// Until the first probe has ended, only the address tells which cluster it is.
+		known, _ := e.connection.Health()
+		e.cache.EnterBacklog(ctx, e.renders, remote.Identity{Address: e.connection.Address(), UID: known.UID})
+	}
 	in, summary, err := e.render(ctx)
 	if err != nil {
 		return err

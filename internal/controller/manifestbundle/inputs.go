@@ -47,6 +47,8 @@ func (e *external) readInputs(ctx context.Context) (source.Inputs, error) {
 	switch {
 	case errors.Is(err, source.ErrTooLarge):
 		err = e.classify(bundle.Error{Reason: bundle.ReasonRenderFailed, Err: err})
+	case errors.Is(err, inputs.ErrBusy):
+		e.cache.NoteInputsQueued()
 	case errors.Is(err, inputs.ErrReadLimit):
 		e.scope.NotReady(v1alpha1.ReasonLimitExceeded, err.Error())
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 )
 
 var pageTitle = regexp.MustCompile(`(?is)<title>([^<]{1,120})</title>`)
@@ -123,7 +125,7 @@ func (c *Client) responseError(resp *response) error {
 	}
 	// Drop the list of unrelated roles that Kubernetes appends, because it changes with each request.
 	message, _, _ := strings.Cut(body.Message, ": RBAC: ")
-	return &APIError{Status: resp.status, Code: body.Code, Field: body.FieldName, Message: c.redactToken(message)}
+	return &APIError{Status: resp.status, Code: c.errorText(body.Code), Field: c.errorText(body.FieldName), Message: c.errorText(message)}
 }
 
 func (c *Client) unexpectedResponseError(resp *response) error {
@@ -139,7 +141,13 @@ func (c *Client) unexpectedResponseError(resp *response) error {
 	case len(resp.body) == 0:
 		content = "an empty body"
 	}
-	return &UnexpectedResponseError{URL: c.URL(), Status: resp.status, Content: c.redactToken(content)}
+	return &UnexpectedResponseError{URL: c.URL(), Status: resp.status, Content: c.errorText(content)}
+}
+
+// errorText returns a short copy of text from an answer, without the token. A resource may keep its error for long.
+func (c *Client) errorText(text string) string {
+	const maxBytes = 16 << 10
+	return strings.Clone(abbreviate.Text(c.redactToken(text), maxBytes))
 }
 
 func (c *Client) redactToken(text string) string {

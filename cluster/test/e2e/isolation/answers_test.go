@@ -93,6 +93,16 @@ func (n *tenant) answerWaitLimit(kind, name, message string) {
 	})
 }
 
+// Each refusal is far below the limit of one answer, and a reconcile has one for each object.
+func TestLargeRefusalsAreCountedTogether(t *testing.T) {
+	f := newFixture(t)
+	status := `{"kind":"Status","apiVersion":"v1","status":"Failure","code":403,"message":"denied","details":{"name":"` + strings.Repeat("x", 1<<20) + `"}}`
+	rule := f.tenant.answerProxy("sick").Inject(faultproxy.Match{Writes: true}, faultproxy.Page(http.StatusForbidden, "application/json", status))
+	f.tenant.answerUser(bundleKind, "sick", 600)
+	f.tenant.answerWaitLimit(bundleKind, "sick", "the answers in use for this namespace")
+	waitForHits(t, rule, 600)
+}
+
 // Half of the servers fail the probe. The others pass it, and answer each of their bundle's 16 writes without end.
 func TestAHundredEndlessServersCostOthersNothing(t *testing.T) {
 	const servers = 100

@@ -63,6 +63,22 @@ func TestLargeResourcesDoNotFillTheCache(t *testing.T) {
 	f.tenant.target.WaitGone("ConfigMap", "second")
 }
 
+// The cache keeps only stubs of most of these, so nothing else may keep their text.
+func TestLongSelectorsAndReferencesAreNotKept(t *testing.T) {
+	const count, length = 24, 1000 << 10
+	f := newOwnControlPlane(t)
+	f.StartProvider().Cap()
+	for i := range count {
+		f.createPadded(fmt.Sprintf(`{kind: ManifestBundle, metadata: {name: a%d}, spec: {forProvider: {templates: [{inline: ""}]}}}`, i),
+			length+i, "spec", "forProvider", "cluster", "selector", "matchLabels", "a")
+		f.createPadded(fmt.Sprintf(`{kind: VCluster, metadata: {name: a%d}, spec: {forProvider: {}}}`, i),
+			length-i-1, "spec", "forProvider", "host", "selector", "matchLabels", "a")
+	}
+	f.WaitNotSynced("VCluster", fmt.Sprint("a", count-1), "LimitExceeded", "references and selectors")
+	f.tenant.edit()
+	f.newTenant().edit()
+}
+
 func TestConfigWithALongName(t *testing.T) {
 	f := newFixture(t)
 	name := strings.Repeat("n", 252)

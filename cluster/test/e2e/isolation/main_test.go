@@ -54,6 +54,8 @@ type tenant struct {
 	t      *testing.T
 	target *framework.Cluster
 	edits  int
+	// padding is the size of the object that edit changes.
+	padding int
 }
 
 // newTenant returns another tenant of the same provider.
@@ -83,7 +85,7 @@ func (n *tenant) edit() time.Duration {
 	n.t.Helper()
 	n.edits++
 	value, start := fmt.Sprint("edit-", n.edits), time.Now()
-	n.putBundle("bystander", "target", `{apiVersion: v1, kind: ConfigMap, metadata: {name: bystander}, data: {value: `+value+`}}`)
+	n.putBundle("bystander", "target", fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: bystander}, data: {value: %s, padding: "{{ repeat %d "x" }}"}}`, value, n.padding))
 	n.target.WaitField("ConfigMap", "bystander", "data.value", value)
 	return time.Since(start)
 }
