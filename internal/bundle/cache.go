@@ -37,9 +37,10 @@ type Cache struct {
 	retries   retryState
 	conflicts conflictTracker
 	// waitlist is the one that the bundle is on, if any.
-	waitlist *Waitlist
-	inbox    inbox
-	jobs     map[string]*jobRun
+	waitlist   *Waitlist
+	inbox      inbox
+	handedOver unsavedHandOvers
+	jobs       map[string]*jobRun
 	// notices are those that were last recorded as events.
 	notices []render.Notice
 	orphans orphanState

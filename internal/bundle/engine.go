@@ -258,6 +258,7 @@ func (e *Engine) setStatus() {
 		return
 	}
 	state, due := e.config.Inventory.encodeLazily(e.config.Now())
+	e.config.Cache.handedOver.staged = true
 	if e.config.Store.Set(state); due > 0 {
 		e.config.Recorder.RequeueWithin(due)
 	}

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -28,13 +29,33 @@ func (e *Engine) updateWaitlist() {
 	c.Cache.rendering.setBacklogged(false)
 }
 
+// unsavedHandOvers holds the objects that a bundle has received, until an inventory that accounts for them is known to be saved.
+type unsavedHandOvers struct {
+	entries map[inventory.ID]inventory.Entry
+	// staged means that the inventory which was last encoded accounts for them.
+	staged bool
+}
+
+// noteLoaded takes whether the stored inventory is the one that was last encoded.
+func (u *unsavedHandOvers) noteLoaded(asEncoded bool) {
+	if u.staged && asEncoded {
+		u.entries = nil
+	}
+	u.staged = false
+}
+
 // receive adds the objects that other bundles have handed over to the inventory. It reports whether another is on its way.
 func (e *Engine) receive() (inFlight bool) {
 	c := e.config
 	received, inFlight := c.Waitlist.receive(c.Cache)
-	for id, entry := range received {
-		// As an orphan it is listed again if this inventory is not saved.
-		c.Cache.orphans.found[id] = entry
+	unsaved := &c.Cache.handedOver
+	if len(received) > 0 {
+		if unsaved.entries == nil {
+			unsaved.entries = map[inventory.ID]inventory.Entry{}
+		}
+		maps.Copy(unsaved.entries, received)
+	}
+	for id, entry := range unsaved.entries {
 		if listed := c.Inventory.Entries[id]; !listed.Owned || listed.UIDDigest != entry.UIDDigest {
 			c.Inventory.Entries[id] = entry
 		}

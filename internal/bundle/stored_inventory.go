@@ -56,6 +56,7 @@ func LoadInventory(state State, cache *Cache, recorder Recorder) (*StoredInvento
 		return nil, err
 	}
 	unexpected := state.Inventory != cache.encodedInventory
+	cache.handedOver.noteLoaded(!unexpected)
 	if held := cache.reclaimInventory(); unexpected || !held {
 		var decoded inventory.Inventory
 		if state.Inventory != "" {
