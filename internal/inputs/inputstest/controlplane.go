@@ -61,8 +61,11 @@ func (c *ControlPlane) Get(_ context.Context, name client.ObjectKey, into client
 	return nil
 }
 
-// Create is the same as Update.
+// Create is Update for an object that does not exist.
 func (c *ControlPlane) Create(ctx context.Context, object client.Object, _ ...client.CreateOption) error {
+	if c.objects[objectID{reflect.TypeOf(object), client.ObjectKeyFromObject(object)}] != nil {
+		return apierrors.NewAlreadyExists(schema.GroupResource{}, object.GetName())
+	}
 	return c.Update(ctx, object)
 }
 

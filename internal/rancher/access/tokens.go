@@ -45,10 +45,11 @@ type TokenCache struct {
 	revocableAt map[string]time.Time
 
 	// prunedFor is the token that was published at the last prune. If pruned is true the owner has no
-	// other, and otherwise there is nothing to revoke before pruneAt.
+	// other, and otherwise there is nothing to revoke before pruneAt, unless the overlap has changed.
 	pruned    bool
 	prunedFor string
 	pruneAt   time.Time
+	overlap   time.Duration
 }
 
 // publishGrace is how long a token of unknown origin is spared. Another replica may have minted it a moment ago, and be about to publish it.
@@ -141,7 +142,7 @@ type Published struct {
 // there is more to revoke after that time.
 func (t Tokens) Prune(ctx context.Context, published Published, overlap time.Duration) (retryAfter time.Duration, err error) {
 	cache, name := t.Cache, published.TokenName
-	if wait := time.Until(cache.pruneAt); cache.prunedFor == name && (cache.pruned || wait > 0) {
+	if wait := time.Until(cache.pruneAt); cache.prunedFor == name && (cache.pruned || wait > 0 && overlap == cache.overlap) {
 		return max(wait, 0), nil
 	}
 	cache.setRevocable(cache.minted, cache.prunedFor)
@@ -153,7 +154,7 @@ func (t Tokens) Prune(ctx context.Context, published Published, overlap time.Dur
 	if err != nil {
 		return 0, err
 	}
-	cache.pruned, cache.prunedFor, cache.pruneAt = retryAfter == 0, name, time.Now().Add(retryAfter)
+	cache.pruned, cache.prunedFor, cache.pruneAt, cache.overlap = retryAfter == 0, name, time.Now().Add(retryAfter), overlap
 	if cache.pruned {
 		cache.revocableAt, cache.beforeMint = nil, nil
 	}

@@ -117,6 +117,7 @@ func TestASilentServerTimesOut(t *testing.T) {
 	config := serve(t, func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		<-r.Context().Done()
+		panic(http.ErrAbortHandler) // A return would answer 200, which the client may still read.
 	})
 	config.Timeout = 200 * time.Millisecond
 	_, err := connect(t, config).CreateCluster(t.Context(), nil)
