@@ -4,15 +4,12 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
 func TestAnAnswerOfTheGardenOverALimitIsAnError(t *testing.T) {
-	t.Parallel()
-	e := framework.New(t)
-	e.CappedProvider()
-	f := &fixture{Env: e, t: t, garden: e.NewProject()}
+	f := start(t)
+	f.CappedProvider()
 	proxy := f.proxy()
 	list := proxy.Inject(faultproxy.Match{Path: "/shoots"}, faultproxy.Inflating())
 	f.apply("prod", withSecret)
