@@ -22,8 +22,10 @@ func TestAnObjectThatWasHandedOverOutlastsALostSave(t *testing.T) {
 		}
 		return listed
 	}
-	if !isListed(false) || !isListed(false) || !isListed(true) {
-		t.Error("the object was forgotten")
+	for i, save := range []bool{false, false, true} {
+		if !isListed(save) {
+			t.Fatalf("the object was forgotten after %d lost saves", i)
+		}
 	}
 	if f.engine(); len(f.cache.handedOver.entries) > 0 {
 		t.Error("it is remembered though it was saved")

@@ -135,7 +135,8 @@ func TestOneReconcileHoldsALimitedAmount(t *testing.T) {
 		}
 	}
 	count := 1
-	for ; count < 1000 && holdSecret(t, r, count, secretOf(1<<20)) == nil; count++ {
+	for count < 1000 && holdSecret(t, r, count, secretOf(1<<20)) == nil {
+		count++
 	}
 	if err := holdSecret(t, r, count, secretOf(1<<20)); count != 79 || !errors.Is(err, ErrReadLimit) {
 		t.Errorf("got %v after %d objects", err, count)

@@ -31,7 +31,7 @@ func object(namespace, name, version string, labels ...string) *metav1.PartialOb
 
 func TestAChangeRequeuesOnlyItsReaders(t *testing.T) {
 	reads := map[string]func(*Reader){
-		"byName":       func(r *Reader) { r.track(dependency{kind: secretKind, namespace: "a", name: "one"}) },
+		"byName":       func(r *Reader) { _ = r.track(dependency{kind: secretKind, namespace: "a", name: "one"}) },
 		"byLabel":      func(r *Reader) { _, _ = r.SecretsLabelled(t.Context(), "a", "fleet", "x") },
 		"byOtherValue": func(r *Reader) { _, _ = r.SecretsLabelled(t.Context(), "a", "fleet", "y") },
 		"byKind":       func(r *Reader) { _, _ = r.Find(t.Context(), v1alpha1.ShootKind, Query{}, nil) },

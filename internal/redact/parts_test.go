@@ -34,7 +34,7 @@ var printedForms = map[string]func(string) string{
 	"base64URL": func(s string) string { return base64.RawURLEncoding.EncodeToString([]byte(s)) },
 	"base64x2":  func(s string) string { return b64(b64(s)) },
 	"hex":       func(s string) string { return hex.EncodeToString([]byte(s)) },
-	"bytes":     func(s string) string { return trimDelimiters(fmt.Sprint([]byte(s))) },
+	"bytes":     func(s string) string { return trimDelimiters(fmt.Sprintf("%d", []byte(s))) },
 }
 
 // leftOf returns the first few characters of quote that are still in redacted, if any are.
