@@ -215,9 +215,17 @@ func (s *Scheduler[T]) peekRecent(now time.Time) (item T, found bool) {
 	}
 	admitsSpare := s.spareAdmission(now)
 	var least [2]int
-	for _, a := range s.recent {
+	var hasRoom bool
+	for i, a := range s.recent {
+		// In a backlog most changes are passed over, so that must be cheap.
+		if i == 0 || a.flow.Namespace != s.recent[i-1].flow.Namespace {
+			hasRoom = s.admitsNamespace(a.flow.Namespace)
+		}
+		if admitted := hasRoom && s.admitsShared(a.flow) || admitsSpare(a); !admitted {
+			continue
+		}
 		busy := [2]int{s.shared.byNamespace[a.flow.Namespace] + s.spare.byNamespace[a.flow.Namespace], s.shared.byFlow[a.flow] + s.spare.byFlow[a.flow]}
-		if (!found || slices.Compare(busy[:], least[:]) <= 0) && (s.admitsShared(a.flow) || admitsSpare(a)) {
+		if !found || slices.Compare(busy[:], least[:]) <= 0 {
 			item, found, least = a.item, true, busy
 		}
 	}
@@ -242,8 +250,9 @@ func (s *Scheduler[T]) spareAdmission(now time.Time) func(arrival[T]) bool {
 	}
 	return func(a arrival[T]) bool {
 		namespace := a.flow.Namespace
-		headroom := s.workers - s.spare.total - 4*s.spare.byNamespace[namespace]
-		return inWindow(a) && waiting[namespace] < burstSize && 5*s.spare.byFlow[a.flow] < headroom &&
-			len(starting) < maxSpareStarts && !slices.Contains(starting, namespace)
+		if !inWindow(a) || waiting[namespace] >= burstSize || len(starting) >= maxSpareStarts || slices.Contains(starting, namespace) {
+			return false
+		}
+		return 5*s.spare.byFlow[a.flow] < s.workers-s.spare.total-4*s.spare.byNamespace[namespace]
 	}
 }

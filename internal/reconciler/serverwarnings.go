@@ -2,6 +2,7 @@ package reconciler
 
 import (
 	"context"
+	"strings"
 
 	"k8s.io/client-go/rest"
 )
@@ -14,6 +15,10 @@ type RedactedWarnings struct {
 
 // HandleWarningHeaderWithContext implements rest.WarningHandlerWithContext.
 func (w RedactedWarnings) HandleWarningHeaderWithContext(ctx context.Context, code int, agent, message string) {
+	// Every resource causes this one, about the names that Crossplane gives its finalizers.
+	if strings.HasPrefix(message, "metadata.finalizers: ") && strings.Contains(message, `.crossplane.io": prefer a domain-qualified`) {
+		return
+	}
 	if scope, ok := ctx.Value(scopeKey{}).(*Scope); ok {
 		message = scope.sanitize(message)
 	}

@@ -60,16 +60,15 @@ func withEnv(ctx context.Context, o options, use func(context.Context, *benchEnv
 	return use(ctx, e)
 }
 
-func (e *benchEnv) startProvider(ctx context.Context) (*monitoredProvider, error) {
+func (e *benchEnv) startProvider(ctx context.Context, flags ...string) (*monitoredProvider, error) {
 	s := &monitoredProvider{}
-	var flags []string
 	if e.profiles != "" {
 		address, err := process.ReserveAddress()
 		if err != nil {
 			return nil, err
 		}
 		s.profiler = address.String()
-		flags = []string{"--profiler-bind-address=" + s.profiler}
+		flags = append(flags, "--profiler-bind-address="+s.profiler)
 	}
 	var err error
 	if s.Provider, err = e.stack.NewProvider(ctx, e.control, stack.ProviderOptions{Flags: flags}); err != nil {

@@ -45,7 +45,7 @@ var scenarios = []scenario{
 func main() {
 	var o options
 	only := flag.String("only", "", "comma-separated scenarios to run: bundle, large, fleet, selectors, shoots, unrelated")
-	flag.IntVar(&o.runs, "runs", 3, "runs of each timing of the 1,000 objects; the median counts")
+	flag.IntVar(&o.runs, "runs", 3, "runs of each timing of the 1,000 objects, and of the smaller fleet of selectors; the median counts")
 	flag.IntVar(&o.clusters, "clusters", 1000, "clusters in the larger fleet of the scenario selectors; the smaller has a tenth")
 	flag.DurationVar(&o.rest, "rest", time.Minute, "how long to watch a provider at rest")
 	flag.StringVar(&o.source, "source", "configmap", "where a bundle's text is: configmap, inline or template")

@@ -15,22 +15,28 @@ const (
 // A selectorCost is the provider's processor time in the two phases of the scenario.
 type selectorCost struct{ untilReady, change time.Duration }
 
-// selectors compares two fleets in which each cluster has a bundle that finds it by its labels. Each gets new API servers.
+// selectors compares two fleets in which each cluster has a bundle that finds it by its labels. Each run gets new API servers.
+// The smaller fleet's times are short, and so vary more. It runs several times.
 func selectors(ctx context.Context, e *benchEnv) error {
 	few := e.clusters / selectorGrowth
-	small, err := e.measureSelectors(ctx, few)
+	large, err := e.measureSelectors(ctx, few*selectorGrowth)
 	if err != nil {
 		return err
 	}
 	e.stack.Close()
-	return withEnv(ctx, e.options, func(ctx context.Context, e *benchEnv) error {
-		large, err := e.measureSelectors(ctx, few*selectorGrowth)
-		if err == nil {
-			checkRatio("Processor time until all are Ready", large.untilReady, small.untilReady, fmt.Sprint(few), selectorGrowthLimit)
-			checkRatio("Processor time while each changes once", large.change, small.change, fmt.Sprint(few), selectorGrowthLimit)
+	var untilReady, change timings
+	for range e.runs {
+		if err := withEnv(ctx, e.options, func(ctx context.Context, e *benchEnv) error {
+			small, err := e.measureSelectors(ctx, few)
+			untilReady, change = append(untilReady, small.untilReady), append(change, small.change)
+			return err
+		}); err != nil {
+			return err
 		}
-		return err
-	})
+	}
+	checkRatio("Processor time until all are Ready", large.untilReady, untilReady.median(), fmt.Sprint(few), selectorGrowthLimit)
+	checkRatio("Processor time while each changes once", large.change, change.median(), fmt.Sprint(few), selectorGrowthLimit)
+	return nil
 }
 
 func (e *benchEnv) measureSelectors(ctx context.Context, count int) (cost selectorCost, err error) {
@@ -42,7 +48,8 @@ func (e *benchEnv) measureSelectors(ctx context.Context, count int) (cost select
 	}); err != nil {
 		return cost, err
 	}
-	provider, err := e.startProvider(ctx)
+	// Polls would fall only into the phases of the larger fleet, which last longer.
+	provider, err := e.startProvider(ctx, "--poll=1h")
 	if err != nil {
 		return cost, err
 	}
