@@ -10,6 +10,9 @@ const (
 	// selectorGrowth is how many times the larger fleet has the clusters of the smaller, and selectorGrowthLimit how many times it may cost.
 	selectorGrowth      = 10
 	selectorGrowthLimit = 12
+	// changeWindow is how long both fleets are measured while they change. Every connection is probed
+	// every 20 s, so a window that grew with the fleet would count those probes twice over.
+	changeWindow = 40 * time.Second
 )
 
 // A selectorCost is the provider's processor time in the two phases of the scenario.
@@ -60,7 +63,10 @@ func (e *benchEnv) measureSelectors(ctx context.Context, count int) (cost select
 	e.profiling.Wait()
 	e.profile(ctx, provider, fmt.Sprint("selectors-change-", count), fmt.Sprint("profile?seconds=", 1+count/50))
 	cost.change, err = measurePhase(provider, fmt.Sprint(count, " clusters, while each changes once"), func() error {
-		return e.changeAll(ctx, "ExternalCluster", `{"tier":"gold"}`)
+		end := time.Now().Add(changeWindow)
+		err := e.changeAll(ctx, "ExternalCluster", `{"tier":"gold"}`)
+		time.Sleep(time.Until(end))
+		return err
 	})
 	printRow("  peak memory", mebibytes(provider.peakMemory()))
 	e.profiling.Wait()
