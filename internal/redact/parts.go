@@ -125,7 +125,10 @@ func isKubernetesName(text string) bool {
 // trim leaves out what the message and the value share by chance at the ends of a part: a piece of a common word, spaces and quotes.
 func (s *partSearch) trim(p span) span {
 	isCommon := func(i int) bool { return i >= 0 && i < len(s.views.classes) && s.views.classes[i] == commonWord }
-	isDelimiter := func(i int) bool { return strings.IndexByte(" \n\"':", s.views.text[i]) >= 0 }
+	isDelimiter := func(i int) bool {
+		// One that the message has escaped with more than a backslash is inside a value.
+		return strings.IndexByte(" \n\"':", s.views.text[i]) >= 0 && s.views.from[i].end-s.views.from[i].start <= 2
+	}
 	for p.start < p.end && isCommon(p.start) && isCommon(p.start-1) {
 		p.start++
 	}

@@ -59,8 +59,8 @@ func TestAnyPartIsRedactedInAnyForm(t *testing.T) {
 		} else {
 			s.Add("db:\n        password: " + secret + "\nuser: me\n")
 		}
+		start := []int{0, 20, random.IntN(20)}[i%3]
 		for name, form := range printedForms {
-			start := []int{0, 20, random.IntN(20)}[i%3]
 			quotes := []string{form(secret[start : start+20])}
 			if strings.HasPrefix(name, "base64") && name != "base64x2" || name == "hex" {
 				quotes = append(quotes, form(secret)[start:start+20])
@@ -83,6 +83,7 @@ func TestPartsOfReadableSecrets(t *testing.T) {
 		{"supersecretpassword", "supersec"},
 		{"a: 1\npassword: supersecretpassword\n", "supersec"},
 		{"Tr0ub4dor&3-and-more", "Tr0ub4do"},
+		{`n4y4""42du96i9g85b`, "%22%2242du96i9"},
 		{"пароль-от-базы-данных", "от-базы"},
 		{"postgres://app:hunter2hunter2@db/app", "app:hunter2"},
 		{b64("a-token-9f8e7d6c5b4a"), "9f8e7d6c"},
