@@ -180,7 +180,7 @@ func (r *rendering) endReconcile() {
 
 func (r *rendering) close() {
 	r.job.cancel()
-	r.job, r.queued = nil, false
+	r.job, r.queued, r.inputsQueued = nil, false, false
 	r.endReconcile()
 	r.latest.drop()
 	r.applied.drop()
