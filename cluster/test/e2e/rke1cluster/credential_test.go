@@ -171,6 +171,8 @@ func TestOneTokenAfterAThousandPollsAndTenRestarts(t *testing.T) {
 		goal := polls() + 100
 		f.waitUntil("100 more polls", func() bool { return polls() >= goal })
 	}
+	// A token of unknown origin is spared for 5 s, which may be longer than any of these runs.
+	f.waitUntil("the stray token is revoked", func() bool { return len(f.writes()) > len(before) })
 	f.expect("writes", append(before, "DELETE /v3/tokens/"+rancher.TokenName(stray)), f.writes())
 	f.expect("the token", token, f.token())
 	f.rancher.RevokeToken(rancher.TokenName(theirs))
