@@ -44,7 +44,8 @@ func Text(text string, limit int) string { return TextWithSuffix(text, limit, "â
 // TextWithSuffix is Text with another mark for the cut.
 func TextWithSuffix(text string, limit int, suffix string) string {
 	if len(text) <= limit {
-		return text
+		// The text may be a short piece of a long answer, which the result must not keep alive.
+		return strings.Clone(text)
 	}
 	return strings.ToValidUTF8(text[:limit], "") + suffix
 }

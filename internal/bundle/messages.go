@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"strings"
 
 	"github.com/pkg/errors"
 
@@ -38,8 +37,7 @@ func (m *messages) list(ids []inventory.ID) string {
 
 // shorten redacts a text before it cuts it, because half of a secret would not be recognised.
 func (m *messages) shorten(text string, limit int) string {
-	// The text may be a short piece of a long answer, which a cached problem must not keep alive.
-	return strings.Clone(abbreviate.Text(m.redactor.Text(text), limit))
+	return abbreviate.Text(m.redactor.Text(text), limit)
 }
 
 // requestReasons are the reasons for a failed request that a retry may cure, and for one that someone must act on.

@@ -105,14 +105,8 @@ func (p *pruner) prune(ctx context.Context, revision string, optional source.Opt
 	if p.held = p.checkHold(ctx, p.whyOverBudget(optional)); p.held != nil {
 		return nil
 	}
-	if slices.ContainsFunc(p.candidates, (*pruneCandidate).due) {
-		if p.held = p.backlog(); p.held == nil {
-			p.held = p.gate.check(ctx, ReasonPruning)
-		}
-		if p.held != nil {
-			p.recorder.RequeueWithin(p.held.retryAfter)
-			return nil
-		}
+	if p.mustWait(p.backlog, func() *problem { return p.gate.check(ctx, ReasonPruning) }) {
+		return nil
 	}
 	if err := p.execute(ctx); err != nil {
 		return err
@@ -146,13 +140,24 @@ func (p *pruner) deleteAll(ctx context.Context) error {
 	if p.held = p.checkHold(ctx, ""); p.held != nil {
 		return nil
 	}
-	if slices.ContainsFunc(p.candidates, (*pruneCandidate).due) {
-		if p.held = p.backlog(); p.held != nil {
-			p.recorder.RequeueWithin(p.held.retryAfter)
-			return nil
-		}
+	if p.mustWait(p.backlog) {
+		return nil
 	}
 	return p.execute(ctx)
+}
+
+// mustWait reports whether a removal is due and one of the checks holds it up. It then asks for a retry.
+func (p *pruner) mustWait(checks ...func() *problem) bool {
+	if !slices.ContainsFunc(p.candidates, (*pruneCandidate).due) {
+		return false
+	}
+	for _, check := range checks {
+		if p.held = check(); p.held != nil {
+			p.recorder.RequeueWithin(p.held.retryAfter)
+			return true
+		}
+	}
+	return false
 }
 
 // checkHold returns a problem if the prune needs an approval that it does not have.

@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	annotationUnreachableSince = inputs.AnnotationUnreachableSince
 	// terminatingAbandonAfter is the default of abandonAfter in a namespace that is being deleted, which must come to an end.
 	terminatingAbandonAfter = time.Minute
 
@@ -60,14 +59,14 @@ func (s *Scope) startTimer() time.Time {
 	since, waiting := unreachableSince(s.object)
 	if !waiting {
 		since = time.Now()
-		s.Annotate(annotationUnreachableSince, since.UTC().Format(time.RFC3339Nano))
+		s.Annotate(inputs.AnnotationUnreachableSince, since.UTC().Format(time.RFC3339Nano))
 	}
 	return since
 }
 
 // unreachableSince reports whether a resource's deletion is waiting for its cluster, and since when.
 func unreachableSince(object metav1.Object) (time.Time, bool) {
-	since, err := time.Parse(time.RFC3339, object.GetAnnotations()[annotationUnreachableSince])
+	since, err := time.Parse(time.RFC3339, object.GetAnnotations()[inputs.AnnotationUnreachableSince])
 	deletedAt := object.GetDeletionTimestamp()
 	// A time from well before the deletion is left over from an earlier one, as after a restore.
 	return since, err == nil && deletedAt != nil && !since.Before(deletedAt.Add(-time.Minute))

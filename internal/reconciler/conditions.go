@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/metrics"
 )
 
@@ -50,7 +51,7 @@ func (s *Scope) saveOutcome(ctx context.Context) error {
 		s.setGauges(next)
 		// A Pending error does not yet say whether the cluster is reachable, so the abandonAfter timer keeps running.
 		if severity, _ := severityAndReason(s.err); !s.waitingForCluster && severity != condition.Pending {
-			s.Annotate(annotationUnreachableSince, "")
+			s.Annotate(inputs.AnnotationUnreachableSince, "")
 		}
 	}
 	err := s.SaveMetadata(ctx)

@@ -1,8 +1,6 @@
 package reconciler
 
 import (
-	"strings"
-
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 
@@ -40,14 +38,14 @@ func Classify(err error) error {
 	return classifyAs(err, err)
 }
 
-// Detach returns an error with the severity and reason of err and the start of its text. A kind uses
+// ShortenError returns an error with the severity and reason of err and the start of its text. A kind uses
 // it for an error that it keeps between reconciles, as err may hold all of a server's answer.
-func Detach(err error) error {
+func ShortenError(err error) error {
 	const maxBytes = 16 << 10
 	if err == nil {
 		return nil
 	}
-	return classifyAs(err, errors.New(strings.Clone(abbreviate.Text(err.Error(), maxBytes))))
+	return classifyAs(err, errors.New(abbreviate.Text(err.Error(), maxBytes)))
 }
 
 // classifyAs gives err the severity and reason of model.

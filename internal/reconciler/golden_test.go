@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/internal/goldentest"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 )
 
 // If this annotation changed, an upgrade would restart the abandonAfter timer of every waiting deletion.
@@ -19,7 +20,7 @@ func TestGoldenUnreachableSince(t *testing.T) {
 		first := scopeAt(1)
 		first.object.SetDeletionTimestamp(&deletedAt)
 		_ = first.WaitOrAbandon(t.Context(), errDown, hour, "everything")
-		stored := goldentest.Check(t, "unreachable-since.v1.txt", annotationUnreachableSince+": "+first.object.GetAnnotations()[annotationUnreachableSince])
+		stored := goldentest.Check(t, "unreachable-since.v1.txt", inputs.AnnotationUnreachableSince+": "+first.object.GetAnnotations()[inputs.AnnotationUnreachableSince])
 
 		time.Sleep(45 * time.Minute)
 		name, value, _ := strings.Cut(stored, ": ")

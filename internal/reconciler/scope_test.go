@@ -118,7 +118,7 @@ func TestWaitOrAbandonWaits(t *testing.T) {
 		s := scopeAt(1)
 		s.object.SetDeletionTimestamp(&metav1.Time{Time: time.Now().Add(-3 * time.Hour)})
 		s.namespaceProbed = true
-		s.Annotate(annotationUnreachableSince, time.Now().Add(-tc.since).Format(time.RFC3339))
+		s.Annotate(inputs.AnnotationUnreachableSince, time.Now().Add(-tc.since).Format(time.RFC3339))
 		if err := s.WaitOrAbandon(t.Context(), tc.cause, tc.abandonAfter, "everything"); !errors.Is(err, tc.cause) {
 			t.Errorf("%s: got %v, want it to wait", name, err)
 		}

@@ -78,7 +78,7 @@ func (e *external) planAndExecute(ctx context.Context, target cli.Target, state 
 		// The cluster is meant to be paused, so do not leave it running after a failed upgrade.
 		_ = e.cli.Pause(ctx, target) // Report the upgrade's error. The next attempt pauses again.
 	}
-	e.cache.retry.Record(e.retryKey(d, p), reconciler.Detach(err), time.Now())
+	e.cache.retry.Record(e.retryKey(d, p), reconciler.ShortenError(err), time.Now())
 	return err
 }
 

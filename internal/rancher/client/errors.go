@@ -147,7 +147,7 @@ func (c *Client) unexpectedResponseError(resp *response) error {
 // errorText returns a short copy of text from an answer, without the token. A resource may keep its error for long.
 func (c *Client) errorText(text string) string {
 	const maxBytes = 16 << 10
-	return strings.Clone(abbreviate.Text(c.redactToken(text), maxBytes))
+	return abbreviate.Text(c.redactToken(text), maxBytes)
 }
 
 func (c *Client) redactToken(text string) string {
