@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
 // Timeout limits every wait. It is long enough for a busy machine. It is shorter than the
@@ -38,6 +39,17 @@ func Consistently(tb testing.TB, period time.Duration, check func() error) {
 		Check(tb, check())
 	}
 	Check(tb, check())
+}
+
+// WaitHits waits until a fault has handled that many requests. It allows for a slow program that has to start first.
+func WaitHits(tb testing.TB, rule *faultproxy.Rule, want int) {
+	tb.Helper()
+	Within(tb, 3*Timeout, func() error {
+		if rule.Hits() < want {
+			return errors.Errorf("the fault has hit %d requests, want %d", rule.Hits(), want)
+		}
+		return nil
+	})
 }
 
 // Contains returns an error unless text holds every part.

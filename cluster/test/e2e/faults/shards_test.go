@@ -127,12 +127,7 @@ func leaveDuringAWrite(t *testing.T, e *framework.Env, namespace string) {
 	e.PutSecret("slow", "kubeconfig", proxy.Kubeconfig)
 	e.Applyf(`{kind: ManifestBundle, metadata: {name: leaving, labels: {shard: b}}, spec: {forProvider: {cluster: {secretRef: {name: slow}},
   namespace: %s, templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: late}}"}]}}}`, namespace)
-	framework.Eventually(t, func() error {
-		if hang.Hits() == 0 {
-			return errors.New("no write has been sent")
-		}
-		return nil
-	})
+	framework.WaitHits(t, hang, 1)
 	e.Patch("ManifestBundle", "leaving", "metadata: {labels: {shard: a}}")
 	select {
 	case <-cancelled:

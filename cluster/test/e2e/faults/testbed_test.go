@@ -58,7 +58,7 @@ func newTestbed(t *testing.T) *testbed {
 	c, err := e.Stack.StartControlPlaneWith(t.Context(), stack.ClusterOptions{OwnEtcd: true})
 	framework.Check(t, err)
 	t.Cleanup(c.Stop)
-	bed := &testbed{Env: e.On(c), t: t, silentWebhook: listenSilently(t), subjects: map[string]*subject{}, secrets: map[string]bool{}, sent: map[string]string{}}
+	bed := &testbed{Env: e.On(c), t: t, silentWebhook: framework.StartWebhook(t).URL, subjects: map[string]*subject{}, secrets: map[string]bool{}, sent: map[string]string{}}
 	bed.canary = bed.Canary()
 	bed.protect(bed.canary)
 

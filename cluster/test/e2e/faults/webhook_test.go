@@ -3,11 +3,9 @@ package faults
 import (
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"testing"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -22,15 +20,6 @@ const (
 	// webhookStartup is about how long an API server takes to notice a new webhook.
 	webhookStartup = 300 * time.Millisecond
 )
-
-// listenSilently returns the URL of a loopback port on which connections succeed, and are never read.
-func listenSilently(t *testing.T) string {
-	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	framework.Check(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	return "https://" + listener.Addr().String()
-}
 
 // hasAdmission spares the writes to Rancher, whose stand-in calls no webhook.
 func hasAdmission(k *kind, c class) bool { return k != rke1Kind || c.to == controlPlane }

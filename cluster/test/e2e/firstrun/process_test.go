@@ -177,12 +177,7 @@ func TestSIGTERMDuringAWriteThatHangs(t *testing.T) {
 	hang := proxy.Inject(faultproxy.Match{Writes: true}, faultproxy.Hang())
 	e.PutSecret("target", "kubeconfig", proxy.Kubeconfig)
 	e.Apply(bundleText(e, "app", ""))
-	framework.Eventually(t, func() error {
-		if hang.Hits() == 0 {
-			return errors.New("no write has come")
-		}
-		return nil
-	})
+	framework.WaitHits(t, hang, 1)
 	asked := time.Now()
 	p.Terminate()
 	if took := time.Since(asked); took > 15*time.Second {

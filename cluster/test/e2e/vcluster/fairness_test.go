@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
@@ -20,7 +21,7 @@ func TestInstallsThatHangLeaveRoomForAnotherTenant(t *testing.T) {
 			f.WaitNotReady(kind, name, "Creating")
 		}
 	}
-	waitForHit(t, hang)
+	framework.WaitHits(t, hang, 1)
 	f.WaitNotReady(kind, "sick-2", "Queued")
 
 	other := f.NewNamespace()

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
-	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 	vclusterhost "github.com/providerclusters/provider-clusters/internal/vcluster/host"
 )
 
@@ -154,14 +152,4 @@ func readRelease(t *testing.T, host *framework.Cluster) *vclusterhost.State {
 	state, err := vclusterhost.Client{API: host.Client(), Namespace: host.Namespace, Name: "dev"}.Read(t.Context(), nil)
 	framework.Check(t, err)
 	return state
-}
-
-// waitForHit waits until a request has matched the fault proxy's rule.
-func waitForHit(t *testing.T, rule *faultproxy.Rule) {
-	t.Helper()
-	for deadline := time.Now().Add(2 * framework.Timeout); rule.Hits() == 0; time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("The request never came")
-		}
-	}
 }

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
-	"io"
 	"net/http"
 	"sync"
 )
@@ -19,27 +18,19 @@ func Endless() Fault { return Repeating(http.StatusOK, openString, "x") }
 // Repeating answers with start, and then with unit over and over, until the client leaves or the rule is removed. The request does not reach the server.
 func Repeating(code int, start, unit string) Fault {
 	chunk := bytes.Repeat([]byte(unit), 1+(64<<10)/len(unit))
-	return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
-		removed, _ := r.Context().Value(removedKey{}).(chan struct{})
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(code)
-		_, err := io.WriteString(w, start)
-		for err == nil {
-			select {
-			case <-removed:
-				panic(http.ErrAbortHandler)
-			default:
-				_, err = w.Write(chunk)
-			}
-		}
-	}
+	return unending(code, start, func(int) []byte { return chunk })
 }
 
 // Numbered is Repeating for a unit that is a format, with the number of the repetition as its only argument. It answers 200.
 func Numbered(start, unit string) Fault {
+	return unending(http.StatusOK, start, func(n int) []byte { return fmt.Appendf(nil, unit, n) })
+}
+
+func unending(code int, start string, nth func(n int) []byte) Fault {
 	return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		removed, _ := r.Context().Value(removedKey{}).(chan struct{})
 		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(code)
 		buffered := bufio.NewWriterSize(w, 32<<10)
 		_, err := buffered.WriteString(start)
 		for n := 1; err == nil; n++ {
@@ -47,7 +38,7 @@ func Numbered(start, unit string) Fault {
 			case <-removed:
 				panic(http.ErrAbortHandler)
 			default:
-				_, err = fmt.Fprintf(buffered, unit, n)
+				_, err = buffered.Write(nth(n))
 			}
 		}
 	}
