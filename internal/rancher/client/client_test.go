@@ -103,6 +103,16 @@ func TestErrorsNameTheCause(t *testing.T) {
 	}
 }
 
+func TestAnErrorKeepsLittleOfALongAnswer(t *testing.T) {
+	long := strings.Repeat("x", 1<<20)
+	body := fmt.Sprintf(`{"type":"error","code":"Code%[1]s","fieldName":"field%[1]s","message":"The cause%[1]s"}`, long)
+	_, err := connect(t, serve(t, reply(403, body))).CreateCluster(t.Context(), nil)
+	wantError(t, err, "The cause")
+	if size := len(err.Error()); size > 64<<10 || !IsForbidden(err) {
+		t.Errorf("the error has %d bytes, and IsForbidden is %t", size, IsForbidden(err))
+	}
+}
+
 func TestAnUntrustedCertificateIsExplained(t *testing.T) {
 	config := serve(t, reply(200, `{"type":"cluster"}`))
 	config.CABundle = ""
