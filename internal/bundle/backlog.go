@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// BacklogAfter is how long a bundle may take to reach the Waitlist before others wait for it.
-	BacklogAfter = time.Second
+	// backlogAfter is how long a bundle without a known change may take to reach the Waitlist before others wait for it.
+	backlogAfter = time.Second
 	// backlogPoll is how often a removal looks whether the backlog of its cluster has gone.
 	backlogPoll = time.Second
 )
@@ -21,6 +21,8 @@ const (
 type backlog struct {
 	mu          sync.Mutex
 	byNamespace map[string]map[*rendering]backlogEntry
+	// clusters holds the cluster that each flow last led to.
+	clusters map[fair.Flow]remote.Identity
 }
 
 type backlogEntry struct {
@@ -33,8 +35,9 @@ func (b *backlog) enter(r *rendering, cluster remote.Identity) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.byNamespace == nil {
-		b.byNamespace = map[string]map[*rendering]backlogEntry{}
+		b.byNamespace, b.clusters = map[string]map[*rendering]backlogEntry{}, map[fair.Flow]remote.Identity{}
 	}
+	b.clusters[r.flow] = cluster
 	entries := b.byNamespace[r.flow.Namespace]
 	if entries == nil {
 		entries = map[*rendering]backlogEntry{}
@@ -42,7 +45,7 @@ func (b *backlog) enter(r *rendering, cluster remote.Identity) {
 	}
 	entry, entered := entries[r]
 	if entry.cluster = cluster; !entered {
-		entry.from = time.Now().Add(BacklogAfter)
+		entry.from = time.Now().Add(backlogAfter)
 	}
 	entries[r] = entry
 }
@@ -64,10 +67,23 @@ func (b *backlog) leave(r *rendering) {
 	}
 }
 
-// holdsUp reports whether r must wait for another bundle.
-func (b *backlog) holdsUp(r *rendering, cluster remote.Identity) bool {
+// forget drops the cluster of a flow. Any bundle that is still in the flow sets it again.
+func (b *backlog) forget(flow fair.Flow) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	delete(b.clusters, flow)
+}
+
+// holdsUp reports whether r must wait for another bundle: one in the backlog, or one
+// that has yet to enter it and is in a flow that is not known to lead elsewhere.
+func (b *backlog) holdsUp(r *rendering, cluster remote.Identity, pending []fair.Flow) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, flow := range pending {
+		if other, known := b.clusters[flow]; !known || other.Same(cluster) {
+			return true
+		}
+	}
 	now := time.Now()
 	for other, entry := range b.byNamespace[r.flow.Namespace] {
 		if other != r && !now.Before(entry.from) && entry.cluster.Same(cluster) {
@@ -79,9 +95,13 @@ func (b *backlog) holdsUp(r *rendering, cluster remote.Identity) bool {
 
 // EnterBacklog says that the bundle is about to read its inputs, which may take long, for a cluster. It leaves the
 // backlog once they turn out unchanged or have been diffed, or at the end of a reconcile that is not queued.
-func (c *Cache) EnterBacklog(ctx context.Context, renders *Renders, cluster remote.Identity) {
-	c.rendering.renders, c.rendering.flow = renders, fair.FlowOf(ctx)
-	renders.backlog.enter(&c.rendering, cluster)
+// If its spec or an input has changed, others wait for it at once.
+func (c *Cache) EnterBacklog(ctx context.Context, renders *Renders, cluster remote.Identity, changed bool) {
+	r := &c.rendering
+	r.attach(ctx, renders)
+	if renders.backlog.enter(r, cluster); changed {
+		renders.backlog.stay(r)
+	}
 }
 
 // NoteInputsQueued says that the inputs could not be read yet for lack of memory, so the bundle stays in the backlog.
@@ -98,13 +118,19 @@ func (r *rendering) setBacklogged(backlogged bool) {
 	}
 }
 
-// checkBacklog returns a problem while another bundle for the cluster waits for a worker, or is in the backlog.
-func (e *Engine) checkBacklog() *problem {
-	c := e.config
-	if r := &c.Cache.rendering; !c.Peers.AwaitWorkers() && (r.renders == nil || !r.renders.backlog.holdsUp(r, c.Target.Identity)) {
+// hasBacklog reports whether another bundle may yet want an object of this cluster. A bundle is pending, then in the
+// backlog and then on the Waitlist. They must be asked in that order, or one that moves on meanwhile is missed.
+func (e *Engine) hasBacklog() bool {
+	c, r := e.config, &e.config.Cache.rendering
+	return r.renders != nil && r.renders.backlog.holdsUp(r, c.Target.Identity, c.Peers.PendingFlows())
+}
+
+// checkBacklog returns a problem with that reason if there was a backlog when the candidates were resolved.
+func (p *pruner) checkBacklog(reason Reason) *problem {
+	if !p.backlogged {
 		return nil
 	}
-	p := newProblem(ReasonPruning, "nothing is deleted while other bundles for this cluster wait for their turn, as an object may be moving to one of them")
-	p.retryAfter = backlogPoll
-	return p
+	held := newProblem(reason, "nothing is deleted while other bundles for this cluster wait for their turn, as an object may be moving to one of them")
+	held.retryAfter = backlogPoll
+	return held
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
-	"github.com/providerclusters/provider-clusters/internal/fair"
 	"github.com/providerclusters/provider-clusters/internal/redact"
 )
 
@@ -71,7 +70,8 @@ func (c *Cache) NoteOutage() { c.outage = true }
 // After ErrQueued, wake is called from another goroutine when the bundle can go on. It must not block.
 func (c *Cache) Render(ctx context.Context, renders *Renders, in render.Input, wake func()) (Summary, error) {
 	r, digest := &c.rendering, in.Digest()
-	r.renders, r.flow, r.wake, r.currentInput = renders, fair.FlowOf(ctx), wake, digest
+	r.attach(ctx, renders)
+	r.wake, r.currentInput = wake, digest
 	if digest == r.openedInput {
 		r.setBacklogged(false)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/fair"
 	"github.com/providerclusters/provider-clusters/internal/redact"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -77,8 +78,8 @@ type Recorder interface {
 type Peers interface {
 	// DeletingSince reports whether the bundle with an owner mark is being deleted, and since when.
 	DeletingSince(ctx context.Context, ownerMark string) (since time.Time, deleting bool)
-	// AwaitWorkers reports whether a change to another bundle that names this cluster has waited BacklogAfter for its reconcile.
-	AwaitWorkers() bool
+	// PendingFlows returns the flows of the namespace's other bundles that have changed, and have not entered the backlog since.
+	PendingFlows() []fair.Flow
 }
 
 // A Spec holds the user's choices, apart from the templates and their values.

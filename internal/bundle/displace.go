@@ -74,7 +74,7 @@ func (e *Engine) displace(ctx context.Context, c *pruneCandidate, o *object) {
 	p.takeApproval(e.desired.Revision, e.config.Store)
 	blocker := p.checkHold(ctx, p.whyOverBudget(e.optional))
 	if blocker == nil {
-		blocker = e.gate.check(ctx, ReasonApplying)
+		blocker = p.checkSettled(ctx, ReasonApplying)
 	}
 	if blocker != nil {
 		blocker.message = e.messages.name(c.id) + " has to make way for it, but " + blocker.message

@@ -35,13 +35,15 @@ type pruner struct {
 	messages  *messages
 	recorder  Recorder
 	now       func() time.Time
-	// backlog returns a problem while another bundle may yet want one of the candidates.
-	backlog func() *problem
+	// hasBacklog reports whether another bundle may yet want one of the candidates.
+	hasBacklog func() bool
 	// checkpoint saves the inventory at once.
 	checkpoint func(ctx context.Context) error
 
 	// candidates are in the order of removal.
 	candidates []*pruneCandidate
+	// backlogged means that hasBacklog was true before the candidates were resolved.
+	backlogged bool
 	// deletes are those that resolvePrunes decided to delete.
 	deletes []inventory.ID
 	// deletedUIDs adds to state.deletedUIDs the objects that are now due to be deleted, and their dependents.
@@ -105,7 +107,7 @@ func (p *pruner) prune(ctx context.Context, revision string, optional source.Opt
 	if p.held = p.checkHold(ctx, p.whyOverBudget(optional)); p.held != nil {
 		return nil
 	}
-	if p.mustWait(p.backlog, func() *problem { return p.gate.check(ctx, ReasonPruning) }) {
+	if p.mustWait(func() *problem { return p.checkSettled(ctx, ReasonPruning) }) {
 		return nil
 	}
 	if err := p.execute(ctx); err != nil {
@@ -140,24 +142,29 @@ func (p *pruner) deleteAll(ctx context.Context) error {
 	if p.held = p.checkHold(ctx, ""); p.held != nil {
 		return nil
 	}
-	if p.mustWait(p.backlog) {
+	if p.mustWait(func() *problem { return p.checkBacklog(ReasonPruning) }) {
 		return nil
 	}
 	return p.execute(ctx)
 }
 
-// mustWait reports whether a removal is due and one of the checks holds it up. It then asks for a retry.
-func (p *pruner) mustWait(checks ...func() *problem) bool {
+// mustWait reports whether a removal is due and check holds it up. It then asks for a retry.
+func (p *pruner) mustWait(check func() *problem) bool {
 	if !slices.ContainsFunc(p.candidates, (*pruneCandidate).due) {
 		return false
 	}
-	for _, check := range checks {
-		if p.held = check(); p.held != nil {
-			p.recorder.RequeueWithin(p.held.retryAfter)
-			return true
-		}
+	if p.held = check(); p.held != nil {
+		p.recorder.RequeueWithin(p.held.retryAfter)
 	}
-	return false
+	return p.held != nil
+}
+
+// checkSettled returns a problem with that reason while a candidate may be moving, to another bundle or between this one's inputs.
+func (p *pruner) checkSettled(ctx context.Context, reason Reason) *problem {
+	if held := p.checkBacklog(reason); held != nil {
+		return held
+	}
+	return p.gate.check(ctx, reason)
 }
 
 // checkHold returns a problem if the prune needs an approval that it does not have.

@@ -46,6 +46,15 @@ type renderFailure struct {
 	expires     time.Time
 }
 
+// attach makes the rendering part of renders, in the flow of ctx.
+func (r *rendering) attach(ctx context.Context, renders *Renders) {
+	flow := fair.FlowOf(ctx)
+	if flow != r.flow {
+		renders.backlog.forget(r.flow)
+	}
+	r.renders, r.flow = renders, flow
+}
+
 // isLatest reports whether an input is that of the latest render, and stops any work on another.
 func (r *rendering) isLatest(digest string) bool {
 	if r.job != nil && r.job.inputDigest != digest {
@@ -182,6 +191,9 @@ func (r *rendering) close() {
 	r.job.cancel()
 	r.job, r.queued, r.inputsQueued = nil, false, false
 	r.endReconcile()
+	if r.renders != nil {
+		r.renders.backlog.forget(r.flow)
+	}
 	r.latest.drop()
 	r.applied.drop()
 	r.secrets.entry.drop()

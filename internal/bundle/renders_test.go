@@ -20,7 +20,6 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/fair"
 	"github.com/providerclusters/provider-clusters/internal/redact"
-	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
 // standInRenderer stands in for the render child. It gives its result for any input, after a delay.
@@ -70,7 +69,7 @@ func (f *renderFixture) setResult(result render.Result) {
 
 func (f *renderFixture) tryReconcile() (*Result, error) {
 	defer f.cache.EndReconcile()
-	f.cache.EnterBacklog(f.t.Context(), f.renders, f.probed)
+	f.cache.EnterBacklog(f.t.Context(), f.renders, f.probed, false)
 	if _, err := f.cache.Render(f.t.Context(), f.renders, f.input, func() { f.wakes.Add(1) }); err != nil {
 		return nil, err
 	}
@@ -258,26 +257,6 @@ func TestALargeBundleWaitsForMemoryAndASmallOneDoesNot(t *testing.T) {
 		if r := f.renders; r.largeReconciles.used+r.indexes.bytes+r.contents.bytes != 0 {
 			t.Error("memory is still counted")
 		}
-	})
-}
-
-func TestAPruneWaitsForAQueuedBundleOfItsCluster(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f, receiver := newRenderFixture(t, first, second), newRenderFixture(t, second)
-		f.reconcile()
-		f.setResult(render.Result{Objects: []render.Object{first}})
-		f.reconcile()
-		f.now, f.renderer.delay, receiver.renders = f.now.Add(settleTime), time.Minute, f.renders
-		if _, err := receiver.tryReconcile(); !errors.Is(err, ErrQueued) {
-			t.Fatalf("got %v", err)
-		}
-		f.expect(f.reconcile(), ReasonPruning)
-		receiver.probed = remote.Identity{Address: "https://other.example.org", UID: "other"}
-		if _, err := receiver.tryReconcile(); !errors.Is(err, ErrQueued) {
-			t.Fatalf("got %v", err)
-		}
-		f.expect(f.reconcile(), "", "delete second")
-		receiver.cache.Close()
 	})
 }
 

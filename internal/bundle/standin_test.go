@@ -13,6 +13,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/fair"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -260,6 +261,7 @@ type memoryStore struct {
 	capacity       int
 	approval       string
 	deletingPeers  map[string]time.Time
+	pendingFlows   []fair.Flow
 	events         []string
 	// inputsChanged means that the inputs at their source are newer than the render.
 	inputsChanged bool
@@ -286,7 +288,7 @@ func (s *memoryStore) CountDriftRepairs(count int) {
 }
 func (*memoryStore) RequeueWithin(time.Duration) {}
 
-func (*memoryStore) AwaitWorkers() bool { return false }
+func (s *memoryStore) PendingFlows() []fair.Flow { return s.pendingFlows }
 
 func (s *memoryStore) DeletingSince(_ context.Context, ownerMark string) (time.Time, bool) {
 	since, deleting := s.deletingPeers[ownerMark]

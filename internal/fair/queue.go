@@ -31,11 +31,6 @@ func (q *Queue[T]) Push(flow Flow, item T) {
 	q.namespaces.ensure(flow.Namespace, &ring[string, *ring[T, struct{}]]{}).ensure(flow.Cluster, &ring[T, struct{}]{}).ensure(item, struct{}{})
 }
 
-// First returns the item that has waited longest in a flow.
-func (q *Queue[T]) First(flow Flow) (item T, found bool) {
-	return q.Peek(func(namespace string) bool { return namespace == flow.Namespace }, func(other Flow) bool { return other == flow })
-}
-
 // Peek returns the item whose turn it is among the flows that admit accepts. It passes over a whole namespace unless admitNamespace accepts it.
 func (q *Queue[T]) Peek(admitNamespace func(string) bool, admit func(Flow) bool) (item T, found bool) {
 	for namespace, clusters := range q.namespaces.all {

@@ -29,8 +29,6 @@ type Scheduler[T comparable] struct {
 	// changed and routine hold every waiting item between them. recent has the latest of changed, oldest first.
 	changed, routine Queue[T]
 	recent           []arrival[T]
-	// changedAt holds when each item entered changed.
-	changedAt map[T]time.Time
 	// nextLane is the one of recent, changed and routine that is tried first. They take turns, so that none starves.
 	nextLane int
 
@@ -72,7 +70,7 @@ func (u *usage) add(flow Flow, n int) {
 
 // NewScheduler returns a Scheduler that gives one namespace up to share of the shared workers.
 func NewScheduler[T comparable](share int) *Scheduler[T] {
-	return &Scheduler[T]{workers: 2 * share, changedAt: map[T]time.Time{}, running: map[T]run{}}
+	return &Scheduler[T]{workers: 2 * share, running: map[T]run{}}
 }
 
 // Workers returns the most items that run at once.
@@ -92,20 +90,11 @@ func (s *Scheduler[T]) AddRoutine(flow Flow, item T) {
 func (s *Scheduler[T]) AddChange(flow Flow, item T, now time.Time) {
 	s.routine.Remove(item)
 	s.changed.Push(flow, item)
-	if _, waiting := s.changedAt[item]; !waiting {
-		s.changedAt[item] = now
-	}
 	s.dropRecent(item)
 	if len(s.recent) == maxRecent {
 		s.dropRecent(s.oldestOfBusiestNamespace())
 	}
 	s.recent = append(s.recent, arrival[T]{item, flow, now})
-}
-
-// OldestChange returns since when a change has been waiting in a flow, if one is.
-func (s *Scheduler[T]) OldestChange(flow Flow) (since time.Time, waiting bool) {
-	item, waiting := s.changed.First(flow)
-	return s.changedAt[item], waiting
 }
 
 func (s *Scheduler[T]) dropRecent(item T) {
@@ -158,7 +147,6 @@ func (s *Scheduler[T]) Start(now time.Time) (item T, found bool) {
 	}
 	flow, _ := queue.Flow(item)
 	queue.Take(item)
-	delete(s.changedAt, item)
 	s.dropRecent(item)
 	r := run{flow: flow, started: now, spare: !s.admitsShared(flow)}
 	s.running[item] = r

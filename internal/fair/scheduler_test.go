@@ -144,21 +144,3 @@ func TestEverythingRunsWithinTheWorkers(t *testing.T) {
 		}
 	}
 }
-
-func TestTheOldestChangeOfAFlow(t *testing.T) {
-	s, flow, start := NewScheduler[string](1), Flow{"a", "prod"}, time.Now()
-	s.AddRoutine(flow, "poll")
-	s.AddChange(Flow{"a", "dev"}, "other", start.Add(-time.Hour))
-	for i, item := range []string{"first", "second", "first"} {
-		s.AddChange(flow, item, start.Add(time.Duration(i)*time.Second))
-	}
-	if since, waiting := s.OldestChange(flow); !waiting || !since.Equal(start) {
-		t.Errorf("got %v and %t, want the time of the first change", since.Sub(start), waiting)
-	}
-	for item, found := s.Start(start); found; item, found = s.Start(start) {
-		s.Done(item)
-	}
-	if _, waiting := s.OldestChange(flow); waiting || len(s.changedAt) > 0 {
-		t.Error("a change still counts after its start")
-	}
-}

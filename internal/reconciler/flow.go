@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"sync"
-	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,18 +34,23 @@ func flowOf(object client.Object) fair.Flow {
 	return fair.Flow{Namespace: object.GetNamespace(), Cluster: string(digest[:16])}
 }
 
-// OthersAwaitWorkers reports whether a change to another resource of this kind and flow has been waiting that long for its reconcile.
-func (s *Scope) OthersAwaitWorkers(age time.Duration) bool {
-	return s.r.queue.hasChangeOlderThan(s.r.flows.flowOf(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(s.object)}), age)
-}
-
 // A flowIndex knows the flow of each resource of one kind. The work queue cannot ask the cache, whose reads may block.
 type flowIndex struct{ flows sync.Map }
 
+type flowEntry struct {
+	flow     fair.Flow
+	deleting bool
+}
+
+func (i *flowIndex) lookUp(name client.ObjectKey) (entry flowEntry, known bool) {
+	stored, _ := i.flows.Load(name)
+	entry, known = stored.(flowEntry)
+	return entry, known
+}
+
 func (i *flowIndex) flowOf(request reconcile.Request) fair.Flow {
-	stored, _ := i.flows.Load(request.NamespacedName)
-	if flow, known := stored.(fair.Flow); known {
-		return flow
+	if entry, known := i.lookUp(request.NamespacedName); known {
+		return entry.flow
 	}
 	return fair.Flow{Namespace: request.Namespace}
 }
@@ -54,7 +58,7 @@ func (i *flowIndex) flowOf(request reconcile.Request) fair.Flow {
 // recorder returns a predicate that keeps the index current, and accepts every event.
 func (i *flowIndex) recorder() predicate.Predicate {
 	recorder := predicate.NewPredicateFuncs(func(object client.Object) bool {
-		i.flows.Store(client.ObjectKeyFromObject(object), flowOf(object))
+		i.flows.Store(client.ObjectKeyFromObject(object), flowEntry{flowOf(object), object.GetDeletionTimestamp() != nil})
 		return true
 	})
 	recorder.DeleteFunc = func(e event.DeleteEvent) bool {

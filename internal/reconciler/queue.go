@@ -176,14 +176,6 @@ func (q *fairQueue) wakeDispatcher() {
 	}
 }
 
-// hasChangeOlderThan reports whether a change in a flow has been waiting that long for a worker.
-func (q *fairQueue) hasChangeOlderThan(flow fair.Flow, age time.Duration) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	since, waiting := q.scheduler.OldestChange(flow)
-	return waiting && time.Since(since) >= age
-}
-
 // ShutDown makes Get return at once.
 func (q *fairQueue) ShutDown() {
 	q.stop()

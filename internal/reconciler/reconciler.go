@@ -35,6 +35,7 @@ type reconciler struct {
 	events   event.Recorder
 	inFlight inFlightReconciles
 	flows    flowIndex
+	pending  pendingChanges
 	queue    *fairQueue
 	// shared holds the UIDs of the resources that another replica works on. See replicas.go.
 	shared sync.Map
@@ -67,6 +68,8 @@ func (r *reconciler) newManaged() resource.ModernManaged {
 // Reconcile reconciles one resource, unless it is gone or belongs to another shard.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	defer r.awaitTurn(ctx, request.NamespacedName)()
+	r.pending.start(request.NamespacedName)
+	defer r.pending.finish(request.NamespacedName)
 	ctx, done := r.inFlight.track(ctx, request.NamespacedName)
 	defer done()
 	defer r.endReconcile(request.NamespacedName)

@@ -104,7 +104,7 @@ func (r *reconciler) start() error {
 				return r.queue
 			},
 		}).
-		For(r.newManaged(), builder.WithPredicates(r.flows.recorder(), r.eventFilter())).
+		For(r.newManaged(), builder.WithPredicates(r.flows.recorder(), r.eventFilter(), r.pending.recorder())).
 		Complete(r)
 }
 

@@ -56,7 +56,10 @@ func (r *reconciler) ensureState(object resource.Managed) *resourceState {
 
 	var reader *inputs.Reader
 	requeue := r.newRequeueFunc(name, func() int { return reader.Tracked() })
-	reader = r.env.inputStore.NewReader(name.Namespace, requeue)
+	reader = r.env.inputStore.NewReader(name.Namespace, func() {
+		r.pending.add(name)
+		requeue()
+	})
 	state := &resourceState{
 		uid: object.GetUID(), kindState: map[reflect.Type]any{},
 		requeue: requeue, reader: reader, clusters: clusterref.NewResolver(reader, r.env.clusterHooks),

@@ -14,6 +14,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/bundle"
 	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/fair"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
@@ -86,7 +87,7 @@ func specOf(resource *v1alpha1.ManifestBundle, hold *bundle.Hold, allow bundle.P
 // peers finds the other ManifestBundles of this control plane.
 type peers struct{ scope *reconciler.Scope }
 
-func (p peers) AwaitWorkers() bool { return p.scope.OthersAwaitWorkers(bundle.BacklogAfter) }
+func (p peers) PendingFlows() []fair.Flow { return p.scope.PendingFlows() }
 
 func (p peers) DeletingSince(ctx context.Context, ownerMark string) (time.Time, bool) {
 	mark, ok := ownership.ParseMark(ownerMark)

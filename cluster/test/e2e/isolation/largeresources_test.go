@@ -12,24 +12,29 @@ import (
 )
 
 // createPadded creates a resource with a string of the given length in a field. Create is much cheaper for the server than apply.
-func (f *fixture) createPadded(text string, length int, field ...string) {
-	f.t.Helper()
+func (n *tenant) createPadded(text string, length int, field ...string) {
+	n.t.Helper()
 	objects, err := stack.Parse(text)
-	framework.Check(f.t, err)
+	framework.Check(n.t, err)
 	object := objects[0]
-	kind, err := f.Kind(object.GetKind())
-	framework.Check(f.t, err)
+	kind, err := n.Kind(object.GetKind())
+	framework.Check(n.t, err)
 	object.SetGroupVersionKind(kind)
-	object.SetNamespace(f.Namespace)
-	framework.Check(f.t, unstructured.SetNestedField(object.Object, strings.Repeat("x", length), field...))
-	framework.Check(f.t, f.Client().Create(f.t.Context(), object))
+	object.SetNamespace(n.Namespace)
+	framework.Check(n.t, unstructured.SetNestedField(object.Object, strings.Repeat("x", length), field...))
+	framework.Check(n.t, n.Client().Create(n.t.Context(), object))
 }
 
 func (f *fixture) createLargeBundle(name, labels, fields string) {
 	f.t.Helper()
-	f.createPadded(fmt.Sprintf(`{kind: ManifestBundle, metadata: {name: %s, labels: {%s}}, spec: {forProvider: {cluster: {secretRef: {name: target}}, namespace: %s, %s
+	f.tenant.createPadded(fmt.Sprintf(`{kind: ManifestBundle, metadata: {name: %s, labels: {%s}}, spec: {forProvider: {cluster: {secretRef: {name: target}}, namespace: %s, %s
   templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: %[1]s}, data: {value: {{ .value }}}}"}], values: {value: one}}}}`,
 		name, labels, f.Namespace, fields), 1300<<10, "spec", "forProvider", "values", "padding")
+}
+
+// manyLabels returns more labels than the cache keeps of a resource that is over its budget.
+func manyLabels() string {
+	return inputList(1000, func(i int) string { return fmt.Sprintf("label-%d: x", i) })
 }
 
 // Every replica caches the resources of all shards. Most are in another shard here, which saves the test their writes.
@@ -49,11 +54,7 @@ func TestLargeResourcesDoNotFillTheCache(t *testing.T) {
 	f.tenant.target.WaitField("ConfigMap", "first", "data.value", "two")
 	f.Reconcile(bundleKind, "first")
 
-	var labels strings.Builder
-	for i := range 1000 {
-		fmt.Fprintf(&labels, "label-%d: x, ", i)
-	}
-	f.createLargeBundle("labelled", labels.String(), "")
+	f.createLargeBundle("labelled", manyLabels(), "")
 	f.WaitNotSynced(bundleKind, "labelled", "LimitExceeded", "labels and finalizers")
 	f.Patch(bundleKind, "labelled", "metadata: {labels: null}")
 	f.WaitReady(bundleKind, "labelled")
@@ -63,15 +64,38 @@ func TestLargeResourcesDoNotFillTheCache(t *testing.T) {
 	f.tenant.target.WaitGone("ConfigMap", "second")
 }
 
+func TestAMergeKeepsAClusterWhoseLabelsAreNotCached(t *testing.T) {
+	f := newOwnControlPlane(t)
+	f.StartProvider().Cap()
+	f.Applyf(`{kind: ExternalCluster, metadata: {name: prod, labels: {env: prod}}, spec: {forProvider: {secretRef: {name: target}}, writeConnectionSecretToRef: {name: prod}}}`)
+	f.Applyf(`{kind: KubeconfigMerge, metadata: {name: fleet}, spec: {forProvider: {sources: [{selector: {matchLabels: {env: prod}}}]}, writeConnectionSecretToRef: {name: fleet}}}`)
+	f.WaitReady("KubeconfigMerge", "fleet")
+	merged := string(f.WaitSecret("fleet", "kubeconfig"))
+
+	for i := range 8 {
+		f.tenant.createPadded(fmt.Sprintf(`{kind: ExternalCluster, metadata: {name: a-%d}, spec: {providerConfigRef: {kind: ProviderConfig}, forProvider: {secretRef: {name: target}}}}`, i),
+			1000<<10, "spec", "providerConfigRef", "name")
+	}
+	f.Patch("ExternalCluster", "prod", "metadata: {labels: {"+manyLabels()+"}}")
+	f.WaitNotSynced("ExternalCluster", "prod", "LimitExceeded", "labels and finalizers")
+	f.WaitNotReady("KubeconfigMerge", "fleet", "", "too many labels")
+	if string(f.WaitSecret("fleet", "kubeconfig")) != merged {
+		t.Error("The merged kubeconfig has changed")
+	}
+
+	f.Patch("ExternalCluster", "prod", "metadata: {labels: {"+strings.ReplaceAll(manyLabels(), ": x", ": null")+"}}")
+	f.WaitReady("KubeconfigMerge", "fleet")
+}
+
 // The cache keeps only stubs of most of these, so nothing else may keep their text.
 func TestLongSelectorsAndReferencesAreNotKept(t *testing.T) {
 	const count, length = 24, 1000 << 10
 	f := newOwnControlPlane(t)
 	f.StartProvider().Cap()
 	for i := range count {
-		f.createPadded(fmt.Sprintf(`{kind: ManifestBundle, metadata: {name: a%d}, spec: {forProvider: {templates: [{inline: ""}]}}}`, i),
+		f.tenant.createPadded(fmt.Sprintf(`{kind: ManifestBundle, metadata: {name: a%d}, spec: {forProvider: {templates: [{inline: ""}]}}}`, i),
 			length+i, "spec", "forProvider", "cluster", "selector", "matchLabels", "a")
-		f.createPadded(fmt.Sprintf(`{kind: VCluster, metadata: {name: a%d}, spec: {forProvider: {}}}`, i),
+		f.tenant.createPadded(fmt.Sprintf(`{kind: VCluster, metadata: {name: a%d}, spec: {forProvider: {}}}`, i),
 			length-i-1, "spec", "forProvider", "host", "selector", "matchLabels", "a")
 	}
 	f.WaitNotSynced("VCluster", fmt.Sprint("a", count-1), "LimitExceeded", "references and selectors")
@@ -130,7 +154,7 @@ func TestAStatusThatDoesNotFitShowsInTheConditions(t *testing.T) {
 		fmt.Fprintf(&sources, "{name: source-%d, secretRef: {name: %s}}, ", i, strings.Repeat("s", 250))
 	}
 	// The padding leaves room for conditions, but not for a row for each source.
-	f.createPadded(fmt.Sprintf(`{kind: KubeconfigMerge, metadata: {name: large, labels: {%s: %s}},
+	f.tenant.createPadded(fmt.Sprintf(`{kind: KubeconfigMerge, metadata: {name: large, labels: {%s: %s}},
   spec: {providerConfigRef: {kind: ProviderConfig}, writeConnectionSecretToRef: {name: large}, forProvider: {sources: [%s]}}}`,
 		framework.ShardLabel, f.Namespace, &sources), 1536<<10-sources.Len()-8<<10, "spec", "providerConfigRef", "name")
 	f.WaitNotSynced("KubeconfigMerge", "large", "CannotSave", "larger than the control plane stores")

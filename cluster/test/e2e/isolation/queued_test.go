@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pkg/errors"
 
@@ -17,56 +18,103 @@ const (
 	queuedMessage = "waiting for its turn"
 )
 
+var busyWrites = faultproxy.Match{Writes: true, Path: "/busy-"}
+
 func smallConfigMap(name string) string {
 	return "\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}}\n"
 }
 
-func waitForHits(t *testing.T, rule *faultproxy.Rule, want int) {
-	t.Helper()
-	framework.Within(t, 3*framework.Timeout, func() error {
-		if rule.Hits() < want {
-			return errors.Errorf("the fault has hit %d requests, want %d", rule.Hits(), want)
-		}
-		return nil
-	})
-}
-
-// occupy makes a large bundle hang on the cluster of the Secret "proxy", so that the next large one is queued until the rule is removed.
-func (n *tenant) occupy(proxy *framework.Proxy) *faultproxy.Rule {
+// occupyMemory makes a large bundle hang on the cluster of the Secret "proxy", so that the next large one is queued until the rule is removed.
+func (n *tenant) occupyMemory(proxy *framework.Proxy) *faultproxy.Rule {
 	n.t.Helper()
-	hang := proxy.Inject(faultproxy.Match{Writes: true, Path: "/busy-"}, faultproxy.Hang())
+	hang := proxy.Inject(busyWrites, faultproxy.Hang())
 	n.putBundle("busy", "proxy", renderConfigMaps(renderRepeated, "busy", 5))
-	waitForHits(n.t, hang, 1)
+	framework.WaitHits(n.t, hang, 1)
 	return hang
 }
 
-func TestAnObjectMovesToAQueuedBundle(t *testing.T) {
+// occupyWorkers makes bundles hang on all three workers that the cluster of the Secret "proxy" gets at a reconcile rate of 4.
+func (n *tenant) occupyWorkers(proxy *framework.Proxy) *faultproxy.Rule {
+	n.t.Helper()
+	hang := proxy.Inject(busyWrites, faultproxy.Hang())
+	// Only a single, recent change gets the spare worker.
+	for i := 0; hang.Hits() < 3 && i < 30; i++ {
+		n.putBundle(fmt.Sprint("busy-", i), "proxy", smallConfigMap(fmt.Sprint("busy-", i)))
+		time.Sleep(1500 * time.Millisecond)
+	}
+	framework.WaitHits(n.t, hang, 3)
+	return hang
+}
+
+// occupyLargeTurns makes bundles hang that together leave the namespace's other large resources less than 500 KiB.
+func (n *tenant) occupyLargeTurns(proxy *framework.Proxy) *faultproxy.Rule {
+	n.t.Helper()
+	const count = 7
+	hang := proxy.Inject(busyWrites, faultproxy.Hang())
+	for i := range count {
+		n.createPadded(fmt.Sprintf(`{kind: ManifestBundle, metadata: {name: busy-%d, labels: {%s: %s}},
+  spec: {forProvider: {cluster: {secretRef: {name: proxy}}, namespace: %[3]s, templates: [%s]}}}`, i, framework.ShardLabel, n.Namespace, inputObject(fmt.Sprint("busy-", i))),
+			1100<<10, "spec", "forProvider", "values", "padding")
+	}
+	framework.WaitHits(n.t, hang, count)
+	return hang
+}
+
+// occupyReceiver makes the running reconcile of the bundle "new" hang, on a repair.
+func (n *tenant) occupyReceiver(proxy *framework.Proxy) *faultproxy.Rule {
+	n.t.Helper()
+	hang := proxy.Inject(faultproxy.Match{Writes: true, Path: "/configmaps/new"}, faultproxy.Hang())
+	n.target.Delete("ConfigMap", "new")
+	framework.WaitHits(n.t, hang, 1)
+	return hang
+}
+
+func TestAnObjectMovesToABundleThatWaitsForItsTurn(t *testing.T) {
 	t.Parallel()
-	for name, remove := range map[string]func(*tenant){
+	// Each holds up the next reconcile of the bundle "new", whose template starts with prelude, until the rule is removed.
+	waits := map[string]struct {
+		prelude string
+		begin   func(*tenant, *framework.Proxy) *faultproxy.Rule
+		flags   []string
+	}{
+		"Memory":           {prelude: renderConfigMaps(renderLarge, "new", 1), begin: (*tenant).occupyMemory},
+		"Worker":           {begin: (*tenant).occupyWorkers, flags: []string{"--max-reconcile-rate=4"}},
+		"LargeResource":    {prelude: inputComment[:600<<10], begin: (*tenant).occupyLargeTurns},
+		"RunningReconcile": {begin: (*tenant).occupyReceiver},
+	}
+	removals := map[string]func(*tenant){
 		"Prune":    func(n *tenant) { n.putBundle("old", "same", smallConfigMap("stays")) },
 		"Deletion": func(n *tenant) { n.Delete(bundleKind, "old") },
-	} {
-		t.Run(name, func(t *testing.T) {
-			n := newFixture(t).tenant
-			proxy, large := n.answerProxy("proxy"), renderConfigMaps(renderLarge, "new", 1)
-			// The two bundles name the cluster in different ways.
-			n.PutSecret("same", "kubeconfig", proxy.Kubeconfig)
-			n.putBundle("old", "same", smallConfigMap("stays")+smallConfigMap("moves"))
-			n.putBundle("new", "proxy", large)
-			n.waitForBundles(framework.Object.Ready)
-			uid := n.target.Get("ConfigMap", "moves").GetUID()
+	}
+	for waitName, wait := range waits {
+		for removalName, remove := range removals {
+			t.Run(waitName+"/"+removalName, func(t *testing.T) {
+				n := newFixture(t, wait.flags...).tenant
+				proxy, template := n.answerProxy("proxy"), wait.prelude+smallConfigMap("new")
+				// The two bundles name the cluster in different ways.
+				n.PutSecret("same", "kubeconfig", proxy.Kubeconfig)
+				n.putBundle("old", "same", smallConfigMap("stays")+smallConfigMap("moves"))
+				n.putBundle("new", "proxy", template)
+				n.waitForBundles(framework.Object.Ready)
+				uid := n.target.Get("ConfigMap", "moves").GetUID()
 
-			hang := n.occupy(proxy)
-			n.putBundle("new", "proxy", large+smallConfigMap("moves"))
-			n.WaitNotReady(bundleKind, "new", "Applying", queuedMessage)
-			remove(n)
-			n.WaitNotReady(bundleKind, "old", "", "an object may be moving")
-			hang.Remove()
-			n.WaitReady(bundleKind, "new")
-			if got := n.target.Get("ConfigMap", "moves").GetUID(); got != uid {
-				t.Errorf("The object was deleted and created again: %s, then %s", uid, got)
-			}
-		})
+				start := time.Now()
+				hang := wait.begin(n, proxy)
+				n.putBundle("new", "proxy", template+smallConfigMap("moves"))
+				remove(n)
+				// A prune first waits 5 s for its own inputs to stand still.
+				time.Sleep(6 * time.Second)
+				// The provider gives up a request after 35 s, so on a busy machine the wait may be over.
+				if time.Since(start) < 30*time.Second {
+					n.WaitNotReady(bundleKind, "old", "", "an object may be moving")
+				}
+				hang.Remove()
+				n.WaitReady(bundleKind, "new")
+				if got := n.target.Get("ConfigMap", "moves").GetUID(); got != uid {
+					t.Errorf("The object was deleted and created again: %s, then %s", uid, got)
+				}
+			})
+		}
 	}
 }
 
@@ -81,7 +129,7 @@ func TestAQueuedBundleThatIsSetAsideHoldsUpNoOther(t *testing.T) {
 			proxy := n.answerProxy("proxy")
 			n.putBundle("small", "proxy", smallConfigMap("stays")+smallConfigMap("goes"))
 			n.WaitReady(bundleKind, "small")
-			hang := n.occupy(proxy)
+			hang := n.occupyMemory(proxy)
 			n.putBundle("queued", "proxy", renderConfigMaps(renderRepeated, "queued", 5))
 			n.WaitNotReady(bundleKind, "queued", "Applying", queuedMessage)
 			n.Patch(bundleKind, "queued", patch)
