@@ -1,43 +1,51 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/providerclusters/provider-clusters/internal/fair"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
-const (
-	// backlogAfter is how long a bundle without a known change may take to reach the Waitlist before others wait for it.
-	backlogAfter = time.Second
-	// backlogPoll is how often a removal looks whether the backlog of its cluster has gone.
-	backlogPoll = time.Second
-)
+// backlogAfter is how long a bundle without a known change may take to reach the Waitlist before others wait for it.
+const backlogAfter = time.Second
 
 // A backlog holds the bundles whose inputs the Waitlist may not have seen. An object may be moving to one of them, so
 // the other bundles of that namespace remove nothing from that cluster. It is safe for concurrent use.
 type backlog struct {
 	mu          sync.Mutex
 	byNamespace map[string]map[*rendering]backlogEntry
-	// clusters holds the cluster that each flow last led to.
-	clusters map[fair.Flow]remote.Identity
+	flows       map[fair.Flow]*flowTarget
+}
+
+// A flowTarget holds the cluster that a flow last led to, for as long as one of its bundles is left.
+type flowTarget struct {
+	cluster remote.Identity
+	bundles sets.Set[*rendering]
 }
 
 type backlogEntry struct {
 	cluster remote.Identity
-	// from is when others begin to wait for it.
-	from time.Time
+	// changedAt is the time of its oldest change, or else when it entered. from is when others begin to wait for it.
+	changedAt, from time.Time
 }
 
-func (b *backlog) enter(r *rendering, cluster remote.Identity) {
+func (b *backlog) enter(r *rendering, cluster remote.Identity, changedAt time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.byNamespace == nil {
-		b.byNamespace, b.clusters = map[string]map[*rendering]backlogEntry{}, map[fair.Flow]remote.Identity{}
+		b.byNamespace, b.flows = map[string]map[*rendering]backlogEntry{}, map[fair.Flow]*flowTarget{}
 	}
-	b.clusters[r.flow] = cluster
+	if b.flows[r.flow] == nil {
+		b.flows[r.flow] = &flowTarget{bundles: sets.New[*rendering]()}
+	}
+	b.flows[r.flow].cluster = cluster
+	b.flows[r.flow].bundles.Insert(r)
 	entries := b.byNamespace[r.flow.Namespace]
 	if entries == nil {
 		entries = map[*rendering]backlogEntry{}
@@ -45,7 +53,8 @@ func (b *backlog) enter(r *rendering, cluster remote.Identity) {
 	}
 	entry, entered := entries[r]
 	if entry.cluster = cluster; !entered {
-		entry.from = time.Now().Add(backlogAfter)
+		now := time.Now()
+		entry.changedAt, entry.from = cmp.Or(changedAt, now), now.Add(backlogAfter)
 	}
 	entries[r] = entry
 }
@@ -55,7 +64,8 @@ func (b *backlog) stay(r *rendering) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if entry, entered := b.byNamespace[r.flow.Namespace][r]; entered {
-		b.byNamespace[r.flow.Namespace][r] = backlogEntry{cluster: entry.cluster}
+		entry.from = time.Time{}
+		b.byNamespace[r.flow.Namespace][r] = entry
 	}
 }
 
@@ -67,26 +77,28 @@ func (b *backlog) leave(r *rendering) {
 	}
 }
 
-// forget drops the cluster of a flow. Any bundle that is still in the flow sets it again.
-func (b *backlog) forget(flow fair.Flow) {
+// leaveFlow says that a bundle has gone, or is about to name its cluster in another way.
+func (b *backlog) leaveFlow(r *rendering) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	delete(b.clusters, flow)
+	if target := b.flows[r.flow]; target != nil && target.bundles.Delete(r).Len() == 0 {
+		delete(b.flows, r.flow)
+	}
 }
 
-// holdsUp reports whether r must wait for another bundle: one in the backlog, or one
-// that has yet to enter it and is in a flow that is not known to lead elsewhere.
-func (b *backlog) holdsUp(r *rendering, cluster remote.Identity, pending []fair.Flow) bool {
+// holdsUp reports whether r must wait for another bundle: one in the backlog that changed before
+// a time, or one that has yet to enter it and is in a flow that is not known to lead elsewhere.
+func (b *backlog) holdsUp(r *rendering, cluster remote.Identity, before time.Time, pending []fair.Flow) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, flow := range pending {
-		if other, known := b.clusters[flow]; !known || other.Same(cluster) {
+		if target := b.flows[flow]; target == nil || target.cluster.Same(cluster) {
 			return true
 		}
 	}
 	now := time.Now()
 	for other, entry := range b.byNamespace[r.flow.Namespace] {
-		if other != r && !now.Before(entry.from) && entry.cluster.Same(cluster) {
+		if other != r && !now.Before(entry.from) && entry.changedAt.Before(before) && entry.cluster.Same(cluster) {
 			return true
 		}
 	}
@@ -95,11 +107,11 @@ func (b *backlog) holdsUp(r *rendering, cluster remote.Identity, pending []fair.
 
 // EnterBacklog says that the bundle is about to read its inputs, which may take long, for a cluster. It leaves the
 // backlog once they turn out unchanged or have been diffed, or at the end of a reconcile that is not queued.
-// If its spec or an input has changed, others wait for it at once.
-func (c *Cache) EnterBacklog(ctx context.Context, renders *Renders, cluster remote.Identity, changed bool) {
+// changedAt is zero unless its spec or an input has changed, in which case others wait for it at once.
+func (c *Cache) EnterBacklog(ctx context.Context, renders *Renders, cluster remote.Identity, changedAt time.Time) {
 	r := &c.rendering
-	r.attach(ctx, renders)
-	if renders.backlog.enter(r, cluster); changed {
+	c.Attach(ctx, renders)
+	if renders.backlog.enter(r, cluster, changedAt); !changedAt.IsZero() {
 		renders.backlog.stay(r)
 	}
 }
@@ -116,21 +128,4 @@ func (r *rendering) setBacklogged(backlogged bool) {
 	default:
 		r.renders.backlog.leave(r)
 	}
-}
-
-// hasBacklog reports whether another bundle may yet want an object of this cluster. A bundle is pending, then in the
-// backlog and then on the Waitlist. They must be asked in that order, or one that moves on meanwhile is missed.
-func (e *Engine) hasBacklog() bool {
-	c, r := e.config, &e.config.Cache.rendering
-	return r.renders != nil && r.renders.backlog.holdsUp(r, c.Target.Identity, c.Peers.PendingFlows())
-}
-
-// checkBacklog returns a problem with that reason if there was a backlog when the candidates were resolved.
-func (p *pruner) checkBacklog(reason Reason) *problem {
-	if !p.backlogged {
-		return nil
-	}
-	held := newProblem(reason, "nothing is deleted while other bundles for this cluster wait for their turn, as an object may be moving to one of them")
-	held.retryAfter = backlogPoll
-	return held
 }

@@ -45,7 +45,7 @@ func TestAPruneWaitsForAPendingChangeUnlessItIsForAnotherCluster(t *testing.T) {
 	f, flow := newGiver(t), fair.Flow{Cluster: "another name"}
 	var receiver Cache
 	reconcileOn := func(cluster remote.Identity) {
-		receiver.EnterBacklog(fair.WithFlow(t.Context(), flow), f.renders, cluster, true)
+		receiver.EnterBacklog(fair.WithFlow(t.Context(), flow), f.renders, cluster, time.Now())
 		receiver.EndReconcile()
 	}
 	f.store.pendingFlows = []fair.Flow{flow}
@@ -53,10 +53,13 @@ func TestAPruneWaitsForAPendingChangeUnlessItIsForAnotherCluster(t *testing.T) {
 	reconcileOn(f.probed)
 	f.expect(f.reconcile(), ReasonPruning)
 	reconcileOn(otherCluster)
+	var leaver Cache
+	leaver.EnterBacklog(fair.WithFlow(t.Context(), flow), f.renders, otherCluster, time.Now())
+	leaver.Close()
 	f.expect(f.reconcile(), "", "delete second")
 
 	receiver.Close()
-	if _, known := f.renders.backlog.clusters[flow]; known {
+	if _, known := f.renders.backlog.flows[flow]; known {
 		t.Error("the flow of a bundle that has gone is still held")
 	}
 }
@@ -65,23 +68,61 @@ func TestAPruneWaitsWhileAnotherBundleReadsItsInputs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newGiver(t)
 		var receiver Cache
-		receiver.EnterBacklog(t.Context(), f.renders, f.probed, true)
+		receiver.EnterBacklog(t.Context(), f.renders, f.probed, time.Now())
 		f.expect(f.reconcile(), ReasonPruning)
 
 		// It has found no memory for them, and starts again.
 		receiver.NoteInputsQueued()
 		receiver.EndReconcile()
 		f.expect(f.reconcile(), ReasonPruning)
-		receiver.EnterBacklog(t.Context(), f.renders, f.probed, false)
+		receiver.EnterBacklog(t.Context(), f.renders, f.probed, time.Time{})
 		f.expect(f.reconcile(), ReasonPruning)
 		receiver.EndReconcile()
 
 		// A poll holds up nothing, unless it is slow.
-		receiver.EnterBacklog(t.Context(), f.renders, f.probed, false)
+		receiver.EnterBacklog(t.Context(), f.renders, f.probed, time.Time{})
 		time.Sleep(backlogAfter)
 		f.expect(f.reconcile(), ReasonPruning)
 		receiver.EndReconcile()
-		receiver.EnterBacklog(t.Context(), f.renders, f.probed, false)
+		receiver.EnterBacklog(t.Context(), f.renders, f.probed, time.Time{})
 		f.expect(f.reconcile(), "", "delete second")
 	})
+}
+
+func TestAPruneWaitsOnlyForChangesFromBeforeItHadSettled(t *testing.T) {
+	for name, c := range map[string]struct {
+		// after is the time from the start of the wait to the other bundle's second change.
+		after     time.Duration
+		editGiver bool
+		held      bool
+	}{
+		"in the same apply":      {after: settleTime - time.Millisecond, held: true},
+		"later":                  {after: settleTime},
+		"with a further removal": {after: time.Minute, editGiver: true, held: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				f := newGiver(t)
+				var other Cache
+				other.EnterBacklog(t.Context(), f.renders, f.probed, time.Now())
+				f.expect(f.reconcile(), ReasonPruning)
+				time.Sleep(c.after)
+				changedAt := time.Now()
+				time.Sleep(time.Minute)
+				f.expect(f.reconcile(), ReasonPruning)
+				other.EndReconcile()
+				other.EnterBacklog(t.Context(), f.renders, f.probed, changedAt)
+				if c.editGiver {
+					f.setResult(render.Result{Objects: []render.Object{first}})
+					f.reconcile()
+					f.now = f.now.Add(settleTime)
+				}
+				if c.held {
+					f.expect(f.reconcile(), ReasonPruning)
+					other.EndReconcile()
+				}
+				f.expect(f.reconcile(), "", "delete second")
+			})
+		})
+	}
 }

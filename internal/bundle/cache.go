@@ -46,6 +46,8 @@ type Cache struct {
 	prune   pruneState
 	// settling is the latest input, and since when it has been that.
 	settling settlingInput
+	// backlogWait is set while the backlog holds up a removal.
+	backlogWait backlogWait
 	// lastSync is when the last Sync or Delete ended. outage means that the cluster has been unreachable since.
 	lastSync time.Time
 	outage   bool
@@ -70,7 +72,7 @@ func (c *Cache) NoteOutage() { c.outage = true }
 // After ErrQueued, wake is called from another goroutine when the bundle can go on. It must not block.
 func (c *Cache) Render(ctx context.Context, renders *Renders, in render.Input, wake func()) (Summary, error) {
 	r, digest := &c.rendering, in.Digest()
-	r.attach(ctx, renders)
+	c.Attach(ctx, renders)
 	r.wake, r.currentInput = wake, digest
 	if digest == r.openedInput {
 		r.setBacklogged(false)

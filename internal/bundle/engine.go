@@ -55,7 +55,7 @@ func New(c Config) *Engine {
 		rules:  pruneRules{spec: c.Spec, owner: c.Owner, messages: e.messages, waitlist: c.Waitlist, giver: giver},
 		target: c.Target, inventory: c.Inventory,
 		state: &c.Cache.prune, stalls: c.Cache.retries.stalls, gate: e.gate, peers: c.Peers, budget: e.budget, messages: e.messages, recorder: c.Recorder, now: c.Now,
-		hasBacklog: e.hasBacklog, checkpoint: e.checkpoint,
+		backlog: &backlogGate{config: &e.config}, checkpoint: e.checkpoint,
 	}
 	return e
 }

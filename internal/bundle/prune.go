@@ -30,20 +30,17 @@ type pruner struct {
 	state     *pruneState
 	stalls    *stallTracker
 	gate      *settleGate
+	backlog   *backlogGate
 	peers     Peers
 	budget    *writeBudget
 	messages  *messages
 	recorder  Recorder
 	now       func() time.Time
-	// hasBacklog reports whether another bundle may yet want one of the candidates.
-	hasBacklog func() bool
 	// checkpoint saves the inventory at once.
 	checkpoint func(ctx context.Context) error
 
 	// candidates are in the order of removal.
 	candidates []*pruneCandidate
-	// backlogged means that hasBacklog was true before the candidates were resolved.
-	backlogged bool
 	// deletes are those that resolvePrunes decided to delete.
 	deletes []inventory.ID
 	// deletedUIDs adds to state.deletedUIDs the objects that are now due to be deleted, and their dependents.
@@ -142,7 +139,7 @@ func (p *pruner) deleteAll(ctx context.Context) error {
 	if p.held = p.checkHold(ctx, ""); p.held != nil {
 		return nil
 	}
-	if p.mustWait(func() *problem { return p.checkBacklog(ReasonPruning) }) {
+	if p.mustWait(func() *problem { return p.backlog.check(ReasonPruning) }) {
 		return nil
 	}
 	return p.execute(ctx)
@@ -161,7 +158,7 @@ func (p *pruner) mustWait(check func() *problem) bool {
 
 // checkSettled returns a problem with that reason while a candidate may be moving, to another bundle or between this one's inputs.
 func (p *pruner) checkSettled(ctx context.Context, reason Reason) *problem {
-	if held := p.checkBacklog(reason); held != nil {
+	if held := p.backlog.check(reason); held != nil {
 		return held
 	}
 	return p.gate.check(ctx, reason)

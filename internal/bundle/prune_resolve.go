@@ -15,7 +15,9 @@ const minCandidatesForList = 20
 
 // resolvePrunes reads each candidate's live object, and replaces the predicted action with a decision. A second call does nothing.
 func (p *pruner) resolvePrunes(ctx context.Context) {
-	p.backlogged = p.backlogged || len(p.candidates) > 0 && p.hasBacklog()
+	if len(p.candidates) > 0 {
+		p.backlog.observe()
+	}
 	// All kinds are resolved first, so that their first lists run in parallel.
 	var enabled, uncached []*pruneCandidate
 	for _, c := range p.candidates {

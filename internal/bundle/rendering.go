@@ -46,11 +46,11 @@ type renderFailure struct {
 	expires     time.Time
 }
 
-// attach makes the rendering part of renders, in the flow of ctx.
-func (r *rendering) attach(ctx context.Context, renders *Renders) {
-	flow := fair.FlowOf(ctx)
+// Attach makes the bundle part of renders, in the flow of ctx. Only a deletion, which may never get to Render, need call it.
+func (c *Cache) Attach(ctx context.Context, renders *Renders) {
+	r, flow := &c.rendering, fair.FlowOf(ctx)
 	if flow != r.flow {
-		renders.backlog.forget(r.flow)
+		renders.backlog.leaveFlow(r)
 	}
 	r.renders, r.flow = renders, flow
 }
@@ -192,7 +192,7 @@ func (r *rendering) close() {
 	r.job, r.queued, r.inputsQueued = nil, false, false
 	r.endReconcile()
 	if r.renders != nil {
-		r.renders.backlog.forget(r.flow)
+		r.renders.backlog.leaveFlow(r)
 	}
 	r.latest.drop()
 	r.applied.drop()

@@ -288,7 +288,7 @@ func (s *memoryStore) CountDriftRepairs(count int) {
 }
 func (*memoryStore) RequeueWithin(time.Duration) {}
 
-func (s *memoryStore) PendingFlows() []fair.Flow { return s.pendingFlows }
+func (s *memoryStore) PendingFlows(time.Time) []fair.Flow { return s.pendingFlows }
 
 func (s *memoryStore) DeletingSince(_ context.Context, ownerMark string) (time.Time, bool) {
 	since, deleting := s.deletingPeers[ownerMark]

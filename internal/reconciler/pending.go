@@ -1,7 +1,9 @@
 package reconciler
 
 import (
+	"cmp"
 	"sync"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -16,12 +18,12 @@ type pendingChanges struct {
 	byNamespace map[string]map[string]pendingChange
 }
 
-// A pendingChange says which of a resource's reconciles will see a change: the next one, the running one, or both.
-type pendingChange struct{ next, running bool }
+// A pendingChange holds the time of the oldest change that a resource's next reconcile will see, and likewise its running one.
+type pendingChange struct{ next, running time.Time }
 
 // add records a change. The caller then queues the resource.
 func (p *pendingChanges) add(name client.ObjectKey) {
-	p.update(name, func(c *pendingChange) { c.next = true })
+	p.update(name, func(c *pendingChange) { c.next = cmp.Or(c.next, time.Now()) })
 }
 
 // recorder returns a predicate that records the events which those before it have accepted.
@@ -39,7 +41,7 @@ func (p *pendingChanges) start(name client.ObjectKey) {
 
 // finish drops the changes of the running reconcile.
 func (p *pendingChanges) finish(name client.ObjectKey) {
-	p.update(name, func(c *pendingChange) { c.running = false })
+	p.update(name, func(c *pendingChange) { c.running = time.Time{} })
 }
 
 func (p *pendingChanges) update(name client.ObjectKey, edit func(*pendingChange)) {
@@ -63,34 +65,36 @@ func (p *pendingChanges) update(name client.ObjectKey, edit func(*pendingChange)
 	changes[name.Name] = change
 }
 
-func (p *pendingChanges) isRunning(name client.ObjectKey) bool {
+func (p *pendingChanges) runningSince(name client.ObjectKey) time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.byNamespace[name.Namespace][name.Name].running
 }
 
-// others returns the other resources of a resource's namespace that have a change pending.
-func (p *pendingChanges) others(name client.ObjectKey) (others []client.ObjectKey) {
+// others returns the other resources of a resource's namespace that have a change pending from before a time.
+func (p *pendingChanges) others(name client.ObjectKey, before time.Time) (others []client.ObjectKey) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for other := range p.byNamespace[name.Namespace] {
-		if other != name.Name {
+	for other, change := range p.byNamespace[name.Namespace] {
+		if other != name.Name && cmp.Or(change.running, change.next).Before(before) {
 			others = append(others, client.ObjectKey{Namespace: name.Namespace, Name: other})
 		}
 	}
 	return others
 }
 
-// HasChange reports whether this reconcile is the first since the resource's spec or one of its inputs has changed.
-func (s *Scope) HasChange() bool { return s.r.pending.isRunning(client.ObjectKeyFromObject(s.object)) }
+// ChangedAt returns when the resource's spec or one of its inputs first changed since its last reconcile, or zero.
+func (s *Scope) ChangedAt() time.Time {
+	return s.r.pending.runningSince(client.ObjectKeyFromObject(s.object))
+}
 
 // AcknowledgeChange takes that change out of PendingFlows, as the end of the reconcile would.
 func (s *Scope) AcknowledgeChange() { s.r.pending.finish(client.ObjectKeyFromObject(s.object)) }
 
-// PendingFlows returns the flows of the other resources of this kind and namespace whose change is
-// not acknowledged yet. Resources that are being deleted are left out.
-func (s *Scope) PendingFlows() (flows []fair.Flow) {
-	for _, name := range s.r.pending.others(client.ObjectKeyFromObject(s.object)) {
+// PendingFlows returns the flows of the other resources of this kind and namespace with a change from before a
+// time that is not acknowledged yet. Resources that are being deleted are left out.
+func (s *Scope) PendingFlows(before time.Time) (flows []fair.Flow) {
+	for _, name := range s.r.pending.others(client.ObjectKeyFromObject(s.object), before) {
 		if entry, known := s.r.flows.lookUp(name); known && !entry.deleting {
 			flows = append(flows, entry.flow)
 		}

@@ -99,7 +99,7 @@ func (e *external) observe(ctx context.Context) error {
 	if connectErr == nil {
 		// Until the first probe has ended, only the address tells which cluster it is.
 		known, _ := e.connection.Health()
-		e.cache.EnterBacklog(ctx, e.renders, remote.Identity{Address: e.connection.Address(), UID: known.UID}, e.scope.HasChange())
+		e.cache.EnterBacklog(ctx, e.renders, remote.Identity{Address: e.connection.Address(), UID: known.UID}, e.scope.ChangedAt())
 		e.scope.AcknowledgeChange()
 	}
 	in, summary, err := e.render(ctx)

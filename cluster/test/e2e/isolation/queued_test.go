@@ -118,6 +118,53 @@ func TestAnObjectMovesToABundleThatWaitsForItsTurn(t *testing.T) {
 	}
 }
 
+func TestAnObjectMovesFromABundleThatIsDeletedWithItsTemplatesWhileTheProviderIsDown(t *testing.T) {
+	f := newFixture(t)
+	n := f.tenant
+	n.PutConfigMap("templates", "a.yaml", smallConfigMap("moves"))
+	n.putInputBundle("old", "templates: [{configMapRef: {name: templates}}]")
+	n.WaitReady(bundleKind, "old")
+	uid := n.target.Get("ConfigMap", "moves").GetUID()
+
+	f.Provider.Kill()
+	// This takes about a fifth of the CPU time that a render may use.
+	const slowLoop = `{{ range until 400 }}{{ range until 1000 }}{{ $_ := sha256sum "x" }}{{ end }}{{ end }}`
+	n.putBundle("new", "target", slowLoop+smallConfigMap("moves"))
+	n.Delete("ConfigMap", "templates")
+	n.Delete(bundleKind, "old")
+	f.Provider.Start()
+	n.WaitGone(bundleKind, "old")
+	n.WaitReady(bundleKind, "new")
+	if got := n.target.Get("ConfigMap", "moves").GetUID(); got != uid {
+		t.Errorf("The object was deleted and created again: %s, then %s", uid, got)
+	}
+}
+
+func TestABundleThatKeepsChangingHoldsUpNoDeletionForLong(t *testing.T) {
+	n := newFixture(t).tenant
+	slow := n.answerProxy("target").Inject(busyWrites, faultproxy.Delay(8*time.Second))
+	n.putBundle("goes", "target", smallConfigMap("goes"))
+	n.WaitReady(bundleKind, "goes")
+	edit := func() {
+		n.PutConfigMap("templates", "a.yaml", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: busy-0}, data: {a: x%s}}", framework.Random(8)))
+	}
+	edit()
+	n.putInputBundle("busy", "templates: [{configMapRef: {name: templates}}]")
+	framework.WaitHits(t, slow, 1)
+
+	// From here on, each slow reconcile has another change waiting for it.
+	edit()
+	n.Delete(bundleKind, "goes")
+	framework.Eventually(t, func() error {
+		edit()
+		if goes, err := n.Find(bundleKind, "goes"); err == nil {
+			return errors.New(goes.Summary())
+		}
+		return nil
+	})
+	n.target.WaitGone("ConfigMap", "goes")
+}
+
 func TestAQueuedBundleThatIsSetAsideHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	for name, patch := range map[string]string{
