@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/pkg/errors"
+
 	"github.com/providerclusters/provider-clusters/internal/fair"
 )
 
@@ -95,7 +97,7 @@ func (b *flightBudget) raise(ctx context.Context, s *scope, cost int) error {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.waiting.Remove(s)
-		return ctx.Err()
+		return errors.Wrap(ctx.Err(), "the answer was waiting for memory behind other large answers")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pkg/errors"
 	"golang.org/x/time/rate"
 
 	"github.com/providerclusters/provider-clusters/internal/backoff"
@@ -33,6 +34,9 @@ const (
 	wasteRate         = 1 << 20
 	wastefulSuspicion = time.Minute
 )
+
+// errPaced takes the place of a timeout, which would read as if the server had not answered.
+var errPaced = Limitf("the list did not end in time at the %d MiB a second that this namespace's long lists share; %s", namespaceRate>>20, CheckServer)
 
 // suspicion says for how long a request's answers are cut off early after one was over a limit.
 var suspicion = backoff.Exponential{Initial: 2 * time.Second, Max: 5 * time.Minute}
@@ -117,6 +121,9 @@ func (s *Source) pace(ctx context.Context, size int) error {
 		return nil
 	case <-ctx.Done():
 		reservation.Cancel()
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return errPaced
+		}
 		return ctx.Err()
 	}
 }

@@ -2,6 +2,7 @@ package answer
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"strings"
@@ -123,5 +124,18 @@ func TestAFloodSlowsOnlyItself(t *testing.T) {
 		if got := took("a", NewSource(), 10) + took("b", flood, 100); got > 0 {
 			t.Errorf("Another connection and another namespace waited for %s", got)
 		}
+	})
+}
+
+func TestAListThatIsSlowedPastItsDeadlineDoesNotBlameTheServer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(fair.WithFlow(t.Context(), fair.Flow{Namespace: t.Name()}), 20*time.Second)
+		defer cancel()
+		source := NewSource()
+		var err error
+		for err == nil {
+			err = source.pace(ctx, stretch)
+		}
+		wantLimit(t, err, "did not end in time at the 8 MiB a second")
 	})
 }
