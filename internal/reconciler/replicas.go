@@ -45,7 +45,9 @@ type replicaState struct {
 // rememberStatus reports whether the status is new to a process that knew an earlier one.
 func (s *replicaState) rememberStatus(status []byte) (unknown bool) {
 	digest := maphash.Bytes(statusSeed, status)
-	if slices.Contains(s.statuses, digest) {
+	if i := slices.Index(s.statuses, digest); i >= 0 {
+		// It goes last, so that saves which keep failing do not push out the status that is stored.
+		s.statuses = append(slices.Delete(s.statuses, i, i+1), digest)
 		return false
 	}
 	s.statuses = append(s.statuses[max(0, len(s.statuses)+1-rememberedStatuses):], digest)
