@@ -25,17 +25,28 @@ type backlog struct {
 
 // A flowTarget holds the cluster that a flow last led to, for as long as one of its bundles is left.
 type flowTarget struct {
-	cluster remote.Identity
+	cluster *remote.Identity
 	bundles sets.Set[*rendering]
 }
 
-type backlogEntry struct {
-	cluster remote.Identity
-	// changedAt is the time of its oldest change, or else when it entered. from is when others begin to wait for it.
-	changedAt, from time.Time
+// An Arrival describes a bundle that enters the backlog.
+type Arrival struct {
+	Name string
+	// Cluster is nil until the first probe has ended, as one cluster may have several addresses.
+	Cluster *remote.Identity
+	// ChangedAt is zero unless the bundle's spec or an input has changed, in which case others wait for it at once.
+	ChangedAt time.Time
 }
 
-func (b *backlog) enter(r *rendering, cluster remote.Identity, changedAt time.Time) {
+// A backlogEntry's ChangedAt is the time of the bundle's oldest change, or else when it entered.
+type backlogEntry struct {
+	Arrival
+
+	// from is when others begin to wait for it.
+	from time.Time
+}
+
+func (b *backlog) enter(r *rendering, arrival Arrival) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.byNamespace == nil {
@@ -44,7 +55,7 @@ func (b *backlog) enter(r *rendering, cluster remote.Identity, changedAt time.Ti
 	if b.flows[r.flow] == nil {
 		b.flows[r.flow] = &flowTarget{bundles: sets.New[*rendering]()}
 	}
-	b.flows[r.flow].cluster = cluster
+	b.flows[r.flow].cluster = arrival.Cluster
 	b.flows[r.flow].bundles.Insert(r)
 	entries := b.byNamespace[r.flow.Namespace]
 	if entries == nil {
@@ -52,9 +63,9 @@ func (b *backlog) enter(r *rendering, cluster remote.Identity, changedAt time.Ti
 		b.byNamespace[r.flow.Namespace] = entries
 	}
 	entry, entered := entries[r]
-	if entry.cluster = cluster; !entered {
+	if entry.Name, entry.Cluster = arrival.Name, arrival.Cluster; !entered {
 		now := time.Now()
-		entry.changedAt, entry.from = cmp.Or(changedAt, now), now.Add(backlogAfter)
+		entry.ChangedAt, entry.from = cmp.Or(arrival.ChangedAt, now), now.Add(backlogAfter)
 	}
 	entries[r] = entry
 }
@@ -86,32 +97,33 @@ func (b *backlog) leaveFlow(r *rendering) {
 	}
 }
 
-// holdsUp reports whether r must wait for another bundle: one in the backlog that changed before
-// a time, or one that has yet to enter it and is in a flow that is not known to lead elsewhere.
-func (b *backlog) holdsUp(r *rendering, cluster remote.Identity, before time.Time, pending []fair.Flow) bool {
+// blockers returns the names of the bundles that r must wait for: those in the backlog that changed before a time,
+// and those that have yet to enter it. It leaves out the ones that are known to be for another cluster.
+func (b *backlog) blockers(r *rendering, cluster remote.Identity, before time.Time, pending map[string]fair.Flow) (names []string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, flow := range pending {
-		if target := b.flows[flow]; target == nil || target.cluster.Same(cluster) {
-			return true
+	mayBeSame := func(other *remote.Identity) bool { return other == nil || other.Same(cluster) }
+	for name, flow := range pending {
+		if target := b.flows[flow]; target == nil || mayBeSame(target.cluster) {
+			names = append(names, name)
 		}
 	}
 	now := time.Now()
 	for other, entry := range b.byNamespace[r.flow.Namespace] {
-		if other != r && !now.Before(entry.from) && entry.changedAt.Before(before) && entry.cluster.Same(cluster) {
-			return true
+		if other != r && !now.Before(entry.from) && entry.ChangedAt.Before(before) && mayBeSame(entry.Cluster) {
+			names = append(names, entry.Name)
 		}
 	}
-	return false
+	return names
 }
 
-// EnterBacklog says that the bundle is about to read its inputs, which may take long, for a cluster. It leaves the
-// backlog once they turn out unchanged or have been diffed, or at the end of a reconcile that is not queued.
-// changedAt is zero unless its spec or an input has changed, in which case others wait for it at once.
-func (c *Cache) EnterBacklog(ctx context.Context, renders *Renders, cluster remote.Identity, changedAt time.Time) {
+// EnterBacklog says that the bundle is about to read its inputs, which may take long. It leaves the backlog once they
+// turn out unchanged or have been diffed, or at the end of a reconcile that is neither queued nor awaits the first probe.
+func (c *Cache) EnterBacklog(ctx context.Context, renders *Renders, arrival Arrival) {
 	r := &c.rendering
 	c.Attach(ctx, renders)
-	if renders.backlog.enter(r, cluster, changedAt); !changedAt.IsZero() {
+	r.connecting = arrival.Cluster == nil
+	if renders.backlog.enter(r, arrival); !arrival.ChangedAt.IsZero() {
 		renders.backlog.stay(r)
 	}
 }

@@ -1,6 +1,9 @@
 package bundle
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // backlogPoll is how often a removal looks whether the backlog of its cluster has gone.
 const backlogPoll = time.Second
@@ -17,9 +20,9 @@ type backlogWait struct {
 // A backlogGate keeps one reconcile from removing objects that a bundle in the backlog may want. It does not wait for
 // changes that come more than settleTime after the wait began, or a bundle that keeps changing would hold it up for ever.
 type backlogGate struct {
-	config *Config
-	wait   backlogWait
-	held   bool
+	config   *Config
+	wait     backlogWait
+	blockers []string
 }
 
 // observe looks at the backlog, once. It must come before the Waitlist is asked: a bundle is
@@ -34,16 +37,16 @@ func (g *backlogGate) observe() {
 		g.wait = backlogWait{c.ResetKey, c.Cache.settling, time.Now()}
 	}
 	before := g.wait.since.Add(settleTime)
-	g.held = r.renders.backlog.holdsUp(r, c.Target.Identity, before, c.Peers.PendingFlows(before))
+	g.blockers = r.renders.backlog.blockers(r, c.Target.Identity, before, c.Peers.PendingFlows(before))
 }
 
 // check returns a problem with that reason if observe found a bundle to wait for.
 func (g *backlogGate) check(reason Reason) *problem {
-	if !g.held {
+	if len(g.blockers) == 0 {
 		return nil
 	}
 	g.config.Cache.backlogWait = g.wait
-	p := newProblem(reason, "nothing is deleted while other bundles for this cluster wait for their turn, as an object may be moving to one of them")
+	p := newProblem(reason, "nothing is deleted while the bundle %s has a change that it has yet to take up, as an object may be moving to it", slices.Min(g.blockers))
 	p.retryAfter = backlogPoll
 	return p
 }

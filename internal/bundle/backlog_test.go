@@ -45,16 +45,16 @@ func TestAPruneWaitsForAPendingChangeUnlessItIsForAnotherCluster(t *testing.T) {
 	f, flow := newGiver(t), fair.Flow{Cluster: "another name"}
 	var receiver Cache
 	reconcileOn := func(cluster remote.Identity) {
-		receiver.EnterBacklog(fair.WithFlow(t.Context(), flow), f.renders, cluster, time.Now())
+		receiver.EnterBacklog(fair.WithFlow(t.Context(), flow), f.renders, Arrival{Cluster: &cluster, ChangedAt: time.Now()})
 		receiver.EndReconcile()
 	}
-	f.store.pendingFlows = []fair.Flow{flow}
+	f.store.pendingFlows = map[string]fair.Flow{"receiver": flow}
 	f.expect(f.reconcile(), ReasonPruning)
 	reconcileOn(f.probed)
 	f.expect(f.reconcile(), ReasonPruning)
 	reconcileOn(otherCluster)
 	var leaver Cache
-	leaver.EnterBacklog(fair.WithFlow(t.Context(), flow), f.renders, otherCluster, time.Now())
+	leaver.EnterBacklog(fair.WithFlow(t.Context(), flow), f.renders, Arrival{Cluster: &otherCluster, ChangedAt: time.Now()})
 	leaver.Close()
 	f.expect(f.reconcile(), "", "delete second")
 
@@ -68,23 +68,23 @@ func TestAPruneWaitsWhileAnotherBundleReadsItsInputs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newGiver(t)
 		var receiver Cache
-		receiver.EnterBacklog(t.Context(), f.renders, f.probed, time.Now())
+		receiver.EnterBacklog(t.Context(), f.renders, Arrival{Cluster: &f.probed, ChangedAt: time.Now()})
 		f.expect(f.reconcile(), ReasonPruning)
 
 		// It has found no memory for them, and starts again.
 		receiver.NoteInputsQueued()
 		receiver.EndReconcile()
 		f.expect(f.reconcile(), ReasonPruning)
-		receiver.EnterBacklog(t.Context(), f.renders, f.probed, time.Time{})
+		receiver.EnterBacklog(t.Context(), f.renders, Arrival{Cluster: &f.probed})
 		f.expect(f.reconcile(), ReasonPruning)
 		receiver.EndReconcile()
 
 		// A poll holds up nothing, unless it is slow.
-		receiver.EnterBacklog(t.Context(), f.renders, f.probed, time.Time{})
+		receiver.EnterBacklog(t.Context(), f.renders, Arrival{Cluster: &f.probed})
 		time.Sleep(backlogAfter)
 		f.expect(f.reconcile(), ReasonPruning)
 		receiver.EndReconcile()
-		receiver.EnterBacklog(t.Context(), f.renders, f.probed, time.Time{})
+		receiver.EnterBacklog(t.Context(), f.renders, Arrival{Cluster: &f.probed})
 		f.expect(f.reconcile(), "", "delete second")
 	})
 }
@@ -104,14 +104,14 @@ func TestAPruneWaitsOnlyForChangesFromBeforeItHadSettled(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				f := newGiver(t)
 				var other Cache
-				other.EnterBacklog(t.Context(), f.renders, f.probed, time.Now())
+				other.EnterBacklog(t.Context(), f.renders, Arrival{Cluster: &f.probed, ChangedAt: time.Now()})
 				f.expect(f.reconcile(), ReasonPruning)
 				time.Sleep(c.after)
 				changedAt := time.Now()
 				time.Sleep(time.Minute)
 				f.expect(f.reconcile(), ReasonPruning)
 				other.EndReconcile()
-				other.EnterBacklog(t.Context(), f.renders, f.probed, changedAt)
+				other.EnterBacklog(t.Context(), f.renders, Arrival{Cluster: &f.probed, ChangedAt: changedAt})
 				if c.editGiver {
 					f.setResult(render.Result{Objects: []render.Object{first}})
 					f.reconcile()

@@ -78,8 +78,8 @@ type Recorder interface {
 type Peers interface {
 	// DeletingSince reports whether the bundle with an owner mark is being deleted, and since when.
 	DeletingSince(ctx context.Context, ownerMark string) (since time.Time, deleting bool)
-	// PendingFlows returns the flows of the namespace's other bundles that changed before a time, and have not entered the backlog since.
-	PendingFlows(before time.Time) []fair.Flow
+	// PendingFlows returns, by name, the flows of the namespace's other bundles that changed before a time, and have not entered the backlog since.
+	PendingFlows(before time.Time) map[string]fair.Flow
 }
 
 // A Spec holds the user's choices, apart from the templates and their values.

@@ -38,6 +38,8 @@ type rendering struct {
 	currentInput, openedInput string
 	// inputsQueued means that this reconcile had no memory to read its input.
 	inputsQueued bool
+	// connecting means that this reconcile began before the cluster's first probe had ended, whose end triggers another.
+	connecting bool
 }
 
 type renderFailure struct {
@@ -172,8 +174,8 @@ func (r *rendering) setApplied(held *heldRender) {
 
 // endReconcile releases the reservations, unless the bundle is waiting to use them.
 func (r *rendering) endReconcile() {
-	r.setBacklogged(r.inputsQueued || r.queued && r.currentInput != r.openedInput)
-	if r.inputsQueued = false; r.queued {
+	r.setBacklogged(r.inputsQueued || (r.queued || r.connecting) && r.currentInput != r.openedInput)
+	if r.inputsQueued, r.connecting = false, false; r.queued {
 		r.queued = false
 		return
 	}
@@ -189,7 +191,7 @@ func (r *rendering) endReconcile() {
 
 func (r *rendering) close() {
 	r.job.cancel()
-	r.job, r.queued, r.inputsQueued = nil, false, false
+	r.job, r.queued, r.inputsQueued, r.connecting = nil, false, false, false
 	r.endReconcile()
 	if r.renders != nil {
 		r.renders.backlog.leaveFlow(r)

@@ -69,7 +69,7 @@ func (f *renderFixture) setResult(result render.Result) {
 
 func (f *renderFixture) tryReconcile() (*Result, error) {
 	defer f.cache.EndReconcile()
-	f.cache.EnterBacklog(f.t.Context(), f.renders, f.probed, time.Time{})
+	f.cache.EnterBacklog(f.t.Context(), f.renders, Arrival{Cluster: &f.probed})
 	if _, err := f.cache.Render(f.t.Context(), f.renders, f.input, func() { f.wakes.Add(1) }); err != nil {
 		return nil, err
 	}

@@ -261,7 +261,7 @@ type memoryStore struct {
 	capacity       int
 	approval       string
 	deletingPeers  map[string]time.Time
-	pendingFlows   []fair.Flow
+	pendingFlows   map[string]fair.Flow
 	events         []string
 	// inputsChanged means that the inputs at their source are newer than the render.
 	inputsChanged bool
@@ -288,7 +288,7 @@ func (s *memoryStore) CountDriftRepairs(count int) {
 }
 func (*memoryStore) RequeueWithin(time.Duration) {}
 
-func (s *memoryStore) PendingFlows(time.Time) []fair.Flow { return s.pendingFlows }
+func (s *memoryStore) PendingFlows(time.Time) map[string]fair.Flow { return s.pendingFlows }
 
 func (s *memoryStore) DeletingSince(_ context.Context, ownerMark string) (time.Time, bool) {
 	since, deleting := s.deletingPeers[ownerMark]

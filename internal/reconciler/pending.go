@@ -91,12 +91,13 @@ func (s *Scope) ChangedAt() time.Time {
 // AcknowledgeChange takes that change out of PendingFlows, as the end of the reconcile would.
 func (s *Scope) AcknowledgeChange() { s.r.pending.finish(client.ObjectKeyFromObject(s.object)) }
 
-// PendingFlows returns the flows of the other resources of this kind and namespace with a change from before a
+// PendingFlows returns, by name, the flows of the other resources of this kind and namespace with a change from before a
 // time that is not acknowledged yet. Resources that are being deleted are left out.
-func (s *Scope) PendingFlows(before time.Time) (flows []fair.Flow) {
+func (s *Scope) PendingFlows(before time.Time) map[string]fair.Flow {
+	flows := map[string]fair.Flow{}
 	for _, name := range s.r.pending.others(client.ObjectKeyFromObject(s.object), before) {
 		if entry, known := s.r.flows.lookUp(name); known && !entry.deleting {
-			flows = append(flows, entry.flow)
+			flows[name.Name] = entry.flow
 		}
 	}
 	return flows

@@ -87,7 +87,9 @@ func specOf(resource *v1alpha1.ManifestBundle, hold *bundle.Hold, allow bundle.P
 // peers finds the other ManifestBundles of this control plane.
 type peers struct{ scope *reconciler.Scope }
 
-func (p peers) PendingFlows(before time.Time) []fair.Flow { return p.scope.PendingFlows(before) }
+func (p peers) PendingFlows(before time.Time) map[string]fair.Flow {
+	return p.scope.PendingFlows(before)
+}
 
 func (p peers) DeletingSince(ctx context.Context, ownerMark string) (time.Time, bool) {
 	mark, ok := ownership.ParseMark(ownerMark)

@@ -97,10 +97,7 @@ func (e *external) observe(ctx context.Context) error {
 	// The render comes before this error, so that a broken template is reported even while the cluster is missing.
 	connectErr := e.connect(ctx)
 	if connectErr == nil {
-		// Until the first probe has ended, only the address tells which cluster it is.
-		known, _ := e.connection.Health()
-		e.cache.EnterBacklog(ctx, e.renders, remote.Identity{Address: e.connection.Address(), UID: known.UID}, e.scope.ChangedAt())
-		e.scope.AcknowledgeChange()
+		e.enterBacklog(ctx)
 	}
 	in, summary, err := e.render(ctx)
 	if err != nil {
@@ -129,6 +126,16 @@ func (e *external) observe(ctx context.Context) error {
 		}
 	}
 	return e.diff(ctx, in, identity, hold)
+}
+
+// enterBacklog makes other bundles wait for this one itself, and no longer for its pending change.
+func (e *external) enterBacklog(ctx context.Context) {
+	arrival := bundle.Arrival{Name: e.resource.Name, ChangedAt: e.scope.ChangedAt()}
+	if known, err := e.connection.Health(); !errors.Is(err, remote.ErrConnecting) {
+		arrival.Cluster = &remote.Identity{Address: e.connection.Address(), UID: known.UID}
+	}
+	e.cache.EnterBacklog(ctx, e.renders, arrival)
+	e.scope.AcknowledgeChange()
 }
 
 func (e *external) diff(ctx context.Context, in source.Inputs, identity remote.Identity, hold *bundle.Hold) error {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
@@ -110,9 +111,7 @@ func TestAnObjectMovesToABundleThatWaitsForItsTurn(t *testing.T) {
 				}
 				hang.Remove()
 				n.WaitReady(bundleKind, "new")
-				if got := n.target.Get("ConfigMap", "moves").GetUID(); got != uid {
-					t.Errorf("The object was deleted and created again: %s, then %s", uid, got)
-				}
+				n.wantSameObject("moves", uid)
 			})
 		}
 	}
@@ -135,8 +134,58 @@ func TestAnObjectMovesFromABundleThatIsDeletedWithItsTemplatesWhileTheProviderIs
 	f.Provider.Start()
 	n.WaitGone(bundleKind, "old")
 	n.WaitReady(bundleKind, "new")
-	if got := n.target.Get("ConfigMap", "moves").GetUID(); got != uid {
-		t.Errorf("The object was deleted and created again: %s, then %s", uid, got)
+	n.wantSameObject("moves", uid)
+}
+
+func TestAnObjectMovesToABundleThatIsStillConnectingToAnotherAddress(t *testing.T) {
+	n := newFixture(t).tenant
+	n.putBundle("old", "target", smallConfigMap("moves"))
+	n.WaitReady(bundleKind, "old")
+	uid := n.target.Get("ConfigMap", "moves").GetUID()
+
+	n.answerProxy("proxy").Inject(faultproxy.Match{}, faultproxy.Delay(time.Second))
+	n.putBundle("new", "proxy", smallConfigMap("moves"))
+	n.Delete(bundleKind, "old")
+	n.WaitGone(bundleKind, "old")
+	n.WaitReady(bundleKind, "new")
+	n.wantSameObject("moves", uid)
+}
+
+func TestABundleWhoseRenderNeverEndsIsNamedAndCanBePaused(t *testing.T) {
+	n := newFixture(t).tenant
+	n.putBundle("goes", "target", smallConfigMap("goes"))
+	n.WaitReady(bundleKind, "goes")
+	edit := func() {
+		n.PutConfigMap("templates", "a.yaml", `{{ range until 1000000 }}{{ range until 1000000 }}{{ end }}{{ end }}`+smallConfigMap("x"+framework.Random(8)))
+	}
+	edit()
+	n.putInputBundle("runaway", "templates: [{configMapRef: {name: templates}}]")
+	n.Delete(bundleKind, "goes")
+	framework.Eventually(t, func() error {
+		edit()
+		return framework.Contains(n.Get(bundleKind, "goes").Summary(), "while the bundle runaway has a change")
+	})
+	n.Annotate(bundleKind, "runaway", "crossplane.io/paused", "true")
+	n.waitGoneDuring("goes", edit)
+}
+
+// waitGoneDuring repeats an edit until a bundle and its ConfigMap of the same name are gone.
+func (n *tenant) waitGoneDuring(name string, edit func()) {
+	n.t.Helper()
+	framework.Eventually(n.t, func() error {
+		edit()
+		if bundle, err := n.Find(bundleKind, name); err == nil {
+			return errors.New(bundle.Summary())
+		}
+		return nil
+	})
+	n.target.WaitGone("ConfigMap", name)
+}
+
+func (n *tenant) wantSameObject(name string, uid types.UID) {
+	n.t.Helper()
+	if got := n.target.Get("ConfigMap", name).GetUID(); got != uid {
+		n.t.Errorf("The object was deleted and created again: %s, then %s", uid, got)
 	}
 }
 
@@ -155,14 +204,7 @@ func TestABundleThatKeepsChangingHoldsUpNoDeletionForLong(t *testing.T) {
 	// From here on, each slow reconcile has another change waiting for it.
 	edit()
 	n.Delete(bundleKind, "goes")
-	framework.Eventually(t, func() error {
-		edit()
-		if goes, err := n.Find(bundleKind, "goes"); err == nil {
-			return errors.New(goes.Summary())
-		}
-		return nil
-	})
-	n.target.WaitGone("ConfigMap", "goes")
+	n.waitGoneDuring("goes", edit)
 }
 
 func TestAQueuedBundleThatIsSetAsideHoldsUpNoOther(t *testing.T) {
