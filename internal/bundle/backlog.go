@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"cmp"
-	"context"
 	"sync"
 	"time"
 
@@ -29,8 +28,8 @@ type flowTarget struct {
 	bundles sets.Set[*rendering]
 }
 
-// An Arrival describes a bundle that enters the backlog.
-type Arrival struct {
+// A BacklogItem describes a bundle that enters the backlog.
+type BacklogItem struct {
 	Name string
 	// Cluster is nil until the first probe has ended, as one cluster may have several addresses.
 	Cluster *remote.Identity
@@ -40,13 +39,13 @@ type Arrival struct {
 
 // A backlogEntry's ChangedAt is the time of the bundle's oldest change, or else when it entered.
 type backlogEntry struct {
-	Arrival
+	BacklogItem
 
 	// from is when others begin to wait for it.
 	from time.Time
 }
 
-func (b *backlog) enter(r *rendering, arrival Arrival) {
+func (b *backlog) enter(r *rendering, item BacklogItem) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.byNamespace == nil {
@@ -55,7 +54,7 @@ func (b *backlog) enter(r *rendering, arrival Arrival) {
 	if b.flows[r.flow] == nil {
 		b.flows[r.flow] = &flowTarget{bundles: sets.New[*rendering]()}
 	}
-	b.flows[r.flow].cluster = arrival.Cluster
+	b.flows[r.flow].cluster = item.Cluster
 	b.flows[r.flow].bundles.Insert(r)
 	entries := b.byNamespace[r.flow.Namespace]
 	if entries == nil {
@@ -63,9 +62,12 @@ func (b *backlog) enter(r *rendering, arrival Arrival) {
 		b.byNamespace[r.flow.Namespace] = entries
 	}
 	entry, entered := entries[r]
-	if entry.Name, entry.Cluster = arrival.Name, arrival.Cluster; !entered {
+	if entry.Name, entry.Cluster = item.Name, item.Cluster; !entered {
 		now := time.Now()
-		entry.ChangedAt, entry.from = cmp.Or(arrival.ChangedAt, now), now.Add(backlogAfter)
+		entry.ChangedAt, entry.from = cmp.Or(item.ChangedAt, now), now.Add(backlogAfter)
+	}
+	if !item.ChangedAt.IsZero() {
+		entry.from = time.Time{}
 	}
 	entries[r] = entry
 }
@@ -119,13 +121,10 @@ func (b *backlog) blockers(r *rendering, cluster remote.Identity, before time.Ti
 
 // EnterBacklog says that the bundle is about to read its inputs, which may take long. It leaves the backlog once they
 // turn out unchanged or have been diffed, or at the end of a reconcile that is neither queued nor awaits the first probe.
-func (c *Cache) EnterBacklog(ctx context.Context, renders *Renders, arrival Arrival) {
+func (c *Cache) EnterBacklog(item BacklogItem) {
 	r := &c.rendering
-	c.Attach(ctx, renders)
-	r.connecting = arrival.Cluster == nil
-	if renders.backlog.enter(r, arrival); !arrival.ChangedAt.IsZero() {
-		renders.backlog.stay(r)
-	}
+	r.connecting = item.Cluster == nil
+	r.renders.backlog.enter(r, item)
 }
 
 // NoteInputsQueued says that the inputs could not be read yet for lack of memory, so the bundle stays in the backlog.

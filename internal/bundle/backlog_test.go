@@ -44,8 +44,9 @@ func TestAPruneWaitsForAQueuedBundleOfItsCluster(t *testing.T) {
 func TestAPruneWaitsForAPendingChangeUnlessItIsForAnotherCluster(t *testing.T) {
 	f, flow := newGiver(t), fair.Flow{Cluster: "another name"}
 	var receiver Cache
+	receiver.Attach(fair.WithFlow(t.Context(), flow), f.renders)
 	reconcileOn := func(cluster remote.Identity) {
-		receiver.EnterBacklog(fair.WithFlow(t.Context(), flow), f.renders, Arrival{Cluster: &cluster, ChangedAt: time.Now()})
+		receiver.EnterBacklog(BacklogItem{Cluster: &cluster, ChangedAt: time.Now()})
 		receiver.EndReconcile()
 	}
 	f.store.pendingFlows = map[string]fair.Flow{"receiver": flow}
@@ -54,7 +55,8 @@ func TestAPruneWaitsForAPendingChangeUnlessItIsForAnotherCluster(t *testing.T) {
 	f.expect(f.reconcile(), ReasonPruning)
 	reconcileOn(otherCluster)
 	var leaver Cache
-	leaver.EnterBacklog(fair.WithFlow(t.Context(), flow), f.renders, Arrival{Cluster: &otherCluster, ChangedAt: time.Now()})
+	leaver.Attach(fair.WithFlow(t.Context(), flow), f.renders)
+	leaver.EnterBacklog(BacklogItem{Cluster: &otherCluster, ChangedAt: time.Now()})
 	leaver.Close()
 	f.expect(f.reconcile(), "", "delete second")
 
@@ -68,23 +70,24 @@ func TestAPruneWaitsWhileAnotherBundleReadsItsInputs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newGiver(t)
 		var receiver Cache
-		receiver.EnterBacklog(t.Context(), f.renders, Arrival{Cluster: &f.probed, ChangedAt: time.Now()})
+		receiver.Attach(t.Context(), f.renders)
+		receiver.EnterBacklog(BacklogItem{Cluster: &f.probed, ChangedAt: time.Now()})
 		f.expect(f.reconcile(), ReasonPruning)
 
 		// It has found no memory for them, and starts again.
 		receiver.NoteInputsQueued()
 		receiver.EndReconcile()
 		f.expect(f.reconcile(), ReasonPruning)
-		receiver.EnterBacklog(t.Context(), f.renders, Arrival{Cluster: &f.probed})
+		receiver.EnterBacklog(BacklogItem{Cluster: &f.probed})
 		f.expect(f.reconcile(), ReasonPruning)
 		receiver.EndReconcile()
 
 		// A poll holds up nothing, unless it is slow.
-		receiver.EnterBacklog(t.Context(), f.renders, Arrival{Cluster: &f.probed})
+		receiver.EnterBacklog(BacklogItem{Cluster: &f.probed})
 		time.Sleep(backlogAfter)
 		f.expect(f.reconcile(), ReasonPruning)
 		receiver.EndReconcile()
-		receiver.EnterBacklog(t.Context(), f.renders, Arrival{Cluster: &f.probed})
+		receiver.EnterBacklog(BacklogItem{Cluster: &f.probed})
 		f.expect(f.reconcile(), "", "delete second")
 	})
 }
@@ -104,14 +107,15 @@ func TestAPruneWaitsOnlyForChangesFromBeforeItHadSettled(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				f := newGiver(t)
 				var other Cache
-				other.EnterBacklog(t.Context(), f.renders, Arrival{Cluster: &f.probed, ChangedAt: time.Now()})
+				other.Attach(t.Context(), f.renders)
+				other.EnterBacklog(BacklogItem{Cluster: &f.probed, ChangedAt: time.Now()})
 				f.expect(f.reconcile(), ReasonPruning)
 				time.Sleep(c.after)
 				changedAt := time.Now()
 				time.Sleep(time.Minute)
 				f.expect(f.reconcile(), ReasonPruning)
 				other.EndReconcile()
-				other.EnterBacklog(t.Context(), f.renders, Arrival{Cluster: &f.probed, ChangedAt: changedAt})
+				other.EnterBacklog(BacklogItem{Cluster: &f.probed, ChangedAt: changedAt})
 				if c.editGiver {
 					f.setResult(render.Result{Objects: []render.Object{first}})
 					f.reconcile()

@@ -16,7 +16,7 @@ const (
 )
 
 // A Cache saves one bundle work from one reconcile to the next. The zero value is ready, and losing it does no harm.
-// A reconcile calls Render, then Open if it needs the objects, and EndReconcile in any case.
+// A reconcile calls Attach, Render, then Open if it needs the objects, and EndReconcile in any case.
 type Cache struct {
 	rendering rendering
 	// opened is the result of Open. Like applied it is set only during a reconcile, so that it can be dropped between them.
@@ -70,9 +70,8 @@ func (c *Cache) NoteOutage() { c.outage = true }
 
 // Render returns the summary of an input's render. It renders only if the input has changed since the last success.
 // After ErrQueued, wake is called from another goroutine when the bundle can go on. It must not block.
-func (c *Cache) Render(ctx context.Context, renders *Renders, in render.Input, wake func()) (Summary, error) {
+func (c *Cache) Render(ctx context.Context, in render.Input, wake func()) (Summary, error) {
 	r, digest := &c.rendering, in.Digest()
-	c.Attach(ctx, renders)
 	r.wake, r.currentInput = wake, digest
 	if digest == r.openedInput {
 		r.setBacklogged(false)
@@ -88,9 +87,10 @@ func (c *Cache) Render(ctx context.Context, renders *Renders, in render.Input, w
 	return r.latest.Summary, nil
 }
 
-// Revision is Render for a caller that needs no objects, so it holds none.
+// Revision is Attach and Render for a caller that needs no objects, so it holds none.
 func (c *Cache) Revision(ctx context.Context, renders *Renders, in render.Input, wake func()) (string, error) {
-	summary, err := c.Render(ctx, renders, in, wake)
+	c.Attach(ctx, renders)
+	summary, err := c.Render(ctx, in, wake)
 	c.rendering.openedInput = c.rendering.currentInput
 	c.rendering.latest.drop()
 	c.rendering.secrets.entry.drop()

@@ -48,7 +48,7 @@ type renderFailure struct {
 	expires     time.Time
 }
 
-// Attach makes the bundle part of renders, in the flow of ctx. Only a deletion, which may never get to Render, need call it.
+// Attach makes the bundle part of renders, in the flow of ctx.
 func (c *Cache) Attach(ctx context.Context, renders *Renders) {
 	r, flow := &c.rendering, fair.FlowOf(ctx)
 	if flow != r.flow {

@@ -69,8 +69,9 @@ func (f *renderFixture) setResult(result render.Result) {
 
 func (f *renderFixture) tryReconcile() (*Result, error) {
 	defer f.cache.EndReconcile()
-	f.cache.EnterBacklog(f.t.Context(), f.renders, Arrival{Cluster: &f.probed})
-	if _, err := f.cache.Render(f.t.Context(), f.renders, f.input, func() { f.wakes.Add(1) }); err != nil {
+	f.cache.Attach(f.t.Context(), f.renders)
+	f.cache.EnterBacklog(BacklogItem{Cluster: &f.probed})
+	if _, err := f.cache.Render(f.t.Context(), f.input, func() { f.wakes.Add(1) }); err != nil {
 		return nil, err
 	}
 	desired, err := f.cache.Open(f.t.Context(), f.input)
@@ -216,7 +217,8 @@ func TestAnOversizedObjectFailsAloneWithoutARequest(t *testing.T) {
 func TestVeryLongNamesAreRefused(t *testing.T) {
 	f := newRenderFixture(t, slices.Repeat([]render.Object{configMap(strings.Repeat("x", 1024), 0)}, render.MaxObjects)...)
 	synctest.Test(t, func(t *testing.T) {
-		if _, err := f.cache.Render(t.Context(), f.renders, f.input, func() {}); err == nil || !strings.Contains(err.Error(), "limit of 8 MiB") {
+		f.cache.Attach(t.Context(), f.renders)
+		if _, err := f.cache.Render(t.Context(), f.input, func() {}); err == nil || !strings.Contains(err.Error(), "limit of 8 MiB") {
 			t.Errorf("got %v", err)
 		}
 	})

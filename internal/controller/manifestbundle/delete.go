@@ -76,7 +76,6 @@ func (e *external) connectTo(ctx context.Context, expected remote.Identity) (rem
 
 // Delete removes the objects in the inventory.
 func (e *external) Delete(ctx context.Context) error {
-	e.cache.Attach(ctx, e.renders)
 	// The render only adds keep marks that were not applied yet, so the deletion goes on if it fails.
 	var desired *bundle.Desired
 	in, _, err := e.render(ctx)

@@ -56,6 +56,7 @@ type external struct {
 
 // Observe renders and diffs. A bundle exists until it is deleted: a missing object is drift, which Update repairs.
 func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
+	e.cache.Attach(ctx, e.renders)
 	e.noteReconcileRequest()
 	if e.scope.Deleting() {
 		return e.observeDeletion(ctx)
@@ -97,7 +98,7 @@ func (e *external) observe(ctx context.Context) error {
 	// The render comes before this error, so that a broken template is reported even while the cluster is missing.
 	connectErr := e.connect(ctx)
 	if connectErr == nil {
-		e.enterBacklog(ctx)
+		e.enterBacklog()
 	}
 	in, summary, err := e.render(ctx)
 	if err != nil {
@@ -129,12 +130,12 @@ func (e *external) observe(ctx context.Context) error {
 }
 
 // enterBacklog makes other bundles wait for this one itself, and no longer for its pending change.
-func (e *external) enterBacklog(ctx context.Context) {
-	arrival := bundle.Arrival{Name: e.resource.Name, ChangedAt: e.scope.ChangedAt()}
+func (e *external) enterBacklog() {
+	item := bundle.BacklogItem{Name: e.resource.Name, ChangedAt: e.scope.ChangedAt()}
 	if known, err := e.connection.Health(); !errors.Is(err, remote.ErrConnecting) {
-		arrival.Cluster = &remote.Identity{Address: e.connection.Address(), UID: known.UID}
+		item.Cluster = &remote.Identity{Address: e.connection.Address(), UID: known.UID}
 	}
-	e.cache.EnterBacklog(ctx, e.renders, arrival)
+	e.cache.EnterBacklog(item)
 	e.scope.AcknowledgeChange()
 }
 
@@ -173,7 +174,7 @@ func (e *external) render(ctx context.Context) (source.Inputs, bundle.Summary, e
 	if err != nil {
 		return in, bundle.Summary{}, err
 	}
-	summary, err := e.cache.Render(ctx, e.renders, in.Input, e.scope.RequeueFunc())
+	summary, err := e.cache.Render(ctx, in.Input, e.scope.RequeueFunc())
 	return in, summary, e.classifyRenderError(err)
 }
 
