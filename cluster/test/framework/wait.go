@@ -41,10 +41,10 @@ func Consistently(tb testing.TB, period time.Duration, check func() error) {
 	Check(tb, check())
 }
 
-// WaitHits waits until a fault has handled that many requests. It allows for a slow program that has to start first.
-func WaitHits(tb testing.TB, rule *faultproxy.Rule, want int) {
+// WaitHits waits until a fault has handled that many requests.
+func WaitHits(tb testing.TB, timeout time.Duration, rule *faultproxy.Rule, want int) {
 	tb.Helper()
-	Within(tb, 3*Timeout, func() error {
+	Within(tb, timeout, func() error {
 		if rule.Hits() < want {
 			return errors.Errorf("the fault has hit %d requests, want %d", rule.Hits(), want)
 		}

@@ -127,7 +127,7 @@ func leaveDuringAWrite(t *testing.T, e *framework.Env, namespace string) {
 	e.PutSecret("slow", "kubeconfig", proxy.Kubeconfig)
 	e.Applyf(`{kind: ManifestBundle, metadata: {name: leaving, labels: {shard: b}}, spec: {forProvider: {cluster: {secretRef: {name: slow}},
   namespace: %s, templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: late}}"}]}}}`, namespace)
-	framework.WaitHits(t, hang, 1)
+	framework.WaitHits(t, framework.Timeout, hang, 1)
 	e.Patch("ManifestBundle", "leaving", "metadata: {labels: {shard: a}}")
 	select {
 	case <-cancelled:

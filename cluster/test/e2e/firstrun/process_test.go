@@ -177,7 +177,7 @@ func TestSIGTERMDuringAWriteThatHangs(t *testing.T) {
 	hang := proxy.Inject(faultproxy.Match{Writes: true}, faultproxy.Hang())
 	e.PutSecret("target", "kubeconfig", proxy.Kubeconfig)
 	e.Apply(bundleText(e, "app", ""))
-	framework.WaitHits(t, hang, 1)
+	framework.WaitHits(t, framework.Timeout, hang, 1)
 	asked := time.Now()
 	p.Terminate()
 	if took := time.Since(asked); took > 15*time.Second {

@@ -100,7 +100,7 @@ func TestLargeRefusalsAreCountedTogether(t *testing.T) {
 	rule := f.tenant.answerProxy("sick").Inject(faultproxy.Match{Writes: true}, faultproxy.Page(http.StatusForbidden, "application/json", status))
 	f.tenant.answerUser(bundleKind, "sick", 600)
 	f.tenant.answerWaitLimit(bundleKind, "sick", "the answers in use for this namespace")
-	framework.WaitHits(t, rule, 600)
+	framework.WaitHits(t, 3*framework.Timeout, rule, 600)
 }
 
 // Half of the servers fail the probe. The others pass it, and answer each of their bundle's 16 writes without end.

@@ -20,7 +20,7 @@ func (n *tenant) occupyWorkers(proxy *framework.Proxy) *faultproxy.Rule {
 		n.putBundle(fmt.Sprint("busy-", i), "proxy", smallConfigMap(fmt.Sprint("busy-", i)))
 		time.Sleep(1500 * time.Millisecond)
 	}
-	framework.WaitHits(n.t, hang, 3)
+	framework.WaitHits(n.t, 3*framework.Timeout, hang, 3)
 	return hang
 }
 
@@ -34,7 +34,7 @@ func (n *tenant) occupyLargeTurns(proxy *framework.Proxy) *faultproxy.Rule {
   spec: {forProvider: {cluster: {secretRef: {name: proxy}}, namespace: %[3]s, templates: [%s]}}}`, i, framework.ShardLabel, n.Namespace, inputObject(fmt.Sprint("busy-", i))),
 			1100<<10, "spec", "forProvider", "values", "padding")
 	}
-	framework.WaitHits(n.t, hang, count)
+	framework.WaitHits(n.t, 3*framework.Timeout, hang, count)
 	return hang
 }
 
@@ -43,7 +43,7 @@ func (n *tenant) occupyReceiver(proxy *framework.Proxy) *faultproxy.Rule {
 	n.t.Helper()
 	hang := proxy.Inject(faultproxy.Match{Writes: true, Path: "/configmaps/new"}, faultproxy.Hang())
 	n.target.Delete("ConfigMap", "new")
-	framework.WaitHits(n.t, hang, 1)
+	framework.WaitHits(n.t, 3*framework.Timeout, hang, 1)
 	return hang
 }
 
@@ -54,8 +54,10 @@ func TestAnObjectMovesToABundleThatWaitsForItsTurn(t *testing.T) {
 		prelude string
 		begin   func(*tenant, *framework.Proxy) *faultproxy.Rule
 		flags   []string
+		// reported means that the bundle says in its conditions that it waits.
+		reported bool
 	}{
-		"Memory":           {prelude: renderConfigMaps(renderLarge, "new", 1), begin: (*tenant).occupyMemory},
+		"Memory":           {prelude: renderConfigMaps(renderLarge, "new", 1), begin: (*tenant).occupyMemory, reported: true},
 		"Worker":           {begin: (*tenant).occupyWorkers, flags: []string{"--max-reconcile-rate=4"}},
 		"LargeResource":    {prelude: inputComment[:600<<10], begin: (*tenant).occupyLargeTurns},
 		"RunningReconcile": {begin: (*tenant).occupyReceiver},
@@ -79,11 +81,14 @@ func TestAnObjectMovesToABundleThatWaitsForItsTurn(t *testing.T) {
 				start := time.Now()
 				hang := wait.begin(n, proxy)
 				n.putBundle("new", "proxy", template+smallConfigMap("moves"))
+				if wait.reported {
+					n.WaitNotReady(bundleKind, "new", "Applying", queuedMessage)
+				}
 				remove(n)
 				// A prune first waits 5 s for its own inputs to stand still.
 				time.Sleep(6 * time.Second)
 				// The provider gives up a request after 35 s, so on a busy machine the wait may be over.
-				if time.Since(start) < 30*time.Second {
+				if wait.reported || time.Since(start) < 30*time.Second {
 					n.WaitNotReady(bundleKind, "old", "", "an object may be moving")
 				}
 				hang.Remove()

@@ -29,7 +29,7 @@ func (n *tenant) occupyMemory(proxy *framework.Proxy) *faultproxy.Rule {
 	n.t.Helper()
 	hang := proxy.Inject(busyWrites, faultproxy.Hang())
 	n.putBundle("busy", "proxy", renderConfigMaps(renderRepeated, "busy", 5))
-	framework.WaitHits(n.t, hang, 1)
+	framework.WaitHits(n.t, 3*framework.Timeout, hang, 1)
 	return hang
 }
 
@@ -74,7 +74,7 @@ func TestABundleThatKeepsChangingHoldsUpNoDeletionForLong(t *testing.T) {
 	}
 	edit()
 	n.putInputBundle("busy", "templates: [{configMapRef: {name: templates}}]")
-	framework.WaitHits(t, slow, 1)
+	framework.WaitHits(t, 3*framework.Timeout, slow, 1)
 
 	// From here on, each slow reconcile has another change waiting for it.
 	edit()

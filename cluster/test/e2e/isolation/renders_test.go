@@ -67,7 +67,7 @@ func TestLargeRendersWithNoClusterAndThenAHangingOne(t *testing.T) {
 			proxy := f.tenant.target.Proxy()
 			hanging := proxy.Inject(faultproxy.Match{Method: http.MethodPatch}, faultproxy.Hang())
 			f.PutSecret("later", "kubeconfig", proxy.Kubeconfig)
-			framework.WaitHits(t, hanging, 1)
+			framework.WaitHits(t, 3*framework.Timeout, hanging, 1)
 			other.putBundle("large", "target", renderConfigMaps(renderRepeated, "large", 3))
 			other.WaitReady(bundleKind, "large")
 			other.edit()

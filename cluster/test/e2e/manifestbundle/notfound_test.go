@@ -184,7 +184,7 @@ func TestWaitingForACRDAsksOnlyForItsAPIVersion(t *testing.T) {
 	lookups := p.Inject(exactPath("/apis/"+f.group()+"/v1"), pass)
 	f.putBundle("app", f.widget("w"))
 	f.waitBlockedBy("waiting for the cluster to serve the kind Widget")
-	framework.WaitHits(t, lookups, 3)
+	framework.WaitHits(t, framework.Timeout, lookups, 3)
 	want(t, "requests for CRDs", 0, searches.Hits())
 	f.target.Apply(f.crd())
 	f.target.WaitExists(f.widgetKind(), "w")

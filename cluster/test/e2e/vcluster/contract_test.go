@@ -98,7 +98,7 @@ func killedHelmBlocks(t *testing.T, s *shell) {
 	hang := proxy.Inject(faultproxy.Match{Method: http.MethodPost, Path: "/statefulsets"}, faultproxy.Hang())
 	cmd := s.command(create()...)
 	framework.Check(t, cmd.Start())
-	framework.WaitHits(t, hang, 1)
+	framework.WaitHits(t, 2*framework.Timeout, hang, 1)
 	framework.Check(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL))
 	_ = cmd.Wait()
 	hang.Remove()

@@ -21,7 +21,7 @@ func TestInstallsThatHangLeaveRoomForAnotherTenant(t *testing.T) {
 			f.WaitNotReady(kind, name, "Creating")
 		}
 	}
-	framework.WaitHits(t, hang, 1)
+	framework.WaitHits(t, 2*framework.Timeout, hang, 1)
 	f.WaitNotReady(kind, "sick-2", "Queued")
 
 	other := f.NewNamespace()

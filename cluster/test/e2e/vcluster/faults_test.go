@@ -143,7 +143,7 @@ func TestNotReadyDuringAnUpgradeAfterARevertedFailure(t *testing.T) {
 	hang := proxy.Inject(faultproxy.Match{Method: http.MethodPatch, Path: "/services"}, faultproxy.Hang())
 	defer hang.Remove()
 	f.PutConfigMap("base", "values.yaml", "controlPlane: {service: {labels: {a: b}}}")
-	framework.WaitHits(t, hang, 1)
+	framework.WaitHits(t, 2*framework.Timeout, hang, 1)
 	if f.Get(kind, "dev").Ready() {
 		t.Error("It is Ready while helm is running")
 	}

@@ -45,7 +45,7 @@ func (f *fixture) startBlockedInstall(fields string) blockedInstall {
 	in := blockedInstall{provider: f.OwnProvider()}
 	in.hang = f.useProxy().Inject(faultproxy.Match{Method: http.MethodPost, Path: "/statefulsets"}, faultproxy.Hang())
 	f.applyDev("%s", fields)
-	framework.WaitHits(f.t, in.hang, 1)
+	framework.WaitHits(f.t, 2*framework.Timeout, in.hang, 1)
 	f.WaitNotReady(kind, "dev", "Creating")
 	children := descendants(f.t, in.provider.PID())
 	if len(children) != 2 {
