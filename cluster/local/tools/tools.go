@@ -1,7 +1,7 @@
 // Package tools finds, installs and builds the programs that the local stack
-// runs. Every program has a pinned version, a download is used only if it
-// matches the published checksum, and an interrupted or concurrent installation
-// never leaves a half-written program in use.
+// and the tests run. Every program has a pinned version, a download is used only
+// if it matches the published checksum, and an interrupted or concurrent
+// installation never leaves a half-written program in use.
 package tools
 
 import (
@@ -20,27 +20,35 @@ const (
 	etcdVersion       = "3.4.16"
 	helmVersion       = "3.19.0"
 	lintVersion       = "2.12.2"
+	// Tests compare the provider's own rendering with these two.
+	helm4Version     = "4.2.0"
+	kustomizeVersion = "5.8.1"
 )
 
 // A source says where one program comes from: conda-forge if micromamba is on the PATH, else the artifact.
 type source struct {
 	version      string
 	condaPackage string
+	program      string // its file's name in the installation
 	artifact     artifact
 }
 
 func sources(goos, arch string) map[string]source {
 	kubernetes := func(name, condaPackage string) source {
 		url := fmt.Sprintf("https://dl.k8s.io/release/v%s/bin/%s/%s/%s", kubernetesVersion, goos, arch, name)
-		return source{kubernetesVersion, condaPackage, artifact{url: url, checksums: url + ".sha256"}}
+		return source{kubernetesVersion, condaPackage, name, artifact{url: url, checksums: url + ".sha256"}}
 	}
 	platform := goos + "-" + arch
 	etcd := "etcd-v" + etcdVersion + "-" + platform
 	etcdBase := "https://github.com/etcd-io/etcd/releases/download/v" + etcdVersion + "/"
 	etcdProgram := func(name string) source {
-		return source{etcdVersion, "etcd", artifact{url: etcdBase + etcd + ".tar.gz", checksums: etcdBase + "SHA256SUMS", member: etcd + "/" + name}}
+		return source{etcdVersion, "etcd", name, artifact{url: etcdBase + etcd + ".tar.gz", checksums: etcdBase + "SHA256SUMS", member: etcd + "/" + name}}
 	}
-	helm := "https://get.helm.sh/helm-v" + helmVersion + "-" + platform + ".tar.gz"
+	helm := func(version string) source {
+		url := "https://get.helm.sh/helm-v" + version + "-" + platform + ".tar.gz"
+		return source{version, "kubernetes-helm", "helm", artifact{url: url, checksums: url + ".sha256sum", member: platform + "/helm"}}
+	}
+	kustomizeBase := "https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv" + kustomizeVersion + "/"
 	lint := "golangci-lint-" + lintVersion
 	lintBase := "https://github.com/golangci/golangci-lint/releases/download/v" + lintVersion + "/"
 
@@ -50,10 +58,14 @@ func sources(goos, arch string) map[string]source {
 		"kubectl":                 kubernetes("kubectl", "kubernetes-client"),
 		"etcd":                    etcdProgram("etcd"),
 		"etcdctl":                 etcdProgram("etcdctl"),
-		"helm": {helmVersion, "kubernetes-helm", artifact{
-			url: helm, checksums: helm + ".sha256sum", member: platform + "/helm",
+		"helm":                    helm(helmVersion),
+		"helm4":                   helm(helm4Version),
+		"kustomize": {kustomizeVersion, "kustomize", "kustomize", artifact{
+			url:       kustomizeBase + "kustomize_v" + kustomizeVersion + "_" + goos + "_" + arch + ".tar.gz",
+			checksums: kustomizeBase + "checksums.txt",
+			member:    "kustomize",
 		}},
-		"golangci-lint": {lintVersion, "golangci-lint", artifact{
+		"golangci-lint": {lintVersion, "golangci-lint", "golangci-lint", artifact{
 			url:       lintBase + lint + "-" + platform + ".tar.gz",
 			checksums: lintBase + lint + "-checksums.txt",
 			member:    lint + "-" + platform + "/golangci-lint",
@@ -62,7 +74,8 @@ func sources(goos, arch string) map[string]source {
 }
 
 // Path returns the path of etcd, etcdctl, kube-apiserver, kube-controller-manager,
-// kubectl, helm or golangci-lint, and installs it on first use.
+// kubectl, helm (Helm 3), helm4, kustomize or golangci-lint, and installs it on
+// first use. In KUBEBUILDER_ASSETS, each goes by that name.
 func Path(ctx context.Context, name string) (string, error) {
 	src, ok := sources(runtime.GOOS, runtime.GOARCH)[name]
 	if !ok {
@@ -73,7 +86,7 @@ func Path(ctx context.Context, name string) (string, error) {
 	}
 
 	key, install := name+"-"+src.version, func(dir string) error {
-		return src.artifact.download(ctx, filepath.Join(dir, "bin", name))
+		return src.artifact.download(ctx, filepath.Join(dir, "bin", src.program))
 	}
 	if micromamba, err := exec.LookPath("micromamba"); err == nil {
 		key, install = "conda-"+src.condaPackage+"-"+src.version, func(dir string) error {
@@ -85,7 +98,7 @@ func Path(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", errors.Wrapf(err, "cannot install %s %s (or put it in a folder and name that in KUBEBUILDER_ASSETS)", name, src.version)
 	}
-	return filepath.Join(dir, "bin", name), nil
+	return filepath.Join(dir, "bin", src.program), nil
 }
 
 // fromAssets looks in KUBEBUILDER_ASSETS. A program that is not there is no

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/pkg/errors"
 )
 
@@ -62,6 +63,42 @@ func TestDownload(t *testing.T) {
 				t.Errorf("got %q, %v; want no file and an error with %q", got, err, tc.wantErr)
 			}
 		})
+	}
+}
+
+func TestPublishedAddresses(t *testing.T) {
+	const kustomize = "https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv5.8.1/"
+	cases := map[string]artifact{
+		"helm":      {"https://get.helm.sh/helm-v3.19.0-darwin-arm64.tar.gz", "https://get.helm.sh/helm-v3.19.0-darwin-arm64.tar.gz.sha256sum", "darwin-arm64/helm"},
+		"helm4":     {"https://get.helm.sh/helm-v4.2.0-darwin-arm64.tar.gz", "https://get.helm.sh/helm-v4.2.0-darwin-arm64.tar.gz.sha256sum", "darwin-arm64/helm"},
+		"kustomize": {kustomize + "kustomize_v5.8.1_darwin_arm64.tar.gz", kustomize + "checksums.txt", "kustomize"},
+	}
+	for name, want := range cases {
+		if diff := cmp.Diff(want, sources("darwin", "arm64")[name].artifact, cmp.AllowUnexported(artifact{})); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestTwoVersionsOfHelmStayApart(t *testing.T) {
+	// This micromamba installs a file named helm that holds the package it was asked for.
+	const micromamba = `#!/bin/sh
+while [ $# -gt 1 ]; do [ "$1" = --prefix ] && prefix=$2; shift; done
+mkdir -p "$prefix/bin" && printf %s "$1" >"$prefix/bin/helm"
+`
+	bin := t.TempDir()
+	if err := os.WriteFile(filepath.Join(bin, "micromamba"), []byte(micromamba), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	t.Setenv("KUBEBUILDER_ASSETS", "")
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	for name, want := range map[string]string{"helm": "kubernetes-helm==3.19.0", "helm4": "kubernetes-helm==4.2.0"} {
+		path, err := Path(t.Context(), name)
+		if got, _ := os.ReadFile(path); err != nil || string(got) != want {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, want)
+		}
 	}
 }
 
