@@ -87,6 +87,8 @@ func (b *builder) addHardLink(name, target string) error {
 		}
 	}
 	switch {
+	case existing != nil && target == name: // GNU tar writes this for a path that is given twice.
+		return nil
 	case existing == nil || existing.isFolder() || existing.link != nil:
 		return b.add(name, &node{link: &link{from: b.root, path: target}})
 	default:
