@@ -14,10 +14,13 @@ var errHelmCharts = errors.New("helmCharts is not supported; add the chart as an
 var (
 	// Kustomize tries each resource as a file first, and reports that failure too.
 	triedAsFile = lazyRegexp(`accumulation err='accumulating resources from '[^\n]*?': '[^\n]*?' must resolve to a file': `)
+	// If a file is bad, it tries it as a folder or a repository, and reports that failure too.
+	triedAsFolder = lazyRegexp(`(?s)accumulation err='(.*)': (?:must build at directory: [^\n]* file is not directory|no 'git' program on path.*)$`)
+	badFile       = lazyRegexp(`accumulating resources from '([^\n]*?)': `)
 	// The innermost of these names the kustomization that failed.
 	enteredFolder = lazyRegexp(`(?s)^.*(?:recursed accumulation of path|couldn't make target for path) '([^\n]*?)': `)
-	// These say nothing to a user. The dump of a configuration includes a secretGenerator's literals.
-	noise = lazyRegexp("(?s)accumulating (?:resources|components): |merging from generator &\\{.*?\\}: | with config: `\n.*\n`")
+	// These say nothing to a user. The dumps of configurations and objects would show what Secrets hold.
+	noise = lazyRegexp("(?s)accumulating (?:resources|components): |merging from generator &\\{.*?\\}: | with config: `\n.*\n`|\\*+ Too many possible referral.*")
 
 	refusedURL   = lazyRegexp(`Get "[^\n]*?": ("[^\n]*?" is remote, [^\n]*? of templates)`)
 	refusedKind  = lazyRegexp(`external plugins disabled; unable to load external plugin '(.*?)'`)
@@ -53,8 +56,10 @@ func explain(err error) error {
 	if strings.Contains(message, "must specify --enable-helm") {
 		return errors.New(folder + errHelmCharts.Error())
 	}
-	message = noise().ReplaceAllString(triedAsFile().ReplaceAllString(message, ""), "")
-	return errors.New(folder + shorten(message))
+	message = triedAsFile().ReplaceAllString(message, "")
+	message = triedAsFolder().ReplaceAllString(message, "$1")
+	message = badFile().ReplaceAllString(message, "$1: ")
+	return errors.New(folder + shorten(noise().ReplaceAllString(message, "")))
 }
 
 // unquoteComponents undoes the quoting that each level of components adds to an error.

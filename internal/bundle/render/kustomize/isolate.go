@@ -2,12 +2,13 @@ package kustomize
 
 import (
 	"context"
-	"io"
 	"log"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
+	"runtime"
+	"strings"
 	"sync/atomic"
 
 	"github.com/pkg/errors"
@@ -16,7 +17,7 @@ import (
 var isolated atomic.Bool
 
 // Isolate takes the network and other programs away from Kustomize, which has no option for that.
-// It replaces http.DefaultTransport, clears PATH and discards the standard logger's output, for
+// It replaces http.DefaultTransport, clears PATH and takes over the standard logger, for
 // the whole process and for good. Call it before the process starts other work.
 func Isolate() {
 	if isolated.Load() {
@@ -32,6 +33,23 @@ func Isolate() {
 			return nil, errors.New("a render has no network")
 		},
 	}
-	log.SetOutput(io.Discard)
+	log.SetOutput(fatalToPanic{})
+	log.SetFlags(0)
 	isolated.Store(true)
+}
+
+// fatalToPanic drops log messages, and panics with that of log.Fatal before it can end the process.
+// Kustomize calls that for some malformed objects, and an exit would tell the user nothing.
+type fatalToPanic struct{}
+
+func (fatalToPanic) Write(message []byte) (int, error) {
+	var callers [8]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(1, callers[:])])
+	for more := true; more; {
+		var frame runtime.Frame
+		if frame, more = frames.Next(); strings.HasPrefix(frame.Function, "log.Fatal") {
+			panic(string(message))
+		}
+	}
+	return len(message), nil
 }
