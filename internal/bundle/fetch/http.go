@@ -71,6 +71,9 @@ func refusal(response *http.Response, granted access) error {
 	if leftOrigin(response.Request) {
 		granted.denied = "the request was redirected to another server, which gets no credential"
 	}
+	if response.StatusCode == http.StatusBadRequest && response.Request.URL.Scheme == "http" {
+		return problem("the server answered 400 Bad Request to plain HTTP; if it speaks TLS, use that, without insecure")
+	}
 	return statusProblem(response.StatusCode, granted.denied)
 }
 

@@ -53,8 +53,12 @@ func streamYAMLIndex(from io.Reader, s *search) error {
 func (x *yamlIndex) line(line []byte) error {
 	text := bytes.TrimLeft(line, " ")
 	column := len(line) - len(text)
-	if isBlank(text) || !x.started && text[0] == '%' {
-		x.add(line)
+	// Helm does not indent the quote that ends a text whose last character is a line separator.
+	if isBlank(text) || string(line) == "'" || !x.started && text[0] == '%' {
+		// It may be part of a scalar, though of none that is too long to keep.
+		if len(x.entry)+len(line) < maxReleaseBytes {
+			x.add(line)
+		}
 		return nil
 	}
 	if !x.started {
@@ -217,10 +221,15 @@ func endOfQuote(text []byte) int {
 }
 
 // A lineSplitter splits at the line breaks of YAML 1.1, and drops what a line has beyond maxLineBytes.
-type lineSplitter struct{ dropping bool }
+type lineSplitter struct {
+	dropping bool
+	// searched is the length that is known to hold no line break, so that small reads do not take quadratic time.
+	searched int
+}
 
 func (l *lineSplitter) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end, width := lineBreak(data)
+	end, width := lineBreak(data[l.searched:])
+	end, l.searched = end+l.searched, 0
 	dropping := l.dropping
 	switch {
 	case width > 0 || atEOF && len(data) > 0:
@@ -229,6 +238,7 @@ func (l *lineSplitter) split(data []byte, atEOF bool) (advance int, line []byte,
 		// The last two bytes may start a line break.
 		end, l.dropping = len(data)-2, true
 	default:
+		l.searched = max(len(data)-2, 0)
 		return 0, nil, nil
 	}
 	if dropping {

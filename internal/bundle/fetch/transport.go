@@ -42,7 +42,7 @@ func (e *environment) dialer() *net.Dialer {
 // newClient returns a client for one attempt, so that no connection is shared between credentials or outlives its use.
 func (e *environment) newClient(insecure bool, ca string) (client *http.Client, done func()) {
 	transport := &http.Transport{
-		Proxy: e.proxy, DialContext: e.dialer().DialContext,
+		Proxy: e.proxy, OnProxyConnectResponse: checkTunnel, DialContext: e.dialer().DialContext,
 		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: rootsWith(ca)},
 		TLSHandshakeTimeout: e.limits.connect, ResponseHeaderTimeout: e.limits.headers, IdleConnTimeout: e.limits.headers,
 		MaxResponseHeaderBytes: maxHeaderBytes,
@@ -51,6 +51,13 @@ func (e *environment) newClient(insecure bool, ca string) (client *http.Client, 
 	}
 	guarded := guardedTransport{env: e, insecure: insecure, next: metrics.CountRequests("source", transport)}
 	return &http.Client{Transport: guarded, CheckRedirect: checkRedirect}, transport.CloseIdleConnections
+}
+
+func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, response *http.Response) error {
+	if code := response.StatusCode; code != http.StatusOK {
+		return problemf("the proxy answered %d %s; check the provider's HTTPS_PROXY and NO_PROXY", code, http.StatusText(code))
+	}
+	return nil
 }
 
 func rootsWith(ca string) *x509.CertPool {
