@@ -74,7 +74,7 @@ func TestChartDownload(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			home, other := newTLSServer(t), newRegistry(newTLSServer(t))
-			home.guard(func(w http.ResponseWriter, r *http.Request) bool {
+			home.guard(func(_ http.ResponseWriter, r *http.Request) bool {
 				return r.Header.Get("Authorization") == "Bearer hidden" && r.FormValue("sig") == "hidden"
 			})
 			address := strings.NewReplacer("HOME", home.URL, "OTHERHOST", other.host(), "OTHER", other.URL).Replace(c.url)
