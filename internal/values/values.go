@@ -37,9 +37,23 @@ const (
 // It is made of map[string]any, []any, string, bool, int64, float64 and, for
 // integers beyond 64 bits, json.Number. It contains nil only inside lists.
 func Merge(layers []Layer, lists ListMode) (map[string]any, error) {
+	return merge(layers, mergeRules{lists: lists})
+}
+
+// MergeKeepingNulls is Merge for values that are laid over a chart's defaults, where a null has yet to remove a key.
+func MergeKeepingNulls(layers []Layer, lists ListMode) (map[string]any, error) {
+	return merge(layers, mergeRules{lists: lists, keepNulls: true})
+}
+
+type mergeRules struct {
+	lists     ListMode
+	keepNulls bool
+}
+
+func merge(layers []Layer, rules mergeRules) (map[string]any, error) {
 	merged := map[string]any{}
 	for _, layer := range layers {
-		if err := layer.mergeInto(merged, lists); err != nil {
+		if err := layer.mergeInto(merged, rules); err != nil {
 			return nil, errors.Wrapf(err, "cannot read values from %s", layer.Name)
 		}
 	}
@@ -68,7 +82,7 @@ func (l Layer) parse() ([]document.Document, error) {
 	return documents, nil
 }
 
-func (l Layer) mergeInto(merged map[string]any, lists ListMode) error {
+func (l Layer) mergeInto(merged map[string]any, rules mergeRules) error {
 	if l.TargetPath != "" {
 		return l.setText(merged)
 	}
@@ -84,26 +98,28 @@ func (l Layer) mergeInto(merged map[string]any, lists ListMode) error {
 		if !ok {
 			return errors.Errorf("line %d: values must be a map, such as \"replicas: 3\"", d.Line())
 		}
-		overlay(merged, top, lists)
+		overlay(merged, top, rules)
 	}
 	return nil
 }
 
 // overlay merges top into base, in place.
-func overlay(base, top map[string]any, lists ListMode) {
+func overlay(base, top map[string]any, rules mergeRules) {
 	for key, value := range top {
 		switch value := value.(type) {
 		case nil:
-			delete(base, key)
+			if base[key] = nil; !rules.keepNulls {
+				delete(base, key)
+			}
 		case map[string]any:
 			below, ok := base[key].(map[string]any)
 			if !ok {
 				below = make(map[string]any, len(value))
 				base[key] = below
 			}
-			overlay(below, value, lists)
+			overlay(below, value, rules)
 		case []any:
-			if below, ok := base[key].([]any); ok && lists == Append {
+			if below, ok := base[key].([]any); ok && rules.lists == Append {
 				value = append(below, value...)
 			}
 			base[key] = value

@@ -53,6 +53,7 @@ type storedEntry struct {
 	Owned       bool   `json:"owned,omitempty"`
 	Dirty       bool   `json:"dirty,omitempty"`
 	Fingerprint string `json:"stamp,omitempty"`
+	HookOf      string `json:"hook,omitempty"`
 }
 
 // Encode returns the stored form: v2: and then JSON, gzipped, in base64.
@@ -65,7 +66,7 @@ func (inv Inventory) Encode() string {
 			stored.Groups = append(stored.Groups, storedGroup{Kind: kind, Namespace: id.Namespace})
 		}
 		group := &stored.Groups[len(stored.Groups)-1]
-		group.Objects = append(group.Objects, storedEntry{id.Name, entry.Wave, entry.Keep, entry.Owned, entry.Dirty, entry.text()})
+		group.Objects = append(group.Objects, storedEntry{id.Name, entry.Wave, entry.Keep, entry.Owned, entry.Dirty, entry.text(), entry.HookOf})
 	}
 	var packed bytes.Buffer
 	compressor := compressors.Get().(*gzip.Writer)
@@ -102,7 +103,7 @@ func Decode(text string) (Inventory, error) {
 			if err != nil || object.Name == "" || group.Kind.Kind == "" || group.Version == "" {
 				return Inventory{}, errors.New("an entry is damaged")
 			}
-			inv.Entries[ID{group.Group, group.Kind.Kind, group.Namespace, object.Name}] = Entry{fingerprint, group.Version, object.Wave, object.Keep, object.Owned, object.Dirty}
+			inv.Entries[ID{group.Group, group.Kind.Kind, group.Namespace, object.Name}] = Entry{fingerprint, group.Version, object.Wave, object.Keep, object.Owned, object.Dirty, object.HookOf}
 		}
 	}
 	return inv, nil

@@ -21,7 +21,7 @@ var (
 func example(contentDigest uint64) Inventory {
 	return Inventory{Cluster{"4f1c", "https://192.0.2.7"}, map[ID]Entry{
 		{"", "Namespace", "", "shop"}:          {Version: "v1", Keep: true},
-		{"apps", "Deployment", "shop", "shop"}: {Fingerprint{1, 2, 3, contentDigest}, "v1", -1, false, true, true},
+		{"apps", "Deployment", "shop", "shop"}: {Fingerprint{1, 2, 3, contentDigest}, "v1", -1, false, true, true, ""},
 	}}
 }
 

@@ -54,6 +54,8 @@ type Entry struct {
 	Owned bool
 	// Dirty means that a write may have been sent since the Fingerprint was taken.
 	Dirty bool
+	// HookOf is the Release.Key of the chart whose hook it is, if it is one.
+	HookOf string
 }
 
 // A Cluster identifies a cluster: by the UID of its kube-system namespace, if that could be read, and by its address.
@@ -78,11 +80,11 @@ func (inv Inventory) IDs() []ID {
 	return slices.SortedFunc(maps.Keys(inv.Entries), ID.Compare)
 }
 
-// CountExisting counts the objects that are known to exist.
+// CountExisting counts the objects that are known to exist, apart from hooks.
 func (inv Inventory) CountExisting() int {
 	count := 0
 	for _, entry := range inv.Entries {
-		if entry.UIDDigest != 0 {
+		if entry.UIDDigest != 0 && entry.HookOf == "" {
 			count++
 		}
 	}

@@ -45,6 +45,10 @@ type Record struct {
 	Revoking []string `json:"revoking,omitempty"`
 	// Kept holds the UID digests of the latest objects that were released for their keep mark. A restore of the cluster can undo both.
 	Kept []uint32 `json:"kept,omitempty"`
+	// Releases are the charts that the bundle has begun to apply.
+	Releases []Release `json:"charts,omitempty"`
+	// DataStays means that the bundle's deletion has left something on the cluster that may hold data.
+	DataStays bool `json:"dataStays,omitempty"`
 }
 
 // AddKept adds to Kept, and drops its oldest digest if it is full.

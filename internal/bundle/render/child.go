@@ -8,6 +8,14 @@ import (
 // maxStack makes endless recursion crash the child long before it reaches its memory limit.
 const maxStack = 16 << 20
 
+// The values of childEnvVar. A child with engines starts later, from Register.
+const (
+	plainChild       = "1"
+	childWithEngines = "engines"
+)
+
+func isChild(mode string) bool { return os.Getenv(childEnvVar) == mode }
+
 // init turns the process into a render child if its parent set childEnvVar. It then never returns.
 //
 // This runs from init and not from main for speed. Before main, Go would also initialize client-go,
@@ -18,9 +26,12 @@ const maxStack = 16 << 20
 // The saving depends on this package not importing those libraries, even indirectly.
 // TestChildSkipsClientInitialization in cluster/test/e2e/render checks that.
 func init() {
-	if os.Getenv(childEnvVar) == "" {
-		return
+	if isChild(plainChild) {
+		serveForever()
 	}
+}
+
+func serveForever() {
 	debug.SetMaxStack(maxStack)
 	// The goroutine that runs init is locked to its thread, which makes it slow to schedule.
 	go serveParent()
@@ -30,6 +41,7 @@ func init() {
 // serveParent handles render requests until the parent closes the pipe, and then exits.
 func serveParent() {
 	parent := newConn(os.Stdin, os.Stdout)
+	os.Stdout = os.Stderr // What a library prints must not reach the pipe.
 	for parent.serveRequest() == nil {
 		continue
 	}

@@ -34,8 +34,19 @@ func (p position) errorf(format string, args ...any) *document.Error {
 }
 
 // An objectKey identifies an object, to detect duplicates. It has no API version, because
-// all versions of a kind serve the same object.
-type objectKey struct{ group, kind, namespace, name string }
+// all versions of a kind serve the same object. Hooks of different events may have the same name.
+type objectKey struct {
+	group, kind, namespace, name string
+	event                        HookEvent
+}
+
+func (j *job) keyOf(r Ref) objectKey {
+	return objectKey{group: groupOf(r.APIVersion), kind: r.Kind, namespace: cmp.Or(r.Namespace, j.namespace), name: r.Name}
+}
+
+func isCRD(o Object) bool {
+	return o.Kind == "CustomResourceDefinition" && groupOf(o.APIVersion) == "apiextensions.k8s.io"
+}
 
 // collect adds value to the job's objects, or its items if it is an array or a List.
 // list is the List that contains value, or nil.
@@ -105,7 +116,11 @@ func (o *output) add(pos position, fields map[string]any) error {
 	if err != nil || fields == nil {
 		return err
 	}
-	if !source.AllHooks && isSkippedHook(fields) {
+	if o.release != nil {
+		if !o.placeInChart(&object, fields) {
+			return nil
+		}
+	} else if !source.AllHooks && isSkippedHook(fields) {
 		j.skippedHooks = append(j.skippedHooks, describe(patch.Identify(fields)))
 		return nil
 	}
@@ -129,11 +144,15 @@ func (o *output) store(pos position, object Object, fields map[string]any) error
 	if len(j.objects) == MaxObjects {
 		return pos.errorf("the render has more than the limit of %d objects; split the bundle", MaxObjects)
 	}
-	id := objectKey{groupOf(object.APIVersion), object.Kind, cmp.Or(object.Namespace, j.namespace), object.Name}
-	if i, seen := j.seen[id]; seen {
-		first := j.objects[i]
-		return pos.errorf("duplicate object: %s %s is defined twice, first in %s at line %d",
-			id.kind, strings.TrimPrefix(object.Namespace+"/"+id.name, "/"), first.Source, first.Line)
+	if first := j.claimKeys(object); first != nil {
+		if object.FromCRDs && first.Release != 0 {
+			return nil // Subcharts often ship the same CRD, and Helm skips one that exists.
+		}
+		return pos.errorf("duplicate object: %s %s is defined twice, first in %s",
+			object.Kind, strings.TrimPrefix(object.Namespace+"/"+object.Name, "/"), strings.Replace(first.Origin(), " line ", " at line ", 1))
+	}
+	if object.Release != 0 {
+		j.generator.KeepChecksums(j.generatedObject(object, fields))
 	}
 	if o.source.Secret {
 		j.recordSecrets(fields)
@@ -146,8 +165,22 @@ func (o *output) store(pos position, object Object, fields map[string]any) error
 		return errTooLarge
 	}
 	j.progress.objects.Add(1)
-	j.seen[id] = len(j.objects)
 	j.objects = append(j.objects, object)
+	return nil
+}
+
+// claimKeys notes that o is the job's next object. If it is a duplicate, it returns the first.
+func (j *job) claimKeys(o Object) *Object {
+	key, events := j.keyOf(o.ref()), []HookEvent{""}
+	if o.Hook != nil {
+		events = o.Hook.Events
+	}
+	for _, key.event = range events {
+		if i, seen := j.seen[key]; seen {
+			return &j.objects[i]
+		}
+		j.seen[key] = len(j.objects)
+	}
 	return nil
 }
 

@@ -12,6 +12,8 @@ const (
 	maxFailuresPerNamespace = 256
 	// FailureTTL is how long a failure is remembered. A render that just missed the time limit may succeed on another try.
 	FailureTTL = time.Hour
+	// clusterFailureTTL is for a render that may have failed because of what the cluster has or lacks.
+	clusterFailureTTL = 20 * time.Second
 )
 
 // A failureCache remembers the inputs that failed, so that a retry does not repeat the work. Each

@@ -11,7 +11,6 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/render/gotemplate"
-	"github.com/providerclusters/provider-clusters/internal/bundle/render/patch"
 	"github.com/providerclusters/provider-clusters/internal/encoding/textenc"
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
@@ -22,6 +21,8 @@ var errTooLarge = errors.Errorf("the render is larger than the limit of %d MiB; 
 type progress struct {
 	stderr         io.Writer
 	objects, bytes atomic.Int64
+	// keys counts the private keys that were generated.
+	keys atomic.Int64
 }
 
 // reportSource tells the parent which source the child is about to work on. A child that is
@@ -30,9 +31,10 @@ func (p *progress) reportSource(source string) {
 	_, _ = io.WriteString(p.stderr, sourceDelimiter+source+sourceDelimiter) // It only improves an error message.
 }
 
-// A job is one render, inside the child.
+// A job is one pass over the sources of a session.
 type job struct {
-	progress       *progress
+	*session
+
 	namespace      string
 	secrets        gotemplate.Secrets
 	hasSecretInput bool
@@ -40,31 +42,16 @@ type job struct {
 	decompressedBytes, printedBytes int // bytes so far, each limited to MaxBytes
 	objects                         []Object
 	seen                            map[objectKey]int // index into objects
+	releases                        []*release
 
 	patcher patcher
-	// These name the objects that the notices are about.
-	skippedHooks, invalidWaits []string
+	// These name what the notices are about.
+	skippedHooks, unknownHooks, invalidWaits, otherReleases, unrecorded []string
 }
 
-func newJob(in Input, p *progress, scopes patch.Scopes) *job {
-	namespace := cmp.Or(in.Namespace, "default")
-	return &job{progress: p, namespace: namespace, seen: map[objectKey]int{}, patcher: patcher{namespace: namespace, scopes: scopes}}
-}
-
-// runJob renders in the calling process, with no limit on time or memory.
-func runJob(in Input, p *progress) (Result, error) {
-	j := newJob(in, p, patch.Scopes{})
-	err := j.render(in)
-	if j.patcher.assumedWrongly() {
-		// Start again, now that the CRDs are known. The first attempt's objects still count towards the CPU time.
-		p.bytes.Store(0)
-		j = newJob(in, p, j.patcher.scopes)
-		err = j.render(in)
-	}
-	if err := cmp.Or(errors.Wrap(j.secrets.Err(), "cannot render"), err); err != nil {
-		return Result{}, err
-	}
-	return Result{Objects: j.objects, Revision: revisionOf(j.namespace, j.objects), Secrets: j.secrets.Values(), Notices: j.notices()}, nil
+func newJob(s *session) *job {
+	namespace := cmp.Or(s.in.Namespace, "default")
+	return &job{session: s, namespace: namespace, seen: map[objectKey]int{}, patcher: patcher{namespace: namespace, scopes: s.scopes}}
 }
 
 func (j *job) render(in Input) error {
@@ -72,10 +59,15 @@ func (j *job) render(in Input) error {
 	if err != nil {
 		return err
 	}
+	sources, err := j.expandArchives(in.Sources)
+	if err != nil {
+		return err
+	}
 	// Parse every source before executing any, so that a template can use a define block from a later one.
 	set := gotemplate.NewSet(&j.secrets)
-	templates := make([]*gotemplate.Template, len(in.Sources))
-	for i, source := range in.Sources {
+	set.Host = j
+	templates := make([]*gotemplate.Template, len(sources))
+	for i, source := range sources {
 		j.hasSecretInput = j.hasSecretInput || source.Secret
 		if templates[i], err = j.parse(set, source); err != nil {
 			return sourceError(source, err)
@@ -84,7 +76,7 @@ func (j *job) render(in Input) error {
 	if err := j.renderPatches(set, in.Patches, data); err != nil {
 		return err
 	}
-	for i, source := range in.Sources {
+	for i, source := range sources {
 		if err := j.renderSource(source, templates[i], data); err != nil {
 			return sourceError(source, err)
 		}
@@ -122,9 +114,12 @@ func (j *job) mergeValues(in Input) (map[string]any, error) {
 	return data, nil
 }
 
-// parse adds a source to set. It returns nil for a raw source, which is not a template.
+// parse adds a source to set, or for a chart its values. It returns nil for what is not a template.
 func (j *job) parse(set *gotemplate.Set, source Source) (*gotemplate.Template, error) {
-	if source.Raw {
+	if source.Chart != nil && source.Chart.HasValues {
+		source = source.valuesSource()
+	}
+	if source.Raw || source.Kustomize || source.Chart != nil {
 		return nil, nil
 	}
 	text, err := j.sourceText(source)
@@ -138,11 +133,13 @@ func (j *job) parse(set *gotemplate.Set, source Source) (*gotemplate.Template, e
 func (j *job) renderSource(source Source, template *gotemplate.Template, data map[string]any) error {
 	j.progress.reportSource(source.Name)
 	out := newOutput(j, source, (*output).collectDocument)
-	if template != nil {
-		if err := template.Execute(out, data); err != nil {
-			return err
-		}
-		return out.close()
+	switch {
+	case source.Chart != nil:
+		return j.renderChart(source, template, data)
+	case source.Kustomize:
+		return j.renderKustomization(source)
+	case template != nil:
+		return out.execute(template, data)
 	}
 	text, err := j.sourceText(source)
 	if err != nil {
@@ -154,18 +151,20 @@ func (j *job) renderSource(source Source, template *gotemplate.Template, data ma
 	return out.close()
 }
 
-// sourceText returns a source's content as UTF-8, decompressed if its name ends in .gz.
+// sourceText returns a source's content as UTF-8, decompressed if its name ends in .gz or it is a compressed download.
 func (j *job) sourceText(source Source) ([]byte, error) {
 	j.progress.reportSource(source.Name)
-	data := source.Data
-	if strings.HasSuffix(source.Name, ".gz") {
+	data, compressed := source.Data, bytes.HasPrefix(source.Data, []byte("\x1f\x8b"))
+	if strings.HasSuffix(source.Name, ".gz") || compressed && source.Download.Digest != "" {
 		var err error
 		if data, err = gunzip(data, MaxBytes-j.decompressedBytes); err != nil {
 			return nil, err
 		}
 		j.decompressedBytes += len(data)
-	} else if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
+	} else if compressed {
 		return nil, errors.New("it is compressed with gzip; give its key the ending .gz")
+	} else if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
+		return nil, errors.New("it is a zip file; use a .tar.gz")
 	}
 	return textenc.Decode(data)
 }

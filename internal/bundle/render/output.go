@@ -6,6 +6,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/providerclusters/provider-clusters/internal/bundle/render/gotemplate"
 	"github.com/providerclusters/provider-clusters/internal/encoding/document"
 )
 
@@ -15,6 +16,9 @@ type output struct {
 	job    *job
 	source Source
 	stream *document.Stream
+	// release is set for a file of a chart, and crds if that is in a crds folder.
+	release *release
+	crds    bool
 
 	line     int  // the current line of the printed text
 	midLine  bool // whether text has been printed on that line
@@ -53,6 +57,13 @@ func (o *output) Print(text []byte, line int, literal bool) error {
 	return o.withSourceLine(err)
 }
 
+func (o *output) execute(template *gotemplate.Template, data map[string]any) error {
+	if err := template.Execute(o, data); err != nil {
+		return err
+	}
+	return o.close()
+}
+
 func (o *output) close() error { return o.withSourceLine(o.stream.Close()) }
 
 // sourceLine returns the source line of a printed line.
@@ -73,7 +84,11 @@ func (o *output) mappingIndex(printed int) int {
 	return max(0, sort.Search(len(o.mappings), func(i int) bool { return o.mappings[i].printed > printed })-1)
 }
 
+// sourceLine is 0 for documents that were not printed.
 func (o *output) sourceLine(printed int) int {
+	if len(o.mappings) == 0 {
+		return 0
+	}
 	return o.mappings[o.mappingIndex(printed)].sourceLine(printed)
 }
 

@@ -72,10 +72,7 @@ func (j *job) renderPatch(p Patch, template *gotemplate.Template, data map[strin
 		}
 		return nil
 	})
-	if err := template.Execute(out, data); err != nil {
-		return err
-	}
-	return out.close()
+	return out.execute(template, data)
 }
 
 func inDocument(d document.Document, err *patch.Error) *document.Error {
@@ -144,7 +141,7 @@ func (p *patcher) unmatched() []string {
 func (s *patchStep) failure(err *patch.Error, id patch.Identity, origin Object) error {
 	docErr := inDocument(s.document, err)
 	s.output.locate(docErr)
-	reason := fmt.Sprintf("cannot patch %s (%s line %d): %s", describe(id), origin.Source, origin.Line, docErr.Message())
+	reason := fmt.Sprintf("cannot patch %s (%s): %s", describe(id), origin.Origin(), docErr.Message())
 	return &gotemplate.Error{Source: s.output.source.Name, Line: docErr.Line, Reason: reason}
 }
 

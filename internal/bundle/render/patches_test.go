@@ -230,7 +230,7 @@ func FuzzPatch(f *testing.F) {
 		if strings.Contains(text, "{{") {
 			return // Nothing limits a template's time here.
 		}
-		result, err := runJob(patched(pod+configMap("other"), patchFor(patch.Target{Kind: "Pod"}, text)), &progress{stderr: io.Discard})
+		result, err := runSession(patched(pod+configMap("other"), patchFor(patch.Target{Kind: "Pod"}, text)), &progress{stderr: io.Discard}, nil)
 		if err != nil {
 			return
 		}

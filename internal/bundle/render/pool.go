@@ -16,6 +16,8 @@ const (
 	// A child that rendered this many objects is not reused. Its heap has grown, and starting a
 	// new child costs little compared with such a render.
 	maxObjectsForReuse = 500
+	// Helm and Kustomize give all their objects at the end, so they cannot earn time for them as templates do.
+	engineCPUFactor = 4
 )
 
 // A pool limits how many children with one budget run at once, and can reuse idle ones.
@@ -43,7 +45,11 @@ func (p *pool) render(ctx context.Context, request Request, attach func(suspenda
 		}
 	}
 	p.starts.Add(1)
-	child, err := startProcess()
+	mode := plainChild
+	if request.Input.needsEngines() {
+		mode = childWithEngines
+	}
+	child, err := startProcess(mode)
 	if err != nil {
 		return Result{}, err
 	}
@@ -52,7 +58,11 @@ func (p *pool) render(ctx context.Context, request Request, attach func(suspenda
 
 func (p *pool) renderIn(ctx context.Context, child *process, request Request, attach func(suspendable)) (Result, error) {
 	attach(child)
-	result, err := child.render(ctx, request, p.budget)
+	b := p.budget
+	if request.Input.needsEngines() {
+		b.CPU *= engineCPUFactor
+	}
+	result, err := child.render(ctx, request, b)
 	attach(nil)
 	if p.reuse && !child.killed && child.objects < maxObjectsForReuse {
 		p.putIdle(child)

@@ -20,6 +20,8 @@ var errChildExited = errors.New("cannot render: the process that renders ended e
 type permanentError struct {
 	message    string
 	overBudget bool
+	// askedCluster means that the same input may succeed on another cluster, or later.
+	askedCluster bool
 }
 
 func (e *permanentError) Error() string { return e.message }
@@ -66,7 +68,8 @@ func executable() (string, error) {
 	return path, errors.Wrap(err, "cannot find the executable")
 }
 
-func startProcess() (*process, error) {
+// startProcess starts a child in one of the modes of child.go.
+func startProcess(mode string) (*process, error) {
 	path, err := executable()
 	if err != nil {
 		return nil, err
@@ -77,7 +80,7 @@ func startProcess() (*process, error) {
 		Args: []string{"provider-clusters-render"},
 		// The child gets none of the parent's environment. Without MALLOC_ARENA_MAX, glibc reserves
 		// address space for each thread, which would count against the child's limit.
-		Env:    []string{childEnvVar + "=1", "TZ=UTC", "GOMAXPROCS=2", "GOTRACEBACK=none", "MALLOC_ARENA_MAX=1"},
+		Env:    []string{childEnvVar + "=" + mode, "TZ=UTC", "GOMAXPROCS=2", "GOTRACEBACK=none", "MALLOC_ARENA_MAX=1"},
 		Stderr: &p.stderr, SysProcAttr: childAttributes(),
 	}
 	stdin, err := p.cmd.StdinPipe()
@@ -114,13 +117,13 @@ func (p *process) resume() {
 func (p *process) render(ctx context.Context, request Request, b budget) (Result, error) {
 	request.Sink.Begin()
 	stop := context.AfterFunc(ctx, func() { _ = p.cmd.Process.Kill() })
-	r, err := p.conn.roundTrip(request.Input, b, request.Sink)
+	r, err := p.conn.roundTrip(request.Input, b, request.Sink, request.newAnswerer())
 	if !stop() {
 		p.kill()
 		return Result{}, errors.Wrap(context.Cause(ctx), "cannot render")
 	}
 	if err != nil {
-		if p.kill(); IsPermanent(err) {
+		if p.kill(); IsPermanent(err) || isClusterFailure(err) || errors.As(err, new(downloadError)) {
 			return Result{}, err
 		}
 		return Result{}, p.exitError(b)
@@ -128,7 +131,7 @@ func (p *process) render(ctx context.Context, request Request, b budget) (Result
 	if p.objects = r.Objects; r.Failure != "" {
 		return Result{}, &permanentError{message: r.Failure}
 	}
-	return Result{Revision: r.Revision, Secrets: r.Secrets, Notices: r.Notices}, nil
+	return Result{Revision: r.Revision, Secrets: r.Secrets, Notices: r.Notices, Outcome: r.Outcome}, nil
 }
 
 // exitError explains why the child exited during a render. It never quotes the crash message,
@@ -146,4 +149,8 @@ func (p *process) exitError(b budget) error {
 		return &permanentError{message: fmt.Sprintf("cannot render %s: nesting is deeper than the limit; does a dict or list contain itself?", source)}
 	}
 	return fmt.Errorf("%w: %s", errChildExited, p.cmd.ProcessState)
+}
+
+func isClusterFailure(err error) bool {
+	return errors.Is(err, errSlowCluster) || errors.As(err, new(ClusterError))
 }

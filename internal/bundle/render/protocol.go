@@ -42,10 +42,14 @@ type request struct {
 	Namespace                string
 	Lists                    values.ListMode
 	Sources, Layers, Patches int
+	History                  History
 }
 
-// A response ends a render. Objects counts the messages that follow it, one for each object.
+// A response ends a render, unless it has a Query, to which the parent sends a reply.
+// Objects counts the messages that follow it, one for each object.
 type response struct {
+	Query    query
+	Outcome  *Outcome
 	Failure  string
 	Revision string
 	Secrets  []string
@@ -85,26 +89,63 @@ func receive[T any](c *conn, count int) ([]T, error) {
 	return messages, nil
 }
 
-// roundTrip sends the child one request and reads its response. An error that is not permanent means that the child has exited.
-func (c *conn) roundTrip(in Input, b budget, sink Sink) (response, error) {
-	r := request{Budget: b, Namespace: in.Namespace, Lists: in.Lists, Sources: len(in.Sources), Layers: len(in.Values), Patches: len(in.Patches)}
-	if err := send(c, r); err != nil {
+// roundTrip sends the child one request, answers its queries and reads its response.
+// An error that is neither permanent nor from answer means that the child has exited.
+func (c *conn) roundTrip(in Input, b budget, sink Sink, answer func(query) (reply, error)) (response, error) {
+	if err := c.sendRequest(in, b); err != nil {
 		return response{}, err
 	}
-	if err := send(c, in.Sources...); err != nil {
-		return response{}, err
+	for {
+		responses, err := receive[response](c, 1)
+		if err != nil {
+			return response{}, err
+		}
+		if responses[0].Query.Topic == 0 {
+			return responses[0], c.receiveObjects(responses[0].Objects, sink)
+		}
+		r, err := answer(responses[0].Query)
+		if err == nil {
+			err = send(c, r)
+		}
+		if err != nil {
+			return response{}, err
+		}
+	}
+}
+
+func (c *conn) sendRequest(in Input, b budget) (err error) {
+	r := request{Budget: b, Namespace: in.Namespace, Lists: in.Lists, Sources: len(in.Sources), Layers: len(in.Values), Patches: len(in.Patches), History: in.History}
+	if err := send(c, r); err != nil {
+		return err
+	}
+	for _, source := range in.Sources {
+		if source.Download.Read != nil {
+			if source.Data, err = source.Download.Read(); err != nil {
+				return downloadError{errors.Wrapf(err, "cannot render %s", source.Name)}
+			}
+		}
+		if err := send(c, source); err != nil {
+			return err
+		}
 	}
 	if err := send(c, in.Values...); err != nil {
-		return response{}, err
+		return err
 	}
-	if err := send(c, in.Patches...); err != nil {
-		return response{}, err
+	return send(c, in.Patches...)
+}
+
+// A downloadError is the failure to read a Download.
+type downloadError struct{ error }
+
+// askParent sends a query, and waits for the reply.
+func (c *conn) askParent(q query) reply {
+	if send(c, response{Query: q}) == nil {
+		if replies, err := receive[reply](c, 1); err == nil {
+			return replies[0]
+		}
 	}
-	responses, err := receive[response](c, 1)
-	if err != nil {
-		return response{}, err
-	}
-	return responses[0], c.receiveObjects(responses[0].Objects, sink)
+	os.Exit(0) // The parent has gone.
+	return reply{}
 }
 
 // receiveObjects holds one object at a time, and checks the limits as it reads.
@@ -136,7 +177,7 @@ func (c *conn) serveRequest() error {
 	r, p := requests[0], &progress{stderr: os.Stderr}
 	p.reportSource("the bundle")
 	stop := startWatchdog(r.Budget, p)
-	in := Input{Namespace: r.Namespace, Lists: r.Lists}
+	in := Input{Namespace: r.Namespace, Lists: r.Lists, History: r.History}
 	if in.Sources, err = receive[Source](c, r.Sources); err != nil {
 		return err
 	}
@@ -146,12 +187,12 @@ func (c *conn) serveRequest() error {
 	if in.Patches, err = receive[Patch](c, r.Patches); err != nil {
 		return err
 	}
-	result, err := runJob(in, p)
+	result, err := runSession(in, p, c.askParent)
 	stop()
 	if err != nil {
 		return send(c, response{Failure: fmt.Sprintf("%.*s", maxErrorLength, err.Error())})
 	}
-	if err := send(c, response{Revision: result.Revision, Secrets: result.Secrets, Notices: result.Notices, Objects: len(result.Objects)}); err != nil {
+	if err := send(c, response{Revision: result.Revision, Secrets: result.Secrets, Notices: result.Notices, Outcome: result.Outcome, Objects: len(result.Objects)}); err != nil {
 		return err
 	}
 	return send(c, result.Objects...)

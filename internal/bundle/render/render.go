@@ -1,5 +1,5 @@
-// Package render turns templates and values into Kubernetes objects. Equal input
-// gives equal bytes, no document is dropped silently, and no error contains a secret
+// Package render turns templates, charts, kustomizations and values into Kubernetes objects. Equal input
+// with the same History gives equal bytes, no document is dropped silently, and no error contains a secret
 // value. Each render runs in a child process with limited time and memory, so a
 // runaway template fails its own render and cannot harm the caller.
 //
@@ -8,7 +8,7 @@
 //
 // Renderer (renderer.go) is the entry point. It waits for a slot (scheduler.go, priority.go), picks a child
 // from a pool (pool.go, process.go) and sends it the input (protocol.go). The child executes the templates
-// (job.go), parses their output (output.go), and patches and validates each object (collect.go, patches.go, manifest.go).
+// (session.go, job.go) and charts (charts.go, releases.go), asks the parent about the cluster (cluster.go), parses their output (output.go), and patches and validates each object (collect.go, patches.go, manifest.go).
 package render
 
 import (
@@ -17,6 +17,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
+	"maps"
+	"slices"
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/render/gotemplate"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render/patch"
@@ -55,6 +57,41 @@ type Source struct {
 	Secret bool
 	// Wave is the default for objects without AnnotationWave.
 	Wave int
+
+	// Chart is set if Data is the archive of a Helm chart.
+	Chart *ChartOptions
+	// Kustomize means that Data is a kustomization: an archive or one file.
+	Kustomize bool
+	// Files take the place of Data for a kustomization.
+	Files map[string][]byte
+	// Path names a folder or file within an archive.
+	Path string
+	// Download takes the place of Data, which is then read only for a render.
+	Download Download
+}
+
+// A Download is content that is not held in memory. Digest is empty if there is none.
+type Download struct {
+	Digest string
+	Size   int
+	Read   func() ([]byte, error)
+}
+
+// ChartOptions say how a chart is rendered.
+type ChartOptions struct {
+	ReleaseName string
+	// Values is a template that gives the chart's values, if HasValues is set. Otherwise the chart gets the input's.
+	Values                string
+	HasValues, SkipSchema bool
+}
+
+// Bytes returns the size of the source's content.
+func (s Source) Bytes() int {
+	size := len(s.Data) + s.Download.Size
+	for _, data := range s.Files {
+		size += len(data)
+	}
+	return size
 }
 
 // A Patch is a template whose documents are strategic-merge patches or JSON patches.
@@ -77,6 +114,16 @@ type Input struct {
 	Patches []Patch
 	// Namespace is the templates' .namespace. Default: default.
 	Namespace string
+
+	// Cluster and History count only for charts and for the functions cluster and password. Cluster may be nil.
+	Cluster Cluster
+	History History
+	// Epoch stands for those two in Digest. Change it when a render is to see that they have changed.
+	Epoch int
+}
+
+func (in Input) needsEngines() bool {
+	return slices.ContainsFunc(in.Sources, func(s Source) bool { return s.Chart != nil || s.Kustomize })
 }
 
 // An Object is one rendered object.
@@ -92,13 +139,32 @@ type Object struct {
 	// IgnoreHealth means that neither the bundle's health nor a higher wave waits for it.
 	IgnoreHealth bool
 
-	// Source names the object's source, and Line is where the object starts in it.
+	// Source names the object's source, and Line is where the object starts in it. Charts and kustomizations give no line.
 	Source string
 	Line   int
+
+	// Release is the position of its chart in Outcome.Releases, from 1. It is 0 for any other object.
+	Release int
+	// FromCRDs means that it comes from its chart's crds folder. Hook is set if it is one of its chart's hooks.
+	FromCRDs bool
+	Hook     *Hook
 
 	// JSON has sorted keys and no fields that a server sets. Its labels and
 	// annotations are maps of strings, and a Secret's stringData has been moved into data.
 	JSON []byte
+}
+
+func (o Object) ref() Ref { return Ref{o.APIVersion, o.Kind, o.Namespace, o.Name} }
+
+// Origin says where the object comes from.
+func (o Object) Origin() string { return DescribeOrigin(o.Source, o.Line) }
+
+// DescribeOrigin names a source, and the line in it unless that is 0.
+func DescribeOrigin(source string, line int) string {
+	if line == 0 {
+		return source
+	}
+	return fmt.Sprintf("%s line %d", source, line)
 }
 
 // A Result is a complete render.
@@ -112,6 +178,8 @@ type Result struct {
 	Secrets []string
 	// Notices tell the user what the render has left out or could not use. They hold no secret value.
 	Notices []Notice
+	// Outcome is nil if the input has no chart and generates no value.
+	Outcome *Outcome
 }
 
 // A Notice is the reason and message of an event. A Result has at most one for each reason.
@@ -123,10 +191,15 @@ type Notice struct {
 // Digest returns a cache key that is equal only for equal input. It is not stored.
 func (in Input) Digest() string {
 	digest := sha256.New()
-	_, _ = fmt.Fprintf(digest, "%q %q\n", in.Namespace, in.Lists)
+	_, _ = fmt.Fprintf(digest, "%q %q %d\n", in.Namespace, in.Lists, in.Epoch)
 	for _, s := range in.Sources {
 		_, _ = fmt.Fprintf(digest, "source %q %t %t %t %t %t %d %d\n", s.Name, s.Raw, s.Keep, s.Recreate, s.AllHooks, s.Secret, s.Wave, len(s.Data))
 		writeSum(digest, s.Data)
+		_, _ = fmt.Fprintf(digest, "%#v %t %q %q\n", s.Chart, s.Kustomize, s.Path, s.Download.Digest)
+		for _, name := range slices.Sorted(maps.Keys(s.Files)) {
+			_, _ = fmt.Fprintf(digest, "file %q\n", name)
+			writeSum(digest, s.Files[name])
+		}
 	}
 	for _, l := range in.Values {
 		_, _ = fmt.Fprintf(digest, "values %q %q %t %t %d\n", l.Name, l.TargetPath, l.Secret, l.Converted, len(l.Data))
@@ -143,7 +216,7 @@ func (in Input) Digest() string {
 func (in Input) Bytes() int {
 	size := 0
 	for _, s := range in.Sources {
-		size += len(s.Data)
+		size += s.Bytes()
 	}
 	for _, l := range in.Values {
 		size += len(l.Data)

@@ -287,7 +287,7 @@ func FuzzSource(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		render := func(text string) ([]Object, error) {
-			result, err := runJob(Input{Sources: []Source{{Raw: true, Data: []byte(text)}}}, &progress{stderr: io.Discard})
+			result, err := runSession(Input{Sources: []Source{{Raw: true, Data: []byte(text)}}}, &progress{stderr: io.Discard}, nil)
 			return result.Objects, err
 		}
 		objects, err := render(configMap("first") + "---\n" + text + "\n---\n" + configMap("last"))

@@ -44,6 +44,10 @@ type Request struct {
 	// Proven means that the last render of this bundle succeeded, which lets it go before those that have not.
 	Proven bool
 	Sink   Sink
+
+	// These are set by Stream. newAnswerer returns what answers the queries of one child.
+	inquiry     *inquiry
+	newAnswerer func() func(query) (reply, error)
 }
 
 // A Sink takes objects as they are read from a child, so that its user need not hold them all.
@@ -88,12 +92,32 @@ func (r *Renderer) Stream(ctx context.Context, request Request) (Result, error) 
 	if size > MaxBytes {
 		return Result{}, &permanentError{message: fmt.Sprintf("cannot render: the sources and values are larger than the limit of %d MiB; split the bundle", MaxBytes>>20)}
 	}
+	if request.Input.needsEngines() && engines == nil {
+		return Result{}, &permanentError{message: "cannot render: this program has no engines for charts and kustomizations"}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	request.inquiry = &inquiry{cluster: request.Input.Cluster}
+	request.newAnswerer = func() func(query) (reply, error) { return request.inquiry.answerer(ctx) }
 	c := claim{flow: fair.FlowOf(ctx), submitted: time.Now(), proven: request.Proven}
+	for {
+		result, err := r.renderInAnyPool(ctx, c, request, size)
+		if !errors.Is(err, errSlowCluster) {
+			return result, err
+		}
+		if err := request.inquiry.await(ctx); err != nil {
+			return Result{}, err
+		}
+	}
+}
+
+func (r *Renderer) renderInAnyPool(ctx context.Context, c claim, request Request, size int) (Result, error) {
 	cached, failedBefore := r.failures.lookup(c.flow.Namespace, request.Digest)
 	if cached.err != nil {
 		return Result{}, cached.err
 	}
-	if !failedBefore && size <= maxSmallInput {
+	// A large child is never reused, so no engine's global state reaches another render.
+	if !failedBefore && size <= maxSmallInput && !request.Input.needsEngines() {
 		if result, err := r.renderInPool(ctx, r.small, c, request); !errors.Is(err, errNeedsLargeBudget) {
 			return result, err
 		}
@@ -103,6 +127,14 @@ func (r *Renderer) Stream(ctx context.Context, request Request) (Result, error) 
 
 // IsPermanent reports whether the same input would fail in the same way again.
 func IsPermanent(err error) bool { return errors.As(err, new(*permanentError)) }
+
+// RetryAfter returns how long a permanent error should be remembered.
+func RetryAfter(err error) time.Duration {
+	if permanent := (*permanentError)(nil); errors.As(err, &permanent) && permanent.askedCluster && !permanent.overBudget {
+		return clusterFailureTTL
+	}
+	return FailureTTL
+}
 
 // renderInPool renders in a child of p, and caches a permanent error or an exceeded small budget.
 func (r *Renderer) renderInPool(ctx context.Context, p *pool, c claim, request Request) (result Result, err error) {
@@ -121,10 +153,12 @@ func (r *Renderer) renderInPool(ctx context.Context, p *pool, c claim, request R
 		case permanent.overBudget && p == r.small:
 			r.failures.add(c.flow.Namespace, request.Digest, nil)
 			return false, errNeedsLargeBudget
+		case len(request.inquiry.answers) > 0:
+			permanent.askedCluster = true
 		default:
 			r.failures.add(c.flow.Namespace, request.Digest, permanent)
 		}
-		return err != nil && p == r.large, err
+		return err != nil && p == r.large && !isClusterFailure(err), err
 	})
 	return result, err
 }

@@ -67,7 +67,7 @@ func TestNothingCarriesOverBetweenRenders(t *testing.T) {
 
 func TestAChildThatWasKilledWhileIdleIsReplaced(t *testing.T) {
 	r := NewRenderer()
-	child, err := startProcess()
+	child, err := startProcess(plainChild)
 	if err != nil {
 		t.Fatal(err)
 	}

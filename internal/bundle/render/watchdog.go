@@ -15,6 +15,8 @@ const (
 	// has produced, and another for every bytesPerSecond bytes of them.
 	objectsPerSecond = 4000
 	bytesPerSecond   = 4 << 20
+	// timePerKey is for each generated private key. The search for its primes can take several times the average.
+	timePerKey = 5 * time.Second
 )
 
 var kernelLimitsOnce sync.Once
@@ -47,7 +49,8 @@ func startWatchdog(b budget, p *progress) (stop func()) {
 
 // extraCPU returns the CPU time that the render gets for its output so far.
 func (p *progress) extraCPU() time.Duration {
-	return time.Duration(p.objects.Load())*time.Second/objectsPerSecond + time.Duration(p.bytes.Load())*time.Second/bytesPerSecond
+	return time.Duration(p.objects.Load())*time.Second/objectsPerSecond + time.Duration(p.bytes.Load())*time.Second/bytesPerSecond +
+		time.Duration(p.keys.Load())*timePerKey
 }
 
 // memoryInUse returns the bytes that the Go runtime has mapped and not released. Unlike the

@@ -24,7 +24,11 @@ type Document struct {
 
 // Line returns the line in the stream of the value at path, whose steps are map keys and list
 // indexes. If the text has only the first steps of the path, it returns the line of the last of those.
+// A Document that was not parsed from text has no lines, and gives 0.
 func (d Document) Line(path ...any) int {
+	if d.root == nil {
+		return 0
+	}
 	n, line := d.root, d.root.Line
 	for _, step := range path {
 		var label *yaml.Node
@@ -58,7 +62,12 @@ type Error struct {
 	Quote string
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message()) }
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.Message()
+	}
+	return fmt.Sprintf("line %d: %s", e.Line, e.Message())
+}
 
 // Message returns the error's text without the line.
 func (e *Error) Message() string {

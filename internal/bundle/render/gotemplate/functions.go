@@ -20,7 +20,7 @@ var refusedFunctions = []struct{ names, why string }{
 	{
 		`randAlpha randAlphaNum randAscii randBytes randInt randNumeric shuffle uuidv4 bcrypt htpasswd encryptAES
 		genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert genSignedCertWithKey`,
-		"its result is random, so each render would differ; make the value once and read it from a Secret with valuesFrom",
+		"its result is random, so each render would differ; use password, or make the value once and read it from a Secret with valuesFrom",
 	},
 }
 
@@ -46,7 +46,7 @@ var traits = map[trait]string{
 	printsNumbers:      "quote squote toString cat print println",
 	usesInt64:          "int int64 add add1 sub mul div mod max min biggest",
 	reportsUserMessage: "fail required",
-	setMethod:          "include tpl index required",
+	setMethod:          "include tpl index required cluster password",
 }
 
 // functions returns what templates can call, by name. The table is built on first use, so only the render child pays for it.
@@ -93,6 +93,7 @@ func replacements(sprigFuncs map[string]any) map[string]any {
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 
 		"include": (*Set).include, "tpl": (*Set).tpl, "required": (*Set).required,
+		"cluster": (*Set).cluster, "password": (*Set).password,
 		"toYaml": toYAML, "mustToYaml": toYAML,
 		"fromYaml": fromYAML[map[string]any], "fromYamlArray": fromYAML[[]any],
 		"fromJson": fromJSON[any], "fromJsonArray": fromJSON[[]any],

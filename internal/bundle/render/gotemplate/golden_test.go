@@ -19,7 +19,8 @@ func TestGoldenFunctionOutput(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The function fail prints nothing, and buildCustomCert would need a private key in the repository.
-	covered := map[string]bool{"fail": true, "buildCustomCert": true}
+	// The results of cluster and password come from the Host.
+	covered := map[string]bool{"fail": true, "buildCustomCert": true, "cluster": true, "password": true}
 	word := regexp.MustCompile(`\w+`)
 	for line := range strings.Lines(string(data)) {
 		pipeline, want, _ := strings.Cut(strings.TrimSpace(line), "\t")

@@ -58,6 +58,9 @@ type Output interface {
 
 // A Set holds templates that share their define blocks. It is not safe for concurrent use.
 type Set struct {
+	// Host must be set before a template calls cluster or password.
+	Host Host
+
 	secrets      *Secrets
 	templates    *template.Template
 	callSites    []callSite

@@ -1,0 +1,226 @@
+package generated
+
+import (
+	"crypto/tls"
+	"encoding/pem"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
+)
+
+// minChecksum is the length of the shortest part of a checksum that is recognised in an annotation.
+const minChecksum = 8
+
+var podAnnotations = jsontree.Dotted("spec.template.metadata.annotations")
+
+// A LiveFunc returns an object as it is on the cluster, or nil.
+type LiveFunc func(*Object) map[string]any
+
+// Recover reads the pass's new values back from the live objects, and with stored the others too.
+// It reports whether it has assigned any, so that another pass is needed.
+func (g *Generator) Recover(objects []*Object, live LiveFunc, stored bool) (again bool) {
+	wanted := func(c *call) bool {
+		_, settled := g.assigned[c.position]
+		return (c.fresh || stored && !settled) && !g.unrecoverable[c.position]
+	}
+	found, printed := map[*call][2]string{}, map[*call][2]bool{}
+	for _, f := range g.find(objects) {
+		if !slices.ContainsFunc(f.matches, func(m match) bool { return wanted(m.call) }) {
+			continue
+		}
+		texts := f.valuesIn(live(f.object))
+		for i, m := range f.matches {
+			parts, isPrinted := found[m.call], printed[m.call]
+			if isPrinted[m.part] = true; texts != nil && parts[m.part] == "" {
+				parts[m.part] = texts[i]
+			}
+			found[m.call], printed[m.call] = parts, isPrinted
+		}
+	}
+	for _, c := range g.calls {
+		parts := found[c]
+		if !wanted(c) || parts[0] == "" || printed[c][1] && parts[1] == "" {
+			continue
+		}
+		if text := c.storedForm(parts); (c.fresh || parts[0] != c.parts()[0]) && c.couldHaveMade(text) {
+			g.assigned[c.position], again = Value{Key: c.Key, Text: text}, true
+		}
+	}
+	return again
+}
+
+// valuesIn returns what the live object has in place of each match, or nil if the text around them differs.
+func (f *field) valuesIn(live map[string]any) []string {
+	rest, ok := f.textIn(live)
+	if ok {
+		rest, ok = strings.CutPrefix(rest, f.text[:f.matches[0].start])
+	}
+	values := make([]string, len(f.matches))
+	for i, m := range f.matches {
+		switch last := i == len(f.matches)-1; {
+		case !ok:
+			return nil
+		case last:
+			values[i], ok = strings.CutSuffix(rest, f.text[m.end:])
+		case f.matches[i+1].start > m.end:
+			values[i], rest, ok = cutAfter(rest, f.text[m.end:f.matches[i+1].start], m.end-m.start)
+		default:
+			ok = len(rest) >= m.end-m.start
+			values[i], rest = rest[:min(m.end-m.start, len(rest))], rest[min(m.end-m.start, len(rest)):]
+		}
+		// Within a longer text, other lines are no part of a value.
+		isWhole := m.start == 0 && m.end == len(f.text)
+		ok = ok && (isWhole || strings.Contains(values[i], "\n") == strings.Contains(f.text[m.start:m.end], "\n"))
+	}
+	if !ok {
+		return nil
+	}
+	return values
+}
+
+// cutAfter is strings.Cut for a value that may itself hold the separator. It prefers one of the expected length, and ends PEM at its last line.
+func cutAfter(text, separator string, length int) (before, after string, found bool) {
+	if end := strings.Index(text, "-----END "); end >= 0 && strings.HasPrefix(text, "-----BEGIN ") {
+		length = len(text) - len(strings.TrimLeft(text[end:], "- ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+	}
+	if len(text) >= length && strings.HasPrefix(text[length:], separator) {
+		return text[:length], text[length+len(separator):], true
+	}
+	return strings.Cut(text, separator)
+}
+
+func (c *call) storedForm(parts [2]string) string {
+	if k := kindOf(c.Function); !k.isCertificate() && k != privateKey {
+		return parts[0]
+	}
+	return strings.TrimSpace(parts[0]+"\n"+parts[1]) + "\n"
+}
+
+// couldHaveMade reports whether text fits the call's arguments. If it does not, the user has changed what it is made from.
+func (c *call) couldHaveMade(text string) bool {
+	switch k := kindOf(c.Function); {
+	case k.isCertificate():
+		return c.couldHaveIssued(text)
+	case k == privateKey:
+		block, _ := pem.Decode([]byte(text))
+		return block != nil
+	case k == randomNumber:
+		_, err := strconv.Atoi(text)
+		return err == nil
+	case k != salted:
+		return true
+	}
+	first, last := fmt.Sprint(c.args[0]), fmt.Sprint(c.args[len(c.args)-1])
+	switch c.Function {
+	case "encryptAES":
+		return decryptsTo(first, text, last)
+	case "shuffle":
+		return slices.Equal(slices.Sorted(slices.Values([]rune(text))), slices.Sorted(slices.Values([]rune(first))))
+	case "htpasswd":
+		text = strings.TrimPrefix(text, first+":")
+	}
+	return bcrypt.CompareHashAndPassword([]byte(text), []byte(last)) == nil
+}
+
+func decryptsTo(password, encrypted, plain string) (ok bool) {
+	defer func() { _ = recover() }() // Sprig panics on a text that is too short.
+	decrypted, err := invoke("decryptAES", []any{password, encrypted})
+	return err == nil && decrypted == plain
+}
+
+func (c *call) couldHaveIssued(text string) bool {
+	certificate, key := splitCertificate(text)
+	live, wanted := parseCertificate(certificate), parseCertificate(c.Text)
+	if live == nil || wanted == nil {
+		return false
+	}
+	if _, err := tls.X509KeyPair([]byte(certificate), []byte(key)); err != nil && key != "" {
+		return false
+	}
+	return live.Subject.CommonName == wanted.Subject.CommonName && slices.Equal(live.DNSNames, wanted.DNSNames) &&
+		fmt.Sprint(live.IPAddresses) == fmt.Sprint(wanted.IPAddresses)
+}
+
+// AdoptChecksums makes pod annotations keep their live checksums, if those were made from other random values or lookups
+// than the objects were, as Helm's are. It does so only if no ConfigMap or Secret changes, so no needed restart is lost.
+func (g *Generator) AdoptChecksums(objects []*Object, live LiveFunc) (again bool) {
+	var adopted []Checksum
+	for _, o := range objects {
+		for key, value := range jsontree.GetAs[jsontree.Object](o.Fields, podAnnotations...) {
+			rendered, _ := value.(string)
+			if len(rendered) < minChecksum || !slices.ContainsFunc(g.unstableSums, func(sum string) bool { return strings.HasPrefix(sum, rendered) }) {
+				continue
+			}
+			if current := jsontree.GetAs[string](live(o), podAnnotations.Join(key)...); current != rendered && len(current) == len(rendered) {
+				adopted = append(adopted, Checksum{digestOf(placeOf(o, nil), key), rendered, current})
+			}
+		}
+	}
+	if len(adopted) == 0 || slices.ContainsFunc(objects, func(o *Object) bool { return changesConfiguration(o, live) }) {
+		return false
+	}
+	g.checksums = append(adopted, g.checksums...)
+	return true
+}
+
+func changesConfiguration(o *Object, live LiveFunc) bool {
+	if o.APIVersion != "v1" || o.Kind != "Secret" && o.Kind != "ConfigMap" {
+		return false
+	}
+	current := live(o)
+	for _, section := range []string{"data", "binaryData"} {
+		for key, value := range jsontree.GetAs[jsontree.Object](o.Fields, section) {
+			if value != nil && !reflect.DeepEqual(value, jsontree.Get(current, section, key)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// KeepChecksums gives a rendered object the checksums that were adopted for it, for as long as its own stay the same.
+func (g *Generator) KeepChecksums(o *Object) {
+	if len(g.checksums) == 0 {
+		return
+	}
+	annotations := jsontree.GetAs[jsontree.Object](o.Fields, podAnnotations...)
+	for _, adopted := range g.checksums {
+		for key, value := range annotations {
+			if value == adopted.Rendered && digestOf(placeOf(o, nil), key) == adopted.Place {
+				annotations[key], g.usedSums = adopted.Live, append(g.usedSums, adopted)
+			}
+		}
+	}
+}
+
+// Perturb makes the next pass use other new values and another time, so that the objects which depend on them differ.
+// It reports whether there is any to change. The Generator is of no other use afterwards.
+func (g *Generator) Perturb(clock bool) bool {
+	if g.fresh = map[Call]string{}; clock {
+		g.clockShift = time.Second
+	}
+	return clock && g.readClock || slices.ContainsFunc(g.calls, func(c *call) bool { return c.fresh })
+}
+
+// Overwrites reports whether a live object has a field in which two renders of it differ. A new field overwrites nothing.
+func Overwrites(first, second, live any) bool {
+	firstFields, isMap := first.(map[string]any)
+	secondFields, _ := second.(map[string]any)
+	if !isMap || secondFields == nil {
+		return live != nil && !reflect.DeepEqual(first, second)
+	}
+	liveFields, _ := live.(map[string]any)
+	for key, value := range firstFields {
+		if Overwrites(value, secondFields[key], liveFields[key]) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,139 @@
+package helm
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/pkg/errors"
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/providerclusters/provider-clusters/internal/bundle/render"
+)
+
+// Helm's engine does not tell a function which file calls it, so each file is put between calls of these two.
+const (
+	enterFunction = "enterChartFile"
+	leaveFunction = "leaveChartFile"
+)
+
+// Render implements render.Chart.
+func (c chart) Render(request render.ChartRequest) ([]render.ChartFile, error) {
+	if err := chartutil.ProcessDependencies(c.loaded, request.Values); err != nil {
+		return nil, errors.Wrap(err, "cannot choose the subcharts")
+	}
+	files, err := c.crdFiles()
+	if err != nil {
+		return nil, err
+	}
+	values, err := c.renderValues(request, files)
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := engine.Engine{CustomTemplateFuncs: c.functions(request)}.RenderWithContext(context.Background(), c.loaded, values)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(rendered)) {
+		if strings.HasSuffix(name, "NOTES.txt") {
+			continue // Notes are for a person, and may hold passwords.
+		}
+		file := render.ChartFile{Name: c.relative(name)}
+		if file.Documents, err = parseDocuments(rendered[name]); err != nil {
+			return nil, errors.Wrapf(err, "%s gives no valid YAML", file.Name)
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+func (c chart) relative(name string) string { return strings.TrimPrefix(name, c.loaded.Name()+"/") }
+
+func (c chart) crdFiles() (files []render.ChartFile, err error) {
+	for _, crd := range c.loaded.CRDObjects() {
+		file := render.ChartFile{Name: c.relative(crd.Filename), CRDs: true}
+		if file.Documents, err = parseDocuments(string(crd.File.Data)); err != nil {
+			return nil, errors.Wrapf(err, "%s is no valid YAML", file.Name)
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+// renderValues returns the templates' top-level data. crds count as served, because Helm installs them before it renders.
+func (c chart) renderValues(request render.ChartRequest, crds []render.ChartFile) (common.Values, error) {
+	version, err := common.ParseKubeVersion(request.KubeVersion)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot read the version of Kubernetes")
+	}
+	if wanted := c.loaded.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
+		return nil, errors.Errorf("the chart's kubeVersion is %s, and the cluster has Kubernetes %s", wanted, version.Version)
+	}
+	options := common.ReleaseOptions{
+		Name: request.ReleaseName, Namespace: request.Namespace, Revision: request.Revision, IsInstall: request.IsInstall, IsUpgrade: !request.IsInstall,
+	}
+	values, err := commonutil.ToRenderValuesWithSchemaValidation(c.loaded, request.Values, options, nil, request.SkipSchema)
+	if err != nil {
+		if strings.Contains(err.Error(), "external schema $ref") {
+			return nil, errors.New("its values schema refers to another document, which is never fetched; set helm.skipSchema")
+		}
+		return nil, err
+	}
+	values["Capabilities"] = newCapabilities(*version, request.APIs, crds)
+	return values, nil
+}
+
+// functions returns the replacements for Helm's functions, and makes every template report its start and its end.
+func (c chart) functions(request render.ChartRequest) template.FuncMap {
+	var names []string
+	var instrument func(*chartv2.Chart)
+	instrument = func(current *chartv2.Chart) {
+		current.Templates = slices.Clone(current.Templates) // Two aliases of a subchart share them.
+		for i, file := range current.Templates {
+			if file == nil || strings.HasPrefix(path.Base(file.Name), "_") {
+				continue
+			}
+			text := fmt.Appendf(nil, "{{%s %d}}%s{{%s}}", enterFunction, len(names), file.Data, leaveFunction)
+			if strings.HasSuffix(string(file.Data), "{") {
+				text = fmt.Appendf(nil, `{{%s %d}}%s {{- %s}}`, enterFunction, len(names), file.Data, leaveFunction)
+			}
+			current.Templates[i], names = &common.File{Name: file.Name, Data: text}, append(names, path.Join(current.ChartFullPath(), file.Name))
+		}
+		for _, subchart := range current.Dependencies() {
+			instrument(subchart)
+		}
+	}
+	instrument(c.loaded)
+	functions := template.FuncMap{
+		enterFunction: func(index int) string { request.Enter(names[index]); return "" },
+		leaveFunction: func() string { request.Leave(); return "" },
+		"keys":        sortedKeys, "values": sortedValues,
+	}
+	maps.Copy(functions, request.Functions)
+	return functions
+}
+
+// sortedKeys and sortedValues replace Sprig's, whose order differs from one render to the next.
+func sortedKeys(dicts ...map[string]any) []string {
+	keys := []string{}
+	for _, dict := range dicts {
+		keys = append(keys, slices.Sorted(maps.Keys(dict))...)
+	}
+	return keys
+}
+
+func sortedValues(dict map[string]any) []any {
+	values := make([]any, len(dict))
+	for i, key := range sortedKeys(dict) {
+		values[i] = dict[key]
+	}
+	return values
+}
