@@ -55,7 +55,7 @@ test-e2e: test-tools ## Run the end-to-end tests; E2E=./test/e2e/shoot picks a p
 	done; exit $$failed
 
 test-tools:
-	@$(TOOL) etcd kube-apiserver kube-controller-manager kubectl helm provider garden >/dev/null
+	@$(TOOL) etcd kube-apiserver kube-controller-manager kubectl helm helm4 kustomize provider garden >/dev/null
 
 # cluster/garden has two small files. It gets only the linters that do not have to analyse all of Gardener.
 lint: ## Run golangci-lint on every module; PKGS=./internal/x/... picks packages of the root module

@@ -43,6 +43,12 @@ const (
 	ReasonWaitingForDependency xpv2.ConditionReason = "WaitingForDependency"
 	// ReasonDependencyCycle: dependsOn leads back to this bundle.
 	ReasonDependencyCycle xpv2.ConditionReason = "DependencyCycle"
+	// ReasonFetching: a chart, file or artifact is being downloaded.
+	ReasonFetching xpv2.ConditionReason = "Fetching"
+	// ReasonFetchFailed: a chart, file or artifact cannot be downloaded.
+	ReasonFetchFailed xpv2.ConditionReason = "FetchFailed"
+	// ReasonGeneratedValuesLost: the objects were made with generated values that the bundle does not have.
+	ReasonGeneratedValuesLost xpv2.ConditionReason = "GeneratedValuesLost"
 )
 
 // A ManifestBundle keeps templated manifests applied on a cluster.
@@ -114,7 +120,7 @@ type ManifestBundleParameters struct {
 	// +optional
 	CreateNamespace bool `json:"createNamespace,omitempty"`
 
-	// Templates are Go templates with Sprig that yield YAML or JSON documents.
+	// Templates are the sources of the objects: Go templates with Sprig, plain manifests, kustomizations and Helm charts.
 	// +optional
 	// +kubebuilder:validation:MaxItems=1000
 	Templates []TemplateSource `json:"templates,omitempty"`
@@ -175,45 +181,6 @@ type ManifestBundleParameters struct {
 	// OnDelete governs the bundle's own deletion.
 	// +optional
 	OnDelete *AbandonPolicy `json:"onDelete,omitempty"`
-}
-
-// TemplateSource is one source of manifests.
-// +kubebuilder:validation:XValidation:rule="(has(self.inline) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.secretRef) ? 1 : 0) == 1",message="set exactly one of inline, configMapRef and secretRef"
-type TemplateSource struct {
-	// Inline holds the text itself.
-	// +optional
-	Inline *string `json:"inline,omitempty"`
-
-	// ConfigMapRef reads one key of a ConfigMap, or with no key all of them in sorted order. A *.gz key is unpacked.
-	// +optional
-	ConfigMapRef *KeyReference `json:"configMapRef,omitempty"`
-
-	// SecretRef reads a Secret as configMapRef reads a ConfigMap.
-	// +optional
-	SecretRef *KeyReference `json:"secretRef,omitempty"`
-
-	// Raw takes the text as it is, not as a template.
-	// +optional
-	Raw bool `json:"raw,omitempty"`
-
-	// Wave is the wave of this source's objects that have no wave annotation.
-	// +optional
-	// +kubebuilder:validation:Minimum=-2147483648
-	// +kubebuilder:validation:Maximum=2147483647
-	Wave int32 `json:"wave,omitempty"`
-
-	// Keep marks this source's objects as never to be deleted, unless their keep annotation says otherwise.
-	// +optional
-	Keep bool `json:"keep,omitempty"`
-
-	// Recreate lets this source's objects be deleted and created again when an immutable
-	// field changes, unless their recreate annotation says otherwise.
-	// +optional
-	Recreate bool `json:"recreate,omitempty"`
-
-	// Optional skips this source while the object or its key does not exist.
-	// +optional
-	Optional bool `json:"optional,omitempty"`
 }
 
 // BundleReference names a ManifestBundle in the same namespace.
@@ -348,6 +315,19 @@ type ManifestBundleObservation struct {
 	// If it is lost it is rebuilt from the cluster.
 	// +optional
 	Inventory string `json:"inventory,omitempty"`
+
+	// Sources says what each http, oci and chart origin has given.
+	// +optional
+	Sources []SourceObservation `json:"sources,omitempty"`
+
+	// Generated is set if the bundle keeps generated values.
+	// +optional
+	Generated *GeneratedObservation `json:"generated,omitempty"`
+
+	// InputDigest covers the spec's templates, values and patches as they were last rendered. It is set only if the
+	// render depends on more than those, so that the bundles which depend on this one cannot repeat it.
+	// +optional
+	InputDigest string `json:"inputDigest,omitempty"`
 }
 
 // BundleRollout is a revision that is not healthy yet.

@@ -35,6 +35,8 @@ type runCommand struct {
 	VClusterBinary string `name:"vcluster-binary" default:"vcluster" env:"VCLUSTER_BINARY" help:"Path of the vcluster CLI, or its name on PATH."`
 	HelmBinary     string `default:"helm" env:"HELM_BINARY" help:"Path of helm, or its name on PATH."`
 	ChartRoot      string `env:"CHART_ROOT" help:"Folder that holds the local charts that VClusters may name."`
+
+	AllowLinkLocalSources bool `env:"ALLOW_LINK_LOCAL_SOURCES" help:"Let bundles download from link-local addresses, where clouds serve a node's credentials."`
 }
 
 // options checks the flags and returns those that controllers need.
@@ -61,7 +63,7 @@ func (c *runCommand) options() (reconciler.Options, error) {
 	}
 	return reconciler.Options{
 		Poll: c.Poll, ProbeTimeout: c.ProbeTimeout, MaxReconcileRate: c.MaxReconcileRate, ControlPlaneID: c.ControlPlaneID, Shard: shard,
-		VClusterBinary: c.VClusterBinary, HelmBinary: c.HelmBinary, ChartRoot: c.ChartRoot,
+		VClusterBinary: c.VClusterBinary, HelmBinary: c.HelmBinary, ChartRoot: c.ChartRoot, AllowLinkLocalSources: c.AllowLinkLocalSources,
 	}, nil
 }
 

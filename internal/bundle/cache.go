@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -113,6 +114,18 @@ func (c *Cache) Open(ctx context.Context, in render.Input) (*Desired, error) {
 		}
 	}
 	return desired, nil
+}
+
+// OpenHeld is Open for a reconcile that has no input, as when a source is down. It returns the render that was last
+// applied, or else the latest. It returns nil unless one is held in full. Its objects may only be repaired.
+func (c *Cache) OpenHeld(redactor *redact.Set) *Desired {
+	r := &c.rendering
+	held := cmp.Or(r.applied, r.latest).desired()
+	if held == nil || !held.complete() || !r.reserve(false) {
+		return nil
+	}
+	redactor.Add(held.secrets...)
+	return held
 }
 
 // EndReconcile gives back the memory that the reconcile has reserved, and lets all that is large be dropped.

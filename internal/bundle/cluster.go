@@ -17,6 +17,7 @@ type Cluster interface {
 	EnsureNamespace(ctx context.Context, name string) (created bool, err error)
 	Identify(ctx context.Context) (remote.Identity, error)
 	PolledKinds() []string
+	DeleteHelmRelease(ctx context.Context, namespace, name string) (deleted bool, err error)
 	Search(ctx context.Context, q apply.Query) (*apply.SearchResult, error)
 }
 

@@ -38,6 +38,7 @@ type collector struct {
 	begun *atomic.Bool
 
 	desired *Desired
+	hooks   []*hook
 	traits  map[traits]*traits
 	packer  packer
 }
@@ -49,14 +50,14 @@ func newCollector(namespace string, maxContent int) *collector {
 // Begin implements render.Sink.
 func (c *collector) Begin() {
 	c.desired = &Desired{index: &index{crds: map[schema.GroupVersionKind]inventory.ID{}}}
-	c.traits = map[traits]*traits{}
+	c.hooks, c.traits = nil, map[traits]*traits{}
 	c.begun.Store(true)
 }
 
 // Add implements render.Sink.
 func (c *collector) Add(object render.Object) error {
 	if c.add(object); c.desired.bytes > maxIndexBytes {
-		return errors.Errorf("the names, kinds and namespaces of its objects are larger than the limit of %d MiB; shorten them, or split the bundle", maxIndexBytes>>20)
+		return errors.Errorf("the names, kinds and namespaces of its objects, with the charts' hooks, are larger than the limit of %d MiB; shorten them, or split the bundle", maxIndexBytes>>20)
 	}
 	return nil
 }
@@ -68,6 +69,10 @@ func (c *collector) add(object render.Object) {
 		traits: c.traitsOf(object), name: object.Name, contentDigest: sha256.Sum256(object.JSON),
 		position: int32(len(d.manifests)), line: int32(object.Line),
 		size: int32(len(object.JSON)), heldBytes: int32(len(held)), requestBytes: int32(requestBytes(object.JSON)),
+	}
+	if object.Hook != nil {
+		c.hooks, d.bytes = append(c.hooks, &hook{m, *object.Hook, object.JSON}), d.bytes+2*bytesPerManifest+len(m.name)+len(object.JSON)
+		return
 	}
 	if apply.IsCRD(m.id()) && !m.oversized() {
 		d.addCRD(m, object.JSON)
@@ -82,6 +87,7 @@ func (c *collector) traitsOf(o render.Object) *traits {
 	t := traits{
 		gvk: schema.FromAPIVersionAndKind(o.APIVersion, o.Kind), namespace: cmp.Or(o.Namespace, c.namespace, defaultNamespace), source: o.Source,
 		Wave: o.Wave, Keep: o.Keep, Recreate: o.Recreate, KeptByOtherTool: o.KeptByOtherTool, IgnoreHealth: o.IgnoreHealth,
+		Release: o.Release, FromCRDs: o.FromCRDs,
 	}
 	if apply.IsJob(inventory.ID{Group: t.gvk.Group, Kind: t.gvk.Kind}) {
 		t.jobWithTTL, t.mustComplete = readJobSpec(o.JSON)
@@ -99,6 +105,11 @@ func (c *collector) finish(result render.Result, inputDigest string) *Desired {
 	slices.SortStableFunc(d.manifests, func(a, b *manifest) int {
 		return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(apply.StageOf(a.id()), apply.StageOf(b.id())))
 	})
+	if d.Outcome = result.Outcome; d.Outcome != nil {
+		for i, release := range d.Outcome.Releases {
+			d.charts = append(d.charts, c.chartOf(release, i+1))
+		}
+	}
 	secretBytes, allHeld := stringBytes(d.secrets), 0
 	for _, m := range d.manifests {
 		allHeld += int(m.heldBytes)
@@ -107,6 +118,24 @@ func (c *collector) finish(result render.Result, inputDigest string) *Desired {
 	d.bytes, d.hasSecrets = d.bytes+secretBytes, len(d.secrets) > 0
 	d.workingBytes = d.bytes + d.Objects*bytesPerObject + min(allHeld, maxContentBytes) + inFlight
 	return d
+}
+
+// chartOf orders a release's hooks as Helm does: by weight, then by name, and then as their kinds are installed.
+func (c *collector) chartOf(release render.Release, index int) *chart {
+	result := &chart{Release: release, index: index, hooks: slices.DeleteFunc(slices.Clone(c.hooks), func(h *hook) bool { return h.Release != index })}
+	slices.SortStableFunc(result.hooks, func(a, b *hook) int {
+		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.name, b.name), cmp.Compare(apply.StageOf(a.id()), apply.StageOf(b.id())))
+	})
+	var waves []int
+	for t := range c.traits {
+		if t.Release == index {
+			waves = append(waves, t.Wave)
+		}
+	}
+	if len(waves) > 0 {
+		result.firstWave, result.lastWave = slices.Min(waves), slices.Max(waves)
+	}
+	return result
 }
 
 func (x *index) addCRD(m *manifest, data []byte) {

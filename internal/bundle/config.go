@@ -62,8 +62,8 @@ type Store interface {
 
 // Inputs are the bundle's spec, templates and values at their source.
 type Inputs interface {
-	// Unchanged reads them again, past any cache, and reports whether the spec is the same and the render.Input has that digest.
-	Unchanged(ctx context.Context, digest string) (bool, error)
+	// Unchanged reads them again, past any cache, and reports whether they are still those of this reconcile.
+	Unchanged(ctx context.Context) (bool, error)
 }
 
 // A Recorder is told what a reconcile has done, and when the next one is due.
@@ -96,6 +96,10 @@ type Spec struct {
 	ApprovedRevision string
 	// DeletionRevision is what ApprovedRevision must be for a held deletion to go ahead.
 	DeletionRevision string
+	// SkipHooksOf is the revision whose hooks are left out.
+	SkipHooksOf string
+	// RetryRequest is any short text. When it changes, hooks that have failed run again.
+	RetryRequest string
 	// IgnoreHealth makes the bundle ready once its objects are applied. Waves still wait for health.
 	IgnoreHealth bool
 	// Timeout is how long a revision may take to become healthy, or zero for no limit.

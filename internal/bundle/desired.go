@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"crypto/sha256"
-	"fmt"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -27,6 +26,8 @@ type Summary struct {
 	// Revision is a short digest of the render.
 	Revision string
 	Objects  int
+	// Outcome is that of the render.Result. All copies of a Summary share it.
+	Outcome *render.Outcome
 
 	inputDigest string
 	// jsonBytes is the size of all objects, and workingBytes the memory that a reconcile of them needs.
@@ -38,7 +39,9 @@ type Summary struct {
 type index struct {
 	Summary
 
+	// manifests are the objects that are kept applied, so they leave out the charts' hooks.
 	manifests []*manifest
+	charts    []*chart
 	// crds maps each kind that the render defines to its CRD.
 	crds map[schema.GroupVersionKind]inventory.ID
 	// secrets are the sorted values that messages must not show.
@@ -67,8 +70,8 @@ type traits struct {
 	namespace, source string
 
 	// These are those of render.Object.
-	Wave                                          int
-	Keep, Recreate, KeptByOtherTool, IgnoreHealth bool
+	Wave, Release                                           int
+	Keep, Recreate, KeptByOtherTool, IgnoreHealth, FromCRDs bool
 
 	// jobWithTTL means that it is a Job that the cluster deletes after it finishes.
 	jobWithTTL bool
@@ -96,4 +99,4 @@ func (m *manifest) clusterScopedID() inventory.ID {
 
 func (m *manifest) kept() bool { return m.Keep || m.KeptByOtherTool }
 
-func (m *manifest) location() string { return fmt.Sprintf("%s line %d", m.source, m.line) }
+func (m *manifest) location() string { return render.DescribeOrigin(m.source, int(m.line)) }

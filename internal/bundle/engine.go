@@ -20,6 +20,7 @@ type Engine struct {
 	differ   *differ
 	applier  *applier
 	pruner   *pruner
+	hooks    *hookRunner
 	orphans  *orphanFinder
 	gate     *settleGate
 
@@ -50,9 +51,10 @@ func New(c Config) *Engine {
 		spec: c.Spec, owner: c.Owner, differ: e.differ, namespaces: c.Target.Cluster, gate: e.gate,
 		retries: &c.Cache.retries, conflicts: &c.Cache.conflicts, budget: e.budget, messages: e.messages, recorder: c.Recorder, now: c.Now,
 	}
+	e.hooks = &hookRunner{config: &e.config, messages: e.messages, budget: e.budget, checkpoint: e.checkpoint, revision: c.Spec.DeletionRevision}
 	giver := &waitlistEntry{cache: c.Cache, owner: c.Owner, cluster: c.Target.Identity, requeue: c.Requeue}
 	e.pruner = &pruner{
-		rules:  pruneRules{spec: c.Spec, owner: c.Owner, messages: e.messages, waitlist: c.Waitlist, giver: giver},
+		rules:  pruneRules{spec: c.Spec, owner: c.Owner, messages: e.messages, waitlist: c.Waitlist, giver: giver, inventory: c.Inventory},
 		target: c.Target, inventory: c.Inventory,
 		state: &c.Cache.prune, stalls: c.Cache.retries.stalls, gate: e.gate, peers: c.Peers, budget: e.budget, messages: e.messages, recorder: c.Recorder, now: c.Now,
 		backlog: &backlogGate{config: &e.config}, checkpoint: e.checkpoint,
@@ -77,6 +79,10 @@ func (e *Engine) Diff(ctx context.Context, desired *Desired, optional source.Opt
 	}
 	e.receive()
 	e.dropMovedObjects()
+	e.pruner.desired, e.hooks.revision = e.desired, e.desired.Revision
+	if err := e.beginReleases(ctx); err != nil {
+		return err
+	}
 	if cache := e.config.Cache; cache.verifyAll {
 		e.config.Inventory.dropContentDigests()
 		cache.orphans.schedule(e.config.Now(), 0)
@@ -109,6 +115,9 @@ func (e *Engine) Sync(ctx context.Context) (*Result, error) {
 		if e.makeWay(ctx) {
 			e.applier.apply(ctx, e.desired, e.objects)
 		}
+		for e.advanceReleases(ctx) {
+			e.applier.apply(ctx, e.desired, e.objects)
+		}
 		e.nameBlockers(ctx)
 		e.applier.recordEvents(e.objects)
 		e.config.Inventory.update(e.objects, e.config.Owner)
@@ -138,7 +147,9 @@ func (e *Engine) removeUnrendered(ctx context.Context) error {
 	return e.pruner.prune(ctx, e.desired.Revision, e.optional, e.config.Store)
 }
 
-func (e *Engine) mayPrune() bool { return e.config.Spec.Hold == nil && e.orphans.problem() == nil }
+func (e *Engine) mayPrune() bool {
+	return e.config.Spec.Hold == nil && e.orphans.problem() == nil && e.releasesAllowPrune()
+}
 
 // PrepareDelete reports whether any object of the bundle may still be on the cluster. It writes nothing.
 func (e *Engine) PrepareDelete(ctx context.Context) (remaining bool, err error) {
@@ -154,27 +165,27 @@ func (e *Engine) PrepareDelete(ctx context.Context) (remaining bool, err error) 
 		e.orphans.finish(nil)
 		return true, Error{ReasonConnecting, errors.New(searching.message)}
 	}
-	return len(e.config.Inventory.Entries) > 0, nil
+	return len(e.config.Inventory.Entries) > 0 || e.config.Inventory.AwaitsDeleteHooks(), nil
 }
 
 // Delete removes every object in the inventory, as far as that is possible without waiting. desired may be nil.
-// If it is not, its keep marks count even though they were never applied. The Result may come with an error.
+// If it is not, its keep marks count even though they were never applied, and its delete hooks run. The Result may come with an error.
 func (e *Engine) Delete(ctx context.Context, desired *Desired) (*Result, error) {
 	if desired != nil {
 		e.setDesired(desired)
 		e.config.Inventory.addKeepMarks(desired)
 	}
-	err := e.pruner.deleteAll(ctx)
+	err := e.deleteWithHooks(ctx)
 	e.nameRemovalBlockers()
 	e.orphans.finish(e.pruner.candidates)
 	e.setStatus()
 	e.forgetFinishedStalls()
 	switch {
 	case err != nil:
-	case len(e.config.Inventory.Entries) == 0:
+	case len(e.config.Inventory.Entries) == 0 && len(e.hooks.findings) == 0:
 		e.config.Recorder.RequeueWithin(0)
 	default:
-		e.poll(e.pruner.needsPolling())
+		e.poll(e.pruner.needsPolling() || e.budget.postponed && e.hooks.ranForDeletion)
 	}
 	return e.result(), err
 }

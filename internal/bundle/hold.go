@@ -51,7 +51,7 @@ func (e *Engine) latestPruner() *pruner {
 
 // hasNewWork reports whether a render is left to apply, or an object to prune.
 func (e *Engine) hasNewWork() bool {
-	return e.waiting != nil || slices.ContainsFunc(e.objects, func(o *object) bool { return o.action != inSync && !o.drifted() }) ||
+	return e.waiting != nil || e.hasUnappliedRelease() || slices.ContainsFunc(e.objects, func(o *object) bool { return o.action != inSync && !o.drifted() }) ||
 		slices.ContainsFunc(e.pruner.candidates, (*pruneCandidate).pending)
 }
 

@@ -41,6 +41,8 @@ type object struct {
 	health apply.Health
 
 	action action
+	// gated means that a new render of it waits for hooks.
+	gated bool
 	// own means that the bundle owns the object or will own it, rather than sharing it.
 	own bool
 	// maybeInSync means that the update may change nothing, which a dry run can tell.
@@ -128,7 +130,7 @@ func fingerprintOf(renderDigest uint64, live *apply.Live, owner apply.Owner) inv
 // nextEntry returns the object's new inventory entry, and whether the inventory should list it. listed is whether it does now.
 func (o *object) nextEntry(owner apply.Owner, listed bool) (inventory.Entry, bool) {
 	entry, live := o.entry, o.live
-	entry.Wave, entry.Keep = o.manifest.Wave, o.manifest.kept()
+	entry.Wave, entry.Keep, entry.HookOf = o.manifest.Wave, o.manifest.kept(), ""
 	if o.kind.Err == nil {
 		entry.Version = o.kind.Version
 	}

@@ -26,6 +26,8 @@ const (
 	ReasonPruneHeld         Reason = "PruneHeld"
 	ReasonDependencyCycle   Reason = "DependencyCycle"
 	ReasonFailed            Reason = "Failed"
+
+	ReasonGeneratedValuesLost Reason = "GeneratedValuesLost"
 )
 
 // Reasons that stand for ordinary waiting.
@@ -42,8 +44,8 @@ const (
 // Both lists are in order of precedence: a bundle with several problems reports the first reason that it has.
 var (
 	failureReasons = []Reason{
-		ReasonRenderFailed, ReasonTooLarge, ReasonLimitExceeded, ReasonCredentialRefused, ReasonDependencyCycle, ReasonApplyFailed,
-		ReasonConflict, ReasonPruneFailed, ReasonPruneHeld, ReasonFailed,
+		ReasonRenderFailed, ReasonTooLarge, ReasonLimitExceeded, ReasonCredentialRefused, ReasonDependencyCycle, ReasonGeneratedValuesLost,
+		ReasonApplyFailed, ReasonConflict, ReasonPruneFailed, ReasonPruneHeld, ReasonFailed,
 	}
 	waitingReasons = []Reason{
 		ReasonWaitingForCluster, ReasonConnecting, ReasonHeldByPolicy, ReasonWaitingForDependency, ReasonApplying, ReasonPruning, ReasonUnhealthy,
@@ -72,6 +74,8 @@ type problem struct {
 	message string
 	// repeatedDrift means that another controller keeps undoing the object's repairs.
 	repeatedDrift bool
+	// lacksPlace means that the object's namespace or kind does not exist. It is set for hooks only.
+	lacksPlace bool
 	// retryAfter, if set, is how long the problem is known to last.
 	retryAfter time.Duration
 }

@@ -39,6 +39,8 @@ type pruner struct {
 	// checkpoint saves the inventory at once.
 	checkpoint func(ctx context.Context) error
 
+	// desired is the render whose hooks stay. It is nil while the bundle is deleted.
+	desired *Desired
 	// candidates are in the order of removal.
 	candidates []*pruneCandidate
 	// deletes are those that resolvePrunes decided to delete.
@@ -83,7 +85,7 @@ func (p *pruner) findCandidates(rendered []*object) {
 		isRendered[o.ID] = true
 	}
 	for id, entry := range p.inventory.Entries {
-		if !isRendered[id] {
+		if !isRendered[id] && !p.desired.keepsHook(id, entry) {
 			c := &pruneCandidate{id: id, entry: entry}
 			p.rules.predict(c)
 			p.candidates = append(p.candidates, c)
@@ -129,20 +131,15 @@ func (p *pruner) takeApproval(revision string, approval approvalClearer) {
 	p.approval, p.approved = revision, record.ApprovedRevision != ""
 }
 
-// deleteAll removes every object in the inventory. The deletion of a bundle has no prune budget.
-func (p *pruner) deleteAll(ctx context.Context) error {
-	p.rules.deletingBundle = true
+// planDeletion decides about every object in the inventory, and reports whether that may be executed now.
+// The deletion of a bundle has no prune budget.
+func (p *pruner) planDeletion(ctx context.Context) bool {
 	p.findCandidates(nil)
 	p.resolvePrunes(ctx)
 	p.approval = p.rules.spec.DeletionRevision
 	p.approved = p.approval != "" && p.rules.spec.ApprovedRevision == p.approval
-	if p.held = p.checkHold(ctx, ""); p.held != nil {
-		return nil
-	}
-	if p.mustWait(func() *problem { return p.backlog.check(ReasonPruning) }) {
-		return nil
-	}
-	return p.execute(ctx)
+	p.held = p.checkHold(ctx, "")
+	return p.held == nil && !p.mustWait(func() *problem { return p.backlog.check(ReasonPruning) })
 }
 
 // mustWait reports whether a removal is due and check holds it up. It then asks for a retry.

@@ -65,6 +65,7 @@ type pruneRules struct {
 	deletingBundle bool
 	messages       *messages
 	waitlist       *Waitlist
+	inventory      *StoredInventory
 	// giver is this bundle as the waitlist knows it.
 	giver *waitlistEntry
 }
@@ -80,13 +81,14 @@ func (r pruneRules) decide(c *pruneCandidate) {
 	// The object must also have the UID that we saved as ours, or a bundle label. A copied label does not count, as its value is specific to one object.
 	marked := live.OwnerMark == r.owner.Mark
 	sameUID := c.entry.Owned && live.UIDDigest() == c.entry.UIDDigest
-	owned := marked && (sameUID || len(live.Labels) > 0)
+	fromHelm := live.HelmRelease != "" && r.inventory.wasTakenFromHelm(live, r.spec.Allow.readOnly())
+	owned := marked && (sameUID || len(live.Labels) > 0) || fromHelm
 	// A shared object has no owner, and has our fields or, if its managedFields were cleared, our label.
 	shared := live.OwnerMark == "" && (live.FieldsDigest(r.owner) != 0 || live.Labelled(r.owner) && len(live.Managers) == 0)
 	switch {
 	case owned && live.Terminating:
 		c.action = awaitDeletion
-	case (marked || shared) && !live.Terminating:
+	case (marked || shared || fromHelm) && !live.Terminating:
 		r.deleteOrRelease(c, owned, c.entry.Keep || live.Keep)
 		r.handOver(c)
 	default:
@@ -122,6 +124,8 @@ func (r pruneRules) deleteOrRelease(c *pruneCandidate, owned, keep bool) {
 		c.action, c.why = releaseObject, "it is marked keep"
 	case apply.IsSystemNamespace(c.id):
 		c.action, c.why = releaseObject, "the cluster needs it"
+	case c.entry.HookOf != "" && (apply.IsCascading(c.id) || apply.IsStorage(c.id) || apply.IsSecret(c.id)):
+		c.action, c.why = releaseObject, "it is a hook that may hold data, which Helm leaves too"
 	case r.deletingBundle:
 		c.action, c.why = deleteObject, ""
 	default:

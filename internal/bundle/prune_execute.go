@@ -48,6 +48,10 @@ func (p *pruner) dropFinished() {
 		if c.action == dropEntry {
 			delete(p.inventory.Entries, c.id)
 		}
+		// A StatefulSet's claims outlast it.
+		if p.rules.deletingBundle && (c.released && !apply.IsCascading(c.id) || c.deleted && apply.IsStatefulSet(c.id)) {
+			p.inventory.record.DataStays = true
+		}
 		if c.released && (c.entry.Keep || c.live.Keep) {
 			p.inventory.record.AddKept(c.live.UIDDigest())
 		}

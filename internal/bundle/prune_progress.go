@@ -10,7 +10,7 @@ const (
 	DeletionProgressing DeletionState = iota
 	// DeletionRefused needs the cluster to accept a request that failed, or a user to approve a held deletion.
 	DeletionRefused
-	// DeletionBlocked needs objects to be finalized, or another bundle to delete its own, before it deletes the rest.
+	// DeletionBlocked needs a hook to complete, objects to be finalized, or another bundle to delete its own, before it deletes the rest.
 	DeletionBlocked
 	// DeletionFinalizing has deleted every object, and only waits for their finalizers.
 	DeletionFinalizing
@@ -20,7 +20,11 @@ const (
 func (e *Engine) DeletionState() DeletionState {
 	has := func(test func(*pruneCandidate) bool) bool { return slices.ContainsFunc(e.pruner.candidates, test) }
 	switch {
-	case e.budget.exhausted, e.pruner.held != nil && !e.pruner.held.reason.IsFailure(), has((*pruneCandidate).progressed):
+	case slices.ContainsFunc(e.hooks.findings, func(f finding) bool { return f.reason.IsFailure() || f.reason == ReasonHeldByPolicy }):
+		return DeletionRefused
+	case len(e.hooks.findings) > 0:
+		return DeletionBlocked
+	case e.hooks.ranForDeletion, e.budget.exhausted, e.pruner.held != nil && !e.pruner.held.reason.IsFailure(), has((*pruneCandidate).progressed):
 		return DeletionProgressing
 	case e.pruner.held != nil, has((*pruneCandidate).refused):
 		return DeletionRefused

@@ -36,7 +36,8 @@ func (p *pruner) resolvePrunes(ctx context.Context) {
 		c.problem = newProblem(ReasonPruning, "waiting for the cluster to answer")
 	}
 	for _, c := range enabled {
-		if c.action == deleteObject {
+		// A hook's Job of a former name is litter, and no loss to count against the budget.
+		if c.action == deleteObject && (c.entry.HookOf == "" || !isAwaitedHook(c.id)) {
 			p.deletes = append(p.deletes, c.id)
 		}
 	}

@@ -94,6 +94,6 @@ func (s *StoredInventory) addLiveObjects(ctx context.Context, cluster KindResolv
 func entryOf(live *apply.Live, version string, owner apply.Owner) inventory.Entry {
 	return inventory.Entry{
 		Fingerprint: inventory.Fingerprint{UIDDigest: live.UIDDigest()},
-		Version:     version, Wave: live.Wave, Keep: live.Keep, Owned: live.OwnerMark == owner.Mark,
+		Version:     version, Wave: live.Wave, Keep: live.Keep, Owned: live.OwnerMark == owner.Mark, HookOf: live.HookOf(),
 	}
 }

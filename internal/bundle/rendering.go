@@ -77,7 +77,7 @@ func (r *rendering) render(ctx context.Context, in render.Input, digest string, 
 	job := r.job
 	if r.job, r.failure = nil, (renderFailure{}); job.err != nil {
 		if render.IsPermanent(job.err) {
-			r.failure = renderFailure{digest, job.err, time.Now().Add(render.FailureTTL)}
+			r.failure = renderFailure{digest, job.err, time.Now().Add(render.RetryAfter(job.err))}
 		}
 		return nil, job.err
 	}
@@ -115,18 +115,7 @@ func (r *rendering) start(in render.Input, digest string, again bool) bool {
 func (r *rendering) open(ctx context.Context, in render.Input) (*Desired, error) {
 	desired, summary := r.latest.desired(), r.latest.Summary
 	again := desired == nil || r.wanted != nil || r.job != nil
-	pool, bytes := &r.renders.smallReconciles, summary.workingBytes
-	if r.applied != nil {
-		bytes = max(bytes, r.applied.workingBytes)
-	}
-	if bytes > smallReconcileBytes {
-		pool = &r.renders.largeReconciles
-	} else if !again {
-		return desired, nil
-	}
-	var granted bool
-	r.working, granted = pool.renew(r.working, r.flow, bytes, r.wake)
-	if r.queued = !granted; r.queued {
+	if r.queued = !r.reserve(again); r.queued {
 		return nil, ErrQueued
 	}
 	if !again {
@@ -137,12 +126,27 @@ func (r *rendering) open(ctx context.Context, in render.Input) (*Desired, error)
 		return nil, err
 	}
 	if desired.Revision != summary.Revision {
-		// Templates have no random function, so this is not expected. The caller has already reported the other revision.
+		// Only what a render reads from the cluster can cause this. The caller has already reported the other revision.
 		r.wake()
 		return nil, ErrQueued
 	}
 	desired.renderedAgain = true
 	return desired, nil
+}
+
+// reserve reports whether the memory for a reconcile has been granted. A small one needs that only if it renders again.
+func (r *rendering) reserve(again bool) (granted bool) {
+	pool, bytes := &r.renders.smallReconciles, r.latest.workingBytes
+	if r.applied != nil {
+		bytes = max(bytes, r.applied.workingBytes)
+	}
+	if bytes > smallReconcileBytes {
+		pool = &r.renders.largeReconciles
+	} else if !again {
+		return true
+	}
+	r.working, granted = pool.renew(r.working, r.flow, bytes, r.wake)
+	return granted
 }
 
 // want notes the objects whose JSON the next reconcile needs, as many as a content holds. A small render is held whole.

@@ -42,9 +42,12 @@ func (e *Engine) result() *Result {
 	if e.pruner.held != nil {
 		findings = append(findings, finding{problem: e.pruner.held})
 	}
-	findings = slices.Concat(findings, applyFindings(e.objects, e.config.Spec.IgnoreHealth, e.messages), pruneFindings(e.pruner.candidates))
+	findings = slices.Concat(findings, e.hooks.findings, applyFindings(e.objects, e.config.Spec.IgnoreHealth, e.messages), pruneFindings(e.pruner.candidates))
 	if searching := e.orphans.problem(); searching != nil {
 		findings = append(findings, finding{problem: searching})
+	}
+	if e.config.Spec.Allow.readOnly() && len(findings) == 0 && e.hasUnappliedRelease() {
+		findings = append(findings, finding{problem: newProblem(ReasonHeldByPolicy, "hooks have yet to run, and managementPolicies lacks Create")})
 	}
 	if hold := e.config.Spec.Hold; hold != nil && (hold.Reason.IsFailure() || e.hasNewWork()) {
 		findings = append(findings, finding{problem: newProblem(hold.Reason, "%s", hold.Message)})
@@ -55,6 +58,7 @@ func (e *Engine) result() *Result {
 	}
 	if r.CachesSynced || e.pruner.rules.deletingBundle {
 		r.Plan = newPlan(e.objects, e.pruner.candidates, e.messages)
+		e.planHooks(r)
 	}
 	for _, o := range e.objects {
 		r.Unapplied = r.Unapplied || o.entry.RenderDigest != o.digest && !o.job.completed()

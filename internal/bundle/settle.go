@@ -46,7 +46,7 @@ func (g *settleGate) check(ctx context.Context, reason Reason) *problem {
 	if g.now().Sub(g.confirmedAt) < confirmationLifetime {
 		return nil
 	}
-	unchanged, err := g.inputs.Unchanged(ctx, g.input.digest)
+	unchanged, err := g.inputs.Unchanged(ctx)
 	if unchanged {
 		g.confirmedAt = g.now()
 		return nil

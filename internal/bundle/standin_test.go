@@ -63,6 +63,10 @@ func (c *standInCluster) EnsureNamespace(context.Context, string) (bool, error) 
 func (c *standInCluster) Identify(context.Context) (remote.Identity, error)     { return c.identity, nil }
 func (c *standInCluster) PolledKinds() []string                                 { return nil }
 
+func (*standInCluster) DeleteHelmRelease(context.Context, string, string) (bool, error) {
+	return false, nil
+}
+
 func (c *standInCluster) Search(context.Context, apply.Query) (*apply.SearchResult, error) {
 	c.searches++
 	result := &apply.SearchResult{}
@@ -273,7 +277,7 @@ func (s *memoryStore) Set(state State)            { s.pending = state }
 func (s *memoryStore) Capacity() (int, error)     { return s.capacity, nil }
 func (s *memoryStore) ClearApproval()             { s.approval = "" }
 
-func (s *memoryStore) Unchanged(context.Context, string) (bool, error) { return !s.inputsChanged, nil }
+func (s *memoryStore) Unchanged(context.Context) (bool, error) { return !s.inputsChanged, nil }
 
 func (s *memoryStore) Save(_ context.Context, state State, _ string) error {
 	if s.saveErr == nil {

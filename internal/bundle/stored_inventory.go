@@ -90,6 +90,23 @@ func (s *StoredInventory) IsEmpty() bool {
 	return len(s.record.Kinds) == 0
 }
 
+// IsAboutAnother reports whether the bundle is known to have written last to another cluster.
+func (s *StoredInventory) IsAboutAnother(cluster remote.Identity) bool {
+	saved := s.ClusterIdentity()
+	return saved.UID != "" && cluster.UID != "" && saved.UID != cluster.UID
+}
+
+// ReleasesOn returns the record's releases, unless that is about another cluster.
+func (s *StoredInventory) ReleasesOn(cluster remote.Identity) []inventory.Release {
+	if s.IsAboutAnother(cluster) {
+		return nil
+	}
+	return slices.Clone(s.record.Releases)
+}
+
+// DataStays reports whether the bundle's deletion has left something on the cluster that may hold data.
+func (s *StoredInventory) DataStays() bool { return s.record.DataStays }
+
 // Describe names at most limit of the bundle's objects, or their kinds if the inventory was lost.
 func (s *StoredInventory) Describe(limit int, redactor *redact.Set) string {
 	if s.intact() {

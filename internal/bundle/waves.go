@@ -24,9 +24,9 @@ func nextBatch(objects []*object, crdOfKind map[schema.GroupVersionKind]inventor
 		if len(batch) > 0 && (o.manifest.Wave != batch[0].manifest.Wave || apply.StageOf(o.ID) != apply.StageOf(batch[0].ID)) {
 			break
 		}
-		// A hold and lower waves stop new renders only. Drift is repaired regardless.
+		// A hold, hooks and lower waves stop new renders only. Drift is repaired regardless.
 		waitsForLowerWave := blocker != nil && o.manifest.Wave > blocker.manifest.Wave
-		if o.action == inSync || o.attempted || (held || waitsForLowerWave) && !o.drifted() {
+		if o.action == inSync || o.attempted || (held || o.gated || waitsForLowerWave) && !o.drifted() {
 			continue
 		}
 		crd := crds[crdOfKind[o.manifest.gvk]]

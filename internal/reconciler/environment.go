@@ -37,6 +37,7 @@ type Options struct {
 	Shard labels.Selector
 
 	VClusterBinary, HelmBinary, ChartRoot string
+	AllowLinkLocalSources                 bool
 }
 
 // An Environment holds what all kinds share.

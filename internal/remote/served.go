@@ -8,6 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -35,9 +36,7 @@ type servedVersion struct {
 func (c *Cluster) ServedResources(ctx context.Context) (resources []Resource, failed map[string]error, err error) {
 	holding := answer.Hold(ctx)
 	defer holding.Release()
-	versions, err := parallel.FlatMap(ctx, []string{"/api", "/apis"}, 2, func(ctx context.Context, root string) ([]servedVersion, error) {
-		return c.servedVersions(ctx, root, holding)
-	})
+	versions, err := c.allVersions(ctx, holding)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -56,6 +55,35 @@ func (c *Cluster) ServedResources(ctx context.Context) (resources []Resource, fa
 		}
 	}
 	return resources, failed, nil
+}
+
+// ServedKinds returns every API version as group/version, and each of its kinds as group/version/Kind, sorted.
+// failed are the versions whose kinds are unknown. Nothing is cached.
+func (c *Cluster) ServedKinds(ctx context.Context) (served, failed []string, err error) {
+	holding := answer.Hold(ctx)
+	defer holding.Release()
+	versions, err := c.allVersions(ctx, holding)
+	for _, version := range versions {
+		// Only an aggregated API can fail on its own. Any other failure is the API server's, or a proxy's.
+		if version.err != nil && !errors.Is(version.err, errStaleVersion) && (!apierrors.IsServiceUnavailable(version.err) || version.Group == "") {
+			return nil, nil, errors.Wrapf(version.err, "cannot discover %s", version.GroupVersion)
+		}
+		if served = append(served, version.String()); version.err != nil {
+			failed = append(failed, version.String())
+		}
+		for _, r := range version.resources {
+			served = append(served, version.String()+"/"+r.Kind)
+		}
+	}
+	slices.Sort(served)
+	slices.Sort(failed)
+	return slices.Compact(served), failed, err
+}
+
+func (c *Cluster) allVersions(ctx context.Context, holding *answer.Holding) ([]servedVersion, error) {
+	return parallel.FlatMap(ctx, []string{"/api", "/apis"}, 2, func(ctx context.Context, root string) ([]servedVersion, error) {
+		return c.servedVersions(ctx, root, holding)
+	})
 }
 
 // servedVersions returns the API versions under /api or /apis. Those of one group come in order of preference.

@@ -296,15 +296,64 @@ spec:
                         type: integer
                     type: object
                   templates:
-                    description: Templates are Go templates with Sprig that yield
-                      YAML or JSON documents.
+                    description: 'Templates are the sources of the objects: Go templates
+                      with Sprig, plain manifests, kustomizations and Helm charts.'
                     items:
-                      description: TemplateSource is one source of manifests.
+                      description: TemplateSource is one source of manifests. It is
+                        read as a Go template, unless it sets raw, kustomize or helm,
+                        or is a chart.
                       properties:
+                        chart:
+                          description: Chart downloads a Helm chart from a chart repository
+                            or a registry.
+                          properties:
+                            insecure:
+                              description: Insecure allows plain HTTP. It does not
+                                turn off the check of a certificate.
+                              type: boolean
+                            name:
+                              description: Name of the chart.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            repository:
+                              description: Repository is an https:// or oci:// address
+                                without a user name or password, and without the chart's
+                                name.
+                              maxLength: 4096
+                              pattern: ^(https?|oci)://[^/?#@\s]+([/?#].*)?$
+                              type: string
+                            secretRef:
+                              description: SecretRef names a Secret that holds username
+                                and password, token, or .dockerconfigjson; and optionally
+                                ca.crt.
+                              properties:
+                                name:
+                                  description: Name of the Secret.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            version:
+                              description: 'Version is a version or a range, such
+                                as 1.2.x. Default: the newest that is no pre-release.'
+                              maxLength: 253
+                              type: string
+                          required:
+                          - name
+                          - repository
+                          type: object
+                          x-kubernetes-validations:
+                          - message: 'plain HTTP needs insecure: true'
+                            rule: '!self.repository.startsWith(''http://'') || has(self.insecure)
+                              && self.insecure'
                         configMapRef:
                           description: ConfigMapRef reads one key of a ConfigMap,
                             or with no key all of them in sorted order. A *.gz key
-                            is unpacked.
+                            and an archive are unpacked.
                           properties:
                             key:
                               description: Key to read. The field that holds this
@@ -320,6 +369,64 @@ spec:
                           required:
                           - name
                           type: object
+                        helm:
+                          description: Helm renders the source as a Helm chart.
+                          properties:
+                            releaseName:
+                              description: 'ReleaseName is the chart''s .Release.Name.
+                                Default: the bundle''s name.'
+                              maxLength: 53
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                              type: string
+                            skipSchema:
+                              description: SkipSchema does not check the values against
+                                the chart's values.schema.json.
+                              type: boolean
+                            values:
+                              description: 'Values is a template that gives the chart''s
+                                values as YAML. Default: the chart gets the bundle''s
+                                values.'
+                              type: string
+                          type: object
+                        http:
+                          description: HTTP downloads a file or a .tar.gz archive.
+                          properties:
+                            insecure:
+                              description: Insecure allows plain HTTP. It does not
+                                turn off the check of a certificate.
+                              type: boolean
+                            secretRef:
+                              description: SecretRef names a Secret that holds username
+                                and password, token, or .dockerconfigjson; and optionally
+                                ca.crt.
+                              properties:
+                                name:
+                                  description: Name of the Secret.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            sha256:
+                              description: SHA256 is the digest that the download
+                                must have, in hex.
+                              pattern: ^([0-9a-fA-F]{64})?$
+                              type: string
+                            url:
+                              description: URL is an https:// address without a user
+                                name or password.
+                              maxLength: 4096
+                              pattern: ^https?://[^/?#@\s]+([/?#].*)?$
+                              type: string
+                          required:
+                          - url
+                          type: object
+                          x-kubernetes-validations:
+                          - message: 'plain HTTP needs insecure: true'
+                            rule: '!self.url.startsWith(''http://'') || has(self.insecure)
+                              && self.insecure'
                         inline:
                           description: Inline holds the text itself.
                           type: string
@@ -327,10 +434,48 @@ spec:
                           description: Keep marks this source's objects as never to
                             be deleted, unless their keep annotation says otherwise.
                           type: boolean
+                        kustomize:
+                          description: Kustomize builds the source with Kustomize.
+                          type: boolean
+                        oci:
+                          description: OCI pulls an artifact from a registry.
+                          properties:
+                            insecure:
+                              description: Insecure allows plain HTTP. It does not
+                                turn off the check of a certificate.
+                              type: boolean
+                            reference:
+                              description: Reference is a repository with a tag or
+                                a digest, such as registry.example.com/addons:v3.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            secretRef:
+                              description: SecretRef names a Secret that holds username
+                                and password, token, or .dockerconfigjson; and optionally
+                                ca.crt.
+                              properties:
+                                name:
+                                  description: Name of the Secret.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                          required:
+                          - reference
+                          type: object
                         optional:
                           description: Optional skips this source while the object
                             or its key does not exist.
                           type: boolean
+                        path:
+                          description: 'Path names a folder or a file within an archive.
+                            Default: its top folder.'
+                          maxLength: 1024
+                          type: string
                         raw:
                           description: Raw takes the text as it is, not as a template.
                           type: boolean
@@ -339,6 +484,15 @@ spec:
                             Recreate lets this source's objects be deleted and created again when an immutable
                             field changes, unless their recreate annotation says otherwise.
                           type: boolean
+                        refresh:
+                          description: 'Refresh is how often a moving tag, address
+                            or version range is followed, such as 10m. Default: never.'
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration such as 10m, and more than
+                              zero
+                            rule: duration(self) > duration('0s')
                         secretRef:
                           description: SecretRef reads a Secret as configMapRef reads
                             a ConfigMap.
@@ -366,9 +520,26 @@ spec:
                           type: integer
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of inline, configMapRef and secretRef
+                      - message: set exactly one of inline, configMapRef, secretRef,
+                          http, oci and chart
                         rule: '(has(self.inline) ? 1 : 0) + (has(self.configMapRef)
-                          ? 1 : 0) + (has(self.secretRef) ? 1 : 0) == 1'
+                          ? 1 : 0) + (has(self.secretRef) ? 1 : 0) + (has(self.http)
+                          ? 1 : 0) + (has(self.oci) ? 1 : 0) + (has(self.chart) ?
+                          1 : 0) == 1'
+                      - message: set at most one of raw, kustomize and helm; chart
+                          implies helm
+                        rule: '(has(self.raw) && self.raw ? 1 : 0) + (has(self.kustomize)
+                          && self.kustomize ? 1 : 0) + (has(self.helm) || has(self.chart)
+                          ? 1 : 0) <= 1'
+                      - message: inline is one file, so it takes neither helm nor
+                          path
+                        rule: '!has(self.inline) || !(has(self.helm) || has(self.path))'
+                      - message: refresh needs http, oci or chart
+                        rule: '!has(self.refresh) || has(self.http) || has(self.oci)
+                          || has(self.chart)'
+                      - message: only a configMapRef or secretRef can be optional
+                        rule: '!(has(self.optional) && self.optional) || !(has(self.http)
+                          || has(self.oci) || has(self.chart))'
                     maxItems: 1000
                     type: array
                   timeout:
@@ -531,10 +702,46 @@ spec:
               atProvider:
                 description: AtProvider is what was seen on the cluster.
                 properties:
+                  generated:
+                    description: Generated is set if the bundle keeps generated values.
+                    properties:
+                      certificates:
+                        description: Certificates are the 20 generated certificates
+                          that expire first, in that order.
+                        items:
+                          description: GeneratedCertificate is a certificate that
+                            a chart has generated.
+                          properties:
+                            expiresAt:
+                              description: ExpiresAt is when it expires.
+                              format: date-time
+                              pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                              type: string
+                            key:
+                              description: Key of the Secret that holds it. Remove
+                                that key to have it made anew.
+                              type: string
+                          required:
+                          - expiresAt
+                          - key
+                          type: object
+                        type: array
+                      secretName:
+                        description: SecretName names the Secret, in the bundle's
+                          namespace.
+                        type: string
+                    required:
+                    - secretName
+                    type: object
                   healthy:
                     description: Healthy is the number of those that are applied and
                       healthy.
                     type: integer
+                  inputDigest:
+                    description: |-
+                      InputDigest covers the spec's templates, values and patches as they were last rendered. It is set only if the
+                      render depends on more than those, so that the bundles which depend on this one cannot repeat it.
+                    type: string
                   inventory:
                     description: |-
                       Inventory lists the objects that the bundle has applied or is about to, compressed.
@@ -634,6 +841,28 @@ spec:
                     description: Shared is the number of objects that the bundle applies
                       but does not own, and so never deletes.
                     type: integer
+                  sources:
+                    description: Sources says what each http, oci and chart origin
+                      has given.
+                    items:
+                      description: SourceObservation says what an origin has given.
+                      properties:
+                        digest:
+                          description: Digest is that of the download, or of the artifact's
+                            manifest.
+                          type: string
+                        name:
+                          description: Name is the entry of templates, such as templates[2].
+                          type: string
+                        version:
+                          description: Version is the chart's version, or the artifact's
+                            tag.
+                          type: string
+                      required:
+                      - digest
+                      - name
+                      type: object
+                    type: array
                 type: object
               conditions:
                 description: Conditions of the resource.

@@ -68,7 +68,7 @@ func Render(ctx context.Context, files []File, o Options) (Output, error) {
 
 func (o Options) render(ctx context.Context, renderer *render.Renderer, objects catalog, bundle *v1alpha1.ManifestBundle) (renderedBundle, error) {
 	secrets := new(redact.Set)
-	in, err := manifestbundle.ReadInputs(ctx, reader{objects, bundle.Namespace, secrets}, bundle.Spec.ForProvider)
+	in, err := manifestbundle.ReadInputs(ctx, reader{objects, bundle.Namespace, secrets}, bundle)
 	if err != nil {
 		return renderedBundle{}, err
 	}

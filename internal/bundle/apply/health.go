@@ -25,7 +25,7 @@ type Health struct {
 	NotReadyReason string
 	// Failed means that it will not become healthy by waiting. NotReadyReason is then set too.
 	Failed bool
-	// Completed means that it is a Job that has run to its end successfully.
+	// Completed means that it is a Job or a Pod that has run to its end successfully.
 	Completed bool
 
 	// At most one of these is set, for an object that does not show its health by itself. CheckHealth decides it.

@@ -100,7 +100,7 @@ func TestHealthThatAnObjectShows(t *testing.T) {
 			{`spec: {replicas: 2}, status: {` + twoPods + `}`, "healthy"},
 		},
 		"Pod": {
-			{`status: {phase: Succeeded, observedGeneration: 1}`, "healthy"},
+			{`status: {phase: Succeeded, observedGeneration: 1}`, "completed"},
 			{`status: {phase: Failed, reason: Evicted}`, "failed: the Pod has failed: Evicted"},
 			{`status: {phase: Unknown}`, "waiting"},
 			{`status: {phase: Running, conditions: [{type: Ready, status: "True"}]}`, "healthy"},

@@ -106,7 +106,7 @@ func podHealth(pod *unstructured.Unstructured) Health {
 	scheduled := conditionOf(pod, "PodScheduled")
 	switch phase := jsontree.Get(pod.Object, "status", "phase"); {
 	case phase == "Succeeded":
-		return Health{}
+		return Health{Completed: true}
 	case phase == "Failed":
 		return failedForGood("the Pod has failed", jsontree.GetAs[string](pod.Object, "status", "reason"))
 	case isBehind(pod):

@@ -44,6 +44,12 @@ func IsSecret(id inventory.ID) bool { return kindOf(id) == secretKind }
 // IsJob reports whether id is a Job's.
 func IsJob(id inventory.ID) bool { return kindOf(id) == jobKind }
 
+// IsPod reports whether id is a Pod's.
+func IsPod(id inventory.ID) bool { return kindOf(id) == podKind }
+
+// IsStatefulSet reports whether id is a StatefulSet's.
+func IsStatefulSet(id inventory.ID) bool { return kindOf(id) == statefulSetKind }
+
 func isWebhookConfiguration(kind schema.GroupKind) bool {
 	return kind == mutatingWebhookKind || kind == validatingWebhookKind
 }

@@ -48,6 +48,11 @@ type State struct {
 	Aggregating bool
 	// Webhooks lists the names in a webhook configuration, separated by spaces.
 	Webhooks string
+	// HookRun is that of the Object, for a hook that a bundle has made. HelmHook means that it has Helm's annotation of a hook.
+	HookRun  string
+	HelmHook bool
+	// HelmRelease is the namespace/name of the release whose marks Helm has put on it.
+	HelmRelease string
 	// ContentDigest changes with everything in the object but its status. It is zero only if the object was never decoded in full.
 	ContentDigest uint64
 	// Health is what the object itself shows. Kind.CheckHealth adds what takes other objects to know.
@@ -91,6 +96,7 @@ func liveOf(kind schema.GroupKind, metadata *metav1.ObjectMeta) *Live {
 		Keep:        hasKeepAnnotation(annotations) || render.HasForeignKeepMark(metadata.Labels, annotations),
 		Terminating: metadata.DeletionTimestamp != nil, Dependent: metav1.GetControllerOfNoCopy(metadata) != nil,
 		AllowDataLoss: annotations[AnnotationAllowDataLoss] == "true",
+		HookRun:       annotations[annotationHookRun], HelmHook: annotations[render.AnnotationHelmHook] != "", HelmRelease: helmReleaseOf(annotations),
 	}}
 	if live.Terminating {
 		live.Finalizers = strings.Join(metadata.Finalizers, ", ")

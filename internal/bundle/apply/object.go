@@ -33,6 +33,8 @@ type Object struct {
 	Ignore []string
 	// Applied means that the live object once matched this very render, so Compare has only its values to check.
 	Applied bool
+	// HookRun is set for a hook, from the function of that name.
+	HookRun string
 }
 
 // Digest changes whenever the object has to be applied again. It is never zero.
@@ -100,6 +102,9 @@ func (o Object) mark(metadata jsontree.Object, owner Owner, own bool) {
 	labels[owner.Label] = labelValue(o.ID)
 	if own {
 		annotations[ownership.AnnotationOwner] = owner.Mark
+	}
+	if delete(annotations, annotationHookRun); o.HookRun != "" {
+		annotations[annotationHookRun] = o.HookRun
 	}
 	if o.Keep {
 		annotations[render.AnnotationKeep] = strconv.FormatBool(true)

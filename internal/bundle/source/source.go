@@ -28,14 +28,18 @@ var (
 	errTooManyFiles = fmt.Errorf("cannot render: the templates have more than the limit of %d keys; %w", MaxFiles, ErrTooLarge)
 )
 
-// A Template is one entry of a bundle's templates: inline text, or else a Ref.
+// A Template is one entry of a bundle's templates: inline text, a download, or else a Ref.
 type Template struct {
 	Inline *string
+	// Remote means that it is downloaded. The caller does that, with SetDownload.
+	Remote bool
 	Ref    Ref
-	// Raw, Keep, Recreate and Wave are those of render.Source.
-	Raw, Keep, Recreate bool
-	Wave                int
+	// Settings are those of its sources, which get their name and content from here.
+	Settings render.Source
 }
+
+// EntryName returns the name of an entry of templates.
+func EntryName(index int) string { return fmt.Sprintf("templates[%d]", index) }
 
 // A Ref names a ConfigMap or a Secret, and optionally one of its keys.
 type Ref struct {
@@ -90,11 +94,15 @@ func (in *Inputs) AddTemplates(ctx context.Context, r Reader, templates []Templa
 		in.bytes += len(patch.Data)
 	}
 	for i, template := range templates {
-		name := fmt.Sprintf("templates[%d]", i)
-		if template.Inline != nil {
+		switch name := EntryName(i); {
+		case template.Inline != nil:
 			in.add(template, name, []byte(*template.Inline))
-		} else if err := in.addRef(ctx, r, template); err != nil {
-			return errors.Wrap(err, name)
+		case template.Remote:
+			in.add(template, name, nil)
+		default:
+			if err := in.addRef(ctx, r, template); err != nil {
+				return errors.Wrap(err, name)
+			}
 		}
 		if in.bytes > render.MaxBytes {
 			return errTooManyBytes
@@ -125,6 +133,16 @@ func (in *Inputs) addRef(ctx context.Context, r Reader, template Template) error
 	if err := r.Reserve(ctx, overhead); err != nil {
 		return err
 	}
+	switch settings := template.Settings; {
+	case settings.Chart != nil && len(data) != 1:
+		return errors.Errorf("%s has %d keys, and a chart is one archive; name its key", ref, len(data))
+	case settings.Kustomize && (len(data) != 1 || data["kustomization.yaml"] != nil):
+		in.add(template, ref.String(), nil)
+		folder := &in.Sources[len(in.Sources)-1]
+		folder.Files = data
+		in.bytes += folder.Bytes()
+		return nil
+	}
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		ref.Key = key
 		in.add(template, ref.String(), data[key])
@@ -133,6 +151,14 @@ func (in *Inputs) addRef(ctx context.Context, r Reader, template Template) error
 }
 
 func (in *Inputs) add(t Template, name string, data []byte) {
-	in.bytes += len(data)
-	in.Sources = append(in.Sources, render.Source{Name: name, Data: data, Raw: t.Raw, Keep: t.Keep, Recreate: t.Recreate, Wave: t.Wave, Secret: t.Ref.Secret})
+	source := t.Settings
+	source.Name, source.Data, source.Secret = name, data, t.Ref.Secret
+	in.Sources, in.bytes = append(in.Sources, source), in.bytes+len(data)
+}
+
+// SetDownload gives a Remote entry of the templates its content.
+func (in *Inputs) SetDownload(index int, download render.Download) {
+	if i := slices.IndexFunc(in.Sources, func(s render.Source) bool { return s.Name == EntryName(index) }); i >= 0 {
+		in.Sources[i].Download = download
+	}
 }

@@ -41,15 +41,23 @@ func (e *external) observeDeletion(ctx context.Context) (_ reconciler.Observatio
 	done := e.stored.ClusterIdentity() == remote.Identity{} || e.stored.IsEmpty() && e.stored.OnlyCredentialLeft()
 	if done {
 		// The bundles that depend on this one must still go before those that it depends on.
-		return reconciler.Observation{}, e.waitForDependents(ctx)
+		return e.endObservation(ctx, false)
 	}
-	wasEmpty := e.stored.IsEmpty()
+	wasEmpty := e.stored.IsEmpty() && !e.stored.AwaitsDeleteHooks()
 	remaining, err := e.prepareDelete(ctx)
 	if severity, _ := condition.SeverityAndReason(reconciler.Classify(err)); err != nil && (!wasEmpty || severity == condition.Pending) {
 		// The timer runs even if dependents are left, so that a lost cluster is not waited for once for each link of a chain.
 		return reconciler.Observation{}, e.waitOrAbandon(ctx, err)
 	}
-	return reconciler.Observation{Exists: remaining && err == nil}, e.waitForDependents(ctx)
+	return e.endObservation(ctx, remaining && err == nil)
+}
+
+func (e *external) endObservation(ctx context.Context, remaining bool) (reconciler.Observation, error) {
+	err := e.waitForDependents(ctx)
+	if err == nil && !remaining {
+		err = e.removeSecret(ctx)
+	}
+	return reconciler.Observation{Exists: remaining}, err
 }
 
 func (e *external) prepareDelete(ctx context.Context) (remaining bool, err error) {
@@ -57,7 +65,7 @@ func (e *external) prepareDelete(ctx context.Context) (remaining bool, err error
 	if err != nil {
 		return false, err
 	}
-	e.engine = e.newEngine(e.stored, identity, nil)
+	e.identity, e.engine = identity, e.newEngine(e.stored, identity, nil)
 	remaining, err = e.engine.PrepareDelete(ctx)
 	return remaining, e.classify(err)
 }
@@ -76,14 +84,17 @@ func (e *external) connectTo(ctx context.Context, expected remote.Identity) (rem
 
 // Delete removes the objects in the inventory.
 func (e *external) Delete(ctx context.Context) error {
-	// The render only adds keep marks that were not applied yet, so the deletion goes on if it fails.
+	// The render only adds delete hooks, and keep marks that were not applied yet, so the deletion goes on if it fails.
 	var desired *bundle.Desired
 	in, _, err := e.render(ctx)
 	if err == nil {
 		desired, err = e.openRender(ctx, in)
 	}
 	if severity, _ := condition.SeverityAndReason(err); severity == condition.Pending {
-		return errors.Wrap(err, "cannot look for keep marks")
+		return errors.Wrap(err, "cannot look for keep marks and delete hooks")
+	}
+	if e.stored.AwaitsDeleteHooks() && remote.IsUnreachable(err) {
+		return e.waitOrAbandon(ctx, err)
 	}
 	result, err := e.engine.Delete(ctx, desired)
 	e.resource.Status.AtProvider.Plan = planOf(result.Plan)

@@ -115,7 +115,7 @@ func (e *external) dependencyHold(ctx context.Context, current change) (*bundle.
 			waits = append(waits, fmt.Sprintf("waiting for the bundle %s, which %s", name, why))
 		}
 	}
-	if len(waits) == 0 && settling > 0 {
+	if e.awaitsDependency = len(waits) > 0; len(waits) == 0 && settling > 0 {
 		e.scope.RequeueWithin(settling)
 		waits = []string{"waiting a moment, in case the bundles in dependsOn are being changed too"}
 	}
@@ -150,39 +150,43 @@ func (e *external) whyNotReady(ctx context.Context, name string, checkInputs boo
 		return "is being deleted", nil
 	case ready.Status != corev1.ConditionTrue || ready.ObservedGeneration != dependency.Generation:
 		return "is not Ready", nil
-	case checkInputs && e.currentRevision(ctx, dependency) != dependency.Status.AtProvider.Revision:
+	case checkInputs && !e.hasRenderedCurrentInputs(ctx, dependency):
 		// An edit of a ConfigMap or Secret does not change the generation, so the dependency's Ready may be about its former content.
 		return "is not Ready with the current content of its inputs", nil
 	}
 	return "", nil
 }
 
-// currentRevision returns the revision that another bundle's inputs give now, or "" if they give none.
-// It renders them itself, because that bundle may be in another shard, or paused, or still in the queue.
-func (e *external) currentRevision(ctx context.Context, other *v1alpha1.ManifestBundle) string {
+// hasRenderedCurrentInputs reports whether another bundle's status is about its inputs as they are now.
+// It reads and renders them itself, because that bundle may be in another shard, or paused, or still in the queue.
+func (e *external) hasRenderedCurrentInputs(ctx context.Context, other *v1alpha1.ManifestBundle) bool {
 	defer e.scope.Reader.ReadApart()()
+	status := other.Status.AtProvider
 	other, err := inputs.WithSpec(ctx, e.scope.Reader, other)
 	if err != nil {
 		e.scope.RequeueWithin(dependencySettleTime)
-		return ""
+		return false
 	}
-	in, err := ReadInputs(ctx, e.scope.Reader, other.Spec.ForProvider)
+	in, err := ReadInputs(ctx, e.scope.Reader, other)
 	if err != nil {
 		if condition.IsFailure(err) {
 			e.scope.RequeueWithin(dependencySettleTime)
 		}
-		return ""
+		return false
 	}
 	digest := in.Digest()
+	if status.InputDigest != "" {
+		return status.InputDigest == digest[:inputDigestLength]
+	}
 	if cached, ok := e.revisions.Get(digest); ok {
-		return cached.(string) //nolint:forcetypeassert // Only revisions are added.
+		return cached == status.Revision
 	}
 	// After ErrQueued this bundle is woken. After any other error the dependency's own status changes, which triggers a reconcile.
 	revision, err := reconciler.State[dependencyRenders](e.scope).of(other.Name).Revision(ctx, e.renders, in.Input, e.scope.RequeueFunc())
 	if err == nil {
 		e.revisions.Add(digest, revision)
 	}
-	return revision
+	return revision == status.Revision
 }
 
 // waitForDependents holds up a deletion until the bundles that depend on this one, and are deleted with it, are gone.

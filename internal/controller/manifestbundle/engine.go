@@ -3,6 +3,8 @@ package manifestbundle
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"hash/crc32"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -31,17 +33,19 @@ type resetKey struct {
 func (e *external) noteReconcileRequest() {
 	if request, _ := meta.GetReconcileRequest(e.resource); request != "" && request != e.resource.Status.LastHandledReconcileAt {
 		e.cache.VerifyAll()
+		if session := reconciler.State[downloads](e.scope).session; session != nil {
+			session.Retry()
+		}
 	}
 }
 
 func (e *external) newEngine(stored *bundle.StoredInventory, identity remote.Identity, hold *bundle.Hold) *bundle.Engine {
 	owner := apply.NewOwner(e.scope.Mark(), e.target.String())
 	request, _ := meta.GetReconcileRequest(e.resource)
+	can := func(action xpv2.ManagementAction) bool { return !e.previewOnly && e.scope.Can(action) }
 	return bundle.New(bundle.Config{
 		Spec: specOf(e.resource, hold, bundle.Permissions{
-			Create: e.scope.Can(xpv2.ManagementActionCreate),
-			Update: e.scope.Can(xpv2.ManagementActionUpdate),
-			Delete: e.scope.Can(xpv2.ManagementActionDelete),
+			Create: can(xpv2.ManagementActionCreate), Update: can(xpv2.ManagementActionUpdate), Delete: can(xpv2.ManagementActionDelete),
 		}),
 		Owner:     owner,
 		Target:    bundle.Target{Cluster: bundle.NewCluster(e.scope.Remote, e.connection, owner, e.cache), Name: e.target.String(), Identity: identity},
@@ -50,7 +54,7 @@ func (e *external) newEngine(stored *bundle.StoredInventory, identity remote.Ide
 		ResetKey:  resetKey{e.resource.Generation, request, e.connection},
 		Rollout:   rolloutOf(e.resource.Status.AtProvider.Rollout),
 		Store:     store{e.scope, e.resource, e.target},
-		Inputs:    liveInputs{e.scope.Reader, e.resource},
+		Inputs:    liveInputs{e.scope.Reader, e.resource, e.inputDigest},
 		Recorder:  e.scope,
 		Waitlist:  e.waitlist,
 		Requeue:   e.scope.RequeueFunc(),
@@ -67,9 +71,13 @@ func specOf(resource *v1alpha1.ManifestBundle, hold *bundle.Hold, allow bundle.P
 		Existing:         bundle.ExistingPolicy(p.Existing),
 		ApprovedRevision: resource.Annotations[v1alpha1.AnnotationApprovePrune],
 		DeletionRevision: cmp.Or(resource.Status.AtProvider.Revision, "deletion"),
+		SkipHooksOf:      resource.Annotations[v1alpha1.AnnotationSkipHooks],
 		IgnoreHealth:     !ptr.Deref(p.Wait, true),
 		Allow:            allow,
 		Hold:             hold,
+	}
+	if request, _ := meta.GetReconcileRequest(resource); request != "" {
+		spec.RetryRequest = fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(request)))
 	}
 	if p.Timeout != nil {
 		spec.Timeout = p.Timeout.Duration

@@ -18,7 +18,7 @@ func TestTheEngineUsesTheNamesOfTheAPI(t *testing.T) {
 	}
 	want := []xpv2.ConditionReason{
 		v1alpha1.ReasonRenderFailed, v1alpha1.ReasonTooLarge, v1alpha1.ReasonLimitExceeded,
-		v1alpha1.ReasonCredentialRefused, v1alpha1.ReasonDependencyCycle, v1alpha1.ReasonApplyFailed,
+		v1alpha1.ReasonCredentialRefused, v1alpha1.ReasonDependencyCycle, v1alpha1.ReasonGeneratedValuesLost, v1alpha1.ReasonApplyFailed,
 		v1alpha1.ReasonConflict, v1alpha1.ReasonPruneFailed, v1alpha1.ReasonPruneHeld, v1alpha1.ReasonFailed, v1alpha1.ReasonWaitingForCluster,
 		v1alpha1.ReasonConnecting, v1alpha1.ReasonHeldByPolicy, v1alpha1.ReasonWaitingForDependency, v1alpha1.ReasonApplying, v1alpha1.ReasonPruning,
 		v1alpha1.ReasonUnhealthy,
@@ -28,6 +28,7 @@ func TestTheEngineUsesTheNamesOfTheAPI(t *testing.T) {
 	}
 	for api, engine := range map[string]string{
 		v1alpha1.AnnotationApprovePrune:   bundle.AnnotationApprovePrune,
+		v1alpha1.AnnotationSkipHooks:      bundle.AnnotationSkipHooks,
 		v1alpha1.AnnotationAllowDataLoss:  bundle.AnnotationAllowDataLoss,
 		v1alpha1.Group + "/applied":       bundle.AnnotationRecord,
 		string(v1alpha1.ExistingShare):    string(bundle.ExistingShare),

@@ -12,7 +12,8 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/bundle"
-	"github.com/providerclusters/provider-clusters/internal/bundle/render"
+	"github.com/providerclusters/provider-clusters/internal/bundle/fetch"
+	"github.com/providerclusters/provider-clusters/internal/bundle/render/engines"
 	"github.com/providerclusters/provider-clusters/internal/bundle/source"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
@@ -25,11 +26,12 @@ const reconcileTimeout = 4 * time.Minute
 
 // Setup runs the ManifestBundle controller.
 func Setup(ctx context.Context, env *reconciler.Environment) error {
-	renders, revisions, waitlist := bundle.NewRenders(render.NewRenderer()), lru.New(maxCachedRevisions), &bundle.Waitlist{}
+	renders, revisions, waitlist := bundle.NewRenders(engines.NewRenderer()), lru.New(maxCachedRevisions), &bundle.Waitlist{}
+	fetches := fetch.NewCache(ctx, fetch.Options{AllowLinkLocal: env.Options.AllowLinkLocalSources})
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ManifestBundle]{
 		Name: v1alpha1.ManifestBundleKind, Timeout: reconcileTimeout,
 		Connect: func(_ context.Context, scope *reconciler.Scope, resource *v1alpha1.ManifestBundle) (reconciler.External, error) {
-			return &external{scope: scope, renders: renders, revisions: revisions, waitlist: waitlist, cache: reconciler.State[bundle.Cache](scope), resource: resource}, nil
+			return &external{scope: scope, renders: renders, fetches: fetches, revisions: revisions, waitlist: waitlist, cache: reconciler.State[bundle.Cache](scope), resource: resource}, nil
 		},
 	})
 }
@@ -38,16 +40,30 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 type external struct {
 	scope   *reconciler.Scope
 	renders *bundle.Renders
+	fetches *fetch.Cache
 	// revisions maps the digest of a dependency's inputs to its revision. All bundles share it.
 	revisions *lru.Cache
 	waitlist  *bundle.Waitlist
 	cache     *bundle.Cache
 	resource  *v1alpha1.ManifestBundle
 
-	// target and connection are set by connect, and engine by Observe.
+	// found, target and connection are set by connect, identity by awaitHealth, and connectErr and engine by Observe.
+	found      clusterref.Target
 	target     clusterref.ID
 	connection *remote.Cluster
+	connectErr error
+	identity   remote.Identity
 	engine     *bundle.Engine
+
+	// These are set by render. inputDigest covers the templates, values and patches, without the downloads.
+	sources     sourcesRecord
+	secret      generatedSecret
+	inputDigest string
+	// valuesLost means that the objects were made with generated values that the Secret lacks.
+	valuesLost, factsTracked bool
+	// awaitsDependency means that a dependency is not Ready, and previewOnly that the engine is to write nothing.
+	awaitsDependency, previewOnly bool
+
 	// stored is set by observeDeletion.
 	stored *bundle.StoredInventory
 	// newRevision means that the stored conditions are about another render than this one.
@@ -96,37 +112,47 @@ func (e *external) observe(ctx context.Context) error {
 		return err
 	}
 	// The render comes before this error, so that a broken template is reported even while the cluster is missing.
-	connectErr := e.connect(ctx)
-	if connectErr == nil {
+	if e.connectErr = e.connect(ctx); e.connectErr == nil {
 		e.enterBacklog()
 	}
 	in, summary, err := e.render(ctx)
 	if err != nil {
+		e.repairHeld(ctx, err)
 		return err
 	}
-	status := &e.resource.Status.AtProvider
-	e.newRevision = status.Revision != summary.Revision
-	status.Revision, status.Objects = summary.Revision, summary.Objects
+	e.setRevision(summary)
 	hold, err := e.cycleHold(ctx)
 	if err != nil {
 		return err
 	}
-	var identity remote.Identity
-	if connectErr == nil {
-		identity, connectErr = e.connection.AwaitHealth(ctx)
-	}
-	switch {
-	case connectErr != nil && hold != nil:
+	switch unreachable := e.awaitHealth(ctx); {
+	case unreachable != nil && hold != nil:
 		// A cycle is a mistake in the spec, so it too is reported while the cluster is missing.
 		return e.classify(bundle.Error{Reason: hold.Reason, Err: errors.New(hold.Message)})
-	case connectErr != nil:
-		return e.markUnreachable(connectErr)
+	case unreachable != nil:
+		return e.markUnreachable(unreachable)
 	case hold == nil:
-		if hold, err = e.dependencyHold(ctx, change{e.resource.Generation, summary.Revision, identity}); err != nil {
+		if hold, err = e.dependencyHold(ctx, change{e.resource.Generation, summary.Revision, e.identity}); err != nil {
 			return err
 		}
 	}
-	return e.diff(ctx, in, identity, hold)
+	if e.refreshIfHeldBack(summary.Outcome) {
+		e.scope.RequeueWithin(0)
+		return condition.Pendingf(v1alpha1.ReasonApplying, "rendering the charts again, as the cluster may have changed while they waited")
+	}
+	return e.diff(ctx, in, hold)
+}
+
+// awaitHealth sets identity, unless the cluster cannot be reached. Once that is set it stays, so a render and its diff are for the same cluster.
+func (e *external) awaitHealth(ctx context.Context) (err error) {
+	if e.connectErr != nil || e.identity != (remote.Identity{}) {
+		return e.connectErr
+	}
+	identity, err := e.connection.AwaitHealth(ctx)
+	if err == nil {
+		e.identity = identity
+	}
+	return err
 }
 
 // enterBacklog makes other bundles wait for this one itself, and no longer for its pending change.
@@ -139,7 +165,7 @@ func (e *external) enterBacklog() {
 	e.scope.AcknowledgeChange()
 }
 
-func (e *external) diff(ctx context.Context, in source.Inputs, identity remote.Identity, hold *bundle.Hold) error {
+func (e *external) diff(ctx context.Context, in source.Inputs, hold *bundle.Hold) error {
 	desired, err := e.openRender(ctx, in)
 	if err != nil {
 		return err
@@ -148,7 +174,14 @@ func (e *external) diff(ctx context.Context, in source.Inputs, identity remote.I
 	if err != nil {
 		return err
 	}
-	e.engine = e.newEngine(stored, identity, hold)
+	if lost := e.generatedHold(desired); lost != nil && (hold == nil || !hold.Reason.IsFailure()) {
+		// A bundle with nothing to repair can show what would change.
+		hold, e.previewOnly = lost, stored.IsEmpty()
+	}
+	if err := e.storeOutcome(ctx, desired.Outcome, hold == nil && !e.scope.ObserveOnly()); err != nil {
+		return err
+	}
+	e.engine = e.newEngine(stored, e.identity, hold)
 	return e.classify(e.engine.Diff(ctx, desired, in.Optional))
 }
 
@@ -160,38 +193,8 @@ func (e *external) connect(ctx context.Context) error {
 	if e.connection, err = e.scope.Remote.Connect(target.Access); err != nil {
 		return err
 	}
-	e.target = target.ID
+	e.found, e.target = target, target.ID
 	// This starts the first probe, which then runs while the templates render.
 	_, _ = e.connection.Health()
 	return nil
-}
-
-// render reads the inputs and sums up their render. Whether or not it fails, the known secret values are redacted from then on.
-func (e *external) render(ctx context.Context) (source.Inputs, bundle.Summary, error) {
-	defer e.cache.AddSecrets(e.scope.Redactor())
-	defer e.scope.Reader.ReleaseMemory()
-	in, err := e.readInputs(ctx)
-	if err != nil {
-		return in, bundle.Summary{}, err
-	}
-	summary, err := e.cache.Render(ctx, in.Input, e.scope.RequeueFunc())
-	return in, summary, e.classifyRenderError(err)
-}
-
-// openRender returns the objects of the inputs that render has just succeeded with.
-func (e *external) openRender(ctx context.Context, in source.Inputs) (*bundle.Desired, error) {
-	defer e.cache.AddSecrets(e.scope.Redactor())
-	desired, err := e.cache.Open(ctx, in.Input)
-	return desired, e.classifyRenderError(err)
-}
-
-func (e *external) classifyRenderError(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, bundle.ErrQueued):
-		e.scope.AwaitRequeue()
-		return condition.Pendingf(v1alpha1.ReasonApplying, "%w", err)
-	}
-	return e.classify(bundle.Error{Reason: bundle.ReasonRenderFailed, Err: err})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+	"k8s.io/utils/ptr"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/bundle"
@@ -17,8 +18,9 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
-// ReadInputs reads the values and templates that a spec names, and adds its patches.
-func ReadInputs(ctx context.Context, r inputs.DataReader, spec v1alpha1.ManifestBundleParameters) (source.Inputs, error) {
+// ReadInputs reads the values and templates that a bundle names, and adds its patches. It downloads nothing.
+func ReadInputs(ctx context.Context, r inputs.DataReader, resource *v1alpha1.ManifestBundle) (source.Inputs, error) {
+	spec := resource.Spec.ForProvider
 	layers, absent, err := inputs.Values(ctx, r, spec.ValuesFrom)
 	if err != nil {
 		return source.Inputs{}, err
@@ -35,7 +37,7 @@ func ReadInputs(ctx context.Context, r inputs.DataReader, spec v1alpha1.Manifest
 	if spec.Values != nil {
 		in.Values = append(in.Values, values.Layer{Name: "values", Data: spec.Values.Raw, Converted: true})
 	}
-	if err := in.AddTemplates(ctx, templateReader{r}, templatesOf(spec)); err != nil {
+	if err := in.AddTemplates(ctx, templateReader{r}, templatesOf(resource)); err != nil {
 		return source.Inputs{}, err
 	}
 	return in, nil
@@ -43,7 +45,7 @@ func ReadInputs(ctx context.Context, r inputs.DataReader, spec v1alpha1.Manifest
 
 // readInputs is ReadInputs for this bundle. Inputs above a limit make it not Ready, as a failed render does.
 func (e *external) readInputs(ctx context.Context) (source.Inputs, error) {
-	in, err := ReadInputs(ctx, e.scope.Reader, e.resource.Spec.ForProvider)
+	in, err := ReadInputs(ctx, e.scope.Reader, e.resource)
 	switch {
 	case errors.Is(err, source.ErrTooLarge):
 		err = e.classify(bundle.Error{Reason: bundle.ReasonRenderFailed, Err: err})
@@ -55,10 +57,17 @@ func (e *external) readInputs(ctx context.Context) (source.Inputs, error) {
 	return in, err
 }
 
-func templatesOf(spec v1alpha1.ManifestBundleParameters) []source.Template {
-	templates := make([]source.Template, len(spec.Templates))
-	for i, t := range spec.Templates {
-		templates[i] = source.Template{Inline: t.Inline, Raw: t.Raw, Keep: t.Keep, Recreate: t.Recreate, Wave: int(t.Wave)}
+func templatesOf(resource *v1alpha1.ManifestBundle) []source.Template {
+	templates := make([]source.Template, len(resource.Spec.ForProvider.Templates))
+	for i, t := range resource.Spec.ForProvider.Templates {
+		settings := render.Source{Raw: t.Raw, Keep: t.Keep, Recreate: t.Recreate, Wave: int(t.Wave), Kustomize: t.Kustomize, Path: t.Path}
+		if t.Helm != nil || t.Chart != nil {
+			helm := ptr.Deref(t.Helm, v1alpha1.HelmOptions{})
+			settings.Chart = &render.ChartOptions{
+				ReleaseName: cmp.Or(helm.ReleaseName, resource.Name), Values: ptr.Deref(helm.Values, ""), HasValues: helm.Values != nil, SkipSchema: helm.SkipSchema,
+			}
+		}
+		templates[i] = source.Template{Inline: t.Inline, Remote: IsRemote(t), Settings: settings}
 		if ref := cmp.Or(t.SecretRef, t.ConfigMapRef); ref != nil {
 			templates[i].Ref = source.Ref{Secret: t.SecretRef != nil, Name: ref.Name, Key: ref.Key, Optional: t.Optional}
 		}

@@ -39,10 +39,10 @@ func ref(name, key string) *v1alpha1.KeyReference {
 
 // Bundles store these names. With others, a source that vanishes during an upgrade would not hold the prune.
 func TestOptionalSourcesAreNamedAsReleased(t *testing.T) {
-	in, err := ReadInputs(t.Context(), namesAsContent{}, v1alpha1.ManifestBundleParameters{
+	in, err := ReadInputs(t.Context(), namesAsContent{}, bundleWith(v1alpha1.ManifestBundleParameters{
 		ValuesFrom: []v1alpha1.ValuesSource{{ConfigMapRef: ref("a", ""), Optional: true}, {SecretRef: ref("b", "k"), Optional: true}},
 		Templates:  []v1alpha1.TemplateSource{{ConfigMapRef: ref("c", ""), Optional: true}, {SecretRef: ref("d", "k"), Optional: true}},
-	})
+	}))
 	if diff := cmp.Diff(goldenOptionalSources, strings.Join(in.Present, "\n")+"\n"); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
@@ -63,7 +63,7 @@ func TestOnlyAMissingOptionalTemplateIsLeftOut(t *testing.T) {
 		"RequiredKey":     {template: v1alpha1.TemplateSource{ConfigMapRef: ref("a", "x")}, err: `templates[0]: key "x" does not exist in ConfigMap a, which has k, values.yaml`},
 		"NoOrigin":        {err: "templates[0]: set exactly one of inline, configMapRef and secretRef"},
 	} {
-		in, err := ReadInputs(t.Context(), namesAsContent{}, v1alpha1.ManifestBundleParameters{Templates: []v1alpha1.TemplateSource{tc.template}})
+		in, err := ReadInputs(t.Context(), namesAsContent{}, bundleWith(v1alpha1.ManifestBundleParameters{Templates: []v1alpha1.TemplateSource{tc.template}}))
 		var sources []string
 		for _, s := range in.Sources {
 			if s.Secret {
@@ -79,4 +79,8 @@ func TestOnlyAMissingOptionalTemplateIsLeftOut(t *testing.T) {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
+}
+
+func bundleWith(parameters v1alpha1.ManifestBundleParameters) *v1alpha1.ManifestBundle {
+	return &v1alpha1.ManifestBundle{Spec: v1alpha1.ManifestBundleSpec{ForProvider: parameters}}
 }

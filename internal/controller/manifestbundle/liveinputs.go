@@ -15,12 +15,14 @@ import (
 type liveInputs struct {
 	reader   *inputs.Reader
 	resource *v1alpha1.ManifestBundle
+	// digest is that of the inputs as this reconcile has read them.
+	digest string
 }
 
-func (l liveInputs) Unchanged(ctx context.Context, digest string) (bool, error) {
+func (l liveInputs) Unchanged(ctx context.Context) (bool, error) {
 	defer l.reader.ReleaseMemory()
 	live := l.reader.Live()
-	in, err := ReadInputs(ctx, live, l.resource.Spec.ForProvider)
+	in, err := ReadInputs(ctx, live, l.resource)
 	// The inputs that were rendered existed, and were within the limits.
 	if errors.Is(err, inputs.ErrMissing) || errors.Is(err, source.ErrTooLarge) {
 		return false, nil
@@ -32,5 +34,5 @@ func (l liveInputs) Unchanged(ctx context.Context, digest string) (bool, error) 
 	if err := live.Get(ctx, l.resource.Name, &current); err != nil {
 		return false, condition.ControlPlanef(err, "cannot read the bundle")
 	}
-	return current.UID == l.resource.UID && current.Generation == l.resource.Generation && in.Digest() == digest, nil
+	return current.UID == l.resource.UID && current.Generation == l.resource.Generation && in.Digest() == l.digest, nil
 }

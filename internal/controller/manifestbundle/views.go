@@ -19,7 +19,7 @@ var (
 		if ready := b.GetCondition(xpv2.TypeReady); meta.WasDeleted(b) || ready.Status != corev1.ConditionTrue || ready.ObservedGeneration != b.Generation {
 			return meta.WasDeleted(b)
 		}
-		return []any{b.Generation, b.Status.AtProvider.Revision, b.GetCondition(xpv2.TypeSynced).Status}
+		return []any{b.Generation, b.Status.AtProvider.Revision, b.Status.AtProvider.InputDigest, b.GetCondition(xpv2.TypeSynced).Status}
 	})
 	// deletionView is for the owner of an object that this bundle renders too.
 	deletionView = bundleView(func(b *v1alpha1.ManifestBundle) any { return meta.WasDeleted(b) })

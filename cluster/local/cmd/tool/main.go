@@ -12,7 +12,7 @@ import (
 
 func main() {
 	if len(os.Args) < 2 {
-		fmt.Fprintln(os.Stderr, "usage: tool etcd|kube-apiserver|kube-controller-manager|kubectl|helm|golangci-lint|garden|crossplane|crossplane-core|provider ...")
+		fmt.Fprintln(os.Stderr, "usage: tool etcd|kube-apiserver|kube-controller-manager|kubectl|helm|helm4|kustomize|golangci-lint|garden|crossplane|crossplane-core|provider ...")
 		os.Exit(2)
 	}
 	for _, name := range os.Args[1:] {

@@ -1,0 +1,146 @@
+package bundle
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
+)
+
+// A hookObject is a hook on one cluster, in one run.
+type hookObject struct {
+	*hook
+
+	kind *Kind
+	id   inventory.ID
+	// err says why its kind cannot be used yet.
+	err error
+	// run is the apply.Live.HookRun of an object that this run has made.
+	run string
+	// alsoRendered means that the bundle keeps an object of this name applied, which a hook must not replace or delete.
+	alsoRendered bool
+}
+
+// isAwaitedHook reports whether Helm waits for a hook of this kind to complete.
+func isAwaitedHook(id inventory.ID) bool { return apply.IsJob(id) || apply.IsPod(id) }
+
+func (o *hookObject) isAwaited() bool { return isAwaitedHook(o.id) }
+
+// read trusts the watch only if that shows the object of this run.
+func (o *hookObject) read(ctx context.Context) (*apply.Live, error) {
+	if live, _ := o.kind.Reader.Cached(o.id); live != nil && live.HookRun == o.run && !o.kind.Reader.Polled(o.id.Namespace) {
+		return live, nil
+	}
+	return o.kind.Reader.Get(ctx, o.id)
+}
+
+// toApply leaves out a Job's TTL while it runs. The cluster could otherwise delete it before its end is recorded.
+func (o *hookObject) toApply(running bool) apply.Object {
+	object := apply.Object{ID: o.id, JSON: o.json, ContentDigest: o.contentDigest, Keep: o.Keep, HookRun: o.run}
+	if fields, err := jsontree.Decode(o.json); err == nil && running && o.jobWithTTL {
+		jsontree.Remove(fields, "spec", "ttlSecondsAfterFinished")
+		object.JSON, _ = json.Marshal(fields) //nolint:errchkjson // It came from JSON.
+	}
+	return object
+}
+
+// isDeletable is false for what is kept, and for what takes others' objects with it.
+func (o *hookObject) isDeletable(live *apply.Live) bool {
+	return !o.alsoRendered && !o.kept() && !live.Keep && !apply.IsCascading(o.id)
+}
+
+// start makes the hook's object unless this run has done so. It returns that object, or else why it cannot be made yet.
+func (h *hookRunner) start(ctx context.Context, r *inventory.Release, o *hookObject) (live *apply.Live, blocked *problem, err error) {
+	for range maxAttempts {
+		if live, err = o.read(ctx); err != nil {
+			return nil, nil, err
+		}
+		switch {
+		case live == nil:
+			live, err = o.kind.Writer.Create(ctx, o.toApply(true))
+		case live.HookRun == o.run && (!live.Terminating || live.Completed || live.Failed), o.alsoRendered:
+		case live.Terminating:
+			return nil, waiting("its former object is still being deleted"), nil
+		default:
+			live, blocked, err = h.succeed(ctx, r, o, live)
+		}
+		if !errors.Is(err, apply.ErrChanged) {
+			break
+		}
+	}
+	return live, blocked, err
+}
+
+// succeed puts the hook in the place of an object that this run has not made. It deletes only the bundle's
+// own, and the hooks that Helm has left of a release which the bundle takes over.
+func (h *hookRunner) succeed(ctx context.Context, r *inventory.Release, o *hookObject, old *apply.Live) (*apply.Live, *problem, error) {
+	spec, owner := h.config.Spec, h.config.Owner
+	fromHelm := old.OwnerMark == "" && old.HelmHook && (spec.Existing == ExistingTakeOver || r.TakeOver == inventory.Retired)
+	own := old.OwnerMark == owner.Mark && len(old.Labels) > 0
+	// A claim keeps its data, although Helm would delete it.
+	replace := (own || fromHelm) && o.isDeletable(old) && (o.isAwaited() || o.DeleteBefore && !apply.IsStorage(o.id))
+	var (
+		live *apply.Live
+		err  error
+	)
+	switch {
+	case replace && !spec.Allow.Delete:
+		return nil, heldByPolicy("Delete"), nil
+	case replace:
+		if _, err = o.kind.Remover.Delete(ctx, old); err == nil {
+			err = apply.ErrChanged
+		}
+	case !own && old.OwnerMark != "":
+		return nil, conflict("it belongs to %s", ownership.Describe(old.OwnerMark)), nil
+	case o.isAwaited() && (own || fromHelm):
+		return nil, conflict("its former object is marked keep; delete that to let it run again"), nil
+	case o.isAwaited(), !own && spec.Existing == ExistingRefuse:
+		return nil, conflict("it exists already, and is not this bundle's; delete it, or if Helm has left it set existing: TakeOver"), nil
+	case !spec.Allow.Update:
+		return nil, heldByPolicy("Update"), nil
+	case !own && spec.Existing == ExistingTakeOver:
+		live, err = o.kind.Writer.TakeOver(ctx, o.toApply(true), old)
+	default:
+		live, err = o.kind.Writer.Update(ctx, o.toApply(true), old, own)
+	}
+	return live, nil, err
+}
+
+// cleanUp deletes the object of a hook that has ended, if its policy says so. A Job that stays gets its TTL back.
+func (h *hookRunner) cleanUp(ctx context.Context, o *hookObject, succeeded bool) error {
+	allow := h.config.Spec.Allow
+	remove := allow.Delete && (succeeded && o.DeleteIfSucceeded || !succeeded && o.DeleteIfFailed)
+	if !remove && (!succeeded || !o.jobWithTTL || !allow.Update) {
+		return nil
+	}
+	live, err := o.read(ctx)
+	for attempt := 1; err == nil && live != nil && live.HookRun == o.run && live.OwnerMark == h.config.Owner.Mark && !live.Terminating; attempt++ {
+		if remove && o.isDeletable(live) {
+			_, err = o.kind.Remover.Delete(ctx, live)
+		} else if o.jobWithTTL && succeeded && !o.alsoRendered {
+			_, err = o.kind.Writer.Update(ctx, o.toApply(false), live, true)
+		}
+		if !errors.Is(err, apply.ErrChanged) || attempt == maxAttempts {
+			break
+		}
+		live, err = o.kind.Reader.Get(ctx, o.id)
+	}
+	return err
+}
+
+// keepsHook reports whether a hook's object stays although it is not rendered. It does for as long as its chart does, because
+// a hook that only an install renders often makes what the chart needs for good. Only Jobs and Pods of former names go.
+func (d *Desired) keepsHook(id inventory.ID, entry inventory.Entry) bool {
+	if d == nil || entry.HookOf == "" {
+		return false
+	}
+	return slices.ContainsFunc(d.charts, func(c *chart) bool {
+		return c.Key() == entry.HookOf && (!isAwaitedHook(id) || slices.ContainsFunc(c.hooks, func(h *hook) bool { return h.id() == id }))
+	})
+}
