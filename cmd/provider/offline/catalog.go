@@ -73,47 +73,18 @@ func decodeStrict(o render.Object, into any) error {
 	return errors.Wrapf(err, "cannot read %s", describe(o))
 }
 
-// validate checks those rules of the CRD that affect the render, since no API server has checked them.
-func validate(spec v1alpha1.ManifestBundleParameters) error {
-	const oneOf = "%s[%d]: set exactly one of inline, configMapRef and secretRef"
-	for i, s := range spec.Templates {
-		if !exactlyOne(s.Inline != nil, s.ConfigMapRef != nil, s.SecretRef != nil) {
-			return errors.Errorf(oneOf, "templates", i)
-		}
-	}
-	for i, s := range spec.ValuesFrom {
-		if !exactlyOne(s.Inline != nil, s.ConfigMapRef != nil, s.SecretRef != nil) {
-			return errors.Errorf(oneOf, "valuesFrom", i)
-		}
-		if _, err := values.ParsePath(s.TargetPath); s.TargetPath != "" && err != nil {
-			return errors.Wrapf(err, "valuesFrom[%d]: targetPath is not valid", i)
-		}
-	}
-	for i, p := range spec.Patches {
-		if p.Patch == "" {
-			return errors.Errorf("patches[%d]: set patch", i)
-		}
-	}
-	if mode := spec.ListMerge; mode != "" && mode != v1alpha1.ListMergeReplace && mode != v1alpha1.ListMergeAppend {
-		return errors.Errorf("listMerge must be Replace or Append, not %q", mode)
-	}
-	return nil
-}
-
-func exactlyOne(flags ...bool) bool {
-	count := 0
-	for _, set := range flags {
-		if set {
-			count++
-		}
-	}
-	return count == 1
-}
-
 func namespacedName(namespace, name string) string {
 	return strings.TrimPrefix(namespace+"/"+name, "/")
 }
 
 func describe(o render.Object) string {
-	return fmt.Sprintf("%s %s (%s, line %d)", o.Kind, namespacedName(o.Namespace, o.Name), o.Source, o.Line)
+	return fmt.Sprintf("%s %s (%s)", o.Kind, namespacedName(o.Namespace, o.Name), originOf(o))
+}
+
+// originOf is Object.Origin with the comma that released output has. Charts and kustomizations give no line.
+func originOf(o render.Object) string {
+	if o.Line == 0 {
+		return o.Origin()
+	}
+	return fmt.Sprintf("%s, line %d", o.Source, o.Line)
 }

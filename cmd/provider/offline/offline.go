@@ -1,17 +1,21 @@
 // Package offline implements provider render: it renders ManifestBundles from files as the
-// controller would from a control plane. It returns every object or none, and redacts
-// secret values unless Options.ShowSecrets is set.
+// controller would from a control plane. It asks no cluster, and uses the network only for a bundle's origins.
+// It returns every object or none, and redacts secret values unless Options.ShowSecrets is set.
 package offline
 
 import (
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/bundle/fetch"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
-	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundle"
+	"github.com/providerclusters/provider-clusters/internal/bundle/render/engines"
+	"github.com/providerclusters/provider-clusters/internal/bundle/render/generated"
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 	"github.com/providerclusters/provider-clusters/internal/redact"
 )
@@ -22,6 +26,13 @@ type Options struct {
 	Bundle      string
 	Format      Format
 	ShowSecrets bool
+
+	// Sources replace entries of templates. They need a single bundle.
+	Sources Sources
+	Cluster Cluster
+	// Upgrade renders each chart as the revision that follows its install.
+	Upgrade bool
+	Fetch   fetch.Options
 }
 
 // Output is what to print.
@@ -38,67 +49,120 @@ type renderedBundle struct {
 	name, namespace string
 	fields          []map[string]any // each of Objects, decoded and, unless secrets are shown, redacted
 	notes           []string
+	secrets         redact.Set
 }
 
-// Render renders the bundles in files.
+func (r *renderedBundle) notef(format string, args ...any) {
+	r.notes = append(r.notes, fmt.Sprintf(format, args...))
+}
+
+// A session is one run of the command.
+type session struct {
+	Options
+
+	renderer *render.Renderer
+	catalog  catalog
+}
+
+// Render renders the bundles in files. With an error it returns only the notes on the bundle that failed, which may explain it.
 func Render(ctx context.Context, files []File, o Options) (Output, error) {
-	renderer := render.NewRenderer()
-	objects, err := readCatalog(ctx, renderer, files)
+	s := session{Options: o, renderer: engines.NewRenderer()}
+	var err error
+	if s.catalog, err = readCatalog(ctx, s.renderer, files); err != nil {
+		return Output{}, err
+	}
+	bundles, err := s.catalog.bundles(o.Bundle)
 	if err != nil {
 		return Output{}, err
 	}
-	bundles, err := objects.bundles(o.Bundle)
-	if err != nil {
+	if err := o.Sources.check(bundles); err != nil {
 		return Output{}, err
 	}
 	var out Output
-	results := make([]renderedBundle, len(bundles))
+	results := make([]*renderedBundle, len(bundles))
 	for i, bundle := range bundles {
-		name := bundleKind + " " + namespacedName(bundle.Namespace, bundle.Name)
-		if results[i], err = o.render(ctx, renderer, objects, bundle); err != nil {
-			return Output{}, errors.Wrap(err, name)
+		r := &renderedBundle{name: namespacedName(bundle.Namespace, bundle.Name), namespace: bundle.Spec.ForProvider.Namespace}
+		name, err := bundleKind+" "+r.name, s.render(ctx, bundle, r)
+		for j, note := range r.notes {
+			r.notes[j] = name + ": " + note
 		}
-		for _, note := range results[i].notes {
-			out.Notes = append(out.Notes, name+": "+note)
+		if err != nil {
+			return Output{Notes: r.notes}, errors.Wrap(err, name)
 		}
+		results[i], out.Notes = r, append(out.Notes, r.notes...)
 	}
 	out.Objects, err = o.Format.print(results)
 	return out, err
 }
 
-func (o Options) render(ctx context.Context, renderer *render.Renderer, objects catalog, bundle *v1alpha1.ManifestBundle) (renderedBundle, error) {
-	secrets := new(redact.Set)
-	in, err := manifestbundle.ReadInputs(ctx, reader{objects, bundle.Namespace, secrets}, bundle)
+func (s session) render(ctx context.Context, bundle *v1alpha1.ManifestBundle, r *renderedBundle) error {
+	in, err := s.readInputs(ctx, bundle, r)
 	if err != nil {
-		return renderedBundle{}, err
-	}
-	r := renderedBundle{name: namespacedName(bundle.Namespace, bundle.Name), namespace: in.Namespace}
-	if r.Result, err = renderer.Render(ctx, in.Input); err != nil {
-		return renderedBundle{}, err
+		return err
 	}
 	for _, source := range in.Absent {
-		r.notes = append(r.notes, fmt.Sprintf("the optional %s is not in the files, and is left out", source))
+		r.notef("the optional %s is not in the files, and is left out", source)
+	}
+	cluster := newTarget(s.Cluster, bundle.Spec.ForProvider.Cluster)
+	in.Cluster, in.History = cluster, render.History{Now: time.Now()}
+	r.Result, err = s.renderRevision(ctx, in.Input)
+	if r.notes = append(r.notes, cluster.assumptions()...); err != nil {
+		return err
 	}
 	for _, notice := range r.Notices {
 		r.notes = append(r.notes, notice.Message)
 	}
-	if o.Format == Names {
-		return r, nil
+	r.noteOutcome()
+	if s.Format == Names {
+		return nil
 	}
-	secrets.Add(r.Secrets...)
-	redaction := redactor{secrets: secrets}
+	return r.decode(s.ShowSecrets)
+}
+
+// renderRevision renders an install. For an upgrade it renders again, with the history that this install would leave.
+func (s session) renderRevision(ctx context.Context, in render.Input) (render.Result, error) {
+	result, err := s.renderer.Render(ctx, in)
+	if err != nil || !s.Upgrade || result.Outcome == nil || len(result.Outcome.Releases) == 0 {
+		return result, err
+	}
+	for _, release := range result.Outcome.Releases {
+		in.History.Releases = append(in.History.Releases, release.Release)
+	}
+	in.History.Generated, in.History.UpgradeToken = result.Outcome.Generated, "upgrade"
+	in.Epoch++
+	return s.renderer.Render(ctx, in)
+}
+
+// noteOutcome says where the controller, with its Secret and its cluster, would render something else.
+func (r *renderedBundle) noteOutcome() {
+	if r.Outcome == nil {
+		return
+	}
+	state, _ := generated.Decode(r.Outcome.Generated) // The render has just encoded it.
+	if len(state.Values) > 0 {
+		r.notef("generated values are new on each run, and so is the revision; the controller makes them once and keeps them")
+	}
+	if slices.ContainsFunc(state.Recordings, func(recording generated.Recording) bool { return len(recording.Lookups) > 0 }) {
+		r.notef("lookup finds nothing here; the controller reads the cluster")
+	}
+}
+
+// decode fills in the fields to print.
+func (r *renderedBundle) decode(showSecrets bool) error {
+	r.secrets.Add(r.Secrets...)
+	redaction := redactor{secrets: &r.secrets}
 	for _, object := range r.Objects {
 		fields, err := jsontree.Decode(object.JSON)
 		if err != nil {
-			return renderedBundle{}, errors.Wrapf(err, "cannot decode %s", describe(object))
+			return errors.Wrapf(err, "cannot decode %s", describe(object))
 		}
-		if !o.ShowSecrets {
+		if !showSecrets {
 			redaction.object(object, fields)
 		}
 		r.fields = append(r.fields, fields)
 	}
 	if redaction.changed {
-		r.notes = append(r.notes, "secret values are "+redact.Mask+", so do not apply this output; --show-secrets prints them")
+		r.notef("secret values are %s, so do not apply this output; --show-secrets prints them", redact.Mask)
 	}
-	return r, nil
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
@@ -22,7 +23,7 @@ const (
 	Names Format = "name"
 )
 
-func (f Format) print(bundles []renderedBundle) ([]byte, error) {
+func (f Format) print(bundles []*renderedBundle) ([]byte, error) {
 	switch f {
 	case JSON:
 		return printJSON(bundles)
@@ -34,42 +35,73 @@ func (f Format) print(bundles []renderedBundle) ([]byte, error) {
 	return nil, errors.Errorf("cannot print as %q: choose yaml, json or name", f)
 }
 
-func printYAML(bundles []renderedBundle) ([]byte, error) {
+func printYAML(bundles []*renderedBundle) ([]byte, error) {
 	var out bytes.Buffer
 	for i, b := range bundles {
 		if i > 0 {
 			out.WriteString("---\n")
 		}
-		noun := "objects"
-		if len(b.Objects) == 1 {
-			noun = "object"
-		}
-		fmt.Fprintf(&out, "# %s %s: revision %s, %d %s, default namespace %s\n", bundleKind, b.name, b.Revision, len(b.Objects), noun, oneLine(cmp.Or(b.namespace, "default")))
+		fmt.Fprintf(&out, "# %s %s: revision %s, %s, default namespace %s\n", bundleKind, b.name, b.Revision, countObjects(b.Objects), oneLine(cmp.Or(b.namespace, "default")))
 		for j, o := range b.Objects {
-			fmt.Fprintf(&out, "---\n# %s, line %d", oneLine(o.Source), o.Line)
-			if o.Wave != 0 {
-				fmt.Fprintf(&out, ", wave %d", o.Wave)
-			}
-			if o.Keep {
-				out.WriteString(", keep")
-			}
-			if o.Recreate {
-				out.WriteString(", recreate")
-			}
 			text, err := values.ToYAML(b.fields[j])
 			if err != nil {
 				return nil, err
 			}
-			fmt.Fprintf(&out, "\n%s", text)
+			fmt.Fprintf(&out, "---\n# %s\n%s", commentOn(o), text)
 		}
 	}
 	return out.Bytes(), nil
 }
 
+// countObjects counts hooks separately, as status.atProvider.objects leaves them out.
+func countObjects(objects []render.Object) string {
+	hooks := 0
+	for _, o := range objects {
+		if o.Hook != nil {
+			hooks++
+		}
+	}
+	if hooks == 0 {
+		return plural(len(objects), "object")
+	}
+	return plural(len(objects)-hooks, "object") + " and " + plural(hooks, "hook")
+}
+
+func plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+// commentOn says where an object comes from and how it is applied.
+func commentOn(o render.Object) string {
+	parts := []string{oneLine(originOf(o))}
+	if o.Hook != nil {
+		hook := "hook"
+		for _, event := range o.Hook.Events {
+			hook += " " + string(event)
+		}
+		if parts = append(parts, hook); o.Hook.Weight != 0 {
+			parts = append(parts, fmt.Sprintf("weight %d", o.Hook.Weight))
+		}
+	}
+	if o.Wave != 0 {
+		parts = append(parts, fmt.Sprintf("wave %d", o.Wave))
+	}
+	if o.Keep {
+		parts = append(parts, "keep")
+	}
+	if o.Recreate {
+		parts = append(parts, "recreate")
+	}
+	return strings.Join(parts, ", ")
+}
+
 // oneLine collapses white space, so that a name with a line break cannot end the YAML comment that it is in.
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-func printJSON(bundles []renderedBundle) ([]byte, error) {
+func printJSON(bundles []*renderedBundle) ([]byte, error) {
 	items := []map[string]any{}
 	for _, b := range bundles {
 		items = append(items, b.fields...)
@@ -82,7 +114,7 @@ func printJSON(bundles []renderedBundle) ([]byte, error) {
 	return out.Bytes(), errors.Wrap(err, "cannot write JSON")
 }
 
-func printNames(bundles []renderedBundle) []byte {
+func printNames(bundles []*renderedBundle) []byte {
 	var out bytes.Buffer
 	for _, b := range bundles {
 		for _, o := range b.Objects {
