@@ -141,6 +141,7 @@ func (e *Engine) removeUnrendered(ctx context.Context) error {
 		e.config.Cache.applied = e.desired
 	}
 	if !allApplied || !e.mayPrune() {
+		e.previewLeftovers(ctx)
 		return e.handOverEarly(ctx)
 	}
 	defer e.nameRemovalBlockers()

@@ -42,6 +42,13 @@ func (e *Engine) addLeftovers(ctx context.Context) error {
 	return nil
 }
 
+// previewLeftovers reads the objects of a Helm release for a plan, as no inventory has ever said which are marked keep, or are gone.
+func (e *Engine) previewLeftovers(ctx context.Context) {
+	if e.config.Spec.Allow.readOnly() && slices.ContainsFunc(e.desired.charts, func(c *chart) bool { return len(c.Leftovers) > 0 }) {
+		e.pruner.resolvePrunes(ctx)
+	}
+}
+
 // wasTakenFromHelm reports whether an object that no bundle owns has the marks of a Helm release that this one has retired.
 // A preview counts those that it would retire.
 func (s *StoredInventory) wasTakenFromHelm(live *apply.Live, preview bool) bool {

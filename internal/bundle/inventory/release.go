@@ -16,6 +16,7 @@ type Release struct {
 	// DeleteHooks means that the chart has hooks for its deletion.
 	DeleteHooks bool     `json:"deleteHooks,omitempty"`
 	TakeOver    TakeOver `json:"takeOver,omitempty"`
+	Trim        Trim     `json:"trim,omitempty"`
 
 	Progress
 }
@@ -63,4 +64,15 @@ const (
 	// Retiring means that Helm's record is still there, and Retired that it has been deleted.
 	Retiring TakeOver = "retiring"
 	Retired  TakeOver = "retired"
+)
+
+// A Trim says which documents of a chart lose the white space at their end, which changes a block scalar there.
+// Versions of Helm differ in that, so a release that is taken over keeps the way of the one that made it.
+type Trim string
+
+// The ways of Helm 4.2, which a new release gets, of Helm 3 and of Helm 4.3.
+const (
+	TrimAtSeparators Trim = ""
+	TrimAll          Trim = "all"
+	TrimNothing      Trim = "none"
 )

@@ -49,7 +49,8 @@ func (j *job) renderChart(source Source, template *gotemplate.Template, data map
 	if err != nil {
 		return err
 	}
-	files, err := chart.Render(j.chartRequest(r, source.Chart, chartValues))
+	var files []ChartFile
+	files, r.Trim, err = chart.Render(j.chartRequest(r, source.Chart, chartValues))
 	for _, secret := range j.generator.Secrets() {
 		j.hasSecretInput = true
 		j.secrets.AddDerived(secret)
@@ -83,9 +84,13 @@ func (j *job) chartRequest(r *release, options *ChartOptions, chartValues map[st
 	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		return j.lookup(r, Ref{apiVersion, kind, namespace, name})
 	}
+	var endings []string
+	if r.previous == nil && r.helm != nil {
+		endings = r.helm[0].Endings
+	}
 	return ChartRequest{
 		ReleaseName: r.Name, Namespace: r.Namespace, Revision: r.Number, IsInstall: r.Install, SkipSchema: options.SkipSchema, Values: chartValues,
-		KubeVersion: r.recording.KubeVersion, APIs: APIs{r.recording.APIVersions, r.recording.FailedAPIs},
+		KubeVersion: r.recording.KubeVersion, APIs: APIs{r.recording.APIVersions, r.recording.FailedAPIs}, Trim: r.Trim, Endings: endings,
 		Functions: functions, Enter: func(file string) { j.generator.Enter(r.Name + "/" + file) }, Leave: j.generator.Leave,
 	}
 }

@@ -3,6 +3,7 @@ package render
 import (
 	"time"
 
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render/archive"
 )
 
@@ -33,8 +34,8 @@ func Register(e Engines) {
 type Chart interface {
 	Name() string
 	Version() string
-	// Render returns the files of crds/ and then the templates' output, without the notes.
-	Render(request ChartRequest) ([]ChartFile, error)
+	// Render returns the files of crds/ and then the templates' output, without the notes, and how it has trimmed them.
+	Render(request ChartRequest) ([]ChartFile, inventory.Trim, error)
 }
 
 // A ChartRequest is all that a chart's templates can see.
@@ -46,6 +47,9 @@ type ChartRequest struct {
 
 	KubeVersion string
 	APIs        APIs
+	// Trim is inferred instead if Endings, those of a HelmRevision, are set.
+	Trim    inventory.Trim
+	Endings []string
 	// Functions replace those of Helm.
 	Functions map[string]any
 	// Enter and Leave are called around the execution of each file.
@@ -70,4 +74,6 @@ type HelmRevision struct {
 	Values                      map[string]any
 	// Objects are those of its manifest, which has no hooks. Namespace may be empty.
 	Objects []Ref
+	// Endings describe how the documents of its manifest end.
+	Endings []string
 }

@@ -41,7 +41,8 @@ func (j *job) beginRelease(options *ChartOptions, chart Chart, files []byte, val
 		return nil, errors.Errorf("the bundle has the chart %s twice as the release %s; give one another helm.releaseName", r.Chart, r.Name)
 	}
 	if i := slices.IndexFunc(history.Releases, func(p inventory.Release) bool { return p.Key() == r.Key() }); i >= 0 {
-		r.previous, r.TakeOver = &history.Releases[i], history.Releases[i].TakeOver
+		r.previous = &history.Releases[i]
+		r.TakeOver, r.Trim = r.previous.TakeOver, r.previous.Trim
 	}
 	if err := j.findHelmRelease(r); err != nil {
 		return nil, err

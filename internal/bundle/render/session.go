@@ -165,7 +165,7 @@ func (s *session) finish(j *job) (Result, error) {
 
 // findUnrecovered renders with other new values. The live objects that then differ depend on one that was not recovered.
 func (s *session) findUnrecovered(j *job) ([]string, error) {
-	if !s.generator.Perturb(slices.ContainsFunc(j.releases, func(r *release) bool { return r.Continued })) {
+	if !s.generator.Perturb(s.in.History.Recover, slices.ContainsFunc(j.releases, func(r *release) bool { return r.Continued })) {
 		return nil, nil
 	}
 	other, err := s.runJob()

@@ -23,7 +23,8 @@ type Generator struct {
 	// assigned overrides the value of a call. displaced calls do not get their stored value.
 	assigned  map[position]Value
 	displaced map[Call]bool
-	// unrecoverable are the calls whose live value is of no use.
+	// confirmed are the calls whose stored value is live, and unrecoverable those whose live value is of no use.
+	confirmed     map[Call]bool
 	unrecoverable map[position]bool
 	checksums     []Checksum
 	clockShift    time.Duration
@@ -74,7 +75,7 @@ type frame struct {
 func New(stored, unsaved State) *Generator {
 	g := &Generator{
 		stored: stored, byCall: map[Call]Value{}, fresh: map[Call]string{}, checksums: slices.Clone(stored.Checksums),
-		assigned: map[position]Value{}, displaced: map[Call]bool{}, unrecoverable: map[position]bool{},
+		assigned: map[position]Value{}, displaced: map[Call]bool{}, confirmed: map[Call]bool{}, unrecoverable: map[position]bool{},
 	}
 	storedTexts := map[string]bool{}
 	for _, v := range stored.Values {
@@ -151,15 +152,16 @@ func (g *Generator) resolve(c *call, generate func() (string, error)) (text stri
 
 const (
 	passwordFunction  = "password"
+	maxPasswordName   = 200
 	maxPasswordLength = 4096
 )
 
-var passwordName = regexp.MustCompile(`^[-._a-zA-Z0-9]{1,200}$`)
+var passwordName = regexp.MustCompile(`^[-._a-zA-Z0-9]+$`)
 
 // Password returns the password of a name. The length counts only when it is first made.
 func (g *Generator) Password(name string, length int) (string, error) {
-	if !passwordName.MatchString(name) {
-		return "", errors.New("the name must be 1 to 200 letters, digits, '-', '_' or '.'")
+	if !passwordName.MatchString(name) || len(name) > maxPasswordName {
+		return "", errors.Errorf("the name must be 1 to %d letters, digits, '-', '_' or '.'", maxPasswordName)
 	}
 	if length < 1 || length > maxPasswordLength {
 		return "", errors.Errorf("the length must be from 1 to %d", maxPasswordLength)

@@ -77,9 +77,8 @@ func (g *Generator) find(objects []*Object) []*field {
 			}
 		})
 	}
-	rank := func(f *field) int { return map[bool]int{true: 0, false: 1}[f.object.Kind == "Secret"] }
-	slices.SortStableFunc(fields, func(a, b *field) int { return cmp.Compare(rank(a), rank(b)) })
-	return fields
+	inSecret := func(f *field) bool { return f.object.Kind == "Secret" }
+	return append(slices.DeleteFunc(slices.Clone(fields), func(f *field) bool { return !inSecret(f) }), slices.DeleteFunc(fields, inSecret)...)
 }
 
 // matchesIn returns the values in text, in order and without overlap. parts are those of each call.
@@ -129,13 +128,31 @@ func walkStrings(value any, path []step, visit func(path []step, text string)) {
 		}
 	case []any:
 		for i, item := range value {
-			s := step{key: nameOf(item), inList: true}
-			if s.key == "" {
-				s.index = i
-			}
-			walkStrings(item, append(path, s), visit)
+			walkStrings(item, append(path, stepTo(item, i)), visit)
 		}
 	}
+}
+
+func stepTo(item any, index int) step {
+	if name := nameOf(item); name != "" {
+		return step{key: name, inList: true}
+	}
+	return step{inList: true, index: index}
+}
+
+// follow returns what the step leads to from value, or nil.
+func (s step) follow(value any) any {
+	if fields, isMap := value.(map[string]any); isMap && !s.inList {
+		return fields[s.key]
+	}
+	items, _ := value.([]any)
+	if s.key != "" {
+		s.index = slices.IndexFunc(items, func(item any) bool { return nameOf(item) == s.key })
+	}
+	if !s.inList || s.index < 0 || s.index >= len(items) {
+		return nil
+	}
+	return items[s.index]
 }
 
 func nameOf(item any) string {
@@ -148,19 +165,7 @@ func nameOf(item any) string {
 func (f *field) textIn(object map[string]any) (string, bool) {
 	var value any = object
 	for _, s := range f.path {
-		fields, _ := value.(map[string]any)
-		items, _ := value.([]any)
-		if value = fields[s.key]; !s.inList {
-			continue
-		}
-		index := s.index
-		if s.key != "" {
-			index = slices.IndexFunc(items, func(item any) bool { return nameOf(item) == s.key })
-		}
-		if index < 0 || index >= len(items) {
-			return "", false
-		}
-		value = items[index]
+		value = s.follow(value)
 	}
 	text, ok := value.(string)
 	for i := 0; ok && i < f.encodings; i++ {
@@ -203,9 +208,9 @@ func (f *field) label() string {
 }
 
 // locate sets the places and labels of the pass's values.
-func (g *Generator) locate(objects []*Object) []*field {
-	fields, found := g.find(objects), map[*call]bool{}
-	for _, f := range fields {
+func (g *Generator) locate(objects []*Object) {
+	found := map[*call]bool{}
+	for _, f := range g.find(objects) {
 		for i, place := range f.places() {
 			c := f.matches[i].call
 			if !found[c] {
@@ -221,7 +226,6 @@ func (g *Generator) locate(objects []*Object) []*field {
 			c.Places = nil
 		}
 	}
-	return fields
 }
 
 // Realign notes where the pass's values were written. If a field has not got the stored value that it had before,

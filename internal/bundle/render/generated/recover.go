@@ -49,7 +49,9 @@ func (g *Generator) Recover(objects []*Object, live LiveFunc, stored bool) (agai
 		if !wanted(c) || parts[0] == "" || printed[c][1] && parts[1] == "" {
 			continue
 		}
-		if text := c.storedForm(parts); (c.fresh || parts[0] != c.parts()[0]) && c.couldHaveMade(text) {
+		if text := c.storedForm(parts); !c.fresh && parts[0] == c.parts()[0] {
+			g.confirmed[c.Call] = true
+		} else if c.couldHaveMade(text) {
 			g.assigned[c.position], again = Value{Key: c.Key, Text: text}, true
 		}
 	}
@@ -200,27 +202,41 @@ func (g *Generator) KeepChecksums(o *Object) {
 	}
 }
 
-// Perturb makes the next pass use other new values and another time, so that the objects which depend on them differ.
-// It reports whether there is any to change. The Generator is of no other use afterwards.
-func (g *Generator) Perturb(clock bool) bool {
+// Perturb makes the next pass use other new values, so that the objects which depend on them differ. With stored it does
+// the same to the stored values that Recover has not found live, and with clock to the time.
+// It reports whether there is anything to change. The Generator is of no other use afterwards.
+func (g *Generator) Perturb(stored, clock bool) (changed bool) {
 	if g.fresh = map[Call]string{}; clock {
-		g.clockShift = time.Second
+		g.clockShift, changed = time.Second, g.readClock
 	}
-	return clock && g.readClock || slices.ContainsFunc(g.calls, func(c *call) bool { return c.fresh })
-}
-
-// Overwrites reports whether a live object has a field in which two renders of it differ. A new field overwrites nothing.
-func Overwrites(first, second, live any) bool {
-	firstFields, isMap := first.(map[string]any)
-	secondFields, _ := second.(map[string]any)
-	if !isMap || secondFields == nil {
-		return live != nil && !reflect.DeepEqual(first, second)
-	}
-	liveFields, _ := live.(map[string]any)
-	for key, value := range firstFields {
-		if Overwrites(value, secondFields[key], liveFields[key]) {
-			return true
+	for _, c := range g.calls {
+		if _, settled := g.assigned[c.position]; c.fresh || stored && !settled && !g.confirmed[c.Call] {
+			g.displaced[c.Call], changed = true, true
 		}
 	}
-	return false
+	return changed
+}
+
+// Overwrites reports whether a render would change a live field that depends on what perturbed has changed. A new field overwrites nothing.
+func Overwrites(rendered, perturbed, live any) bool {
+	switch rendered := rendered.(type) {
+	case map[string]any:
+		perturbedFields, _ := perturbed.(map[string]any)
+		liveFields, _ := live.(map[string]any)
+		for key, value := range rendered {
+			if Overwrites(value, perturbedFields[key], liveFields[key]) {
+				return true
+			}
+		}
+		return false
+	case []any:
+		for i, item := range rendered {
+			s := stepTo(item, i)
+			if Overwrites(item, s.follow(perturbed), s.follow(live)) {
+				return true
+			}
+		}
+		return false
+	}
+	return live != nil && rendered != perturbed && fmt.Sprint(rendered) != fmt.Sprint(live)
 }

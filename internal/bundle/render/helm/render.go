@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -16,6 +17,7 @@ import (
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
 
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 )
 
@@ -26,33 +28,34 @@ const (
 )
 
 // Render implements render.Chart.
-func (c chart) Render(request render.ChartRequest) ([]render.ChartFile, error) {
+func (c chart) Render(request render.ChartRequest) (files []render.ChartFile, trim inventory.Trim, err error) {
 	if err := chartutil.ProcessDependencies(c.loaded, request.Values); err != nil {
-		return nil, errors.Wrap(err, "cannot choose the subcharts")
+		return nil, "", errors.Wrap(err, "cannot choose the subcharts")
 	}
-	files, err := c.crdFiles()
-	if err != nil {
-		return nil, err
+	if files, err = c.crdFiles(); err != nil {
+		return nil, "", err
 	}
 	values, err := c.renderValues(request, files)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	rendered, err := engine.Engine{CustomTemplateFuncs: c.functions(request)}.RenderWithContext(context.Background(), c.loaded, values)
 	if err != nil {
-		return nil, err
+		return nil, "", err
+	}
+	// Notes are for a person, and may hold passwords.
+	maps.DeleteFunc(rendered, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
+	if trim = request.Trim; request.Endings != nil {
+		trim = inferTrim(rendered, request.Endings)
 	}
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
-		if strings.HasSuffix(name, "NOTES.txt") {
-			continue // Notes are for a person, and may hold passwords.
-		}
 		file := render.ChartFile{Name: c.relative(name)}
-		if file.Documents, err = parseDocuments(rendered[name]); err != nil {
-			return nil, errors.Wrapf(err, "%s gives no valid YAML", file.Name)
+		if file.Documents, err = parseDocuments(rendered[name], trim); err != nil {
+			return nil, "", errors.Wrapf(err, "%s gives no valid YAML", file.Name)
 		}
 		files = append(files, file)
 	}
-	return files, nil
+	return files, trim, nil
 }
 
 func (c chart) relative(name string) string { return strings.TrimPrefix(name, c.loaded.Name()+"/") }
@@ -60,7 +63,7 @@ func (c chart) relative(name string) string { return strings.TrimPrefix(name, c.
 func (c chart) crdFiles() (files []render.ChartFile, err error) {
 	for _, crd := range c.loaded.CRDObjects() {
 		file := render.ChartFile{Name: c.relative(crd.Filename), CRDs: true}
-		if file.Documents, err = parseDocuments(string(crd.File.Data)); err != nil {
+		if file.Documents, err = parseDocuments(string(crd.File.Data), inventory.TrimAll); err != nil {
 			return nil, errors.Wrapf(err, "%s is no valid YAML", file.Name)
 		}
 		files = append(files, file)
@@ -101,10 +104,11 @@ func (c chart) functions(request render.ChartRequest) template.FuncMap {
 			if file == nil || strings.HasPrefix(path.Base(file.Name), "_") {
 				continue
 			}
-			text := fmt.Appendf(nil, "{{%s %d}}%s{{%s}}", enterFunction, len(names), file.Data, leaveFunction)
-			if strings.HasSuffix(string(file.Data), "{") {
-				text = fmt.Appendf(nil, `{{%s %d}}%s {{- %s}}`, enterFunction, len(names), file.Data, leaveFunction)
+			open := "{{"
+			if bytes.HasSuffix(file.Data, []byte("{")) {
+				open = " {{- " // Three braces would start the action one too early.
 			}
+			text := fmt.Appendf(nil, "{{%s %d}}%s%s%s}}", enterFunction, len(names), file.Data, open, leaveFunction)
 			current.Templates[i], names = &common.File{Name: file.Name, Data: text}, append(names, path.Join(current.ChartFullPath(), file.Name))
 		}
 		for _, subchart := range current.Dependencies() {

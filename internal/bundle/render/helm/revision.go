@@ -12,6 +12,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
@@ -52,13 +53,13 @@ func DecodeRevision(stored []byte) (render.HelmRevision, error) {
 	if err != nil || json.NewDecoder(io.LimitReader(text, maxRevisionBytes)).Decode(&record) != nil || record.Version < 1 {
 		return render.HelmRevision{}, errDamaged
 	}
-	documents, err := parseDocuments(record.Manifest)
+	documents, err := parseDocuments(record.Manifest, inventory.TrimAll)
 	if err != nil {
 		return render.HelmRevision{}, errDamaged
 	}
 	revision := render.HelmRevision{
 		Number: record.Version, Status: record.Info.Status, Chart: record.Chart.Metadata.Name, ChartVersion: record.Chart.Metadata.Version,
-		Values: record.Config, Objects: refsOf(documents),
+		Values: record.Config, Objects: refsOf(documents), Endings: endingsOf(record.Manifest),
 	}
 	revision.Time, _ = time.Parse(time.RFC3339, record.Info.LastDeployed) // Only the function now uses it.
 	return revision, nil
