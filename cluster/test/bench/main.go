@@ -26,6 +26,7 @@ type options struct {
 	rest     time.Duration
 	source   string
 	profiles string
+	chart    string
 }
 
 type scenario struct {
@@ -36,6 +37,7 @@ type scenario struct {
 var scenarios = []scenario{
 	{"bundle", "One bundle of 1,000 objects", oneBundle},
 	{"large", "One bundle of 10,000 objects", largeBundle},
+	{"chart", "A chart's render", chartRender},
 	{"fleet", "200 clusters with a bundle of 50 objects each", fleet},
 	{"selectors", "Ten times the clusters, with a selector bundle each", selectors},
 	{"shoots", "500 Shoots at rest", shootsAtRest},
@@ -44,12 +46,13 @@ var scenarios = []scenario{
 
 func main() {
 	var o options
-	only := flag.String("only", "", "comma-separated scenarios to run: bundle, large, fleet, selectors, shoots, unrelated")
-	flag.IntVar(&o.runs, "runs", 3, "runs of each timing of the 1,000 objects, and of the smaller fleet of selectors; the median counts")
+	only := flag.String("only", "", "comma-separated scenarios to run: bundle, large, chart, fleet, selectors, shoots, unrelated")
+	flag.IntVar(&o.runs, "runs", 3, "runs of each timing of the 1,000 objects, of the chart, and of the smaller fleet of selectors; the median counts")
 	flag.IntVar(&o.clusters, "clusters", 1000, "clusters in the larger fleet of the scenario selectors; the smaller has a tenth")
 	flag.DurationVar(&o.rest, "rest", time.Minute, "how long to watch a provider at rest")
 	flag.StringVar(&o.source, "source", "configmap", "where a bundle's text is: configmap, inline or template")
 	flag.StringVar(&o.profiles, "profiles", "", "folder for the provider's processor and heap profiles")
+	flag.StringVar(&o.chart, "chart", "", "folder of a chart without Job hooks, for the scenario chart; default: one of its own")
 	flag.Parse()
 	log.SetLogger(logr.Discard())
 

@@ -99,6 +99,9 @@ func (d *demo) runExamples(ctx context.Context, stay bool) error {
 			return err
 		}
 	}
+	if err := installChart(ctx, d); err != nil {
+		return err
+	}
 	if stay {
 		printSimulated()
 		return d.stay(ctx)
@@ -170,7 +173,7 @@ func (d *demo) publishedKubeconfig(ctx context.Context, name string) ([]byte, er
 
 // kubectl runs kubectl, prints the command and its output, and returns the output.
 func (d *demo) kubectl(ctx context.Context, kubeconfig []byte, args ...string) (string, error) {
-	fmt.Println("  $ kubectl", strings.ReplaceAll(strings.Join(args, " "), d.stack.Root+"/", ""))
+	fmt.Println("  $ kubectl", strings.NewReplacer(d.stack.Dir+"/", "", d.stack.Root+"/", "").Replace(strings.Join(args, " ")))
 	out, err := d.stack.Run(ctx, kubeconfig, "kubectl", args...)
 	for line := range strings.Lines(out) {
 		fmt.Println("  " + strings.TrimRight(line, "\n"))
