@@ -81,7 +81,8 @@ func DownloadOf(artifact *fetch.Artifact) render.Download {
 	return render.Download{Digest: artifact.ContentDigest, Size: artifact.Size, Read: artifact.Read}
 }
 
-// pinKey identifies an origin, apart from how it is reached. earlier are the keys of the entries before it, one of which may be the same.
+// pinKey identifies an origin, apart from how it is reached. Bundles store it, so it must not change.
+// earlier are the pins of the entries before it. One of those may have the same origin, and another refresh.
 func pinKey(o fetch.Origin, earlier []pin) string {
 	for repeat := 0; ; repeat++ {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %d", o.Kind, o.Address, o.SHA256, o.Name, o.Version, repeat))
@@ -139,9 +140,8 @@ func (e *external) fetchOne(ctx context.Context, session *fetch.Session, index i
 		return err
 	}
 	e.scope.Redactor().Add(request.Credential.Secrets()...)
-	if i := slices.IndexFunc(e.sources.Pins, func(p pin) bool { return p.Origin == key }); i >= 0 {
-		request.Pin = fetch.Pin{Version: e.sources.Pins[i].Version, Digest: e.sources.Pins[i].Digest}
-	}
+	// A new entry for a recorded origin, as for another path of it, gets the same content as the first.
+	request.Pin = e.sources.firstPin(key, pinKey(request.Origin, nil))
 	result, err := session.Get(request)
 	if errors.Is(err, fetch.ErrPending) {
 		return condition.Pendingf(v1alpha1.ReasonFetching, "%w from %s", err, request.Origin)

@@ -1,9 +1,12 @@
 package manifestbundle
 
 import (
+	"slices"
+
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/bundle/fetch"
 	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
 )
 
@@ -25,6 +28,16 @@ type pin struct {
 	Origin  string `json:"origin"`
 	Version string `json:"version,omitempty"`
 	Digest  string `json:"digest"`
+}
+
+// firstPin returns the pin of the first key that has one, or zero.
+func (r sourcesRecord) firstPin(keys ...string) fetch.Pin {
+	for _, key := range keys {
+		if i := slices.IndexFunc(r.Pins, func(p pin) bool { return p.Origin == key }); i >= 0 {
+			return fetch.Pin{Version: r.Pins[i].Version, Digest: r.Pins[i].Digest}
+		}
+	}
+	return fetch.Pin{}
 }
 
 // loadSources reads the record. A damaged one is an error, because a bundle without it may move to other content.
