@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
@@ -71,15 +72,15 @@ func ParseCluster(data []byte) (Cluster, error) {
 func (c *Cluster) set(key string, f field) (err error) {
 	switch key {
 	case "name":
-		c.Name, err = f.text()
+		c.Name, err = f.checkedText(validation.IsDNS1123Subdomain)
 	case "kind":
 		c.Kind, err = f.clusterKind()
 	case "endpoint":
 		c.Endpoint, err = f.text()
 	case "labels":
-		c.Labels, err = f.textMap()
+		c.Labels, err = f.textMap(validation.IsValidLabelValue)
 	case "annotations":
-		c.Annotations, err = f.textMap()
+		c.Annotations, err = f.textMap(func(string) []string { return nil })
 	case "kubernetesVersion":
 		c.KubernetesVersion, err = f.version()
 	case "apiVersions":
@@ -115,7 +116,16 @@ func (f field) text() (string, error) {
 	return text, nil
 }
 
-func (f field) textMap() (map[string]string, error) {
+// checkedText refuses what no object on a control plane could hold, such as a label with a trailing space.
+func (f field) checkedText(check func(string) []string) (string, error) {
+	text, err := f.text()
+	if problems := check(text); text != "" && len(problems) > 0 {
+		return "", f.errorf("cannot be %q: %s", text, problems[0])
+	}
+	return text, err
+}
+
+func (f field) textMap(check func(string) []string) (map[string]string, error) {
 	entries, isMap := f.value.(map[string]any)
 	if !isMap && f.value != nil {
 		return nil, f.errorf("must be a map, such as {region: eu}")
@@ -123,7 +133,7 @@ func (f field) textMap() (map[string]string, error) {
 	texts := make(map[string]string, len(entries))
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		var err error
-		if texts[key], err = f.child(key, ".%s", entries[key]).text(); err != nil {
+		if texts[key], err = f.child(key, ".%s", entries[key]).checkedText(check); err != nil {
 			return nil, err
 		}
 	}

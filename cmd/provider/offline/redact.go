@@ -13,12 +13,15 @@ import (
 // A redactor replaces the secret values in decoded objects with redact.Mask.
 type redactor struct {
 	secrets *redact.Set
+	// parts makes it redact parts of values too. Helm does not report what a chart cuts out of a value, as templates do.
+	parts   bool
 	changed bool // whether anything has been replaced
 }
 
 // object redacts fields in place, including every value in a Secret's data. It keeps the names of
 // top-level fields, and the apiVersion, kind, namespace and name, which are public.
 func (r *redactor) object(o render.Object, fields map[string]any) {
+	r.parts = o.Release != 0 && o.Kind != "CustomResourceDefinition"
 	for key, value := range fields {
 		entries, isMap := value.(map[string]any)
 		switch {
@@ -73,6 +76,9 @@ func (r *redactor) entries(entries map[string]any) map[string]any {
 
 func (r *redactor) text(text string) string {
 	redactedText := r.secrets.WholeValues(text)
+	if r.parts {
+		redactedText = r.secrets.Text(redactedText)
+	}
 	r.changed = r.changed || redactedText != text
 	return redactedText
 }
