@@ -1,0 +1,68 @@
+package render_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/providerclusters/provider-clusters/cluster/test/framework/tarball"
+)
+
+// secretChartBundle gives its chart a value from a Secret, and a password.
+var secretChartBundle = bundle("app", `valuesFrom: [{secretRef: {name: s}}]
+    templates: [{configMapRef: {name: chart}, helm: {values: '{given: {{ .pw }}, made: {{ password "db" 24 | quote }}}'}}]`) +
+	"---\n{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {values.yaml: 'pw: canary-7'}}"
+
+func TestChartsSecretsAreRedacted(t *testing.T) {
+	t.Parallel()
+	args := []string{"-", "-o", "json", "--source=0=" + chartWith(
+		"given: db://me:{{ .Values.given }}@db", "encoded: {{ b64enc .Values.given }}", "made: {{ quote .Values.made }}", "random: {{ randAlphaNum 16 | quote }}",
+		"part: {{ trunc 20 .Values.made | quote }}", `key: {{ genPrivateKey "ecdsa" | b64enc }}`, "public: {{ .Release.Name }} {{ gt (now.Year) 2000 }}",
+	).Write(t)}
+	const mask = "[redacted]"
+	want := map[string]any{"given": "db://me:" + mask + "@db", "encoded": mask, "made": mask, "random": mask, "part": mask, "key": mask, "public": "app true"}
+	for _, flags := range [][]string{nil, {"--upgrade"}} {
+		got := mustRender(t, secretChartBundle, append(flags, args...)...)
+		if diff := cmp.Diff(want, ours(t, got.stdout).at("ConfigMap app", "data")); diff != "" || !strings.Contains(got.stderr, "generated values are new on each run") {
+			t.Error(flags, diff, got.stderr)
+		}
+	}
+	show := func() map[string]any {
+		return ours(t, mustRender(t, secretChartBundle, append(args, "--show-secrets")...).stdout).at("ConfigMap app", "data")
+	}
+	first, second := show(), show()
+	for _, key := range []string{"made", "random", "key"} {
+		if first[key] == second[key] {
+			t.Errorf("%s is %s in two runs", key, first[key])
+		}
+	}
+}
+
+func TestChartsErrorsAreRedacted(t *testing.T) {
+	cases := map[string]struct {
+		chart tarball.Files
+		want  string
+	}{
+		"Value":    {chartWith(`{{ fail (print "<" .Values.given ">") }}`), "<[redacted]>"},
+		"Encoded":  {chartWith(`{{ fail (print "<" (b64enc .Values.given) ">") }}`), "<[redacted]>"},
+		"Password": {chartWith(`{{ fail (print "<" .Values.made ">") }}`), "<[redacted]>"},
+		"Random":   {chartWith(`{{ fail (print "<" (randAlphaNum 16) ">") }}`), "<[redacted]>"},
+		"Schema":   {chartWith("a: b").With(tarball.Files{"values.schema.json": `{"properties": {"given": {"pattern": "^x"}}}`}), "/given"},
+		"AsKey":    {chartWith("a: b").With(tarball.Files{"templates/b.yaml": configMap("b") + "  labels: { {{ .Values.given }}: 1}"}), "must be a string"},
+	}
+	for name, tc := range cases {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			wantRefusal(t, render(t, secretChartBundle, "-", "--source=0="+tc.chart.Write(t)), tc.want)
+		})
+	}
+}
+
+func TestSourceInPlaceOfASecretIsRedacted(t *testing.T) {
+	t.Parallel()
+	got := mustRender(t, bundle("app", "templates: [{secretRef: {name: absent}}]"), "-", "--source=0="+file(t, "a.yaml", configMap("a")+"data: {a: canary-7}"))
+	if strings.Contains(got.stdout, "canary") {
+		t.Errorf("got %s", got.stdout)
+	}
+}
