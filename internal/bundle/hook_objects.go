@@ -51,8 +51,10 @@ func (o *hookObject) toApply(running bool) apply.Object {
 }
 
 // isDeletable is false for what is kept, and for what takes others' objects with it.
+// A chart's own keep mark does not count on a Job or Pod, which could then never run again.
 func (o *hookObject) isDeletable(live *apply.Live) bool {
-	return !o.alsoRendered && !o.kept() && !live.Keep && !apply.IsCascading(o.id)
+	kept := o.Keep || (live.Keep || o.KeptByOtherTool) && (!o.isAwaited() || !o.KeptByOtherTool)
+	return !o.alsoRendered && !kept && !apply.IsCascading(o.id)
 }
 
 // start makes the hook's object unless this run has done so. It returns that object, or else why it cannot be made yet.

@@ -2,10 +2,13 @@ package inventory
 
 import (
 	_ "embed"
+	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/providerclusters/provider-clusters/internal/goldentest"
 )
 
 // A release stored these texts, so they must stay readable.
@@ -54,5 +57,24 @@ func TestVersionTwoIsReadAndWritten(t *testing.T) {
 	got, err := unpack(strings.TrimPrefix(inv.Encode(), prefixV2))
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
+	}
+}
+
+func TestGoldenCharts(t *testing.T) {
+	release := Release{
+		Name: "db", Namespace: "shop", Chart: "postgres", Number: 2, Install: true, Time: 1700000000, Input: "0a1b", Output: "2c3d",
+		DeleteHooks: true, TakeOver: Retired, Trim: TrimAll, Progress: Progress{PostHooks, 3, 1, "the Job has failed", "4e5f"},
+	}
+	want := Record{Releases: []Release{release}, DataStays: true}
+	record, err := ParseRecord(goldentest.Check(t, "record-charts.v1.json", want.String()))
+	if diff := cmp.Diff(want, record); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+	inv := Inventory{Entries: map[ID]Entry{{"batch", "Job", "shop", "migrate"}: {Version: "v1", HookOf: release.Key()}}}
+	unpacked, _ := unpack(strings.TrimPrefix(inv.Encode(), prefixV2))
+	text, _ := json.Marshal(unpacked)
+	goldentest.Check(t, "inventory-hook.v2.json", string(text))
+	if decoded, err := Decode(inv.Encode()); err != nil || !cmp.Equal(inv, decoded) {
+		t.Error(err, decoded)
 	}
 }

@@ -96,6 +96,9 @@ func (o *output) placeInChart(object *Object, fields jsontree.Object) bool {
 		suffix := shortDigest(fmt.Appendf(nil, "%s %d %d", o.release.Key(), o.release.Number, len(o.job.objects)))
 		metadata["name"] = prefix[:min(len(prefix), maxPrefix)] + suffix[:suffixLength]
 	}
-	object.Hook.Events = events
+	// A source's keep is for what lasts. It would stop a Job from ever running again.
+	if object.Hook.Events = events; object.Hook.DeleteIfSucceeded || fields["kind"] == "Job" || fields["kind"] == "Pod" {
+		object.Keep = false
+	}
 	return len(events) > 0
 }

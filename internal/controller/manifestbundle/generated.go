@@ -137,7 +137,7 @@ func (e *external) storeOutcome(ctx context.Context, outcome *render.Outcome, sa
 			return err
 		}
 		// The Secret has the data now, so the held render need not.
-		state.stored, state.unsaved, state.key.secretVersion, state.nowFor, outcome.Generated = outcome, nil, e.secret.version(), "", nil
+		state.stored, state.unsaved, state.key.secretVersion, outcome.Generated = outcome, nil, e.secret.version(), nil
 		e.sources.Generated = outcome.Serial
 	}
 	e.setSources()

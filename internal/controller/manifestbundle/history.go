@@ -31,7 +31,7 @@ type renderState struct {
 	// heldBack means that the latest render has waited so long that what it read from the cluster may be out of date.
 	heldBack bool
 
-	// now is when the templates and values of the digest nowFor were first seen.
+	// now is when the input of the digest nowFor was first seen. It stands still, so that a render which waits keeps its revision.
 	now    time.Time
 	nowFor string
 }
@@ -57,9 +57,6 @@ func (e *external) addContext(ctx context.Context, in *render.Input) error {
 	if state.answered == nil {
 		state.answered = &answers{}
 	}
-	if state.nowFor != e.inputDigest {
-		state.now, state.nowFor = time.Now(), e.inputDigest
-	}
 	cluster := renderCluster{Reader: target.Reader{Connection: e.connection}, err: e.connectErr, answered: state.answered}
 	if cluster.err == nil {
 		e.factsTracked = state.answered.facts.Load() != nil
@@ -67,7 +64,7 @@ func (e *external) addContext(ctx context.Context, in *render.Input) error {
 	}
 	in.History = render.History{
 		TakeOver: e.resource.Spec.ForProvider.Existing == v1alpha1.ExistingTakeOver, OwnerMark: e.scope.Mark().String(),
-		UpgradeToken: e.resource.Annotations[v1alpha1.AnnotationUpgrade], Now: state.now,
+		UpgradeToken: e.resource.Annotations[v1alpha1.AnnotationUpgrade],
 		// A bundle that has never been healthy may be a copy of one that has, as after the loss of a control plane.
 		Recover: e.sources.Generated == 0 && e.resource.Status.AtProvider.LastHealthyRevision == "",
 	}
@@ -82,8 +79,11 @@ func (e *external) addContext(ctx context.Context, in *render.Input) error {
 	if changed {
 		state.nextEpoch()
 	}
+	if changed || state.nowFor != e.inputDigest {
+		state.now, state.nowFor = time.Now(), e.inputDigest
+	}
 	cluster.answered = state.answered
-	in.Cluster, in.Epoch = cluster, state.epoch
+	in.Cluster, in.Epoch, in.History.Now = cluster, state.epoch, state.now
 	return nil
 }
 

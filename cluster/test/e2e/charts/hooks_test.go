@@ -104,15 +104,15 @@ func TestOnlyAChangeOfTheChartsObjectsRunsItsHooks(t *testing.T) {
 func TestAFailedHookStopsTheRevision(t *testing.T) {
 	f := newFixture(t)
 	provider := f.OwnProvider()
-	files := chart("all.yaml", configMap("main", release)+"{{ if .Values.old }}\n"+configMap("old", "")+"{{ end }}\n"+
+	files := chart("all.yaml", configMap("main", release)+configMap("steady", "")+"{{ if .Values.old }}\n"+configMap("old", "")+"{{ end }}\n"+
 		hookJob("migrate", "pre-upgrade", "", "")+hookJob("check", "post-upgrade", "helm.sh/hook-delete-policy: hook-failed", ""))
 	f.putReady(files, "values: {v: one, old: true}")
 	f.put(files, "values: {v: two}")
 	failed := f.endJob("migrate", false)
 	f.WaitNotSynced(kind, app, "Failed", "pre-upgrade hook Job", "BackoffLimitExceeded")
 	provider.Restart()
-	f.target.Delete("ConfigMap", "kube-root-ca.crt") // Any wait long enough for a wrong retry.
-	f.target.WaitExists("ConfigMap", "kube-root-ca.crt")
+	f.target.Delete("ConfigMap", "steady")
+	f.target.WaitExists("ConfigMap", "steady")
 	f.WaitNotSynced(kind, app, "Failed", "migrate")
 	want(t, "the failed Job", failed.GetUID(), f.target.Get("Job", "migrate").GetUID())
 	want(t, "the value", "one", f.target.Get("ConfigMap", "main").Str("data.v"))
@@ -217,6 +217,18 @@ func TestWhatAHookHasMadeStaysWithItsChart(t *testing.T) {
 	f.deleteBundle()
 	f.wantMissing("ServiceAccount", "runner")
 	f.target.Get("Secret", "key")
+}
+
+func TestKeepDoesNotStopAJobFromRunningAgain(t *testing.T) {
+	f := newFixture(t)
+	jobs := f.completeJobs()
+	origin := f.origin(chart("all.yaml", configMap("main", release)+
+		hookJob("marked", "pre-install,pre-upgrade", "helm.sh/resource-policy: keep", "")+hookJob("plain", "pre-install,pre-upgrade", "", "")).Pack(app))
+	for _, value := range []string{"one", "two"} {
+		f.putNamed(app, "templates: [{"+origin+", helm: {}, keep: true}]", "values: {v: "+value+"}")
+		f.WaitReady(kind, app)
+		want(t, "runs", []string{"marked", "plain"}, jobs.take())
+	}
 }
 
 func TestAHookDoesNotReplaceSomeoneElsesObject(t *testing.T) {
