@@ -1,13 +1,13 @@
 package render
 
 import (
+	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,8 +23,6 @@ import (
 )
 
 const maxReleaseName = 53
-
-var chartLocation = regexp.MustCompile(`[-\w./]+\.(yaml|yml|tpl|txt|json)(:\d+)?`)
 
 // valuesSource is the template of a chart's values.
 func (s Source) valuesSource() Source {
@@ -51,10 +49,6 @@ func (j *job) renderChart(source Source, template *gotemplate.Template, data map
 	}
 	var files []ChartFile
 	files, r.Trim, err = chart.Render(j.chartRequest(r, source.Chart, chartValues))
-	for _, secret := range j.generator.Secrets() {
-		j.hasSecretInput = true
-		j.secrets.AddDerived(secret)
-	}
 	if err != nil {
 		return j.chartError(source, err)
 	}
@@ -75,8 +69,14 @@ func (j *job) loadChart(source Source) (_ Chart, digest []byte, err error) {
 		sum.Write(files[name])
 	}
 	// Each job unpacks the subcharts again, so each gets the same room for them.
-	chart, err := engines.LoadChart(files, new(archive.Budget(*j.budget)))
+	chart, err := engines.LoadChart(files, isPackagedByHelm(source.Data), new(*j.budget))
 	return chart, sum.Sum(nil), err
+}
+
+// isPackagedByHelm looks for the comment that helm package puts in an archive's header.
+func isPackagedByHelm(data []byte) bool {
+	header, err := gzip.NewReader(bytes.NewReader(data))
+	return err == nil && header.Comment == "Helm"
 }
 
 func (j *job) chartRequest(r *release, options *ChartOptions, chartValues map[string]any) ChartRequest {
@@ -84,6 +84,7 @@ func (j *job) chartRequest(r *release, options *ChartOptions, chartValues map[st
 	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		return j.lookup(r, Ref{apiVersion, kind, namespace, name})
 	}
+	j.trackSecrets(functions)
 	var endings []string
 	if r.previous == nil && r.helm != nil {
 		endings = r.helm[0].Endings
@@ -183,30 +184,6 @@ func withoutManagedFields(answer []byte) []byte {
 	}
 	encoded, _ := canonicalJSON(object) // It came from JSON.
 	return encoded
-}
-
-func (j *job) hideSecret(secret any) {
-	fields, _ := secret.(jsontree.Object)
-	j.hasSecretInput = true
-	j.secrets.AddValues(jsontree.Get(fields, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"))
-	for _, value := range jsontree.GetAs[jsontree.Object](fields, "data") {
-		encoded, _ := value.(string)
-		decoded, _ := base64.StdEncoding.DecodeString(encoded)
-		j.secrets.AddValues([]any{encoded, string(decoded)})
-	}
-}
-
-// chartError makes one line of an error of Helm or Kustomize, which may quote any value or file.
-func (j *job) chartError(source Source, err error) error {
-	message := strings.Join(strings.Fields(j.secrets.Redact(err.Error())), " ")
-	if !source.Secret || errors.As(err, new(archiveError)) {
-		return errors.New(message)
-	}
-	const withheld = "the details are withheld because they may quote a Secret"
-	if at := chartLocation.FindString(message); at != "" && source.Chart != nil {
-		return errors.Errorf("it fails at %s; %s", at, withheld)
-	}
-	return errors.New("it is not valid; " + withheld)
 }
 
 // collectChart takes the templates first, because a CRD that is among them and in crds/ as well must be applied as templated.

@@ -9,7 +9,8 @@ import (
 
 // Engines render charts and kustomizations. They are handed in, because importing Helm here would slow down the start of every child.
 type Engines struct {
-	LoadChart func(files archive.Tree, budget *archive.Budget) (Chart, error)
+	// LoadChart applies .helmignore, unless helm package has done so.
+	LoadChart func(files archive.Tree, packaged bool, budget *archive.Budget) (Chart, error)
 	// DecodeHelmRevision reads one of Cluster.HelmRevisions.
 	DecodeHelmRevision func(stored []byte) (HelmRevision, error)
 	// Kustomize returns the JSON of each object.

@@ -71,6 +71,7 @@ func (s *session) runJob() (*job, error) {
 	s.progress.bytes.Store(0)
 	s.generator.Begin()
 	j := newJob(s)
+	s.generator.OnSecret = j.hideGenerated
 	err := j.render(s.in)
 	return j, cmp.Or(errors.Wrap(j.secrets.Err(), "cannot render"), err)
 }
@@ -216,6 +217,5 @@ func (j *job) Cluster() map[string]any {
 
 // Password implements gotemplate.Host.
 func (j *job) Password(name string, length int) (string, error) {
-	j.hasSecretInput = true
 	return j.generator.Password(name, length)
 }

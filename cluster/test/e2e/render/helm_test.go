@@ -116,6 +116,7 @@ func TestChartsGiveHelmsObjects(t *testing.T) {
 			chart: chartWith(`files: "{{ range $name, $_ := .Files }}{{ $name }} {{ end }}"`).With(tarball.Files{
 				".helmignore": "# drafts\n*.bak\ndocs/\n/top.txt\ntemplates/draft.yaml\n", "a.bak": "a", "conf/b.bak": "b", "docs/c.md": "c", "top.txt": "d", "conf/top.txt": "e",
 				"templates/draft.yaml": configMap("draft"), "templates/.hidden.yaml": configMap("hidden"),
+				"charts/sub/Chart.yaml": chartYAML("sub", ""), "charts/sub/templates/old.yaml.bak": "{{ nothing }}",
 			}),
 			count: 1,
 		},
@@ -184,7 +185,8 @@ func TestChartsThatHelmRefuses(t *testing.T) {
 		"MissingDependency": {family.With(tarball.Files{"charts/cache-1.2.3.tgz": ""}), "", "lacks the dependencies cache; run helm dependency build"},
 		"Library":           {chartWith("a: b").With(tarball.Files{"Chart.yaml": chartYAML("app", "type: library")}), "", "app is a library chart"},
 		"Required":          {chartWith(`a: {{ required "set a host" .Values.host }}`), "", "templates/app.yaml:7:8): set a host"},
-		"FailingNotes":      {chartWith("a: b").With(tarball.Files{"templates/NOTES.txt": `{{ fail "two ports clash" }}`}), "", "two ports clash"},
+		"FailingNotes":      {chartWith("a: b").With(tarball.Files{"templates/NOTES.txt": `{{ fail "two ports clash" }}`}), "", "NOTES.txt:1:3): two ports clash"},
+		"Recursion":         {chartWith(`a: {{ define "loop" }}{{ include "loop" . }}{{ end }}{{ include "loop" . }}`), "", "nested reference name: loop"},
 		"BrokenYAML":        {chartWith("a: b: c"), "", "templates/app.yaml gives no valid YAML"},
 		"OnlyChildIsAChart": {tarball.Files{"app/Chart.yaml": chartYAML("app", "")}, "", "it has no Chart.yaml"},
 	}

@@ -19,9 +19,10 @@ func TestChartsSecretsAreRedacted(t *testing.T) {
 	args := []string{"-", "-o", "json", "--source=0=" + chartWith(
 		"given: db://me:{{ .Values.given }}@db", "encoded: {{ b64enc .Values.given }}", "made: {{ quote .Values.made }}", "random: {{ randAlphaNum 16 | quote }}",
 		"part: {{ trunc 20 .Values.made | quote }}", `key: {{ genPrivateKey "ecdsa" | b64enc }}`, "public: {{ .Release.Name }} {{ gt (now.Year) 2000 }}",
+		`user: registry-user{{ $_ := htpasswd "registry-user" "x" }}`,
 	).Write(t)}
 	const mask = "[redacted]"
-	want := map[string]any{"given": "db://me:" + mask + "@db", "encoded": mask, "made": mask, "random": mask, "part": mask, "key": mask, "public": "app true"}
+	want := map[string]any{"given": "db://me:" + mask + "@db", "encoded": mask, "made": mask, "random": mask, "part": mask, "key": mask, "public": "app true", "user": "registry-user"}
 	for _, flags := range [][]string{nil, {"--upgrade"}} {
 		got := mustRender(t, secretChartBundle, append(flags, args...)...)
 		if diff := cmp.Diff(want, ours(t, got.stdout).at("ConfigMap app", "data")); diff != "" || !strings.Contains(got.stderr, "generated values are new on each run") {
@@ -48,6 +49,7 @@ func TestChartsErrorsAreRedacted(t *testing.T) {
 		"Encoded":  {chartWith(`{{ fail (print "<" (b64enc .Values.given) ">") }}`), "<[redacted]>"},
 		"Password": {chartWith(`{{ fail (print "<" .Values.made ">") }}`), "<[redacted]>"},
 		"Random":   {chartWith(`{{ fail (print "<" (randAlphaNum 16) ">") }}`), "<[redacted]>"},
+		"Derived":  {chartWith(`{{ fail (print "<" (printf "x%s" .Values.given | upper | sha256sum) (randAlpha 9 | b64enc | b64enc | b64enc) ">") }}`), "<[redacted]>"},
 		"Schema":   {chartWith("a: b").With(tarball.Files{"values.schema.json": `{"properties": {"given": {"pattern": "^x"}}}`}), "/given"},
 		"AsKey":    {chartWith("a: b").With(tarball.Files{"templates/b.yaml": configMap("b") + "  labels: { {{ .Values.given }}: 1}"}), "must be a string"},
 	}

@@ -125,7 +125,7 @@ func (g *Generator) generate(function string, args []any) (string, error) {
 	if k == signed && g.discardKeylessAuthority(args) {
 		return "", errors.New("its authority is made anew")
 	}
-	if (k == privateKey || k.isCertificate()) && g.OnKey != nil {
+	if k == privateKey || k.isCertificate() {
 		g.OnKey()
 	}
 	return invoke(function, args)

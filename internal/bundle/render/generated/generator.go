@@ -13,8 +13,9 @@ import (
 
 // A Generator serves one render, which may take several passes over the templates. It is not safe for concurrent use.
 type Generator struct {
-	// OnKey is called before a private key is made, which takes seconds. It may be nil.
-	OnKey func()
+	// OnKey is called before a private key is made, which takes seconds, and OnSecret with the secret part of each value that is used.
+	OnKey    func()
+	OnSecret func(text string)
 
 	stored State
 	byCall map[Call]Value
@@ -74,6 +75,7 @@ type frame struct {
 // Its values are used in place of new ones, so that a preview stays the same.
 func New(stored, unsaved State) *Generator {
 	g := &Generator{
+		OnKey: func() {}, OnSecret: func(string) {},
 		stored: stored, byCall: map[Call]Value{}, fresh: map[Call]string{}, checksums: slices.Clone(stored.Checksums),
 		assigned: map[position]Value{}, displaced: map[Call]bool{}, confirmed: map[Call]bool{}, unrecoverable: map[position]bool{},
 	}
@@ -147,6 +149,7 @@ func (g *Generator) resolve(c *call, generate func() (string, error)) (text stri
 		return "", errTooMany
 	}
 	g.calls, g.called[c.Call] = append(g.calls, c), c
+	g.OnSecret(c.secretPart())
 	return c.Text, nil
 }
 
@@ -170,17 +173,15 @@ func (g *Generator) Password(name string, length int) (string, error) {
 	return g.resolve(c, func() (string, error) { return invoke("randAlphaNum", []any{length}) })
 }
 
-// Secrets returns the secret parts of the pass's values.
-func (g *Generator) Secrets() []string {
-	var secrets []string
-	for _, c := range g.calls {
-		if !kindOf(c.Function).isCertificate() {
-			secrets = append(secrets, c.Text)
-		} else if _, key := splitCertificate(c.Text); key != "" {
-			secrets = append(secrets, key)
-		}
+// secretPart leaves out a certificate, and the user's name before a hash.
+func (c *call) secretPart() string {
+	secret := c.Text
+	if kindOf(c.Function).isCertificate() {
+		_, secret = splitCertificate(c.Text)
+	} else if c.Function == "htpasswd" {
+		secret = secret[strings.LastIndexByte(secret, ':')+1:]
 	}
-	return secrets
+	return secret
 }
 
 // State returns what to store after the last pass. It keeps the values that the pass has not used, as far as they

@@ -109,6 +109,9 @@ func (s *Secrets) anyTainted(v any) bool {
 	return false
 }
 
+// Propagate is for a function that another engine calls: its result is secret if an argument was.
+func (s *Secrets) Propagate(args []any, result any) { s.propagate(args, result, false) }
+
 // propagate taints a function's result if an argument was tainted. A result that only quotes or
 // embeds the secrets is not recorded as a new secret: redaction finds them inside it, and the
 // text around them stays readable.

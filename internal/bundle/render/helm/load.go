@@ -28,10 +28,13 @@ func (c chart) Name() string { return c.loaded.Name() }
 func (c chart) Version() string { return c.loaded.Metadata.Version }
 
 // Load reads a chart, and unpacks its subcharts within budget. It refuses one that Helm would not install.
-func Load(files archive.Tree, budget *archive.Budget) (render.Chart, error) {
-	rules, err := ignoreRules(files)
-	if err != nil {
-		return nil, err
+func Load(files archive.Tree, packaged bool, budget *archive.Budget) (_ render.Chart, err error) {
+	rules := ignore.Empty()
+	if !packaged {
+		if rules, err = ignore.Parse(bytes.NewReader(files[ignore.HelmIgnore])); err != nil {
+			return nil, errors.Wrap(err, "cannot read "+ignore.HelmIgnore)
+		}
+		rules.AddDefaults()
 	}
 	var buffered []*helmarchive.BufferedFile
 	for _, name := range files.Paths() {
@@ -47,19 +50,9 @@ func Load(files archive.Tree, budget *archive.Budget) (render.Chart, error) {
 	return chart{loaded}, checkInstallable(loaded)
 }
 
-// ignoreRules returns those of .helmignore, for an archive that is a copy of a folder and was not made by helm package.
-func ignoreRules(files archive.Tree) (*ignore.Rules, error) {
-	rules, err := ignore.Parse(bytes.NewReader(files[ignore.HelmIgnore]))
-	if err != nil {
-		return nil, errors.Wrap(err, "cannot read "+ignore.HelmIgnore)
-	}
-	rules.AddDefaults()
-	return rules, nil
-}
-
-// isIgnored applies the rules to a file and to its folders. They never hide a subchart, which helm package adds despite a rule such as *.tgz.
+// isIgnored applies the rules to a file and to its folders. A rule such as *.tgz does not hide a packaged subchart.
 func isIgnored(rules *ignore.Rules, name string) bool {
-	if name == "Chart.yaml" || strings.HasPrefix(name, "charts/") {
+	if name == "Chart.yaml" || path.Dir(name) == "charts" && path.Ext(name) == ".tgz" {
 		return false
 	}
 	for isDir := false; name != "."; name, isDir = path.Dir(name), true {

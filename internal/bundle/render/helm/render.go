@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"text/template"
 
@@ -25,7 +27,20 @@ import (
 const (
 	enterFunction = "enterChartFile"
 	leaveFunction = "leaveChartFile"
+	enterAction   = "{{" + enterFunction + " %6d}}"
 )
+
+// firstLine matches a position on the first line of a template that is not a file of helpers.
+var firstLine = regexp.MustCompile(`(/[^_/:\s][^/:\s]*:1:)(\d+)`)
+
+// withTrueColumns takes the length of enterAction out of an error's positions.
+func withTrueColumns(err error) error {
+	return errors.New(firstLine.ReplaceAllStringFunc(err.Error(), func(position string) string {
+		parts := firstLine.FindStringSubmatch(position)
+		column, _ := strconv.Atoi(parts[2]) // The pattern admits only digits.
+		return parts[1] + strconv.Itoa(max(column-len(fmt.Sprintf(enterAction, 0)), 0))
+	}))
+}
 
 // Render implements render.Chart.
 func (c chart) Render(request render.ChartRequest) (files []render.ChartFile, trim inventory.Trim, err error) {
@@ -41,7 +56,7 @@ func (c chart) Render(request render.ChartRequest) (files []render.ChartFile, tr
 	}
 	rendered, err := engine.Engine{CustomTemplateFuncs: c.functions(request)}.RenderWithContext(context.Background(), c.loaded, values)
 	if err != nil {
-		return nil, "", err
+		return nil, "", withTrueColumns(err)
 	}
 	// Notes are for a person, and may hold passwords.
 	maps.DeleteFunc(rendered, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
@@ -108,7 +123,7 @@ func (c chart) functions(request render.ChartRequest) template.FuncMap {
 			if bytes.HasSuffix(file.Data, []byte("{")) {
 				open = " {{- " // Three braces would start the action one too early.
 			}
-			text := fmt.Appendf(nil, "{{%s %d}}%s%s%s}}", enterFunction, len(names), file.Data, open, leaveFunction)
+			text := fmt.Appendf(nil, enterAction+"%s%s%s}}", len(names), file.Data, open, leaveFunction)
 			current.Templates[i], names = &common.File{Name: file.Name, Data: text}, append(names, path.Join(current.ChartFullPath(), file.Name))
 		}
 		for _, subchart := range current.Dependencies() {
