@@ -72,3 +72,14 @@ func TestReleasedMarksAreRead(t *testing.T) {
 		}
 	}
 }
+
+func TestAHooksMarkIsAsReleased(t *testing.T) {
+	const mark = `"clusters.m.crossplane.io/hook":"v1:shop/db/postgres pre-install/1/2c3d"`
+	body, err := Object{ID: testID, JSON: goldenRender, HookRun: HookRun("shop/db/postgres", "pre-install/1/2c3d")}.body(testOwner, true, nil, mustNotExist)
+	if err != nil || !strings.Contains(string(body), mark) {
+		t.Fatalf("got the error %v and the body %s", err, body)
+	}
+	if live, err := decodeLive(schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}, body); err != nil || live.HookOf() != "shop/db/postgres" {
+		t.Errorf("got the error %v and the object %+v", err, live)
+	}
+}

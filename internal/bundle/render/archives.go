@@ -72,10 +72,10 @@ func (j *job) filesOf(source Source) ([]Source, error) {
 		if name != at && (!isWithin || !isManifestFile(within, source.Raw)) {
 			continue
 		}
-		switch base := path.Base(name); {
-		case base == "Chart.yaml":
+		switch path.Base(name) {
+		case "Chart.yaml":
 			return nil, errors.Errorf("%s shows that it holds a chart; set helm, or another path", name)
-		case base == "kustomization.yaml" || base == "kustomization.yml":
+		case "kustomization.yaml", "kustomization.yml":
 			return nil, errors.Errorf("%s shows that it holds a kustomization; set kustomize: true, or another path", name)
 		}
 		file := source

@@ -19,8 +19,8 @@ func isChild(mode string) bool { return os.Getenv(childEnvVar) == mode }
 // init turns the process into a render child if its parent set childEnvVar. It then never returns.
 //
 // This runs from init and not from main for speed. Before main, Go would also initialize client-go,
-// controller-runtime and the rest, which takes the child's start from 9 ms of CPU time to 23 ms and
-// uses about 4 MiB of its memory budget. Users wait for that start on nearly every edit, because a
+// controller-runtime and the rest, which about doubles the CPU time of the child's start and
+// uses several MiB of its memory budget. Users wait for that start on nearly every edit, because a
 // child exits after idleTimeout and is not reused after a large render.
 //
 // The saving depends on this package not importing those libraries, even indirectly.

@@ -155,15 +155,16 @@ func (j *job) renderSource(source Source, template *gotemplate.Template, data ma
 func (j *job) sourceText(source Source) ([]byte, error) {
 	j.progress.reportSource(source.Name)
 	data, compressed := source.Data, bytes.HasPrefix(source.Data, []byte("\x1f\x8b"))
-	if strings.HasSuffix(source.Name, ".gz") || compressed && source.Download.Digest != "" {
+	switch {
+	case strings.HasSuffix(source.Name, ".gz"), compressed && source.Download.Digest != "":
 		var err error
 		if data, err = gunzip(data, MaxBytes-j.decompressedBytes); err != nil {
 			return nil, err
 		}
 		j.decompressedBytes += len(data)
-	} else if compressed {
+	case compressed:
 		return nil, errors.New("it is compressed with gzip; give its key the ending .gz")
-	} else if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
+	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
 		return nil, errors.New("it is a zip file; use a .tar.gz")
 	}
 	return textenc.Decode(data)
