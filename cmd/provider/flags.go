@@ -36,7 +36,8 @@ type runCommand struct {
 	HelmBinary     string `default:"helm" env:"HELM_BINARY" help:"Path of helm, or its name on PATH."`
 	ChartRoot      string `env:"CHART_ROOT" help:"Folder that holds the local charts that VClusters may name."`
 
-	AllowLinkLocalSources bool `env:"ALLOW_LINK_LOCAL_SOURCES" help:"Let bundles download from link-local addresses, where clouds serve a node's credentials."`
+	DownloadDir           string `env:"DOWNLOAD_DIR" help:"Folder for the charts and files that bundles download. Default: the one for temporary files."`
+	AllowLinkLocalSources bool   `env:"ALLOW_LINK_LOCAL_SOURCES" help:"Let bundles download from link-local addresses, where clouds serve a node's credentials."`
 }
 
 // options checks the flags and returns those that controllers need.
@@ -63,7 +64,7 @@ func (c *runCommand) options() (reconciler.Options, error) {
 	}
 	return reconciler.Options{
 		Poll: c.Poll, ProbeTimeout: c.ProbeTimeout, MaxReconcileRate: c.MaxReconcileRate, ControlPlaneID: c.ControlPlaneID, Shard: shard,
-		VClusterBinary: c.VClusterBinary, HelmBinary: c.HelmBinary, ChartRoot: c.ChartRoot, AllowLinkLocalSources: c.AllowLinkLocalSources,
+		VClusterBinary: c.VClusterBinary, HelmBinary: c.HelmBinary, ChartRoot: c.ChartRoot, DownloadDir: c.DownloadDir, AllowLinkLocalSources: c.AllowLinkLocalSources,
 	}, nil
 }
 

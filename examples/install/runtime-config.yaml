@@ -26,6 +26,7 @@ spec:
             - --leader-election
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
+            - --download-dir=/downloads
             ports:
             - {name: health, containerPort: 8081}
             livenessProbe:
@@ -45,7 +46,11 @@ spec:
               capabilities: {drop: [ALL]}
             volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            - {name: downloads, mountPath: /downloads}
           volumes:
           # Kept in memory, because the vcluster CLI's kubeconfigs are written here.
           - name: tmp
             emptyDir: {medium: Memory, sizeLimit: 256Mi}
+          # Up to 2 GiB of the charts and files that bundles download.
+          - name: downloads
+            emptyDir: {}

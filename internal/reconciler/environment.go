@@ -37,6 +37,7 @@ type Options struct {
 	Shard labels.Selector
 
 	VClusterBinary, HelmBinary, ChartRoot string
+	DownloadDir                           string
 	AllowLinkLocalSources                 bool
 }
 

@@ -22,7 +22,7 @@ type Cache struct {
 
 // NewCache returns a Cache whose fetches end with ctx. It starts nothing until it is used.
 func NewCache(ctx context.Context, o Options) *Cache {
-	return newCache(ctx, newEnvironment(o, defaultLimits()))
+	return newCache(ctx, newEnvironment(o, limitsFor(o)))
 }
 
 func newCache(ctx context.Context, env *environment) *Cache {
@@ -138,7 +138,7 @@ func (c *Cache) checkQuota(j *job, artifact *Artifact) error {
 			return nil
 		}
 	}
-	return j.source.key.origin.wrap(problemf("the sources of this namespace take more than %s; use fewer or smaller ones", sizeText(c.env.limits.namespaceBytes)))
+	return j.source.key.origin.wrap(problemf("the sources of this namespace take more than %s; "+useLess, sizeText(c.env.limits.namespaceBytes)))
 }
 
 func (c *Cache) usage(namespace string) (size int64) {

@@ -1,6 +1,8 @@
 package fetch
 
 import (
+	"cmp"
+	"os"
 	"time"
 
 	"github.com/providerclusters/provider-clusters/internal/backoff"
@@ -17,6 +19,8 @@ const (
 type Options struct {
 	// AllowLinkLocal allows link-local addresses, where clouds serve the credentials of a node.
 	AllowLinkLocal bool
+	// Dir holds the downloads. It defaults to the folder for temporary files.
+	Dir string
 }
 
 // limits are fields so that tests can shrink them.
@@ -42,4 +46,17 @@ func defaultLimits() limits {
 		artifactBytes: 32 << 20, indexBytes: 256 << 20,
 		namespaceBytes: 256 << 20, totalBytes: 2 << 30, memoryBytes: 64 << 20,
 	}
+}
+
+// limitsFor has smaller quotas for a folder that is memory or cannot be written. Others need that memory, and often that folder too.
+func limitsFor(o Options) limits {
+	l := defaultLimits()
+	file, err := os.CreateTemp(o.Dir, "source-")
+	if err == nil {
+		_, _ = file.Close(), os.Remove(file.Name()) // It was only a trial.
+	}
+	if err != nil || isInMemory(cmp.Or(o.Dir, os.TempDir())) {
+		l.totalBytes, l.namespaceBytes = l.memoryBytes, l.memoryBytes/2
+	}
+	return l
 }

@@ -21,6 +21,8 @@ const (
 	// A full store starts a garbage collection at most once in collectInterval, and gives its cleanups collectWait.
 	collectInterval = 5 * time.Second
 	collectWait     = 100 * time.Millisecond
+
+	useLess = "use fewer or smaller ones, or give the provider a --download-dir that is on a disk"
 )
 
 // An Artifact is fetched content. It never changes, and its bytes are freed once it is unreachable.
@@ -79,6 +81,7 @@ func (b *blob) head() []byte {
 // A store makes blobs, and limits their total size.
 type store struct {
 	limits limits
+	dir    string
 
 	mu        sync.Mutex
 	used      int64
@@ -115,7 +118,7 @@ func (s *store) tooLarge() error {
 
 func (s *store) newWriter() *blobWriter {
 	w := &blobWriter{store: s, hash: sha256.New()}
-	file, err := os.CreateTemp("", "source-")
+	file, err := os.CreateTemp(s.dir, "source-")
 	if err == nil {
 		if err = os.Remove(file.Name()); err == nil {
 			w.file = file
@@ -173,7 +176,7 @@ func (w *blobWriter) Write(p []byte) (int, error) {
 	if w.file == nil {
 		w.memory = append(w.memory, p...)
 	} else if _, err := w.file.Write(p); err != nil {
-		return 0, problemf("cannot write a temporary file in %s: %v", os.TempDir(), withoutPath(err))
+		return 0, problemf("cannot write a temporary file in %s: %v", w.store.dir, withoutPath(err))
 	}
 	return len(p), nil
 }
@@ -190,9 +193,9 @@ func (w *blobWriter) reserve() error {
 	}
 	if w.file == nil {
 		return problemf("cannot make a temporary file in %s (%v), and the %s of memory that stand in for it are used up; "+
-			"give the provider a writable volume there, or set TMPDIR", os.TempDir(), w.noFile, sizeText(limit))
+			"give the provider a writable volume there, or set --download-dir", w.store.dir, w.noFile, sizeText(limit))
 	}
-	return problemf("the sources of all namespaces take more than %s; use fewer or smaller ones", sizeText(limit))
+	return problemf("the sources of all namespaces take more than %s; "+useLess, sizeText(limit))
 }
 
 func (w *blobWriter) free() {

@@ -56,3 +56,17 @@ func TestQuotas(t *testing.T) {
 	})
 	newBundle(t, c, "three").awaitError(Request{Origin: s.file("/c")}, "all namespaces take more than 512 KiB")
 }
+
+func TestAFolderThatIsNoDiskGetsSmallerQuotas(t *testing.T) {
+	folders := []string{filepath.Join(t.TempDir(), "missing")}
+	if shared := "/dev/shm"; runtime.GOOS == "linux" {
+		folders = append(folders, shared)
+	}
+	for _, folder := range folders {
+		l := limitsFor(Options{Dir: folder})
+		equal(t, "quotas in "+folder, [2]int64{32 << 20, 64 << 20}, [2]int64{l.namespaceBytes, l.totalBytes})
+	}
+	if folder := t.TempDir(); !isInMemory(folder) {
+		equal(t, "quota on a disk", defaultLimits().totalBytes, limitsFor(Options{Dir: folder}).totalBytes)
+	}
+}

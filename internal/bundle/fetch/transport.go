@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -9,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"time"
 
@@ -28,7 +30,7 @@ type environment struct {
 }
 
 func newEnvironment(o Options, l limits) *environment {
-	return &environment{Options: o, limits: l, store: store{limits: l}, proxy: http.ProxyFromEnvironment}
+	return &environment{Options: o, limits: l, store: store{limits: l, dir: cmp.Or(o.Dir, os.TempDir())}, proxy: http.ProxyFromEnvironment}
 }
 
 func (e *environment) dialer() *net.Dialer {

@@ -27,7 +27,7 @@ const reconcileTimeout = 4 * time.Minute
 // Setup runs the ManifestBundle controller.
 func Setup(ctx context.Context, env *reconciler.Environment) error {
 	renders, revisions, waitlist := bundle.NewRenders(engines.NewRenderer()), lru.New(maxCachedRevisions), &bundle.Waitlist{}
-	fetches := fetch.NewCache(ctx, fetch.Options{AllowLinkLocal: env.Options.AllowLinkLocalSources})
+	fetches := fetch.NewCache(ctx, fetch.Options{Dir: env.Options.DownloadDir, AllowLinkLocal: env.Options.AllowLinkLocalSources})
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ManifestBundle]{
 		Name: v1alpha1.ManifestBundleKind, Timeout: reconcileTimeout,
 		Connect: func(_ context.Context, scope *reconciler.Scope, resource *v1alpha1.ManifestBundle) (reconciler.External, error) {

@@ -82,14 +82,10 @@ func DownloadOf(artifact *fetch.Artifact) render.Download {
 }
 
 // pinKey identifies an origin, apart from how it is reached. Bundles store it, so it must not change.
-// earlier are the pins of the entries before it. One of those may have the same origin, and another refresh.
-func pinKey(o fetch.Origin, earlier []pin) string {
-	for repeat := 0; ; repeat++ {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %d", o.Kind, o.Address, o.SHA256, o.Name, o.Version, repeat))
-		if key := fmt.Sprintf("%x", sum[:8]); !slices.ContainsFunc(earlier, func(p pin) bool { return p.Origin == key }) {
-			return key
-		}
-	}
+// An entry that follows an origin has another key than one that stays with it.
+func pinKey(o fetch.Origin, follows bool) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %t", o.Kind, o.Address, o.SHA256, o.Name, o.Version, follows))
+	return fmt.Sprintf("%x", sum[:8])
 }
 
 // A fetched is what one reconcile has got of a bundle's origins.
@@ -135,13 +131,13 @@ func (e *external) fetch(ctx context.Context, in *source.Inputs) error {
 
 func (e *external) fetchOne(ctx context.Context, session *fetch.Session, index int, in *source.Inputs, got *fetched) error {
 	request, err := FetchRequest(ctx, e.scope.Reader, e.resource.Spec.ForProvider.Templates[index])
-	key := pinKey(request.Origin, got.pins)
-	if got.pins = append(got.pins, pin{Origin: key}); err != nil {
+	if err != nil {
 		return err
 	}
 	e.scope.Redactor().Add(request.Credential.Secrets()...)
-	// A new entry for a recorded origin, as for another path of it, gets the same content as the first.
-	request.Pin = e.sources.firstPin(key, pinKey(request.Origin, nil))
+	// An entry that starts or stops following an origin begins with what it has.
+	key := pinKey(request.Origin, request.Refresh > 0)
+	request.Pin = e.sources.firstPin(key, pinKey(request.Origin, request.Refresh == 0))
 	result, err := session.Get(request)
 	if errors.Is(err, fetch.ErrPending) {
 		return condition.Pendingf(v1alpha1.ReasonFetching, "%w from %s", err, request.Origin)
@@ -154,7 +150,7 @@ func (e *external) fetchOne(ctx context.Context, session *fetch.Session, index i
 	}
 	in.SetDownload(index, DownloadOf(result.Artifact))
 	request.Pin = result.Artifact.Pin
-	got.requests, got.pins[len(got.pins)-1] = append(got.requests, request), pin{key, request.Pin.Version, request.Pin.Digest}
+	got.requests, got.pins = append(got.requests, request), append(got.pins, pin{key, request.Pin.Version, request.Pin.Digest})
 	got.observed = append(got.observed, v1alpha1.SourceObservation{Name: source.EntryName(index), Version: request.Pin.Version, Digest: request.Pin.Digest})
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/goldentest"
@@ -22,11 +23,11 @@ func TestSourcesRecordIsStoredAsReleased(t *testing.T) {
 	}{
 		{v1alpha1.TemplateSource{HTTP: &v1alpha1.HTTPOrigin{URL: "https://example.com/install.yaml", SHA256: strings.Repeat("ab", 32)}}, "", "ab"},
 		{v1alpha1.TemplateSource{OCI: &v1alpha1.OCIOrigin{Reference: reference, OriginAccess: access}, Path: "crds"}, "v3", "01"},
-		{v1alpha1.TemplateSource{OCI: &v1alpha1.OCIOrigin{Reference: reference}}, "v3", "02"},
+		{v1alpha1.TemplateSource{OCI: &v1alpha1.OCIOrigin{Reference: reference}, Refresh: &metav1.Duration{Duration: 1}}, "v3", "02"},
 		{v1alpha1.TemplateSource{Chart: &v1alpha1.ChartOrigin{Repository: "https://charts.example.com", Name: "app", Version: "1.x"}}, "1.2.3", "03"},
 	} {
 		origin, _, _ := originOf(entry.TemplateSource)
-		record.Pins = append(record.Pins, pin{pinKey(origin, record.Pins), entry.version, "sha256:" + strings.Repeat(entry.digest, 32)})
+		record.Pins = append(record.Pins, pin{pinKey(origin, entry.Refresh != nil), entry.version, "sha256:" + strings.Repeat(entry.digest, 32)})
 	}
 	decoded, err := sourcesFormat.Decode(goldentest.Check(t, "sources.v1.json", sourcesFormat.Encode(record)))
 	if diff := cmp.Diff(record, decoded); err != nil || diff != "" {

@@ -160,6 +160,12 @@ func TestAnotherPathOfAnOriginGetsTheRecordedContent(t *testing.T) {
 	n.WaitReady(kind, "app")
 	n.wantValue("a", "1")
 	n.wantValue("b", "1")
+
+	// An entry that follows the origin takes no other with it, not even when it is removed.
+	n.putOn("app", "secretRef: {name: target}", fmt.Sprintf("templates: [{%[1]s, path: a.yaml, refresh: 1s}, {%[1]s, path: b.yaml}]", entry))
+	n.WaitField(kind, "app", "status.atProvider.sources.0.digest", moved)
+	n.putReady("app", entry+", path: b.yaml")
+	n.wantValue("b", "1")
 }
 
 func TestRecordOfALaterReleaseStopsTheBundleUntilItIsRemoved(t *testing.T) {
