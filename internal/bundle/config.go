@@ -135,9 +135,19 @@ type PrunePolicy struct {
 // Permissions say which writes the Engine may send. With none, it only reports what it would do.
 type Permissions struct {
 	Create, Update, Delete bool
+	// AwaitApproval means that all are withheld because of a Hold, and not by the management policies.
+	AwaitApproval bool
 }
 
-func (p Permissions) readOnly() bool { return p == Permissions{} }
+func (p Permissions) readOnly() bool { return !p.Create && !p.Update && !p.Delete }
+
+// lacks returns the problem of a write that needs a permission.
+func (p Permissions) lacks(permission string) *problem {
+	if p.AwaitApproval {
+		return newProblem(ReasonHeldByPolicy, "it waits for the approval")
+	}
+	return heldByPolicy(permission)
+}
 
 // An IgnoreRule names fields, as JSON pointers, that are set at creation and then keep their live value.
 type IgnoreRule struct {

@@ -211,7 +211,7 @@ func (d *differ) dryRun(ctx context.Context, o *object) error {
 			// The real write will fail in the same way, and the applier handles that.
 			return nil
 		default:
-			o.problem = heldByPolicy("Update")
+			o.problem = d.spec.Allow.lacks("Update")
 			o.problem.message += ", and the cluster would refuse it: " + d.messages.applyProblem(o, err).message
 			o.dryRun = &dryRunResult{fingerprint: o.fingerprint(d.owner), refusal: o.problem}
 			return nil

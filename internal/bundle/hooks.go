@@ -49,7 +49,7 @@ func (h *hookRunner) run(ctx context.Context, r *inventory.Release, c *chart, re
 	switch {
 	case len(hooks) == 0:
 		return true
-	case spec.SkipHooksOf != "" && spec.SkipHooksOf == h.revision:
+	case h.isSkipped():
 		h.skip(*r, string(event), "the annotation "+AnnotationSkipHooks+" says so")
 		return true
 	case !spec.Allow.Create:
@@ -60,7 +60,7 @@ func (h *hookRunner) run(ctx context.Context, r *inventory.Release, c *chart, re
 	r.Step = min(r.Step, len(hooks))
 	objects, ok := h.resolve(ctx, r, hooks, rendered)
 	if ok && r.Failure != "" && (r.Step == len(objects) || h.isRetryDue(ctx, r, objects[r.Step])) {
-		r.Progress = inventory.Progress{Phase: r.Phase, Run: r.Run + 1}
+		r.Progress = inventory.Progress{Phase: r.Phase, Run: r.Run + 1, Cleared: r.Cleared}
 		objects, ok = h.resolve(ctx, r, hooks, rendered)
 	}
 	if !ok {
@@ -72,6 +72,10 @@ func (h *hookRunner) run(ctx context.Context, r *inventory.Release, c *chart, re
 		}
 	}
 	return h.save(ctx, r) && h.finish(ctx, r, objects)
+}
+
+func (h *hookRunner) isSkipped() bool {
+	return h.config.Spec.SkipHooksOf != "" && h.config.Spec.SkipHooksOf == h.revision
 }
 
 // resolve looks up the hooks' kinds, and lists them in the inventory. It stops at a kind that an earlier hook may have yet to define.
@@ -192,6 +196,10 @@ func (h *hookRunner) reportError(r *inventory.Release, o *hookObject, err error)
 		h.messages.redactSecretData(o.json)
 	}
 	p := h.messages.requestProblem(o.id, err, applyReasons)
+	if p.reason == ReasonApplyFailed {
+		h.messages.redactor.Allow(h.revision)
+		p.message = fmt.Sprintf("%s; to go on without the hooks annotate this bundle %s: %q", h.messages.shorten(p.message, maxDetailBytes), AnnotationSkipHooks, h.revision)
+	}
 	p.lacksPlace = apply.LacksNamespace(err) || errors.Is(err, remote.ErrNotServed)
 	return h.report(r, o.id, p)
 }

@@ -190,9 +190,9 @@ func (o *object) missingPermission(allow Permissions) *problem {
 	switch {
 	case o.action == inSync:
 	case o.action == create && !allow.Create:
-		return heldByPolicy("Create")
+		return allow.lacks("Create")
 	case o.action != create && !allow.Update:
-		return heldByPolicy("Update")
+		return allow.lacks("Update")
 	}
 	return nil
 }

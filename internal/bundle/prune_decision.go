@@ -158,7 +158,7 @@ func (r pruneRules) enforcePermissions(c *pruneCandidate) {
 	switch {
 	case c.problem != nil:
 	case c.action == deleteObject && !r.spec.Allow.Delete:
-		c.problem = heldByPolicy("Delete")
+		c.problem = r.spec.Allow.lacks("Delete")
 	case c.action == releaseObject && !r.spec.Allow.Update && r.deletingBundle:
 		c.action = dropEntry
 	case c.action == releaseObject && !r.spec.Allow.Update:

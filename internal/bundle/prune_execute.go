@@ -49,7 +49,7 @@ func (p *pruner) dropFinished() {
 			delete(p.inventory.Entries, c.id)
 		}
 		// A StatefulSet's claims outlast it.
-		if p.rules.deletingBundle && (c.released && !apply.IsCascading(c.id) || c.deleted && apply.IsStatefulSet(c.id)) {
+		if c.released && !apply.IsCascading(c.id) && (p.rules.deletingBundle || c.receiver == nil) || c.deleted && apply.IsStatefulSet(c.id) {
 			p.inventory.record.DataStays = true
 		}
 		if c.released && (c.entry.Keep || c.live.Keep) {

@@ -27,6 +27,12 @@ func (c *chart) hooksAt(event render.HookEvent) []*hook {
 	return slices.DeleteFunc(slices.Clone(c.hooks), func(h *hook) bool { return !slices.Contains(h.Events, event) })
 }
 
+// hooksNeed reports whether an object comes before the chart's pre hooks: a CRD of crds/, or the namespace of a hook.
+func (c *chart) hooksNeed(o *object) bool {
+	isNamespace := o.ID.Group == "" && o.ID.Kind == "Namespace"
+	return o.manifest.FromCRDs || isNamespace && o.manifest.Release == c.index && slices.ContainsFunc(c.hooks, func(h *hook) bool { return h.namespace == o.ID.Name })
+}
+
 // chartOf returns the chart of a release, or nil. d may be nil.
 func (d *Desired) chartOf(release inventory.Release) *chart {
 	if d != nil {
@@ -65,9 +71,9 @@ func nextRelease(c *chart, recorded []inventory.Release) inventory.Release {
 		}
 	}
 	switch {
+	case c.Continued && (i < 0 || recorded[i].TakeOver != inventory.Retiring && recorded[i].TakeOver != inventory.Retired):
 	case i >= 0 && recorded[i].Output == next.Output:
 		next.Progress = recorded[i].Progress
-	case i < 0 && c.Continued:
 	case len(c.hooksAt(eventOf(next, inventory.PreHooks))) > 0:
 		next.Progress = inventory.Progress{Phase: inventory.PreHooks, Run: next.Run + 1}
 	default:
@@ -108,12 +114,15 @@ func (e *Engine) gateObjects() {
 	if len(e.desired.charts) == 0 {
 		return
 	}
-	lastOpenWave, waiting := e.lastOpenWave(nil), map[int]bool{}
+	lastOpenWave, waiting := e.lastOpenWave(nil), map[int]*chart{}
 	for i, r := range e.config.Inventory.record.Releases {
-		waiting[e.desired.charts[i].index] = r.Phase == inventory.PreHooks
+		if c := e.desired.charts[i]; r.Phase == inventory.PreHooks {
+			waiting[c.index] = c
+		}
 	}
 	for _, o := range e.objects {
-		o.gated = o.manifest.Wave > lastOpenWave || waiting[o.manifest.Release] && !o.manifest.FromCRDs
+		c := waiting[o.manifest.Release]
+		o.gated = o.manifest.Wave > lastOpenWave || c != nil && !c.hooksNeed(o)
 	}
 }
 
@@ -157,7 +166,7 @@ func (e *Engine) advance(ctx context.Context, c *chart, r *inventory.Release) bo
 	next := inventory.Done
 	switch r.Phase { //nolint:exhaustive // The rest are Done, and those of a deletion.
 	case inventory.PreHooks:
-		if next = inventory.Applying; !e.mayStartHooks(c, *r) || !e.hooks.run(ctx, r, c, e.objects) {
+		if next = inventory.Applying; !e.mayStartHooks(c, *r) || !e.isClearForHooks(ctx, c, r) || !e.hooks.run(ctx, r, c, e.objects) {
 			return false
 		}
 	case inventory.Applying:
@@ -166,7 +175,7 @@ func (e *Engine) advance(ctx context.Context, c *chart, r *inventory.Release) bo
 			return false
 		}
 	case inventory.PostHooks:
-		if !e.hooks.run(ctx, r, c, e.objects) {
+		if !e.isClearForHooks(ctx, c, r) || !e.hooks.run(ctx, r, c, e.objects) {
 			return false
 		}
 	default:
@@ -174,23 +183,6 @@ func (e *Engine) advance(ctx context.Context, c *chart, r *inventory.Release) bo
 	}
 	r.Progress = inventory.Progress{Phase: next, Run: r.Run}
 	return true
-}
-
-// mayStartHooks reports whether the lower waves, and the chart's own CRDs, are ready for its pre hooks.
-func (e *Engine) mayStartHooks(c *chart, r inventory.Release) bool {
-	i := slices.IndexFunc(e.objects, func(o *object) bool {
-		m := o.manifest
-		return !o.healthy() && (m.Wave < c.firstWave || m.Release == c.index && m.FromCRDs && m.Wave == c.firstWave)
-	})
-	if r.Step > 0 || i < 0 && c.firstWave <= e.lastOpenWave(c) {
-		return true
-	}
-	p := waiting("the %s hooks of the release %s wait for the hooks of a lower wave", eventOf(r, r.Phase), r.Name)
-	if i >= 0 {
-		p = waiting("the %s hooks of the release %s wait for %s", eventOf(r, r.Phase), r.Name, e.messages.name(e.objects[i].ID))
-	}
-	e.hooks.findings = append(e.hooks.findings, finding{problem: p})
-	return false
 }
 
 // releasesAllowPrune reports whether every upgrade is past its pre hooks, and Helm can no longer act on any release.

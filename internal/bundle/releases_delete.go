@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -61,12 +62,17 @@ func (e *Engine) beginDeleteHooks() {
 	}
 }
 
-// runDeleteHooks runs the hooks of the releases that are in a phase, one release after another and the last one first.
+// runDeleteHooks runs the hooks of the releases that are in a phase, one release after another and the highest wave first.
 // It reports whether any was in it. The hooks may then have made objects that the pruner does not know yet.
 func (e *Engine) runDeleteHooks(ctx context.Context, phase, next inventory.Phase) (ran bool) {
 	releases := e.config.Inventory.record.Releases
+	waveOf := func(r *inventory.Release) int { return cmp.Or(e.desired.chartOf(*r), &chart{}).lastWave }
+	var ordered []*inventory.Release
 	for i := range slices.Backward(releases) {
-		r := &releases[i]
+		ordered = append(ordered, &releases[i])
+	}
+	slices.SortStableFunc(ordered, func(a, b *inventory.Release) int { return cmp.Compare(waveOf(b), waveOf(a)) })
+	for _, r := range ordered {
 		if r.Phase != phase {
 			continue
 		}

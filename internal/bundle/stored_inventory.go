@@ -104,7 +104,7 @@ func (s *StoredInventory) ReleasesOn(cluster remote.Identity) []inventory.Releas
 	return slices.Clone(s.record.Releases)
 }
 
-// DataStays reports whether the bundle's deletion has left something on the cluster that may hold data.
+// DataStays reports whether a prune or the bundle's deletion has left something on the cluster that may hold data.
 func (s *StoredInventory) DataStays() bool { return s.record.DataStays }
 
 // Describe names at most limit of the bundle's objects, or their kinds if the inventory was lost.

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/bundle/target"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -18,7 +19,7 @@ const (
 	// annotationHookRun names the release and the run that have made a hook's object.
 	annotationHookRun = "clusters.m.crossplane.io/hook"
 
-	helmReleaseName      = "meta.helm.sh/release-name"
+	helmReleaseName      = render.AnnotationHelmRelease
 	helmReleaseNamespace = "meta.helm.sh/release-namespace"
 )
 
@@ -29,6 +30,18 @@ func HookRun(releaseKey, run string) string { return "v1:" + releaseKey + " " + 
 func (l *Live) HookOf() string {
 	key, _, _ := strings.Cut(strings.TrimPrefix(l.HookRun, "v1:"), " ")
 	return key
+}
+
+// isRunning reads the status of a Job or a Pod.
+func isRunning(data []byte) bool {
+	var object struct {
+		Status struct {
+			Ready int    `json:"ready"`
+			Phase string `json:"phase"`
+		} `json:"status"`
+	}
+	_ = json.Unmarshal(data, &object) // Other kinds may have other types there.
+	return object.Status.Ready > 0 || object.Status.Phase == "Running"
 }
 
 func helmReleaseOf(annotations map[string]string) string {

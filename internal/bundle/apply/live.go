@@ -51,6 +51,8 @@ type State struct {
 	// HookRun is that of the Object, for a hook that a bundle has made. HelmHook means that it has Helm's annotation of a hook.
 	HookRun  string
 	HelmHook bool
+	// Running means that it is a hook's Job or Pod, and has a container at work.
+	Running bool
 	// HelmRelease is the namespace/name of the release whose marks Helm has put on it.
 	HelmRelease string
 	// ContentDigest changes with everything in the object but its status. It is zero only if the object was never decoded in full.
@@ -84,6 +86,7 @@ func decodeLive(gvk schema.GroupVersionKind, data []byte) (*Live, error) {
 		return live, nil
 	}
 	live.Health = healthOf(gvk, data)
+	live.Running = live.HookRun != "" && !live.Completed && !live.Failed && isRunning(data)
 	live.ContentDigest, err = contentDigest(&metadata, data)
 	return live, err
 }

@@ -62,8 +62,8 @@ func TestVersionTwoIsReadAndWritten(t *testing.T) {
 
 func TestGoldenCharts(t *testing.T) {
 	release := Release{
-		Name: "db", Namespace: "shop", Chart: "postgres", Number: 2, Install: true, Time: 1700000000, Input: "0a1b", Output: "2c3d",
-		DeleteHooks: true, TakeOver: Retired, Trim: TrimAll, Progress: Progress{PostHooks, 3, 1, "the Job has failed", "4e5f"},
+		Name: "db", Namespace: "shop", Chart: "postgres", Number: 2, Install: true, Time: 1700000000, Latest: 4, Input: "0a1b", Output: "2c3d",
+		DeleteHooks: true, TakeOver: Retired, Trim: TrimAll, Progress: Progress{PostHooks, 3, true, 1, "the Job has failed", "4e5f"},
 	}
 	want := Record{Releases: []Release{release}, DataStays: true}
 	record, err := ParseRecord(goldentest.Check(t, "record-charts.v1.json", want.String()))

@@ -47,7 +47,7 @@ type Record struct {
 	Kept []uint32 `json:"kept,omitempty"`
 	// Releases are the charts that the bundle has begun to apply.
 	Releases []Release `json:"charts,omitempty"`
-	// DataStays means that the bundle's deletion has left something on the cluster that may hold data.
+	// DataStays means that a prune or the bundle's deletion has left something on the cluster that may hold data.
 	DataStays bool `json:"dataStays,omitempty"`
 }
 

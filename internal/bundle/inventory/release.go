@@ -10,6 +10,8 @@ type Release struct {
 	Number  int   `json:"number"`
 	Install bool  `json:"install,omitempty"`
 	Time    int64 `json:"time"`
+	// Latest is the number of Helm's last revision, if that was a rollback to this one.
+	Latest int `json:"latest,omitempty"`
 	// Input is a digest of the chart and its values, and Output one of its objects and of its install and upgrade hooks.
 	Input  string `json:"input"`
 	Output string `json:"output"`
@@ -32,6 +34,8 @@ type Progress struct {
 	Phase Phase `json:"phase,omitempty"`
 	// Run counts the times that hooks were started. It tells the objects of one run from those of an earlier one.
 	Run int `json:"run,omitempty"`
+	// Cleared means that nothing stood in the way of this run, so its first hook may have started.
+	Cleared bool `json:"cleared,omitempty"`
 	// Step is the number of the phase's hooks that have succeeded.
 	Step int `json:"step,omitempty"`
 	// Failure says why the next hook has failed. FailedRequest is a digest of the request to retry that it has used up.

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
 	"github.com/pkg/errors"
@@ -15,14 +16,15 @@ import (
 
 // trackedFunctions make of a secret something that redaction would not recognise, or pass it on to those that do.
 const trackedFunctions = `b64enc b64dec b32enc b32dec sha1sum sha256sum sha512sum adler32sum derivePassword decryptAES
-	upper lower title swapcase snakecase kebabcase camelcase nospace trunc substr abbrev replace regexReplaceAll regexFind printf cat toString`
+	upper lower title untitle swapcase snakecase kebabcase camelcase nospace trunc substr abbrev replace trimAll trimPrefix trimSuffix
+	regexReplaceAll regexReplaceAllLiteral mustRegexReplaceAll regexFind printf urlquery cat toString`
 
 var chartLocation = regexp.MustCompile(`[-\w./]+\.(yaml|yml|tpl|txt|json)(:\d+)?`)
 
-// trackSecrets adds to a chart's functions those that record what they make of a secret.
+// trackSecrets adds to a chart's functions those that record what they make of a secret or of a generated value.
 func (j *job) trackSecrets(functions map[string]any) {
 	originals := sprig.GenericFuncMap()
-	originals["printf"] = fmt.Sprintf
+	originals["printf"], originals["urlquery"] = fmt.Sprintf, template.URLQueryEscaper
 	for name := range strings.FieldsSeq(trackedFunctions) {
 		if functions[name] != nil {
 			originals[name] = functions[name]
@@ -34,8 +36,10 @@ func (j *job) trackSecrets(functions map[string]any) {
 		}
 		functions[name] = reflect.MakeFunc(original.Type(), func(in []reflect.Value) []reflect.Value {
 			out := call(in)
-			if j.secrets.Any() {
-				j.secrets.Propagate(textsOf(in), out[0].Interface())
+			if j.secrets.Any() || j.generator.Used() {
+				args, result := textsOf(in), out[0].Interface()
+				j.secrets.Propagate(args, result)
+				j.generator.NoteResult(args, result)
 			}
 			return out
 		}).Interface()

@@ -86,13 +86,13 @@ func (j *job) chartRequest(r *release, options *ChartOptions, chartValues map[st
 	}
 	j.trackSecrets(functions)
 	var endings []string
-	if r.previous == nil && r.helm != nil {
+	if r.previous == nil && r.helm != nil && !j.probing {
 		endings = r.helm[0].Endings
 	}
 	return ChartRequest{
 		ReleaseName: r.Name, Namespace: r.Namespace, Revision: r.Number, IsInstall: r.Install, SkipSchema: options.SkipSchema, Values: chartValues,
 		KubeVersion: r.recording.KubeVersion, APIs: APIs{r.recording.APIVersions, r.recording.FailedAPIs}, Trim: r.Trim, Endings: endings,
-		Functions: functions, Enter: func(file string) { j.generator.Enter(r.Name + "/" + file) }, Leave: j.generator.Leave,
+		Functions: functions, Enter: func(file string) { j.generator.Enter(r.Name+"/"+file, r.files) }, Leave: j.generator.Leave,
 	}
 }
 
@@ -151,6 +151,9 @@ func (j *job) lookup(r *release, ref Ref) (map[string]any, error) {
 	if ref.Name != "" && !nameSyntax.accepts(ref.Name) || ref.Namespace != "" && !namespaceSyntax.accepts(ref.Namespace) {
 		return map[string]any{}, nil // No object has such a name.
 	}
+	if j.probing && j.ownSecrets[ref] {
+		return map[string]any{}, nil
+	}
 	key := strings.Join([]string{ref.APIVersion, ref.Kind, ref.Namespace, ref.Name}, " ")
 	answer, recorded := r.recording.Lookups[key]
 	if !recorded {
@@ -165,6 +168,7 @@ func (j *job) lookup(r *release, ref Ref) (map[string]any, error) {
 		return map[string]any{}, nil //nolint:nilerr // The answer is null.
 	}
 	if ref.APIVersion == "v1" && ref.Kind == "Secret" {
+		j.foundSecrets[ref] = true
 		for _, secret := range append(jsontree.GetAs[[]any](found, "items"), found) {
 			j.hideSecret(secret)
 		}
@@ -192,6 +196,10 @@ func (j *job) collectChart(source Source, r *release, files []ChartFile) error {
 		for _, file := range files {
 			if file.CRDs != crds {
 				continue
+			}
+			if crds {
+				encoded, _ := json.Marshal(file.Documents) //nolint:errchkjson // They came from YAML.
+				r.crds = shortDigest([]byte(r.crds), encoded)
 			}
 			out := &output{job: j, source: source, release: r, crds: crds}
 			out.source.Name, out.source.Keep = source.Name+" "+file.Name, source.Keep || crds

@@ -28,7 +28,7 @@ type Cluster interface {
 	APIs(ctx context.Context) (APIs, error)
 	// Lookup returns the JSON of an object or, if ref has no name, of a list. It returns nil if there is none.
 	Lookup(ctx context.Context, ref Ref) ([]byte, error)
-	// HelmRevisions returns the stored form of a Helm release's latest revision and, if that is another, of its deployed one.
+	// HelmRevisions returns the stored form of a Helm release's revisions, from the latest back to the deployed one.
 	HelmRevisions(ctx context.Context, namespace, name string) ([][]byte, error)
 }
 

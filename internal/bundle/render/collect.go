@@ -146,6 +146,9 @@ func (o *output) store(pos position, object Object, fields map[string]any) error
 	}
 	if first := j.claimKeys(object); first != nil {
 		if object.FromCRDs && first.Release != 0 {
+			if first.FromCRDs && object.Wave < first.Wave {
+				first.Wave, first.Release = object.Wave, object.Release
+			}
 			return nil // Subcharts often ship the same CRD, and Helm skips one that exists.
 		}
 		return pos.errorf("duplicate object: %s %s is defined twice, first in %s",

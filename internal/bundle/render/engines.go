@@ -69,7 +69,8 @@ type ChartFile struct {
 
 // A HelmRevision is one revision of a release that Helm has made.
 type HelmRevision struct {
-	Number                      int
+	// RollbackTo is the number of the revision that it is a copy of, or zero.
+	Number, RollbackTo          int
 	Status, Chart, ChartVersion string
 	Time                        time.Time
 	Values                      map[string]any

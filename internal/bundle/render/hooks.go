@@ -93,7 +93,8 @@ func (o *output) placeInChart(object *Object, fields jsontree.Object) bool {
 	metadata := jsontree.GetAs[jsontree.Object](fields, "metadata")
 	if prefix, ok := metadata["generateName"].(string); ok && metadata["name"] == nil {
 		const maxPrefix, suffixLength = 58, 5
-		suffix := shortDigest(fmt.Appendf(nil, "%s %d %d", o.release.Key(), o.release.Number, len(o.job.objects)))
+		o.release.generatedNames++
+		suffix := shortDigest(fmt.Appendf(nil, "%s %d %d", o.release.Key(), o.release.Number, o.release.generatedNames))
 		metadata["name"] = prefix[:min(len(prefix), maxPrefix)] + suffix[:suffixLength]
 	}
 	// A source's keep is for what lasts. It would stop a Job from ever running again.

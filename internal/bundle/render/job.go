@@ -43,6 +43,8 @@ type job struct {
 	objects                         []Object
 	seen                            map[objectKey]int // index into objects
 	releases                        []*release
+	// foundSecrets are those that charts have looked up, and that exist.
+	foundSecrets map[Ref]bool
 
 	patcher patcher
 	// These name what the notices are about.
@@ -51,7 +53,7 @@ type job struct {
 
 func newJob(s *session) *job {
 	namespace := cmp.Or(s.in.Namespace, "default")
-	return &job{session: s, namespace: namespace, seen: map[objectKey]int{}, patcher: patcher{namespace: namespace, scopes: s.scopes}}
+	return &job{session: s, namespace: namespace, seen: map[objectKey]int{}, foundSecrets: map[Ref]bool{}, patcher: patcher{namespace: namespace, scopes: s.scopes}}
 }
 
 func (j *job) render(in Input) error {

@@ -1,13 +1,12 @@
 package render
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -30,12 +29,15 @@ type release struct {
 	// helm holds the revisions of the Helm release that it takes over, latest first.
 	helm      []HelmRevision
 	recording generated.Recording
+	// files and crds are digests of its files and of what crds/ holds. Another chart may have brought the same CRDs.
+	files, crds    string
+	generatedNames int
 }
 
 // beginRelease decides whether a chart is an install, an upgrade or the same revision again. files is a digest of its files.
 func (j *job) beginRelease(options *ChartOptions, chart Chart, files []byte, values map[string]any) (*release, error) {
 	history := j.in.History
-	r := &release{index: len(j.releases) + 1}
+	r := &release{index: len(j.releases) + 1, files: shortDigest(files)}
 	r.Name, r.Namespace, r.Chart, r.Time = options.ReleaseName, j.namespace, chart.Name(), history.Now.Unix()
 	if slices.ContainsFunc(j.releases, func(other *release) bool { return other.Key() == r.Key() }) {
 		return nil, errors.Errorf("the bundle has the chart %s twice as the release %s; give one another helm.releaseName", r.Chart, r.Name)
@@ -47,74 +49,68 @@ func (j *job) beginRelease(options *ChartOptions, chart Chart, files []byte, val
 	if err := j.findHelmRelease(r); err != nil {
 		return nil, err
 	}
+	if p := r.previous; p != nil && r.helm != nil && p.TakeOver != inventory.Retiring && (p.Phase != inventory.Done || r.helm[0].isDeployedWith(chart.Version(), values)) {
+		// What the bundle did before it was told to take the release over does not count.
+		r.previous = nil
+	}
 	version := j.query(askVersion, Ref{}).Version
 	encoded, _ := json.Marshal(values) //nolint:errchkjson // They came from YAML.
 	r.Input = shortDigest(files, encoded, fmt.Appendf(nil, "%t %q %q", options.SkipSchema, minorOf(version), history.UpgradeToken))
-	r.number(chart, values, j.upgrades[r.Key()])
+	if err := j.number(r, chart, values); err != nil {
+		return nil, err
+	}
 	j.beginRecording(r, version)
 	j.releases = append(j.releases, r)
 	return r, nil
 }
 
-func (r *release) number(chart Chart, values map[string]any, upgrade bool) {
+func (j *job) number(r *release, chart Chart, values map[string]any) error {
+	upgrade, latest := j.upgrades[r.Key()], 0
+	if r.helm != nil {
+		latest = r.helm[0].Number
+	}
 	switch p := r.previous; {
+	case j.probing:
+		r.Number, r.Install = 1, true
 	case p != nil && p.Input == r.Input && !upgrade:
-		r.Number, r.Install, r.Time, r.repeats = p.Number, p.Install, p.Time, true
+		r.Number, r.Latest, r.Install, r.Time, r.repeats = p.Number, p.Latest, p.Install, p.Time, true
 	case p != nil && p.Installing():
-		r.Number, r.Install = p.Number, true
+		r.Number, r.Latest, r.Install = p.Number, p.Latest, true
 	case p != nil:
-		r.Number = p.Number + 1
+		r.Number = max(p.Number, p.Latest, latest) + 1
 	case r.helm != nil && r.helm[0].isDeployedWith(chart.Version(), values):
-		r.Number, r.Install, r.Time, r.Continued = r.helm[0].Number, r.helm[0].Number == 1, r.helm[0].Time.Unix(), true
+		rendered, err := j.renderedRevision(r)
+		if r.Number, r.Install, r.Time, r.Continued = rendered.Number, rendered.Number == 1, rendered.Time.Unix(), true; latest != r.Number {
+			r.Latest = latest
+		}
+		return err
 	case r.helm != nil:
-		r.Number = r.helm[0].Number + 1
+		r.Number = latest + 1
 	case upgrade:
-		r.Number = 2
+		r.Number = j.numberAfterLoss(r)
 	default:
 		r.Number, r.Install = 1, true
-	}
-}
-
-func (h HelmRevision) isDeployedWith(version string, values map[string]any) bool {
-	return h.Status == "deployed" && h.ChartVersion == version && (len(h.Values)+len(values) == 0 || reflect.DeepEqual(h.Values, values))
-}
-
-// findHelmRelease reads the release that Helm has made under the same name, until that has been retired.
-func (j *job) findHelmRelease(r *release) error {
-	if r.TakeOver == inventory.Retiring && !j.in.History.TakeOver {
-		r.TakeOver = ""
-	}
-	if !j.in.History.TakeOver || r.TakeOver != "" && r.TakeOver != inventory.Retiring {
-		return nil
-	}
-	for _, stored := range j.query(askHelmRevisions, Ref{Namespace: r.Namespace, Name: r.Name}).Data {
-		revision, err := engines.DecodeHelmRevision(stored)
-		if err != nil {
-			return errors.Wrapf(err, "cannot take over the Helm release %s", r.Name)
-		}
-		r.helm = append(r.helm, revision)
-	}
-	switch {
-	case r.helm == nil || r.helm[0].Status == "uninstalled":
-		r.helm, r.TakeOver = nil, cmp.Or(r.TakeOver, inventory.NoHelmRelease)
-	case r.helm[0].Chart != r.Chart:
-		j.otherReleases = append(j.otherReleases, fmt.Sprintf("%s, which is of the chart %.100s and not of %s", r.Name, r.helm[0].Chart, r.Chart))
-		r.helm, r.TakeOver = nil, inventory.NoHelmRelease
-	case strings.HasPrefix(r.helm[0].Status, "pending") || r.helm[0].Status == "uninstalling":
-		return errors.Errorf("cannot take over the Helm release %s while it is %.30s; wait for Helm, or roll the release back", r.Name, r.helm[0].Status)
-	default:
-		r.TakeOver = inventory.Retiring
 	}
 	return nil
 }
 
+// numberAfterLoss numbers the upgrade of a release whose record is lost. The generated Secret may still know its last number.
+func (j *job) numberAfterLoss(r *release) int {
+	text, _, _ := strings.Cut(j.storedRecording(r).Revision, "/")
+	last, _ := strconv.Atoi(text) // It is empty if there is no recording.
+	return max(last, 1) + 1
+}
+
+func (j *job) storedRecording(r *release) generated.Recording {
+	if i := slices.IndexFunc(j.stored.Recordings, func(stored generated.Recording) bool { return stored.Release == r.Key() }); i >= 0 {
+		return j.stored.Recordings[i]
+	}
+	return generated.Recording{}
+}
+
 // beginRecording replays what this revision has read from the cluster before. A new revision reads it again.
 func (j *job) beginRecording(r *release, version string) {
-	var earlier generated.Recording
-	if i := slices.IndexFunc(j.stored.Recordings, func(stored generated.Recording) bool { return stored.Release == r.Key() }); i >= 0 {
-		earlier = j.stored.Recordings[i]
-	}
-	revision := fmt.Sprintf("%d/%s", r.Number, r.Input)
+	earlier, revision := j.storedRecording(r), fmt.Sprintf("%d/%s", r.Number, r.Input)
 	if r.repeats && earlier.Revision == revision {
 		r.recording = earlier
 		return
@@ -167,14 +163,15 @@ func (j *job) isInstalled(r *release) bool {
 		return false
 	}
 	live := j.live(j.generatedObject(*sample, nil))
-	return live != nil && (j.in.History.TakeOver || jsontree.Get(live, "metadata", "annotations", ownership.AnnotationOwner) == j.in.History.OwnerMark)
+	marks := jsontree.GetAs[jsontree.Object](live, "metadata", "annotations")
+	return live != nil && (j.in.History.TakeOver || marks[ownership.AnnotationOwner] == j.in.History.OwnerMark || marks[AnnotationHelmRelease] == r.Name)
 }
 
 // outputOf computes Release.Output. Hooks run again when it changes, so it must not change between releases.
 func (j *job) outputOf(r *release) string {
-	var parts [][]byte
+	parts := [][]byte{[]byte(r.crds)}
 	for _, o := range j.objects {
-		if o.Release == r.index && (o.Hook == nil || slices.ContainsFunc(o.Hook.Events, func(e HookEvent) bool { return !e.isForDeletion() })) {
+		if o.Release == r.index && !o.FromCRDs && (o.Hook == nil || slices.ContainsFunc(o.Hook.Events, func(e HookEvent) bool { return !e.isForDeletion() })) {
 			parts = append(parts, o.JSON)
 		}
 	}

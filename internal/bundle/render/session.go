@@ -1,10 +1,8 @@
 package render
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"slices"
 
 	"github.com/pkg/errors"
 
@@ -36,6 +34,9 @@ type session struct {
 	upgrades map[string]bool
 	// foundLive means that the cluster has objects which were made without the stored values.
 	foundLive, checksumsAdopted bool
+	// probing means that the charts are rendered as first installs, which do not find ownSecrets.
+	probing    bool
+	ownSecrets map[Ref]bool
 }
 
 // runSession renders in the calling process, with no limit on time or memory.
@@ -103,23 +104,6 @@ func (s *session) reconsider(j *job) bool {
 	return s.generator.Realign(objects) || j.mayAdopt() && s.adopt(j, objects) || s.findChanged(j)
 }
 
-// adopt makes the render agree with the objects that exist already. It reports whether it has changed anything.
-func (s *session) adopt(j *job, objects []*generated.Object) bool {
-	if recovered := s.generator.Recover(objects, s.live, s.in.History.Recover); s.findInstalled(j) || recovered {
-		return true
-	}
-	if s.checksumsAdopted || !s.foundLive && !slices.ContainsFunc(j.releases, func(r *release) bool { return r.previous != nil }) {
-		return false
-	}
-	s.checksumsAdopted = true
-	return s.generator.AdoptChecksums(slices.DeleteFunc(objects, func(o *generated.Object) bool { return readHook(o.Fields) != nil }), s.live)
-}
-
-// mayAdopt reports whether the cluster may have objects that were made with other generated values.
-func (j *job) mayAdopt() bool {
-	return j.in.History.Recover || slices.ContainsFunc(j.releases, func(r *release) bool { return r.previous == nil })
-}
-
 // decodedObjects returns the objects that may hold a generated value. CRDs are large and hardly ever do.
 func (j *job) decodedObjects() []*generated.Object {
 	var objects []*generated.Object
@@ -149,6 +133,9 @@ func (s *session) finish(j *job) (Result, error) {
 		return result, nil
 	}
 	state, outcome := s.generator.State(), &Outcome{}
+	if j.mayAdopt() {
+		state = s.addLookedUpValues(j, state)
+	}
 	for _, r := range j.releases {
 		outcome.Releases, state.Recordings = append(outcome.Releases, j.describe(r)), append(state.Recordings, r.recording)
 	}
@@ -162,37 +149,6 @@ func (s *session) finish(j *job) (Result, error) {
 		outcome.Unrecovered, err = s.findUnrecovered(j)
 	}
 	return result, err
-}
-
-// findUnrecovered renders with other new values. The live objects that then differ depend on one that was not recovered.
-func (s *session) findUnrecovered(j *job) ([]string, error) {
-	if !s.generator.Perturb(s.in.History.Recover, slices.ContainsFunc(j.releases, func(r *release) bool { return r.Continued })) {
-		return nil, nil
-	}
-	other, err := s.runJob()
-	if err != nil {
-		return nil, err
-	}
-	perturbed := map[objectKey][]byte{}
-	for _, o := range other.objects {
-		if o.Hook == nil {
-			perturbed[j.keyOf(o.ref())] = o.JSON
-		}
-	}
-	var names []string
-	for _, o := range j.objects {
-		changed := perturbed[j.keyOf(o.ref())]
-		if o.Hook != nil || changed == nil || bytes.Equal(changed, o.JSON) {
-			continue
-		}
-		// Both came from canonicalJSON.
-		first, _ := jsontree.Decode(o.JSON)
-		second, _ := jsontree.Decode(changed)
-		if live := s.live(j.generatedObject(o, nil)); live != nil && generated.Overwrites(first, second, live) {
-			names = append(names, o.Kind+" "+o.Name)
-		}
-	}
-	return names, nil
 }
 
 // Cluster implements gotemplate.Host.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
+	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -38,7 +39,7 @@ func ListHelmRevisions(ctx context.Context, cluster *remote.Cluster, namespace, 
 			return errors.Wrap(err, "cannot decode a Secret")
 		}
 		number, _ := strconv.Atoi(secret.Labels["version"]) // No revision has the number 0.
-		if secret.Name != "sh.helm.release.v1."+name+".v"+strconv.Itoa(number) {
+		if secret.Name != render.HelmSecretName(name, number) {
 			return nil
 		}
 		revisions = append(revisions, HelmRevision{secret.Name, secret.UID, number, secret.Labels["status"] == "deployed"})
@@ -52,7 +53,9 @@ func ListHelmRevisions(ctx context.Context, cluster *remote.Cluster, namespace, 
 func (r Reader) HelmRevisions(ctx context.Context, namespace, name string) (stored [][]byte, err error) {
 	revisions, err := ListHelmRevisions(ctx, r.Connection, namespace, name)
 	for i := len(revisions) - 1; i >= 0 && err == nil; i-- {
-		if len(stored) > 0 && !revisions[i].Deployed {
+		// Each failed upgrade may have left objects. Helm itself keeps ten revisions, unless it is told otherwise.
+		const maxFailed = 10
+		if len(stored) >= maxFailed && !revisions[i].Deployed {
 			continue
 		}
 		var data []byte

@@ -32,6 +32,7 @@ type resetKey struct {
 // noteReconcileRequest makes a new reconcile request verify every object, also if this reconcile does not reach the cluster.
 func (e *external) noteReconcileRequest() {
 	if request, _ := meta.GetReconcileRequest(e.resource); request != "" && request != e.resource.Status.LastHandledReconcileAt {
+		e.newRequest = true
 		e.cache.VerifyAll()
 		if session := reconciler.State[downloads](e.scope).session; session != nil {
 			session.Retry()
@@ -46,6 +47,7 @@ func (e *external) newEngine(stored *bundle.StoredInventory, identity remote.Ide
 	return bundle.New(bundle.Config{
 		Spec: specOf(e.resource, hold, bundle.Permissions{
 			Create: can(xpv2.ManagementActionCreate), Update: can(xpv2.ManagementActionUpdate), Delete: can(xpv2.ManagementActionDelete),
+			AwaitApproval: e.previewOnly && !e.scope.ObserveOnly(),
 		}),
 		Owner:     owner,
 		Target:    bundle.Target{Cluster: bundle.NewCluster(e.scope.Remote, e.connection, owner, e.cache), Name: e.target.String(), Identity: identity},

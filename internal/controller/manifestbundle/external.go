@@ -68,6 +68,8 @@ type external struct {
 	stored *bundle.StoredInventory
 	// newRevision means that the stored conditions are about another render than this one.
 	newRevision bool
+	// newRequest means that a user has asked for this reconcile.
+	newRequest bool
 }
 
 // Observe renders and diffs. A bundle exists until it is deleted: a missing object is drift, which Update repairs.

@@ -39,8 +39,10 @@ type renderState struct {
 // A historyKey holds the parts of a History that others change.
 type historyKey struct {
 	secretVersion, upgradeToken string
-	takeOver                    bool
-	cluster                     remote.Identity
+	// approval makes a held render read the live values again before it is applied.
+	approval string
+	takeOver bool
+	cluster  remote.Identity
 }
 
 func (s *renderState) nextEpoch() {
@@ -76,10 +78,10 @@ func (e *external) addContext(ctx context.Context, in *render.Input) error {
 		}
 		changed = changed || historyChanged
 	}
-	if changed {
+	if changed || e.newRequest && state.unsaved != nil {
 		state.nextEpoch()
 	}
-	if changed || state.nowFor != e.inputDigest {
+	if changed && state.unsaved == nil || state.nowFor != e.inputDigest {
 		state.now, state.nowFor = time.Now(), e.inputDigest
 	}
 	cluster.answered = state.answered
@@ -96,7 +98,7 @@ func (e *external) addHistory(ctx context.Context, in *render.Input, state *rend
 	if err != nil {
 		return false, err
 	}
-	history, key := &in.History, historyKey{secretVersion: e.secret.version()}
+	history, key := &in.History, historyKey{secretVersion: e.secret.version(), approval: e.resource.Annotations[v1alpha1.AnnotationRegenerate]}
 	if hasCharts(*in) {
 		key.upgradeToken, key.takeOver, key.cluster = history.UpgradeToken, history.TakeOver, e.identity
 		history.Releases = stored.ReleasesOn(e.identity)

@@ -45,6 +45,10 @@ func (e *external) loadSources() (err error) {
 	if stored := e.resource.Annotations[annotationSources]; stored != "" {
 		e.sources, err = sourcesFormat.Decode(stored)
 	}
+	if e.resource.Status.AtProvider.Generated != nil {
+		// The annotation may be lost, as after kubectl replace.
+		e.sources.Generated = max(e.sources.Generated, 1)
+	}
 	return errors.Wrapf(err, "cannot read the annotation %s; upgrade the provider if a later one wrote it, or else remove it", annotationSources)
 }
 

@@ -149,3 +149,62 @@ func TestTakeOverWaitsForHelm(t *testing.T) {
 	f.WaitReady(kind, app)
 	want(t, "Helm's records", nil, f.helmRecords())
 }
+
+func TestARefusedBundleRunsNoHookAndCanStillTakeOver(t *testing.T) {
+	f := newFixture(t)
+	jobs := f.completeJobs()
+	files := chart("all.yaml", configMap("main", release)+secretOf("db", `password: "{{ randAlphaNum 20 }}"`)+
+		hookJob("create", "pre-install", deleteIfSucceeded, "")+hookJob("migrate", "pre-upgrade", deleteIfSucceeded, "")+hookJob("seed", "post-install", deleteIfSucceeded, ""))
+	f.helmInstall("helm", files)
+	f.put(files, "existing: Refuse")
+	f.WaitNotSynced(kind, app, "Conflict", "existing is Refuse")
+	want(t, "writes", 0, len(f.writes()))
+
+	f.helmInstall("helm", files)
+	f.helmInstall("helm", files)
+	jobs.take()
+	described, secret := f.target.Get("ConfigMap", "main").Field("data"), f.secret("db")
+	f.putReady(files, takeOver)
+	want(t, "hooks", nil, jobs.take())
+	want(t, "what the chart knows of its release", described, f.target.Get("ConfigMap", "main").Field("data"))
+	want(t, "the Secret", secret, f.secret("db"))
+}
+
+func TestSharingAHelmReleaseIsNoInstall(t *testing.T) {
+	f := newFixture(t)
+	jobs := f.completeJobs()
+	files := chart("all.yaml", configMap("main", "")+hookJob("create", "pre-install", deleteIfSucceeded, "")+hookJob("migrate", "pre-upgrade", deleteIfSucceeded, ""))
+	f.helmInstall("helm", files)
+	jobs.take()
+	f.putReady(files)
+	want(t, "hooks", []string{"migrate"}, jobs.take())
+}
+
+func TestTakeOverAfterRollbacks(t *testing.T) {
+	f := newFixture(t)
+	files := chart("main.yaml", configMap("main", release))
+	f.helmInstall("helm", files, "--set-string=v=one")
+	for _, revision := range []string{"1", "3"} {
+		f.helmInstall("helm", files, "--set-string=v=two")
+		_, err := f.helm("helm", "rollback", app, revision)
+		framework.Check(t, err)
+	}
+	described := f.target.Get("ConfigMap", "main").Field("data")
+	f.putReady(files, takeOver, "values: {v: one}")
+	want(t, "what the chart knows of its release", described, f.target.Get("ConfigMap", "main").Field("data"))
+	f.putReady(files, takeOver, "values: {v: two}")
+	want(t, "the next revision", "6", f.target.Get("ConfigMap", "main").Str("data.revision"))
+}
+
+func TestTakeOverPrunesWhatEachFailedUpgradeHasLeft(t *testing.T) {
+	f := newFixture(t)
+	files := chart("main.yaml", configMap("main", "")+configMap("more", ""))
+	f.helmInstall("helm", files)
+	for _, name := range []string{"left-a", "left-b"} {
+		broken := files.With(tarball.Files{"templates/broken.yaml": configMap(name, "") + "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: Wrong}}"})
+		_, err := f.helm("helm", "upgrade", app, broken.Write(t))
+		want(t, "that the upgrade fails and leaves an object", true, err != nil && f.target.Exists("ConfigMap", name))
+	}
+	f.putReady(files, takeOver)
+	want(t, "ConfigMaps", []string{"kube-root-ca.crt", "main", "more"}, f.target.Names("ConfigMap"))
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,10 +22,18 @@ import (
 func render(t *testing.T, stored State, text string, live map[string]any) (map[string]any, State) {
 	t.Helper()
 	g := New(stored, State{})
-	parsed := template.Must(template.New("").Funcs(sprig.TxtFuncMap()).Funcs(g.Functions(time.Unix(0, 0))).Parse(text))
+	functions := g.Functions(time.Unix(0, 0))
+	for _, name := range []string{"lower", "sha256sum", "b64enc"} {
+		original, _ := sprig.TxtFuncMap()[name].(func(string) string)
+		functions[name] = func(from string) string {
+			g.NoteResult([]any{from}, original(from))
+			return original(from)
+		}
+	}
+	parsed := template.Must(template.New("").Funcs(sprig.TxtFuncMap()).Funcs(functions).Parse(text))
 	for range 8 {
 		g.Begin()
-		g.Enter("file")
+		g.Enter("file", digestOf(text))
 		var (
 			out  strings.Builder
 			data map[string]any
@@ -85,6 +94,77 @@ func TestAFieldKeepsItsValueThroughAnyEdit(t *testing.T) {
 			known = data
 		}
 	}
+}
+
+func TestAValueThatIsOnlyPrintedInAnotherFormStays(t *testing.T) {
+	for _, use := range []string{
+		`"{{ randAlphaNum 20 | lower }}"`, `{{ randAlphaNum 20 | sha256sum | b64enc }}`, `key={{ randAlphaNum 20 | b64enc }}`,
+		`"{{ print (randAlphaNum 20) (randAlphaNum 20) | sha256sum }}"`, `{{ print "key=" (randAlphaNum 20 | lower) | b64enc }}`,
+	} {
+		before, state := render(t, State{}, "password: "+use, nil)
+		after, _ := render(t, state, "metrics: "+use+"\npassword: "+use, nil)
+		if after["password"] != before["password"] || after["metrics"] == before["password"] {
+			t.Errorf("%s: %v has become %v", use, before, after)
+		}
+	}
+}
+
+func TestEachEntryOfATextKeepsItsValue(t *testing.T) {
+	for name, layout := range map[string]struct{ start, entry, separator string }{
+		"List":          {`users:\n`, `- name: USER\n  password: VALUE\n`, ""},
+		"NameLast":      {`users:\n`, `  - password: VALUE\n    role: x\n    username: USER\n`, ""},
+		"NestedList":    {"", `- name: USER\n  auth:\n    password: VALUE\n`, ""},
+		"Map":           {"", `USER:\n  auth:\n    password: VALUE\n`, ""},
+		"INI":           {"", `[USER]\npassword=VALUE\n`, `\n`},
+		"Settings":      {"", `user=USER\npassword=VALUE\n`, ""},
+		"JSON":          {`{'users':[`, `{'name':'USER','password':'VALUE'}`, ","},
+		"JSONNameLast":  {`[`, `{'password':'VALUE','user':'USER'}`, ","},
+		"IndentedJSON":  {`[\n`, `  {\n    'password': 'VALUE',\n    'user': 'USER'\n  }`, `,\n`},
+		"XML":           {`<users>\n`, `  <user>\n    <name>USER</name>\n    <password>VALUE</password>\n  </user>\n`, ""},
+		"XMLAttributes": {"", `<user password='VALUE' username='USER'/>\n`, ""},
+		"Commas":        {"", `USER:VALUE`, ","},
+	} {
+		random, state, known := rand.New(rand.NewPCG(1, 0)), State{}, map[int]string{}
+		for range 20 {
+			// One is always there, as a text whose entries all change looks like one that was renamed.
+			users := append(random.Perm(5)[:random.IntN(6)], 5)
+			random.Shuffle(len(users), func(i, j int) { users[i], users[j] = users[j], users[i] })
+			var entries []string
+			for _, user := range users {
+				entries = append(entries, strings.NewReplacer("USER", fmt.Sprint("u", user), "VALUE", "{{ randNumeric 20 }}").Replace(layout.entry))
+			}
+			text := `a: "` + layout.start + strings.Join(entries, layout.separator) + `"`
+			for i := range state.Values {
+				state.Values[i].Version = digestOf(text) // In a chart only the values would have changed.
+			}
+			var data map[string]any
+			data, state = render(t, state, text, nil)
+			for i, value := range regexp.MustCompile(`\d{20}`).FindAllString(fmt.Sprint(data["a"]), -1) {
+				if before := known[users[i]]; before != value && (before != "" || slices.Contains(slices.Collect(maps.Values(known)), value)) {
+					t.Fatalf("%s: u%d has lost its value, or has another's", name, users[i])
+				}
+				known[users[i]] = value
+			}
+		}
+	}
+}
+
+func TestAValueFollowsAFieldThatANewChartRenames(t *testing.T) {
+	const text = `a: "[%s]\npassword={{ randNumeric 20 }}\n[cache]\npassword={{ randNumeric 20 }}"`
+	before, state := render(t, State{}, fmt.Sprintf(text, "db"), nil)
+	if after, _ := render(t, state, fmt.Sprintf(text, "database"), nil); strings.Replace(fmt.Sprint(after), "database", "db", 1) != fmt.Sprint(before) {
+		t.Errorf("%v has become %v", before, after)
+	}
+}
+
+func FuzzPositionsIn(f *testing.F) {
+	f.Add("- name: a\n  b: VALUE\n[c]\nd={VALUE, user: e}")
+	f.Fuzz(func(t *testing.T, text string) {
+		matches := matchesIn(text, []needle{{text: "VALUE"}})
+		if got := positionsIn(text, matches); len(got) != len(matches) {
+			t.Errorf("got %d positions for %d values", len(got), len(matches))
+		}
+	})
 }
 
 func TestValuesAreReadBackFromAnyUse(t *testing.T) {

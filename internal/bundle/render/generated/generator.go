@@ -38,7 +38,9 @@ type pass struct {
 	calls  []*call
 	called map[Call]*call
 	frames []frame
-	bytes  int
+	// needles are the parts of the calls' values, and what was derived from them.
+	needles []needle
+	bytes   int
 	// unstable means that a random value or a lookup was used since the last checksum. unstableSums are the checksums that followed.
 	unstable     bool
 	unstableSums []string
@@ -60,15 +62,15 @@ type call struct {
 	position position
 	args     []any
 	fresh    bool
-	// label is the field that it was first found in.
-	label string
+	// label and shape are those of the field that it was first found in.
+	label, shape string
 }
 
 // A frame counts the calls of a template file that is being executed.
 type frame struct {
-	file     string
-	ordinals map[string]int
-	nths     map[Call]int
+	file, version string
+	ordinals      map[string]int
+	nths          map[Call]int
 }
 
 // New returns a Generator that continues stored. unsaved is the result of an earlier render that was never stored.
@@ -101,11 +103,12 @@ func (g *Generator) Void() bool { return g.void }
 func (g *Generator) Used() bool { return len(g.calls)+len(g.unstableSums) > 0 || g.readClock }
 
 // Enter says that a template file begins. A file that another includes, as for a checksum, gets the same values again.
-func (g *Generator) Enter(file string) {
+// version changes with the chart's files.
+func (g *Generator) Enter(file, version string) {
 	if len(g.frames) == 0 {
 		g.unstable = false
 	}
-	g.frames = append(g.frames, frame{file, map[string]int{}, map[Call]int{}})
+	g.frames = append(g.frames, frame{file, version, map[string]int{}, map[Call]int{}})
 }
 
 // Leave says that the file of the last Enter has ended.
@@ -118,7 +121,7 @@ func (g *Generator) NoteLookup() { g.unstable = true }
 func (g *Generator) resultOf(function string, args []any, generate func() (string, error)) (string, error) {
 	f := g.frames[len(g.frames)-1]
 	first := Call{File: f.file, Function: function, Args: digestOf(args...)}
-	c := &call{Value: Value{Call: first}, position: position{file: f.file, function: function, ordinal: f.ordinals[function]}, args: args}
+	c := &call{Value: Value{Call: first, Version: f.version}, position: position{file: f.file, function: function, ordinal: f.ordinals[function]}, args: args}
 	c.Nth = f.nths[first]
 	f.ordinals[function]++
 	f.nths[first]++
@@ -149,6 +152,9 @@ func (g *Generator) resolve(c *call, generate func() (string, error)) (text stri
 		return "", errTooMany
 	}
 	g.calls, g.called[c.Call] = append(g.calls, c), c
+	for part, text := range c.parts() {
+		g.needles = append(g.needles, needle{text: text, calls: []*call{c}, part: part})
+	}
 	g.OnSecret(c.secretPart())
 	return c.Text, nil
 }

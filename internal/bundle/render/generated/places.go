@@ -15,7 +15,6 @@ const (
 	minEmbedded = 5
 	// maxEncodings is how many layers of base64 are looked through.
 	maxEncodings = 2
-	maxPlaces    = 4
 )
 
 // An Object is a rendered object. Namespace is never empty, even for a kind that has none.
@@ -40,10 +39,10 @@ type field struct {
 	matches   []match
 }
 
-// A match is a value, or a part of a certificate, within a field.
+// A match is a needle within a field.
 type match struct {
-	call       *call
-	part       int
+	needle
+
 	start, end int
 }
 
@@ -59,21 +58,28 @@ func (c *call) parts() []string {
 	return []string{c.Text}
 }
 
-// find returns the fields that hold a value of the pass, with those of Secrets first.
-func (g *Generator) find(objects []*Object) []*field {
+// A needle is a text that shows where values have gone: a part of one, or what a function has made of some.
+type needle struct {
+	text    string
+	calls   []*call
+	part    int
+	derived bool
+}
+
+// find returns the fields that hold one of the needles, with those of Secrets first.
+func find(objects []*Object, needles []needle) []*field {
 	var fields []*field
-	parts := make([][]string, len(g.calls))
-	for i, c := range g.calls {
-		parts[i] = c.parts()
-	}
 	for _, o := range objects {
 		walkStrings(o.Fields, nil, func(path []step, text string) {
+			var innermost *field
 			for encodings, ok := 0, true; ok && encodings <= maxEncodings; encodings++ {
-				if matches := g.matchesIn(text, parts); len(matches) > 0 {
-					fields = append(fields, &field{o, slices.Clone(path), encodings, text, matches})
-					return
+				if matches := matchesIn(text, needles); len(matches) > 0 {
+					innermost = &field{o, slices.Clone(path), encodings, text, matches}
 				}
 				text, ok = decodeText(text)
+			}
+			if innermost != nil {
+				fields = append(fields, innermost)
 			}
 		})
 	}
@@ -81,22 +87,20 @@ func (g *Generator) find(objects []*Object) []*field {
 	return append(slices.DeleteFunc(slices.Clone(fields), func(f *field) bool { return !inSecret(f) }), slices.DeleteFunc(fields, inSecret)...)
 }
 
-// matchesIn returns the values in text, in order and without overlap. parts are those of each call.
-func (g *Generator) matchesIn(text string, parts [][]string) []match {
+// matchesIn returns the needles in text, in order and without overlap.
+func matchesIn(text string, needles []needle) []match {
 	var matches []match
-	for i, c := range g.calls {
-		for part, needle := range parts[i] {
-			if needle == "" || len(needle) < minEmbedded && needle != text {
-				continue
+	for _, n := range needles {
+		if n.text == "" || len(n.text) < minEmbedded && n.text != text {
+			continue
+		}
+		for from := 0; ; {
+			at := strings.Index(text[from:], n.text)
+			if at < 0 {
+				break
 			}
-			for from := 0; ; {
-				at := strings.Index(text[from:], needle)
-				if at < 0 {
-					break
-				}
-				matches = append(matches, match{c, part, from + at, from + at + len(needle)})
-				from += at + len(needle)
-			}
+			matches = append(matches, match{n, from + at, from + at + len(n.text)})
+			from += at + len(n.text)
 		}
 	}
 	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Or(a.start-b.start, b.end-a.end) })
@@ -108,6 +112,26 @@ func (g *Generator) matchesIn(text string, parts [][]string) []match {
 		end = m.end
 		return false
 	})
+}
+
+// NoteResult says what a function has made of some texts. A value that is only printed in such a form, as after lower, gets its place from that.
+func (g *Generator) NoteResult(args []any, result any) {
+	const maxBytes, maxNeedles = 16 << 10, 4 * maxValues
+	text, _ := result.(string)
+	if len(g.needles) == 0 || len(g.needles) >= maxNeedles || len(text) > maxBytes {
+		return
+	}
+	derived, changed := needle{text: strings.TrimSpace(text), derived: true}, false
+	for _, arg := range args {
+		if from, _ := arg.(string); len(from) <= maxBytes {
+			for _, m := range matchesIn(from, g.needles) {
+				derived.calls, changed = append(derived.calls, m.calls...), changed || !strings.Contains(text, m.text)
+			}
+		}
+	}
+	if derived.calls = slices.Compact(derived.calls); changed && len(derived.calls) <= maxValues && !slices.ContainsFunc(g.needles, func(n needle) bool { return n.text == derived.text }) {
+		g.needles = append(g.needles, derived)
+	}
 }
 
 func decodeText(encoded string) (string, bool) {
@@ -174,14 +198,25 @@ func (f *field) textIn(object map[string]any) (string, bool) {
 	return text, ok
 }
 
-// places returns the place of each match. The values of one text are told apart by what precedes them on their line.
-func (f *field) places() []string {
-	places, seen, from := make([]string, len(f.matches)), map[string]int{}, 0
-	for i, m := range f.matches {
-		before := f.text[from:m.start]
-		before = strings.TrimSpace(before[strings.LastIndexByte(before, '\n')+1:])
-		places[i] = digestOf(placeOf(f.object, f.path), f.encodings, m.part, before, seen[before])
-		seen[before], from = seen[before]+1, m.end
+// A place says where a match is. exact has the entries of a longer text that lead to it, such as a user's name.
+// loose is without them, and empty unless that is enough to find it. shape is the same for the rounds of a loop.
+type place struct{ exact, loose, shape string }
+
+// places returns the place of each match. They are stored, so they must not change.
+func (f *field) places() []place {
+	places, positions := make([]place, len(f.matches)), positionsIn(f.text, f.matches)
+	counts, seen := map[string]int{}, map[textPosition]int{}
+	for _, at := range positions {
+		counts[at.prefix]++
+	}
+	for i, at := range positions {
+		digest := func(at textPosition, nth int) string {
+			return digestOf(placeOf(f.object, f.path), f.encodings, f.matches[i].part, at.prefix, at.entries, nth)
+		}
+		places[i] = place{exact: digest(at, seen[at]), shape: digestOf(f.object.Kind, f.path[len(f.path)-1].key, at.prefix)}
+		if seen[at]++; counts[at.prefix] == 1 && at.entries != "" {
+			places[i].loose = digest(textPosition{prefix: at.prefix}, 0)
+		}
 	}
 	return places
 }
@@ -201,69 +236,8 @@ func (f *field) label() string {
 	if len(f.path) > 1 && (last.key == "value" || last.key == "") {
 		last = f.path[len(f.path)-2]
 	}
-	if slices.ContainsFunc(f.matches, func(m match) bool { return strings.Contains(f.object.Name, m.call.Text) }) {
+	if slices.ContainsFunc(f.matches, func(m match) bool { return strings.Contains(f.object.Name, m.text) }) {
 		return ""
 	}
 	return f.object.Name + "." + last.key
-}
-
-// locate sets the places and labels of the pass's values.
-func (g *Generator) locate(objects []*Object) {
-	found := map[*call]bool{}
-	for _, f := range g.find(objects) {
-		for i, place := range f.places() {
-			c := f.matches[i].call
-			if !found[c] {
-				found[c], c.Places, c.label = true, nil, f.label()
-			}
-			if len(c.Places) < maxPlaces {
-				c.Places = append(c.Places, place)
-			}
-		}
-	}
-	for _, c := range g.calls {
-		if !found[c] {
-			c.Places = nil
-		}
-	}
-}
-
-// Realign notes where the pass's values were written. If a field has not got the stored value that it had before,
-// because calls were added or moved, it assigns that value and reports that another pass is needed.
-func (g *Generator) Realign(objects []*Object) (again bool) {
-	if len(g.calls) == 0 {
-		return false
-	}
-	g.locate(objects)
-	moved, inPlace := map[string]bool{}, map[*call]bool{}
-	for _, c := range g.calls {
-		if _, settled := g.assigned[c.position]; settled || g.unrecoverable[c.position] || c.Function == passwordFunction {
-			inPlace[c] = true
-			continue
-		}
-		if inPlace[c] = !c.fresh && c.hasPlaceOf(g.byCall[c.Call]); inPlace[c] {
-			continue
-		}
-		if i := slices.IndexFunc(g.stored.Values, func(v Value) bool { return c.hasPlaceOf(v) && c.accepts(v) }); i >= 0 {
-			g.assigned[c.position], moved[g.stored.Values[i].Key], inPlace[c] = g.stored.Values[i], true, true
-		}
-	}
-	for _, c := range g.calls {
-		if !inPlace[c] && moved[c.Key] {
-			g.displaced[c.Call] = true
-		}
-	}
-	return len(moved) > 0
-}
-
-func (c *call) hasPlaceOf(v Value) bool {
-	return slices.ContainsFunc(c.Places, func(place string) bool { return slices.Contains(v.Places, place) })
-}
-
-// accepts reports whether the call may give another call's value. A password stays even if a chart now wants a longer one.
-func (c *call) accepts(v Value) bool {
-	if kindOf(c.Function) == randomText {
-		return kindOf(v.Function) == randomText && v.Function != passwordFunction
-	}
-	return c.Function == v.Function && c.Args == v.Args
 }

@@ -31,17 +31,18 @@ func (g *Generator) Recover(objects []*Object, live LiveFunc, stored bool) (agai
 		return (c.fresh || stored && !settled) && !g.unrecoverable[c.position]
 	}
 	found, printed := map[*call][2]string{}, map[*call][2]bool{}
-	for _, f := range g.find(objects) {
-		if !slices.ContainsFunc(f.matches, func(m match) bool { return wanted(m.call) }) {
+	for _, f := range find(objects, slices.DeleteFunc(slices.Clone(g.needles), func(n needle) bool { return n.derived })) {
+		if !slices.ContainsFunc(f.matches, func(m match) bool { return wanted(m.calls[0]) }) {
 			continue
 		}
 		texts := f.valuesIn(live(f.object))
 		for i, m := range f.matches {
-			parts, isPrinted := found[m.call], printed[m.call]
+			c := m.calls[0]
+			parts, isPrinted := found[c], printed[c]
 			if isPrinted[m.part] = true; texts != nil && parts[m.part] == "" {
 				parts[m.part] = texts[i]
 			}
-			found[m.call], printed[m.call] = parts, isPrinted
+			found[c], printed[c] = parts, isPrinted
 		}
 	}
 	for _, c := range g.calls {
@@ -56,6 +57,36 @@ func (g *Generator) Recover(objects []*Object, live LiveFunc, stored bool) (agai
 		}
 	}
 	return again
+}
+
+// StateWithRecovered returns the stored state with what the last pass has got from live objects, for a pass that is not applied.
+// It replaces no value of the pass of applied.
+func (g *Generator) StateWithRecovered(applied *Generator) State {
+	s := g.stored
+	s.Values = slices.Clone(s.Values)
+	keys, bytes := map[string]bool{}, 0
+	for _, v := range s.Values {
+		keys[v.Key], bytes = true, bytes+v.size()
+	}
+	for _, c := range g.calls {
+		_, recovered := g.assigned[c.position]
+		if !recovered || kindOf(c.Function).isDerived() || slices.ContainsFunc(s.Values, func(v Value) bool { return v.Text == c.Text }) {
+			continue
+		}
+		if bytes += c.size(); bytes > maxValueBytes || len(s.Values) == maxValues {
+			break
+		}
+		if i := slices.IndexFunc(s.Values, func(v Value) bool { return v.Key == c.Key }); i >= 0 && !slices.ContainsFunc(applied.calls, func(used *call) bool { return used.Key == c.Key }) {
+			s.Values[i] = c.Value
+			continue
+		}
+		if c.Key = c.freeKey(keys); slices.ContainsFunc(s.Values, func(v Value) bool { return v.Call == c.Call }) {
+			c.Nth = -1
+		}
+		s.Values = append(s.Values, c.Value)
+	}
+	s.seal()
+	return s
 }
 
 // valuesIn returns what the live object has in place of each match, or nil if the text around them differs.

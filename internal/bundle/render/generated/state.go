@@ -59,7 +59,9 @@ type Value struct {
 	Call
 	// Places are digests of some of the fields that it was last written to.
 	Places []string `json:"places,omitempty"`
-	Text   string   `json:"-"`
+	// Version is a digest of the files of the chart that last used it.
+	Version string `json:"version,omitempty"`
+	Text    string `json:"-"`
 }
 
 // A Call identifies a call of a function across renders.
@@ -176,7 +178,7 @@ func (s *State) seal() {
 
 // size estimates what a value adds to the Secret.
 func (v Value) size() int {
-	const overhead = 160
+	const overhead = 224
 	return overhead + 2*len(v.Key) + len(v.File) + len(v.Args) + len(v.Text)
 }
 

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"io"
+	"strconv"
 	"strings"
 	"time"
 
@@ -27,6 +28,7 @@ type storedRevision struct {
 	Version int `json:"version"`
 	Info    struct {
 		Status       string `json:"status"`
+		Description  string `json:"description"`
 		LastDeployed string `json:"last_deployed"`
 	} `json:"info"`
 	Chart struct {
@@ -62,6 +64,9 @@ func DecodeRevision(stored []byte) (render.HelmRevision, error) {
 		Values: record.Config, Objects: refsOf(documents), Endings: endingsOf(record.Manifest),
 	}
 	revision.Time, _ = time.Parse(time.RFC3339, record.Info.LastDeployed) // Only the function now uses it.
+	if number, isRollback := strings.CutPrefix(record.Info.Description, "Rollback to "); isRollback {
+		revision.RollbackTo, _ = strconv.Atoi(number) // Anything else is a user's own description.
+	}
 	return revision, nil
 }
 

@@ -1,0 +1,110 @@
+package generated
+
+import "slices"
+
+// maxPlaces is how many exact places a value keeps. It keeps half as many loose ones.
+const maxPlaces = 4
+
+// rank orders the ways in which a value can be printed, with the most telling first.
+func rank(f *field, m match) int {
+	switch {
+	case !m.derived:
+		return 0
+	case len(m.calls) > 1:
+		return 3
+	case f.object.Kind == "Secret":
+		return 1
+	}
+	return 2
+}
+
+// locate sets the places, labels and shapes of the pass's values.
+func (g *Generator) locate(objects []*Object) {
+	ranks, loose := map[*call]int{}, map[*call][]string{}
+	for _, c := range g.calls {
+		c.Places = nil
+	}
+	for _, f := range find(objects, g.needles) {
+		for i, at := range f.places() {
+			m := f.matches[i]
+			for nth, c := range m.calls {
+				if best, found := ranks[c]; !found || rank(f, m) < best {
+					ranks[c], loose[c], c.Places, c.label, c.shape = rank(f, m), nil, nil, f.label(), at.shape
+				}
+				switch {
+				case rank(f, m) > ranks[c] || len(c.Places) == maxPlaces:
+				case len(m.calls) > 1:
+					c.Places = append(c.Places, digestOf(at.exact, nth))
+				default:
+					if c.Places = append(c.Places, at.exact); at.loose != "" && len(loose[c]) < maxPlaces/2 {
+						loose[c] = append(loose[c], at.loose)
+					}
+				}
+			}
+		}
+	}
+	for c, places := range loose {
+		c.Places = append(c.Places, places...)
+	}
+}
+
+// Realign notes where the pass's values were written. If a field has not got the stored value that it had before,
+// because calls were added or moved, it assigns that value and reports that another pass is needed.
+func (g *Generator) Realign(objects []*Object) (again bool) {
+	if len(g.calls) == 0 {
+		return false
+	}
+	g.locate(objects)
+	taken, placed, loops := map[string]bool{}, map[*call]bool{}, map[loop]bool{}
+	for _, c := range g.calls {
+		if _, settled := g.assigned[c.position]; settled || g.unrecoverable[c.position] || c.Function == passwordFunction {
+			placed[c], loops[c.loop()] = true, true
+			continue
+		}
+		v, found := g.storedAt(c)
+		if !found {
+			continue
+		}
+		if placed[c], loops[c.loop()] = true, true; v.Key != c.Key {
+			g.assigned[c.position], taken[v.Key], again = v, true, true
+		}
+	}
+	for _, c := range g.calls {
+		if !placed[c] && !c.fresh && (taken[c.Key] || loops[c.loop()] && c.hasLeft(g.byCall[c.Call])) {
+			g.displaced[c.Call], again = true, true
+		}
+	}
+	return again
+}
+
+// A loop is the calls that fill the same field of several objects or entries, such as the password of each user.
+type loop struct{ file, function, args, shape string }
+
+func (c *call) loop() loop { return loop{c.File, c.Function, c.Args, c.shape} }
+
+// hasLeft reports whether the same chart now writes a stored value to another place. After a change of the chart that may be a new name for the old one.
+func (c *call) hasLeft(stored Value) bool {
+	return len(c.Places) > 0 && len(stored.Places) > 0 && c.Version == stored.Version
+}
+
+// storedAt returns the stored value that was written to the first of the call's places that had one.
+func (g *Generator) storedAt(c *call) (Value, bool) {
+	own := g.byCall[c.Call]
+	for _, place := range c.Places {
+		if !c.fresh && slices.Contains(own.Places, place) {
+			return own, true
+		}
+		if i := slices.IndexFunc(g.stored.Values, func(v Value) bool { return slices.Contains(v.Places, place) && c.accepts(v) }); i >= 0 {
+			return g.stored.Values[i], true
+		}
+	}
+	return Value{}, false
+}
+
+// accepts reports whether the call may give another call's value. A password stays even if a chart now wants a longer one.
+func (c *call) accepts(v Value) bool {
+	if kindOf(c.Function) == randomText {
+		return kindOf(v.Function) == randomText && v.Function != passwordFunction
+	}
+	return c.Function == v.Function && c.Args == v.Args
+}
