@@ -87,6 +87,8 @@ func (o *object) decide(owner apply.Owner, existing ExistingPolicy) {
 		o.problem = conflict("%s has taken it over; take it out of this bundle, or to take it back remove its annotation %s", ownership.Describe(live.OwnerMark), apply.AnnotationTakenFrom)
 	case existing == ExistingTakeOver:
 		o.action = takeOver
+	case live.OwnerMark != "" && o.manifest.FromCRDs:
+		o.problem = conflict("it belongs to %s, which keeps it up to date; leave it out here with a patch that says $patch: delete", ownership.Describe(live.OwnerMark))
 	case live.OwnerMark != "":
 		o.problem = conflict("it belongs to %s; to move it, mark it keep there and take it out, or set existing: TakeOver here", ownership.Describe(live.OwnerMark))
 	case existing == ExistingRefuse:

@@ -40,14 +40,14 @@ func Merge(layers []Layer, lists ListMode) (map[string]any, error) {
 	return merge(layers, mergeRules{lists: lists})
 }
 
-// MergeKeepingNulls is Merge for values that are laid over a chart's defaults, where a null has yet to remove a key.
-func MergeKeepingNulls(layers []Layer, lists ListMode) (map[string]any, error) {
-	return merge(layers, mergeRules{lists: lists, keepNulls: true})
+// MergeForChart is Merge for values that are laid over a chart's defaults. A null has yet to remove a key there, and keys are read as Helm reads them.
+func MergeForChart(layers []Layer, lists ListMode) (map[string]any, error) {
+	return merge(layers, mergeRules{lists: lists, forChart: true})
 }
 
 type mergeRules struct {
-	lists     ListMode
-	keepNulls bool
+	lists    ListMode
+	forChart bool
 }
 
 func merge(layers []Layer, rules mergeRules) (map[string]any, error) {
@@ -98,6 +98,9 @@ func (l Layer) mergeInto(merged map[string]any, rules mergeRules) error {
 		if !ok {
 			return errors.Errorf("line %d: values must be a map, such as \"replicas: 3\"", d.Line())
 		}
+		if rules.forChart {
+			d.ResolveBooleanKeys()
+		}
 		overlay(merged, top, rules)
 	}
 	return nil
@@ -108,7 +111,7 @@ func overlay(base, top map[string]any, rules mergeRules) {
 	for key, value := range top {
 		switch value := value.(type) {
 		case nil:
-			if base[key] = nil; !rules.keepNulls {
+			if base[key] = nil; !rules.forChart {
 				delete(base, key)
 			}
 		case map[string]any:

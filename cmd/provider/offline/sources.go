@@ -19,6 +19,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render/archive"
+	"github.com/providerclusters/provider-clusters/internal/bundle/render/helm"
 	"github.com/providerclusters/provider-clusters/internal/bundle/source"
 )
 
@@ -66,7 +67,14 @@ func readLocal(path string) ([]byte, error) {
 
 // packFolder puts the files in a top folder. A render descends into an archive's only folder, which must not be a child of dir.
 func packFolder(dir string) ([]byte, error) {
-	files, err := archive.ReadDir(dir, archive.NewBudget())
+	var ignored func(string, bool) bool
+	rules, err := os.ReadFile(filepath.Join(dir, ".helmignore")) //nolint:gosec // The user names the folder.
+	if _, noChart := os.Stat(filepath.Join(dir, "Chart.yaml")); err == nil && noChart == nil {
+		if ignored, err = helm.Ignored(rules); err != nil {
+			return nil, err
+		}
+	}
+	files, err := archive.ReadDir(dir, archive.NewBudget(), ignored)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -91,6 +92,9 @@ func (o Origin) query(pin Pin) query { return query{o.Name, cmp.Or(pin.Version, 
 
 func (a attempt) fetchIndexedChart(ctx context.Context) (*Artifact, error) {
 	r, err := a.index.find(ctx, a, a.origin.query(a.pin))
+	if _, unlisted := errors.AsType[noMatchError](err); unlisted && a.pin.Version != "" {
+		return nil, problemf("the recorded version %s has left the repository; to move on, %s", printable(a.pin.Version), moveCure)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -104,6 +108,9 @@ func (a attempt) fetchIndexedChart(ctx context.Context) (*Artifact, error) {
 		return held, nil
 	}
 	artifact, err := a.fetchRelease(ctx, r, pin)
+	if at, invalid := url.Parse(r.url); isNotFound(err) && invalid == nil {
+		err = problemf("the server answered 404 Not Found for %s, which the index names", printable(at.Host+at.Path))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot download version %s: %w", printable(r.version), err)
 	}

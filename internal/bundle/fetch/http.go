@@ -17,7 +17,7 @@ const errBadGzip = problem("the server sent damaged gzip data")
 
 var (
 	gzipMagic = []byte{0x1f, 0x8b}
-	htmlStart = regexp.MustCompile(`^(?i)\x{feff}?\s*(<\?xml[^>]*>\s*)?<(!doctype\s+html|!--|(html|head|body|meta|script|title)[\s>])`)
+	htmlStart = regexp.MustCompile(`^(?i)\x{feff}?\s*(<\?xml[^>]*>\s*)?<(!doctype\s+html|!--|(html|head|body|meta|script|title|h[1-6]|div|p|center)[\s>])`)
 )
 
 // A validator lets a server say that its content has not changed.

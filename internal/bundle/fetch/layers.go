@@ -41,6 +41,16 @@ type layer struct {
 
 func (l *layer) name() string { return path.Clean(l.Annotations.Title) }
 
+// isManifestFile reports whether a layer is kept under its name even if it is the only one, so that a path can name it.
+func (l *layer) isManifestFile() bool {
+	return l.Annotations.Unpack != "true" && l.hasValidName() && slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(l.name())) && !strings.Contains("/"+l.name(), "/.")
+}
+
+func (l *layer) hasValidName() bool {
+	name := l.name()
+	return fs.ValidPath(name) && name != "." && len(name) <= maxTitleBytes && !strings.ContainsAny(name, "\\\x00")
+}
+
 func (m *manifest) layers() ([]*layer, error) {
 	layers := slices.DeleteFunc(slices.Clone(m.Layers[:]), func(l *layer) bool { return l == nil })
 	switch {
@@ -88,7 +98,7 @@ func (m *manifest) contentLayers() ([]*layer, error) {
 			return nil, problemf("it has %d layers that are not all named files, like a container image; push the manifests as files or as one archive", len(layers))
 		case l.Annotations.Unpack == "true":
 			return nil, problemf("the layer %q is a folder beside other layers; push one folder, or only files", printable(name))
-		case !fs.ValidPath(name) || name == "." || len(name) > maxTitleBytes || strings.ContainsAny(name, "\\\x00"):
+		case !l.hasValidName():
 			return nil, problemf("the layer %q is not named by a relative path within the artifact", printable(name))
 		case i > 0 && name == layers[i-1].name():
 			return nil, problemf("two layers are named %q", printable(name))

@@ -107,7 +107,7 @@ func (a attempt) fetchLayers(ctx context.Context, r repository, layers []*layer,
 		}
 	}
 	b, err := a.env.store.write(func(to io.Writer) error {
-		if len(layers) == 1 {
+		if len(layers) == 1 && !layers[0].isManifestFile() {
 			return r.copyLayer(ctx, to, layers[0])
 		}
 		return packLayers(to, layers, func(to io.Writer, l *layer) error { return r.copyLayer(ctx, to, l) })

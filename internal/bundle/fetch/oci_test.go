@@ -23,7 +23,7 @@ func TestLayers(t *testing.T) {
 		"Chart":     {layers: []testLayer{{fluxLayerType, "", "flux"}, chartLayer("chart")}, want: "chart"},
 		"OldChart":  {layers: []testLayer{{"provenance", "", "p"}, {oldChartLayerType, "", "chart"}}, want: "chart"},
 		"Flux":      {layers: []testLayer{fileLayer("a", "a"), {fluxLayerType, "", "flux"}}, want: "flux"},
-		"Only":      {layers: []testLayer{fileLayer("a.yaml", "a")}, want: "a"},
+		"Only":      {layers: []testLayer{fileLayer("a.tgz", "a")}, want: "a"},
 		"Image":     {layers: []testLayer{fileLayer("", "a"), fileLayer("", "b")}, err: "like a container image"},
 		"Escape":    {layers: []testLayer{fileLayer("a", "a"), fileLayer("b/../../b", "b")}, err: "relative path"},
 		"Absolute":  {layers: []testLayer{fileLayer("a", "a"), fileLayer("/b", "b")}, err: "relative path"},

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -82,8 +83,11 @@ func (c *chooser) choice() (release, error) {
 	case c.constraint == nil:
 		return release{}, problemf("%q is neither a version nor a range; the repository has %s", printable(c.wanted), has)
 	}
-	return release{}, problemf("no version matches %q; the repository has %s", printable(c.wanted), has)
+	return release{}, noMatchError{problem(fmt.Sprintf("no version matches %q; the repository has %s", printable(c.wanted), has))}
 }
+
+// A noMatchError is the problem of a repository that has only other versions.
+type noMatchError struct{ problem }
 
 // listSome names the first few of count items.
 func listSome(first []string, count int) string {

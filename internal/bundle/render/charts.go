@@ -69,14 +69,14 @@ func (j *job) loadChart(source Source) (_ Chart, digest []byte, err error) {
 		sum.Write(files[name])
 	}
 	// Each job unpacks the subcharts again, so each gets the same room for them.
-	chart, err := engines.LoadChart(files, isPackagedByHelm(source.Data), new(*j.budget))
+	chart, err := engines.LoadChart(files, isPackaged(source), new(*j.budget))
 	return chart, sum.Sum(nil), err
 }
 
-// isPackagedByHelm looks for the comment that helm package puts in an archive's header.
-func isPackagedByHelm(data []byte) bool {
-	header, err := gzip.NewReader(bytes.NewReader(data))
-	return err == nil && header.Comment == "Helm"
+// isPackaged reports whether Helm would read the chart as an archive, and not as a folder. helm package leaves a comment in the header.
+func isPackaged(source Source) bool {
+	header, err := gzip.NewReader(bytes.NewReader(source.Data))
+	return err == nil && (source.Path == "" || header.Comment == "Helm")
 }
 
 func (j *job) chartRequest(r *release, options *ChartOptions, chartValues map[string]any) ChartRequest {
@@ -109,6 +109,7 @@ func (j *job) chartValues(source Source, template *gotemplate.Template, data map
 			if _, isMap := d.Value.(map[string]any); !isMap {
 				return position{document: d}.errorf(`values must be a map, such as "replicas: 3"`)
 			}
+			d.ResolveBooleanKeys()
 			encoded, err := json.Marshal(d.Value)
 			layers = append(layers, values.Layer{Name: from.Name, Data: encoded, Secret: true, Converted: true})
 			return err
@@ -117,7 +118,7 @@ func (j *job) chartValues(source Source, template *gotemplate.Template, data map
 			return nil, errors.Wrap(err, "helm.values")
 		}
 	}
-	merged, err := values.MergeKeepingNulls(layers, j.in.Lists)
+	merged, err := values.MergeForChart(layers, j.in.Lists)
 	withFloats(merged)
 	return merged, err
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"compress/gzip"
 	"io"
+	"regexp"
 	"strings"
 	"sync/atomic"
 
@@ -15,7 +16,10 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
-var errTooLarge = errors.Errorf("the render is larger than the limit of %d MiB; split the bundle", MaxBytes>>20)
+var (
+	errTooLarge         = errors.Errorf("the render is larger than the limit of %d MiB; split the bundle", MaxBytes>>20)
+	errOtherCompression = errors.New("it is compressed with xz, bzip2 or zstd; use gzip")
+)
 
 // progress lets the watchdog and the parent follow a running job.
 type progress struct {
@@ -45,6 +49,8 @@ type job struct {
 	releases                        []*release
 	// foundSecrets are those that charts have looked up, and that exist.
 	foundSecrets map[Ref]bool
+	// filled names the entries of templates that have more than comments.
+	filled map[string]bool
 
 	patcher patcher
 	// These name what the notices are about.
@@ -53,7 +59,7 @@ type job struct {
 
 func newJob(s *session) *job {
 	namespace := cmp.Or(s.in.Namespace, "default")
-	return &job{session: s, namespace: namespace, seen: map[objectKey]int{}, foundSecrets: map[Ref]bool{}, patcher: patcher{namespace: namespace, scopes: s.scopes}}
+	return &job{session: s, namespace: namespace, seen: map[objectKey]int{}, foundSecrets: map[Ref]bool{}, filled: map[string]bool{}, patcher: patcher{namespace: namespace, scopes: s.scopes}}
 }
 
 func (j *job) render(in Input) error {
@@ -83,8 +89,25 @@ func (j *job) render(in Input) error {
 			return sourceError(source, err)
 		}
 	}
+	for _, source := range in.Sources {
+		// It would prune all that the entry had.
+		if source.Download.Digest != "" && source.Chart == nil && !source.Kustomize && !j.filled[entryOf(source)] {
+			return sourceError(source, errors.New("the download is empty, or has only comments"))
+		}
+	}
 	return nil
 }
+
+func entryOf(source Source) string {
+	entry, _, _ := strings.Cut(source.Name, " ")
+	return entry
+}
+
+var (
+	// content matches a line that is neither a comment nor a separator of documents.
+	content          = regexp.MustCompile(`(?m)^(---)?[ \t]*([^\s#.-]|-[^-])`)
+	otherCompression = regexp.MustCompile(`^(.7zXZ\x00|BZh\d1AY&SY|\(\x{fffd}/\x{fffd})`)
+)
 
 // sourceError adds the source's name to err.
 func sourceError(source Source, err error) error {
@@ -168,8 +191,14 @@ func (j *job) sourceText(source Source) ([]byte, error) {
 		return nil, errors.New("it is compressed with gzip; give its key the ending .gz")
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
 		return nil, errors.New("it is a zip file; use a .tar.gz")
+	case otherCompression.Match(data):
+		return nil, errOtherCompression
 	}
-	return textenc.Decode(data)
+	text, err := textenc.Decode(data)
+	if source.Download.Digest != "" && content.Match(text) {
+		j.filled[entryOf(source)] = true
+	}
+	return text, err
 }
 
 // gunzip decompresses at most limit bytes. It measures the size before it allocates, so that

@@ -57,6 +57,7 @@ type external struct {
 
 	// These are set by render. inputDigest covers the templates, values and patches, without the downloads.
 	sources     sourcesRecord
+	fetched     *fetched
 	secret      generatedSecret
 	inputDigest string
 	// valuesLost means that the objects were made with generated values that the Secret lacks.

@@ -1,10 +1,12 @@
 package manifestbundle
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/pkg/errors"
 
@@ -20,9 +22,14 @@ import (
 // downloads is the state that a bundle with origins keeps between reconciles.
 type downloads struct {
 	session *fetch.Session
-	// complete are the requests of the last reconcile that got all its content. They stay held while an edit cannot be fetched.
-	complete []fetch.Request
+	// rendered are the requests of the last render that succeeded. They stay held while later content cannot be fetched or rendered.
+	rendered []fetch.Request
+	// failing means that the last content did not render.
+	failing bool
 }
+
+// retryOfContent is how often an origin that has never rendered is asked again. It may have served an error page.
+const retryOfContent = 5 * time.Minute
 
 // Close frees the bundle's downloads.
 func (d *downloads) Close() {
@@ -93,43 +100,65 @@ type fetched struct {
 	requests []fetch.Request
 	pins     []pin
 	observed []v1alpha1.SourceObservation
+	// unrecorded means that some content is not the recorded one, and moved names an entry whose origin has left that.
+	unrecorded bool
+	moved      string
 }
 
-// fetch gives the remote entries their content, and records what that is. It asks for all of them, so that they download together.
+// fetch gives the remote entries their content. It asks for all of them, so that they download together.
 func (e *external) fetch(ctx context.Context, in *source.Inputs) error {
 	state, templates := reconciler.State[downloads](e.scope), e.resource.Spec.ForProvider.Templates
-	if !slices.ContainsFunc(templates, IsRemote) {
-		state.Close()
-	} else if state.session == nil {
+	if state.session == nil && slices.ContainsFunc(templates, IsRemote) {
 		state.session = e.fetches.NewSession(e.resource.Namespace, e.scope.RequeueFunc())
 	}
-	if state.session != nil {
-		defer state.session.ReleaseUnused()
-	}
-	var (
-		got   fetched
-		first error
-	)
+	var first error
+	e.fetched = &fetched{}
 	for i, t := range templates {
 		if !IsRemote(t) {
 			continue
 		}
-		if err := e.fetchOne(ctx, state.session, i, in, &got); err != nil && (first == nil || errors.Is(first, fetch.ErrPending) && !errors.Is(err, fetch.ErrPending)) {
+		if err := e.fetchOne(ctx, state, i, in); err != nil && (first == nil || errors.Is(first, fetch.ErrPending) && !errors.Is(err, fetch.ErrPending)) {
 			first = errors.Wrap(err, source.EntryName(i))
 		}
 	}
 	if first != nil {
-		for _, request := range state.complete {
-			_, _ = state.session.Get(request)
-		}
 		return unavailableError{first}
 	}
-	state.complete, e.sources.Pins, e.resource.Status.AtProvider.Sources = got.requests, got.pins, got.observed
-	e.setSources()
 	return nil
 }
 
-func (e *external) fetchOne(ctx context.Context, session *fetch.Session, index int, in *source.Inputs, got *fetched) error {
+// recordDownloads pins the content of a render that has succeeded, and frees what is no longer needed. It returns the render's error.
+func (e *external) recordDownloads(renderErr error) error {
+	state, got := reconciler.State[downloads](e.scope), e.fetched
+	if got == nil {
+		return renderErr
+	}
+	if renderErr == nil {
+		state.rendered, state.failing, e.sources.Pins, e.resource.Status.AtProvider.Sources = got.requests, false, got.pins, got.observed
+		e.setSources()
+	}
+	if renderErr == nil && len(got.requests) == 0 || state.session == nil {
+		state.Close()
+		return renderErr
+	}
+	for _, request := range state.rendered {
+		_, _ = state.session.Get(request)
+	}
+	state.session.ReleaseUnused()
+	if _, reason := condition.SeverityAndReason(renderErr); reason != v1alpha1.ReasonRenderFailed || !got.unrecorded {
+		return renderErr
+	}
+	if !state.failing {
+		state.failing = true
+		e.scope.RequeueWithin(0)
+	}
+	if got.moved != "" {
+		renderErr = errors.Wrapf(renderErr, "the origin of %s has new content, which is not applied", got.moved)
+	}
+	return unavailableError{renderErr}
+}
+
+func (e *external) fetchOne(ctx context.Context, state *downloads, index int, in *source.Inputs) error {
 	request, err := FetchRequest(ctx, e.scope.Reader, e.resource.Spec.ForProvider.Templates[index])
 	if err != nil {
 		return err
@@ -138,7 +167,11 @@ func (e *external) fetchOne(ctx context.Context, session *fetch.Session, index i
 	// An entry that starts or stops following an origin begins with what it has.
 	key := pinKey(request.Origin, request.Refresh > 0)
 	request.Pin = e.sources.firstPin(key, pinKey(request.Origin, request.Refresh == 0))
-	result, err := session.Get(request)
+	asked := request
+	if state.failing && request.Pin == (fetch.Pin{}) {
+		asked.Refresh = cmp.Or(request.Refresh, retryOfContent)
+	}
+	result, err := state.session.Get(asked)
 	if errors.Is(err, fetch.ErrPending) {
 		return condition.Pendingf(v1alpha1.ReasonFetching, "%w from %s", err, request.Origin)
 	}
@@ -149,6 +182,10 @@ func (e *external) fetchOne(ctx context.Context, session *fetch.Session, index i
 		e.scope.Warn("RefreshFailed", fmt.Sprintf("%s stays as it is: %v", source.EntryName(index), result.RefreshErr))
 	}
 	in.SetDownload(index, DownloadOf(result.Artifact))
+	got := e.fetched
+	if got.unrecorded = got.unrecorded || request.Pin != result.Artifact.Pin; request.Pin != result.Artifact.Pin && request.Pin != (fetch.Pin{}) {
+		got.moved = source.EntryName(index)
+	}
 	request.Pin = result.Artifact.Pin
 	got.requests, got.pins = append(got.requests, request), append(got.pins, pin{key, request.Pin.Version, request.Pin.Digest})
 	got.observed = append(got.observed, v1alpha1.SourceObservation{Name: source.EntryName(index), Version: request.Pin.Version, Digest: request.Pin.Digest})

@@ -27,14 +27,14 @@ func (e *external) render(ctx context.Context) (source.Inputs, bundle.Summary, e
 		e.scope.AwaitRequeue()
 	}
 	if err != nil {
-		return in, bundle.Summary{}, err
+		return in, bundle.Summary{}, e.recordDownloads(err)
 	}
 	summary, err := e.cache.Render(ctx, in.Input, e.scope.RequeueFunc())
 	if state := reconciler.State[renderState](e.scope); !e.factsTracked && e.connectErr == nil && state.answered.facts.Load() != nil {
 		// Only the next reconcile watches the facts that this render turns out to use.
 		e.scope.RequeueWithin(0)
 	}
-	return in, summary, e.classifyRenderError(err)
+	return in, summary, e.recordDownloads(e.classifyRenderError(err))
 }
 
 func (e *external) prepareInput(ctx context.Context) (source.Inputs, error) {

@@ -48,7 +48,7 @@ func TestNotesOnDefaults(t *testing.T) {
 	if got := mustRender(t, bundle("app", inline(configMap("a"))), "-"); got.stderr != "" {
 		t.Errorf("a bundle that asks for nothing got %q", got.stderr)
 	}
-	wantRefusal(t, render(t, bundle("app", inline("{{ cluster.labels.region }}")), "-"), "missing value", "--cluster FILE gives the facts")
+	wantRefusal(t, render(t, bundle("app", inline("{{ cluster.labels.region }}")), "-"), "missing value: cluster.labels.region", "--cluster FILE gives the facts")
 	old := chartWith("a: b").With(tarball.Files{"Chart.yaml": chartYAML("app", "kubeVersion: <1.30.0")}).Write(t)
 	wantRefusal(t, render(t, chartBundle("{}", ""), "-", "--source=0="+old), "kubeVersion", "assuming Kubernetes v1.", "built-in APIs")
 	got := mustRender(t, chartBundle("{}", ""), "-", "--source=0="+chartWith(`a: "{{ lookup "v1" "Node" "" "" }}"`).Write(t))

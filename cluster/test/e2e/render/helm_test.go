@@ -1,6 +1,7 @@
 package render_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -99,6 +100,10 @@ func TestChartsGiveHelmsObjects(t *testing.T) {
 			chart: chartWith("a: b").With(tarball.Files{"templates/w.yaml": "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: [10000000, 1e+07, 0.25, 2.0, 9007199254740993, 0644, yes]}"}),
 			count: 2,
 		},
+		"BooleanKeys": {
+			chart:  chartWith("axis: {{ toJson .Values.axis | quote }}").With(tarball.Files{"values.yaml": "axis: {y: 1}"}),
+			values: "base: &base {off: 0}\naxis: {y: 2, 'n': 3, list: [{on: 4}, {<<: *base}]}", count: 1,
+		},
 		"DuplicateKeys": {chart: chartWith("a: first", "a: {{ .Values.a }}").With(tarball.Files{"values.yaml": "a: one\na: two\n"}), count: 1},
 		"SchemaPasses":  {chart: withSchema, values: "replicas: 3", count: 1},
 		"SchemaSkipped": {chart: withSchema, values: "replicas: many", helm: "skipSchema: true", helmFlags: []string{"--skip-schema-validation"}, count: 1},
@@ -160,6 +165,43 @@ func TestChartsGiveHelmsObjects(t *testing.T) {
 				t.Errorf("got %q, want %d objects; -helm +provider:\n%s", got.names(), tc.count, diff)
 			}
 		})
+	}
+}
+
+func TestBooleanKeysOfHelmValues(t *testing.T) {
+	t.Parallel()
+	dir := chartWith("axis: {{ toJson .Values.axis | quote }}").With(tarball.Files{"values.yaml": "axis: {y: 1}"}).Write(t)
+	printed, err := helmTemplate(t, dir, "axis: {y: 2, 'n': 3}")
+	check(t, err)
+	got := ours(t, mustRender(t, chartBundle(`{values: "axis: {y: 2, 'n': 3}"}`, ""), localArgs(t, dir)...).stdout)
+	if diff := cmp.Diff(theirs(t, printed), got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestHelmignoreCountsForAFolderAndNotForAnArchive(t *testing.T) {
+	t.Parallel()
+	files := chartWith(`text: "{{ .Files.Get "notes/a.txt" }}"`).With(tarball.Files{".helmignore": "notes/\n.venv/\n", "notes/a.txt": "a"})
+	folder := files.Write(t)
+	check(t, os.Mkdir(folder+"/.venv", 0o750))
+	check(t, os.Symlink(file(t, "python", ""), folder+"/.venv/python"))
+	for _, chart := range []string{folder, file(t, "app.tgz", string(files.Pack("app")))} {
+		printed, err := helmTemplate(t, chart, "")
+		check(t, err)
+		if diff := cmp.Diff(theirs(t, printed), ours(t, mustRender(t, chartBundle("{}", ""), localArgs(t, chart)...).stdout)); diff != "" {
+			t.Errorf("%s: %s", chart, diff)
+		}
+	}
+}
+
+func TestMistakesAreCalledByTheirNames(t *testing.T) {
+	t.Parallel()
+	unclosed := chartWith("a: b").With(tarball.Files{"templates/open.yaml": "a: {{ .Values.a\n"}).Write(t)
+	wantRefusal(t, render(t, chartBundle("{}", ""), localArgs(t, unclosed)...), "unclosed action")
+	for _, start := range []string{"\xfd7zXZ\x00", "BZh91AY&SY", "\x28\xb5\x2f\xfd"} {
+		source := file(t, "packed", start+"\xff\xfe")
+		wantRefusal(t, render(t, chartBundle("{}", ""), localArgs(t, source)...), "not a .tar.gz")
+		wantRefusal(t, render(t, bundle("app", inline("")), localArgs(t, source)...), "use gzip")
 	}
 }
 

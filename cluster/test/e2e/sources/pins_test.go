@@ -144,13 +144,13 @@ func TestOtherEditsDoNotMoveAnOrigin(t *testing.T) {
 func TestAnotherPathOfAnOriginGetsTheRecordedContent(t *testing.T) {
 	n, o := start(t)
 	files := func(value string) tarball.Files {
-		return tarball.Files{"a.yaml": configMap("a", value), "b.yaml": configMap("b", value)}
+		return tarball.Files{"a.yaml": configMap("a", value), "b.yaml": configMap("b", value), "c.yaml": configMap("c", value)}
 	}
 	o.push("addons", "stable", files("1"))
 	entry := o.artifact("addons:stable")
 	n.putReady("app", entry+", path: b.yaml")
 	// This bundle makes the provider see the move.
-	n.put("watcher", entry+", path: none, refresh: 1s")
+	n.put("watcher", entry+", path: c.yaml, refresh: 1s")
 	n.WaitField(kind, "watcher", "status.atProvider.sources.0.version", "stable")
 	moved := o.push("addons", "stable", files("2"))
 	n.Reconcile(kind, "watcher")

@@ -9,22 +9,22 @@ import (
 )
 
 // ReadDir returns the files below a local folder, and charges b as Unpack would for a tar of them.
-// It skips .git, and treats links and names as Unpack does, so it reads nothing outside dir.
-func ReadDir(dir string, b *Budget) (Tree, error) {
-	tree, err := readDir(dir, b)
+// It skips .git and what skip, unless it is nil, names. It treats links and names as Unpack does, so it reads nothing outside dir.
+func ReadDir(dir string, b *Budget, skip func(name string, isDir bool) bool) (Tree, error) {
+	tree, err := readDir(dir, b, skip)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the folder %s: %w", dir, err)
 	}
 	return tree, nil
 }
 
-func readDir(dir string, b *Budget) (Tree, error) {
+func readDir(dir string, b *Budget, skip func(string, bool) bool) (Tree, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	r := dirReader{root: root, files: newBuilder(b)}
+	r := dirReader{root: root, files: newBuilder(b), skip: skip}
 	if err := r.readFolder("."); err != nil {
 		return nil, err
 	}
@@ -34,16 +34,19 @@ func readDir(dir string, b *Budget) (Tree, error) {
 type dirReader struct {
 	root  *os.Root
 	files *builder
+	skip  func(string, bool) bool
 }
 
 func (r dirReader) readFolder(folder string) error {
 	return fs.WalkDir(r.root.FS(), folder, func(local string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || local == ".":
+		if err != nil || local == "." {
 			return err
-		case path.Base(local) == ".git" && entry.IsDir():
+		}
+		// .git is a file in a submodule or a second work tree.
+		switch skipped := path.Base(local) == ".git" || r.skip != nil && r.skip(local, entry.IsDir()); {
+		case skipped && entry.IsDir():
 			return fs.SkipDir
-		case path.Base(local) == ".git": // It is a file in a submodule or a second work tree.
+		case skipped:
 			return nil
 		}
 		if err := r.readEntry(local, entry.Type()); err != nil {

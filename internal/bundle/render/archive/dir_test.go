@@ -48,7 +48,7 @@ func TestReadDir(t *testing.T) {
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			got, err := ReadDir(writeDir(t, tc.entries...), &Budget{Bytes: 10_000, Entries: 20})
+			got, err := ReadDir(writeDir(t, tc.entries...), &Budget{Bytes: 10_000, Entries: 20}, nil)
 			if tc.wantErr != "" {
 				checkError(t, tc.wantErr, err)
 			} else {

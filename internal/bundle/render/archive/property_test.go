@@ -75,7 +75,7 @@ func TestLinksResolveAsOnDisk(t *testing.T) {
 		entries := randomEntries(random)
 		dir := writeDir(t, entries...)
 		got, err := Unpack(tarOf(entries...), NewBudget())
-		local, localErr := ReadDir(dir, NewBudget())
+		local, localErr := ReadDir(dir, NewBudget(), nil)
 		if err != nil {
 			if localErr == nil || !errors.Is(err, errLinkLeaves) && !errors.Is(err, errLinkLoop) {
 				t.Fatalf("Unpack: %v; ReadDir: %v", err, localErr)

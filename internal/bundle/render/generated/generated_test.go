@@ -127,7 +127,7 @@ func TestEachEntryOfATextKeepsItsValue(t *testing.T) {
 		random, state, known := rand.New(rand.NewPCG(1, 0)), State{}, map[int]string{}
 		for range 20 {
 			// One is always there, as a text whose entries all change looks like one that was renamed.
-			users := append(random.Perm(5)[:random.IntN(6)], 5)
+			users := slices.Concat(random.Perm(5)[:random.IntN(6)], []int{5})
 			random.Shuffle(len(users), func(i, j int) { users[i], users[j] = users[j], users[i] })
 			var entries []string
 			for _, user := range users {

@@ -144,7 +144,11 @@ func (r *rewriter) hookFor(n parse.Node) *parse.CommandNode {
 	case *parse.FieldNode:
 		return r.fieldHook(n, "", &parse.DotNode{NodeType: parse.NodeDot, Pos: n.Pos}, n.Ident)
 	case *parse.ChainNode:
-		return r.fieldHook(n, "", r.rewriteOperand(n.Node), n.Field)
+		receiver := ""
+		if function, isCall := n.Node.(*parse.IdentifierNode); isCall {
+			receiver = function.Ident
+		}
+		return r.fieldHook(n, receiver, r.rewriteOperand(n.Node), n.Field)
 	case *parse.VariableNode:
 		if len(n.Ident) > 1 {
 			return r.fieldHook(n, n.Ident[0], &parse.VariableNode{NodeType: parse.NodeVariable, Pos: n.Pos, Ident: n.Ident[:1]}, n.Ident[1:])

@@ -50,6 +50,14 @@ func Load(files archive.Tree, packaged bool, budget *archive.Budget) (_ render.C
 	return chart{loaded}, checkInstallable(loaded)
 }
 
+// Ignored returns a test for the files and folders that the text of a .helmignore leaves out. That is never the file itself.
+func Ignored(helmignore []byte) (func(name string, isDir bool) bool, error) {
+	rules, err := ignore.Parse(bytes.NewReader(helmignore))
+	return func(name string, isDir bool) bool {
+		return name != ignore.HelmIgnore && (isDir && rules.Ignore(name, fileKind{isDir: true}) || isIgnored(rules, name))
+	}, errors.Wrap(err, "cannot read "+ignore.HelmIgnore)
+}
+
 // isIgnored applies the rules to a file and to its folders. A rule such as *.tgz does not hide a packaged subchart.
 func isIgnored(rules *ignore.Rules, name string) bool {
 	if name == "Chart.yaml" || path.Dir(name) == "charts" && path.Ext(name) == ".tgz" {

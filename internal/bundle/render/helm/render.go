@@ -54,9 +54,9 @@ func (c chart) Render(request render.ChartRequest) (files []render.ChartFile, tr
 	if err != nil {
 		return nil, "", err
 	}
-	rendered, err := engine.Engine{CustomTemplateFuncs: c.functions(request)}.RenderWithContext(context.Background(), c.loaded, values)
+	rendered, err := c.execute(request, values)
 	if err != nil {
-		return nil, "", withTrueColumns(err)
+		return nil, "", err
 	}
 	// Notes are for a person, and may hold passwords.
 	maps.DeleteFunc(rendered, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
@@ -109,12 +109,13 @@ func (c chart) renderValues(request render.ChartRequest, crds []render.ChartFile
 	return values, nil
 }
 
-// functions returns the replacements for Helm's functions, and makes every template report its start and its end.
-func (c chart) functions(request render.ChartRequest) template.FuncMap {
+// execute runs the templates with the replacements for Helm's functions, and makes each report its start and its end.
+func (c chart) execute(request render.ChartRequest, values common.Values) (map[string]string, error) {
 	var names []string
+	originals := map[*chartv2.Chart][]*common.File{}
 	var instrument func(*chartv2.Chart)
 	instrument = func(current *chartv2.Chart) {
-		current.Templates = slices.Clone(current.Templates) // Two aliases of a subchart share them.
+		originals[current], current.Templates = current.Templates, slices.Clone(current.Templates) // Two aliases of a subchart share them.
 		for i, file := range current.Templates {
 			if file == nil || strings.HasPrefix(path.Base(file.Name), "_") {
 				continue
@@ -137,7 +138,22 @@ func (c chart) functions(request render.ChartRequest) template.FuncMap {
 		"keys":        sortedKeys, "values": sortedValues,
 	}
 	maps.Copy(functions, request.Functions)
-	return functions
+	renderer := engine.Engine{CustomTemplateFuncs: functions}
+	rendered, err := renderer.RenderWithContext(context.Background(), c.loaded, values)
+	if err == nil {
+		return rendered, nil
+	}
+	if strings.HasPrefix(err.Error(), "parse error") {
+		// An unclosed action swallows the added one, so the error is taken from the files as they were.
+		for current, templates := range originals {
+			current.Templates = templates
+		}
+		request.Enter("")
+		if _, original := renderer.RenderWithContext(context.Background(), c.loaded, values); original != nil {
+			return nil, original
+		}
+	}
+	return nil, withTrueColumns(err)
 }
 
 // sortedKeys and sortedValues replace Sprig's, whose order differs from one render to the next.
