@@ -69,14 +69,15 @@ func (j *job) loadChart(source Source) (_ Chart, digest []byte, err error) {
 		sum.Write(files[name])
 	}
 	// Each job unpacks the subcharts again, so each gets the same room for them.
-	chart, err := engines.LoadChart(files, isPackaged(source), new(*j.budget))
+	chart, err := engines.LoadChart(files, isPackagedByHelm(source.Data), new(*j.budget))
 	return chart, sum.Sum(nil), err
 }
 
-// isPackaged reports whether Helm would read the chart as an archive, and not as a folder. helm package leaves a comment in the header.
-func isPackaged(source Source) bool {
-	header, err := gzip.NewReader(bytes.NewReader(source.Data))
-	return err == nil && (source.Path == "" || header.Comment == "Helm")
+// isPackagedByHelm looks for the comment that helm package puts in an archive's header.
+// Any other archive is read as Helm reads a folder, because vendors' folders hold files that only .helmignore keeps from being applied.
+func isPackagedByHelm(data []byte) bool {
+	header, err := gzip.NewReader(bytes.NewReader(data))
+	return err == nil && header.Comment == "Helm"
 }
 
 func (j *job) chartRequest(r *release, options *ChartOptions, chartValues map[string]any) ChartRequest {

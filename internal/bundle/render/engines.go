@@ -9,7 +9,7 @@ import (
 
 // Engines render charts and kustomizations. They are handed in, because importing Helm here would slow down the start of every child.
 type Engines struct {
-	// LoadChart applies .helmignore, unless the chart is packaged.
+	// LoadChart applies .helmignore, unless helm package has done so.
 	LoadChart func(files archive.Tree, packaged bool, budget *archive.Budget) (Chart, error)
 	// DecodeHelmRevision reads one of Cluster.HelmRevisions.
 	DecodeHelmRevision func(stored []byte) (HelmRevision, error)

@@ -179,15 +179,15 @@ func TestBooleanKeysOfHelmValues(t *testing.T) {
 	}
 }
 
-func TestHelmignoreCountsForAFolderAndNotForAnArchive(t *testing.T) {
+func TestHelmignoreCountsForAFolderAndForATarOfIt(t *testing.T) {
 	t.Parallel()
 	files := chartWith(`text: "{{ .Files.Get "notes/a.txt" }}"`).With(tarball.Files{".helmignore": "notes/\n.venv/\n", "notes/a.txt": "a"})
 	folder := files.Write(t)
 	check(t, os.Mkdir(folder+"/.venv", 0o750))
 	check(t, os.Symlink(file(t, "python", ""), folder+"/.venv/python"))
+	printed, err := helmTemplate(t, folder, "")
+	check(t, err)
 	for _, chart := range []string{folder, file(t, "app.tgz", string(files.Pack("app")))} {
-		printed, err := helmTemplate(t, chart, "")
-		check(t, err)
 		if diff := cmp.Diff(theirs(t, printed), ours(t, mustRender(t, chartBundle("{}", ""), localArgs(t, chart)...).stdout)); diff != "" {
 			t.Errorf("%s: %s", chart, diff)
 		}
