@@ -33,7 +33,8 @@ type outcome struct {
 // It is a pure function.
 func (o outcome) decide() (conditions, bool) {
 	severity, reason := severityAndReason(o.err)
-	awaitingFirstAnswer := severity == condition.Pending && o.reported == nil
+	// Fetching says no more than the next wait does, and would blame a source that has answered.
+	awaitingFirstAnswer := severity == condition.Pending && o.reported == nil && o.previousReady.Reason != v1alpha1.ReasonFetching
 	endedBeforeObserve := o.err == nil && !o.observed && !o.deleting
 	if o.sameGeneration() && (awaitingFirstAnswer || endedBeforeObserve || o.reconnectingWhileFailed()) {
 		return conditions{}, false

@@ -44,6 +44,7 @@ func TestDecide(t *testing.T) {
 		"WaitingEndsReady":         {outcome{previousReady: wasReady, generation: 1, err: waiting, reported: ready}, "False Missing missing", synced},
 		"WaitingOverridesAReport":  {outcome{previousReady: wasReady, generation: 1, err: waiting, reported: explained}, "False Missing missing", synced},
 		"Pending":                  {outcome{previousReady: wasNotReady, generation: 1, err: pending}, unchanged, unchanged},
+		"PendingAfterFetching":     {outcome{previousReady: xpv2.Condition{Reason: "Fetching", ObservedGeneration: 1}, generation: 1, err: pending}, "False Dialing dialing", synced},
 		"PendingAfterAnEdit":       {outcome{previousReady: wasReady, generation: 2, err: pending}, "False Dialing dialing", synced},
 		"PendingAfterReady":        {outcome{previousReady: wasReady, generation: 1, err: pending, reported: ready}, "True Available earlier", synced},
 		"PendingAfterNotReady":     {outcome{previousReady: wasReady, generation: 1, err: pending, reported: explained}, "False Dialing dialing", synced},

@@ -60,15 +60,16 @@ func byPriorityAndAge(a, b *ticket) int {
 
 // mayPreempt reports whether a waiting render may take the slot of a running one, and after how long.
 func (t *ticket) mayPreempt(running *ticket, now time.Time, grace time.Duration) (after time.Duration, ok bool) {
+	left := running.since.Add(running.minRun).Sub(now)
 	switch p := t.priorityAt(now); {
 	case p == inTurn || running.protected || running.flow == t.flow:
 		return 0, false
 	case p == lightCluster:
-		return 0, running.namespace == t.namespace && !running.cluster.light()
+		return left, running.namespace == t.namespace && !running.cluster.light()
 	case p > running.priority:
-		return 0, true
+		return left, true
 	default:
-		return running.since.Add(grace).Sub(now), p == running.priority && t.submitted.After(running.submitted)
+		return max(left, running.since.Add(grace).Sub(now)), p == running.priority && t.submitted.After(running.submitted)
 	}
 }
 

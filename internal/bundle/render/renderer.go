@@ -25,6 +25,8 @@ const (
 	// These are the schedulers' grace. An edit that needs the large budget may wait for both.
 	smallGrace = 250 * time.Millisecond
 	largeGrace = 500 * time.Millisecond
+	// enginesMinRun is enough for most charts. Their children are too large to suspend, so a burst of them would kill one another.
+	enginesMinRun = 2 * time.Second
 )
 
 var errNeedsLargeBudget = errors.New("the render needs the large budget")
@@ -100,6 +102,9 @@ func (r *Renderer) Stream(ctx context.Context, request Request) (Result, error) 
 	request.inquiry = &inquiry{cluster: request.Input.Cluster}
 	request.newAnswerer = func() func(query) (reply, error) { return request.inquiry.answerer(ctx) }
 	c := claim{flow: fair.FlowOf(ctx), submitted: time.Now(), proven: request.Proven}
+	if request.Input.needsEngines() {
+		c.minRun = enginesMinRun
+	}
 	for {
 		result, err := r.renderInAnyPool(ctx, c, request, size)
 		if !errors.Is(err, errSlowCluster) {

@@ -51,6 +51,8 @@ type claim struct {
 	flow      fair.Flow
 	submitted time.Time
 	proven    bool
+	// minRun is how long it may run before it is preempted.
+	minRun time.Duration
 }
 
 // A ticket is one render's place in a scheduler. The scheduler's lock guards it.

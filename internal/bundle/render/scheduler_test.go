@@ -34,7 +34,7 @@ func (c *standInChild) resume() { c.suspended.Store(false) }
 func simulate(t *testing.T, s *scheduler, flow fair.Flow, proven bool, work time.Duration, memory int64) time.Duration {
 	t.Helper()
 	start := time.Now()
-	err := s.run(t.Context(), claim{flow, start, proven}, func(ctx context.Context, attach func(suspendable)) (bool, error) {
+	err := s.run(t.Context(), claim{flow, start, proven, 0}, func(ctx context.Context, attach func(suspendable)) (bool, error) {
 		child := &standInChild{memory: memory}
 		attach(child)
 		defer attach(nil)
@@ -93,6 +93,25 @@ func TestAnEditDoesNotWaitForRunaways(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestABurstOfChartsKillsNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &scheduler{slots: 1, grace: largeGrace}
+		var charts sync.WaitGroup
+		for i := range 20 {
+			charts.Go(func() {
+				_ = s.run(t.Context(), claim{fair.Flow{Namespace: fmt.Sprint(i)}, time.Now(), i%2 == 0, enginesMinRun}, func(ctx context.Context, _ func(suspendable)) (bool, error) {
+					if time.Sleep(time.Second); ctx.Err() != nil {
+						t.Errorf("chart %d was killed", i)
+					}
+					return false, nil
+				})
+			})
+			time.Sleep(700 * time.Millisecond)
+		}
+		charts.Wait()
+	})
 }
 
 func TestEndlessEditsStarveNoRender(t *testing.T) {
