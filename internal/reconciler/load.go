@@ -52,7 +52,7 @@ func (r *reconciler) confirm(ctx context.Context, cached resource.ModernManaged,
 		r.setUnconfirmed(name, true)
 	}
 	if state != nil && (live.GetResourceVersion() != state.resourceVersion || specDigest(live) != state.specDigest) {
-		r.dropState(name)
+		r.renewState(live, state)
 	}
 	return live, nil
 }

@@ -71,6 +71,23 @@ func (r *reconciler) ensureState(object resource.Managed) *resourceState {
 	return state
 }
 
+// A Lasting value of State rests on nothing that the control plane has stored, so it stays when that may have been restored.
+type Lasting interface{ OutlastsRestore() }
+
+// renewState replaces a resource's state with one that has only its Lasting values.
+func (r *reconciler) renewState(object resource.Managed, old *resourceState) {
+	lasting := map[reflect.Type]any{}
+	for key, value := range old.kindState {
+		if _, ok := value.(Lasting); ok && old.uid == object.GetUID() {
+			lasting[key] = value
+			delete(old.kindState, key)
+		}
+	}
+	if r.dropState(client.ObjectKeyFromObject(object)); len(lasting) > 0 {
+		r.ensureState(object).kindState = lasting
+	}
+}
+
 // dropState releases a resource's connections, watches and metric series.
 func (r *reconciler) dropState(name client.ObjectKey) {
 	r.mu.Lock()

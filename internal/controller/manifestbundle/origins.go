@@ -31,6 +31,9 @@ type downloads struct {
 // retryOfContent is how often an origin that has never rendered is asked again. It may have served an error page.
 const retryOfContent = 5 * time.Minute
 
+// OutlastsRestore implements reconciler.Lasting. The source may be down, and each download is asked for by its pin.
+func (*downloads) OutlastsRestore() {}
+
 // Close frees the bundle's downloads.
 func (d *downloads) Close() {
 	if d.session != nil {

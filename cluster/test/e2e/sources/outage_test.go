@@ -165,3 +165,18 @@ func TestBundleIsDeletedWhileItsSourceHangs(t *testing.T) {
 	n.WaitGone(kind, "edited")
 	n.wantConfigMaps()
 }
+
+func TestDownloadsOutlastABrokenWatchOfTheControlPlane(t *testing.T) {
+	n, o := start(t)
+	controlPlane := n.Proxy()
+	provider := n.OwnProviderBehind(controlPlane)
+	o.serve("/app.yaml", configMap("app", "{{ .v }}"))
+	n.putReady("app", o.file("/app.yaml"), "values: {v: one}")
+	o.fail()
+	provider.WhileFrozen(func() {
+		controlPlane.Cut()
+		n.put("app", o.file("/app.yaml"), "values: {v: two}")
+	})
+	n.waitValue("app", "two")
+	want(t, "the requests to the origin", nil, o.requests(""))
+}
