@@ -111,18 +111,23 @@ func TestAValueThatIsOnlyPrintedInAnotherFormStays(t *testing.T) {
 
 func TestEachEntryOfATextKeepsItsValue(t *testing.T) {
 	for name, layout := range map[string]struct{ start, entry, separator string }{
-		"List":          {`users:\n`, `- name: USER\n  password: VALUE\n`, ""},
-		"NameLast":      {`users:\n`, `  - password: VALUE\n    role: x\n    username: USER\n`, ""},
-		"NestedList":    {"", `- name: USER\n  auth:\n    password: VALUE\n`, ""},
-		"Map":           {"", `USER:\n  auth:\n    password: VALUE\n`, ""},
-		"INI":           {"", `[USER]\npassword=VALUE\n`, `\n`},
-		"Settings":      {"", `user=USER\npassword=VALUE\n`, ""},
-		"JSON":          {`{'users':[`, `{'name':'USER','password':'VALUE'}`, ","},
-		"JSONNameLast":  {`[`, `{'password':'VALUE','user':'USER'}`, ","},
-		"IndentedJSON":  {`[\n`, `  {\n    'password': 'VALUE',\n    'user': 'USER'\n  }`, `,\n`},
-		"XML":           {`<users>\n`, `  <user>\n    <name>USER</name>\n    <password>VALUE</password>\n  </user>\n`, ""},
-		"XMLAttributes": {"", `<user password='VALUE' username='USER'/>\n`, ""},
-		"Commas":        {"", `USER:VALUE`, ","},
+		"List":              {`users:\n`, `- name: USER\n  password: VALUE\n`, ""},
+		"NameLast":          {`users:\n`, `  - password: VALUE\n    role: x\n    username: USER\n`, ""},
+		"NestedList":        {"", `- name: USER\n  auth:\n    password: VALUE\n`, ""},
+		"Map":               {"", `USER:\n  auth:\n    password: VALUE\n`, ""},
+		"INI":               {"", `[USER]\npassword=VALUE\n`, `\n`},
+		"Settings":          {"", `user=USER\npassword=VALUE\n`, ""},
+		"JSON":              {`{'users':[`, `{'name':'USER','password':'VALUE'}`, ","},
+		"JSONNameLast":      {`[`, `{'password':'VALUE','user':'USER'}`, ","},
+		"IndentedJSON":      {`[\n`, `  {\n    'password': 'VALUE',\n    'user': 'USER'\n  }`, `,\n`},
+		"XML":               {`<users>\n`, `  <user>\n    <name>USER</name>\n    <password>VALUE</password>\n  </user>\n`, ""},
+		"XMLAttributes":     {"", `<user password='VALUE' username='USER'/>\n`, ""},
+		"JSONWithRoles":     {`[`, `{'role':'ROLE','username':'USER','password':'VALUE'}`, ","},
+		"XMLWithRoles":      {"", `<user roles='ROLE' username='USER' password='VALUE'/>\n`, ""},
+		"NumberedLines":     {"", `USER:INDEX:VALUE\n`, ""},
+		"NumberedVariables": {"", `ACCOUNT_INDEX_NAME=USER\nACCOUNT_INDEX_PASSWORD=VALUE\n`, ""},
+		"NumberedSections":  {"", `[accountINDEX]\nname = USER\npassword = VALUE\n`, ""},
+		"Commas":            {"", `USER:VALUE`, ","},
 	} {
 		random, state, known := rand.New(rand.NewPCG(1, 0)), State{}, map[int]string{}
 		for range 20 {
@@ -130,8 +135,9 @@ func TestEachEntryOfATextKeepsItsValue(t *testing.T) {
 			users := slices.Concat(random.Perm(5)[:random.IntN(6)], []int{5})
 			random.Shuffle(len(users), func(i, j int) { users[i], users[j] = users[j], users[i] })
 			var entries []string
-			for _, user := range users {
-				entries = append(entries, strings.NewReplacer("USER", fmt.Sprint("u", user), "VALUE", "{{ randNumeric 20 }}").Replace(layout.entry))
+			for i, user := range users {
+				fill := strings.NewReplacer("USER", fmt.Sprint("u", user), "INDEX", fmt.Sprint(i), "ROLE", []string{"reader", "admin"}[random.IntN(2)], "VALUE", "{{ randNumeric 20 }}")
+				entries = append(entries, fill.Replace(layout.entry))
 			}
 			text := `a: "` + layout.start + strings.Join(entries, layout.separator) + `"`
 			for i := range state.Values {

@@ -64,6 +64,8 @@ type call struct {
 	fresh    bool
 	// label and shape are those of the field that it was first found in.
 	label, shape string
+	// placesBy holds its Places by their precision.
+	placesBy [precisions][]string
 }
 
 // A frame counts the calls of a template file that is being executed.

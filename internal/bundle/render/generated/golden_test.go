@@ -20,7 +20,7 @@ func exampleState() State {
 	call := Call{File: "file", Function: "randAlphaNum", Args: digestOf(16)}
 	place := (&field{object: &Object{Kind: "Secret", Namespace: "default", Name: "db"}, path: []step{{key: "data"}, {key: "url"}}, text: text, matches: []match{{start: len(text), end: len(text)}}}).places()[0]
 	s := State{
-		Values:     []Value{{Key: "db.url", Call: call, Places: []string{place.exact, place.loose}, Version: "5e6f", Text: "0123456789abcdef"}},
+		Values:     []Value{{Key: "db.url", Call: call, Places: []string{place.digests[0], place.digests[2]}, Version: "5e6f", Text: "0123456789abcdef"}},
 		Checksums:  []Checksum{{"4d1e", "aaaaaaaa", "bbbbbbbb"}},
 		Recordings: []Recording{{"shop/db/postgres", "1/0a1b", "v1.34.3", []string{"v1"}, []string{"dead.example.org/v1"}, map[string]json.RawMessage{"v1 Secret shop db": []byte("null")}}},
 	}

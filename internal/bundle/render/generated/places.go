@@ -198,24 +198,36 @@ func (f *field) textIn(object map[string]any) (string, bool) {
 	return text, ok
 }
 
-// A place says where a match is. exact has the entries of a longer text that lead to it, such as a user's name.
-// loose is without them, and empty unless that is enough to find it. shape is the same for the rounds of a loop.
-type place struct{ exact, loose, shape string }
+// A place says where a match is, from exactly to loosely: with the entries of a longer text that lead to it, such as a user's name,
+// without their numbers, and without them. A looser one is empty unless it is enough to find the match.
+type place struct {
+	digests [precisions]string
+	// shape is the same for the rounds of a loop.
+	shape string
+}
+
+const precisions = 3
 
 // places returns the place of each match. They are stored, so they must not change.
 func (f *field) places() []place {
 	places, positions := make([]place, len(f.matches)), positionsIn(f.text, f.matches)
-	counts, seen := map[string]int{}, map[textPosition]int{}
+	prefixes, unnumbered, seen := map[string]int{}, map[string]int{}, map[textPosition]int{}
 	for _, at := range positions {
-		counts[at.prefix]++
+		prefixes[at.prefix]++
+		unnumbered[at.unnumbered]++
 	}
 	for i, at := range positions {
-		digest := func(at textPosition, nth int) string {
-			return digestOf(placeOf(f.object, f.path), f.encodings, f.matches[i].part, at.prefix, at.entries, nth)
+		digest := func(prefix, entries string, nth int) string {
+			return digestOf(placeOf(f.object, f.path), f.encodings, f.matches[i].part, prefix, entries, nth)
 		}
-		places[i] = place{exact: digest(at, seen[at]), shape: digestOf(f.object.Kind, f.path[len(f.path)-1].key, at.prefix)}
-		if seen[at]++; counts[at.prefix] == 1 && at.entries != "" {
-			places[i].loose = digest(textPosition{prefix: at.prefix}, 0)
+		p := &places[i]
+		p.shape = digestOf(f.object.Kind, f.path[len(f.path)-1].key, number.ReplaceAllString(at.prefix, "$1"))
+		p.digests[0] = digest(at.prefix, at.entries, seen[at])
+		if seen[at]++; unnumbered[at.unnumbered] == 1 && at.unnumbered != at.prefix+"\n"+at.entries {
+			p.digests[1] = digest(at.unnumbered, "", -1)
+		}
+		if prefixes[at.prefix] == 1 && at.entries != "" {
+			p.digests[2] = digest(at.prefix, "", 0)
 		}
 	}
 	return places

@@ -2,7 +2,7 @@ package generated
 
 import "slices"
 
-// maxPlaces is how many exact places a value keeps. It keeps half as many loose ones.
+// maxPlaces is how many exact places a value keeps. It keeps half as many of each looser kind.
 const maxPlaces = 4
 
 // rank orders the ways in which a value can be printed, with the most telling first.
@@ -20,31 +20,34 @@ func rank(f *field, m match) int {
 
 // locate sets the places, labels and shapes of the pass's values.
 func (g *Generator) locate(objects []*Object) {
-	ranks, loose := map[*call]int{}, map[*call][]string{}
-	for _, c := range g.calls {
-		c.Places = nil
-	}
+	ranks := map[*call]int{}
 	for _, f := range find(objects, g.needles) {
 		for i, at := range f.places() {
 			m := f.matches[i]
 			for nth, c := range m.calls {
 				if best, found := ranks[c]; !found || rank(f, m) < best {
-					ranks[c], loose[c], c.Places, c.label, c.shape = rank(f, m), nil, nil, f.label(), at.shape
+					ranks[c], c.placesBy, c.label, c.shape = rank(f, m), [precisions][]string{}, f.label(), at.shape
 				}
 				switch {
-				case rank(f, m) > ranks[c] || len(c.Places) == maxPlaces:
+				case rank(f, m) > ranks[c]:
 				case len(m.calls) > 1:
-					c.Places = append(c.Places, digestOf(at.exact, nth))
+					c.addPlace([precisions]string{digestOf(at.digests[0], nth)})
 				default:
-					if c.Places = append(c.Places, at.exact); at.loose != "" && len(loose[c]) < maxPlaces/2 {
-						loose[c] = append(loose[c], at.loose)
-					}
+					c.addPlace(at.digests)
 				}
 			}
 		}
 	}
-	for c, places := range loose {
-		c.Places = append(c.Places, places...)
+	for _, c := range g.calls {
+		c.Places = slices.Concat(c.placesBy[:]...)
+	}
+}
+
+func (c *call) addPlace(digests [precisions]string) {
+	for precision, digest := range digests {
+		if digest != "" && len(c.placesBy[precision]) < maxPlaces>>min(precision, 1) {
+			c.placesBy[precision] = append(c.placesBy[precision], digest)
+		}
 	}
 }
 
@@ -58,15 +61,22 @@ func (g *Generator) Realign(objects []*Object) (again bool) {
 	taken, placed, loops := map[string]bool{}, map[*call]bool{}, map[loop]bool{}
 	for _, c := range g.calls {
 		if _, settled := g.assigned[c.position]; settled || g.unrecoverable[c.position] || c.Function == passwordFunction {
-			placed[c], loops[c.loop()] = true, true
-			continue
+			taken[c.Key], placed[c], loops[c.loop()] = true, true, true
 		}
-		v, found := g.storedAt(c)
-		if !found {
-			continue
-		}
-		if placed[c], loops[c.loop()] = true, true; v.Key != c.Key {
-			g.assigned[c.position], taken[v.Key], again = v, true, true
+	}
+	for precision := range precisions {
+		for _, c := range g.calls {
+			if placed[c] {
+				continue
+			}
+			// Two calls may share a value that a chart once wrote to both their fields. A loose place is no such evidence.
+			v, found := g.storedAt(c, c.placesBy[precision])
+			if !found || precision > 0 && taken[v.Key] {
+				continue
+			}
+			if taken[v.Key], placed[c], loops[c.loop()] = true, true, true; v.Key != c.Key {
+				g.assigned[c.position], again = v, true
+			}
 		}
 	}
 	for _, c := range g.calls {
@@ -87,10 +97,10 @@ func (c *call) hasLeft(stored Value) bool {
 	return len(c.Places) > 0 && len(stored.Places) > 0 && c.Version == stored.Version
 }
 
-// storedAt returns the stored value that was written to the first of the call's places that had one.
-func (g *Generator) storedAt(c *call) (Value, bool) {
+// storedAt returns the stored value that was written to the first of some places that had one.
+func (g *Generator) storedAt(c *call, places []string) (Value, bool) {
 	own := g.byCall[c.Call]
-	for _, place := range c.Places {
+	for _, place := range places {
 		if !c.fresh && slices.Contains(own.Places, place) {
 			return own, true
 		}

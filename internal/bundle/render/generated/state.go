@@ -178,7 +178,7 @@ func (s *State) seal() {
 
 // size estimates what a value adds to the Secret.
 func (v Value) size() int {
-	const overhead = 224
+	const overhead = 256
 	return overhead + 2*len(v.Key) + len(v.File) + len(v.Args) + len(v.Text)
 }
 

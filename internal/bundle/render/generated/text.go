@@ -1,6 +1,7 @@
 package generated
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"unicode"
@@ -11,14 +12,20 @@ const mask = "\x00"
 
 var (
 	// nameSetting finds what names an entry in YAML, JSON, INI or XML.
-	nameSetting = regexp.MustCompile(`(?i)\b(?:name|user|username|login|id)["']?\s*[:=>]\s*["']?([^\s"',<}]+)`)
-	section     = regexp.MustCompile(`^\[.+\]$`)
+	nameSetting = regexp.MustCompile(`(?i)\b(?:(?:[\w.]+[_.])?(?:name|user|username|login)|id)["']?\s*[:=>]\s*["']?([^\s"',<}]+)`)
+	lastKey     = regexp.MustCompile(`\w+\W*$`)
+	// number finds what may count the entries of a list, and leaves the digits of a word such as user1.
+	number  = regexp.MustCompile(`(^|[\W_])\d+`)
+	digits  = regexp.MustCompile(`\d+`)
+	section = regexp.MustCompile(`^\[.+\]$`)
 )
 
 // A textPosition tells the values of one text apart, whatever its format.
 type textPosition struct {
 	// prefix precedes the value on its line. entries are the headings and names of the blocks around it.
 	prefix, entries string
+	// unnumbered is both, without what changes when a numbered list gets another entry.
+	unnumbered string
 }
 
 type line struct {
@@ -44,18 +51,27 @@ func positionsIn(text string, matches []match) []textPosition {
 		if !strings.Contains(l.text, mask) {
 			continue
 		}
-		around, entries := strings.Split(l.text, mask), entriesAround(lines, i)
+		around := strings.Split(l.text, mask)
+		entries, unnumbered := entriesAround(lines, i)
 		for n, before := range around[:len(around)-1] {
-			// What comes before a brace or a comma differs between the first item of a list and the others.
-			prefix := strings.TrimLeftFunc(before[strings.LastIndexByte(before, '{')+1:], func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-			at := textPosition{strings.TrimSpace(prefix), entries}
-			if end := strings.IndexAny(around[n+1], "}>"); end >= 0 {
-				at.entries += nameIn(around[n+1][:end])
-			}
-			positions = append(positions, at)
+			prefix, name := describeValue(before, around[n+1])
+			positions = append(positions, textPosition{prefix, entries + name, number.ReplaceAllString(prefix, "$1") + "\n" + unnumbered + name})
 		}
 	}
 	return positions
+}
+
+// describeValue reads the text around a value on its line. If that names the entry, its other settings do not count.
+func describeValue(before, after string) (prefix, name string) {
+	// What comes before a brace or a comma differs between the first item of a list and the others.
+	prefix = strings.TrimLeftFunc(before[strings.LastIndexByte(before, '{')+1:], func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	if end := strings.IndexAny(after, "}>"); end >= 0 {
+		name = nameIn(after[:end])
+	}
+	if name = cmp.Or(nameIn(prefix), name); name != "" {
+		prefix = lastKey.FindString(prefix)
+	}
+	return strings.TrimSpace(prefix), name
 }
 
 func nameIn(text string) string {
@@ -83,18 +99,22 @@ func splitLines(text string) (lines []line) {
 }
 
 // entriesAround returns the name and the heading of each block that a line is in, from the inside out.
-func entriesAround(lines []line, at int) string {
-	var entries strings.Builder
+func entriesAround(lines []line, at int) (entries, unnumbered string) {
+	var exact, plain []string
 	for at >= 0 && lines[at].indent >= 0 {
-		entries.WriteString(nameOfBlock(lines, at))
+		name, heading := nameOfBlock(lines, at), ""
 		for indent := lines[at].indent; at >= 0 && lines[at].indent >= indent; {
 			at--
 		}
 		if at >= 0 {
-			entries.WriteString("\n" + lines[at].text + "\n")
+			heading = "\n" + lines[at].text + "\n"
 		}
+		if exact = append(exact, name, heading); name != "" {
+			heading = digits.ReplaceAllString(heading, "")
+		}
+		plain = append(plain, name, heading)
 	}
-	return entries.String()
+	return strings.Join(exact, ""), strings.Join(plain, "")
 }
 
 // nameOfBlock returns the nearest name before a line in its own block, or else after it.
