@@ -134,8 +134,15 @@ func TestManyEndlessServersOfOneNamespaceAreReadOnce(t *testing.T) {
 // The control plane is trusted, and its clients come from the manager and package inputs. Any other must be built on a limited transport.
 func TestNoHTTPClientLacksTheLimits(t *testing.T) {
 	unlimited := regexp.MustCompile(`^(http\.(Get|Head|Post|PostForm|DefaultClient|DefaultTransport)|\w+\.(New\w*ForConfig(OrDie)?|HTTPClientFor|TransportFor|\w*RESTClientFor))$`)
+	exempt := map[string]bool{
+		"../inputs/client.go": true,
+		// Downloads are larger than any answer of an API, and package fetch has its own limits for them.
+		"../bundle/fetch/transport.go": true,
+		// Its transport refuses every request.
+		"../bundle/render/kustomize/isolate.go": true,
+	}
 	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") || strings.HasPrefix(path, "../answer/") || path == "../inputs/client.go" {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") || strings.HasPrefix(path, "../answer/") || exempt[path] {
 			return err
 		}
 		text, err := os.ReadFile(path)

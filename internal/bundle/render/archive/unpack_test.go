@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -179,7 +180,12 @@ func TestBombsAreRefusedWithLittleMemory(t *testing.T) {
 			_, err := Unpack(tc.data, NewBudget())
 			runtime.ReadMemStats(&after)
 			checkError(t, tc.want, err)
-			if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 32<<20 {
+			limit := uint64(32 << 20)
+			if build, _ := debug.ReadBuildInfo(); name == "ManyHeaders" && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+				// The race detector makes a sync.Pool drop buffers, and archive/tar takes some for each header.
+				limit *= 4
+			}
+			if allocated := after.TotalAlloc - before.TotalAlloc; allocated > limit {
 				t.Errorf("allocated %d MiB", allocated>>20)
 			}
 		})
