@@ -70,7 +70,7 @@ func (h *hookRunner) start(ctx context.Context, r *inventory.Release, o *hookObj
 		case live.Terminating:
 			return nil, waiting("its former object is still being deleted"), nil
 		default:
-			live, blocked, err = h.succeed(ctx, r, o, live)
+			live, blocked, err = h.replaceExisting(ctx, r, o, live)
 		}
 		if !errors.Is(err, apply.ErrChanged) {
 			break
@@ -79,9 +79,9 @@ func (h *hookRunner) start(ctx context.Context, r *inventory.Release, o *hookObj
 	return live, blocked, err
 }
 
-// succeed puts the hook in the place of an object that this run has not made. It deletes only the bundle's
+// replaceExisting puts the hook in the place of an object that this run has not made. It deletes only the bundle's
 // own, and the hooks that Helm has left of a release which the bundle takes over.
-func (h *hookRunner) succeed(ctx context.Context, r *inventory.Release, o *hookObject, old *apply.Live) (*apply.Live, *problem, error) {
+func (h *hookRunner) replaceExisting(ctx context.Context, r *inventory.Release, o *hookObject, old *apply.Live) (*apply.Live, *problem, error) {
 	spec, owner := h.config.Spec, h.config.Owner
 	fromHelm := old.OwnerMark == "" && old.HelmHook && (spec.Existing == ExistingTakeOver || r.TakeOver == inventory.Retired)
 	own := old.OwnerMark == owner.Mark && len(old.Labels) > 0

@@ -11,17 +11,20 @@ import (
 
 // mayStartHooks reports whether the lower waves, and what the chart's pre hooks need, are ready.
 func (e *Engine) mayStartHooks(c *chart, r inventory.Release) bool {
+	if r.Step > 0 {
+		return true
+	}
 	i := slices.IndexFunc(e.objects, func(o *object) bool {
 		m := o.manifest
 		return !o.healthy() && (m.Wave < c.firstWave || m.Wave == c.firstWave && c.hooksNeed(o))
 	})
-	if r.Step > 0 || i < 0 && c.firstWave <= e.lastOpenWave(c) {
+	awaited := "the hooks of a lower wave"
+	if i >= 0 {
+		awaited = e.messages.name(e.objects[i].ID)
+	} else if c.firstWave <= e.lastOpenWave(c) {
 		return true
 	}
-	p := waiting("the %s hooks of the release %s wait for the hooks of a lower wave", eventOf(r, r.Phase), r.Name)
-	if i >= 0 {
-		p = waiting("the %s hooks of the release %s wait for %s", eventOf(r, r.Phase), r.Name, e.messages.name(e.objects[i].ID))
-	}
+	p := waiting("the %s hooks of the release %s wait for %s", eventOf(r, r.Phase), r.Name, awaited)
 	e.hooks.findings = append(e.hooks.findings, finding{problem: p})
 	return false
 }
@@ -62,13 +65,12 @@ func (h *hookRunner) noneIsRunning(ctx context.Context, r *inventory.Release) bo
 			continue
 		}
 		kind := h.config.Target.Cluster.Kind(ctx, schema.GroupVersionKind{Group: id.Group, Version: entry.Version, Kind: id.Kind}, false)
-		o := &hookObject{hook: &hook{}, kind: kind, id: id}
 		if err := kind.sync(ctx, id.Namespace); err != nil {
-			return h.reportError(r, o, err)
+			return h.reportRequestError(r, id, err)
 		}
 		live, err := kind.Reader.Get(ctx, id)
 		if err != nil {
-			return h.reportError(r, o, err)
+			return h.reportRequestError(r, id, err)
 		}
 		if live != nil && live.Running && live.OwnerMark == h.config.Owner.Mark {
 			h.config.Recorder.RequeueWithin(unwatchedJobPoll)

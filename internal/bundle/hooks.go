@@ -190,24 +190,28 @@ func (h *hookRunner) report(r *inventory.Release, id inventory.ID, p *problem) b
 }
 
 func (h *hookRunner) reportError(r *inventory.Release, o *hookObject, err error) bool {
-	h.budget.noteError(err)
-	h.budget.postponed = true
 	if apply.IsSecret(o.id) {
 		h.messages.redactSecretData(o.json)
 	}
-	p := h.messages.requestProblem(o.id, err, applyReasons)
+	return h.reportRequestError(r, o.id, err)
+}
+
+func (h *hookRunner) reportRequestError(r *inventory.Release, id inventory.ID, err error) bool {
+	h.budget.noteError(err)
+	h.budget.postponed = true
+	p := h.messages.requestProblem(id, err, applyReasons)
 	if p.reason == ReasonApplyFailed {
 		h.messages.redactor.Allow(h.revision)
 		p.message = fmt.Sprintf("%s; to go on without the hooks annotate this bundle %s: %q", h.messages.shorten(p.message, maxDetailBytes), AnnotationSkipHooks, h.revision)
 	}
-	p.lacksPlace = apply.LacksNamespace(err) || errors.Is(err, remote.ErrNotServed)
-	return h.report(r, o.id, p)
+	p.namespaceOrKindMissing = apply.LacksNamespace(err) || errors.Is(err, remote.ErrNotServed)
+	return h.report(r, id, p)
 }
 
 // skipsForGood gives up delete hooks whose namespace or kind is gone. The deletion itself may have removed it, and nothing will bring it back.
 func (h *hookRunner) skipsForGood(r *inventory.Release) bool {
 	last := len(h.findings) - 1
-	if !h.ranForDeletion || !h.findings[last].lacksPlace {
+	if !h.ranForDeletion || !h.findings[last].namespaceOrKindMissing {
 		return false
 	}
 	h.findings = h.findings[:last]

@@ -74,8 +74,8 @@ type problem struct {
 	message string
 	// repeatedDrift means that another controller keeps undoing the object's repairs.
 	repeatedDrift bool
-	// lacksPlace means that the object's namespace or kind does not exist. It is set for hooks only.
-	lacksPlace bool
+	// namespaceOrKindMissing is set for hooks only.
+	namespaceOrKindMissing bool
 	// retryAfter, if set, is how long the problem is known to last.
 	retryAfter time.Duration
 }

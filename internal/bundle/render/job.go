@@ -104,8 +104,8 @@ func entryOf(source Source) string {
 }
 
 var (
-	// content matches a line that is neither a comment nor a separator of documents.
-	content          = regexp.MustCompile(`(?m)^(---)?[ \t]*([^\s#.-]|-[^-])`)
+	// contentLine matches a line that is neither a comment nor a separator of documents.
+	contentLine      = regexp.MustCompile(`(?m)^(---)?[ \t]*([^\s#.-]|-[^-])`)
 	otherCompression = regexp.MustCompile(`^(.7zXZ\x00|BZh\d1AY&SY|\(\x{fffd}/\x{fffd})`)
 )
 
@@ -195,7 +195,7 @@ func (j *job) sourceText(source Source) ([]byte, error) {
 		return nil, errOtherCompression
 	}
 	text, err := textenc.Decode(data)
-	if source.Download.Digest != "" && content.Match(text) {
+	if source.Download.Digest != "" && contentLine.Match(text) {
 		j.filled[entryOf(source)] = true
 	}
 	return text, err

@@ -186,8 +186,11 @@ func (e *external) fetchOne(ctx context.Context, state *downloads, index int, in
 	}
 	in.SetDownload(index, DownloadOf(result.Artifact))
 	got := e.fetched
-	if got.unrecorded = got.unrecorded || request.Pin != result.Artifact.Pin; request.Pin != result.Artifact.Pin && request.Pin != (fetch.Pin{}) {
-		got.moved = source.EntryName(index)
+	if request.Pin != result.Artifact.Pin {
+		got.unrecorded = true
+		if request.Pin != (fetch.Pin{}) {
+			got.moved = source.EntryName(index)
+		}
 	}
 	request.Pin = result.Artifact.Pin
 	got.requests, got.pins = append(got.requests, request), append(got.pins, pin{key, request.Pin.Version, request.Pin.Digest})

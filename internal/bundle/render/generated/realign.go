@@ -2,8 +2,8 @@ package generated
 
 import "slices"
 
-// maxPlaces is how many exact places a value keeps. It keeps half as many of each looser kind.
-const maxPlaces = 4
+// maxPlaces is how many places of each precision a value keeps.
+var maxPlaces = [precisions]int{4, 2, 2}
 
 // rank orders the ways in which a value can be printed, with the most telling first.
 func rank(f *field, m match) int {
@@ -45,7 +45,7 @@ func (g *Generator) locate(objects []*Object) {
 
 func (c *call) addPlace(digests [precisions]string) {
 	for precision, digest := range digests {
-		if digest != "" && len(c.placesBy[precision]) < maxPlaces>>min(precision, 1) {
+		if digest != "" && len(c.placesBy[precision]) < maxPlaces[precision] {
 			c.placesBy[precision] = append(c.placesBy[precision], digest)
 		}
 	}
