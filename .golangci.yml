@@ -63,6 +63,8 @@ linters:
             - {pkg: github.com/providerclusters/provider-clusters/cluster/, desc: the local stack and its stand-ins are never shipped}
         kinds:
           files: ["**/internal/controller/**"]
+          list-mode: lax
+          allow: [github.com/providerclusters/provider-clusters/internal/controller/bundlespec]
           deny:
             - {pkg: github.com/providerclusters/provider-clusters/internal/controller/, desc: no kind imports another}
         framework:

@@ -181,6 +181,11 @@ type ManifestBundleParameters struct {
 	// OnDelete governs the bundle's own deletion.
 	// +optional
 	OnDelete *AbandonPolicy `json:"onDelete,omitempty"`
+
+	// Snapshot is set by a ManifestBundleSet on its bundles. They read their ConfigMaps, Secrets,
+	// downloads and long inline templates from that snapshot, as they were when it was taken.
+	// +optional
+	Snapshot *SecretName `json:"snapshot,omitempty"`
 }
 
 // BundleReference names a ManifestBundle in the same namespace.

@@ -43,10 +43,35 @@ type ClusterSelector struct {
 	// +kubebuilder:validation:MaxProperties=64
 	MatchLabels map[string]string `json:"matchLabels,omitempty"`
 
+	// MatchExpressions are requirements that the labels of a cluster resource must all meet.
+	// +optional
+	// +kubebuilder:validation:MaxItems=64
+	MatchExpressions []LabelRequirement `json:"matchExpressions,omitempty"`
+
 	// MatchControllerRef matches only resources with the same controller as this one,
 	// such as those composed for the same composite resource.
 	// +optional
 	MatchControllerRef bool `json:"matchControllerRef,omitempty"`
+}
+
+// LabelRequirement is a requirement on one label, as in a Kubernetes label selector.
+// +kubebuilder:validation:XValidation:rule="(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",message="In and NotIn need values, and Exists and DoesNotExist take none"
+type LabelRequirement struct {
+	// Key of the label.
+	// +kubebuilder:validation:MaxLength=317
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$`
+	Key string `json:"key"`
+
+	// Operator is In, NotIn, Exists or DoesNotExist.
+	// +kubebuilder:validation:Enum=In;NotIn;Exists;DoesNotExist
+	Operator metav1.LabelSelectorOperator `json:"operator"`
+
+	// Values of the label, for In and NotIn.
+	// +optional
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$`
+	Values []string `json:"values,omitempty"`
 }
 
 // KeyReference names a Secret or ConfigMap in the same namespace, and one of its keys.

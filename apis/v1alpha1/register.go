@@ -26,6 +26,7 @@ const (
 	ExternalClusterKind       = "ExternalCluster"
 	KubeconfigMergeKind       = "KubeconfigMerge"
 	ManifestBundleKind        = "ManifestBundle"
+	ManifestBundleSetKind     = "ManifestBundleSet"
 	ProviderConfigKind        = "ProviderConfig"
 	ClusterProviderConfigKind = "ClusterProviderConfig"
 	ProviderConfigUsageKind   = "ProviderConfigUsage"

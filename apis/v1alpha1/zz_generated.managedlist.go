@@ -31,6 +31,15 @@ func (l *ManifestBundleList) GetItems() []resource.Managed {
 	return items
 }
 
+// GetItems of this ManifestBundleSetList.
+func (l *ManifestBundleSetList) GetItems() []resource.Managed {
+	items := make([]resource.Managed, len(l.Items))
+	for i := range l.Items {
+		items[i] = &l.Items[i]
+	}
+	return items
+}
+
 // GetItems of this RKE1ClusterList.
 func (l *RKE1ClusterList) GetItems() []resource.Managed {
 	items := make([]resource.Managed, len(l.Items))

@@ -7,6 +7,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/controller/externalcluster"
 	"github.com/providerclusters/provider-clusters/internal/controller/kubeconfigmerge"
 	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundle"
+	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundleset"
 	"github.com/providerclusters/provider-clusters/internal/controller/rke1cluster"
 	"github.com/providerclusters/provider-clusters/internal/controller/shoot"
 	"github.com/providerclusters/provider-clusters/internal/controller/vcluster"
@@ -19,6 +20,7 @@ var controllers = []func(context.Context, *reconciler.Environment) error{
 	externalcluster.Setup,
 	kubeconfigmerge.Setup,
 	manifestbundle.Setup,
+	manifestbundleset.Setup,
 	rke1cluster.Setup,
 	shoot.Setup,
 	vcluster.Setup,

@@ -104,7 +104,9 @@ type Spec struct {
 	IgnoreHealth bool
 	// Timeout is how long a revision may take to become healthy, or zero for no limit.
 	Timeout time.Duration
-	Allow   Permissions
+	// TimeoutForPrune makes it count too while pruned objects wait for their finalizers, which would hold up a set's rollout for ever.
+	TimeoutForPrune bool
+	Allow           Permissions
 	// Hold is set while the bundle may not apply a new render or prune. Drift is still repaired.
 	Hold *Hold
 }

@@ -3,6 +3,7 @@ package bundle
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -49,7 +50,8 @@ func (e *Engine) checkTimeout(r *Result) {
 	if spec.Timeout == 0 || spec.Allow.readOnly() || e.pruner.rules.deletingBundle {
 		return
 	}
-	progressing := r.Reason == ReasonApplying || r.Reason == ReasonUnhealthy
+	finalizing := r.Reason == ReasonPruning && slices.ContainsFunc(e.pruner.candidates, func(c *pruneCandidate) bool { return c.action == awaitDeletion })
+	progressing := r.Reason == ReasonApplying || r.Reason == ReasonUnhealthy || finalizing && spec.TimeoutForPrune
 	// A failure does not stop the clock, and nor do watches that fill after a restart.
 	interrupted := r.Reason == ReasonConnecting || r.Reason.IsFailure() && r.Healthy < len(e.objects)
 	switch last := e.config.Rollout; {

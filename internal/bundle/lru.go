@@ -29,6 +29,8 @@ type lruEntry struct {
 	lru       *sharedLRU
 	namespace string
 	bytes     int
+	// holders counts the calls of drop that it takes to free the value.
+	holders int
 	// These are nil once it is dropped.
 	value   any
 	element *list.Element
@@ -43,7 +45,7 @@ func (l *sharedLRU) add(namespace string, value any, bytes int) *lruEntry {
 	if l.namespaces[namespace] == nil {
 		l.namespaces[namespace] = &namespaceLRU{}
 	}
-	e := &lruEntry{lru: l, namespace: namespace, bytes: bytes, value: value}
+	e := &lruEntry{lru: l, namespace: namespace, bytes: bytes, holders: 1, value: value}
 	e.element = e.list().PushBack(e)
 	l.namespaces[namespace].bytes += bytes
 	for l.bytes += bytes; l.bytes > l.limit; {
@@ -88,9 +90,23 @@ func (e *lruEntry) drop() {
 	}
 	e.lru.mu.Lock()
 	defer e.lru.mu.Unlock()
-	if e.element != nil {
+	if e.holders--; e.element != nil && e.holders <= 0 {
 		e.remove()
 	}
+}
+
+// retain adds a holder, who must call drop once. It returns nil if the value has been dropped.
+func (e *lruEntry) retain() *lruEntry {
+	if e == nil {
+		return nil
+	}
+	e.lru.mu.Lock()
+	defer e.lru.mu.Unlock()
+	if e.element == nil {
+		return nil
+	}
+	e.holders++
+	return e
 }
 
 // valueOf returns an entry's value and marks it as used, or false if it has been dropped.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/fair"
+	"github.com/providerclusters/provider-clusters/internal/metrics"
 )
 
 const (
@@ -41,13 +42,14 @@ type Renders struct {
 	// inputs is for those of the renders that run or wait.
 	inputs  memoryPool
 	backlog backlog
+	shared  *sharedRenders
 }
 
 // NewRenders returns a Renders that renders with renderer.
 func NewRenders(renderer Renderer) *Renders {
 	return &Renders{
-		renderer: renderer,
-		indexes:  sharedLRU{limit: 32 << 20}, contents: sharedLRU{limit: 24 << 20}, secrets: sharedLRU{limit: 8 << 20},
+		renderer: renderer, shared: newSharedRenders(),
+		indexes: sharedLRU{limit: 32 << 20}, contents: sharedLRU{limit: 24 << 20}, secrets: sharedLRU{limit: 8 << 20},
 		largeReconciles: memoryPool{perCluster: 8 << 20, perNamespace: 24 << 20, shared: 32 << 20},
 		smallReconciles: memoryPool{perCluster: 1 << 20, perNamespace: 3 << 20, shared: 4 << 20},
 		inputs:          memoryPool{perCluster: 8 << 20, perNamespace: 24 << 20, shared: 32 << 20},
@@ -59,6 +61,8 @@ type heldRender struct {
 	Summary
 
 	index, content *lruEntry
+	// dropped keeps a second drop from taking the share of another bundle.
+	dropped atomic.Bool
 }
 
 // desired returns what is left of the render, or nil if that lacks the index. h may be nil.
@@ -76,7 +80,7 @@ func (h *heldRender) desired() *Desired {
 }
 
 func (h *heldRender) drop() {
-	if h != nil {
+	if h != nil && !h.dropped.Swap(true) {
 		h.index.drop()
 		h.content.drop()
 	}
@@ -109,14 +113,14 @@ func (r *Renders) start(flow fair.Flow, request render.Request, sink *collector,
 	request.Sink = sink
 	go func() {
 		defer stop()
-		result, err := r.renderer.Stream(ctx, request)
+		held, d, err := r.shareOrRender(ctx, flow, request, sink, again)
 		input.release()
 		job.mu.Lock()
 		defer job.mu.Unlock()
-		if job.err = err; err == nil && !job.cancelled {
-			d := sink.finish(result, request.Digest)
-			job.held = &heldRender{d.Summary, r.indexes.add(flow.Namespace, d.index, d.bytes), r.contents.add(flow.Namespace, d.content, d.content.memory())}
-			if job.secrets = shortestSecrets(d.secrets); again {
+		if job.err = err; job.cancelled {
+			held.drop()
+		} else if err == nil {
+			if job.held, job.secrets = held, shortestSecrets(d.secrets); again {
 				job.pinned = d
 			}
 		}
@@ -125,6 +129,28 @@ func (r *Renders) start(flow fair.Flow, request render.Request, sink *collector,
 		}
 	}()
 	return job
+}
+
+// shareOrRender takes the render of another bundle with the same input if it can. With whole, that must hold every object.
+func (r *Renders) shareOrRender(ctx context.Context, flow fair.Flow, request render.Request, sink *collector, whole bool) (*heldRender, *Desired, error) {
+	held, d, finish := r.shared.join(ctx, sharedKey{flow.Namespace, request.Digest}, whole)
+	if held != nil {
+		return held, d, nil
+	}
+	metrics.Renders.Inc()
+	result, err := r.renderer.Stream(ctx, request)
+	if err != nil {
+		finish(nil)
+		return nil, nil, err
+	}
+	d = sink.finish(result, request.Digest)
+	held = &heldRender{Summary: d.Summary, index: r.indexes.add(flow.Namespace, d.index, d.bytes), content: r.contents.add(flow.Namespace, d.content, d.content.memory())}
+	if result.AskedCluster || result.Outcome != nil || sink.only != nil && !d.complete() {
+		finish(nil)
+	} else {
+		finish(held)
+	}
+	return held, d, nil
 }
 
 // await reports whether the job has ended. Only its first call waits, and only briefly. If it returns false, wake is called at the end.

@@ -4,6 +4,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
@@ -30,7 +31,7 @@ func IndexTerms(object client.Object) []string {
 	return terms
 }
 
-// usedBy returns what a resource needs in order to clean up: its cluster and, for a bundle, its dependencies.
+// usedBy returns what a resource needs in order to clean up: its cluster and, for a bundle or a set, its dependencies.
 func usedBy(object client.Object) []ID {
 	var used []ID
 	switch user := object.(type) {
@@ -39,6 +40,10 @@ func usedBy(object client.Object) []ID {
 	case *v1alpha1.ManifestBundle:
 		for _, dependency := range user.Spec.ForProvider.DependsOn {
 			used = append(used, ID{v1alpha1.ManifestBundleKind, dependency.Name})
+		}
+	case *v1alpha1.ManifestBundleSet:
+		for _, dependency := range user.Spec.ForProvider.Bundle.DependsOn {
+			used = append(used, ID{v1alpha1.ManifestBundleSetKind, dependency.Name})
 		}
 	}
 	// A resource whose binding is damaged deletes nothing, so there is no need to wait for it.
@@ -72,6 +77,17 @@ func selectorQuery(owner metav1.Object, selector v1alpha1.ClusterSelector) input
 	return query
 }
 
+var operators = map[metav1.LabelSelectorOperator]selection.Operator{
+	metav1.LabelSelectorOpIn: selection.In, metav1.LabelSelectorOpNotIn: selection.NotIn,
+	metav1.LabelSelectorOpExists: selection.Exists, metav1.LabelSelectorOpDoesNotExist: selection.DoesNotExist,
+}
+
+// labelSelector validates nothing. A key or a value that is not valid is one that no resource has.
 func labelSelector(selector v1alpha1.ClusterSelector) labels.Selector {
-	return labels.SelectorFromValidatedSet(selector.MatchLabels)
+	converted := labels.SelectorFromValidatedSet(selector.MatchLabels)
+	for _, expression := range selector.MatchExpressions {
+		requirement, _ := labels.NewRequirement(expression.Key, operators[expression.Operator], expression.Values)
+		converted = converted.Add(*requirement)
+	}
+	return converted
 }

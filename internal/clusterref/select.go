@@ -94,7 +94,15 @@ func (r *Resolver) findKind(ctx context.Context, kind string, query inputs.Query
 
 // Matches reports whether owner's selector matches a candidate.
 func Matches(owner metav1.Object, selector v1alpha1.ClusterSelector, candidate metav1.Object) bool {
-	return labelSelector(selector).Matches(labels.Set(candidate.GetLabels())) && (!selector.MatchControllerRef || meta.HaveSameController(owner, candidate))
+	return Matcher(owner, selector)(candidate)
+}
+
+// Matcher is Matches for many candidates.
+func Matcher(owner metav1.Object, selector v1alpha1.ClusterSelector) func(candidate metav1.Object) bool {
+	byLabels := labelSelector(selector)
+	return func(candidate metav1.Object) bool {
+		return byLabels.Matches(labels.Set(candidate.GetLabels())) && (!selector.MatchControllerRef || meta.HaveSameController(owner, candidate))
+	}
 }
 
 // SelectOne returns the one cluster resource that owner's selector matches.

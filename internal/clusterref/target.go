@@ -3,7 +3,6 @@ package clusterref
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
@@ -93,8 +92,8 @@ func (r *Resolver) SecretTarget(ctx context.Context, namespace string, ref v1alp
 // ClusterTarget returns the cluster whose kubeconfig a resource has published.
 // If the cluster is hibernated or paused, the error has the severity Waiting and the reason ClusterAsleep.
 func (r *Resolver) ClusterTarget(ctx context.Context, cluster Cluster, options kubeconfig.Options) (Target, error) {
-	if reason := sleepReason(cluster.Object); reason != "" {
-		return Target{}, condition.Waitf(v1alpha1.ReasonClusterAsleep, "%s is %s", cluster, strings.ToLower(string(reason)))
+	if asleep := cluster.Asleep(); asleep != "" {
+		return Target{}, condition.Waitf(v1alpha1.ReasonClusterAsleep, "%s", asleep)
 	}
 	data, err := r.PublishedKubeconfig(ctx, cluster)
 	if err != nil {

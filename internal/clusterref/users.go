@@ -54,9 +54,9 @@ func (r *Resolver) Users(ctx context.Context, cluster Cluster) (Users, error) {
 	return slices.DeleteFunc(users, func(user User) bool { return user.Object.GetUID() == cluster.Object.GetUID() }), nil
 }
 
-// Dependents returns the bundles that name a bundle in dependsOn, and have not finished a deletion.
-func (r *Resolver) Dependents(ctx context.Context, bundle string) (Users, error) {
-	return r.usersOf(ctx, v1alpha1.ManifestBundleKind, ID{v1alpha1.ManifestBundleKind, bundle})
+// Dependents returns the bundles that name a bundle in dependsOn, or the sets that name a set, and have not finished a deletion.
+func (r *Resolver) Dependents(ctx context.Context, kind, name string) (Users, error) {
+	return r.usersOf(ctx, kind, ID{kind, name})
 }
 
 // usersOf returns the resources of a kind that use one of the IDs and still have their finalizer.

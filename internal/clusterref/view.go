@@ -1,6 +1,8 @@
 package clusterref
 
 import (
+	"strings"
+
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
@@ -51,6 +53,29 @@ func accessOf(object client.Object) any {
 		}
 	}
 	return access
+}
+
+// Asleep returns a message that says that a cluster is hibernated or paused, or "" if it is neither.
+func (c Cluster) Asleep() string {
+	if reason := sleepReason(c.Object); reason != "" {
+		return c.String() + " is " + strings.ToLower(string(reason))
+	}
+	return ""
+}
+
+// Endpoint returns the address that a cluster resource has published, or "".
+func Endpoint(cluster client.Object) string {
+	switch c := cluster.(type) {
+	case *v1alpha1.ExternalCluster:
+		return c.Status.AtProvider.Endpoint
+	case *v1alpha1.RKE1Cluster:
+		return c.Status.AtProvider.Endpoint
+	case *v1alpha1.Shoot:
+		return c.Status.AtProvider.Endpoint
+	case *v1alpha1.VCluster:
+		return c.Status.AtProvider.Endpoint
+	}
+	return ""
 }
 
 // sleepReason returns Hibernated or Paused, or "" for a cluster that is neither.

@@ -85,6 +85,12 @@ func (r *Reader) SecretsLabelled(ctx context.Context, namespace, label, value st
 	return r.secretsNamed(ctx, namespace, namesOf(found))
 }
 
+// SecretNamesOwnedBy returns the names of the Secrets in the reader's namespace that are labelled with an owner's ID, and reads none of them.
+func (r *Reader) SecretNamesOwnedBy(ctx context.Context, ownerID string) ([]string, error) {
+	found, err := r.Find(ctx, secretKind, labelQuery(ownership.LabelOwnerID, ownerID), nil)
+	return namesOf(found), err
+}
+
 // SecretsOwnedBy returns the Secrets of the reader's namespace that are labelled with an owner's ID.
 // The creation of another such Secret does not trigger a reconcile.
 func (r *Reader) SecretsOwnedBy(ctx context.Context, ownerID string) ([]*corev1.Secret, error) {

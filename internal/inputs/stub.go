@@ -35,7 +35,9 @@ const (
 const AnnotationUnreachableSince = v1alpha1.Group + "/unreachable-since"
 
 // stubAnnotations are those that other resources read.
-var stubAnnotations = []string{ownership.AnnotationBoundTo, AnnotationUnreachableSince, meta.AnnotationKeyReconciliationPaused}
+var stubAnnotations = []string{
+	ownership.AnnotationBoundTo, AnnotationUnreachableSince, meta.AnnotationKeyReconciliationPaused, v1alpha1.AnnotationHold, v1alpha1.AnnotationSetMember,
+}
 
 // newStub returns what is cached of a resource that does not fit its namespace's budget: all that other resources need
 // in order to select it, use its connection secret, or wait for it. Its own reconciles read it from the API server.
@@ -85,7 +87,7 @@ func copyStubMetadata(stub, whole client.Object) {
 
 func keepEssentialMetadata(stub client.Object, keepLabels []string) {
 	labels := map[string]string{}
-	for _, key := range append([]string{xpv2.LabelKeyProviderName, xpv2.LabelKeyProviderKind}, keepLabels...) {
+	for _, key := range append([]string{xpv2.LabelKeyProviderName, xpv2.LabelKeyProviderKind, v1alpha1.LabelSet}, keepLabels...) {
 		if value, set := stub.GetLabels()[key]; set {
 			labels[key] = value
 		}
@@ -120,6 +122,9 @@ func copyStubKindFields(stub, whole client.Object) {
 		to, spec := stub.(*v1alpha1.ManifestBundle), from.Spec.ForProvider
 		to.Spec.ForProvider.Cluster = v1alpha1.ClusterReference{Ref: spec.Cluster.Ref, SecretRef: spec.Cluster.SecretRef}
 		to.Spec.ForProvider.DependsOn, to.Status.AtProvider.Revision = spec.DependsOn, clip(from.Status.AtProvider.Revision)
+	case *v1alpha1.ManifestBundleSet:
+		to := stub.(*v1alpha1.ManifestBundleSet)
+		to.Spec.ForProvider.Bundle.DependsOn, to.Status.AtProvider.Revision = from.Spec.ForProvider.Bundle.DependsOn, clip(from.Status.AtProvider.Revision)
 	case *v1alpha1.ExternalCluster:
 		to := stub.(*v1alpha1.ExternalCluster)
 		to.Spec.ForProvider = from.Spec.ForProvider

@@ -11,7 +11,8 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
-const defaultValuesKey = "values.yaml"
+// DefaultValuesKey is the key that an entry of valuesFrom reads if it names none.
+const DefaultValuesKey = "values.yaml"
 
 // A DataReader reads the Secrets and ConfigMaps of one namespace. The error for a missing one wraps ErrMissing.
 type DataReader interface {
@@ -40,7 +41,7 @@ func Values(ctx context.Context, r DataReader, sources []v1alpha1.ValuesSource) 
 			layers = append(layers, values.Layer{Name: fmt.Sprintf("valuesFrom[%d]", i), Data: []byte(*source.Inline), TargetPath: source.TargetPath})
 			continue
 		}
-		dataKey := cmp.Or(cmp.Or(source.SecretRef, source.ConfigMapRef, &v1alpha1.KeyReference{}).Key, defaultValuesKey)
+		dataKey := cmp.Or(cmp.Or(source.SecretRef, source.ConfigMapRef, &v1alpha1.KeyReference{}).Key, DefaultValuesKey)
 		data, described, err := Data(ctx, r, source.ConfigMapRef, source.SecretRef)
 		layer := values.Layer{Name: ValuesName(source), Secret: source.SecretRef != nil, TargetPath: source.TargetPath}
 		if err == nil {
@@ -68,5 +69,5 @@ func ValuesName(source v1alpha1.ValuesSource) string {
 	if ref == nil {
 		return ""
 	}
-	return kind + " " + ref.Name + " key " + cmp.Or(ref.Key, defaultValuesKey)
+	return kind + " " + ref.Name + " key " + cmp.Or(ref.Key, DefaultValuesKey)
 }

@@ -31,6 +31,12 @@ var (
 		Help: "1 while a cluster is ready and accepts its credential, else 0.",
 	}, []string{"source"})
 
+	// Renders has no labels.
+	Renders = prometheus.NewCounter(prometheus.CounterOpts{
+		Namespace: namespace, Name: "renders_total",
+		Help: "Renders of bundles that were started. One that several bundles share counts once.",
+	})
+
 	remoteRequests = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Namespace: namespace, Name: "remote_requests_total",
 		Help: "Requests to clusters and backends. The code is \"error\" where no answer came.",
@@ -39,7 +45,7 @@ var (
 
 // Collectors returns every metric of this package.
 func Collectors() []prometheus.Collector {
-	return []prometheus.Collector{CredentialExpiry, DriftRepairs, ClusterHealthy, remoteRequests, resourceStates}
+	return []prometheus.Collector{CredentialExpiry, DriftRepairs, ClusterHealthy, Renders, remoteRequests, resourceStates, rolloutStates}
 }
 
 // DeleteResourceSeries deletes the series of one resource.
@@ -47,6 +53,7 @@ func DeleteResourceSeries(kind, namespace, name string) {
 	CredentialExpiry.DeleteLabelValues(kind, namespace, name)
 	DriftRepairs.DeleteLabelValues(kind, namespace, name)
 	resourceStates.states.Delete(resourceKey{kind, namespace, name})
+	rolloutStates.states.Delete(resourceKey{kind, namespace, name})
 }
 
 // CountRequests returns a transport that sends each request through next, and counts it by method and status code.

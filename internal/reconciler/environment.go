@@ -2,6 +2,7 @@ package reconciler
 
 import (
 	"context"
+	"reflect"
 	"time"
 
 	xpcontroller "github.com/crossplane/crossplane-runtime/v2/pkg/controller"
@@ -57,6 +58,17 @@ type Environment struct {
 	rateLimiter      *rate.Limiter
 	reconcileMetrics *managed.MRMetricRecorder
 	stateMetrics     *statemetrics.MRStateMetrics
+	shared           map[reflect.Type]any
+}
+
+// Shared returns the one value of type T that the kinds have in common. The first to ask creates it. Call it only from a Setup.
+func Shared[T any](env *Environment, create func() T) T {
+	value, found := env.shared[reflect.TypeFor[T]()].(T)
+	if !found {
+		value = create()
+		env.shared[reflect.TypeFor[T]()] = value
+	}
+	return value
 }
 
 // NewEnvironment builds an Environment and registers its metrics. The manager's cache must have
@@ -69,7 +81,7 @@ func NewEnvironment(ctx context.Context, mgr manager.Manager, informers *inputs.
 	informers.OnRelist(inputStore.Refresh)
 	env := &Environment{
 		Manager: mgr, Log: log, Options: options, Configs: credentials.Loader{ControlPlane: mgr.GetConfig()},
-		informers: informers, inputStore: inputStore, clusterHooks: map[string]clusterref.Hooks{},
+		informers: informers, inputStore: inputStore, clusterHooks: map[string]clusterref.Hooks{}, shared: map[reflect.Type]any{},
 		// The pool outlives ctx. If it closed first at shutdown, running reconciles would report healthy clusters as unreachable.
 		pool:             remote.NewPool(context.WithoutCancel(ctx), remote.Options{Poll: options.Poll, ProbeTimeout: options.ProbeTimeout}),
 		gate:             new(gate.Gate[schema.GroupVersionKind]),

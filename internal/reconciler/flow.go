@@ -25,7 +25,7 @@ func flowOf(object client.Object) fair.Flow {
 		cluster = typed.Spec.ForProvider.Cluster
 	case *v1alpha1.VCluster:
 		cluster = []any{typed.Spec.ForProvider.Host, typed.GetProviderConfigReference()}
-	case *v1alpha1.ExternalCluster, *v1alpha1.KubeconfigMerge:
+	case *v1alpha1.ExternalCluster, *v1alpha1.KubeconfigMerge, *v1alpha1.ManifestBundleSet:
 	case resource.ModernManaged:
 		cluster = typed.GetProviderConfigReference()
 	}

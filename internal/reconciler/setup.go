@@ -65,6 +65,8 @@ type Kind[T resource.ModernManaged] struct {
 	BackendAssignsName bool
 	// Hooks change how other resources connect to a cluster of this kind.
 	Hooks clusterref.Hooks
+	// Needs names other kinds that must be served before this one's controller starts.
+	Needs []string
 }
 
 // Add starts a kind's controller as soon as its CRD and those of the configs are served.
@@ -82,7 +84,8 @@ func Add[T resource.ModernManaged](ctx context.Context, env *Environment, kind K
 			return kind.Orphan(ctx, scope, managed.(T)) //nolint:forcetypeassert // The scheme makes a T for this kind.
 		},
 	})
-	return env.WhenServed(ctx, r.start, kind.Name, v1alpha1.ProviderConfigKind, v1alpha1.ClusterProviderConfigKind, v1alpha1.ProviderConfigUsageKind)
+	kinds := []string{kind.Name, v1alpha1.ProviderConfigKind, v1alpha1.ClusterProviderConfigKind, v1alpha1.ProviderConfigUsageKind}
+	return env.WhenServed(ctx, r.start, append(kinds, kind.Needs...)...)
 }
 
 func (r *reconciler) start() error {

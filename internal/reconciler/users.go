@@ -8,6 +8,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 )
@@ -16,6 +17,8 @@ const (
 	// userDeletionWindow is how long a deleted resource waits to see whether its users are deleted too.
 	// kubectl and the garbage collector delete one object after another, so it may come first.
 	userDeletionWindow = 5 * time.Second
+	// setMemberDeletionWindow replaces it for the bundles of a set, which that must first see and remove.
+	setMemberDeletionWindow = 15 * time.Second
 	// stuckUserTimeout is how long a cluster that is to be destroyed waits for a user that cannot clean it up.
 	// The user's objects go with the cluster, and a cluster that is asleep or broken must stay deletable.
 	stuckUserTimeout = 30 * time.Second
@@ -42,7 +45,13 @@ func (s *Scope) deletingUsers(ctx context.Context, users clusterref.Users) (clus
 	if len(deleting) == len(users) || s.NamespaceTerminating(ctx) {
 		return users, nil
 	}
-	if remaining := time.Until(s.object.GetDeletionTimestamp().Add(userDeletionWindow)); remaining > 0 {
+	window := userDeletionWindow
+	if slices.ContainsFunc(users, func(user clusterref.User) bool {
+		return !meta.WasDeleted(user.Object) && user.Object.GetAnnotations()[v1alpha1.AnnotationSetMember] != ""
+	}) {
+		window = setMemberDeletionWindow
+	}
+	if remaining := time.Until(s.object.GetDeletionTimestamp().Add(window)); remaining > 0 {
 		s.RequeueWithin(remaining)
 		return nil, condition.Waitf(xpv2.ReasonDeleting, "waiting a moment, in case the resources that need this one are being deleted too")
 	}

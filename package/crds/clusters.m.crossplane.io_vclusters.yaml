@@ -194,6 +194,45 @@ spec:
                               MatchControllerRef matches only resources with the same controller as this one,
                               such as those composed for the same composite resource.
                             type: boolean
+                          matchExpressions:
+                            description: MatchExpressions are requirements that the
+                              labels of a cluster resource must all meet.
+                            items:
+                              description: LabelRequirement is a requirement on one
+                                label, as in a Kubernetes label selector.
+                              properties:
+                                key:
+                                  description: Key of the label.
+                                  maxLength: 317
+                                  pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  type: string
+                                operator:
+                                  description: Operator is In, NotIn, Exists or DoesNotExist.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  description: Values of the label, for In and NotIn.
+                                  items:
+                                    maxLength: 63
+                                    pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                    type: string
+                                  maxItems: 1000
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - message: In and NotIn need values, and Exists and
+                                  DoesNotExist take none
+                                rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                  && size(self.values) > 0)
+                            maxItems: 64
+                            type: array
                           matchLabels:
                             additionalProperties:
                               type: string

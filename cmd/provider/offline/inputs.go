@@ -9,6 +9,7 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/bundle/fetch"
 	"github.com/providerclusters/provider-clusters/internal/bundle/source"
+	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
 	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundle"
 	"github.com/providerclusters/provider-clusters/internal/redact"
 )
@@ -22,14 +23,14 @@ func (s session) readInputs(ctx context.Context, bundle *v1alpha1.ManifestBundle
 	}
 	s.Sources.fill(&in, bundle)
 	for i, entry := range blanked.Spec.ForProvider.Templates {
-		if !manifestbundle.IsRemote(entry) {
+		if !bundlespec.IsRemote(entry) {
 			continue
 		}
 		artifact, err := s.download(ctx, bundle.Namespace, entry, &r.secrets)
 		if err != nil {
 			return in, errors.Wrap(err, source.EntryName(i))
 		}
-		in.SetDownload(i, manifestbundle.DownloadOf(artifact))
+		in.SetDownload(i, bundlespec.DownloadOf(artifact))
 		r.notef("downloaded %s: %s", source.EntryName(i), strings.TrimSpace(artifact.Pin.Version+" "+artifact.Pin.Digest))
 	}
 	return in, nil
@@ -38,7 +39,7 @@ func (s session) readInputs(ctx context.Context, bundle *v1alpha1.ManifestBundle
 // download fetches an entry's origin, and adds its credential to secrets.
 func (s session) download(ctx context.Context, namespace string, entry v1alpha1.TemplateSource, secrets *redact.Set) (*fetch.Artifact, error) {
 	// Only the credential knows what is secret in its Secret. A user name such as admin is all over a chart.
-	request, err := manifestbundle.FetchRequest(ctx, reader{s.catalog, namespace, new(redact.Set)}, entry)
+	request, err := bundlespec.FetchRequest(ctx, reader{s.catalog, namespace, new(redact.Set)}, entry)
 	if err != nil {
 		return nil, err
 	}

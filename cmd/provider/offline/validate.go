@@ -8,7 +8,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/bundle/source"
-	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundle"
+	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
@@ -42,7 +42,7 @@ func validate(spec v1alpha1.ManifestBundleParameters) error {
 
 // validateTemplate has the rules and messages of v1alpha1.TemplateSource. Package fetch checks the addresses.
 func validateTemplate(t v1alpha1.TemplateSource) error {
-	switch remote := manifestbundle.IsRemote(t); {
+	switch remote := bundlespec.IsRemote(t); {
 	case countTrue(t.Inline != nil, t.ConfigMapRef != nil, t.SecretRef != nil, t.HTTP != nil, t.OCI != nil, t.Chart != nil) != 1:
 		return errors.New("set exactly one of inline, configMapRef, secretRef, http, oci and chart")
 	case countTrue(t.Raw, t.Kustomize, t.Helm != nil || t.Chart != nil) > 1:

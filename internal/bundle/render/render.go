@@ -180,6 +180,8 @@ type Result struct {
 	Notices []Notice
 	// Outcome is nil if the input has no chart and generates no value.
 	Outcome *Outcome
+	// AskedCluster means that the objects may be others on another cluster.
+	AskedCluster bool
 }
 
 // A Notice is the reason and message of an event. A Result has at most one for each reason.

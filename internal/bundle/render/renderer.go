@@ -108,6 +108,7 @@ func (r *Renderer) Stream(ctx context.Context, request Request) (Result, error) 
 	for {
 		result, err := r.renderInAnyPool(ctx, c, request, size)
 		if !errors.Is(err, errSlowCluster) {
+			result.AskedCluster = len(request.inquiry.answers) > 0
 			return result, err
 		}
 		if err := request.inquiry.await(ctx); err != nil {

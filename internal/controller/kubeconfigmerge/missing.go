@@ -108,7 +108,7 @@ func hasLeftSelector(merge *v1alpha1.KubeconfigMerge, s source, find clusterFind
 		return missingMeansDeleted(merge, s), nil
 	case inputs.MayLackLabels(object):
 		return false, errLabelsUnknown
-	case !clusterref.Matches(merge, v1alpha1.ClusterSelector{MatchLabels: s.spec.Selector.MatchLabels}, object):
+	case !clusterref.Matches(merge, v1alpha1.ClusterSelector{MatchLabels: s.spec.Selector.MatchLabels, MatchExpressions: s.spec.Selector.MatchExpressions}, object):
 		return true, nil
 	}
 	return !clusterref.Matches(merge, *s.spec.Selector, object) && missingMeansDeleted(merge, s), nil

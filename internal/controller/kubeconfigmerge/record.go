@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
@@ -60,6 +61,9 @@ func (o origin) sameInput(other origin) bool {
 
 // selectorDigest identifies a selector. It is stored, so it must not change when ClusterSelector gains a field.
 func selectorDigest(s *v1alpha1.ClusterSelector) string {
+	if len(s.MatchExpressions) > 0 {
+		return digest([]any{s.MatchControllerRef, labels.Set(s.MatchLabels).String(), s.MatchExpressions})
+	}
 	if len(s.MatchLabels) == 0 {
 		return digest(s.MatchControllerRef)
 	}

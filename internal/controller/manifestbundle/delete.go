@@ -43,6 +43,12 @@ func (e *external) observeDeletion(ctx context.Context) (_ reconciler.Observatio
 		// The bundles that depend on this one must still go before those that it depends on.
 		return e.endObservation(ctx, false)
 	}
+	if why, err := e.whyObjectsStay(ctx); err != nil || why != "" {
+		if err == nil {
+			e.scope.Finish(ctx, "ObjectsKept", "Left the objects on the cluster, as "+why+": "+e.describeLeft())
+		}
+		return reconciler.Observation{}, err
+	}
 	wasEmpty := e.stored.IsEmpty() && !e.stored.AwaitsDeleteHooks()
 	remaining, err := e.prepareDelete(ctx)
 	if severity, _ := condition.SeverityAndReason(reconciler.Classify(err)); err != nil && (!wasEmpty || severity == condition.Pending) {

@@ -18,6 +18,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/bundle"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/graph"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
@@ -73,8 +74,8 @@ func (e *external) bundleNamed(ctx context.Context, name string, view *inputs.Vi
 }
 
 // dependencyPaths returns the shortest paths from this bundle to all that it depends on, directly or not.
-func (e *external) dependencyPaths(ctx context.Context) (paths, error) {
-	return findPaths(e.resource.Name, func(name string) ([]string, error) {
+func (e *external) dependencyPaths(ctx context.Context) (graph.Paths, error) {
+	return graph.FindPaths(e.resource.Name, func(name string) ([]string, error) {
 		found, err := e.bundleNamed(ctx, name, dependsOnView)
 		if found == nil {
 			return nil, err
@@ -86,7 +87,7 @@ func (e *external) dependencyPaths(ctx context.Context) (paths, error) {
 // cycleHold returns the Hold of a bundle whose dependsOn leads back to it, or nil.
 func (e *external) cycleHold(ctx context.Context) (*bundle.Hold, error) {
 	reached, err := e.dependencyPaths(ctx)
-	cycle := reached.cycle(e.resource.Name)
+	cycle := reached.Cycle(e.resource.Name)
 	if cycle == nil {
 		return nil, err
 	}
@@ -196,7 +197,7 @@ func (e *external) waitForDependents(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	dependents, err := e.scope.Clusters.Dependents(ctx, e.resource.Name)
+	dependents, err := e.scope.Clusters.Dependents(ctx, v1alpha1.ManifestBundleKind, e.resource.Name)
 	if err != nil {
 		return err
 	}

@@ -75,6 +75,7 @@ func specOf(resource *v1alpha1.ManifestBundle, hold *bundle.Hold, allow bundle.P
 		DeletionRevision: cmp.Or(resource.Status.AtProvider.Revision, "deletion"),
 		SkipHooksOf:      resource.Annotations[v1alpha1.AnnotationSkipHooks],
 		IgnoreHealth:     !ptr.Deref(p.Wait, true),
+		TimeoutForPrune:  p.Snapshot != nil,
 		Allow:            allow,
 		Hold:             hold,
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/bundle/source"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -27,7 +28,7 @@ const reconcileTimeout = 4 * time.Minute
 // Setup runs the ManifestBundle controller.
 func Setup(ctx context.Context, env *reconciler.Environment) error {
 	renders, revisions, waitlist := bundle.NewRenders(engines.NewRenderer()), lru.New(maxCachedRevisions), &bundle.Waitlist{}
-	fetches := fetch.NewCache(ctx, fetch.Options{Dir: env.Options.DownloadDir, AllowLinkLocal: env.Options.AllowLinkLocalSources})
+	fetches := bundlespec.FetchCache(ctx, env)
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ManifestBundle]{
 		Name: v1alpha1.ManifestBundleKind, Timeout: reconcileTimeout,
 		Connect: func(_ context.Context, scope *reconciler.Scope, resource *v1alpha1.ManifestBundle) (reconciler.External, error) {
@@ -56,7 +57,7 @@ type external struct {
 	engine     *bundle.Engine
 
 	// These are set by render. inputDigest covers the templates, values and patches, without the downloads.
-	sources     sourcesRecord
+	sources     bundlespec.SourcesRecord
 	fetched     *fetched
 	secret      generatedSecret
 	inputDigest string

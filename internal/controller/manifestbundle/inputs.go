@@ -14,14 +14,21 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render/patch"
 	"github.com/providerclusters/provider-clusters/internal/bundle/source"
+	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
 
 // ReadInputs reads the values and templates that a bundle names, and adds its patches. It downloads nothing.
 func ReadInputs(ctx context.Context, r inputs.DataReader, resource *v1alpha1.ManifestBundle) (source.Inputs, error) {
-	spec := resource.Spec.ForProvider
-	layers, absent, err := inputs.Values(ctx, r, spec.ValuesFrom)
+	spec, templates, data := resource.Spec.ForProvider, templatesOf(resource), r
+	if spec.Snapshot != nil {
+		var err error
+		if data, err = openSnapshot(ctx, r, spec.Snapshot.Name, templates); err != nil {
+			return source.Inputs{}, err
+		}
+	}
+	layers, absent, err := inputs.Values(ctx, data, spec.ValuesFrom)
 	if err != nil {
 		return source.Inputs{}, err
 	}
@@ -37,10 +44,23 @@ func ReadInputs(ctx context.Context, r inputs.DataReader, resource *v1alpha1.Man
 	if spec.Values != nil {
 		in.Values = append(in.Values, values.Layer{Name: "values", Data: spec.Values.Raw, Converted: true})
 	}
-	if err := in.AddTemplates(ctx, templateReader{r}, templatesOf(resource)); err != nil {
+	if err := in.AddTemplates(ctx, templateReader{data, r}, templates); err != nil {
 		return source.Inputs{}, err
 	}
 	return in, nil
+}
+
+// openSnapshot returns the reader of a set's bundle, and puts the inline texts that the snapshot holds into templates.
+func openSnapshot(ctx context.Context, r inputs.DataReader, name string, templates []source.Template) (inputs.DataReader, error) {
+	snapshot, err := bundlespec.OpenSnapshot(ctx, r, name)
+	for i := 0; err == nil && i < len(templates); i++ {
+		if templates[i].Inline != nil {
+			var text *string
+			text, err = snapshot.Inline(ctx, i)
+			templates[i].Inline = cmp.Or(text, templates[i].Inline)
+		}
+	}
+	return snapshot, err
 }
 
 // readInputs is ReadInputs for this bundle. Inputs above a limit make it not Ready, as a failed render does.
@@ -49,6 +69,8 @@ func (e *external) readInputs(ctx context.Context) (source.Inputs, error) {
 	switch {
 	case errors.Is(err, source.ErrTooLarge):
 		err = e.classify(bundle.Error{Reason: bundle.ReasonRenderFailed, Err: err})
+	case errors.Is(err, bundlespec.ErrSnapshotLost):
+		err = unavailableError{err}
 	case errors.Is(err, inputs.ErrBusy):
 		e.cache.NoteInputsQueued()
 	case errors.Is(err, inputs.ErrReadLimit):
@@ -67,7 +89,7 @@ func templatesOf(resource *v1alpha1.ManifestBundle) []source.Template {
 				ReleaseName: cmp.Or(helm.ReleaseName, resource.Name), Values: ptr.Deref(helm.Values, ""), HasValues: helm.Values != nil, SkipSchema: helm.SkipSchema,
 			}
 		}
-		templates[i] = source.Template{Inline: t.Inline, Remote: IsRemote(t), Settings: settings}
+		templates[i] = source.Template{Inline: t.Inline, Remote: bundlespec.IsRemote(t), Settings: settings}
 		if ref := cmp.Or(t.SecretRef, t.ConfigMapRef); ref != nil {
 			templates[i].Ref = source.Ref{Secret: t.SecretRef != nil, Name: ref.Name, Key: ref.Key, Optional: t.Optional}
 		}
@@ -87,11 +109,14 @@ func patchesOf(spec v1alpha1.ManifestBundleParameters) []render.Patch {
 }
 
 // templateReader is a source.Reader for the bundle's namespace.
-type templateReader struct{ reader inputs.DataReader }
+type templateReader struct {
+	// reader reads through budgeted, or is the same.
+	reader, budgeted inputs.DataReader
+}
 
 // Reserve does nothing for a reader of files, which has no budget.
 func (r templateReader) Reserve(ctx context.Context, bytes int) error {
-	if budgeted, ok := r.reader.(interface {
+	if budgeted, ok := r.budgeted.(interface {
 		Reserve(ctx context.Context, bytes int) error
 	}); ok {
 		return budgeted.Reserve(ctx, bytes)

@@ -3,8 +3,6 @@ package manifestbundle
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,10 +10,9 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/bundle/fetch"
-	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/bundle/source"
 	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
@@ -47,61 +44,10 @@ type unavailableError struct{ error }
 
 func (e unavailableError) Unwrap() error { return e.error }
 
-func originOf(t v1alpha1.TemplateSource) (origin fetch.Origin, access v1alpha1.OriginAccess, remote bool) {
-	switch {
-	case t.HTTP != nil:
-		origin, access = fetch.Origin{Kind: fetch.HTTP, Address: t.HTTP.URL, SHA256: t.HTTP.SHA256}, t.HTTP.OriginAccess
-	case t.OCI != nil:
-		origin, access = fetch.Origin{Kind: fetch.OCI, Address: t.OCI.Reference}, t.OCI.OriginAccess
-	case t.Chart != nil:
-		origin, access = fetch.Origin{Kind: fetch.Chart, Address: t.Chart.Repository, Name: t.Chart.Name, Version: t.Chart.Version}, t.Chart.OriginAccess
-	}
-	origin.Insecure = access.Insecure
-	return origin, access, origin.Kind != ""
-}
-
-// IsRemote reports whether an entry of templates is downloaded.
-func IsRemote(t v1alpha1.TemplateSource) bool {
-	_, _, remote := originOf(t)
-	return remote
-}
-
-// FetchRequest returns the request for a remote entry of templates, without a pin.
-func FetchRequest(ctx context.Context, r inputs.DataReader, t v1alpha1.TemplateSource) (fetch.Request, error) {
-	origin, access, _ := originOf(t)
-	request := fetch.Request{Origin: origin}
-	if t.Refresh != nil {
-		request.Refresh = t.Refresh.Duration
-	}
-	if access.SecretRef == nil {
-		return request, nil
-	}
-	data, err := r.SecretData(ctx, access.SecretRef.Name)
-	if err != nil {
-		return request, err
-	}
-	if request.Credential, err = fetch.ParseCredential(data); err != nil {
-		return request, condition.Failf(v1alpha1.ReasonFetchFailed, "cannot use Secret %s: %w", access.SecretRef.Name, err)
-	}
-	return request, nil
-}
-
-// DownloadOf returns an artifact as a render takes it.
-func DownloadOf(artifact *fetch.Artifact) render.Download {
-	return render.Download{Digest: artifact.ContentDigest, Size: artifact.Size, Read: artifact.Read}
-}
-
-// pinKey identifies an origin, apart from how it is reached. Bundles store it, so it must not change.
-// An entry that follows an origin has another key than one that stays with it.
-func pinKey(o fetch.Origin, follows bool) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %t", o.Kind, o.Address, o.SHA256, o.Name, o.Version, follows))
-	return fmt.Sprintf("%x", sum[:8])
-}
-
 // A fetched is what one reconcile has got of a bundle's origins.
 type fetched struct {
 	requests []fetch.Request
-	pins     []pin
+	pins     []bundlespec.Pin
 	observed []v1alpha1.SourceObservation
 	// unrecorded means that some content is not the recorded one, and moved names an entry whose origin has left that.
 	unrecorded bool
@@ -111,13 +57,13 @@ type fetched struct {
 // fetch gives the remote entries their content. It asks for all of them, so that they download together.
 func (e *external) fetch(ctx context.Context, in *source.Inputs) error {
 	state, templates := reconciler.State[downloads](e.scope), e.resource.Spec.ForProvider.Templates
-	if state.session == nil && slices.ContainsFunc(templates, IsRemote) {
+	if state.session == nil && slices.ContainsFunc(templates, bundlespec.IsRemote) {
 		state.session = e.fetches.NewSession(e.resource.Namespace, e.scope.RequeueFunc())
 	}
 	var first error
 	e.fetched = &fetched{}
 	for i, t := range templates {
-		if !IsRemote(t) {
+		if !bundlespec.IsRemote(t) {
 			continue
 		}
 		if err := e.fetchOne(ctx, state, i, in); err != nil && (first == nil || errors.Is(first, fetch.ErrPending) && !errors.Is(err, fetch.ErrPending)) {
@@ -162,38 +108,73 @@ func (e *external) recordDownloads(renderErr error) error {
 }
 
 func (e *external) fetchOne(ctx context.Context, state *downloads, index int, in *source.Inputs) error {
-	request, err := FetchRequest(ctx, e.scope.Reader, e.resource.Spec.ForProvider.Templates[index])
+	got := e.fetched
+	pin, stored, err := e.fromSnapshot(ctx, index, in)
 	if err != nil {
 		return err
 	}
+	if !stored {
+		if pin, err = e.download(ctx, state, index, pin, in); err != nil {
+			return err
+		}
+	}
+	got.observed = append(got.observed, v1alpha1.SourceObservation{Name: source.EntryName(index), Version: pin.Version, Digest: pin.Digest})
+	return nil
+}
+
+// fromSnapshot returns the pin that a set has fixed for an entry, if any. stored means that it has given the entry its content too.
+func (e *external) fromSnapshot(ctx context.Context, index int, in *source.Inputs) (pin fetch.Pin, stored bool, err error) {
+	ref := e.resource.Spec.ForProvider.Snapshot
+	if ref == nil {
+		return pin, false, nil
+	}
+	snapshot, err := bundlespec.OpenSnapshot(ctx, e.scope.Reader, ref.Name)
+	if err != nil {
+		return pin, false, err
+	}
+	pin = snapshot.Pin(index)
+	content, stored, err := snapshot.Download(ctx, pin)
+	if stored {
+		in.SetDownload(index, content)
+	}
+	return pin, stored, err
+}
+
+// download gives an entry the content of fixed or, if that is zero, of the bundle's own pin. It returns the pin of that content.
+func (e *external) download(ctx context.Context, state *downloads, index int, fixed fetch.Pin, in *source.Inputs) (fetch.Pin, error) {
+	request, err := bundlespec.FetchRequest(ctx, e.scope.Reader, e.resource.Spec.ForProvider.Templates[index])
+	if err != nil {
+		return fetch.Pin{}, err
+	}
 	e.scope.Redactor().Add(request.Credential.Secrets()...)
-	// An entry that starts or stops following an origin begins with what it has.
-	key := pinKey(request.Origin, request.Refresh > 0)
-	request.Pin = e.sources.firstPin(key, pinKey(request.Origin, request.Refresh == 0))
+	request.Pin = cmp.Or(fixed, e.sources.PinFor(request))
 	asked := request
 	if state.failing && request.Pin == (fetch.Pin{}) {
 		asked.Refresh = cmp.Or(request.Refresh, retryOfContent)
 	}
-	result, err := state.session.Get(asked)
-	if errors.Is(err, fetch.ErrPending) {
-		return condition.Pendingf(v1alpha1.ReasonFetching, "%w from %s", err, request.Origin)
-	}
+	artifact, err := bundlespec.Fetch(e.scope, state.session, index, asked)
 	if err != nil {
-		return condition.Failf(v1alpha1.ReasonFetchFailed, "%w", err)
+		return fetch.Pin{}, err
 	}
-	if result.RefreshErr != nil {
-		e.scope.Warn("RefreshFailed", fmt.Sprintf("%s stays as it is: %v", source.EntryName(index), result.RefreshErr))
-	}
-	in.SetDownload(index, DownloadOf(result.Artifact))
+	in.SetDownload(index, bundlespec.DownloadOf(artifact))
 	got := e.fetched
-	if request.Pin != result.Artifact.Pin {
+	if request.Pin != artifact.Pin {
 		got.unrecorded = true
 		if request.Pin != (fetch.Pin{}) {
 			got.moved = source.EntryName(index)
 		}
 	}
-	request.Pin = result.Artifact.Pin
-	got.requests, got.pins = append(got.requests, request), append(got.pins, pin{key, request.Pin.Version, request.Pin.Digest})
-	got.observed = append(got.observed, v1alpha1.SourceObservation{Name: source.EntryName(index), Version: request.Pin.Version, Digest: request.Pin.Digest})
-	return nil
+	request.Pin = artifact.Pin
+	got.requests, got.pins = append(got.requests, request), append(got.pins, bundlespec.NewPin(request))
+	return request.Pin, nil
 }
+
+func (e *external) loadSources() (err error) {
+	if e.sources, err = bundlespec.LoadSources(e.resource); e.resource.Status.AtProvider.Generated != nil {
+		// The annotation may be lost, as after kubectl replace.
+		e.sources.Generated = max(e.sources.Generated, 1)
+	}
+	return err
+}
+
+func (e *external) setSources() { e.scope.Annotate(bundlespec.AnnotationSources, e.sources.Encode()) }

@@ -12,6 +12,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/bundle/source"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
@@ -87,7 +88,7 @@ func (e *external) setRevision(summary bundle.Summary) {
 	status, answered := &e.resource.Status.AtProvider, reconciler.State[renderState](e.scope).answered
 	e.newRevision = status.Revision != summary.Revision
 	status.Revision, status.Objects, status.InputDigest = summary.Revision, summary.Objects, ""
-	if summary.Outcome != nil || answered.facts.Load() != nil || slices.ContainsFunc(e.resource.Spec.ForProvider.Templates, IsRemote) {
+	if summary.Outcome != nil || answered.facts.Load() != nil || slices.ContainsFunc(e.resource.Spec.ForProvider.Templates, bundlespec.IsRemote) {
 		status.InputDigest = e.inputDigest[:inputDigestLength]
 	}
 }

@@ -1,4 +1,4 @@
-package manifestbundle
+package bundlespec
 
 import (
 	"strings"
@@ -15,7 +15,7 @@ import (
 func TestSourcesRecordIsStoredAsReleased(t *testing.T) {
 	const reference = "registry.example.com/addons:v3"
 	access := v1alpha1.OriginAccess{SecretRef: &v1alpha1.SecretName{Name: "login"}, Insecure: true}
-	record := sourcesRecord{Generated: 2}
+	record := SourcesRecord{Generated: 2}
 	for _, entry := range []struct {
 		v1alpha1.TemplateSource
 
@@ -27,13 +27,13 @@ func TestSourcesRecordIsStoredAsReleased(t *testing.T) {
 		{v1alpha1.TemplateSource{Chart: &v1alpha1.ChartOrigin{Repository: "https://charts.example.com", Name: "app", Version: "1.x"}}, "1.2.3", "03"},
 	} {
 		origin, _, _ := originOf(entry.TemplateSource)
-		record.Pins = append(record.Pins, pin{pinKey(origin, entry.Refresh != nil), entry.version, "sha256:" + strings.Repeat(entry.digest, 32)})
+		record.Pins = append(record.Pins, Pin{pinKey(origin, entry.Refresh != nil), entry.version, "sha256:" + strings.Repeat(entry.digest, 32)})
 	}
 	decoded, err := sourcesFormat.Decode(goldentest.Check(t, "sources.v1.json", sourcesFormat.Encode(record)))
 	if diff := cmp.Diff(record, decoded); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-	if want := "clusters.m.crossplane.io/sources"; annotationSources != want {
-		t.Errorf("the annotation is %s, want %s", annotationSources, want)
+	if want := "clusters.m.crossplane.io/sources"; AnnotationSources != want {
+		t.Errorf("the annotation is %s, want %s", AnnotationSources, want)
 	}
 }

@@ -1,4 +1,4 @@
-package manifestbundle
+package graph
 
 import (
 	"math/rand/v2"
@@ -24,13 +24,13 @@ func TestCycleIsAShortestOneInRandomGraphs(t *testing.T) {
 			via, from, to := i/size/size, i/size%size, i%size
 			distance[from][to] = min(distance[from][to], distance[from][via]+distance[via][to])
 		}
-		reached, _ := findPaths("0", func(name string) ([]string, error) { return graph[name], nil })
+		reached, _ := FindPaths("0", func(name string) ([]string, error) { return graph[name], nil })
 		for to := range size {
 			if _, found := reached[strconv.Itoa(to)]; found != (distance[0][to] < unreachable) {
 				t.Fatalf("in %v, reaching %d is %t", graph, to, found)
 			}
 		}
-		cycle := reached.cycle("0")
+		cycle := reached.Cycle("0")
 		if want := distance[0][0]; (cycle == nil) != (want == unreachable) || cycle != nil && (len(cycle) != want+1 || cycle[0] != "0" || cycle[want] != "0") {
 			t.Fatalf("in %v the cycle is %v, want %d steps", graph, cycle, want)
 		}

@@ -1,0 +1,50 @@
+package bundlespec
+
+import (
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
+	"github.com/providerclusters/provider-clusters/internal/rollout"
+)
+
+// LeaseKind is the kind of the object that owns a set's bundle. Crossplane does not let the provider
+// delete a bundle, so the set deletes that owner, and the garbage collector does the rest.
+const LeaseKind = "Lease"
+
+var memberFormat = versioned.Format[Member]{Version: 1}
+
+// A Member is a set's record of one of its bundles, which that stores in v1alpha1.AnnotationSetMember.
+type Member struct {
+	rollout.Assignment
+
+	// Overrides holds the positions of the revision's overrides that it has.
+	Overrides []int `json:"overrides,omitempty"`
+	// Shard is a digest of the labels that the set last gave it for a shard to select it by.
+	Shard string `json:"shard,omitempty"`
+	// Removed means that the set has decided to delete it, and KeepObjects that a deletion leaves its objects.
+	Removed     bool `json:"removed,omitempty"`
+	KeepObjects bool `json:"keepObjects,omitempty"`
+}
+
+// Encode returns the stored form.
+func (m Member) Encode() string { return memberFormat.Encode(m) }
+
+// LoadMember returns a bundle's record, or nil if it has none.
+func LoadMember(bundle metav1.Object) (*Member, error) {
+	stored, found := bundle.GetAnnotations()[v1alpha1.AnnotationSetMember]
+	if !found {
+		return nil, nil //nolint:nilnil // Most bundles are in no set.
+	}
+	member, err := memberFormat.Decode(stored)
+	return &member, errors.Wrapf(err, "cannot read the annotation %s of the bundle %s", v1alpha1.AnnotationSetMember, bundle.GetName())
+}
+
+// LeaseOf returns the reference to the Lease that owns a set's bundle, or nil.
+func LeaseOf(bundle metav1.Object) *metav1.OwnerReference {
+	if owner := metav1.GetControllerOfNoCopy(bundle); owner != nil && owner.Kind == LeaseKind && owner.Name == bundle.GetName() {
+		return owner
+	}
+	return nil
+}

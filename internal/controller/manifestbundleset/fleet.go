@@ -1,0 +1,179 @@
+package manifestbundleset
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
+	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/rollout"
+)
+
+// clusterView is all that a set reads of a cluster's resource.
+var clusterView = &inputs.View{Of: func(object client.Object) any {
+	cluster := clusterref.Cluster{Object: object.(resource.ModernManaged)} //nolint:forcetypeassert // It is used for clusters only.
+	return []any{
+		object.GetLabels(), metav1.GetControllerOfNoCopy(object), meta.WasDeleted(object), isHeld(object), whyAbsent(cluster), clusterref.Endpoint(object),
+	}
+}}
+
+// A member is a cluster that is selected or still has a bundle.
+type member struct {
+	rollout.Cluster
+
+	id clusterref.ID
+	// resource is nil if it is gone, and bundle if there is none. Both belong to the cache.
+	resource resource.ModernManaged
+	bundle   *v1alpha1.ManifestBundle
+	// record is the set's record in that bundle.
+	record bundlespec.Member
+	// outdated means that the bundle differs from what its assignment and the set's settings give.
+	outdated bool
+}
+
+// A fleet is all members, sorted by ID.
+type fleet struct{ members []*member }
+
+func (f *fleet) clusters() []rollout.Cluster {
+	clusters := make([]rollout.Cluster, len(f.members))
+	for i, m := range f.members {
+		clusters[i] = m.Cluster
+	}
+	return clusters
+}
+
+// revisionsInUse includes those of bundles that are being deleted, which may have hooks to run.
+func (f *fleet) revisionsInUse(record rollout.Record) sets.Set[string] {
+	inUse := sets.New(record.Revision, record.LastGood.Revision)
+	for _, m := range f.members {
+		inUse.Insert(m.record.Revision)
+	}
+	return inUse
+}
+
+// readFleet fails rather than return fewer clusters than are selected.
+func (e *external) readFleet(ctx context.Context) (*fleet, error) {
+	spec := e.set.Spec.ForProvider
+	if err := checkSelectors(spec); err != nil {
+		return nil, err
+	}
+	members, err := e.readBundles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	selected, err := e.scope.Clusters.Select(ctx, e.set, spec.Clusters, clusterView)
+	if err != nil {
+		return nil, condition.ControlPlanef(err, "cannot select the clusters")
+	}
+	stages := rolloutOf(spec).Stages
+	matchers := map[int]func(metav1.Object) bool{}
+	for i, stage := range stages {
+		if stage.Clusters != nil {
+			matchers[i] = clusterref.Matcher(e.set, *stage.Clusters)
+		}
+	}
+	for _, cluster := range selected {
+		if id := cluster.ID(); members[id] != nil {
+			members[id].setResource(cluster)
+		} else if !meta.WasDeleted(cluster.Object) {
+			members[id] = &member{id: id, Cluster: rollout.Cluster{ID: id.String()}}
+			members[id].setResource(cluster)
+		}
+	}
+	f := &fleet{slices.SortedFunc(maps.Values(members), func(a, b *member) int { return a.id.Compare(b.id) })}
+	for _, m := range f.members {
+		if m.resource == nil {
+			if err := e.readUnselected(ctx, m); err != nil {
+				return nil, err
+			}
+		}
+		for i := range stages {
+			if !m.Leaving && matchers[i] != nil && matchers[i](m.resource) {
+				m.Matches = append(m.Matches, i)
+			}
+		}
+		m.Refusal = e.state.refusals[m.id]
+	}
+	maps.DeleteFunc(e.state.refusals, func(id clusterref.ID, _ *rollout.Refusal) bool { return members[id] == nil })
+	return f, nil
+}
+
+// checkSelectors refuses labels that no resource can have. The schema takes them, as it did before there were sets.
+func checkSelectors(spec v1alpha1.ManifestBundleSetParameters) error {
+	selectors := []v1alpha1.ClusterSelector{spec.Clusters}
+	for _, stage := range rolloutOf(spec).Stages {
+		if stage.Clusters != nil {
+			selectors = append(selectors, *stage.Clusters)
+		}
+	}
+	for _, override := range spec.Overrides {
+		selectors = append(selectors, override.Clusters)
+	}
+	for _, selector := range selectors {
+		for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
+			if _, err := labels.ValidatedSelectorFromSet(labels.Set{key: selector.MatchLabels[key]}); err != nil {
+				return condition.Failf(v1alpha1.ReasonInvalidReference, "cannot use the label %q of a selector: %w", key, err)
+			}
+		}
+	}
+	return nil
+}
+
+// readUnselected finds out why the cluster of a bundle was not selected. Only the API server can say that it is gone.
+func (e *external) readUnselected(ctx context.Context, m *member) error {
+	if m.Leaving, m.Deleted = true, true; m.record.Removed && m.is(rollout.Deleting) {
+		return nil
+	}
+	cluster, err := e.scope.Clusters.ClusterView(ctx, m.id, clusterView)
+	if errors.Is(err, clusterref.ErrClusterGone) {
+		return nil
+	}
+	if err == nil && inputs.MayLackLabels(cluster.Object) {
+		err = e.scope.Reader.Live().Get(ctx, m.id.Name, cluster.Object)
+	}
+	if err != nil {
+		return errors.Wrapf(err, "cannot tell whether %s is still selected", m.id)
+	}
+	m.setResource(cluster)
+	m.Leaving = m.Leaving || !clusterref.Matches(e.set, e.set.Spec.ForProvider.Clusters, cluster.Object)
+	return nil
+}
+
+func (m *member) is(state rollout.State) bool { return m.Bundle != nil && m.Bundle.State == state }
+
+func (m *member) setResource(cluster clusterref.Cluster) {
+	m.resource, m.Address = cluster.Object, clusterref.Endpoint(cluster.Object)
+	m.Deleted = meta.WasDeleted(cluster.Object)
+	if m.Leaving = m.Deleted; isHeld(cluster.Object) {
+		m.Held = "it has the annotation " + v1alpha1.AnnotationHold
+	}
+	// Without a bundle, only the resource can say so. With one, a reason that the resource has from its own probe adds nothing.
+	if why := whyAbsent(cluster); m.bundle == nil || cluster.Asleep() != "" {
+		m.Absent = why
+	}
+}
+
+func isHeld(cluster metav1.Object) bool {
+	return cluster.GetAnnotations()[v1alpha1.AnnotationHold] == "true"
+}
+
+// whyAbsent does not go by Ready alone, because a cluster may need its add-ons to become Ready.
+func whyAbsent(cluster clusterref.Cluster) string {
+	if ready := cluster.Object.GetCondition(xpv2.TypeReady); ready.Reason == v1alpha1.ReasonClusterUnreachable && cluster.Asleep() == "" {
+		return ready.Message
+	}
+	return cluster.Asleep()
+}

@@ -1,0 +1,54 @@
+package rollout
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+)
+
+func rankOf(id string) uint64 {
+	sum := sha256.Sum256([]byte(id))
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+// assignStages puts each selected cluster in the first stage that takes it.
+func (p *planner) assignStages() {
+	stages, taken := p.in.Policy.Stages, map[*member]bool{}
+	p.stages = make([][]*member, len(stages))
+	for i, stage := range stages {
+		matching := slices.DeleteFunc(slices.Clone(p.selected), func(m *member) bool { return stage.ByLabel && !slices.Contains(m.Matches, i) })
+		size := max(stage.Share.Of(len(matching)), 1)
+		members := slices.DeleteFunc(matching, func(m *member) bool { return taken[m] })
+		if stage.Share != (Amount{}) && len(members) > size {
+			slices.SortStableFunc(members, func(a, b *member) int { return p.reluctance(a, i) - p.reluctance(b, i) })
+			members = members[:size]
+		}
+		for _, m := range members {
+			m.stage, taken[m] = i, true
+		}
+	}
+	for _, m := range p.selected {
+		p.stages[m.stage] = append(p.stages[m.stage], m)
+	}
+}
+
+// reluctance orders the candidates for a stage that takes a share. Those that have come through its gate
+// stay in it, or a changing fleet would let more than the share through. It then prefers the clusters that
+// no later stage names by label, and among them those that can prove something.
+func (p *planner) reluctance(m *member, stage int) int {
+	const cannotProve, namedLater, admittedElsewhere = 1, 2, 4
+	reluctance := 0
+	if m.Bundle != nil && m.Bundle.Version == p.Record.Version && m.Bundle.Stage != "" {
+		if m.Bundle.Stage == p.in.Policy.Stages[stage].Name {
+			return -1
+		}
+		reluctance += admittedElsewhere
+	}
+	if slices.ContainsFunc(m.Matches, func(other int) bool { return other > stage }) {
+		reluctance += namedLater
+	}
+	if m.Absent != "" || m.Held != "" {
+		reluctance += cannotProve
+	}
+	return reluctance
+}
