@@ -15,6 +15,21 @@ data:
     local os = require("os")
     local aMinuteAgo = os.date("%Y-%m-%dT%H:%M:%SZ", os.time(os.date("!*t")) - 60)
 
+    local isSet = obj.kind == "ManifestBundleSet"
+    -- A set's Ready stays false from a soak into a wait, so its wait counts from the last change of its status.
+    local function waitingSince(ready)
+      local since = ready.lastTransitionTime or ""
+      for _, entry in ipairs(isSet and obj.metadata.managedFields or {}) do
+        if entry.subresource == "status" and (entry.time or "") > since then since = entry.time end
+      end
+      return since
+    end
+    -- An approval does not change the generation, so the status may not show it yet.
+    local function isApproved()
+      local at = obj.status.atProvider or {}
+      return (obj.metadata.annotations or {})["clusters.m.crossplane.io/approve-stage"] == (at.revision or "") .. "/" .. (at.stage or "")
+    end
+
     local function current(conditions, generation, conditionType)
       for _, c in ipairs(conditions or {}) do
         if c.type == conditionType and c.observedGeneration == generation then
@@ -45,7 +60,9 @@ data:
         return verdict("Healthy", ready)
       elseif requested[ready.reason] then
         return verdict("Requested", ready)
-      elseif blocked[ready.reason] and (ready.lastTransitionTime or "") <= aMinuteAgo then
+      elseif isSet and ready.reason == "AwaitingApproval" then
+        return isApproved() and verdict("Progressing", {}) or verdict("Requested", ready)
+      elseif blocked[ready.reason] and waitingSince(ready) <= aMinuteAgo then
         return verdict("Blocked", ready)
       end
       return verdict("Progressing", ready)
@@ -88,6 +105,7 @@ data:
   resource.customizations.health.clusters.m.crossplane.io_VCluster: *check
   resource.customizations.health.clusters.m.crossplane.io_ExternalCluster: *check
   resource.customizations.health.clusters.m.crossplane.io_ManifestBundle: *check
+  resource.customizations.health.clusters.m.crossplane.io_ManifestBundleSet: *check
   resource.customizations.health.clusters.m.crossplane.io_KubeconfigMerge: *check
   resource.customizations.health.platform.example.org_ClusterClaim: *check
   resource.customizations.health.platform.example.org_XCluster: *check

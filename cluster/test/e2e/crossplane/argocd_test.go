@@ -78,7 +78,7 @@ func TestHealthChecksPatchArgoCDsConfigMap(t *testing.T) {
 	if patched.Str("data.url") == "" {
 		t.Error("The patch removed another setting")
 	}
-	for _, kind := range []string{"clusters.m.crossplane.io_VCluster", "platform.example.org_TeamCluster"} {
+	for _, kind := range []string{"clusters.m.crossplane.io_VCluster", "clusters.m.crossplane.io_ManifestBundleSet", "platform.example.org_TeamCluster"} {
 		framework.Check(t, framework.Contains(patched.Str("data", "resource.customizations.health."+kind), "observedGeneration"))
 	}
 }

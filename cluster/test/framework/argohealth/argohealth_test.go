@@ -76,7 +76,7 @@ func conditions(readiness, sync string) string {
 func TestManagedResources(t *testing.T) {
 	unseen := Health{"Progressing", "waiting for this change to be seen"}
 	status := func(readiness, sync string) string { return "{" + conditions(readiness, sync) + "}" }
-	check(t, stack.Group, []string{"Shoot", "RKE1Cluster", "VCluster", "ExternalCluster", "ManifestBundle", "KubeconfigMerge"}, map[string]testCase{
+	check(t, stack.Group, []string{"Shoot", "RKE1Cluster", "VCluster", "ExternalCluster", "ManifestBundle", "ManifestBundleSet", "KubeconfigMerge"}, map[string]testCase{
 		"no status":                {"null", unseen},
 		"the default status":       {"{conditions: [" + defaultReady + "]}", unseen},
 		"ready":                    {status(ready, synced), Health{Status: "Healthy"}},
@@ -96,17 +96,49 @@ func TestManagedResources(t *testing.T) {
 	})
 }
 
-func TestBundleThatFailsOrWaitsForAnother(t *testing.T) {
-	isFalse := func(conditionType, reason string) string {
+func failedFor(reason string) string {
+	isFalse := func(conditionType string) string {
 		return fmt.Sprintf(`{type: %s, status: "False", reason: %s, message: why, observedGeneration: 2}`, conditionType, reason)
 	}
-	failedFor := func(reason string) string {
-		return "{" + conditions(isFalse("Ready", reason), isFalse("Synced", reason)) + "}"
-	}
-	check(t, stack.Group, []string{"ManifestBundle"}, map[string]testCase{
+	return "{" + conditions(isFalse("Ready"), isFalse("Synced")) + "}"
+}
+
+func TestBundleThatFailsOrWaitsForAnother(t *testing.T) {
+	check(t, stack.Group, []string{"ManifestBundle", "ManifestBundleSet"}, map[string]testCase{
 		"Failed":               {failedFor("Failed"), Health{"Degraded", "why"}},
 		"DependencyCycle":      {failedFor("DependencyCycle"), Health{"Degraded", "why"}},
 		"WaitingForDependency": {"{" + conditions(since("False", "WaitingForDependency", 0), synced) + "}", Health{"Progressing", "WaitingForDependency"}},
+	})
+}
+
+func TestRollouts(t *testing.T) {
+	// Ready has been false for an hour. The spec was changed just now, which must not count.
+	waitsFor := func(reason string, statusAge time.Duration) string {
+		ago := func(age time.Duration) string { return time.Now().Add(-age).UTC().Format(time.RFC3339) }
+		return fmt.Sprintf("{%s, atProvider: {revision: abc, stage: prod}}; managedFields: [{time: %q}, {subresource: status, time: %q}]",
+			conditions(since("False", reason, time.Hour), synced), ago(0), ago(statusAge))
+	}
+	approved := func(gate string) string {
+		return waitsFor("AwaitingApproval", time.Hour) + ", annotations: {clusters.m.crossplane.io/approve-stage: " + gate + "}"
+	}
+	check(t, stack.Group, []string{"ManifestBundleSet"}, map[string]testCase{
+		"rolling out":                  {waitsFor("RollingOut", time.Hour), Health{"Progressing", "RollingOut"}},
+		"soaking":                      {waitsFor("Soaking", time.Hour), Health{"Progressing", "Soaking"}},
+		"paused":                       {waitsFor("Paused", time.Hour), Health{"Healthy", "Paused"}},
+		"awaiting approval":            {waitsFor("AwaitingApproval", time.Hour), Health{"Healthy", "AwaitingApproval"}},
+		"another revision is approved": {approved("old/prod"), Health{"Healthy", "AwaitingApproval"}},
+		"just approved":                {approved("abc/prod"), Health{"Progressing", "waiting for this change to be seen"}},
+		"halted":                       {failedFor("Halted"), Health{"Degraded", "why"}},
+		"rolled back":                  {failedFor("RolledBack"), Health{"Degraded", "why"}},
+		"a removal is held":            {failedFor("PruneHeld"), Health{"Degraded", "why"}},
+		"a cluster is late":            {waitsFor("WaitingForCluster", 10*time.Second), Health{"Progressing", "WaitingForCluster"}},
+		"a dependency is late":         {waitsFor("WaitingForDependency", 10*time.Second), Health{"Progressing", "WaitingForDependency"}},
+		"a cluster stays away":         {waitsFor("WaitingForCluster", 61*time.Second), Health{"Degraded", "WaitingForCluster"}},
+		"a dependency stays away":      {waitsFor("WaitingForDependency", 61*time.Second), Health{"Degraded", "WaitingForDependency"}},
+	})
+	check(t, stack.Group, []string{"Shoot", "ManifestBundle"}, map[string]testCase{
+		"only a set's approval is requested": {waitsFor("AwaitingApproval", time.Hour), Health{"Progressing", "AwaitingApproval"}},
+		"only a set's wait starts again":     {waitsFor("WaitingForCluster", 0), Health{"Degraded", "WaitingForCluster"}},
 	})
 }
 
