@@ -48,7 +48,7 @@ spec:
         summary: More than a fifth of the requests to the backend {{ $labels.backend }} fail.
     # The reason is left out of these two, so that a change of reason does not start their time again.
     - alert: ClusterResourceFailed
-      expr: max by (kind, namespace, name) (provider_clusters_resource_failed) == 1
+      expr: max by (kind, namespace, name) (provider_clusters_resource_failed{reason!~"Halted|RolledBack"}) == 1
       for: 5m
       labels: {severity: warning}
       annotations:
@@ -57,12 +57,50 @@ spec:
       expr: |
         max by (kind, namespace, name) (
           provider_clusters_resource_ready{reason!~"Hibernated|Paused|ClusterAsleep|HeldByPolicy|AwaitingMaintenance"}
+            unless provider_clusters_resource_ready{kind="ManifestBundleSet", reason=~"RollingOut|Soaking|AwaitingApproval|WaitingForDependency"}
         ) == 0
           unless max by (kind, namespace, name) (provider_clusters_resource_failed) == 1
       for: 30m
       labels: {severity: warning}
       annotations:
         summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has not been Ready for 30 minutes; its Ready condition says why.'
+    # Its minute lets a rollout recover from a short failure by itself.
+    - alert: ClusterRolloutFailed
+      expr: max by (namespace, name) (provider_clusters_resource_failed{kind="ManifestBundleSet", reason=~"Halted|RolledBack"}) == 1
+      for: 1m
+      labels: {severity: warning}
+      annotations:
+        summary: The rollout of ManifestBundleSet {{ $labels.namespace }}/{{ $labels.name }} is halted or rolled back; its Synced condition names the clusters.
+    # Keep this time above your longest rollout.timeout. No metric names a set's dependencies, so any set of
+    # the namespace that is still on its way excuses the wait for one.
+    - alert: ClusterRolloutStalled
+      expr: |
+        max by (namespace, name) (
+          provider_clusters_resource_ready{kind="ManifestBundleSet", reason="RollingOut"}
+            or (
+              provider_clusters_resource_ready{kind="ManifestBundleSet", reason="WaitingForDependency"}
+                unless on (namespace) provider_clusters_resource_ready{kind="ManifestBundleSet", reason=~"RollingOut|Soaking|AwaitingApproval|Paused"}
+            )
+        ) == 0
+          unless max by (namespace, name) (changes(provider_clusters_set_clusters{state="updated"}[5m])) > 0
+          unless max by (namespace, name) (provider_clusters_resource_failed{kind="ManifestBundleSet"}) == 1
+      for: 1h
+      labels: {severity: warning}
+      annotations:
+        summary: ManifestBundleSet {{ $labels.namespace }}/{{ $labels.name }} has updated no cluster for an hour; status.atProvider.blocking says why.
+    - alert: ClusterRolloutAwaitsApproval
+      expr: max by (namespace, name) (provider_clusters_set_phase{phase="AwaitingApproval"}) == 1
+      for: 1d
+      labels: {severity: warning}
+      annotations:
+        summary: ManifestBundleSet {{ $labels.namespace }}/{{ $labels.name }} has waited a day for an approval; its Ready condition says how to give it.
+    # Three days let clusters sleep through a weekend.
+    - alert: ClustersStayAbsent
+      expr: max by (namespace, name) (provider_clusters_set_clusters{state="absent"}) > 0
+      for: 3d
+      labels: {severity: warning}
+      annotations:
+        summary: ManifestBundleSet {{ $labels.namespace }}/{{ $labels.name }} has had absent clusters for three days; status.atProvider.skipped names them.
     - alert: ClusterResourcesNeedAttention
       expr: |
         max by (gvk) (crossplane_managed_resource_exists{job="provider-clusters"}

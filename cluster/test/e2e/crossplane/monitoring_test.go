@@ -48,6 +48,7 @@ func TestProviderServesWhatTheAlertsUse(t *testing.T) {
 	target.WaitField("ConfigMap", "hello", "data.to", "WORLD")
 	e.Apply(`{kind: ManifestBundle, metadata: {name: broken}, spec: {forProvider: {
   cluster: {ref: {kind: ExternalCluster, name: target}}, templates: [{inline: "{{ .missing }}"}]}}}`)
+	e.Apply(`{kind: ManifestBundleSet, metadata: {name: gated}, spec: {forProvider: {clusters: {}, bundle: {}, rollout: {stages: [{name: all, approval: true}]}}}}`)
 
 	namespace := fmt.Sprintf("namespace=%q", e.Namespace)
 	served := map[string][]string{
@@ -55,6 +56,8 @@ func TestProviderServesWhatTheAlertsUse(t *testing.T) {
 		"provider_clusters_drift_repairs_total":                 {`kind="ManifestBundle"`, namespace, `name="hello"`},
 		"provider_clusters_resource_ready":                      {`kind="ExternalCluster"`, namespace, `name="target"`, `reason="Available"`},
 		"provider_clusters_resource_failed":                     {`kind="ManifestBundle"`, namespace, `name="broken"`, `reason="RenderFailed"`},
+		"provider_clusters_set_phase":                           {namespace, `name="gated"`, `phase="AwaitingApproval"`},
+		"provider_clusters_set_clusters":                        {namespace, `name="gated"`, `state="selected"`},
 		"provider_clusters_cluster_healthy":                     {`source="`, e.Namespace},
 		"provider_clusters_remote_requests_total":               {`backend="cluster"`, `method="PATCH"`, `code="200"`},
 		"crossplane_managed_resource_exists":                    {`gvk="`, "ManifestBundle"},
@@ -68,6 +71,10 @@ func TestProviderServesWhatTheAlertsUse(t *testing.T) {
 			}
 			return err
 		})
+	}
+	for _, state := range regexp.MustCompile(`state="\w+"`).FindAllString(string(alertRules(t, e)), -1) {
+		_, err := e.Provider.FindMetric("provider_clusters_set_clusters", namespace, state)
+		framework.Check(t, err)
 	}
 }
 

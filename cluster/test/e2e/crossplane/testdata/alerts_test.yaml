@@ -49,3 +49,67 @@ tests:
   - eval_time: 120m
     expr: count(ALERTS{alertname="ProviderClustersDown", alertstate="firing"})
     exp_samples: [{value: 1, labels: '{}'}]
+- name: rollouts
+  interval: 1m
+  input_series:
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="soaking", reason="Soaking"}', values: 0x120}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="paused", reason="Paused"}', values: 0x120}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="gated", reason="AwaitingApproval"}', values: 0x120}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="large", reason="RollingOut"}', values: 0x120}
+  - {series: 'provider_clusters_set_clusters{namespace="a", name="large", state="updated"}', values: 0x29 10x29 20x29 30x30}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="stalled", reason="RollingOut"}', values: 0x120}
+  - {series: 'provider_clusters_set_clusters{namespace="a", name="stalled", state="updated"}', values: 3x120}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="soaked", reason="Soaking"}', values: 0x79 stale}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="soaked", reason="RollingOut"}', values: _x80 0x40}
+  - {series: 'provider_clusters_set_clusters{namespace="a", name="soaked", state="updated"}', values: 3x120}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="late-cluster", reason="Soaking"}', values: 0x79 stale}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="late-cluster", reason="WaitingForCluster"}', values: _x80 0x40}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="no-cluster", reason="WaitingForCluster"}', values: 0x120}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="follower", reason="WaitingForDependency"}', values: 0x120}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="b", name="alone", reason="WaitingForDependency"}', values: 0x120}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="halted", reason="Halted"}', values: 0x120}
+  - {series: 'provider_clusters_resource_failed{kind="ManifestBundleSet", namespace="a", name="halted", reason="Halted"}', values: 1x120}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="back", reason="RolledBack"}', values: 0x120}
+  - {series: 'provider_clusters_resource_failed{kind="ManifestBundleSet", namespace="a", name="back", reason="Halted"}', values: 1x88 stale}
+  - {series: 'provider_clusters_resource_failed{kind="ManifestBundleSet", namespace="a", name="back", reason="RolledBack"}', values: _x89 1x31}
+  - {series: 'provider_clusters_resource_failed{kind="ManifestBundleSet", namespace="a", name="recovered", reason="Halted"}', values: _x90 1 stale}
+  - {series: 'provider_clusters_resource_failed{kind="ManifestBundleSet", namespace="a", name="held", reason="PruneHeld"}', values: 1x120}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundleSet", namespace="a", name="erring", reason="RollingOut"}', values: 0x120}
+  - {series: 'provider_clusters_resource_failed{kind="ManifestBundleSet", namespace="a", name="erring", reason="ReconcileError"}', values: 1x120}
+  # Other kinds give these reasons too.
+  - {series: 'provider_clusters_resource_ready{kind="VCluster", namespace="a", name="slow", reason="RollingOut"}', values: 0x120}
+  - {series: 'provider_clusters_resource_ready{kind="Shoot", namespace="a", name="doomed", reason="AwaitingApproval"}', values: 0x120}
+  - {series: 'provider_clusters_resource_ready{kind="ManifestBundle", namespace="a", name="user", reason="WaitingForDependency"}', values: 0x120}
+  promql_expr_test:
+  - eval_time: 90m
+    expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname!="ProviderClustersDown"})
+    exp_samples:
+    - {value: 1, labels: '{alertname="ClusterRolloutFailed", namespace="a", name="halted"}'}
+    - {value: 1, labels: '{alertname="ClusterRolloutFailed", namespace="a", name="back"}'}
+    - {value: 1, labels: '{alertname="ClusterRolloutStalled", namespace="a", name="stalled"}'}
+    - {value: 1, labels: '{alertname="ClusterRolloutStalled", namespace="b", name="alone"}'}
+    - {value: 1, labels: '{alertname="ClusterResourceFailed", kind="ManifestBundleSet", namespace="a", name="held"}'}
+    - {value: 1, labels: '{alertname="ClusterResourceFailed", kind="ManifestBundleSet", namespace="a", name="erring"}'}
+    - {value: 1, labels: '{alertname="ClusterResourceNotReady", kind="ManifestBundleSet", namespace="a", name="no-cluster"}'}
+    - {value: 1, labels: '{alertname="ClusterResourceNotReady", kind="VCluster", namespace="a", name="slow"}'}
+    - {value: 1, labels: '{alertname="ClusterResourceNotReady", kind="Shoot", namespace="a", name="doomed"}'}
+    - {value: 1, labels: '{alertname="ClusterResourceNotReady", kind="ManifestBundle", namespace="a", name="user"}'}
+- name: long waits
+  interval: 4m
+  input_series:
+  - {series: 'provider_clusters_set_phase{namespace="a", name="forgotten", phase="AwaitingApproval"}', values: 1x1200}
+  - {series: 'provider_clusters_set_phase{namespace="a", name="overnight", phase="AwaitingApproval"}', values: _x900 1x300}
+  - {series: 'provider_clusters_set_phase{namespace="a", name="paused", phase="Paused"}', values: 1x1200}
+  - {series: 'provider_clusters_set_clusters{namespace="a", name="lost", state="absent"}', values: 2x1200}
+  - {series: 'provider_clusters_set_clusters{namespace="a", name="weekend", state="absent"}', values: 0x199 5x1000}
+  - {series: 'provider_clusters_set_clusters{namespace="a", name="present", state="absent"}', values: 0x1200}
+  - {series: 'provider_clusters_set_clusters{namespace="a", name="present", state="selected"}', values: 9x1200}
+  promql_expr_test:
+  - eval_time: 23h
+    expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname!="ProviderClustersDown"})
+    exp_samples: []
+  - eval_time: 75h
+    expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname!="ProviderClustersDown"})
+    exp_samples:
+    - {value: 1, labels: '{alertname="ClusterRolloutAwaitsApproval", namespace="a", name="forgotten"}'}
+    - {value: 1, labels: '{alertname="ClustersStayAbsent", namespace="a", name="lost"}'}
