@@ -92,11 +92,14 @@ func TestProviderHasOnlyCrossplanesRights(t *testing.T) {
 	t.Parallel()
 	e := onCrossplane(t)
 	want := map[string]string{
-		"update shoots.clusters.m.crossplane.io": "yes",
-		"delete shoots.clusters.m.crossplane.io": "no",
-		"update leases":                          "yes",
-		"get namespaces":                         "no",
-		"create statefulsets":                    "no",
+		"update shoots.clusters.m.crossplane.io":                    "yes",
+		"delete shoots.clusters.m.crossplane.io":                    "no",
+		"create manifestbundles.clusters.m.crossplane.io":           "yes",
+		"delete manifestbundles.clusters.m.crossplane.io":           "no",
+		"deletecollection manifestbundles.clusters.m.crossplane.io": "no",
+		"update leases":       "yes",
+		"get namespaces":      "no",
+		"create statefulsets": "no",
 	}
 	got := map[string]string{}
 	for request := range want {
