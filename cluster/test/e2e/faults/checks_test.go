@@ -94,6 +94,11 @@ func (p *providers) strayFile() error {
 // checkNothingLeft looks for leftover objects, including those without
 // an owner mark, which the subjects' checks cannot find.
 func (r *run) checkNothingLeft() {
+	for _, s := range r.everySubject() {
+		if s.kind.cleanUp != nil {
+			s.kind.cleanUp(s)
+		}
+	}
 	left := slices.Concat(listObjects(r.garden.Cluster, "Shoot"), listObjects(r.In(""), "ProviderConfigUsage"))
 	for _, cluster := range r.rancher.Clusters() {
 		left = append(left, "Rancher's cluster "+cluster.Name)
@@ -104,7 +109,7 @@ func (r *run) checkNothingLeft() {
 		}
 	}
 	for _, s := range r.everySubject() {
-		left = append(left, slices.DeleteFunc(listObjects(s.controlPlane, "Secret", "ConfigMap"), func(id string) bool {
+		left = append(left, slices.DeleteFunc(listObjects(s.controlPlane, "Secret", "ConfigMap", "Lease", "ManifestBundle"), func(id string) bool {
 			return id == "Secret/"+accessSecret || id == "Secret/private"
 		})...)
 	}

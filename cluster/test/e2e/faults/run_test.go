@@ -282,6 +282,11 @@ func (r *run) checkDone(op *operation) error {
 		if resource == nil {
 			r.t.Fatalf("The resource has vanished\n%s", r.explain(op))
 		}
+		if s.kind.whileWaiting != nil {
+			if err := s.kind.whileWaiting(op, resource); err != nil {
+				r.t.Fatalf("%v\n%s", err, r.explain(op))
+			}
+		}
 		return errors.New(resource.Summary())
 	}
 	// A held read must not keep a finished operation open, or the operation would count as interrupted.

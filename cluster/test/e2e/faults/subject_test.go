@@ -30,8 +30,14 @@ type kind struct {
 	prepare func(*subject)
 	// beforeCreate, if set, runs each time before the resource is created.
 	beforeCreate func(*subject)
+	// cleanUp, if set, removes at the end of the run the resources that prepare has created.
+	cleanUp func(*subject)
 	// spec returns the fields of the spec at the subject's revision, in flow style.
 	spec func(*subject) string
+	// whileWaiting, if set, does what the resource asks of its user during an operation. An error fails the run.
+	whileWaiting func(*operation, *framework.Object) error
+	// checkWrite, if set, must pass for each write that is made for the subject.
+	checkWrite func(*subject, *http.Request) error
 	// checkReady must pass from the moment that the resource is Ready.
 	checkReady func(*subject) error
 	// checkReadyCleanup, if set, must pass soon after that.
@@ -46,7 +52,7 @@ type kind struct {
 	lateWrite write
 }
 
-var kinds = []*kind{shootKind, rke1Kind, vclusterKind, externalKind, mergeKind, bundleKind}
+var kinds = []*kind{shootKind, rke1Kind, vclusterKind, externalKind, mergeKind, bundleKind, setKind}
 
 const (
 	accessSecret     = "access"
@@ -75,6 +81,8 @@ type subject struct {
 	next     action
 	revision atomic.Int64
 	deleting atomic.Bool
+	// approved is the latest revision for which the suite has opened a set's gate.
+	approved atomic.Int64
 	// undoneEdit means that the current revision was replaced for a moment, so its own objects may have been deleted.
 	undoneEdit atomic.Bool
 	// holdsWrite makes the kind's next lateWrite wait for the deletion.
@@ -218,6 +226,11 @@ func (s *subject) serve(to side, reply http.ResponseWriter, r *http.Request, for
 	}
 	if isWrite(r) {
 		s.bed.lastWrite.Store(&seenWrite{time.Now(), r.Method + " " + r.URL.Path})
+		if s.kind.checkWrite != nil {
+			if err := s.kind.checkWrite(s, r); err != nil {
+				s.bed.t.Errorf("%s: %s %s: %v", s.name, r.Method, r.URL.Path, err)
+			}
+		}
 		if to == backend && s.deleting.Load() && s.bed.deletionsStopped.Load() {
 			panic(http.ErrAbortHandler)
 		}
