@@ -102,6 +102,9 @@ func (d *demo) runExamples(ctx context.Context, stay bool) error {
 	if err := installChart(ctx, d); err != nil {
 		return err
 	}
+	if err := rollBackBadRevision(ctx, d); err != nil {
+		return err
+	}
 	if stay {
 		printSimulated()
 		return d.stay(ctx)
@@ -116,14 +119,14 @@ func (d *demo) runExamples(ctx context.Context, stay bool) error {
 }
 
 // deleteExamples deletes the bundles first, so that they clean up while their clusters still run.
+// The sets go before them, as a set would make its bundles again.
 func (d *demo) deleteExamples(ctx context.Context, examples string) error {
-	for _, args := range [][]string{
-		{"delete", "manifestbundles", "--all", "--timeout=" + waitTimeout.String()},
-		{"delete", "--filename", examples, "--ignore-not-found", "--wait=false"},
-	} {
-		if _, err := d.kubectl(ctx, d.control.Kubeconfig(), args...); err != nil {
-			return err
-		}
+	if err := d.onControlPlane(ctx,
+		[]string{"delete", "manifestbundlesets", "--all", "--timeout=" + waitTimeout.String()},
+		[]string{"delete", "manifestbundles", "--all", "--timeout=" + waitTimeout.String()},
+		[]string{"delete", "--filename", examples, "--ignore-not-found", "--wait=false"},
+	); err != nil {
+		return err
 	}
 	return d.printProgress(ctx, allGone)
 }
@@ -179,6 +182,16 @@ func (d *demo) kubectl(ctx context.Context, kubeconfig []byte, args ...string) (
 		fmt.Println("  " + strings.TrimRight(line, "\n"))
 	}
 	return out, err
+}
+
+// onControlPlane runs kubectl with each list of arguments, until one fails.
+func (d *demo) onControlPlane(ctx context.Context, commands ...[]string) error {
+	for _, args := range commands {
+		if _, err := d.kubectl(ctx, d.control.Kubeconfig(), args...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func heading(text string) { fmt.Printf("\n==> %s\n", text) }
