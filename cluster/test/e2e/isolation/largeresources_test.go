@@ -127,10 +127,11 @@ func TestFullAnnotationsShowInTheConditions(t *testing.T) {
 	f := newFixture(t)
 	const limit, key = 256 << 10, "padding"
 	specs := map[string]string{
-		bundleKind:        `{cluster: {secretRef: {name: target}}, namespace: ` + f.Namespace + `, templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"}]}`,
-		"ExternalCluster": `{secretRef: {name: target}}`,
-		"KubeconfigMerge": `{sources: [{secretRef: {name: target}, name: target}]}`,
-		"VCluster":        `{}`,
+		bundleKind:          `{cluster: {secretRef: {name: target}}, namespace: ` + f.Namespace + `, templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"}]}`,
+		"ExternalCluster":   `{secretRef: {name: target}}`,
+		"KubeconfigMerge":   `{sources: [{secretRef: {name: target}, name: target}]}`,
+		"ManifestBundleSet": `{clusters: {}, bundle: {}}`,
+		"VCluster":          `{}`,
 	}
 	for kind, spec := range specs {
 		f.Applyf(`{kind: %s, metadata: {name: full, annotations: {%s: %s}}, spec: {forProvider: %s, writeConnectionSecretToRef: {name: %s}}}`,

@@ -112,6 +112,7 @@ func (f *fixture) undecodableAtStart() {
 		{"RKE1Cluster", "quantity", "nodePools[0].quantity", `spec: {forProvider: {
   nodePools: [{name: a, nodeTemplateName: t, quantity: 9999999999, etcd: true, controlPlane: true, worker: true}]}}`},
 		{"VCluster", "duration", "onDelete.abandonAfter", `spec: {forProvider: {onDelete: {abandonAfter: 9999999h}}}`},
+		{"ManifestBundleSet", "set", "bundle.templates[0].wave", `spec: {forProvider: {clusters: {}, bundle: {templates: [{inline: x, wave: 202612251100}]}}}`},
 		{"ProviderConfig", "config", "spec.argoCD.namespace", `spec: {argoCD: {namespace: 1}}`},
 		{"ProviderConfigUsage", "usage", "resourceRef.name", `providerConfigRef: {kind: ProviderConfig, name: other}, resourceRef: {name: 1}`},
 	}
@@ -225,7 +226,7 @@ func (f *fixture) undecodableAfterTheUpgrade() {
 	f.tenant.target.WaitField("ConfigMap", "corrected", "data.value", "new")
 	f.WaitReady(bundleKind, "dependent")
 
-	remaining := map[string]string{bundleKind: "wave", "Shoot": "maximum", "RKE1Cluster": "quantity"}
+	remaining := map[string]string{bundleKind: "wave", "Shoot": "maximum", "RKE1Cluster": "quantity", "ManifestBundleSet": "set"}
 	for kind, name := range remaining {
 		f.Patch(kind, name, "spec: {managementPolicies: [Observe]}")
 		f.WaitNotSynced(kind, name, "Undecodable")

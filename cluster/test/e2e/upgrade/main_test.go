@@ -1,5 +1,5 @@
 // Package upgrade checks that today's provider takes over from every earlier release without disturbing anything.
-// The release's own binary, built from git history, creates resources of all six kinds. Today's binary must then
+// The release's own binary, built from git history, creates a resource of each of its kinds. Today's binary must then
 // write nothing, keep them Ready, and still be able to edit, prune and delete them.
 //
 // The package imports nothing of the provider, so a renamed annotation or a changed format cannot change the test
