@@ -133,22 +133,27 @@ func (r *Renders) start(flow fair.Flow, request render.Request, sink *collector,
 
 // shareOrRender takes the render of another bundle with the same input if it can. With whole, that must hold every object.
 func (r *Renders) shareOrRender(ctx context.Context, flow fair.Flow, request render.Request, sink *collector, whole bool) (*heldRender, *Desired, error) {
-	held, d, finish := r.shared.join(ctx, sharedKey{flow.Namespace, request.Digest}, whole)
+	key := sharedKey{flow.Namespace, request.Digest}
+	held, d, finish := r.shared.join(ctx, key, whole)
 	if held != nil {
 		return held, d, nil
+	}
+	if last, _ := r.shared.last(key); last.askedCluster && request.Input.Cluster != nil {
+		// The answer is cached, so the render does not hold one of the few children for a round trip to each cluster of a fleet.
+		_, _ = request.Input.Cluster.Version(ctx)
 	}
 	metrics.Renders.Inc()
 	result, err := r.renderer.Stream(ctx, request)
 	if err != nil {
-		finish(nil)
+		finish(sharedResult{})
 		return nil, nil, err
 	}
 	d = sink.finish(result, request.Digest)
 	held = &heldRender{Summary: d.Summary, index: r.indexes.add(flow.Namespace, d.index, d.bytes), content: r.contents.add(flow.Namespace, d.content, d.content.memory())}
 	if result.AskedCluster || result.Outcome != nil || sink.only != nil && !d.complete() {
-		finish(nil)
+		finish(sharedResult{askedCluster: result.AskedCluster})
 	} else {
-		finish(held)
+		finish(sharedResult{held: held})
 	}
 	return held, d, nil
 }

@@ -43,7 +43,7 @@ func (r *standInRenderer) Stream(ctx context.Context, request render.Request) (r
 			return render.Result{}, err
 		}
 	}
-	return render.Result{Revision: request.Digest[:12], Secrets: result.Secrets}, nil
+	return render.Result{Revision: request.Digest[:12], Secrets: result.Secrets, AskedCluster: result.AskedCluster, Outcome: result.Outcome}, nil
 }
 
 // A renderFixture is a fixture whose renders go through Renders, as in the controller.

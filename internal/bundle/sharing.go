@@ -16,30 +16,41 @@ type sharedRenders struct {
 	mu sync.Mutex
 	// running has a channel for each input that a bundle is rendering for all, which is closed when that has ended.
 	running map[sharedKey]chan struct{}
-	// known maps a sharedKey to a *heldRender, which does not keep its index and content from being dropped.
-	// That is nil if each bundle must render for itself.
+	// known maps a sharedKey to the sharedResult of its last render.
 	known *lru.Cache
 }
 
 type sharedKey struct{ namespace, inputDigest string }
 
+type sharedResult struct {
+	// held is nil if each bundle must render for itself. It does not keep its index and content from being dropped.
+	held         *heldRender
+	askedCluster bool
+}
+
 func newSharedRenders() *sharedRenders {
 	return &sharedRenders{running: map[sharedKey]chan struct{}{}, known: lru.New(maxSharedRenders)}
 }
 
-// join returns a share of another bundle's render, and waits for one that is running. With whole, only one that holds
-// every object will do. If it returns nil the caller must render, and then call finish with the result, or nil if that is not for others.
-func (s *sharedRenders) join(ctx context.Context, key sharedKey, whole bool) (held *heldRender, desired *Desired, finish func(*heldRender)) {
-	publish := func(result *heldRender) {
-		if result != nil || ctx.Err() == nil {
+func (s *sharedRenders) last(key sharedKey) (result sharedResult, known bool) {
+	value, _ := s.known.Get(key)
+	result, known = value.(sharedResult)
+	return result, known
+}
+
+// join returns a share of another bundle's render, and waits for one that is running. With whole, only one
+// that holds every object will do. If it returns nil, the caller must render and then call finish.
+func (s *sharedRenders) join(ctx context.Context, key sharedKey, whole bool) (held *heldRender, desired *Desired, finish func(sharedResult)) {
+	publish := func(result sharedResult) {
+		// A render that was cancelled says nothing about its input.
+		if result.held != nil || ctx.Err() == nil {
 			s.known.Add(key, result)
 		}
 	}
 	for ctx.Err() == nil {
 		s.mu.Lock()
-		value, known := s.known.Get(key)
-		last, _ := value.(*heldRender)
-		if held, desired = last.share(whole); held != nil || known && last == nil {
+		last, known := s.last(key)
+		if held, desired = last.held.share(whole); held != nil || known && last.held == nil {
 			s.mu.Unlock()
 			break
 		}
@@ -48,7 +59,7 @@ func (s *sharedRenders) join(ctx context.Context, key sharedKey, whole bool) (he
 			done = make(chan struct{})
 			s.running[key] = done
 			s.mu.Unlock()
-			return nil, nil, func(result *heldRender) {
+			return nil, nil, func(result sharedResult) {
 				s.mu.Lock()
 				defer s.mu.Unlock()
 				publish(result)

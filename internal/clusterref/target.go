@@ -100,14 +100,18 @@ func (r *Resolver) ClusterTarget(ctx context.Context, cluster Cluster, options k
 		return Target{}, err
 	}
 	target := Target{ID: cluster.ID(), Cluster: &cluster}
-	source := cluster.Kind + "/" + r.Namespace() + "/" + cluster.Object.GetName()
-	if err := r.load(&target, data, options, source, "the connection secret of "+cluster.String()); err != nil {
+	if err := r.load(&target, data, options, cluster.Source(), "the connection secret of "+cluster.String()); err != nil {
 		return Target{}, err
 	}
 	if route := r.hooks[cluster.Kind].Route; route != nil {
 		err = route(ctx, r, &target)
 	}
 	return target, err
+}
+
+// Source returns the remote.Access.Source of those who use the cluster's connection secret.
+func (c Cluster) Source() string {
+	return c.Kind + "/" + c.Object.GetNamespace() + "/" + c.Object.GetName()
 }
 
 // PublishedKubeconfig returns the kubeconfig in a cluster resource's connection secret,

@@ -38,7 +38,7 @@ func (s *Scope) reportedNotReady() bool { return s.reported != nil && !s.reporte
 
 // saveOutcome ends a reconcile: it sets the conditions, saves what has changed, and records an event for a new reason.
 func (s *Scope) saveOutcome(ctx context.Context) error {
-	if s.conflicted || s.finalizerRemoved() || errors.Is(ctx.Err(), context.Canceled) {
+	if s.conflicted || s.finalizerRemoved() || errors.Is(ctx.Err(), context.Canceled) || s.startsQuietly() {
 		return nil
 	}
 	next := s.nextConditions()
@@ -63,6 +63,7 @@ func (s *Scope) saveOutcome(ctx context.Context) error {
 		return err
 	}
 	s.recordConditionChange(next)
+	s.keepSaved()
 	return nil
 }
 

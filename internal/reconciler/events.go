@@ -44,7 +44,7 @@ func (s *Scope) recordConditionChange(next conditions) {
 	switch {
 	case failed && syncedChanged:
 		s.recordEvent(event.TypeWarning, string(next.synced.Reason), next.synced.Message)
-	case !failed && next.ready.Reason != s.previous.ready.Reason:
+	case !failed && next.ready.Reason != s.previous.ready.Reason && !isSetMember(s.object):
 		message := "Ready is " + string(next.ready.Status)
 		if next.ready.Message != "" {
 			message += ": " + next.ready.Message

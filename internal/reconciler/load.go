@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"reflect"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,8 +16,11 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
-// load reads a resource from the cache. It asks the API server instead if the cache
-// holds only a stub, is behind our own last write, or may date from before a restore of etcd.
+// savedCopyLifetime is above the lag of the cache on a busy control plane.
+const savedCopyLifetime = 10 * time.Second
+
+// load reads a resource from the cache. It asks the API server instead if the cache holds only
+// a stub, is behind our own last write of which no copy is left, or may date from before a restore of etcd.
 func (r *reconciler) load(ctx context.Context, name client.ObjectKey) (resource.ModernManaged, error) {
 	object, state, unconfirmed := r.newManaged(), r.findState(name), r.setUnconfirmed(name, false)
 	err := r.env.Manager.GetClient().Get(ctx, name, object)
@@ -27,6 +31,10 @@ func (r *reconciler) load(ctx context.Context, name client.ObjectKey) (resource.
 	case inputs.IsStub(object):
 		object, err = inputs.ReadWhole(ctx, r.env.Manager.GetAPIReader(), object)
 	case state != nil && state.uid == object.GetUID() && remote.IsOlder(object.GetResourceVersion(), state.resourceVersion):
+		if saved := state.lastSaved.Load(); saved != nil && (*saved).GetResourceVersion() == state.resourceVersion {
+			object = copyOf(*saved)
+			break
+		}
 		object = r.newManaged()
 		err = inputs.GetLive(ctx, r.env.Manager.GetAPIReader(), name, object)
 	}
@@ -35,6 +43,20 @@ func (r *reconciler) load(ctx context.Context, name client.ObjectKey) (resource.
 	}
 	object.GetObjectKind().SetGroupVersionKind(v1alpha1.SchemeGroupVersion.WithKind(r.kind.Name))
 	return object, nil
+}
+
+// keepSaved spares the next reconcile a read, if that starts before the cache has this one's writes. The writes themselves often trigger it.
+func (s *Scope) keepSaved() {
+	if !s.savedAny || s.rebased || inputs.Footprint(s.object) > largeResourceBytes {
+		return
+	}
+	state, saved := s.state, new(copyOf(s.object))
+	state.lastSaved.Store(saved)
+	time.AfterFunc(savedCopyLifetime, func() { state.lastSaved.CompareAndSwap(saved, nil) })
+}
+
+func copyOf(object resource.ModernManaged) resource.ModernManaged {
+	return object.DeepCopyObject().(resource.ModernManaged) //nolint:forcetypeassert // A copy has the same type.
 }
 
 // confirm reads a resource from the API server, and leaves it unconfirmed until the cache agrees. Unless the resource is

@@ -144,7 +144,7 @@ func (c runtimeClient) Get(ctx context.Context, name client.ObjectKey, into clie
 	if !ok || scope.runtimeBase != nil {
 		return c.refuse(ctx, "Get", into)
 	}
-	scope.runtimeBase = scope.object.DeepCopyObject().(resource.ModernManaged) //nolint:forcetypeassert // A copy has the same type.
+	scope.runtimeBase = copyOf(scope.object)
 	scope.runtimeBase.SetWriteConnectionSecretToReference(nil)
 	reflect.ValueOf(into).Elem().Set(reflect.ValueOf(scope.runtimeBase.DeepCopyObject()).Elem())
 	return nil

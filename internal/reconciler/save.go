@@ -150,6 +150,7 @@ func (s *Scope) patchWithRetry(ctx context.Context, send func(target client.Obje
 		err := send(target)
 		if err == nil {
 			s.setResourceVersion(target.ResourceVersion)
+			s.savedAny = true
 			return nil
 		}
 		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
@@ -191,7 +192,7 @@ func (s *Scope) rebase(ctx context.Context) bool {
 			return false
 		}
 	}
-	s.saved.finalizers = latest.GetFinalizers()
+	s.saved.finalizers, s.rebased = latest.GetFinalizers(), true
 	s.setResourceVersion(latest.GetResourceVersion())
 	return true
 }

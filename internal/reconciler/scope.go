@@ -63,6 +63,8 @@ type Scope struct {
 	namespaceProbed bool
 	// conflicted means that a save lost to another writer. The reconcile then saves no outcome and is repeated at once.
 	conflicted bool
+	// savedAny means that a save was sent, and rebased that one went on top of another writer's change, which object lacks.
+	savedAny, rebased bool
 }
 
 type scopeKey struct{}

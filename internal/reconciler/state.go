@@ -3,6 +3,7 @@ package reconciler
 import (
 	"crypto/sha256"
 	"reflect"
+	"sync/atomic"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,6 +22,8 @@ type resourceState struct {
 	generation int64
 	// resourceVersion is the latest that we have read or written.
 	resourceVersion string
+	// lastSaved is, for a moment, the resource of that version.
+	lastSaved atomic.Pointer[resource.ModernManaged]
 	// specDigest is that of the spec of generation.
 	specDigest [sha256.Size]byte
 	// retries counts the consecutive reconciles that were requeued with backoff.

@@ -20,7 +20,7 @@ import (
 // trackUsage writes the resource's ProviderConfigUsage, which blocks the deletion of its config.
 // It does not fail for a config that is missing or not allowed; a kind that needs the config reports that.
 func (s *Scope) trackUsage(ctx context.Context) error {
-	if s.Deleting() {
+	if s.Deleting() || isSetMember(s.object) {
 		return nil
 	}
 	// The provider has no right to delete a usage. So when the reference changes to a missing config,
@@ -83,7 +83,7 @@ func (c usageClient) Update(ctx context.Context, usage client.Object, options ..
 // has its own finalizer. A resource without one is deleted with no final reconcile, and if its config
 // were missing too, nothing would remove the usage's finalizer.
 func (u usageTracker) Protect(ctx context.Context, object resource.Managed) error {
-	if !meta.FinalizerExists(object, managed.FinalizerName) {
+	if !meta.FinalizerExists(object, managed.FinalizerName) || isSetMember(object) {
 		return nil
 	}
 	return resource.Ignore(apierrors.IsConflict, u.ProviderConfigUsageTracker.Protect(ctx, object))

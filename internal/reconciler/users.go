@@ -8,7 +8,6 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
-	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 )
@@ -47,7 +46,7 @@ func (s *Scope) deletingUsers(ctx context.Context, users clusterref.Users) (clus
 	}
 	window := userDeletionWindow
 	if slices.ContainsFunc(users, func(user clusterref.User) bool {
-		return !meta.WasDeleted(user.Object) && user.Object.GetAnnotations()[v1alpha1.AnnotationSetMember] != ""
+		return !meta.WasDeleted(user.Object) && isSetMember(user.Object)
 	}) {
 		window = setMemberDeletionWindow
 	}

@@ -59,8 +59,10 @@ type Cluster struct {
 	monitor     monitor
 
 	mu      sync.Mutex
-	users   map[*Session]struct{}
+	users   map[user]struct{}
 	watches map[watchKey]sharedWatch
+	// healthMetric is nil until the first probe has ended.
+	healthMetric *float64
 
 	// shared holds the values that Shared returns.
 	shared sync.Map
@@ -73,7 +75,7 @@ func newCluster(ctx context.Context, access Access, options Options) (*Cluster, 
 	}
 	c := &Cluster{
 		source: access.Source, fingerprint: access.Fingerprint, options: options, config: rest.CopyConfig(config),
-		answers: answer.NewSource(), monitor: newMonitor(), users: map[*Session]struct{}{}, watches: map[watchKey]sharedWatch{},
+		answers: answer.NewSource(), monitor: newMonitor(), users: map[user]struct{}{}, watches: map[watchKey]sharedWatch{},
 	}
 	c.config.UserAgent, c.config.QPS, c.config.RateLimiter = version.UserAgent(), -1, nil
 	// Drop warnings, because one may quote a value that came from a Secret.
@@ -169,23 +171,25 @@ func apiPath(gv schema.GroupVersion) string {
 	return "/apis/" + gv.Group + "/" + gv.Version
 }
 
-func (c *Cluster) addUser(user *Session) {
+func (c *Cluster) addUser(u user) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.users[user] = struct{}{}
+	if c.users[u] = struct{}{}; c.healthMetric != nil {
+		metrics.ClusterHealthy.WithLabelValues(u.source).Set(*c.healthMetric)
+	}
 }
 
-func (c *Cluster) removeUser(user *Session) (last bool) {
+func (c *Cluster) removeUser(u user) (last bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.users, user)
+	delete(c.users, u)
 	return len(c.users) == 0
 }
 
 func (c *Cluster) notifyUsers() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for user := range c.users {
-		user.notify()
+	for u := range c.users {
+		u.session.notify()
 	}
 }

@@ -160,7 +160,8 @@ func (c *Cluster) setHealthMetric(healthy bool) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.users) > 0 {
-		metrics.ClusterHealthy.WithLabelValues(c.source).Set(value)
+	c.healthMetric = &value
+	for u := range c.users {
+		metrics.ClusterHealthy.WithLabelValues(u.source).Set(value)
 	}
 }

@@ -6,6 +6,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"sync"
@@ -23,6 +24,8 @@ type DialFunc func(ctx context.Context, network, address string) (net.Conn, erro
 type Access struct {
 	// Source names where the credential comes from. It appears in metrics.
 	Source string
+	// SharedAs, if set, takes the place of Source in deciding who shares the connection.
+	SharedAs string
 	// Fingerprint changes whenever the address, the credential or the route changes.
 	Fingerprint string
 	// Backend labels the requests in metrics. It defaults to "cluster".
@@ -48,21 +51,31 @@ type Pool struct {
 
 	mu       sync.Mutex
 	bySource map[string]map[string]*Cluster
+	// users counts the users of each Source, whose metric lasts as long as it has any.
+	users map[string]int
+}
+
+// A user is a session's use of one Source.
+type user struct {
+	session *Session
+	source  string
 }
 
 // NewPool returns a Pool whose watches and probes end with ctx.
 func NewPool(ctx context.Context, options Options) *Pool {
-	return &Pool{ctx: ctx, options: options, bySource: map[string]map[string]*Cluster{}}
+	return &Pool{ctx: ctx, options: options, bySource: map[string]map[string]*Cluster{}, users: map[string]int{}}
 }
 
-// acquire adds user to the connection for access, and creates the connection if there is none.
-func (p *Pool) acquire(access Access, user *Session) (*Cluster, error) {
+// acquire adds session to the connection for access, and creates the connection if there is none.
+func (p *Pool) acquire(access Access, session *Session) (*Cluster, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	u := user{session, access.Source}
+	access.Source = cmp.Or(access.SharedAs, access.Source)
 	cluster := p.bySource[access.Source][access.Fingerprint]
 	if cluster == nil {
 		var err error
-		if cluster, err = newCluster(user.withFlow(p.ctx, access.Source), access, p.options); err != nil {
+		if cluster, err = newCluster(session.withFlow(p.ctx, access.Source), access, p.options); err != nil {
 			return nil, err
 		}
 		if p.bySource[access.Source] == nil {
@@ -70,20 +83,24 @@ func (p *Pool) acquire(access Access, user *Session) (*Cluster, error) {
 		}
 		p.bySource[access.Source][access.Fingerprint] = cluster
 	}
-	cluster.addUser(user)
+	p.users[u.source]++
+	cluster.addUser(u)
 	return cluster, nil
 }
 
-// release removes user from a connection, and closes the connection if it was the last.
-func (p *Pool) release(cluster *Cluster, user *Session) {
+// release removes a user from a connection, and closes the connection if it was the last.
+func (p *Pool) release(cluster *Cluster, u user) {
 	p.mu.Lock()
-	last := cluster.removeUser(user)
+	last := cluster.removeUser(u)
+	if p.users[u.source]--; p.users[u.source] == 0 {
+		delete(p.users, u.source)
+		metrics.ClusterHealthy.DeleteLabelValues(u.source)
+	}
 	if last {
 		cluster.cancel()
 		delete(p.bySource[cluster.source], cluster.fingerprint)
 		if len(p.bySource[cluster.source]) == 0 {
 			delete(p.bySource, cluster.source)
-			metrics.ClusterHealthy.DeleteLabelValues(cluster.source)
 		}
 	}
 	p.mu.Unlock()

@@ -6,6 +6,10 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
+	"github.com/providerclusters/provider-clusters/internal/metrics"
+
 	"k8s.io/client-go/rest"
 )
 
@@ -45,5 +49,33 @@ func TestAConnectionLivesAsLongAsItsUsers(t *testing.T) {
 	}
 	if len(pool.bySource) > 0 {
 		t.Errorf("The pool still holds %v", pool.bySource)
+	}
+}
+
+func TestTwoSourcesCanShareAConnectionAndKeepTheirMetrics(t *testing.T) {
+	pool := NewPool(t.Context(), Options{})
+	connect := func(session *Session, source, sharedAs string) *Cluster {
+		t.Helper()
+		cluster, err := session.Connect(Access{Source: source, SharedAs: sharedAs, Fingerprint: "one", REST: func() (*rest.Config, error) { return &rest.Config{Host: "https://cluster.invalid"}, nil }})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return cluster
+	}
+	publisher, user := pool.NewSession("", func() {}), pool.NewSession("", func() {})
+	shared := connect(publisher, "Secret/a", "ExternalCluster/a")
+	shared.setHealthMetric(true)
+	if connect(user, "ExternalCluster/a", "") != shared {
+		t.Fatal("Each has a connection of its own")
+	}
+	if series := testutil.CollectAndCount(metrics.ClusterHealthy); series != 2 {
+		t.Errorf("Two sources have %d series", series)
+	}
+	publisher.Close()
+	if series := testutil.CollectAndCount(metrics.ClusterHealthy); series != 1 || shared.ctx.Err() != nil {
+		t.Errorf("With one user left there are %d series, and the connection's state is %v", series, shared.ctx.Err())
+	}
+	if user.Close(); testutil.CollectAndCount(metrics.ClusterHealthy) != 0 || shared.ctx.Err() == nil {
+		t.Error("A series or the connection outlasts the last user")
 	}
 }

@@ -22,6 +22,7 @@ type Session struct {
 // A lease is a session's hold on one connection.
 type lease struct {
 	cluster *Cluster
+	source  string
 	// used is true if the session has asked for the connection since the last sweep.
 	used bool
 	// watches holds the same flag for each subscription.
@@ -55,7 +56,7 @@ func (s *Session) Connect(access Access) (*Cluster, error) {
 	if old != nil {
 		s.release(old)
 	}
-	s.leases[access.Source] = &lease{cluster: cluster, used: true, watches: map[watchKey]bool{}}
+	s.leases[access.Source] = &lease{cluster: cluster, source: access.Source, used: true, watches: map[watchKey]bool{}}
 	return cluster, nil
 }
 
@@ -95,14 +96,16 @@ func (s *Session) release(l *lease) {
 	for key := range l.watches {
 		l.cluster.unsubscribe(key, s)
 	}
-	s.pool.release(l.cluster, s)
+	s.pool.release(l.cluster, user{s, l.source})
 }
 
 // markUsed keeps a subscription through the next sweep.
 func (s *Session) markUsed(cluster *Cluster, key watchKey) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if l := s.leases[cluster.source]; l != nil && l.cluster == cluster {
-		l.watches[key] = true
+	for _, l := range s.leases {
+		if l.cluster == cluster {
+			l.watches[key] = true
+		}
 	}
 }
