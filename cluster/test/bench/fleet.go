@@ -34,7 +34,7 @@ type fleetCluster struct {
 // fleet times a bare apply, the provider, and the provider with some clusters hanging. Each timing
 // gets new API servers, because one that already holds 10,000 objects is slower.
 func fleet(ctx context.Context, e *benchEnv) error {
-	bare, err := e.withFleet(ctx, e.applyFleetBare)
+	bare, err := e.withFleet(ctx, fleetSize, objectsEach, e.applyFleetBare)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func fleet(ctx context.Context, e *benchEnv) error {
 
 	var whole time.Duration
 	err = withEnv(ctx, e.options, func(ctx context.Context, e *benchEnv) error {
-		whole, err = e.withFleet(ctx, func(ctx context.Context, clusters []fleetCluster) (time.Duration, error) {
+		whole, err = e.withFleet(ctx, fleetSize, objectsEach, func(ctx context.Context, clusters []fleetCluster) (time.Duration, error) {
 			return e.applyWholeFleet(ctx, clusters, bare)
 		})
 		return err
@@ -52,7 +52,7 @@ func fleet(ctx context.Context, e *benchEnv) error {
 		return err
 	}
 	return withEnv(ctx, e.options, func(ctx context.Context, e *benchEnv) error {
-		took, err := e.withFleet(ctx, e.applyFleetWithHangingClusters)
+		took, err := e.withFleet(ctx, fleetSize, objectsEach, e.applyFleetWithHangingClusters)
 		if err == nil {
 			checkRatio("180 Ready while 20 never answer", took, whole, "all 200", 1.2)
 		}
@@ -60,13 +60,13 @@ func fleet(ctx context.Context, e *benchEnv) error {
 	})
 }
 
-func (e *benchEnv) withFleet(ctx context.Context, measure func(context.Context, []fleetCluster) (time.Duration, error)) (time.Duration, error) {
+func (e *benchEnv) withFleet(ctx context.Context, size, objects int, measure func(context.Context, []fleetCluster) (time.Duration, error)) (time.Duration, error) {
 	err := e.target.Apply(ctx, "", `{kind: ClusterRoleBinding, metadata: {name: fleet}, subjects: [{kind: Group, name: "system:serviceaccounts:default"}],
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}}`)
 	if err != nil {
 		return 0, err
 	}
-	clusters := make([]fleetCluster, fleetSize)
+	clusters := make([]fleetCluster, size)
 	defer func() {
 		for _, m := range clusters {
 			if m.proxy != nil {
@@ -74,14 +74,14 @@ func (e *benchEnv) withFleet(ctx context.Context, measure func(context.Context, 
 			}
 		}
 	}()
-	if err := eightAtATime(ctx, fleetSize, func(ctx context.Context, i int) error { return e.addFleetCluster(ctx, &clusters[i], i) }); err != nil {
+	if err := eightAtATime(ctx, size, func(ctx context.Context, i int) error { return e.addFleetCluster(ctx, &clusters[i], i, objects) }); err != nil {
 		return 0, err
 	}
 	return measure(ctx, clusters)
 }
 
-func (e *benchEnv) addFleetCluster(ctx context.Context, m *fleetCluster, i int) error {
-	m.workload = workload{fmt.Sprint("cluster", i), objectsEach, "one"}
+func (e *benchEnv) addFleetCluster(ctx context.Context, m *fleetCluster, i, objects int) error {
+	m.workload = workload{fmt.Sprint("cluster", i), objects, "one"}
 	if err := newNamespace(ctx, e.target, m.namespace); err != nil {
 		return err
 	}
@@ -109,9 +109,10 @@ func (e *benchEnv) applyFleetBare(ctx context.Context, clusters []fleetCluster) 
 			return 0, err
 		}
 	}
+	each := clusters[0].objects
 	return timed(func() error {
-		return eightAtATime(ctx, len(clusters)*objectsEach, func(ctx context.Context, i int) error {
-			return clusters[i/objectsEach].applyBare(ctx, restClients[i/objectsEach], i%objectsEach)
+		return eightAtATime(ctx, len(clusters)*each, func(ctx context.Context, i int) error {
+			return clusters[i/each].applyBare(ctx, restClients[i/each], i%each)
 		})
 	})
 }

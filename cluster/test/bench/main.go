@@ -39,6 +39,7 @@ var scenarios = []scenario{
 	{"large", "One bundle of 10,000 objects", largeBundle},
 	{"chart", "A chart's render", chartRender},
 	{"fleet", "200 clusters with a bundle of 50 objects each", fleet},
+	{"set", "A set over 1,000 clusters, with 10 objects each", bundleSet},
 	{"selectors", "Ten times the clusters, with a selector bundle each", selectors},
 	{"shoots", "500 Shoots at rest", shootsAtRest},
 	{"unrelated", "One bundle of 1,000 objects among 40,000 unrelated ones", amongUnrelated},
@@ -46,9 +47,9 @@ var scenarios = []scenario{
 
 func main() {
 	var o options
-	only := flag.String("only", "", "comma-separated scenarios to run: bundle, large, chart, fleet, selectors, shoots, unrelated")
+	only := flag.String("only", "", "comma-separated scenarios to run: bundle, large, chart, fleet, set, selectors, shoots, unrelated")
 	flag.IntVar(&o.runs, "runs", 3, "runs of each timing of the 1,000 objects, of the chart, and of the smaller fleet of selectors; the median counts")
-	flag.IntVar(&o.clusters, "clusters", 1000, "clusters in the larger fleet of the scenario selectors; the smaller has a tenth")
+	flag.IntVar(&o.clusters, "clusters", 1000, "clusters of the scenario set, and of the larger fleet of selectors; the smaller has a tenth")
 	flag.DurationVar(&o.rest, "rest", time.Minute, "how long to watch a provider at rest")
 	flag.StringVar(&o.source, "source", "configmap", "where a bundle's text is: configmap, inline or template")
 	flag.StringVar(&o.profiles, "profiles", "", "folder for the provider's processor and heap profiles")

@@ -77,6 +77,11 @@ func (w workload) template() string {
 	return text + "{{ end }}"
 }
 
+// templateIn is template with a namespace in each object.
+func (w workload) templateIn(namespace string) string {
+	return strings.ReplaceAll(w.template(), "\nmetadata:\n", "\nmetadata:\n  namespace: "+namespace+"\n")
+}
+
 func newRESTClient(config *rest.Config) (rest.Interface, error) {
 	config.QPS, config.ContentType = -1, runtime.ContentTypeJSON
 	clients, err := kubernetes.NewForConfig(config)
