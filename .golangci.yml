@@ -165,6 +165,7 @@ linters:
             - "**/internal/gardener/plan/**"
             - "**/internal/gardener/subnet/**"
             - "**/internal/rancher/rke1plan/**"
+            - "**/internal/rollout/**"
             - "**/internal/vcluster/endpoint/**"
             - "**/internal/vcluster/helmrelease/**"
             - "**/internal/vcluster/plan/**"

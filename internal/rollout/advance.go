@@ -23,7 +23,7 @@ func (p *planner) advance() {
 	if p.NoneIsPresent = count(p.selected, skipped) == len(p.selected); p.isStopped() || count(p.selected, inFlight) > 0 || count(p.selected, done) == 0 {
 		return
 	}
-	p.Record.LastGood, p.Record.Stages = p.Record.Version, nil
+	p.Record.LastGood = p.Record.Version
 }
 
 // isSkipped reports whether a stage has no cluster. Once the rollout has gone past it, a cluster that joins it counts only when it is present.

@@ -1,8 +1,6 @@
 package rollout
 
 import (
-	"cmp"
-	"slices"
 	"time"
 )
 
@@ -101,9 +99,8 @@ func Next(in Input) Plan {
 			p.selected = append(p.selected, m)
 		}
 	}
-	for _, members := range [][]*member{p.selected, p.leaving} {
-		slices.SortFunc(members, func(a, b *member) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.ID, b.ID)) })
-	}
+	sortByRank(p.selected)
+	sortByRank(p.leaving)
 	p.assignStages()
 	p.planRemovals()
 	for _, m := range p.selected {

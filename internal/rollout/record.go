@@ -77,8 +77,9 @@ func indexOfStage(stages []Stage, name string) int {
 }
 
 // Recover rebuilds a lost Record from the bundles. It opens no gate that no cluster has come through, so at worst one soak is repeated.
-func Recover(clusters []Cluster, stages []Stage, retry string) Record {
-	r := Record{Retry: retry, Stages: map[string]StageRecord{}}
+// The bundles do not know that their own rollout has ended, so pass the last good revision if anything else still names it.
+func Recover(clusters []Cluster, stages []Stage, lastGood string) Record {
+	r := Record{Stages: map[string]StageRecord{}}
 	var bundles []*Bundle
 	for _, c := range clusters {
 		if c.Bundle != nil {
@@ -87,22 +88,22 @@ func Recover(clusters []Cluster, stages []Stage, retry string) Record {
 	}
 	for _, b := range bundles {
 		r.Version, r.LastGood = later(later(r.Version, b.Version), b.RolledBackFrom), later(r.LastGood, b.LastGood)
+		if b.Revision == lastGood {
+			r.LastGood = later(r.LastGood, b.Version)
+		}
 	}
-	reached := -1
+	reached, entered := -1, map[string]bool{}
 	for _, b := range bundles {
 		r.Halt.RolledBack = r.Halt.RolledBack || b.RolledBackFrom == r.Version
 		if b.Version == r.Version {
-			reached = max(reached, indexOfStage(stages, b.Stage))
+			reached, entered[b.Stage] = max(reached, indexOfStage(stages, b.Stage)), true
 		}
 	}
-	for i := range reached + 1 {
-		r.Stages[stages[i].Name] = StageRecord{Passed: i < reached}
-	}
-	everywhere := !slices.ContainsFunc(clusters, func(c Cluster) bool {
-		return !c.Leaving && (c.Bundle == nil || c.Bundle.Revision != r.Revision || c.Bundle.State != Healthy)
-	})
-	if everywhere && reached >= 0 && slices.ContainsFunc(clusters, func(c Cluster) bool { return !c.Leaving }) {
-		r.LastGood = r.Version
+	for i, stage := range stages[:reached+1] {
+		// One that nobody has entered may have been skipped, and not approved.
+		if entered[stage.Name] || !stage.Approval {
+			r.Stages[stage.Name] = StageRecord{Passed: i < reached}
+		}
 	}
 	return r
 }

@@ -3,6 +3,8 @@ package manifestbundleset
 import (
 	"context"
 
+	"github.com/pkg/errors"
+
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,14 +34,29 @@ func (e *external) ensureLease(ctx context.Context, name string) (metav1.OwnerRe
 	return metav1.OwnerReference{APIVersion: coordinationv1.SchemeGroupVersion.String(), Kind: bundlespec.LeaseKind, Name: name, UID: lease.UID, Controller: new(true)}, err
 }
 
-// deleteLease has the garbage collector delete a bundle.
-func (e *external) deleteLease(ctx context.Context, b *v1alpha1.ManifestBundle) error {
+// adopt gives an owner to a bundle that has lost it, as in a restore.
+func (e *external) adopt(ctx context.Context, b *v1alpha1.ManifestBundle) (*metav1.OwnerReference, error) {
+	owner, err := e.ensureLease(ctx, b.Name)
+	if err != nil {
+		return nil, err
+	}
+	if _, err = e.sendPatch(ctx, b, []operation{{"add", "/metadata/ownerReferences", []metav1.OwnerReference{owner}}}); apierrors.IsForbidden(err) {
+		err = errors.Wrapf(err, "the bundle has lost its owner, so delete ManifestBundle %s yourself", b.Name)
+	}
+	return &owner, err
+}
+
+// deleteBundle deletes a bundle's owner, and leaves the rest to the garbage collector.
+func (e *external) deleteBundle(ctx context.Context, b *v1alpha1.ManifestBundle) (err error) {
 	owner := bundlespec.LeaseOf(b)
-	if owner == nil {
-		return nil
+	if owner == nil && b.DeletionTimestamp == nil {
+		owner, err = e.adopt(ctx, b)
+	}
+	if owner == nil || err != nil {
+		return err
 	}
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: owner.Name}}
-	err := e.scope.Writer().Delete(ctx, lease, client.Preconditions{UID: &owner.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	err = e.scope.Writer().Delete(ctx, lease, client.Preconditions{UID: &owner.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground))
 	if remote.IsMissing(err, owner.Name) || apierrors.IsConflict(err) {
 		return nil
 	}

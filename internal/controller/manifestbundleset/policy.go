@@ -38,7 +38,8 @@ func loadRecord(set *v1alpha1.ManifestBundleSet, clusters []rollout.Cluster, pol
 		return record, errors.Errorf("cannot read version %d of the annotation %s; upgrade the provider", version, annotationRollout)
 	}
 	if err != nil {
-		return rollout.Recover(clusters, policy.Stages, set.Annotations[v1alpha1.AnnotationRetry]), nil //nolint:nilerr // See above.
+		record = rollout.Recover(clusters, policy.Stages, set.Status.AtProvider.LastGoodRevision)
+		record.Retry = set.Annotations[v1alpha1.AnnotationRetry]
 	}
 	return record, nil
 }

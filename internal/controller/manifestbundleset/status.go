@@ -41,7 +41,8 @@ func observationOf(plan rollout.Plan) v1alpha1.ManifestBundleSetObservation {
 			o.Plan.Changes = append(o.Plan.Changes, v1alpha1.PlannedClusterChange{Action: string(c.Action), Cluster: c.Cluster, Stage: c.Stage})
 		}
 	}
-	for encodedSize(o) > maxObservationBytes && dropAnEntry(&o) {
+	for shortened := true; shortened && encodedSize(o) > maxObservationBytes; {
+		shortened = dropAnEntry(&o)
 	}
 	return o
 }

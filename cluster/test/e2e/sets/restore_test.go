@@ -62,6 +62,18 @@ func TestARestoreWithoutStatusNeitherSkipsAGateNorRepeatsAStage(t *testing.T) {
 	f.waitValues("")
 }
 
+func TestAReplacedSetStillKnowsItsLastGoodRevision(t *testing.T) {
+	f := newFleet(t)
+	f.OwnProvider()
+	f.add("canary", "c").add("prod", "p")
+	good := f.complete("onFailure: Rollback, stages: [" + canary + "]")
+	f.Provider.Kill()
+	f.Patch(kind, set, "metadata: {annotations: null}")
+	f.edit("broken")
+	f.Provider.Start()
+	f.waitStatus("phase=RolledBack", "lastGoodRevision="+good)
+}
+
 func TestKillsAtAnyMomentKeepTheOrderAndTheLimit(t *testing.T) {
 	f := newFleet(t)
 	f.OwnProvider()
