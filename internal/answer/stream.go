@@ -34,6 +34,12 @@ func (s *Source) Stream(request string, body io.Reader) *Stream {
 	return &Stream{source: s, request: request, reader: bufio.NewReader(body)}
 }
 
+// Watch is Stream with a small buffer, as there may be thousands that are idle.
+func (s *Source) Watch(request string, body io.Reader) *Stream {
+	const bufferBytes = 1 << 10
+	return &Stream{source: s, request: request, reader: bufio.NewReaderSize(body, bufferBytes)}
+}
+
 // Size returns how many bytes have been consumed.
 func (s *Stream) Size() int { return s.size }
 

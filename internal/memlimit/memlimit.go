@@ -20,6 +20,8 @@ const (
 	// A heap may always grow by minHeadroom, and by minPercent of its live data, before the next collection.
 	minHeadroom, minPercent = 64 << 20, 25
 	defaultPercent          = 100
+	// It may grow by more than largeHeadroom only up to half of its live data.
+	largeHeadroom = 192 << 20
 )
 
 // Limits are in bytes, and zero if there is none.
@@ -69,9 +71,10 @@ func softLimit(container int64, u usage) int64 {
 
 // gcPercent returns how far the heap may grow between collections. A collection costs in proportion to what
 // it scans. So a heap that is mostly the bytes of inputs and renders is collected sooner, and any other as by default.
+// One that is large, as with a thousand clusters, does not double.
 func gcPercent(u usage) int {
 	const step = 5 // Each change stops the world for a moment.
-	percent := 100 * max(minHeadroom, 2*u.scanned) / max(u.live, 1)
+	percent := 100 * max(minHeadroom, min(2*u.scanned, max(largeHeadroom, u.live/2))) / max(u.live, 1)
 	return int(min(max(percent/step*step, minPercent), defaultPercent))
 }
 

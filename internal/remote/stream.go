@@ -195,7 +195,7 @@ func (w *Watch[T]) stream(ctx context.Context, continuity *Continuity) error {
 		return errors.New("the server was slow to resume the watch")
 	}
 	defer time.AfterFunc(probation, func() { w.endProbation(ctx) }).Stop()
-	return w.readEvents(ctx, w.cluster.answers.Stream("watch "+w.selector.String(), body), cancel)
+	return w.readEvents(ctx, w.cluster.answers.Watch("watch "+w.selector.String(), body), cancel)
 }
 
 // readEvents applies events until the stream ends. It calls abort if an event that has begun is not complete within requestTimeout.

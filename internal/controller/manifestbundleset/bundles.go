@@ -29,7 +29,7 @@ import (
 )
 
 // cacheLag is how long the cache may lack a bundle that was written before the API server is asked for it.
-const cacheLag = 5 * time.Second
+const cacheLag = 15 * time.Second
 
 // bundleView is all that a set reads of a bundle, whose spec changes only with its generation.
 var bundleView = &inputs.View{Of: func(object client.Object) any {

@@ -1,6 +1,7 @@
 package manifestbundleset
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -172,8 +174,12 @@ func isHeld(cluster metav1.Object) bool {
 
 // whyAbsent does not go by Ready alone, because a cluster may need its add-ons to become Ready.
 func whyAbsent(cluster clusterref.Cluster) string {
-	if ready := cluster.Object.GetCondition(xpv2.TypeReady); ready.Reason == v1alpha1.ReasonClusterUnreachable && cluster.Asleep() == "" {
-		return ready.Message
+	switch ready := cluster.Object.GetCondition(xpv2.TypeReady); {
+	case ready.Reason == v1alpha1.ReasonClusterUnreachable:
+		return describe(ready)
+	case ready.Status != corev1.ConditionTrue && clusterref.Endpoint(cluster.Object) == "" && !inputs.IsStub(cluster.Object):
+		// A bundle that it got now would be applied much later, when the rollout may have halted.
+		return cmp.Or(cluster.Asleep(), "it has published no kubeconfig yet")
 	}
 	return cluster.Asleep()
 }

@@ -102,7 +102,9 @@ func verdictOf(plan rollout.Plan, settings v1alpha1.RolloutPolicy, lacking []str
 
 func verdictOfProgress(plan rollout.Plan, causes string) verdict {
 	v := verdict{reason: v1alpha1.ReasonRollingOut, message: "rolling out revision " + plan.Record.Revision}
-	if plan.Stage != "" {
+	if plan.Record.Proven() {
+		v.message = "not every cluster is healthy with revision " + plan.Record.Revision
+	} else if plan.Stage != "" {
 		v.message += " to stage " + plan.Stage
 	}
 	switch {

@@ -49,7 +49,8 @@ func (e *external) writeBundles(ctx context.Context, f *fleet, plan rollout.Plan
 		}
 		if w != nil {
 			writes = append(writes, w)
-		} else if m.Refusal != nil && (m.Refusal.Revision != plan.Record.Revision || m.record.Revision == m.Refusal.Revision || plan.Phase == rollout.RolledBack) {
+		} else if m.Refusal != nil {
+			// The write that was refused is no longer needed.
 			delete(e.state.refusals, m.id)
 			e.scope.RequeueWithin(0)
 		}

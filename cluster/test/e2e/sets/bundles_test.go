@@ -156,7 +156,8 @@ func TestBundlesFollowTheShardOfTheirClusterOrSet(t *testing.T) {
 	want(t, "the shard of own", f.Namespace, f.bundleOf("own").GetLabels()[framework.ShardLabel])
 }
 
-// R12 and R16
+// See https://github.com/rancher/fleet/issues/3482.
+// See https://github.com/projectsveltos/addon-controller/issues/1409.
 func TestTheStatusStaysSmallAndAtRestNothingIsWritten(t *testing.T) {
 	f := newFleet(t)
 	f.OwnProvider()

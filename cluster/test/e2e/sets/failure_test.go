@@ -8,7 +8,8 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// R3 and R15
+// See https://github.com/open-cluster-management-io/ocm/issues/327.
+// See https://github.com/projectsveltos/addon-controller/issues/1218.
 func TestABadRevisionHaltsAtTheFirstStageAndPrunesNothing(t *testing.T) {
 	f := newFleet(t).add("canary", "c").add("prod", "p")
 	good := f.complete("stages: [" + canary + "]")
@@ -28,7 +29,7 @@ func TestABadRevisionHaltsAtTheFirstStageAndPrunesNothing(t *testing.T) {
 	want(t, "the revision", good, f.WaitReady(kind, set).Str("status.atProvider.revision"))
 }
 
-// R17
+// See https://github.com/projectsveltos/addon-controller/issues/1841.
 func TestARollbackReturnsEveryClusterAndIsNotRepeated(t *testing.T) {
 	f := newFleet(t)
 	f.OwnProvider()

@@ -6,7 +6,9 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// R9, R10 and R20
+// See https://github.com/rancher/rancher/issues/30661.
+// See https://github.com/rancher/fleet/issues/594.
+// See https://github.com/argoproj/applicationset/issues/61.
 func TestAnUnreachableClusterBlocksNoOneAndCatchesUp(t *testing.T) {
 	f := newFleet(t).add("canary", "c", "d").add("prod", "p")
 	first := f.complete("maxConcurrent: 1, stages: [" + canary + "]")
@@ -22,6 +24,17 @@ func TestAnUnreachableClusterBlocksNoOneAndCatchesUp(t *testing.T) {
 	f.waitStatus("phase=Complete", "updated=3", "absent=0")
 	f.waitValues("c=2 d=2 p=2")
 	f.waitSnapshots(second)
+}
+
+func TestAClusterThatComesUpDuringAHaltDoesNotGetTheBadRevision(t *testing.T) {
+	f := newFleet(t).add("canary", "c")
+	f.completeWorkload("timeout: 2s")
+	f.register("late", "late", "canary")
+	f.waitStatus("absent=1", "skipped.0.message=it has published no kubeconfig yet")
+	f.next("2")
+	f.WaitNotSynced(kind, set, "Halted")
+	f.add("canary", "late")
+	f.staysAt("c=2 late=1")
 }
 
 func TestAStageWithNoPresentClusterWaits(t *testing.T) {
@@ -49,7 +62,7 @@ func TestTimeThatAClusterIsAbsentDoesNotCountAgainstIt(t *testing.T) {
 	f.WaitReady(kind, set)
 }
 
-// R19
+// See https://github.com/rancher/fleet/issues/2066.
 func TestAHeldClusterKeepsItsRevisionAndBlocksNoOther(t *testing.T) {
 	f := newFleet(t).add("prod", "a", "b")
 	f.complete("maxConcurrent: 1")
@@ -68,7 +81,7 @@ func TestAHeldClusterKeepsItsRevisionAndBlocksNoOther(t *testing.T) {
 	f.waitValues("a=2 b=2")
 }
 
-// R6
+// See https://github.com/kubefleet-dev/kubefleet/issues/733.
 func TestClustersJoinAndLeaveInMidRollout(t *testing.T) {
 	f := newFleet(t).add("canary", "c").add("prod", "p", "q")
 	f.complete("stages: [" + canary + ", " + gated + "]")
@@ -87,7 +100,7 @@ func TestClustersJoinAndLeaveInMidRollout(t *testing.T) {
 	want(t, "the Leases", 4, len(f.Names("Lease")))
 }
 
-// R13
+// See https://github.com/argoproj/argo-cd/issues/18480.
 func TestAMassRemovalIsHeld(t *testing.T) {
 	f := newFleet(t).add("prod", "a", "b", "c", "d")
 	revision := f.complete("")
@@ -140,7 +153,7 @@ func TestKeepObjects(t *testing.T) {
 	f.waitValues("a=2 b=2 c=2")
 }
 
-// R14
+// See https://github.com/argoproj/argo-cd/issues/12958.
 func TestARenamedClusterKeepsItsObjects(t *testing.T) {
 	f := newFleet(t).add("prod", "old")
 	f.put(`{apiVersion: v1, kind: ConfigMap, metadata: {name: data}, data: {value: "{{ .value }}"}}`, "rollout: {onFailure: Rollback}")

@@ -15,7 +15,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/tarball"
 )
 
-// R4
+// See https://github.com/argoproj/argo-cd/issues/14687.
 func TestAWaitingClusterRepairsItsRevisionAfterARestart(t *testing.T) {
 	f := newFleet(t)
 	f.OwnProvider()

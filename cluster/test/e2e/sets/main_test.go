@@ -1,5 +1,5 @@
 // Package sets tests ManifestBundleSet with the real binary on real API servers. Each cluster of a fleet is a proxy with its own
-// address and CA in front of one API server, so its objects carry its name. R1 to R20 mark the faults of other systems that a test rules out.
+// address and CA in front of one API server, so its objects carry its name. A link above a test is to a report about another system, whose fault the test rules out.
 package sets
 
 import (

@@ -10,7 +10,8 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
-// R7: a cluster without a stage's labels is in the last one.
+// A cluster without a stage's labels is in the last one.
+// See https://github.com/kubefleet-dev/kubefleet/issues/638.
 func TestAnEditOfAConfigMapGoesThroughTheStages(t *testing.T) {
 	f := newFleet(t).add("canary", "c").add("prod", "p").add("other", "o")
 	f.put(settings, "rollout: {stages: ["+canary+", "+gated+"]}")
@@ -37,7 +38,7 @@ func TestAnEditOfAConfigMapGoesThroughTheStages(t *testing.T) {
 	f.waitSnapshots(second)
 }
 
-// R1
+// See https://github.com/argoproj/argo-cd/issues/29410.
 func TestHealthOfTheFormerRevisionDoesNotPassAStage(t *testing.T) {
 	f := newFleet(t).add("canary", "c").add("prod", "p")
 	f.completeWorkload("stages: [" + canary + "]")
@@ -56,7 +57,9 @@ func TestHealthOfTheFormerRevisionDoesNotPassAStage(t *testing.T) {
 	f.WaitReady(kind, set)
 }
 
-// R2 and R3: the soak counts from this revision's health, restarts when that is lost, and ends without any event.
+// The soak counts from this revision's health, restarts when that is lost, and ends without any event.
+// See https://github.com/open-cluster-management-io/ocm/pull/1207.
+// See https://github.com/open-cluster-management-io/ocm/issues/327.
 func TestASoakWatchesHealthAndEndsOnTime(t *testing.T) {
 	const soak = 6 * time.Second
 	f := newFleet(t).add("canary", "c").add("prod", "p")
@@ -76,7 +79,8 @@ func TestASoakWatchesHealthAndEndsOnTime(t *testing.T) {
 	}
 }
 
-// R11 and R20
+// See https://github.com/rancher/fleet/issues/2891.
+// See https://github.com/argoproj/applicationset/issues/61.
 func TestSharesAndConcurrency(t *testing.T) {
 	f := newFleet(t).add("dev", "a", "b", "c", "d", "e", "f").add("prod", "p", "q")
 	f.completeWorkload("maxConcurrent: 3, maxFailures: 5, stages: [{name: early, share: 25%, maxConcurrent: 1}, " + gated + "]")
@@ -110,7 +114,7 @@ func TestSharesAndConcurrency(t *testing.T) {
 	f.WaitReady(kind, set)
 }
 
-// R8
+// See https://github.com/kubefleet-dev/kubefleet/issues/610.
 func TestAnEmptyStageIsSkippedAndSaidToBe(t *testing.T) {
 	f := newFleet(t).add("prod", "p")
 	f.put(settings, "rollout: {stages: [{name: typo, clusters: {matchLabels: {ring: cnary}}, soak: 1h, approval: true}]}")
@@ -120,7 +124,7 @@ func TestAnEmptyStageIsSkippedAndSaidToBe(t *testing.T) {
 	f.WaitEvent(kind, set, "Warning StageSkipped", "typo")
 }
 
-// R5
+// See https://github.com/argoproj/argo-cd/issues/19535.
 func TestAnEditInMidRolloutStartsAgainAtTheFirstStage(t *testing.T) {
 	f := newFleet(t).add("canary", "c").add("prod", "p").add("other", "o")
 	first := f.complete("stages: [" + canary + ", " + gated + ", {name: last, approval: true}]")
@@ -136,7 +140,7 @@ func TestAnEditInMidRolloutStartsAgainAtTheFirstStage(t *testing.T) {
 	f.waitSnapshots(third)
 }
 
-// R18
+// See https://github.com/argoproj/argo-cd/issues/17974.
 func TestAPauseStartsNoClusterAndKeepsRepairing(t *testing.T) {
 	f := newFleet(t).add("canary", "c").add("prod", "p")
 	first := f.complete("stages: [" + canary + ", " + gated + "]")
