@@ -70,18 +70,20 @@ func (e *external) dependencyNamed(ctx context.Context, name string) (dependency
 // openWithDependencies is openRevision, and also finds out what the revision's dependencies are.
 func (e *external) openWithDependencies(ctx context.Context, revision string) (*storedRevision, error) {
 	stored, err := e.openRevision(ctx, revision)
-	if stored == nil || stored.dependencies != nil {
+	if stored == nil || stored.bundleDependencies != nil {
 		return stored, err
 	}
-	isBundle := []bool{}
+	bundles := []string{}
 	for _, ref := range stored.spec.Bundle.DependsOn {
 		found, err := e.dependencyNamed(ctx, ref.Name)
 		if err != nil {
 			return nil, err
 		}
-		isBundle = append(isBundle, found.bundle != nil)
+		if found.bundle != nil {
+			bundles = append(bundles, ref.Name)
+		}
 	}
-	stored.dependencies = isBundle
+	stored.bundleDependencies = bundles
 	return stored, nil
 }
 

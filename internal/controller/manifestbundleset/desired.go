@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -97,7 +98,7 @@ func (e *external) desiredSpec(ctx context.Context, m *member, record bundlespec
 			return spec, nil
 		}
 	} else {
-		spec.ForProvider = parametersOf(e.set.Name, m.id, stored.spec, record.Overrides, stored.dependencies)
+		spec.ForProvider = parametersOf(e.set.Name, m.id, stored.spec, record.Overrides, stored.bundleDependencies)
 		spec.ForProvider.Snapshot = &v1alpha1.SecretName{Name: e.snapshotName(record.Revision)}
 		timeout := ptr.Deref(rolloutOf(live).Timeout, metav1.Duration{Duration: defaultTimeout})
 		spec.ForProvider.Timeout = &metav1.Duration{Duration: min(timeout.Duration, ptr.Deref(stored.spec.Bundle.Timeout, timeout).Duration)}
@@ -106,8 +107,8 @@ func (e *external) desiredSpec(ctx context.Context, m *member, record bundlespec
 	return spec, nil
 }
 
-// parametersOf returns a revision's bundle for one cluster. isBundle says of each dependency whether it is a bundle and not a set.
-func parametersOf(set string, cluster clusterref.ID, spec bundlespec.Spec, overrides []int, isBundle []bool) v1alpha1.ManifestBundleParameters {
+// parametersOf returns a revision's bundle for one cluster. bundles are the names in dependsOn that are not those of sets.
+func parametersOf(set string, cluster clusterref.ID, spec bundlespec.Spec, overrides []int, bundles []string) v1alpha1.ManifestBundleParameters {
 	t := spec.Bundle
 	p := v1alpha1.ManifestBundleParameters{
 		Cluster:   v1alpha1.ClusterReference{Ref: &v1alpha1.ClusterResourceReference{Kind: cluster.Kind, Name: cluster.Name}},
@@ -124,7 +125,7 @@ func parametersOf(set string, cluster clusterref.ID, spec bundlespec.Spec, overr
 		}
 	}
 	for i, dependency := range p.DependsOn {
-		if !isBundle[i] {
+		if !slices.Contains(bundles, dependency.Name) {
 			p.DependsOn[i].Name = bundleName(dependency.Name, cluster)
 		}
 	}
@@ -154,7 +155,7 @@ type verification struct {
 func (e *external) verificationOf(b *v1alpha1.ManifestBundle, record string, stored *storedRevision) verification {
 	v := verification{uid: b.UID, generation: b.Generation, setGeneration: e.set.Generation, record: record}
 	if stored != nil {
-		v.dependencies = fmt.Sprint(stored.dependencies)
+		v.dependencies = strings.Join(stored.bundleDependencies, ",")
 	}
 	return v
 }

@@ -22,7 +22,7 @@ func TestASetPassesOnEveryFieldOfABundle(t *testing.T) {
 		func(*runtime.RawExtension, randfill.Continue) {},
 	)
 	filler.Fill(&template)
-	got := reflect.ValueOf(parametersOf("set", clusterref.ID{}, bundlespec.Spec{Bundle: template}, nil, []bool{true}))
+	got := reflect.ValueOf(parametersOf("set", clusterref.ID{}, bundlespec.Spec{Bundle: template}, nil, []string{"x"}))
 	for field := range got.Type().Fields() {
 		if field.Name == "Cluster" || field.Name == "Snapshot" {
 			continue

@@ -30,8 +30,8 @@ type storedRevision struct {
 	spec     bundlespec.Spec
 	// complete means that its other Secrets exist too.
 	complete bool
-	// dependencies says, once it is set, whether each name in dependsOn is that of a bundle and not of a set.
-	dependencies []bool
+	// bundleDependencies holds, once it is set, the names in dependsOn that are those of bundles and not of sets.
+	bundleDependencies []string
 	// overrides has a function for each override that matches its clusters, once it is set.
 	overrides []func(metav1.Object) bool
 }
