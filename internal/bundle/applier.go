@@ -118,7 +118,7 @@ func (a *applier) write(ctx context.Context, o *object) error {
 		return err
 	}
 	if o.live = live; live.Terminating {
-		o.decide(a.owner, a.spec.Existing)
+		o.decide(a.owner, a.spec.policyFor(o.live))
 		return nil
 	}
 	o.written, o.action, o.changedPaths = true, inSync, nil

@@ -90,8 +90,10 @@ type Spec struct {
 	Namespace       string
 	CreateNamespace bool
 	Existing        ExistingPolicy
-	Ignore          []IgnoreRule
-	Prune           PrunePolicy
+	// Inherits, unless it is nil, reports whether the objects with an owner mark are to be taken over whatever Existing says. It must be safe for concurrent use.
+	Inherits func(ownerMark string) bool
+	Ignore   []IgnoreRule
+	Prune    PrunePolicy
 	// ApprovedRevision lets the held prune of that revision go ahead.
 	ApprovedRevision string
 	// DeletionRevision is what ApprovedRevision must be for a held deletion to go ahead.
@@ -126,6 +128,17 @@ const (
 	ExistingTakeOver ExistingPolicy = "TakeOver"
 	ExistingRefuse   ExistingPolicy = "Refuse"
 )
+
+// existingInherited is ExistingTakeOver, even of an object that was once taken from this bundle.
+const existingInherited ExistingPolicy = "Inherited"
+
+// policyFor returns the policy for an object, which may be nil.
+func (s Spec) policyFor(live *apply.Live) ExistingPolicy {
+	if s.Inherits != nil && live != nil && live.OwnerMark != "" && s.Inherits(live.OwnerMark) {
+		return existingInherited
+	}
+	return s.Existing
+}
 
 // A PrunePolicy limits the deletion of objects that have left the render.
 type PrunePolicy struct {

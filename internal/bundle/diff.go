@@ -132,7 +132,7 @@ func (d *differ) diffFromCache(ctx context.Context, o *object) bool {
 	if o.live == nil && (!watched || !createWithoutRead && !o.job.mayBeAbsent()) {
 		return false
 	}
-	o.decide(d.owner, d.spec.Existing)
+	o.decide(d.owner, d.spec.policyFor(o.live))
 	return !d.needsDryRun(o)
 }
 
@@ -181,7 +181,7 @@ func (d *differ) read(ctx context.Context, o *object) error {
 	}
 	o.live = live
 	o.job.observe(live, o.kind.Reader, d.now())
-	o.decide(d.owner, d.spec.Existing)
+	o.decide(d.owner, d.spec.policyFor(o.live))
 	return nil
 }
 

@@ -83,6 +83,8 @@ func (o *object) decide(owner apply.Owner, existing ExistingPolicy) {
 		o.action = takeOver
 	case live.OwnerMark == owner.Mark, o.lostOwnerMark():
 		o.compareFingerprints(owner)
+	case existing == existingInherited:
+		o.action = takeOver
 	case live.OwnerMark != "" && live.WasTakenFrom(owner):
 		o.problem = conflict("%s has taken it over; take it out of this bundle, or to take it back remove its annotation %s", ownership.Describe(live.OwnerMark), apply.AnnotationTakenFrom)
 	case existing == ExistingTakeOver:

@@ -11,9 +11,14 @@ func (p *planner) advance() {
 	if p.current = len(stages); p.Record.Proven() {
 		return
 	}
+	p.noteOccupiedStages()
 	for i, stage := range stages {
 		if p.Record.Stages[stage.Name].Passed || p.isSkipped(i) {
 			continue
+		}
+		if len(p.stages[i]) == 0 {
+			p.awaitEmptiedStage(i)
+			return
 		}
 		if p.Record.Halt.RolledBack || !p.open(i) || !p.pass(i) {
 			p.current, p.Stage = i, stage.Name
@@ -30,7 +35,7 @@ func (p *planner) advance() {
 func (p *planner) isSkipped(stage int) bool {
 	members := p.stages[stage]
 	if len(members) == 0 {
-		return true
+		return p.Record.Proven() || !p.stillGuards(stage)
 	}
 	isOpen := func(s Stage) bool {
 		_, opened := p.Record.Stages[s.Name]
@@ -38,6 +43,38 @@ func (p *planner) isSkipped(stage int) bool {
 	}
 	stages := p.in.Policy.Stages
 	return !isOpen(stages[stage]) && count(members, skipped) == len(members) && slices.ContainsFunc(stages[stage+1:], isOpen)
+}
+
+// noteOccupiedStages counts a cluster whose removal is not decided yet, as its labels may have been changed by mistake.
+func (p *planner) noteOccupiedStages() {
+	var occupied []string
+	for i, stage := range p.in.Policy.Stages {
+		_, opened := p.Record.Stages[stage.Name]
+		leaving := slices.ContainsFunc(p.leaving, func(m *member) bool { return m.Bundle.Stage == stage.Name && !m.Bundle.Removed && m.Held == "" })
+		if len(p.stages[i]) > 0 || opened || leaving || slices.Contains(p.Record.Occupied, stage.Name) {
+			occupied = append(occupied, stage.Name)
+		}
+	}
+	p.Record.Occupied = occupied
+}
+
+// stillGuards reports whether a stage whose clusters have all left must not be skipped without an approval. They may be back
+// in a moment, as after a restore. That matters if the stage needs an approval anyway, or was the first to try the revision.
+func (p *planner) stillGuards(position int) bool {
+	stages := p.in.Policy.Stages
+	stage := stages[position]
+	_, opened := p.Record.Stages[stage.Name]
+	triedElsewhere := slices.ContainsFunc(stages, func(s Stage) bool { return p.Record.Stages[s.Name].Passed })
+	return slices.Contains(p.Record.Occupied, stage.Name) && !slices.Contains(p.in.Approved, stage.Name) &&
+		(stage.Approval && !opened || !triedElsewhere && position < len(stages)-1)
+}
+
+func (p *planner) awaitEmptiedStage(position int) {
+	name := p.in.Policy.Stages[position].Name
+	p.current, p.Stage, p.Phase, p.StageEmptied = position, name, AwaitingApproval, true
+	if _, opened := p.Record.Stages[name]; opened {
+		p.Record.Stages[name] = StageRecord{}
+	}
 }
 
 // open reports whether a stage's gate is open, and opens it if it may.
@@ -84,73 +121,4 @@ func (p *planner) pass(position int) bool {
 		record = StageRecord{Passed: true}
 	}
 	return record.Passed
-}
-
-// startClusters gives out the revision where the gate is open, and the last good one to those that need it behind a closed gate.
-func (p *planner) startClusters() {
-	for i, stage := range p.in.Policy.Stages {
-		members, limit := slices.Clone(p.stages[i]), max(stage.MaxConcurrent.Of(len(p.stages[i])), 1)
-		// Those that have a revision which was never proven go first, so that an edit in mid-rollout exposes no further cluster.
-		slices.SortStableFunc(members, func(a, b *member) int { return p.startOrder(a) - p.startOrder(b) })
-		record, opened := p.Record.Stages[stage.Name]
-		open := p.Record.Proven() || record.Passed || opened && i == p.current
-		newest := Assignment{Version: p.Record.Version, Stage: stage.Name, LastGood: p.Record.LastGood}
-		slots := slots{limit: limit, members: members, busy: map[string]int{}}
-		for _, m := range members {
-			_, assigned := p.Assign[m.ID]
-			switch {
-			case assigned || m.standing == skipped || m.is(Deleting):
-			case m.wasRefused(newest.Revision) && open && !p.in.Policy.Paused && !p.Record.Halt.RolledBack:
-				// It counts as failed, so it takes no slot, and only another attempt can end the halt that it causes.
-				p.Assign[m.ID] = newest
-			case m.has(newest.Revision):
-			case open && !p.isStopped() && m.Dependency == "":
-				if slots.take(newest.Revision) {
-					p.Assign[m.ID] = newest
-				}
-			case p.needsLastGood(m) && (m.wasRefused(p.Record.LastGood.Revision) || slots.take(p.Record.LastGood.Revision)):
-				p.Assign[m.ID] = Assignment{Version: p.Record.LastGood, LastGood: p.Record.LastGood}
-			}
-		}
-	}
-}
-
-func (p *planner) startOrder(m *member) int {
-	if m.Bundle != nil && m.Bundle.Serial > p.Record.LastGood.Serial {
-		return 0
-	}
-	return 1
-}
-
-// needsLastGood reports whether a cluster has nothing, or has missed the rollout of the last good revision.
-func (p *planner) needsLastGood(m *member) bool {
-	good := p.Record.LastGood
-	switch {
-	case good.Revision == "" || p.in.LastGoodLost || m.DependencyDown:
-		return false
-	case m.Bundle == nil:
-		return true
-	}
-	return !p.in.Policy.Paused && m.Dependency == "" && !m.has(good.Revision) && m.Bundle.Serial < good.Serial
-}
-
-// slots limits how many clusters of one stage are busy with each revision. A cluster that
-// is unhealthy with an earlier revision thus cannot keep the one that mends it from starting.
-type slots struct {
-	limit   int
-	members []*member
-	busy    map[string]int
-}
-
-func (s slots) take(revision string) bool {
-	if _, counted := s.busy[revision]; !counted {
-		s.busy[revision] = 0
-		for _, m := range s.members {
-			if m.standing != skipped && m.standing != failed && m.has(revision) && m.isBusy() {
-				s.busy[revision]++
-			}
-		}
-	}
-	s.busy[revision]++
-	return s.busy[revision] <= s.limit
 }

@@ -30,8 +30,9 @@ func (p *planner) checkFailures() {
 	}
 	back := Assignment{Version: p.Record.LastGood, LastGood: p.Record.LastGood, RolledBackFrom: p.Record.Version}
 	for _, m := range slices.Concat(p.selected, p.leaving) {
-		// An absent cluster is included, so that it does not apply the revision when it returns.
-		if m.has(p.Record.Revision) && m.Held == "" && !m.is(Deleting) && !m.Bundle.Removed && !slices.Contains(p.Remove, m.ID) {
+		// That includes an earlier revision that this one was to mend, and an absent cluster, which would apply it on its return.
+		unproven := m.has(p.Record.Revision) || m.Bundle != nil && m.Bundle.Serial > back.Serial && !m.has(back.Revision)
+		if unproven && m.Held == "" && !m.is(Deleting) && !m.Bundle.Removed && !slices.Contains(p.Remove, m.ID) {
 			p.Assign[m.ID] = back
 		}
 	}
@@ -42,7 +43,7 @@ func (p *planner) updateHalt() {
 	var suspects, failures []*member
 	for _, m := range p.selected {
 		// A cluster that has halted the rollout must prove that it has recovered. The revision may be why it no longer answers.
-		unrecovered := m.Held == "" && m.has(p.Record.Revision) && m.standing != done && slices.Contains(halt.Clusters, m.ID)
+		unrecovered := m.Held == "" && m.has(p.Record.Revision) && m.standing != done && !m.duplicate && slices.Contains(halt.Clusters, m.ID)
 		if m.standing == failed {
 			failures = append(failures, m)
 		}

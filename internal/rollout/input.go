@@ -110,6 +110,8 @@ type Cluster struct {
 	Refusal *Refusal
 	// Bundle is nil if it has none.
 	Bundle *Bundle
+	// Former is what a held cluster had before it lost its bundle, if that is known.
+	Former *Assignment
 }
 
 // A Refusal says why a cluster's bundle could not be given a revision.
@@ -125,6 +127,8 @@ type Input struct {
 
 	// LastGoodLost means that the inputs of the last good revision are gone, so no cluster can be given it.
 	LastGoodLost bool
+	// Frozen means that Revision may be out of date. It is given to no further cluster, and passes no gate.
+	Frozen bool
 	// Approved names the stages that are approved for Revision.
 	Approved []string
 	// Retry is any text. When it changes, a revision that was rolled back starts again.

@@ -25,6 +25,8 @@ type Plan struct {
 	Assign map[string]Assignment
 	// Remove names the clusters whose bundles are to be deleted.
 	Remove []string
+	// Renamed names those of them whose cluster stays under another name. Their objects must stay too.
+	Renamed []string
 	// RemovalsLeft counts the leaving clusters whose removal was not decided before. RemovalHeld means that it needs an approval.
 	RemovalsLeft int
 	RemovalHeld  bool
@@ -36,7 +38,9 @@ type Plan struct {
 	Stage string
 	// NoneIsPresent means that the rollout waits for a cluster that could prove the revision.
 	NoneIsPresent bool
-	SoakUntil     time.Time
+	// StageEmptied means that it awaits an approval because all clusters of the stage have left.
+	StageEmptied bool
+	SoakUntil    time.Time
 	// LastGoodLost is that of the Input.
 	LastGoodLost bool
 
@@ -47,7 +51,7 @@ type Plan struct {
 type standing int
 
 const (
-	// skipped means absent or held.
+	// skipped means absent, held or a duplicate.
 	skipped standing = iota
 	behind
 	inFlight
@@ -63,8 +67,8 @@ type member struct {
 	rank     uint64
 	stage    int
 	standing standing
-	// replacing means that a leaving cluster's bundle has yet to hand its objects over to this one's.
-	replacing bool
+	// duplicate means that it is a second name for a cluster, on which the first one's bundle has the objects.
+	duplicate bool
 }
 
 func (m *member) has(revision string) bool { return m.Bundle != nil && m.Bundle.Revision == revision }
@@ -102,6 +106,7 @@ func Next(in Input) Plan {
 	sortByRank(p.selected)
 	sortByRank(p.leaving)
 	p.assignStages()
+	p.findDuplicates()
 	p.planRemovals()
 	for _, m := range p.selected {
 		m.standing = p.standingOf(m)
@@ -122,9 +127,11 @@ func (p *planner) standingOf(m *member) standing {
 		return failed
 	case !m.has(revision) || m.is(Deleting):
 		return behind
+	case m.duplicate:
+		return skipped
 	case m.is(Healthy):
 		return done
-	case m.Bundle.State.isFailure() && !m.replacing:
+	case m.Bundle.State.isFailure():
 		return failed
 	}
 	return inFlight
@@ -140,7 +147,7 @@ func count(members []*member, wanted standing) (n int) {
 }
 
 // isStopped reports whether no further cluster may get the revision.
-func (p *planner) isStopped() bool { return p.in.Policy.Paused || p.isHalted() }
+func (p *planner) isStopped() bool { return p.in.Policy.Paused || p.in.Frozen || p.isHalted() }
 
 func (p *planner) wakeAt(t time.Time) {
 	if p.WakeAt.IsZero() || t.Before(p.WakeAt) {

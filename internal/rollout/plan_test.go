@@ -78,8 +78,17 @@ func TestNext(t *testing.T) {
 		"A new name gets the old one's revision, behind a closed gate too": {edit(midRollout(
 			Cluster{ID: "c", Matches: canary, Bundle: with(next, Applying)}, old, Cluster{ID: "new", Address: "a"},
 		), func(in *Input) { in.LastGoodLost = true }), "Progressing new=good"},
-		"The old name goes once the new one has claimed the objects": {midRollout(old, Cluster{ID: "new", Address: "a", Bundle: with(next, Conflicting)}), "Progressing -old"},
-		"A cluster that merely has the same address is no new name":  {edit(midRollout(old, Cluster{ID: "w", Address: "a", Bundle: with(good, Healthy)}), func(in *Input) { in.Policy.MaxRemovalPercent = 49 }), "Progressing w=next held"},
+		"The old name goes once the new one has claimed the objects": {midRollout(old, Cluster{ID: "new", Address: "a", Bundle: with(next, Conflicting)}), "AwaitingApproval -old"},
+		"A second name for a cluster fails nothing and blocks no one": {midRollout(
+			Cluster{ID: "c", Matches: canary, Address: "a", Bundle: with(next, Healthy)}, Cluster{ID: "d", Matches: canary, Address: "a", Bundle: with(next, Conflicting)}, waiting,
+		), "Progressing w=next"},
+		"A first stage whose clusters have left is not skipped": {midRollout(waiting), "AwaitingApproval"},
+		"An approval skips it":                        {edit(midRollout(waiting), func(in *Input) { in.Approved = []string{"canary"} }), "Progressing w=next"},
+		"Inputs that cannot be read stop no rollback": {edit(midRollout(Cluster{ID: "c", Matches: canary, Bundle: with(next, Failed)}), func(in *Input) { in.Frozen = true }), "RolledBack c=good"},
+		"A share that has passed is not filled up": {edit(midRollout(waiting), func(in *Input) {
+			in.Policy.Stages[0], in.Policy.Stages[1].Approval, in.Record.Stages["canary"] = Stage{Name: "canary", Share: Amount{Value: 1}}, true, StageRecord{Passed: true}
+		}), "AwaitingApproval"},
+		"A cluster that merely has the same address is no new name": {edit(midRollout(old, Cluster{ID: "w", Address: "a", Bundle: with(good, Healthy)}), func(in *Input) { in.Policy.MaxRemovalPercent = 49 }), "AwaitingApproval held"},
 	} {
 		if got := describe(Next(c.in)); got != c.want {
 			t.Errorf("%s: want %q, got %q", name, c.want, got)

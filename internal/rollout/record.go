@@ -15,7 +15,9 @@ type Record struct {
 	LastGood Version `json:"lastGood,omitzero"`
 	// Stages has an entry for each stage that has been opened for this version.
 	Stages map[string]StageRecord `json:"stages,omitempty"`
-	Halt   Halt                   `json:"halt,omitzero"`
+	// Occupied names the stages that have had a cluster during this version's rollout.
+	Occupied []string `json:"occupied,omitempty"`
+	Halt     Halt     `json:"halt,omitzero"`
 	// Retry is the last Input.Retry that was seen.
 	Retry   string        `json:"retry,omitempty"`
 	Removal RemovalRecord `json:"removal,omitzero"`
@@ -68,7 +70,7 @@ func (r Record) next(in Input) Record {
 	stages := map[string]StageRecord{}
 	maps.Copy(stages, r.Stages)
 	maps.DeleteFunc(stages, func(name string, _ StageRecord) bool { return indexOfStage(in.Policy.Stages, name) < 0 })
-	r.Stages, r.Retry = stages, in.Retry
+	r.Stages, r.Retry, r.Occupied = stages, in.Retry, slices.Clone(r.Occupied)
 	return r
 }
 

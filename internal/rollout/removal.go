@@ -25,15 +25,16 @@ func (p *planner) planRemovals() {
 			staying++
 			continue
 		}
-		wait, renamed := p.handOver(m, successors[m.Address])
 		if m.Bundle.Removed {
 			p.Remove = append(p.Remove, m.ID)
 			continue
 		}
+		wait, renamed := p.findSuccessor(m, successors[m.Address])
 		switch p.RemovalsLeft++; {
 		case wait:
 			staying++
 		case renamed:
+			p.Renamed = append(p.Renamed, m.ID)
 			p.remove(m)
 		default:
 			budgeted = append(budgeted, m)
@@ -53,20 +54,30 @@ func (p *planner) remove(m *member) {
 	}
 }
 
-// handOver deals with a leaving resource whose cluster stays under another name. The new name's bundle gets the old one's
-// revision, and must have claimed the objects before the old one is deleted, which then hands them over instead of deleting them.
-func (p *planner) handOver(old *member, successors []*member) (wait, renamed bool) {
-	if i := slices.IndexFunc(successors, func(m *member) bool { return m.is(Conflicting) }); i >= 0 {
-		successors[i].replacing = true
+// findDuplicates marks the clusters whose bundle is in conflict while another resource with the same address has one that is not.
+func (p *planner) findDuplicates() {
+	settled := map[string]bool{}
+	for _, m := range slices.Concat(p.selected, p.leaving) {
+		settled[m.Address] = settled[m.Address] || m.Address != "" && m.Bundle != nil && !m.is(Conflicting)
+	}
+	for _, m := range p.selected {
+		m.duplicate = m.is(Conflicting) && settled[m.Address]
+	}
+}
+
+// findSuccessor tells whether a leaving resource's cluster stays under another name. That shows when the bundle of another
+// resource with its address claims its objects. Such a resource gets the old one's revision, and must be waited for.
+func (p *planner) findSuccessor(old *member, candidates []*member) (wait, renamed bool) {
+	if slices.ContainsFunc(candidates, func(m *member) bool { return m.duplicate }) {
 		return false, true
 	}
-	for _, m := range successors {
-		if _, assigned := p.Assign[m.ID]; m.Bundle == nil && !assigned && !old.Bundle.Removed && !p.wasRolledBack(old) {
+	for _, m := range candidates {
+		if _, assigned := p.Assign[m.ID]; m.Bundle == nil && !assigned && !p.wasRolledBack(old) {
 			p.Assign[m.ID] = old.Bundle.Assignment
 			return true, false
 		}
 	}
-	return slices.ContainsFunc(successors, func(m *member) bool { return m.is(Unreported) }), false
+	return slices.ContainsFunc(candidates, func(m *member) bool { return m.is(Unreported) }), false
 }
 
 func (p *planner) wasRolledBack(m *member) bool {

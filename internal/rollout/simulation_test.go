@@ -30,6 +30,8 @@ type simulation struct {
 	proof      map[string]time.Time
 	approved   map[string]bool
 	rolledBack bool
+	// occupied holds the stages that have had a cluster.
+	occupied map[string]bool
 	// good holds the revisions that have ever completed.
 	good map[string]bool
 	log  []string
@@ -221,6 +223,7 @@ func (s *simulation) check(plan Plan) {
 	revision, policy, before := s.in.Revision, s.in.Policy, s.in.Record
 	if s.version.Revision != revision {
 		s.version, s.proof, s.approved, s.rolledBack = plan.Record.Version, map[string]time.Time{}, map[string]bool{}, false
+		s.occupied = map[string]bool{}
 	}
 	for _, name := range s.in.Approved {
 		s.approved[name] = true
@@ -229,7 +232,7 @@ func (s *simulation) check(plan Plan) {
 	failures := 0
 	for i, members := range stages {
 		for _, m := range members {
-			if !isPresent(m) || !m.has(revision) {
+			if s.occupied[policy.Stages[i].Name] = true; !isPresent(m) || !m.has(revision) {
 				continue
 			}
 			if m.Bundle.State.isFailure() {
@@ -254,6 +257,11 @@ func (s *simulation) check(plan Plan) {
 		if s.good[revision] = true; s.bad[revision] {
 			s.failf("the bad revision %s has become the last good one", revision)
 		}
+		for i, stage := range policy.Stages {
+			if stage.Approval && s.occupied[stage.Name] && len(stages[i]) == 0 && !s.approved[stage.Name] {
+				s.failf("the clusters of stage %s have only had to leave for its approval to be skipped", stage.Name)
+			}
+		}
 	}
 	if s.rolledBack && plan.Phase != RolledBack {
 		s.failf("a revision that was rolled back is tried again")
@@ -265,7 +273,7 @@ func (s *simulation) check(plan Plan) {
 		switch rollsBack := assignment.RolledBackFrom != (Version{}); {
 		case c.Held != "" || c.Absent != "" && !rollsBack:
 			s.failf("%s is held or absent, and is given %v", id, assignment)
-		case rollsBack && (c.Bundle.Revision != revision || !policy.Rollback):
+		case rollsBack && (c.Bundle.Revision == plan.Record.LastGood.Revision || !policy.Rollback):
 			s.failf("%s is rolled back without cause", id)
 		case assignment.Revision != revision && !s.good[assignment.Revision]:
 			s.failf("%s is given %s, which is neither current nor good", id, assignment.Revision)
@@ -360,8 +368,8 @@ func (s *simulation) settle() {
 	switch good := plan.Record.LastGood.Revision; {
 	case plan.Phase == Complete && (plan.Ready != len(s.clusters) || plan.Updated != len(s.clusters)):
 		s.failf("the rollout is complete with %+v", plan.Summary)
-	case plan.Phase == RolledBack && (plan.Updated > 0 || !s.good[good]):
-		s.failf("the rollback has left %d clusters with the revision", plan.Updated)
+	case plan.Phase == RolledBack && (len(plan.Changes) > 0 || !s.good[good]):
+		s.failf("the rollback has left %v", plan.Changes)
 	case plan.Phase == Halted && (!s.bad[s.in.Revision] || s.in.Policy.Rollback && good != ""):
 		s.failf("the rollout stays halted")
 	case plan.Phase != Complete && plan.Phase != RolledBack && plan.Phase != Halted:

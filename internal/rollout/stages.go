@@ -24,6 +24,10 @@ func (p *planner) assignStages() {
 		matching := slices.DeleteFunc(slices.Clone(p.selected), func(m *member) bool { return stage.ByLabel && !slices.Contains(m.Matches, i) })
 		size := max(stage.Share.Of(len(matching)), 1)
 		members := slices.DeleteFunc(matching, func(m *member) bool { return taken[m] })
+		if stage.Share != (Amount{}) && p.Record.Stages[stage.Name].Passed && !p.Record.Proven() {
+			// Filling it up would take a cluster past the gate of its own stage.
+			members = slices.DeleteFunc(members, func(m *member) bool { return p.reluctance(m, i) >= 0 })
+		}
 		if stage.Share != (Amount{}) && len(members) > size {
 			slices.SortStableFunc(members, func(a, b *member) int { return p.reluctance(a, i) - p.reluctance(b, i) })
 			members = members[:size]

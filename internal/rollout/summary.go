@@ -90,7 +90,7 @@ func (p *planner) summarize() {
 			}
 		}
 	}
-	p.Blocking = slices.Concat(p.Record.Halt.Causes, p.Blocking, waiting)
+	p.Blocking = slices.Concat(p.Blocking, p.Record.Halt.Causes, waiting)
 	p.OnlyDependencies = dependents > 0 && dependents == len(p.Blocking) && len(p.Assign) == 0
 }
 
@@ -102,7 +102,7 @@ func (p *planner) stateOfStage(position int) StageState {
 	switch {
 	case p.Record.Stages[p.in.Policy.Stages[position].Name].Passed:
 		return StagePassed
-	case p.isSkipped(position):
+	case p.isSkipped(position) && position != p.current:
 		return StageSkipped
 	case p.Record.Proven():
 		return StagePassed
@@ -135,7 +135,7 @@ func (p *planner) countCluster(m *member) {
 
 // hasFailed is about whichever revision the cluster has.
 func (p *planner) hasFailed(m *member) bool {
-	return m.standing != skipped && (m.Refusal != nil || m.Bundle != nil && m.Bundle.State.isFailure() && !m.replacing)
+	return m.standing != skipped && (m.Refusal != nil || m.Bundle != nil && m.Bundle.State.isFailure() && !m.duplicate)
 }
 
 // holdsUp leaves out the clusters that only wait for a slot or a gate.

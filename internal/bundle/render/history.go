@@ -17,8 +17,8 @@ type History struct {
 	Recover bool
 	// TakeOver makes a chart continue the Helm release of its name.
 	TakeOver bool
-	// OwnerMark is that of the bundle's objects.
-	OwnerMark string
+	// OwnerMark is that of the bundle's objects. SiblingMarks, unless it is empty, is how those begin that it may inherit.
+	OwnerMark, SiblingMarks string
 	// UpgradeToken counts as part of every chart's values.
 	UpgradeToken string
 	// Now is the time of a new revision of a chart.

@@ -164,7 +164,10 @@ func (j *job) isInstalled(r *release) bool {
 	}
 	live := j.live(j.generatedObject(*sample, nil))
 	marks := jsontree.GetAs[jsontree.Object](live, "metadata", "annotations")
-	return live != nil && (j.in.History.TakeOver || marks[ownership.AnnotationOwner] == j.in.History.OwnerMark || marks[AnnotationHelmRelease] == r.Name)
+	history := j.in.History
+	owner, _ := marks[ownership.AnnotationOwner].(string)
+	owned := owner != "" && owner == history.OwnerMark || history.SiblingMarks != "" && strings.HasPrefix(owner, history.SiblingMarks)
+	return live != nil && (history.TakeOver || owned || marks[AnnotationHelmRelease] == r.Name)
 }
 
 // outputOf computes Release.Output. Hooks run again when it changes, so it must not change between releases.

@@ -1,8 +1,15 @@
 package bundlespec
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
@@ -47,4 +54,17 @@ func LeaseOf(bundle metav1.Object) *metav1.OwnerReference {
 		return owner
 	}
 	return nil
+}
+
+// BundleName must not change, as the owner marks on the clusters hold it. The digest keeps the names of different sets and kinds apart.
+func BundleName(set string, cluster clusterref.ID) string {
+	const keptOfCluster = 160
+	sum := sha256.Sum256([]byte(set + "/" + cluster.String()))
+	return fmt.Sprintf("%s-%s-%x", set, strings.TrimRight(cluster.Name[:min(len(cluster.Name), keptOfCluster)], ".-"), sum[:4])
+}
+
+// IsBundleOf reports whether a name is one that a set gives its bundles. It misses those of clusters whose name had to be shortened.
+func IsBundleOf(set, bundle string) bool {
+	cluster, found := strings.CutPrefix(bundle[:max(strings.LastIndex(bundle, "-"), 0)], set+"-")
+	return found && slices.ContainsFunc(clusterref.Kinds(), func(kind string) bool { return BundleName(set, clusterref.ID{Kind: kind, Name: cluster}) == bundle })
 }

@@ -71,7 +71,7 @@ func (e *external) prepareDelete(ctx context.Context) (remaining bool, err error
 	if err != nil {
 		return false, err
 	}
-	e.identity, e.engine = identity, e.newEngine(e.stored, identity, nil)
+	e.identity, e.engine = identity, e.newEngine(ctx, e.stored, identity, nil)
 	remaining, err = e.engine.PrepareDelete(ctx)
 	return remaining, e.classify(err)
 }

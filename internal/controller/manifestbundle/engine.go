@@ -22,11 +22,12 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
-// resetKey makes the engine retry every failed object at once after an edit, a reconcile request or a new credential.
+// resetKey makes the engine retry every failed object at once after an edit, a reconcile request, a new credential or the departure of a sibling.
 type resetKey struct {
 	generation       int64
 	reconcileRequest string
 	connection       *remote.Cluster
+	departedSiblings int
 }
 
 // noteReconcileRequest makes a new reconcile request verify every object, also if this reconcile does not reach the cluster.
@@ -40,20 +41,23 @@ func (e *external) noteReconcileRequest() {
 	}
 }
 
-func (e *external) newEngine(stored *bundle.StoredInventory, identity remote.Identity, hold *bundle.Hold) *bundle.Engine {
+func (e *external) newEngine(ctx context.Context, stored *bundle.StoredInventory, identity remote.Identity, hold *bundle.Hold) *bundle.Engine {
 	owner := apply.NewOwner(e.scope.Mark(), e.target.String())
 	request, _ := meta.GetReconcileRequest(e.resource)
 	can := func(action xpv2.ManagementAction) bool { return !e.previewOnly && e.scope.Can(action) }
+	spec := specOf(e.resource, hold, bundle.Permissions{
+		Create: can(xpv2.ManagementActionCreate), Update: can(xpv2.ManagementActionUpdate), Delete: can(xpv2.ManagementActionDelete),
+		AwaitApproval: e.previewOnly && !e.scope.ObserveOnly(),
+	})
+	var departures int
+	spec.Inherits, departures = e.inheritance(ctx)
 	return bundle.New(bundle.Config{
-		Spec: specOf(e.resource, hold, bundle.Permissions{
-			Create: can(xpv2.ManagementActionCreate), Update: can(xpv2.ManagementActionUpdate), Delete: can(xpv2.ManagementActionDelete),
-			AwaitApproval: e.previewOnly && !e.scope.ObserveOnly(),
-		}),
+		Spec:      spec,
 		Owner:     owner,
 		Target:    bundle.Target{Cluster: bundle.NewCluster(e.scope.Remote, e.connection, owner, e.cache), Name: e.target.String(), Identity: identity},
 		Inventory: stored,
 		Cache:     e.cache,
-		ResetKey:  resetKey{e.resource.Generation, request, e.connection},
+		ResetKey:  resetKey{e.resource.Generation, request, e.connection, departures},
 		Rollout:   rolloutOf(e.resource.Status.AtProvider.Rollout),
 		Store:     store{e.scope, e.resource, e.target},
 		Inputs:    liveInputs{e.scope.Reader, e.resource, e.inputDigest},

@@ -185,7 +185,7 @@ func (e *external) diff(ctx context.Context, in source.Inputs, hold *bundle.Hold
 	if err := e.storeOutcome(ctx, desired.Outcome, hold == nil && !e.scope.ObserveOnly()); err != nil {
 		return err
 	}
-	e.engine = e.newEngine(stored, e.identity, hold)
+	e.engine = e.newEngine(ctx, stored, e.identity, hold)
 	return e.classify(e.engine.Diff(ctx, desired, in.Optional))
 }
 

@@ -65,7 +65,7 @@ func (e *external) addContext(ctx context.Context, in *render.Input) error {
 		cluster.facts, cluster.factsErr = e.facts(ctx, e.factsTracked)
 	}
 	in.History = render.History{
-		TakeOver: e.resource.Spec.ForProvider.Existing == v1alpha1.ExistingTakeOver, OwnerMark: e.scope.Mark().String(),
+		TakeOver: e.resource.Spec.ForProvider.Existing == v1alpha1.ExistingTakeOver, OwnerMark: e.scope.Mark().String(), SiblingMarks: e.siblingMarkPrefix(),
 		UpgradeToken: e.resource.Annotations[v1alpha1.AnnotationUpgrade],
 		// A bundle that has never been healthy may be a copy of one that has, as after the loss of a control plane.
 		Recover: e.sources.Generated == 0 && e.resource.Status.AtProvider.LastHealthyRevision == "",

@@ -107,7 +107,7 @@ func (e *external) repairHeld(ctx context.Context, cause error) {
 		return
 	}
 	// The bundle reports cause, so what goes wrong here is only retried.
-	engine := e.newEngine(stored, e.identity, &bundle.Hold{Reason: bundle.ReasonApplying, Message: cause.Error()})
+	engine := e.newEngine(ctx, stored, e.identity, &bundle.Hold{Reason: bundle.ReasonApplying, Message: cause.Error()})
 	if engine.Diff(ctx, desired, source.Optional{}) == nil {
 		_, _ = engine.Sync(ctx)
 	}

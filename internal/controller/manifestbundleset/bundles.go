@@ -3,11 +3,9 @@ package manifestbundleset
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -46,13 +44,6 @@ var absenceReasons = []xpv2.ConditionReason{
 // These failures of a bundle do not go away by a retry.
 var finalReasons = []xpv2.ConditionReason{v1alpha1.ReasonFailed, v1alpha1.ReasonRenderFailed, v1alpha1.ReasonTooLarge, v1alpha1.ReasonDependencyCycle}
 
-// bundleName must not change, as the owner marks on the clusters hold it. The digest keeps the names of different sets and kinds apart.
-func bundleName(set string, cluster clusterref.ID) string {
-	const keptOfCluster = 160
-	sum := sha256.Sum256([]byte(set + "/" + cluster.String()))
-	return fmt.Sprintf("%s-%s-%x", set, strings.TrimRight(cluster.Name[:min(len(cluster.Name), keptOfCluster)], ".-"), sum[:4])
-}
-
 // clusterOf returns the cluster of a bundle, if that is one of a set's.
 func clusterOf(set string, b *v1alpha1.ManifestBundle) (clusterref.ID, bool) {
 	ref := b.Spec.ForProvider.Cluster.Ref
@@ -60,7 +51,7 @@ func clusterOf(set string, b *v1alpha1.ManifestBundle) (clusterref.ID, bool) {
 		return clusterref.ID{}, false
 	}
 	id := clusterref.IDOf(*ref)
-	return id, b.Name == bundleName(set, id)
+	return id, b.Name == bundlespec.BundleName(set, id)
 }
 
 // isOwn accepts a bundle that has lost one of its two marks.
@@ -105,7 +96,7 @@ func (e *external) readBundles(ctx context.Context) (map[clusterref.ID]*member, 
 		}
 		if time.Since(written.at) > cacheLag {
 			written = writtenBundle{&v1alpha1.ManifestBundle{}, time.Now()}
-			if err := e.scope.Reader.Live().Get(ctx, bundleName(e.set.Name, id), written.bundle); apierrors.IsNotFound(err) || err == nil && !e.isOwn(written.bundle) {
+			if err := e.scope.Reader.Live().Get(ctx, bundlespec.BundleName(e.set.Name, id), written.bundle); apierrors.IsNotFound(err) || err == nil && !e.isOwn(written.bundle) {
 				delete(e.state.written, id)
 				continue
 			} else if err != nil {
@@ -161,7 +152,7 @@ func reportOf(b *v1alpha1.ManifestBundle) report {
 	ready, synced := b.GetCondition(xpv2.TypeReady), b.GetCondition(xpv2.TypeSynced)
 	r := report{state: rollout.Applying, message: describe(ready)}
 	if meta.IsPaused(b) {
-		r.held = "its bundle is paused"
+		r.held = "its bundle " + b.Name + " has the annotation " + meta.AnnotationKeyReconciliationPaused
 	}
 	// The last word on the cluster stands until there is another, so an edit does not make an absent cluster look present.
 	if slices.Contains(absenceReasons, ready.Reason) {
@@ -169,7 +160,7 @@ func reportOf(b *v1alpha1.ManifestBundle) report {
 	}
 	switch {
 	case meta.WasDeleted(b):
-		r.state, r.message = rollout.Deleting, cmp.Or(ready.Message, "its bundle is being deleted")
+		r.state, r.message = rollout.Deleting, cmp.Or(r.held, ready.Message, "its bundle is being deleted")
 		if b.Annotations[inputs.AnnotationUnreachableSince] != "" {
 			r.absent = r.message
 		}

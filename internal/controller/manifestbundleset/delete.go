@@ -52,7 +52,7 @@ func (e *external) removeBundles(ctx context.Context, f *fleet) error {
 		}
 		m.resource, m.Leaving, m.Deleted = cluster.Object, true, cluster.Object == nil
 		plan.Remove, notes = append(plan.Remove, m.ID), append(notes, rollout.Note{Cluster: m.ID, Message: m.Held})
-		if m.is(rollout.Deleting) && m.bundle.DeletionTimestamp != nil {
+		if m.bundle.DeletionTimestamp != nil {
 			notes[len(notes)-1].Message = m.Bundle.Message
 		}
 	}

@@ -24,7 +24,7 @@ import (
 // setView is all that a set reads of another.
 var setView = &inputs.View{Of: func(object client.Object) any {
 	set := object.(*v1alpha1.ManifestBundleSet) //nolint:forcetypeassert // It is used for sets only.
-	return []any{set.Spec.ForProvider.Bundle.DependsOn, meta.WasDeleted(set), reportedRevision(set)}
+	return []any{set.Spec.ForProvider.Bundle.DependsOn, meta.WasDeleted(set), reportedRevision(set), isRolledBack(set)}
 }}
 
 // inputReasons are those with which a set's revision is older than its spec and inputs.
@@ -38,6 +38,10 @@ func reportedRevision(set *v1alpha1.ManifestBundleSet) string {
 		return ""
 	}
 	return set.Status.AtProvider.Revision
+}
+
+func isRolledBack(set *v1alpha1.ManifestBundleSet) bool {
+	return set.GetCondition(xpv2.TypeReady).Reason == v1alpha1.ReasonRolledBack
 }
 
 // find reads a set or a bundle of this namespace, and reports whether it exists.
@@ -148,6 +152,8 @@ func (d dependency) whyNotReady(name string, own *v1alpha1.ManifestBundle) (why 
 		return fmt.Sprintf("waiting for the set %s, which has no bundle for this cluster", name), true
 	case !isReady(own):
 		return fmt.Sprintf("waiting for the set %s, which is not Ready on this cluster", name), true
+	case isRolledBack(d.set):
+		return fmt.Sprintf("waiting for the set %s, whose latest revision is rolled back and must be mended or reverted", name), false
 	case own.Labels[v1alpha1.LabelSetRevision] != reportedRevision(d.set):
 		return fmt.Sprintf("waiting for the set %s, whose latest revision has not reached this cluster", name), false
 	}

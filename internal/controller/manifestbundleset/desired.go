@@ -56,7 +56,9 @@ func (e *external) desiredRecord(m *member, assignment rollout.Assignment, store
 	record := bundlespec.Member{Assignment: assignment, Overrides: m.record.Overrides, Removed: m.record.Removed && (m.Leaving || m.is(rollout.Deleting))}
 	// A bundle whose deletion is stuck learns in this way that its objects are to stay after all.
 	orphaning := e.scope.Deleting() && !e.scope.Can(xpv2.ManagementActionDelete)
-	record.KeepObjects = removalOf(e.set.Spec.ForProvider).KeepObjects || orphaning || record.Removed && m.record.KeepObjects
+	// So does one whose cluster is selected again before it could be cleaned up.
+	returned := record.Removed && !m.Leaving
+	record.KeepObjects = removalOf(e.set.Spec.ForProvider).KeepObjects || orphaning || returned || record.Removed && m.record.KeepObjects
 	if shard := e.shardLabels(m); shard != nil {
 		sum := sha256.Sum256([]byte(labels.Set(shard).String()))
 		record.Shard = fmt.Sprintf("%x", sum[:6])
@@ -126,7 +128,7 @@ func parametersOf(set string, cluster clusterref.ID, spec bundlespec.Spec, overr
 	}
 	for i, dependency := range p.DependsOn {
 		if !slices.Contains(bundles, dependency.Name) {
-			p.DependsOn[i].Name = bundleName(dependency.Name, cluster)
+			p.DependsOn[i].Name = bundlespec.BundleName(dependency.Name, cluster)
 		}
 	}
 	for _, i := range overrides {

@@ -44,6 +44,8 @@ type external struct {
 
 	// revisions holds the snapshots that this reconcile has opened.
 	revisions map[string]*storedRevision
+	// wanted is the revision of the spec and its inputs, even if its snapshot could be taken only in part.
+	wanted string
 }
 
 // Observe does all the work, because even a set that may only observe must pass that policy on to its bundles.
@@ -73,7 +75,7 @@ func (e *external) reconcile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// While the inputs cannot be read, the set looks after the revisions that it has, and gives them to no further cluster.
+	// While the inputs cannot be read, the set looks after the revisions that it has, and moves no further cluster to the latest of them.
 	revision, inputErr := e.currentRevision(ctx, record)
 	if revision = cmp.Or(revision, record.Revision); revision == "" {
 		return e.reportInputs(inputErr)
@@ -87,11 +89,11 @@ func (e *external) reconcile(ctx context.Context) error {
 	if err := e.verifyBundles(ctx, fleet); err != nil {
 		return err
 	}
-	policy.Paused = policy.Paused || inputErr != nil || settling
 	in, err := e.plannerInput(ctx, fleet, revision, policy, record)
 	if err != nil {
 		return err
 	}
+	in.Frozen = inputErr != nil || settling
 	plan := rollout.Next(in)
 	if !plan.WakeAt.IsZero() {
 		e.scope.RequeueWithin(time.Until(plan.WakeAt))
@@ -120,5 +122,5 @@ func (e *external) act(ctx context.Context, f *fleet, before rollout.Record, pla
 	if err := e.writeBundles(ctx, f, plan); err != nil {
 		return err
 	}
-	return e.removeUnusedSnapshots(ctx, f.revisionsInUse(plan.Record))
+	return e.removeUnusedSnapshots(ctx, f.revisionsInUse(plan.Record).Insert(e.wanted))
 }

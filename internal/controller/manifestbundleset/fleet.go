@@ -44,6 +44,8 @@ type member struct {
 	record bundlespec.Member
 	// outdated means that the bundle differs from what its assignment and the set's settings give.
 	outdated bool
+	// renamed means that its cluster stays under another name.
+	renamed bool
 }
 
 // A fleet is all members, sorted by ID.
@@ -61,7 +63,9 @@ func (f *fleet) clusters() []rollout.Cluster {
 func (f *fleet) revisionsInUse(record rollout.Record) sets.Set[string] {
 	inUse := sets.New(record.Revision, record.LastGood.Revision)
 	for _, m := range f.members {
-		inUse.Insert(m.record.Revision)
+		if inUse.Insert(m.record.Revision); m.Former != nil {
+			inUse.Insert(m.Former.Revision)
+		}
 	}
 	return inUse
 }
@@ -107,10 +111,27 @@ func (e *external) readFleet(ctx context.Context) (*fleet, error) {
 				m.Matches = append(m.Matches, i)
 			}
 		}
-		m.Refusal = e.state.refusals[m.id]
 	}
-	maps.DeleteFunc(e.state.refusals, func(id clusterref.ID, _ *rollout.Refusal) bool { return members[id] == nil })
+	e.state.recall(f)
 	return f, nil
+}
+
+// recall gives the members what only the process remembers of them, and forgets the clusters that have gone.
+func (s *state) recall(f *fleet) {
+	refusals, held := s.refusals, s.held
+	s.refusals, s.held = nil, nil
+	for _, m := range f.members {
+		if m.Refusal = refusals[m.id]; m.Refusal != nil {
+			put(&s.refusals, m.id, m.Refusal)
+		}
+		if m.Held == "" {
+			continue
+		}
+		if m.Former = held[m.id]; m.bundle != nil {
+			m.Former = new(m.record.Assignment)
+		}
+		put(&s.held, m.id, m.Former)
+	}
 }
 
 // checkSelectors refuses labels that no resource can have. The schema takes them, as it did before there were sets.
@@ -136,7 +157,9 @@ func checkSelectors(spec v1alpha1.ManifestBundleSetParameters) error {
 
 // readUnselected finds out why the cluster of a bundle was not selected. Only the API server can say that it is gone.
 func (e *external) readUnselected(ctx context.Context, m *member) error {
-	if m.Leaving, m.Deleted = true, true; m.record.Removed && m.is(rollout.Deleting) {
+	m.Leaving, m.Deleted = true, true
+	if m.record.Removed && m.is(rollout.Deleting) {
+		// If it is selected again, that shows without this read.
 		return nil
 	}
 	cluster, err := e.scope.Clusters.ClusterView(ctx, m.id, clusterView)

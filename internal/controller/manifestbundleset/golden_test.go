@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
+
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -23,9 +25,9 @@ func TestTheRecordIsStoredAsReleased(t *testing.T) {
 	at := time.Date(2027, 1, 2, 3, 4, 5, 0, time.UTC)
 	record := rollout.Record{
 		Version: rollout.Version{Revision: "bbbbbbbbbbbb", Serial: 2}, LastGood: rollout.Version{Revision: "aaaaaaaaaaaa", Serial: 1},
-		Stages: map[string]rollout.StageRecord{"canary": {Passed: true}, "prod": {HealthySince: at}},
-		Halt:   rollout.Halt{Since: at, Clusters: []string{"Shoot/a"}, RolledBack: true, Causes: []rollout.Note{{Cluster: "Shoot/a", Revision: "bbbbbbbbbbbb", Message: "why"}}},
-		Retry:  "1", Removal: rollout.RemovalRecord{Fleet: 4, EndedAt: at, Generation: 3},
+		Stages:   map[string]rollout.StageRecord{"canary": {Passed: true}, "prod": {HealthySince: at}},
+		Halt:     rollout.Halt{Since: at, Clusters: []string{"Shoot/a"}, RolledBack: true, Causes: []rollout.Note{{Cluster: "Shoot/a", Revision: "bbbbbbbbbbbb", Message: "why"}}},
+		Occupied: []string{"canary", "prod"}, Retry: "1", Removal: rollout.RemovalRecord{Fleet: 4, EndedAt: at, Generation: 3},
 	}
 	decoded, err := loadRecord(setWithRecord(goldentest.Check(t, "rollout.v1.json", recordFormat.Encode(record))), nil, rollout.Policy{})
 	if diff := cmp.Diff(record, decoded); err != nil || diff != "" {
@@ -46,7 +48,7 @@ func TestNamesAreAsReleased(t *testing.T) {
 		{"a", "Shoot", "b-c"},
 		{strings.Repeat("s", 63), "Shoot", strings.Repeat("c", 159) + ".d" + strings.Repeat("e", 90)},
 	} {
-		name := bundleName(c.set, clusterref.ID{Kind: c.kind, Name: c.cluster})
+		name := bundlespec.BundleName(c.set, clusterref.ID{Kind: c.kind, Name: c.cluster})
 		if problems := validation.IsDNS1123Subdomain(name + "-generated"); len(problems) > 0 {
 			t.Errorf("%s: %v", name, problems)
 		}

@@ -29,25 +29,24 @@ type verdict struct {
 // report sets the status and Ready. It returns an error if Synced is to be false, or the inputs are awaited.
 func (e *external) report(plan rollout.Plan, lacking []string, inputErr error) error {
 	settings := rolloutOf(e.set.Spec.ForProvider)
-	if plan.Phase == rollout.Paused && !settings.Paused {
-		// It is the set that waits, for its inputs.
-		plan.Phase = rollout.Progressing
-	}
 	if e.scope.ObserveOnly() && plan.Phase != rollout.Complete {
 		// Nothing is recorded, so no clock runs.
 		plan.SoakUntil = time.Time{}
 	}
 	e.set.Status.AtProvider = observationOf(plan)
 	e.setMetrics()
-	if inputErr != nil {
-		return e.reportInputs(inputErr)
-	}
 	for _, notes := range [][]rollout.Note{plan.Blocking, plan.Skipped} {
 		for _, note := range notes[:min(len(notes), maxNamed)] {
 			e.scope.Redactor().Allow(note.Cluster)
 		}
 	}
 	v := verdictOf(plan, settings, lacking)
+	if inputErr != nil && !v.failed {
+		return e.reportInputs(inputErr)
+	}
+	if inputErr != nil {
+		v.message = inputErr.Error() + "; also, " + v.message
+	}
 	if v.message = fit(v.message + describeSkipped(plan)); v.reason == "" {
 		e.scope.ReadyWith(v.message)
 		return nil
@@ -85,6 +84,9 @@ func verdictOf(plan rollout.Plan, settings v1alpha1.RolloutPolicy, lacking []str
 		return verdict{v1alpha1.ReasonHalted, fmt.Sprintf("revision %s has failed, and no further cluster gets it%s: %s", revision, whyNoRollback(plan, settings), causes), true}
 	case plan.Phase == rollout.Paused:
 		return verdict{reason: v1alpha1.ReasonPaused, message: fmt.Sprintf("rollout.paused holds revision %s at %d of %d clusters", revision, plan.Updated, plan.Clusters)}
+	case plan.StageEmptied:
+		return verdict{reason: v1alpha1.ReasonAwaitingApproval, message: fmt.Sprintf(
+			"every cluster has left stage %s during this rollout; bring one back, or to skip the stage annotate this set %s: %q", stage, v1alpha1.AnnotationApproveStage, revision+"/"+stage)}
 	case plan.Phase == rollout.AwaitingApproval:
 		return verdict{reason: v1alpha1.ReasonAwaitingApproval, message: fmt.Sprintf(
 			"stage %s waits for its approval; to give that, annotate this set %s: %q", stage, v1alpha1.AnnotationApproveStage, revision+"/"+stage)}
@@ -163,7 +165,7 @@ func describeSkipped(plan rollout.Plan) (remarks string) {
 		remarks = "; skipped for having no cluster: stage " + abbreviate.List(names, maxNamed)
 	}
 	if len(plan.Skipped) > 0 && !plan.NoneIsPresent {
-		remarks += "; absent or held: " + abbreviate.ListFunc(plan.Skipped, maxNamed, func(n rollout.Note) string { return n.Cluster })
+		remarks += "; passed over, as status.atProvider.skipped explains: " + abbreviate.ListFunc(plan.Skipped, maxNamed, func(n rollout.Note) string { return n.Cluster })
 	}
 	return remarks
 }

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
+
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 
@@ -21,7 +23,7 @@ import (
 )
 
 func (e *external) create(ctx context.Context, w *write) error {
-	b := &v1alpha1.ManifestBundle{ObjectMeta: e.ownedMetadata(bundleName(e.set.Name, w.member.id)), Spec: *w.spec.DeepCopy()}
+	b := &v1alpha1.ManifestBundle{ObjectMeta: e.ownedMetadata(bundlespec.BundleName(e.set.Name, w.member.id)), Spec: *w.spec.DeepCopy()}
 	maps.Copy(b.Labels, e.shardLabels(w.member))
 	b.Labels[v1alpha1.LabelSetRevision], b.Annotations[v1alpha1.AnnotationSetMember] = w.record.Revision, w.record.Encode()
 	owner, err := e.ensureLease(ctx, b.Name)

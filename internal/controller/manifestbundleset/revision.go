@@ -43,6 +43,7 @@ func (e *external) currentRevision(ctx context.Context, record rollout.Record) (
 	if len(content.Bundle.DependsOn) > 0 {
 		quiet = dependentSettleTime
 	}
+	e.wanted = revision
 	e.scope.Redactor().Allow(revision)
 	e.state.revisionIsSettled = revision == record.Revision || e.hasSettled(&e.state.revision, revision, quiet)
 	stored, err := e.openRevision(ctx, revision)

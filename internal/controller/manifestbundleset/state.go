@@ -29,6 +29,8 @@ type state struct {
 	refusals map[clusterref.ID]*rollout.Refusal
 	// released holds the bundles whose owner has been deleted, and that only wait for the garbage collector.
 	released map[clusterref.ID]string
+	// held has the assignments of the held clusters, which get no other if they lose their bundle.
+	held map[clusterref.ID]*rollout.Assignment
 	// cleanedUp means that the set is being deleted and has nothing left.
 	cleanedUp bool
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -41,8 +43,9 @@ type write struct {
 // writeBundles carries a plan out, and repairs the bundles that are outdated. One that is refused fails its cluster alone.
 func (e *external) writeBundles(ctx context.Context, f *fleet, plan rollout.Plan) error {
 	var writes []*write
-	removals := sets.New(plan.Remove...)
+	removals, renamed := sets.New(plan.Remove...), sets.New(plan.Renamed...)
 	for _, m := range f.members {
+		m.renamed = renamed.Has(m.ID)
 		w, err := e.writeFor(ctx, m, plan.Assign, removals.Has(m.ID))
 		if err != nil {
 			return err
@@ -98,14 +101,14 @@ func (e *external) writeFor(ctx context.Context, m *member, assignments map[stri
 	return w, err
 }
 
-// mustKeepObjects reports whether the cluster's resource is gone, and may be about to be restored, or is being deleted
-// in a way that says to leave the cluster as it is.
+// mustKeepObjects reports whether the cluster's resource is gone, and may be about to be restored; has a successor; is held;
+// or is being deleted in a way that says to leave the cluster as it is.
 func (m *member) mustKeepObjects() bool {
 	if m.resource == nil {
 		return !m.record.Removed
 	}
 	policies := sets.New(m.resource.GetManagementPolicies()...)
-	return m.Deleted && (m.Held != "" || !policies.HasAny(xpv2.ManagementActionDelete, xpv2.ManagementActionAll))
+	return m.renamed || isHeld(m.resource) || meta.WasDeleted(m.resource) && !policies.HasAny(xpv2.ManagementActionDelete, xpv2.ManagementActionAll)
 }
 
 // send runs beside other calls of itself.

@@ -24,6 +24,16 @@ func (f *fleet) wantNothingLeft() {
 	want(f.t, "the Leases", nil, f.Names("Lease"))
 }
 
+func (f *fleet) waitReplaced(bundle framework.Object) {
+	f.t.Helper()
+	f.WaitFor("ManifestBundle", bundle.GetName(), func(o framework.Object) error {
+		if o.GetUID() == bundle.GetUID() || !o.Ready() {
+			return errors.Errorf("want a new bundle that is Ready, got %s", o.Summary())
+		}
+		return nil
+	})
+}
+
 func (f *fleet) writesSince(since time.Time) stack.Requests {
 	f.t.Helper()
 	return f.Requests().By(stack.ProviderAgent).In(f.Namespace).Since(since).Writes()
@@ -60,6 +70,18 @@ func TestASetWithoutDeleteLeavesTheObjects(t *testing.T) {
 	f.waitValues("a=1 b=1")
 }
 
+func TestDeletingASetLeavesTheClustersThatAreHeldOrLetGo(t *testing.T) {
+	f := newFleet(t).add("prod", "a", "held", "observed")
+	f.complete("")
+	f.Annotate("ExternalCluster", "held", prefix+"hold", "true")
+	f.Patch("ExternalCluster", "observed", "spec: {managementPolicies: [Observe]}")
+	f.Delete("ExternalCluster", "observed")
+	f.waitStatus("held=1", "clusters=2")
+	f.Delete(kind, set)
+	f.wantNothingLeft()
+	f.waitValues("held=1 observed=1")
+}
+
 func TestAStuckDeletionNamesItsClusterAndCanBeEnded(t *testing.T) {
 	f := newFleet(t).add("prod", "a", "b")
 	f.complete("")
@@ -89,12 +111,7 @@ func TestBundlesAreRepairedAndNeverTakeTheirObjectsWithThemByAccident(t *testing
 	want(t, "a label of the user's", "x", f.bundleOf("a").GetLabels()["mine"])
 
 	f.Kubectl("delete", "leases", "--all")
-	f.WaitFor("ManifestBundle", bundle.GetName(), func(o framework.Object) error {
-		if o.GetUID() == bundle.GetUID() || !o.Ready() {
-			return errors.Errorf("want a new bundle that is Ready, got %s", o.Summary())
-		}
-		return nil
-	})
+	f.waitReplaced(bundle)
 	f.waitValues("a=1")
 	want(t, "the object's UID", object, f.target.Get("ConfigMap", "a").GetUID())
 }

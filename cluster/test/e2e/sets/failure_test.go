@@ -76,6 +76,21 @@ func TestARollbackPrunesWhatTheBadRevisionAdded(t *testing.T) {
 	f.waitValues("c=1 p=1")
 }
 
+func TestARollbackIncludesTheRevisionThatWasToBeMendedAndNeedsNoInput(t *testing.T) {
+	f := newFleet(t).add("canary", "c").add("prod", "p")
+	f.completeWorkload("onFailure: Rollback, stages: [" + canary + "]")
+	f.next("2")
+	f.setHealth("c", "2", true)
+	f.waitValues("c=2 p=2")
+	f.next("3")
+	f.waitValues("c=3 p=2")
+	f.Delete("ConfigMap", "values")
+	f.WaitNotReady(kind, set, "WaitingForInput")
+	f.setRollout("timeout: 1s")
+	f.WaitNotSynced(kind, set, "RolledBack", "ConfigMap values does not exist", "ExternalCluster/c")
+	f.waitValues("c=1 p=1")
+}
+
 func TestAFirstRevisionHasNothingToRollBackTo(t *testing.T) {
 	f := newFleet(t).add("canary", "c").add("prod", "p")
 	f.edit("broken")

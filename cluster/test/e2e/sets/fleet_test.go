@@ -3,6 +3,8 @@ package sets
 import (
 	"testing"
 
+	"github.com/providerclusters/provider-clusters/cluster/test/framework/tarball"
+
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
@@ -70,6 +72,12 @@ func TestAHeldClusterKeepsItsRevisionAndBlocksNoOther(t *testing.T) {
 	f.waitStatus("held=1")
 	second := f.next("2")
 	f.waitStatus("phase=Complete", "lastGoodRevision="+second, "updated=1", "ready=2")
+	f.wantRepair("a", "1")
+
+	// It gets the same revision again if it loses its bundle.
+	lost := f.bundleOf("a")
+	f.Delete("Lease", lost.GetName())
+	f.waitReplaced(lost)
 	f.wantRepair("a", "1")
 
 	// It loses nothing even if it leaves.
@@ -166,6 +174,65 @@ func TestARenamedClusterKeepsItsObjects(t *testing.T) {
 	want(t, "the object's UID", before, f.target.Get("ConfigMap", "data").GetUID())
 	f.next("2")
 	f.waitValues("data=2")
+}
+
+func TestARenameRunsNoInstallOrDeleteHookAndKeepsPasswords(t *testing.T) {
+	f := newFleet(t).add("prod", "old")
+	hook := func(event string) string {
+		return `{apiVersion: v1, kind: ConfigMap, metadata: {name: ` + event + `, annotations: {helm.sh/hook: ` + event + `}}, data: {value: "{{ .Release.IsInstall }}"}}`
+	}
+	f.PutSecret("chart", "app.tgz", tarball.Files{
+		"Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}", "templates/install.yaml": hook("post-install"), "templates/delete.yaml": hook("pre-delete"),
+		"templates/secret.yaml": `{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: "{{ randAlphaNum 20 }}"}}`,
+	}.Pack("app"))
+	f.Apply(f.manifest(set, "templates: [{secretRef: {name: chart}, helm: {}}]"))
+	f.WaitReady(kind, set)
+	before := f.target.Get("Secret", "db")
+	f.target.Delete("ConfigMap", "post-install")
+
+	// The second rename goes back to a bundle that the objects were once taken from.
+	for _, names := range [][2]string{{"old", "new"}, {"new", "old"}} {
+		f.register(names[1], "old", "prod")
+		f.waitStatus("phase=Complete", "clusters=2", "failed=0", "skipped.0.cluster=ExternalCluster/"+names[1])
+		f.Delete("ExternalCluster", names[0])
+		f.WaitGone("ExternalCluster", names[0])
+		f.waitStatus("clusters=1", "ready=1", "plan.delete=0")
+	}
+	after := f.target.Get("Secret", "db")
+	want(t, "the Secret", []any{before.GetUID(), before.Str("data.password")}, []any{after.GetUID(), after.Str("data.password")})
+	f.waitValues("")
+}
+
+func TestAStageDoesNotLoseItsGateWhenItsClustersLeaveForAMoment(t *testing.T) {
+	f := newFleet(t).add("canary", "c").add("prod", "p").add("other", "o")
+	f.complete("stages: [{name: canary, clusters: {matchLabels: {ring: canary}}, soak: 1h}, " + gated + "]")
+	revision := f.next("2")
+	f.waitStatus("phase=Soaking")
+	f.Delete("ExternalCluster", "c")
+	f.WaitNotReady(kind, set, "AwaitingApproval", "every cluster has left stage canary")
+	f.staysAt("p=1 o=1")
+
+	f.approve(revision, "canary")
+	f.waitStatus("phase=AwaitingApproval", "stage=prod")
+	f.label("p", "fleet: null")
+	f.WaitNotSynced(kind, set, "PruneHeld")
+	f.label("p", "fleet: apps")
+	f.WaitNotReady(kind, set, "AwaitingApproval", revision+"/prod")
+	f.staysAt("p=1 o=1")
+}
+
+func TestAClusterThatIsSelectedAgainBeforeItsCleanUpLosesNothing(t *testing.T) {
+	f := newFleet(t).add("prod", "a", "b")
+	f.complete("")
+	bundle, object := f.bundleOf("a").GetName(), f.target.Get("ConfigMap", "a").GetUID()
+	restore := f.cutOff("a")
+	f.label("a", "fleet: null")
+	f.WaitNotReady("ManifestBundle", bundle, "Deleting")
+	f.label("a", "fleet: apps")
+	f.WaitGone("ManifestBundle", bundle)
+	restore()
+	f.waitStatus("ready=2")
+	want(t, "the object's UID", object, f.target.Get("ConfigMap", "a").GetUID())
 }
 
 func TestAClusterThatIsLetGoWithoutItsDeletePolicyKeepsItsObjects(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/tarball"
@@ -180,6 +181,22 @@ func TestWithoutTheLastGoodSnapshotARolloutOnlyHalts(t *testing.T) {
 	f.next("broken")
 	f.WaitNotSynced(kind, set, "Halted", "cannot be rolled back", good)
 	f.waitValues("c=2 p=1")
+}
+
+func TestASnapshotThatCannotBeTakenIsRetriedWithBackoff(t *testing.T) {
+	f := newFleet(t).add("prod", "p")
+	good := f.complete("")
+	// The first Secret of a snapshot is written last, so the others exist when it is refused.
+	f.Quote("secrets", `!has(object.data) || !("index.json" in object.data)`, `"no room"`, "Deny")
+	f.edit("2")
+	f.WaitNotSynced(kind, set, "", "cannot take a snapshot", "no room")
+	since := time.Now()
+	time.Sleep(2 * quiet)
+	if writes := f.writesSince(since); len(writes) > 30 || len(writes.Verb("delete")) > 0 {
+		t.Errorf("The set has sent %d writes:%s", len(writes), writes)
+	}
+	f.wantRepair("p", "1")
+	want(t, "the last good revision", good, f.status("lastGoodRevision"))
 }
 
 func TestARenderThatDoesNotUseTheClusterIsMadeOnceForEachSetOfValues(t *testing.T) {
