@@ -98,7 +98,7 @@ func (e *benchEnv) addFleetCluster(ctx context.Context, m *fleetCluster, i, obje
 	return e.putKubeconfig(ctx, m.namespace, m.kubeconfig)
 }
 
-func (e *benchEnv) applyFleetBare(ctx context.Context, clusters []fleetCluster) (time.Duration, error) {
+func restClientsOf(clusters []fleetCluster) ([]rest.Interface, error) {
 	restClients := make([]rest.Interface, len(clusters))
 	for i, m := range clusters {
 		config, err := clientcmd.RESTConfigFromKubeConfig(m.kubeconfig)
@@ -106,8 +106,16 @@ func (e *benchEnv) applyFleetBare(ctx context.Context, clusters []fleetCluster) 
 			restClients[i], err = newRESTClient(config)
 		}
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
+	}
+	return restClients, nil
+}
+
+func (e *benchEnv) applyFleetBare(ctx context.Context, clusters []fleetCluster) (time.Duration, error) {
+	restClients, err := restClientsOf(clusters)
+	if err != nil {
+		return 0, err
 	}
 	each := clusters[0].objects
 	return timed(func() error {

@@ -21,7 +21,7 @@ const (
 	setObjectsEach = 10
 )
 
-// bundleSet times a bare apply, a set, and a set with some clusters hanging, each on new API servers.
+// bundleSet times a bare apply, the least that a set must add to that, a set, and a set with some clusters hanging, each on new API servers.
 func bundleSet(ctx context.Context, e *benchEnv) error {
 	bare, err := e.withFleet(ctx, e.clusters, setObjectsEach, e.applyFleetBare)
 	if err != nil {
@@ -30,6 +30,16 @@ func bundleSet(ctx context.Context, e *benchEnv) error {
 	printRow("Bare apply, 8 at a time", seconds(bare))
 	e.stack.Close()
 
+	err = withEnv(ctx, e.options, func(ctx context.Context, e *benchEnv) error {
+		floor, err := e.withFleet(ctx, e.clusters, setObjectsEach, e.applyFleetAtFloor)
+		if err == nil {
+			printRow("The least requests, with no provider", fmt.Sprintf("%s = %.2f x bare", seconds(floor), floor.Seconds()/bare.Seconds()))
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	var whole time.Duration
 	err = withEnv(ctx, e.options, func(ctx context.Context, e *benchEnv) error {
 		whole, err = e.withFleet(ctx, e.clusters, setObjectsEach, func(ctx context.Context, clusters []fleetCluster) (time.Duration, error) {
