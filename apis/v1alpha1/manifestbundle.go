@@ -43,6 +43,8 @@ const (
 	ReasonWaitingForDependency xpv2.ConditionReason = "WaitingForDependency"
 	// ReasonDependencyCycle: dependsOn leads back to this bundle.
 	ReasonDependencyCycle xpv2.ConditionReason = "DependencyCycle"
+	// ReasonDuplicateCluster: another bundle of the same set has the objects, so two resources stand for one cluster.
+	ReasonDuplicateCluster xpv2.ConditionReason = "DuplicateCluster"
 	// ReasonFetching: a chart, file or artifact is being downloaded.
 	ReasonFetching xpv2.ConditionReason = "Fetching"
 	// ReasonFetchFailed: a chart, file or artifact cannot be downloaded.

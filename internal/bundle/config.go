@@ -90,8 +90,8 @@ type Spec struct {
 	Namespace       string
 	CreateNamespace bool
 	Existing        ExistingPolicy
-	// Inherits, unless it is nil, reports whether the objects with an owner mark are to be taken over whatever Existing says. It must be safe for concurrent use.
-	Inherits func(ownerMark string) bool
+	// Siblings is nil for a bundle that is in no set.
+	Siblings Siblings
 	Ignore   []IgnoreRule
 	Prune    PrunePolicy
 	// ApprovedRevision lets the held prune of that revision go ahead.
@@ -129,15 +129,29 @@ const (
 	ExistingRefuse   ExistingPolicy = "Refuse"
 )
 
-// existingInherited is ExistingTakeOver, even of an object that was once taken from this bundle.
-const existingInherited ExistingPolicy = "Inherited"
+// These take the place of the user's policy for the objects of a sibling.
+const (
+	// existingAwaitSibling leaves the object alone for now.
+	existingAwaitSibling ExistingPolicy = "AwaitSibling"
+	// existingInherit is ExistingTakeOver, even of an object that was once taken from this bundle.
+	existingInherit ExistingPolicy = "Inherit"
+)
 
 // policyFor returns the policy for an object, which may be nil.
 func (s Spec) policyFor(live *apply.Live) ExistingPolicy {
-	if s.Inherits != nil && live != nil && live.OwnerMark != "" && s.Inherits(live.OwnerMark) {
-		return existingInherited
+	if s.Siblings == nil || live == nil || !s.Siblings.Has(live.OwnerMark) {
+		return s.Existing
 	}
-	return s.Existing
+	if s.Siblings.IsGone(live.OwnerMark) {
+		return existingInherit
+	}
+	return existingAwaitSibling
+}
+
+// Siblings are the other bundles of a bundle's set, by their owner marks. Its methods must be safe for concurrent use.
+type Siblings interface {
+	Has(ownerMark string) bool
+	IsGone(ownerMark string) bool
 }
 
 // A PrunePolicy limits the deletion of objects that have left the render.

@@ -83,8 +83,10 @@ func (o *object) decide(owner apply.Owner, existing ExistingPolicy) {
 		o.action = takeOver
 	case live.OwnerMark == owner.Mark, o.lostOwnerMark():
 		o.compareFingerprints(owner)
-	case existing == existingInherited:
+	case existing == existingInherit:
 		o.action = takeOver
+	case existing == existingAwaitSibling:
+		o.problem = newProblem(ReasonDuplicateCluster, "it belongs to %s, which is for the same cluster; take one of the two resources out of the set", ownership.Describe(live.OwnerMark))
 	case live.OwnerMark != "" && live.WasTakenFrom(owner):
 		o.problem = conflict("%s has taken it over; take it out of this bundle, or to take it back remove its annotation %s", ownership.Describe(live.OwnerMark), apply.AnnotationTakenFrom)
 	case existing == ExistingTakeOver:

@@ -36,6 +36,7 @@ const (
 	ReasonConnecting           Reason = "Connecting"
 	ReasonHeldByPolicy         Reason = "HeldByPolicy"
 	ReasonWaitingForDependency Reason = "WaitingForDependency"
+	ReasonDuplicateCluster     Reason = "DuplicateCluster"
 	ReasonApplying             Reason = "Applying"
 	ReasonPruning              Reason = "Pruning"
 	ReasonUnhealthy            Reason = "Unhealthy"
@@ -48,7 +49,8 @@ var (
 		ReasonApplyFailed, ReasonConflict, ReasonPruneFailed, ReasonPruneHeld, ReasonFailed,
 	}
 	waitingReasons = []Reason{
-		ReasonWaitingForCluster, ReasonConnecting, ReasonHeldByPolicy, ReasonWaitingForDependency, ReasonApplying, ReasonPruning, ReasonUnhealthy,
+		ReasonWaitingForCluster, ReasonConnecting, ReasonHeldByPolicy, ReasonWaitingForDependency, ReasonDuplicateCluster,
+		ReasonApplying, ReasonPruning, ReasonUnhealthy,
 	}
 )
 
@@ -100,7 +102,7 @@ func missingNamespace(namespace string) *problem {
 
 // isOwnerConflict reports whether the object, or a field of it, belongs to someone else. p may be nil.
 func (p *problem) isOwnerConflict() bool {
-	return p != nil && p.reason == ReasonConflict && !p.repeatedDrift
+	return p != nil && (p.reason == ReasonConflict && !p.repeatedDrift || p.reason == ReasonDuplicateCluster)
 }
 
 // isConnectionFailure reports whether every further request in this reconcile would fail in the same way.

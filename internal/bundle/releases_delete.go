@@ -46,7 +46,9 @@ func (e *Engine) deleteWithHooks(ctx context.Context) error {
 }
 
 func (e *Engine) beginDeleteHooks() {
-	releases := e.config.Inventory.record.Releases
+	releases, siblings := e.config.Inventory.record.Releases, e.config.Spec.Siblings
+	// The charts then stay installed, under another name of the same cluster.
+	toSibling := siblings != nil && slices.ContainsFunc(e.pruner.candidates, func(c *pruneCandidate) bool { return c.receiver != nil && siblings.Has(c.receiver.owner.Mark) })
 	for i, r := range releases {
 		if c := e.desired.chartOf(r); c != nil {
 			releases[i].DeleteHooks = c.DeleteHooks
@@ -55,6 +57,8 @@ func (e *Engine) beginDeleteHooks() {
 		case slices.Contains([]inventory.Phase{inventory.PreDeleteHooks, inventory.Deleting, inventory.Deleted}, r.Phase):
 		case !releases[i].DeleteHooks, r.Install && r.Phase == inventory.PreHooks:
 			// None of its objects was ever applied, so its hooks would lack what they need.
+			releases[i].Progress = inventory.Progress{Phase: inventory.Deleted, Run: r.Run}
+		case toSibling:
 			releases[i].Progress = inventory.Progress{Phase: inventory.Deleted, Run: r.Run}
 		default:
 			releases[i].Progress = inventory.Progress{Phase: inventory.PreDeleteHooks, Run: r.Run + 1}

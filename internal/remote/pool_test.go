@@ -7,10 +7,9 @@ import (
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
+	"k8s.io/client-go/rest"
 
 	"github.com/providerclusters/provider-clusters/internal/metrics"
-
-	"k8s.io/client-go/rest"
 )
 
 func TestAConnectionLivesAsLongAsItsUsers(t *testing.T) {

@@ -45,33 +45,34 @@ func (p *planner) isSkipped(stage int) bool {
 	return !isOpen(stages[stage]) && count(members, skipped) == len(members) && slices.ContainsFunc(stages[stage+1:], isOpen)
 }
 
-// noteOccupiedStages counts a cluster whose removal is not decided yet, as its labels may have been changed by mistake.
 func (p *planner) noteOccupiedStages() {
 	var occupied []string
 	for i, stage := range p.in.Policy.Stages {
-		_, opened := p.Record.Stages[stage.Name]
-		leaving := slices.ContainsFunc(p.leaving, func(m *member) bool { return m.Bundle.Stage == stage.Name && !m.Bundle.Removed && m.Held == "" })
-		if len(p.stages[i]) > 0 || opened || leaving || slices.Contains(p.Record.Occupied, stage.Name) {
+		if _, opened := p.Record.Stages[stage.Name]; opened || len(p.stages[i]) > 0 || slices.Contains(p.Record.Occupied, stage.Name) {
 			occupied = append(occupied, stage.Name)
 		}
 	}
 	p.Record.Occupied = occupied
 }
 
-// stillGuards reports whether a stage whose clusters have all left must not be skipped without an approval. They may be back
-// in a moment, as after a restore. That matters if the stage needs an approval anyway, or was the first to try the revision.
+// stillGuards reports whether an empty stage must not be skipped unasked. Its clusters may be back in a moment, after a restore
+// or a mistake in their labels. That matters if it has an approval or a soak, or if it would be the first to try the revision.
 func (p *planner) stillGuards(position int) bool {
 	stages := p.in.Policy.Stages
 	stage := stages[position]
+	// Any cluster whose removal is not decided yet may be one of this stage.
+	if p.RemovalsLeft == 0 && !slices.Contains(p.Record.Occupied, stage.Name) || slices.Contains(p.in.Approved, stage.Name+SkipSuffix) {
+		return false
+	}
 	_, opened := p.Record.Stages[stage.Name]
-	triedElsewhere := slices.ContainsFunc(stages, func(s Stage) bool { return p.Record.Stages[s.Name].Passed })
-	return slices.Contains(p.Record.Occupied, stage.Name) && !slices.Contains(p.in.Approved, stage.Name) &&
-		(stage.Approval && !opened || !triedElsewhere && position < len(stages)-1)
+	unapproved := stage.Approval && !opened && !slices.Contains(p.in.Approved, stage.Name)
+	tried := slices.ContainsFunc(stages, func(s Stage) bool { return p.Record.Stages[s.Name].Passed })
+	return unapproved || stage.Soak > 0 || !tried && position < len(stages)-1
 }
 
 func (p *planner) awaitEmptiedStage(position int) {
 	name := p.in.Policy.Stages[position].Name
-	p.current, p.Stage, p.Phase, p.StageEmptied = position, name, AwaitingApproval, true
+	p.current, p.Stage, p.StageEmptied = position, name, true
 	if _, opened := p.Record.Stages[name]; opened {
 		p.Record.Stages[name] = StageRecord{}
 	}

@@ -41,9 +41,11 @@ func (p *planner) checkFailures() {
 func (p *planner) updateHalt() {
 	halt, budget := &p.Record.Halt, p.failureBudget()
 	var suspects, failures []*member
-	for _, m := range p.selected {
+	// A cluster that is leaving counts until its removal is decided, as its labels may have been changed by mistake.
+	undecided := slices.DeleteFunc(slices.Clone(p.leaving), func(m *member) bool { return m.Bundle.Removed })
+	for _, m := range slices.Concat(p.selected, undecided) {
 		// A cluster that has halted the rollout must prove that it has recovered. The revision may be why it no longer answers.
-		unrecovered := m.Held == "" && m.has(p.Record.Revision) && m.standing != done && !m.duplicate && slices.Contains(halt.Clusters, m.ID)
+		unrecovered := m.Held == "" && m.has(p.Record.Revision) && !m.is(Duplicate) && m.standing != done && slices.Contains(halt.Clusters, m.ID)
 		if m.standing == failed {
 			failures = append(failures, m)
 		}

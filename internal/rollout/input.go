@@ -72,15 +72,15 @@ const (
 	Healthy
 	// Failing means that something goes wrong which a retry may overcome.
 	Failing
-	// Conflicting is Failing because another bundle has its objects.
-	Conflicting
+	// Duplicate means that the bundle of another resource for the same cluster has its objects.
+	Duplicate
 	// Failed means that no retry will help.
 	Failed
 	// Deleting means that the bundle is being deleted.
 	Deleting
 )
 
-func (s State) isFailure() bool { return s == Failing || s == Conflicting || s == Failed }
+func (s State) isFailure() bool { return s == Failing || s == Failed }
 
 // A Bundle keeps one revision applied on one cluster.
 type Bundle struct {
@@ -117,6 +117,9 @@ type Cluster struct {
 // A Refusal says why a cluster's bundle could not be given a revision.
 type Refusal struct{ Revision, Message string }
 
+// SkipSuffix makes an approval one to skip a stage that all clusters have left.
+const SkipSuffix = "/skip"
+
 // Input is all that a Plan depends on.
 type Input struct {
 	Now      time.Time
@@ -129,7 +132,7 @@ type Input struct {
 	LastGoodLost bool
 	// Frozen means that Revision may be out of date. It is given to no further cluster, and passes no gate.
 	Frozen bool
-	// Approved names the stages that are approved for Revision.
+	// Approved names the stages that are approved for Revision. A name may end in SkipSuffix.
 	Approved []string
 	// Retry is any text. When it changes, a revision that was rolled back starts again.
 	Retry string

@@ -25,7 +25,7 @@ type Plan struct {
 	Assign map[string]Assignment
 	// Remove names the clusters whose bundles are to be deleted.
 	Remove []string
-	// Renamed names those of them whose cluster stays under another name. Their objects must stay too.
+	// Renamed names the leaving clusters that stay under another name. Their objects must stay too.
 	Renamed []string
 	// RemovalsLeft counts the leaving clusters whose removal was not decided before. RemovalHeld means that it needs an approval.
 	RemovalsLeft int
@@ -38,7 +38,7 @@ type Plan struct {
 	Stage string
 	// NoneIsPresent means that the rollout waits for a cluster that could prove the revision.
 	NoneIsPresent bool
-	// StageEmptied means that it awaits an approval because all clusters of the stage have left.
+	// StageEmptied means that it waits because all clusters of the stage have left.
 	StageEmptied bool
 	SoakUntil    time.Time
 	// LastGoodLost is that of the Input.
@@ -67,8 +67,6 @@ type member struct {
 	rank     uint64
 	stage    int
 	standing standing
-	// duplicate means that it is a second name for a cluster, on which the first one's bundle has the objects.
-	duplicate bool
 }
 
 func (m *member) has(revision string) bool { return m.Bundle != nil && m.Bundle.Revision == revision }
@@ -78,6 +76,8 @@ func (m *member) is(state State) bool { return m.Bundle != nil && m.Bundle.State
 func (m *member) wasRefused(revision string) bool {
 	return m.Refusal != nil && m.Refusal.Revision == revision
 }
+
+func (m *member) isSkipped() bool { return m.Absent != "" || m.Held != "" || m.is(Duplicate) }
 
 // isBusy reports whether its bundle is still working on what it was given.
 func (m *member) isBusy() bool { return m.is(Unreported) || m.is(Applying) || m.is(Unhealthy) }
@@ -106,7 +106,6 @@ func Next(in Input) Plan {
 	sortByRank(p.selected)
 	sortByRank(p.leaving)
 	p.assignStages()
-	p.findDuplicates()
 	p.planRemovals()
 	for _, m := range p.selected {
 		m.standing = p.standingOf(m)
@@ -121,14 +120,12 @@ func Next(in Input) Plan {
 
 func (p *planner) standingOf(m *member) standing {
 	switch revision := p.Record.Revision; {
-	case m.Absent != "" || m.Held != "":
+	case m.isSkipped():
 		return skipped
 	case m.wasRefused(revision):
 		return failed
 	case !m.has(revision) || m.is(Deleting):
 		return behind
-	case m.duplicate:
-		return skipped
 	case m.is(Healthy):
 		return done
 	case m.Bundle.State.isFailure():

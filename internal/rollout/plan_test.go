@@ -78,17 +78,27 @@ func TestNext(t *testing.T) {
 		"A new name gets the old one's revision, behind a closed gate too": {edit(midRollout(
 			Cluster{ID: "c", Matches: canary, Bundle: with(next, Applying)}, old, Cluster{ID: "new", Address: "a"},
 		), func(in *Input) { in.LastGoodLost = true }), "Progressing new=good"},
-		"The old name goes once the new one has claimed the objects": {midRollout(old, Cluster{ID: "new", Address: "a", Bundle: with(next, Conflicting)}), "AwaitingApproval -old"},
+		"The old name goes once the new one has claimed the objects": {midRollout(old, Cluster{ID: "new", Address: "a", Bundle: with(next, Duplicate)}), "Progressing -old"},
 		"A second name for a cluster fails nothing and blocks no one": {midRollout(
-			Cluster{ID: "c", Matches: canary, Address: "a", Bundle: with(next, Healthy)}, Cluster{ID: "d", Matches: canary, Address: "a", Bundle: with(next, Conflicting)}, waiting,
+			Cluster{ID: "c", Matches: canary, Address: "a", Bundle: with(next, Healthy)}, Cluster{ID: "d", Matches: canary, Address: "a", Bundle: with(next, Duplicate)}, waiting,
 		), "Progressing w=next"},
-		"A first stage whose clusters have left is not skipped": {midRollout(waiting), "AwaitingApproval"},
-		"An approval skips it":                        {edit(midRollout(waiting), func(in *Input) { in.Approved = []string{"canary"} }), "Progressing w=next"},
+		"A first stage whose clusters have left is not skipped": {midRollout(waiting), "Progressing"},
+		"An approval skips it":                               {edit(midRollout(waiting), func(in *Input) { in.Approved = []string{"canary" + SkipSuffix} }), "Progressing w=next"},
+		"The approval that has opened it does not":           {edit(midRollout(waiting), func(in *Input) { in.Approved = []string{"canary"} }), "Progressing"},
+		"A stage may be that of any cluster that is leaving": {edit(midRollout(waiting, old), func(in *Input) { in.Revision, in.RemovalSettled = "third", false }), "Progressing"},
+		"A failed cluster that is leaving keeps the halt": {edit(midRollout(
+			Cluster{ID: "c", Matches: canary, Bundle: with(next, Healthy)}, Cluster{ID: "f", Leaving: true, Bundle: with(next, Failing)}, waiting,
+		), func(in *Input) {
+			in.Record.Halt, in.RemovalSettled = Halt{Since: start, Clusters: []string{"f"}}, false
+		}), "Halted"},
+		"A duplicate takes no share and gets no revision": {edit(midRollout(Cluster{ID: "a", Bundle: with(good, Duplicate)}, Cluster{ID: "b", Bundle: with(good, Duplicate)}, waiting), func(in *Input) {
+			in.Policy.Stages[0] = Stage{Name: "canary", Share: Amount{Value: 1}}
+		}), "Progressing w=next"},
 		"Inputs that cannot be read stop no rollback": {edit(midRollout(Cluster{ID: "c", Matches: canary, Bundle: with(next, Failed)}), func(in *Input) { in.Frozen = true }), "RolledBack c=good"},
 		"A share that has passed is not filled up": {edit(midRollout(waiting), func(in *Input) {
 			in.Policy.Stages[0], in.Policy.Stages[1].Approval, in.Record.Stages["canary"] = Stage{Name: "canary", Share: Amount{Value: 1}}, true, StageRecord{Passed: true}
 		}), "AwaitingApproval"},
-		"A cluster that merely has the same address is no new name": {edit(midRollout(old, Cluster{ID: "w", Address: "a", Bundle: with(good, Healthy)}), func(in *Input) { in.Policy.MaxRemovalPercent = 49 }), "AwaitingApproval held"},
+		"A cluster that merely has the same address is no new name": {edit(midRollout(old, Cluster{ID: "w", Address: "a", Bundle: with(good, Healthy)}), func(in *Input) { in.Policy.MaxRemovalPercent = 49 }), "Progressing held"},
 	} {
 		if got := describe(Next(c.in)); got != c.want {
 			t.Errorf("%s: want %q, got %q", name, c.want, got)

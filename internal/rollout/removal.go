@@ -54,30 +54,24 @@ func (p *planner) remove(m *member) {
 	}
 }
 
-// findDuplicates marks the clusters whose bundle is in conflict while another resource with the same address has one that is not.
-func (p *planner) findDuplicates() {
-	settled := map[string]bool{}
-	for _, m := range slices.Concat(p.selected, p.leaving) {
-		settled[m.Address] = settled[m.Address] || m.Address != "" && m.Bundle != nil && !m.is(Conflicting)
-	}
-	for _, m := range p.selected {
-		m.duplicate = m.is(Conflicting) && settled[m.Address]
-	}
-}
-
-// findSuccessor tells whether a leaving resource's cluster stays under another name. That shows when the bundle of another
-// resource with its address claims its objects. Such a resource gets the old one's revision, and must be waited for.
+// findSuccessor tells whether a leaving resource's cluster stays under another name. That shows when its own bundle, or that of
+// another resource with its address, is a duplicate. Such a resource first gets the old one's revision, and is waited for.
 func (p *planner) findSuccessor(old *member, candidates []*member) (wait, renamed bool) {
-	if slices.ContainsFunc(candidates, func(m *member) bool { return m.duplicate }) {
+	if old.is(Duplicate) {
 		return false, true
 	}
 	for _, m := range candidates {
-		if _, assigned := p.Assign[m.ID]; m.Bundle == nil && !assigned && !p.wasRolledBack(old) {
+		_, assigned := p.Assign[m.ID]
+		if (m.Bundle == nil || m.is(Duplicate) && m.Bundle.Serial < old.Bundle.Serial && !m.has(old.Bundle.Revision)) && !assigned && !p.wasRolledBack(old) {
 			p.Assign[m.ID] = old.Bundle.Assignment
 			return true, false
 		}
+		if m.is(Duplicate) {
+			return false, true
+		}
 	}
-	return slices.ContainsFunc(candidates, func(m *member) bool { return m.is(Unreported) }), false
+	unreported := func(m *member) bool { return m.is(Unreported) && m.Absent == "" }
+	return slices.ContainsFunc(candidates, unreported) || len(candidates) > 0 && unreported(old), false
 }
 
 func (p *planner) wasRolledBack(m *member) bool {

@@ -200,8 +200,8 @@ func (s *simulation) reconcile(writes int) Plan {
 }
 
 // stagesOf returns the clusters of each stage, and the stage of each cluster.
-func (s *simulation) stagesOf(plan Plan) ([][]*member, map[string]int) {
-	p := &planner{in: s.in, Plan: Plan{Record: plan.Record}}
+func (s *simulation) stagesOf() ([][]*member, map[string]int) {
+	p := &planner{in: s.in, Plan: Plan{Record: s.in.Record.next(s.in)}}
 	for _, c := range s.in.Clusters {
 		if !c.Leaving {
 			p.selected = append(p.selected, &member{Cluster: c, rank: rankOf(c.ID)})
@@ -228,7 +228,7 @@ func (s *simulation) check(plan Plan) {
 	for _, name := range s.in.Approved {
 		s.approved[name] = true
 	}
-	stages, stageOf := s.stagesOf(plan)
+	stages, stageOf := s.stagesOf()
 	failures := 0
 	for i, members := range stages {
 		for _, m := range members {
@@ -258,8 +258,9 @@ func (s *simulation) check(plan Plan) {
 			s.failf("the bad revision %s has become the last good one", revision)
 		}
 		for i, stage := range policy.Stages {
-			if stage.Approval && s.occupied[stage.Name] && len(stages[i]) == 0 && !s.approved[stage.Name] {
-				s.failf("the clusters of stage %s have only had to leave for its approval to be skipped", stage.Name)
+			gated := stage.Approval && !s.approved[stage.Name] || stage.Soak > 0 && !plan.Record.Stages[stage.Name].Passed
+			if gated && s.occupied[stage.Name] && len(stages[i]) == 0 && !s.approved[stage.Name+SkipSuffix] {
+				s.failf("the clusters of stage %s have only had to leave for its gate to be skipped", stage.Name)
 			}
 		}
 	}
@@ -348,7 +349,7 @@ const allWrites = 1000
 func (s *simulation) settle() {
 	s.t.Helper()
 	s.join()
-	s.in.Policy.Paused, s.in.RemovalApproved, s.in.Approved = false, true, []string{"s0", "s1", "s2"}
+	s.in.Policy.Paused, s.in.RemovalApproved, s.in.Approved = false, true, []string{"s0", "s1", "s2", "s0" + SkipSuffix, "s1" + SkipSuffix, "s2" + SkipSuffix}
 	for _, c := range s.clusters {
 		c.Absent, c.Held = "", ""
 	}

@@ -56,7 +56,7 @@ func (p *planner) reluctance(m *member, stage int) int {
 	if slices.ContainsFunc(m.Matches, func(other int) bool { return other > stage }) {
 		reluctance += namedLater
 	}
-	if m.Absent != "" || m.Held != "" {
+	if m.isSkipped() {
 		reluctance += cannotProve
 	}
 	return reluctance

@@ -64,7 +64,9 @@ func (p *planner) summarize() {
 		p.Changes = append(p.Changes, Change{Action: Delete, Cluster: m.ID})
 		switch {
 		case !m.Bundle.Removed:
-			p.Removing = append(p.Removing, Note{Cluster: m.ID})
+			if p.Removing = append(p.Removing, Note{Cluster: m.ID}); slices.Contains(p.Record.Halt.Clusters, m.ID) {
+				p.Blocking = append(p.Blocking, p.noteOn(m))
+			}
 		case m.Absent != "":
 			p.Skipped = append(p.Skipped, p.noteOn(m))
 		default:
@@ -78,7 +80,7 @@ func (p *planner) summarize() {
 		for _, m := range sortedByID(p.stages[i]) {
 			p.countCluster(m)
 			switch {
-			case p.hasFailed(m), m.standing == skipped && m.Held == "" && slices.Contains(p.Record.Halt.Clusters, m.ID):
+			case p.hasFailed(m), m.Absent != "" && m.Held == "" && slices.Contains(p.Record.Halt.Clusters, m.ID):
 				p.Blocking = append(p.Blocking, p.noteOn(m))
 			case p.holdsUp(m):
 				if waiting = append(waiting, p.noteOn(m)); m.standing == behind && m.Dependency != "" {
@@ -135,7 +137,7 @@ func (p *planner) countCluster(m *member) {
 
 // hasFailed is about whichever revision the cluster has.
 func (p *planner) hasFailed(m *member) bool {
-	return m.standing != skipped && (m.Refusal != nil || m.Bundle != nil && m.Bundle.State.isFailure() && !m.duplicate)
+	return m.standing != skipped && (m.Refusal != nil || m.Bundle != nil && m.Bundle.State.isFailure())
 }
 
 // holdsUp leaves out the clusters that only wait for a slot or a gate.
@@ -176,7 +178,7 @@ func (p *planner) noteOn(m *member) Note {
 		note.Message = cmp.Or(m.Absent, m.Held)
 	case m.Refusal != nil:
 		note.Message = m.Refusal.Message
-	case m.standing == behind && !m.is(Deleting) && !p.hasFailed(m):
+	case m.standing == behind && !m.Leaving && !m.is(Deleting) && !p.hasFailed(m):
 		note.Message = m.Dependency
 	}
 	return note

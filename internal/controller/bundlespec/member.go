@@ -9,9 +9,8 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/providerclusters/provider-clusters/internal/clusterref"
-
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
 	"github.com/providerclusters/provider-clusters/internal/rollout"
 )

@@ -50,7 +50,7 @@ func (e *external) newEngine(ctx context.Context, stored *bundle.StoredInventory
 		AwaitApproval: e.previewOnly && !e.scope.ObserveOnly(),
 	})
 	var departures int
-	spec.Inherits, departures = e.inheritance(ctx)
+	spec.Siblings, departures = e.siblings(ctx)
 	return bundle.New(bundle.Config{
 		Spec:      spec,
 		Owner:     owner,

@@ -20,8 +20,8 @@ func TestTheEngineUsesTheNamesOfTheAPI(t *testing.T) {
 		v1alpha1.ReasonRenderFailed, v1alpha1.ReasonTooLarge, v1alpha1.ReasonLimitExceeded,
 		v1alpha1.ReasonCredentialRefused, v1alpha1.ReasonDependencyCycle, v1alpha1.ReasonGeneratedValuesLost, v1alpha1.ReasonApplyFailed,
 		v1alpha1.ReasonConflict, v1alpha1.ReasonPruneFailed, v1alpha1.ReasonPruneHeld, v1alpha1.ReasonFailed, v1alpha1.ReasonWaitingForCluster,
-		v1alpha1.ReasonConnecting, v1alpha1.ReasonHeldByPolicy, v1alpha1.ReasonWaitingForDependency, v1alpha1.ReasonApplying, v1alpha1.ReasonPruning,
-		v1alpha1.ReasonUnhealthy,
+		v1alpha1.ReasonConnecting, v1alpha1.ReasonHeldByPolicy, v1alpha1.ReasonWaitingForDependency, v1alpha1.ReasonDuplicateCluster,
+		v1alpha1.ReasonApplying, v1alpha1.ReasonPruning, v1alpha1.ReasonUnhealthy,
 	}
 	if diff := cmp.Diff(want, reasons); diff != "" {
 		t.Error(diff)

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/bundle"
 	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
@@ -17,11 +18,10 @@ import (
 // A sibling is another bundle of the same set. Two meet on one cluster when that gets a resource of another name.
 // The set then removes the old bundle without its objects, and the new one inherits them.
 
-// siblings is the state that a bundle keeps about the siblings whose objects it renders.
-type siblings struct {
-	mu      sync.Mutex
+// siblingState is what a bundle keeps about the siblings whose objects it renders.
+type siblingState struct {
 	present sets.Set[string]
-	// departures counts those that have gone since. Each one ends the backoff of the objects in conflict.
+	// departures counts those that have gone since. Each one ends the backoff of the objects that it had.
 	departures int
 }
 
@@ -47,32 +47,51 @@ func (e *external) isGone(ctx context.Context, bundle string) bool {
 	return apierrors.IsNotFound(e.scope.Reader.GetConfirmed(ctx, v1alpha1.ManifestBundleKind, name, deletionView, &v1alpha1.ManifestBundle{}))
 }
 
-// inheritance returns bundle.Spec.Inherits, which is nil for a bundle that is in no set, and the count of departures.
-func (e *external) inheritance(ctx context.Context) (inherits func(ownerMark string) bool, departures int) {
-	set, prefix := e.setName(), e.siblingMarkPrefix()
+// siblings implements bundle.Siblings for one reconcile.
+type siblings struct {
+	set, own, markPrefix string
+	isGone               func(bundle string) bool
+
+	mu    sync.Mutex
+	state *siblingState
+	gone  map[string]bool
+}
+
+// siblings returns nil for a bundle that is in no set. It also returns the count of departures.
+func (e *external) siblings(ctx context.Context) (_ bundle.Siblings, departures int) {
+	set := e.setName()
 	if set == "" {
 		return nil, 0
 	}
-	state, gone := reconciler.State[siblings](e.scope), map[string]bool{}
-	for name := range state.present {
-		if e.isGone(ctx, name) {
-			delete(state.present, name)
-			state.departures++
+	s := &siblings{
+		set: set, own: e.resource.Name, markPrefix: e.siblingMarkPrefix(), isGone: func(name string) bool { return e.isGone(ctx, name) },
+		state: reconciler.State[siblingState](e.scope), gone: map[string]bool{},
+	}
+	for name := range s.state.present {
+		if s.isGone(name) {
+			delete(s.state.present, name)
+			s.state.departures++
 		}
 	}
-	return func(ownerMark string) bool {
-		rest, found := strings.CutPrefix(ownerMark, prefix)
-		name := set + "-" + rest
-		if !found || name == e.resource.Name || !bundlespec.IsBundleOf(set, name) {
-			return false
+	return s, s.state.departures
+}
+
+func (s *siblings) nameOf(ownerMark string) string {
+	return s.set + "-" + strings.TrimPrefix(ownerMark, s.markPrefix)
+}
+
+func (s *siblings) Has(ownerMark string) bool {
+	return strings.HasPrefix(ownerMark, s.markPrefix) && s.nameOf(ownerMark) != s.own && bundlespec.IsBundleOf(s.set, s.nameOf(ownerMark))
+}
+
+func (s *siblings) IsGone(ownerMark string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	name := s.nameOf(ownerMark)
+	if _, asked := s.gone[name]; !asked {
+		if s.gone[name] = s.isGone(name); !s.gone[name] {
+			s.state.present = s.state.present.Union(sets.New(name))
 		}
-		state.mu.Lock()
-		defer state.mu.Unlock()
-		if _, asked := gone[name]; !asked {
-			if gone[name] = e.isGone(ctx, name); !gone[name] {
-				state.present = state.present.Union(sets.New(name))
-			}
-		}
-		return gone[name]
-	}, state.departures
+	}
+	return s.gone[name]
 }

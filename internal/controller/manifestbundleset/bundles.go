@@ -167,23 +167,18 @@ func reportOf(b *v1alpha1.ManifestBundle) report {
 	case ready.ObservedGeneration != b.Generation, ready.Status == corev1.ConditionUnknown, ready.Reason == v1alpha1.ReasonConnecting, r.absent != "":
 		r.state, r.message = rollout.Unreported, unreportedMessage
 	case synced.Status == corev1.ConditionFalse && synced.Reason != xpv2.ReasonReconcilePaused:
-		r.state, r.message = failureOf(synced.Reason), describe(synced)
+		r.state, r.message = rollout.Failing, describe(synced)
+		if slices.Contains(finalReasons, synced.Reason) {
+			r.state = rollout.Failed
+		}
 	case ready.Status == corev1.ConditionTrue:
 		r.state, r.message = rollout.Healthy, ""
 	case ready.Reason == v1alpha1.ReasonUnhealthy:
 		r.state = rollout.Unhealthy
+	case ready.Reason == v1alpha1.ReasonDuplicateCluster:
+		r.state = rollout.Duplicate
 	}
 	return r
-}
-
-func failureOf(reason xpv2.ConditionReason) rollout.State {
-	switch {
-	case slices.Contains(finalReasons, reason):
-		return rollout.Failed
-	case reason == v1alpha1.ReasonConflict:
-		return rollout.Conflicting
-	}
-	return rollout.Failing
 }
 
 func describe(c xpv2.Condition) string {

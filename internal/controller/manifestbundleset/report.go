@@ -84,9 +84,6 @@ func verdictOf(plan rollout.Plan, settings v1alpha1.RolloutPolicy, lacking []str
 		return verdict{v1alpha1.ReasonHalted, fmt.Sprintf("revision %s has failed, and no further cluster gets it%s: %s", revision, whyNoRollback(plan, settings), causes), true}
 	case plan.Phase == rollout.Paused:
 		return verdict{reason: v1alpha1.ReasonPaused, message: fmt.Sprintf("rollout.paused holds revision %s at %d of %d clusters", revision, plan.Updated, plan.Clusters)}
-	case plan.StageEmptied:
-		return verdict{reason: v1alpha1.ReasonAwaitingApproval, message: fmt.Sprintf(
-			"every cluster has left stage %s during this rollout; bring one back, or to skip the stage annotate this set %s: %q", stage, v1alpha1.AnnotationApproveStage, revision+"/"+stage)}
 	case plan.Phase == rollout.AwaitingApproval:
 		return verdict{reason: v1alpha1.ReasonAwaitingApproval, message: fmt.Sprintf(
 			"stage %s waits for its approval; to give that, annotate this set %s: %q", stage, v1alpha1.AnnotationApproveStage, revision+"/"+stage)}
@@ -112,6 +109,10 @@ func verdictOfProgress(plan rollout.Plan, causes string) verdict {
 	switch {
 	case plan.Clusters == 0:
 		return verdict{reason: v1alpha1.ReasonWaitingForCluster, message: "the selector matches no cluster in this namespace"}
+	case plan.StageEmptied:
+		v.reason = v1alpha1.ReasonWaitingForCluster
+		v.message += fmt.Sprintf(", which is empty while clusters are leaving or have left; bring one back, or to skip the stage annotate this set %s: %q",
+			v1alpha1.AnnotationApproveStage, plan.Record.Revision+"/"+plan.Stage+rollout.SkipSuffix)
 	case plan.NoneIsPresent:
 		v.reason, v.message = v1alpha1.ReasonWaitingForCluster, v.message+", for which no cluster is present"
 	case plan.OnlyDependencies:

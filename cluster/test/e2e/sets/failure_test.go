@@ -91,6 +91,17 @@ func TestARollbackIncludesTheRevisionThatWasToBeMendedAndNeedsNoInput(t *testing
 	f.waitValues("c=1 p=1")
 }
 
+func TestAConflictWithAnotherBundleIsAFailure(t *testing.T) {
+	f := newFleet(t).add("prod", "a")
+	f.register("b", "a", "prod")
+	f.Applyf(`{kind: ManifestBundle, metadata: {name: other}, spec: {forProvider: {cluster: {ref: {kind: ExternalCluster, name: a}},
+  namespace: %s, templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: b}}"}]}}}`, f.Namespace)
+	f.WaitReady("ManifestBundle", "other")
+	f.WaitReady("ExternalCluster", "b")
+	f.put(settings, "rollout: {maxConcurrent: 100%}")
+	f.WaitNotSynced(kind, set, "Halted", "ExternalCluster/b: Conflict")
+}
+
 func TestAFirstRevisionHasNothingToRollBackTo(t *testing.T) {
 	f := newFleet(t).add("canary", "c").add("prod", "p")
 	f.edit("broken")

@@ -1,6 +1,7 @@
 package sets
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/tarball"
@@ -186,17 +187,29 @@ func TestARenameRunsNoInstallOrDeleteHookAndKeepsPasswords(t *testing.T) {
 		"templates/secret.yaml": `{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: "{{ randAlphaNum 20 }}"}}`,
 	}.Pack("app"))
 	f.Apply(f.manifest(set, "templates: [{secretRef: {name: chart}, helm: {}}]"))
-	f.WaitReady(kind, set)
+	revision := f.WaitReady(kind, set).Str("status.atProvider.revision")
 	before := f.target.Get("Secret", "db")
 	f.target.Delete("ConfigMap", "post-install")
 
-	// The second rename goes back to a bundle that the objects were once taken from.
-	for _, names := range [][2]string{{"old", "new"}, {"new", "old"}} {
-		f.register(names[1], "old", "prod")
-		f.waitStatus("phase=Complete", "clusters=2", "failed=0", "skipped.0.cluster=ExternalCluster/"+names[1])
-		f.Delete("ExternalCluster", names[0])
-		f.WaitGone("ExternalCluster", names[0])
+	// The first rename is given up, and the last goes back to a bundle that the objects were once taken from.
+	for _, names := range []struct{ added, deleted string }{{"new", "new"}, {"new", "old"}, {"old", "new"}} {
+		f.register(names.added, "old", "prod")
+		f.waitStatus("phase=Complete", "clusters=2", "failed=0", "skipped.0.cluster=ExternalCluster/"+names.added, "skipped.0.revision="+revision)
+		f.Delete("ExternalCluster", names.deleted)
+		f.WaitGone("ExternalCluster", names.deleted)
 		f.waitStatus("clusters=1", "ready=1", "plan.delete=0")
+	}
+	// Under another address, only the bundles can tell that it is the same cluster.
+	f.add("prod", "moved")
+	f.WaitFor(kind, set, func(o framework.Object) error {
+		return framework.Contains(o.Str("status.atProvider.skipped"), "DuplicateCluster")
+	})
+	f.Patch(kind, set, "spec: {forProvider: {removal: {maxPercent: 100}}}")
+	f.Delete("ExternalCluster", "old")
+	f.waitStatus("clusters=1", "ready=1", "plan.delete=0")
+
+	if events := f.Events(kind, set); strings.Contains(events, "Warning") {
+		t.Errorf("A rename has caused a warning:\n%s", events)
 	}
 	after := f.target.Get("Secret", "db")
 	want(t, "the Secret", []any{before.GetUID(), before.Str("data.password")}, []any{after.GetUID(), after.Str("data.password")})
@@ -209,10 +222,10 @@ func TestAStageDoesNotLoseItsGateWhenItsClustersLeaveForAMoment(t *testing.T) {
 	revision := f.next("2")
 	f.waitStatus("phase=Soaking")
 	f.Delete("ExternalCluster", "c")
-	f.WaitNotReady(kind, set, "AwaitingApproval", "every cluster has left stage canary")
+	f.WaitNotReady(kind, set, "WaitingForCluster", "stage canary", revision+"/canary/skip")
 	f.staysAt("p=1 o=1")
 
-	f.approve(revision, "canary")
+	f.approve(revision, "canary/skip")
 	f.waitStatus("phase=AwaitingApproval", "stage=prod")
 	f.label("p", "fleet: null")
 	f.WaitNotSynced(kind, set, "PruneHeld")
