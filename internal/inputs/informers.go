@@ -31,6 +31,8 @@ var reconnectBackoff = backoff.Proportional{Divisor: 10, Min: time.Second, Max: 
 // errWatchBroken makes an informer list again, and is not logged as a failure.
 var errWatchBroken = apierrors.NewResourceExpired("the watch was interrupted, and etcd may have been restored meanwhile")
 
+var errNotAList = errors.New("the answer is not a list; check any proxy in front of the control plane")
+
 // Informers makes the control plane's informers. client-go's own resume an interrupted watch, and so
 // miss a restore of etcd. These list again instead; remote.Continuity says when.
 // They also outlast a resource that cannot be decoded, and bound what one namespace adds to the cache.
@@ -94,7 +96,7 @@ func (s *relistingSource) list(ctx context.Context, options metav1.ListOptions) 
 	}
 	// Any JSON object decodes as an empty list, which would empty the cache.
 	if header, err := apimeta.ListAccessor(list); err != nil || header.GetResourceVersion() == "" {
-		return nil, errors.New("the answer is not a list; check any proxy in front of the control plane")
+		return nil, errNotAList
 	}
 	s.startOver()
 	return list, nil

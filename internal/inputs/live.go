@@ -4,6 +4,8 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -20,6 +22,26 @@ func (r *Reader) Live() LiveReader { return LiveReader{r, map[dependency]map[str
 // Get reads an object of the namespace.
 func (l LiveReader) Get(ctx context.Context, name string, into client.Object) error {
 	return GetLive(ctx, l.reader.store.apiReader, client.ObjectKey{Namespace: l.reader.namespace, Name: name}, into)
+}
+
+// VisitMetadata calls visit with the metadata of each object of a kind that has the labels.
+func (l LiveReader) VisitMetadata(ctx context.Context, kind schema.GroupVersionKind, labels client.MatchingLabels, visit func(*metav1.PartialObjectMetadata)) error {
+	for next := ""; ; {
+		var page metav1.PartialObjectMetadataList
+		page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		if err := l.reader.store.apiReader.List(ctx, &page, client.InNamespace(l.reader.namespace), labels, client.Limit(listPageSize), client.Continue(next)); err != nil {
+			return err
+		}
+		if page.ResourceVersion == "" {
+			return errNotAList
+		}
+		for i := range page.Items {
+			visit(&page.Items[i])
+		}
+		if next = page.Continue; next == "" {
+			return nil
+		}
+	}
 }
 
 // Reserve is that of the Reader.

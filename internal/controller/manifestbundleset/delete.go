@@ -29,7 +29,17 @@ func (e *external) Delete(ctx context.Context) error {
 	if len(members) > 0 {
 		return e.removeBundles(ctx, &fleet{slices.SortedFunc(maps.Values(members), func(a, b *member) int { return a.id.Compare(b.id) })})
 	}
-	if err := e.removeUnusedSnapshots(ctx, nil); err != nil {
+	switch left, err := e.liveBundles(ctx); {
+	case err != nil:
+		return err
+	case len(left) > 0:
+		return condition.Waitf(xpv2.ReasonDeleting, "waiting for the watch of the control plane to show its %d remaining bundles", len(left))
+	}
+	snapshots, err := e.liveSnapshotSecrets(ctx)
+	if err != nil {
+		return err
+	}
+	if err := e.deleteSnapshotSecrets(ctx, e.snapshotsAmong(snapshots, nil)); err != nil {
 		return err
 	}
 	if err := e.deleteAllLeases(ctx); err != nil {

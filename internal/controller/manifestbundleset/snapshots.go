@@ -147,14 +147,31 @@ func (e *external) createPart(ctx context.Context, name string, data map[string]
 // removeUnusedSnapshots deletes the set's Secrets that belong to none of the revisions in use.
 func (e *external) removeUnusedSnapshots(ctx context.Context, inUse sets.Set[string]) error {
 	names, err := e.scope.Reader.SecretNamesOwnedBy(ctx, e.ownerID())
+	if names = e.snapshotsAmong(names, inUse); err != nil || len(names) == 0 {
+		return err
+	}
+	confirmed, err := e.liveRevisions(ctx)
 	if err != nil {
 		return err
 	}
-	for _, name := range names {
+	unused := e.snapshotsAmong(names, confirmed)
+	if len(unused) < len(names) {
+		e.scope.RequeueWithin(cacheLag)
+	}
+	return e.deleteSnapshotSecrets(ctx, unused)
+}
+
+// snapshotsAmong returns the names that are those of the set's snapshots, except those of some revisions.
+func (e *external) snapshotsAmong(names []string, except sets.Set[string]) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		rest, named := strings.CutPrefix(name, e.snapshotName(""))
-		if revision, _, _ := strings.Cut(rest, "-"); !named || len(revision) != bundlespec.RevisionLength || inUse.Has(revision) {
-			continue
-		}
+		revision, _, _ := strings.Cut(rest, "-")
+		return !named || len(revision) != bundlespec.RevisionLength || except.Has(revision)
+	})
+}
+
+func (e *external) deleteSnapshotSecrets(ctx context.Context, names []string) error {
+	for _, name := range names {
 		var secret corev1.Secret
 		err := e.scope.Reader.Live().Get(ctx, name, &secret)
 		if err == nil && secret.Type == snapshotType && e.isOwnMark(secret.Annotations[ownership.AnnotationOwner]) {

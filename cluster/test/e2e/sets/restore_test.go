@@ -1,6 +1,8 @@
 package sets
 
 import (
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -8,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
 // restore replaces the set and its bundles with copies as a backup tool would: with new UIDs, and without status or owners.
@@ -21,13 +24,49 @@ func (f *fleet) restore() {
 	}
 	f.Kubectl("delete", "leases", "--all")
 	for _, o := range saved {
-		for _, field := range []string{"uid", "resourceVersion", "ownerReferences", "managedFields"} {
-			unstructured.RemoveNestedField(o.Object, "metadata", field)
-		}
-		delete(o.Object, "status")
-		framework.Check(f.t, f.Client().Create(f.t.Context(), o.Unstructured))
+		f.recreate(o)
 	}
 	f.Provider.Start()
+}
+
+func (f *fleet) recreate(o framework.Object) {
+	f.t.Helper()
+	for _, field := range []string{"uid", "resourceVersion", "ownerReferences", "managedFields"} {
+		unstructured.RemoveNestedField(o.Object, "metadata", field)
+	}
+	delete(o.Object, "status")
+	framework.Check(f.t, f.Client().Create(f.t.Context(), o.Unstructured))
+}
+
+// After a restore of etcd, the watch of sets may be back before that of bundles.
+func TestABundleThatTheCacheLacksKeepsItsSnapshotAndItsSet(t *testing.T) {
+	f := newFleet(t)
+	controlPlane := f.Proxy()
+	lag, pause, resume := faultproxy.Lag()
+	controlPlane.Inject(faultproxy.Match{When: func(r *http.Request) bool {
+		return strings.HasSuffix(r.URL.Path, "/manifestbundles") && r.URL.Query().Has("watch")
+	}}, lag)
+	f.OwnProviderBehind(controlPlane)
+	f.add("prod", "a")
+	good := f.complete("")
+	f.Patch(kind, set, "spec: {forProvider: {removal: {maxPercent: 100}}}")
+	bad := f.next("broken")
+	f.waitStatus("phase=Halted")
+	saved := f.bundleOf("a")
+	f.label("a", "fleet: null")
+	f.WaitGone("ManifestBundle", saved.GetName())
+	f.waitStatus("clusters=0", "plan.delete=0")
+	time.Sleep(quiet)
+
+	pause()
+	f.recreate(saved)
+	latest := f.next("3")
+	time.Sleep(quiet)
+	f.waitSnapshots(good, bad, latest)
+	f.Delete(kind, set)
+	f.WaitNotReady(kind, set, "Deleting", "1 remaining bundles")
+	resume()
+	f.wantNothingLeft()
 }
 
 func TestARestoreWithoutStatusNeitherSkipsAGateNorRepeatsAStage(t *testing.T) {
