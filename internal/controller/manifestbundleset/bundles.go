@@ -108,14 +108,18 @@ func (e *external) readBundles(ctx context.Context) (map[clusterref.ID]*member, 
 		e.scope.RequeueWithin(cacheLag)
 	}
 	maps.DeleteFunc(e.state.verified, func(id clusterref.ID, _ verification) bool { return bundles[id] == nil })
-	maps.DeleteFunc(e.state.released, func(id clusterref.ID, uid string) bool { return bundles[id] == nil || string(bundles[id].UID) != uid })
+	maps.DeleteFunc(e.state.released, func(id clusterref.ID, r release) bool {
+		// A restore of etcd may have brought the owner back, so it is deleted again if the bundle stays.
+		return bundles[id] == nil || bundles[id].UID != r.bundle || bundles[id].DeletionTimestamp == nil && time.Since(r.at) >= cacheLag
+	})
 	members := make(map[clusterref.ID]*member, len(bundles))
 	for id, b := range bundles {
 		if members[id], err = newMember(id, b); err != nil {
 			return nil, err
 		}
-		if _, released := e.state.released[id]; released {
+		if r, released := e.state.released[id]; released && b.DeletionTimestamp == nil {
 			members[id].Bundle.State = rollout.Deleting
+			e.scope.RequeueWithin(cacheLag - time.Since(r.at))
 		}
 	}
 	return members, nil

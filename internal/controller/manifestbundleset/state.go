@@ -3,6 +3,8 @@ package manifestbundleset
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/rollout"
 )
@@ -28,11 +30,17 @@ type state struct {
 	verified map[clusterref.ID]verification
 	refusals map[clusterref.ID]*rollout.Refusal
 	// released holds the bundles whose owner has been deleted, and that only wait for the garbage collector.
-	released map[clusterref.ID]string
+	released map[clusterref.ID]release
 	// held has the assignments of the held clusters, which get no other if they lose their bundle.
 	held map[clusterref.ID]*rollout.Assignment
 	// cleanedUp means that the set is being deleted and has nothing left.
 	cleanedUp bool
+}
+
+// A release is the deletion of a bundle's owner.
+type release struct {
+	bundle types.UID
+	at     time.Time
 }
 
 // A settler tells how long a value has stayed the same.

@@ -141,7 +141,8 @@ func (e *external) noteResult(w *write) error {
 			put(&e.state.verified, m.id, e.verificationOf(w.result, w.record.Encode(), w.stored))
 		}
 		if w.record.Removed {
-			put(&e.state.released, m.id, string(m.bundle.UID))
+			put(&e.state.released, m.id, release{m.bundle.UID, time.Now()})
+			e.scope.RequeueWithin(cacheLag)
 		}
 	case errors.Is(w.err, errChanged):
 		e.scope.RequeueWithin(time.Second)

@@ -69,6 +69,20 @@ func TestABundleThatTheCacheLacksKeepsItsSnapshotAndItsSet(t *testing.T) {
 	f.wantNothingLeft()
 }
 
+// To the provider, a restore of etcd just after its request looks the same.
+func TestALeaseWhoseDeletionWasUndoneIsDeletedAgain(t *testing.T) {
+	f := newFleet(t)
+	controlPlane := f.Proxy()
+	f.OwnProviderBehind(controlPlane)
+	f.add("prod", "a", "b")
+	f.complete("")
+	undone := controlPlane.Inject(faultproxy.Match{Method: http.MethodDelete, Path: "/leases/", Times: 1},
+		faultproxy.Page(http.StatusOK, "application/json", `{"apiVersion": "v1", "kind": "Status", "status": "Success"}`))
+	f.label("a", "fleet: null")
+	f.waitValues("b=1")
+	want(t, "the deletions that were undone", 1, undone.Hits())
+}
+
 func TestARestoreWithoutStatusNeitherSkipsAGateNorRepeatsAStage(t *testing.T) {
 	f := newFleet(t)
 	f.OwnProvider()
