@@ -100,6 +100,13 @@ func (s *Stack) NewCluster(o ClusterOptions) (*Cluster, error) {
 // URL returns the API server's address, which never changes.
 func (c *Cluster) URL() string { return "https://" + c.address.String() }
 
+// APIServerPID returns the process ID of the API server, which must be running.
+func (c *Cluster) APIServerPID() int {
+	c.lifecycle.Lock()
+	defer c.lifecycle.Unlock()
+	return c.apiServer.PID()
+}
+
 // Start starts a stopped cluster with the data it had, and waits until it is
 // ready. It does nothing to a running one.
 func (c *Cluster) Start(ctx context.Context) error {

@@ -92,6 +92,7 @@ func (e *benchEnv) addFleetCluster(ctx context.Context, m *fleetCluster, i, obje
 	if m.proxy, err = faultproxy.Start(e.target.URL(), e.target.CA().Cert); err != nil {
 		return err
 	}
+	m.proxy.UseHTTP2()
 	if m.kubeconfig, err = m.proxy.Front(direct); err != nil {
 		return err
 	}
@@ -117,6 +118,10 @@ func (e *benchEnv) applyFleetBare(ctx context.Context, clusters []fleetCluster) 
 	if err != nil {
 		return 0, err
 	}
+	return applyBareWith(ctx, clusters, restClients)
+}
+
+func applyBareWith(ctx context.Context, clusters []fleetCluster, restClients []rest.Interface) (time.Duration, error) {
 	each := clusters[0].objects
 	return timed(func() error {
 		return eightAtATime(ctx, len(clusters)*each, func(ctx context.Context, i int) error {

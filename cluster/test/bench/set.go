@@ -23,18 +23,16 @@ const (
 
 // bundleSet times a bare apply, the least that a set must add to that, a set, and a set with some clusters hanging, each on new API servers.
 func bundleSet(ctx context.Context, e *benchEnv) error {
-	bare, err := e.withFleet(ctx, e.clusters, setObjectsEach, e.applyFleetBare)
+	bare, err := e.withFleet(ctx, e.clusters, setObjectsEach, e.applySetBare)
 	if err != nil {
 		return err
 	}
-	printRow("Bare apply, 8 at a time", seconds(bare))
 	e.stack.Close()
 
 	err = withEnv(ctx, e.options, func(ctx context.Context, e *benchEnv) error {
-		floor, err := e.withFleet(ctx, e.clusters, setObjectsEach, e.applyFleetAtFloor)
-		if err == nil {
-			printRow("The least requests, with no provider", fmt.Sprintf("%s = %.2f x bare", seconds(floor), floor.Seconds()/bare.Seconds()))
-		}
+		_, err := e.withFleet(ctx, e.clusters, setObjectsEach, func(ctx context.Context, clusters []fleetCluster) (time.Duration, error) {
+			return e.applyFleetAtFloor(ctx, clusters, bare)
+		})
 		return err
 	})
 	if err != nil {
@@ -57,6 +55,20 @@ func bundleSet(ctx context.Context, e *benchEnv) error {
 		}
 		return err
 	})
+}
+
+func (e *benchEnv) applySetBare(ctx context.Context, clusters []fleetCluster) (time.Duration, error) {
+	restClients, err := connectedClientsOf(ctx, clusters)
+	if err != nil {
+		return 0, err
+	}
+	before := e.processorTimes()
+	took, err := applyBareWith(ctx, clusters, restClients)
+	if err == nil {
+		printRow("Bare apply, 8 at a time", seconds(took))
+		printRow("  processor time", e.describeUseSince(before))
+	}
+	return took, err
 }
 
 var clusterWide = regexp.MustCompile(`^(/api/v1|/apis/[^/]+/[^/]+)/(configmaps|secrets|serviceaccounts|roles|rolebindings)$`)
@@ -123,13 +135,13 @@ func (e *benchEnv) applyWholeSet(ctx context.Context, clusters []fleetCluster, b
 	if err != nil {
 		return 0, err
 	}
-	before, since := provider.cpuTime(), time.Now()
+	before, othersBefore, since := provider.cpuTime(), e.processorTimes(), time.Now()
 	e.profile(ctx, provider, "set-processor", "profile?seconds=20")
 	took, err := e.applySet(ctx)
 	if err != nil {
 		return 0, err
 	}
-	used := provider.cpuTime() - before
+	used := fmt.Sprintf("%s, provider %.1f s", e.describeUseSince(othersBefore), (provider.cpuTime() - before).Seconds())
 	set, err := e.readSet(ctx, len(clusters))
 	if err != nil {
 		return 0, err
@@ -140,7 +152,7 @@ func (e *benchEnv) applyWholeSet(ctx context.Context, clusters []fleetCluster, b
 		return 0, err
 	}
 	printRow("  requests to the clusters and the control plane", fmt.Sprintf("%d and %d", len(toTarget), len(toControl)))
-	printRow("  processor time", seconds(used))
+	printRow("  processor time", used)
 	status, err := json.Marshal(set.Field("status"))
 	if err != nil {
 		return 0, err

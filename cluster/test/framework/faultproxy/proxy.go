@@ -71,6 +71,10 @@ func Start(target string, targetCA []byte) (*Proxy, error) {
 	return p, nil
 }
 
+// UseHTTP2 makes all requests share one connection to the server, as those of a direct client do. Otherwise each watch and
+// each parallel request costs a TLS handshake. Call it before the first request. Upgrades then no longer pass.
+func (p *Proxy) UseHTTP2() { p.upstream.ForceAttemptHTTP2 = true }
+
 // Front returns the kubeconfig with all its clusters pointed at the proxy.
 func (p *Proxy) Front(kubeconfig []byte) ([]byte, error) {
 	config, err := clientcmd.Load(kubeconfig)
