@@ -89,6 +89,7 @@ func (e *Engine) Diff(ctx context.Context, desired *Desired, optional source.Opt
 		cache.verifyAll, cache.retries.dryRuns = false, nil
 	}
 	e.differ.diff(ctx, e.objects)
+	e.deferToSibling()
 	e.orphans.find(ctx, e.objects)
 	e.pruner.findCandidates(e.objects)
 	e.updateWaitlist()

@@ -15,7 +15,7 @@ func (e *Engine) updateWaitlist() {
 	c := e.config
 	entry := *e.pruner.rules.giver
 	entry.wanted, entry.leaving = map[inventory.ID]uint32{}, map[inventory.ID]uint32{}
-	if c.Spec.Allow.Update {
+	if c.Spec.Allow.Update && !e.isDuplicate() {
 		for _, o := range e.latestObjects() {
 			if !c.Inventory.Entries[o.ID].Owned || o.problem.isOwnerConflict() {
 				entry.wanted[o.ID] = o.live.UIDDigest()

@@ -28,7 +28,7 @@ func (p *planner) advance() {
 	if p.NoneIsPresent = count(p.selected, skipped) == len(p.selected); p.isStopped() || count(p.selected, inFlight) > 0 || count(p.selected, done) == 0 {
 		return
 	}
-	p.Record.LastGood = p.Record.Version
+	p.Record.LastGood, p.Record.Occupied, p.Record.Waived = p.Record.Version, nil, nil
 }
 
 // isSkipped reports whether a stage has no cluster. Once the rollout has gone past it, a cluster that joins it counts only when it is present.
@@ -46,13 +46,17 @@ func (p *planner) isSkipped(stage int) bool {
 }
 
 func (p *planner) noteOccupiedStages() {
-	var occupied []string
+	var occupied, waived []string
 	for i, stage := range p.in.Policy.Stages {
 		if _, opened := p.Record.Stages[stage.Name]; opened || len(p.stages[i]) > 0 || slices.Contains(p.Record.Occupied, stage.Name) {
 			occupied = append(occupied, stage.Name)
 		}
+		// The next approval may overwrite the annotation.
+		if len(p.stages[i]) == 0 && (slices.Contains(p.in.Approved, stage.Name+SkipSuffix) || slices.Contains(p.Record.Waived, stage.Name)) {
+			waived = append(waived, stage.Name)
+		}
 	}
-	p.Record.Occupied = occupied
+	p.Record.Occupied, p.Record.Waived = occupied, waived
 }
 
 // stillGuards reports whether an empty stage must not be skipped unasked. Its clusters may be back in a moment, after a restore
@@ -61,7 +65,7 @@ func (p *planner) stillGuards(position int) bool {
 	stages := p.in.Policy.Stages
 	stage := stages[position]
 	// Any cluster whose removal is not decided yet may be one of this stage.
-	if p.RemovalsLeft == 0 && !slices.Contains(p.Record.Occupied, stage.Name) || slices.Contains(p.in.Approved, stage.Name+SkipSuffix) {
+	if p.RemovalsLeft == 0 && !slices.Contains(p.Record.Occupied, stage.Name) || slices.Contains(p.Record.Waived, stage.Name) {
 		return false
 	}
 	_, opened := p.Record.Stages[stage.Name]

@@ -83,9 +83,17 @@ func TestNext(t *testing.T) {
 			Cluster{ID: "c", Matches: canary, Address: "a", Bundle: with(next, Healthy)}, Cluster{ID: "d", Matches: canary, Address: "a", Bundle: with(next, Duplicate)}, waiting,
 		), "Progressing w=next"},
 		"A first stage whose clusters have left is not skipped": {midRollout(waiting), "Progressing"},
-		"An approval skips it":                               {edit(midRollout(waiting), func(in *Input) { in.Approved = []string{"canary" + SkipSuffix} }), "Progressing w=next"},
-		"The approval that has opened it does not":           {edit(midRollout(waiting), func(in *Input) { in.Approved = []string{"canary"} }), "Progressing"},
-		"A stage may be that of any cluster that is leaving": {edit(midRollout(waiting, old), func(in *Input) { in.Revision, in.RemovalSettled = "third", false }), "Progressing"},
+		"An approval skips it": {edit(midRollout(waiting), func(in *Input) { in.Approved = []string{"canary" + SkipSuffix} }), "Progressing w=next"},
+		"The skip outlasts its annotation": {edit(midRollout(waiting), func(in *Input) {
+			skipped := *in
+			skipped.Approved = []string{"canary" + SkipSuffix}
+			in.Record = Next(skipped).Record
+		}), "Progressing w=next"},
+		"An edit does not skip it":                            {edit(midRollout(waiting), func(in *Input) { in.Record, in.Revision = Next(*in).Record, "third" }), "Progressing"},
+		"Nor does a retry":                                    {edit(midRollout(waiting), func(in *Input) { in.Record = Next(*in).Record; in.Record.Halt.RolledBack, in.Retry = true, "again" }), "Progressing"},
+		"A new name that is held gets the old one's revision": {midRollout(old, Cluster{ID: "new", Address: "a", Held: "x"}), "Progressing new=good"},
+		"The approval that has opened it does not":            {edit(midRollout(waiting), func(in *Input) { in.Approved = []string{"canary"} }), "Progressing"},
+		"A stage may be that of any cluster that is leaving":  {edit(midRollout(waiting, old), func(in *Input) { in.Revision, in.RemovalSettled = "third", false }), "Progressing"},
 		"A failed cluster that is leaving keeps the halt": {edit(midRollout(
 			Cluster{ID: "c", Matches: canary, Bundle: with(next, Healthy)}, Cluster{ID: "f", Leaving: true, Bundle: with(next, Failing)}, waiting,
 		), func(in *Input) {

@@ -15,9 +15,11 @@ type Record struct {
 	LastGood Version `json:"lastGood,omitzero"`
 	// Stages has an entry for each stage that has been opened for this version.
 	Stages map[string]StageRecord `json:"stages,omitempty"`
-	// Occupied names the stages that have had a cluster during this version's rollout.
+	// Occupied names the stages that have had a cluster since the first rollout after LastGood began.
 	Occupied []string `json:"occupied,omitempty"`
-	Halt     Halt     `json:"halt,omitzero"`
+	// Waived names the empty stages that a user has let this version skip.
+	Waived []string `json:"waived,omitempty"`
+	Halt   Halt     `json:"halt,omitzero"`
 	// Retry is the last Input.Retry that was seen.
 	Retry   string        `json:"retry,omitempty"`
 	Removal RemovalRecord `json:"removal,omitzero"`
@@ -62,15 +64,17 @@ func (r Record) Proven() bool { return r.Revision != "" && r.Revision == r.LastG
 // next returns the record to plan with, which is a fresh one for a new revision or a retry. It shares nothing that a plan changes.
 func (r Record) next(in Input) Record {
 	if r.Revision != in.Revision || r.Halt.RolledBack && r.Retry != in.Retry {
-		r = Record{Version: Version{in.Revision, r.Serial + 1}, LastGood: r.LastGood, Removal: r.Removal}
+		// An edit or a retry must not lift the gate of a stage that has lost its clusters.
+		occupied := slices.DeleteFunc(slices.Clone(r.Occupied), func(name string) bool { return slices.Contains(r.Waived, name) })
+		r = Record{Version: Version{in.Revision, r.Serial + 1}, LastGood: r.LastGood, Occupied: occupied, Removal: r.Removal}
 	}
 	if r.Proven() {
-		r.LastGood = r.Version
+		r.LastGood, r.Occupied, r.Waived = r.Version, nil, nil
 	}
 	stages := map[string]StageRecord{}
 	maps.Copy(stages, r.Stages)
 	maps.DeleteFunc(stages, func(name string, _ StageRecord) bool { return indexOfStage(in.Policy.Stages, name) < 0 })
-	r.Stages, r.Retry, r.Occupied = stages, in.Retry, slices.Clone(r.Occupied)
+	r.Stages, r.Retry = stages, in.Retry
 	return r
 }
 

@@ -15,7 +15,7 @@ func (p *planner) planRemovals() {
 		if m.Bundle != nil {
 			staying++
 		}
-		if m.Address != "" && m.Absent == "" && m.Held == "" {
+		if m.Address != "" && m.Absent == "" {
 			successors[m.Address] = append(successors[m.Address], m)
 		}
 	}

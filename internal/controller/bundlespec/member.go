@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
@@ -55,14 +58,34 @@ func LeaseOf(bundle metav1.Object) *metav1.OwnerReference {
 	return nil
 }
 
-// BundleName must not change, as the owner marks on the clusters hold it. The digest keeps the names of different sets and kinds apart.
-func BundleName(set string, cluster clusterref.ID) string {
-	const keptOfCluster = 160
-	sum := sha256.Sum256([]byte(set + "/" + cluster.String()))
-	return fmt.Sprintf("%s-%s-%x", set, strings.TrimRight(cluster.Name[:min(len(cluster.Name), keptOfCluster)], ".-"), sum[:4])
+// IsHeld reports whether a cluster's resource has the annotation that keeps it at its revision.
+func IsHeld(cluster metav1.Object) bool {
+	return cluster.GetAnnotations()[v1alpha1.AnnotationHold] == "true"
 }
 
-// IsBundleOf reports whether a name is one that a set gives its bundles. It misses those of clusters whose name had to be shortened.
+// KeepsObjects reports whether the deletion of a set, or of a cluster's resource, must leave the set's objects on the cluster.
+func KeepsObjects(object metav1.Object) bool {
+	keeps := IsHeld(object)
+	if set, isSet := object.(*v1alpha1.ManifestBundleSet); isSet {
+		keeps = set.Spec.ForProvider.Removal != nil && set.Spec.ForProvider.Removal.KeepObjects
+	}
+	managed, ok := object.(resource.Manageable)
+	return keeps || ok && !sets.New(managed.GetManagementPolicies()...).HasAny(xpv2.ManagementActionDelete, xpv2.ManagementActionAll)
+}
+
+// BundleName must not change, as the owner marks on the clusters hold it. The digest keeps the names of different sets and kinds apart.
+func BundleName(set string, cluster clusterref.ID) string {
+	const longestClusterName, digestLength = 160, 16
+	if len(cluster.Name) > longestClusterName {
+		// The last digest covers the shortened name, so that IsBundleOf can check it.
+		whole := sha256.Sum256([]byte(cluster.Name))
+		cluster.Name = fmt.Sprintf("%s-%x", strings.TrimRight(cluster.Name[:longestClusterName-digestLength-1], ".-"), whole[:digestLength/2])
+	}
+	sum := sha256.Sum256([]byte(set + "/" + cluster.String()))
+	return fmt.Sprintf("%s-%s-%x", set, cluster.Name, sum[:4])
+}
+
+// IsBundleOf reports whether a name is one that a set gives its bundles.
 func IsBundleOf(set, bundle string) bool {
 	cluster, found := strings.CutPrefix(bundle[:max(strings.LastIndex(bundle, "-"), 0)], set+"-")
 	return found && slices.ContainsFunc(clusterref.Kinds(), func(kind string) bool { return BundleName(set, clusterref.ID{Kind: kind, Name: cluster}) == bundle })

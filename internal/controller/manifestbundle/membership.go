@@ -3,11 +3,16 @@ package manifestbundle
 import (
 	"context"
 
+	"github.com/pkg/errors"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
 )
 
 // whyObjectsStay says why the deletion of a set's bundle must leave its objects, or returns "" if it need not.
@@ -19,7 +24,12 @@ func (e *external) whyObjectsStay(ctx context.Context) (string, error) {
 		return "", err
 	case member.KeepObjects:
 		return "its set says to keep them", nil
-	case member.Removed || owner == nil:
+	}
+	// A namespace deletes the bundle without asking its set.
+	if why, err := e.whyItsSetWouldKeep(ctx, member); err != nil || why != "" && e.scope.NamespaceTerminating(ctx) {
+		return why, err
+	}
+	if member.Removed || owner == nil {
 		return "", nil
 	}
 	// Leases look disposable, and a restore changes their UIDs. Neither must take the add-ons off a fleet.
@@ -31,4 +41,30 @@ func (e *external) whyObjectsStay(ctx context.Context) (string, error) {
 		return "", nil
 	}
 	return "the Lease that owned it is gone, and its set has not removed it", nil
+}
+
+// keepView is what whyItsSetWouldKeep reads of a set or a cluster's resource.
+var keepView = &inputs.View{Of: func(object client.Object) any { return bundlespec.KeepsObjects(object) }}
+
+// whyItsSetWouldKeep goes by the set and the cluster's resource, as the bundle's record may not have caught up with them.
+func (e *external) whyItsSetWouldKeep(ctx context.Context, member *bundlespec.Member) (string, error) {
+	ref, set := e.resource.Spec.ForProvider.Cluster.Ref, &v1alpha1.ManifestBundleSet{}
+	if ref == nil || e.setName() == "" {
+		return "", nil
+	}
+	switch err := e.scope.Reader.GetView(ctx, v1alpha1.ManifestBundleSetKind, client.ObjectKey{Namespace: e.resource.Namespace, Name: e.setName()}, keepView, set); {
+	case err == nil && bundlespec.KeepsObjects(set):
+		return "its set says to keep them", nil
+	case client.IgnoreNotFound(err) != nil:
+		return "", condition.ControlPlanef(err, "cannot read its set")
+	}
+	switch cluster, err := e.scope.Clusters.ClusterView(ctx, clusterref.IDOf(*ref), keepView); {
+	case errors.Is(err, clusterref.ErrClusterGone) && !member.Removed:
+		return "the resource of its cluster is gone", nil
+	case err == nil && bundlespec.KeepsObjects(cluster.Object):
+		return "its cluster is held, or lacks the Delete policy", nil
+	case err != nil && !errors.Is(err, clusterref.ErrClusterGone):
+		return "", err
+	}
+	return "", nil
 }

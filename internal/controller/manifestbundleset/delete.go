@@ -35,14 +35,18 @@ func (e *external) Delete(ctx context.Context) error {
 	case len(left) > 0:
 		return condition.Waitf(xpv2.ReasonDeleting, "waiting for the watch of the control plane to show its %d remaining bundles", len(left))
 	}
+	switch inUse, err := e.removeLeftLeases(ctx); {
+	case err != nil:
+		return err
+	case inUse:
+		e.scope.RequeueWithin(0)
+		return condition.Waitf(xpv2.ReasonDeleting, "removing the bundles that have lost the label %s", v1alpha1.LabelSet)
+	}
 	snapshots, err := e.liveSnapshotSecrets(ctx)
 	if err != nil {
 		return err
 	}
 	if err := e.deleteSnapshotSecrets(ctx, e.snapshotsAmong(snapshots, nil)); err != nil {
-		return err
-	}
-	if err := e.deleteAllLeases(ctx); err != nil {
 		return err
 	}
 	e.state.cleanedUp = true

@@ -28,7 +28,7 @@ import (
 var clusterView = &inputs.View{Of: func(object client.Object) any {
 	cluster := clusterref.Cluster{Object: object.(resource.ModernManaged)} //nolint:forcetypeassert // It is used for clusters only.
 	return []any{
-		object.GetLabels(), metav1.GetControllerOfNoCopy(object), meta.WasDeleted(object), isHeld(object), whyAbsent(cluster), clusterref.Endpoint(object),
+		object.GetLabels(), metav1.GetControllerOfNoCopy(object), meta.WasDeleted(object), bundlespec.IsHeld(object), whyAbsent(cluster), clusterref.Endpoint(object),
 	}
 }}
 
@@ -182,17 +182,13 @@ func (m *member) is(state rollout.State) bool { return m.Bundle != nil && m.Bund
 func (m *member) setResource(cluster clusterref.Cluster) {
 	m.resource, m.Address = cluster.Object, clusterref.Endpoint(cluster.Object)
 	m.Deleted = meta.WasDeleted(cluster.Object)
-	if m.Leaving = m.Deleted; isHeld(cluster.Object) {
+	if m.Leaving = m.Deleted; bundlespec.IsHeld(cluster.Object) {
 		m.Held = "it has the annotation " + v1alpha1.AnnotationHold
 	}
 	// Without a bundle, only the resource can say so. With one, a reason that the resource has from its own probe adds nothing.
 	if why := whyAbsent(cluster); m.bundle == nil || cluster.Asleep() != "" {
 		m.Absent = why
 	}
-}
-
-func isHeld(cluster metav1.Object) bool {
-	return cluster.GetAnnotations()[v1alpha1.AnnotationHold] == "true"
 }
 
 // whyAbsent does not go by Ready alone, because a cluster may need its add-ons to become Ready.

@@ -26,7 +26,7 @@ func TestTheRecordIsStoredAsReleased(t *testing.T) {
 		Version: rollout.Version{Revision: "bbbbbbbbbbbb", Serial: 2}, LastGood: rollout.Version{Revision: "aaaaaaaaaaaa", Serial: 1},
 		Stages:   map[string]rollout.StageRecord{"canary": {Passed: true}, "prod": {HealthySince: at}},
 		Halt:     rollout.Halt{Since: at, Clusters: []string{"Shoot/a"}, RolledBack: true, Causes: []rollout.Note{{Cluster: "Shoot/a", Revision: "bbbbbbbbbbbb", Message: "why"}}},
-		Occupied: []string{"canary", "prod"}, Retry: "1", Removal: rollout.RemovalRecord{Fleet: 4, EndedAt: at, Generation: 3},
+		Occupied: []string{"canary", "prod"}, Waived: []string{"canary"}, Retry: "1", Removal: rollout.RemovalRecord{Fleet: 4, EndedAt: at, Generation: 3},
 	}
 	decoded, err := loadRecord(setWithRecord(goldentest.Check(t, "rollout.v1.json", recordFormat.Encode(record))), nil, rollout.Policy{})
 	if diff := cmp.Diff(record, decoded); err != nil || diff != "" {
@@ -50,6 +50,9 @@ func TestNamesAreAsReleased(t *testing.T) {
 		name := bundlespec.BundleName(c.set, clusterref.ID{Kind: c.kind, Name: c.cluster})
 		if problems := validation.IsDNS1123Subdomain(name + "-generated"); len(problems) > 0 {
 			t.Errorf("%s: %v", name, problems)
+		}
+		if !bundlespec.IsBundleOf(c.set, name) || bundlespec.IsBundleOf(c.set[:1], name) != (len(c.set) == 1) {
+			t.Errorf("%s is not known as a bundle of %s alone", name, c.set)
 		}
 		names = append(names, name)
 	}

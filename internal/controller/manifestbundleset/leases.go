@@ -2,6 +2,7 @@ package manifestbundleset
 
 import (
 	"context"
+	"time"
 
 	"github.com/pkg/errors"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -62,11 +63,33 @@ func (e *external) deleteBundle(ctx context.Context, b *v1alpha1.ManifestBundle)
 	return err
 }
 
-// deleteAllLeases also finds those whose bundle a crash or a refusal has kept from being created.
-func (e *external) deleteAllLeases(ctx context.Context) error {
+// removeLeftLeases deletes the Leases whose bundle is gone, or was kept from being created by a crash or a refusal.
+// It reports whether one still has a bundle, which has then lost the set's label.
+func (e *external) removeLeftLeases(ctx context.Context) (inUse bool, err error) {
+	var leases []metav1.ObjectMeta
 	own := client.MatchingLabels{v1alpha1.LabelSet: e.set.Name, ownership.LabelOwnerID: e.ownerID()}
-	if err := e.scope.Writer().DeleteAllOf(ctx, &coordinationv1.Lease{}, client.InNamespace(e.set.Namespace), own); err != nil {
-		return condition.ControlPlanef(err, "cannot delete the Leases that owned the bundles")
+	err = e.scope.Reader.Live().VisitMetadata(ctx, coordinationv1.SchemeGroupVersion.WithKind(bundlespec.LeaseKind), own, func(lease *metav1.PartialObjectMetadata) {
+		if bundlespec.IsBundleOf(e.set.Name, lease.Name) {
+			leases = append(leases, metav1.ObjectMeta{Namespace: lease.Namespace, Name: lease.Name, UID: lease.UID})
+		}
+	})
+	if err != nil {
+		return false, condition.ControlPlanef(err, "cannot list the Leases that owned the bundles")
 	}
-	return nil
+	for _, lease := range leases {
+		b := &v1alpha1.ManifestBundle{}
+		err := e.scope.Reader.Live().Get(ctx, lease.Name, b)
+		if id, _ := clusterOf(e.set.Name, b); err == nil && e.isOwn(b) {
+			put(&e.state.written, id, writtenBundle{b, time.Now()})
+			inUse = true
+			continue
+		}
+		if client.IgnoreNotFound(err) == nil {
+			err = e.scope.Writer().Delete(ctx, &coordinationv1.Lease{ObjectMeta: lease}, client.Preconditions{UID: &lease.UID})
+		}
+		if err != nil && !remote.IsMissing(err, lease.Name) {
+			return false, condition.ControlPlanef(err, "cannot delete Lease %s", lease.Name)
+		}
+	}
+	return inUse, nil
 }

@@ -21,8 +21,7 @@ import (
 func (e *external) liveBundles(ctx context.Context) (map[string]string, error) {
 	revisions, kind := map[string]string{}, v1alpha1.SchemeGroupVersion.WithKind(v1alpha1.ManifestBundleKind)
 	err := e.scope.Reader.Live().VisitMetadata(ctx, kind, client.MatchingLabels{v1alpha1.LabelSet: e.set.Name}, func(b *metav1.PartialObjectMetadata) {
-		// Only the spec has the whole name of a cluster, so a bundle with a shortened one is known by its Lease.
-		if !bundlespec.IsBundleOf(e.set.Name, b.Name) && (bundlespec.LeaseOf(b) == nil || !e.isOwnMark(b.Annotations[ownership.AnnotationOwner])) {
+		if !bundlespec.IsBundleOf(e.set.Name, b.Name) {
 			return
 		}
 		revisions[b.Name] = b.Labels[v1alpha1.LabelSetRevision]

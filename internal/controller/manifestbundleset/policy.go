@@ -40,8 +40,23 @@ func loadRecord(set *v1alpha1.ManifestBundleSet, clusters []rollout.Cluster, pol
 	if err != nil {
 		record = rollout.Recover(clusters, policy.Stages, set.Status.AtProvider.LastGoodRevision)
 		record.Retry = set.Annotations[v1alpha1.AnnotationRetry]
+		if record.Revision != "" {
+			record.Occupied = possiblyOccupied(policy.Stages, set.Status.AtProvider.Stages)
+		}
 	}
 	return record, nil
+}
+
+// possiblyOccupied names the stages that may have lost their clusters in mid-rollout. No bundle shows that, so without a status it is all of them.
+func possiblyOccupied(stages []rollout.Stage, reported []v1alpha1.StageObservation) (names []string) {
+	for _, stage := range stages {
+		if len(reported) == 0 || slices.ContainsFunc(reported, func(s v1alpha1.StageObservation) bool {
+			return s.Name == stage.Name && (s.Clusters > 0 || s.State == string(rollout.StageActive) || s.State == string(rollout.StageWaiting))
+		}) {
+			names = append(names, stage.Name)
+		}
+	}
+	return names
 }
 
 func rolloutOf(spec v1alpha1.ManifestBundleSetParameters) v1alpha1.RolloutPolicy {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -165,8 +166,9 @@ func (e *external) removeUnusedSnapshots(ctx context.Context, inUse sets.Set[str
 func (e *external) snapshotsAmong(names []string, except sets.Set[string]) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		rest, named := strings.CutPrefix(name, e.snapshotName(""))
-		revision, _, _ := strings.Cut(rest, "-")
-		return !named || len(revision) != bundlespec.RevisionLength || except.Has(revision)
+		revision, suffix, _ := strings.Cut(rest, "-")
+		part, _ := strconv.Atoi(suffix)
+		return !named || name != bundlespec.PartName(e.snapshotName(revision), part) || len(revision) != bundlespec.RevisionLength || except.Has(revision)
 	})
 }
 

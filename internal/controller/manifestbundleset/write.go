@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -106,8 +105,7 @@ func (m *member) mustKeepObjects() bool {
 	if m.resource == nil {
 		return !m.record.Removed
 	}
-	policies := sets.New(m.resource.GetManagementPolicies()...)
-	return m.renamed || isHeld(m.resource) || meta.WasDeleted(m.resource) && !policies.HasAny(xpv2.ManagementActionDelete, xpv2.ManagementActionAll)
+	return m.renamed || bundlespec.IsHeld(m.resource) || meta.WasDeleted(m.resource) && bundlespec.KeepsObjects(m.resource)
 }
 
 // send runs beside other calls of itself.

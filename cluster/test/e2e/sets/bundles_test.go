@@ -94,11 +94,44 @@ func TestAStuckDeletionNamesItsClusterAndCanBeEnded(t *testing.T) {
 }
 
 func TestDeletingTheNamespaceCleansUpTheFleet(t *testing.T) {
-	f := newFleet(t).add("prod", "a", "b")
+	f := newFleet(t)
+	f.OwnProvider()
+	f.add("prod", "a", "held", "observed")
 	f.complete("")
+	f.Annotate("ExternalCluster", "held", prefix+"hold", "true")
+	f.Patch("ExternalCluster", "observed", "spec: {managementPolicies: [Observe]}")
+	f.waitStatus("held=1")
+	// Without the set, nothing can tell the bundles in time.
+	f.Annotate(kind, set, "crossplane.io/paused", "true")
+	f.WaitNotSynced(kind, set, "ReconcilePaused")
+	bundles := f.bundles()
 	f.Delete("Namespace", f.Namespace)
+	for _, bundle := range bundles {
+		f.WaitGone("ManifestBundle", bundle.GetName())
+	}
+	f.Annotate(kind, set, "crossplane.io/paused", "false")
+	f.WaitGone(kind, set)
+	f.waitValues("held=1 observed=1")
+}
+
+func TestDeletingASetFindsABundleWithoutItsLabelAndLeavesCopies(t *testing.T) {
+	f := newFleet(t)
+	f.OwnProvider()
+	f.add("prod", "a")
+	snapshot := f.Get("Secret", set+"-"+f.complete(""))
+	lease := f.Get("Lease", f.bundleOf("a").GetName())
+	f.Provider.Kill()
+	f.Patch("ManifestBundle", lease.GetName(), "metadata: {labels: {"+prefix+"set: null}}")
+	for _, o := range []framework.Object{snapshot, lease} {
+		o.SetName(o.GetName() + "-backup")
+		f.recreate(o)
+	}
+	f.Delete(kind, set)
+	f.Provider.Start()
 	f.WaitGone(kind, set)
 	f.waitValues("")
+	f.Get("Secret", snapshot.GetName())
+	want(t, "the Leases", []string{lease.GetName()}, f.Names("Lease"))
 }
 
 func TestBundlesAreRepairedAndNeverTakeTheirObjectsWithThemByAccident(t *testing.T) {

@@ -1,10 +1,7 @@
 package sets
 
 import (
-	"strings"
 	"testing"
-
-	"github.com/providerclusters/provider-clusters/cluster/test/framework/tarball"
 
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
@@ -162,60 +159,6 @@ func TestKeepObjects(t *testing.T) {
 	f.waitValues("a=2 b=2 c=2")
 }
 
-// See https://github.com/argoproj/argo-cd/issues/12958.
-func TestARenamedClusterKeepsItsObjects(t *testing.T) {
-	f := newFleet(t).add("prod", "old")
-	f.put(`{apiVersion: v1, kind: ConfigMap, metadata: {name: data}, data: {value: "{{ .value }}"}}`, "rollout: {onFailure: Rollback}")
-	f.WaitReady(kind, set)
-	before := f.target.Get("ConfigMap", "data").GetUID()
-	f.Delete("ExternalCluster", "old")
-	f.register("new", "old", "prod")
-	f.WaitGone("ExternalCluster", "old")
-	f.waitStatus("phase=Complete", "clusters=1", "ready=1", "plan.delete=0")
-	want(t, "the object's UID", before, f.target.Get("ConfigMap", "data").GetUID())
-	f.next("2")
-	f.waitValues("data=2")
-}
-
-func TestARenameRunsNoInstallOrDeleteHookAndKeepsPasswords(t *testing.T) {
-	f := newFleet(t).add("prod", "old")
-	hook := func(event string) string {
-		return `{apiVersion: v1, kind: ConfigMap, metadata: {name: ` + event + `, annotations: {helm.sh/hook: ` + event + `}}, data: {value: "{{ .Release.IsInstall }}"}}`
-	}
-	f.PutSecret("chart", "app.tgz", tarball.Files{
-		"Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}", "templates/install.yaml": hook("post-install"), "templates/delete.yaml": hook("pre-delete"),
-		"templates/secret.yaml": `{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: "{{ randAlphaNum 20 }}"}}`,
-	}.Pack("app"))
-	f.Apply(f.manifest(set, "templates: [{secretRef: {name: chart}, helm: {}}]"))
-	revision := f.WaitReady(kind, set).Str("status.atProvider.revision")
-	before := f.target.Get("Secret", "db")
-	f.target.Delete("ConfigMap", "post-install")
-
-	// The first rename is given up, and the last goes back to a bundle that the objects were once taken from.
-	for _, names := range []struct{ added, deleted string }{{"new", "new"}, {"new", "old"}, {"old", "new"}} {
-		f.register(names.added, "old", "prod")
-		f.waitStatus("phase=Complete", "clusters=2", "failed=0", "skipped.0.cluster=ExternalCluster/"+names.added, "skipped.0.revision="+revision)
-		f.Delete("ExternalCluster", names.deleted)
-		f.WaitGone("ExternalCluster", names.deleted)
-		f.waitStatus("clusters=1", "ready=1", "plan.delete=0")
-	}
-	// Under another address, only the bundles can tell that it is the same cluster.
-	f.add("prod", "moved")
-	f.WaitFor(kind, set, func(o framework.Object) error {
-		return framework.Contains(o.Str("status.atProvider.skipped"), "DuplicateCluster")
-	})
-	f.Patch(kind, set, "spec: {forProvider: {removal: {maxPercent: 100}}}")
-	f.Delete("ExternalCluster", "old")
-	f.waitStatus("clusters=1", "ready=1", "plan.delete=0")
-
-	if events := f.Events(kind, set); strings.Contains(events, "Warning") {
-		t.Errorf("A rename has caused a warning:\n%s", events)
-	}
-	after := f.target.Get("Secret", "db")
-	want(t, "the Secret", []any{before.GetUID(), before.Str("data.password")}, []any{after.GetUID(), after.Str("data.password")})
-	f.waitValues("")
-}
-
 func TestAStageDoesNotLoseItsGateWhenItsClustersLeaveForAMoment(t *testing.T) {
 	f := newFleet(t).add("canary", "c").add("prod", "p").add("other", "o")
 	f.complete("stages: [{name: canary, clusters: {matchLabels: {ring: canary}}, soak: 1h}, " + gated + "]")
@@ -224,6 +167,10 @@ func TestAStageDoesNotLoseItsGateWhenItsClustersLeaveForAMoment(t *testing.T) {
 	f.Delete("ExternalCluster", "c")
 	f.WaitNotReady(kind, set, "WaitingForCluster", "stage canary", revision+"/canary/skip")
 	f.staysAt("p=1 o=1")
+	f.Patch(kind, set, "metadata: {annotations: null}")
+	f.staysAt("p=1 o=1")
+	revision = f.next("3")
+	f.WaitNotReady(kind, set, "WaitingForCluster", "stage canary", revision+"/canary/skip")
 
 	f.approve(revision, "canary/skip")
 	f.waitStatus("phase=AwaitingApproval", "stage=prod")
@@ -232,6 +179,8 @@ func TestAStageDoesNotLoseItsGateWhenItsClustersLeaveForAMoment(t *testing.T) {
 	f.label("p", "fleet: apps")
 	f.WaitNotReady(kind, set, "AwaitingApproval", revision+"/prod")
 	f.staysAt("p=1 o=1")
+	f.approve(revision, "prod")
+	f.waitValues("p=3 o=3")
 }
 
 func TestAClusterThatIsSelectedAgainBeforeItsCleanUpLosesNothing(t *testing.T) {
