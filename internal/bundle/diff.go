@@ -125,7 +125,7 @@ func (d *differ) diffFromCache(ctx context.Context, o *object) bool {
 	// The cache holds only labelled objects, so a miss proves nothing. A new object is created without a read
 	// all the same: the create fails harmlessly if the object exists.
 	neverApplied := o.entry.RenderDigest == 0 && o.entry.UIDDigest == 0
-	createWithoutRead := neverApplied && (!failedBefore || last.absent) && d.spec.Allow.Create
+	createWithoutRead := neverApplied && (!failedBefore || last.absent) && d.spec.Allow.Create && !d.inventory.record.MetSibling
 	if o.live != nil || o.job != nil && o.job.uidDigest == 0 {
 		o.job.observe(o.live, o.kind.Reader, d.now())
 	}

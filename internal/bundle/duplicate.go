@@ -2,14 +2,20 @@ package bundle
 
 import "slices"
 
-// isDuplicate reports whether a sibling has objects of this bundle, because its set knows the cluster under two names.
-func (e *Engine) isDuplicate() bool {
-	return slices.ContainsFunc(e.objects, func(o *object) bool { return o.problem != nil && o.problem.reason == ReasonDuplicateCluster })
+// heldBySibling reports whether another bundle of the set has the object, because the set knows the cluster under two names.
+func (o *object) heldBySibling() bool {
+	return o.problem != nil && o.problem.reason == ReasonDuplicateCluster
 }
 
-// deferToSibling keeps a duplicate that owns nothing from creating an object. It gets no new revision, and would bring back what its sibling prunes.
+// isDuplicate reports whether a sibling has objects of this bundle, and this one has none.
+// It then gets no new revision, so it must not keep or bring back what its sibling prunes.
+func (e *Engine) isDuplicate() bool {
+	return slices.ContainsFunc(e.objects, (*object).heldBySibling) && !slices.ContainsFunc(e.objects, func(o *object) bool { return o.entry.Owned })
+}
+
+// deferToSibling keeps a duplicate from creating objects.
 func (e *Engine) deferToSibling() {
-	if !e.isDuplicate() || slices.ContainsFunc(e.objects, func(o *object) bool { return o.entry.Owned }) {
+	if !e.isDuplicate() {
 		return
 	}
 	for _, o := range e.objects {
@@ -17,4 +23,10 @@ func (e *Engine) deferToSibling() {
 			o.problem = waiting("waiting for the other bundle of this cluster to go")
 		}
 	}
+}
+
+// recordSibling keeps Record.MetSibling until every object is applied.
+func (e *Engine) recordSibling() {
+	record := &e.config.Inventory.record
+	record.MetSibling = slices.ContainsFunc(e.objects, func(o *object) bool { return o.heldBySibling() || record.MetSibling && !o.applied() })
 }

@@ -122,6 +122,7 @@ func (e *Engine) Sync(ctx context.Context) (*Result, error) {
 		e.nameBlockers(ctx)
 		e.applier.recordEvents(e.objects)
 		e.config.Inventory.update(e.objects, e.config.Owner)
+		e.recordSibling()
 	}
 	err := e.removeUnrendered(ctx)
 	e.updateWaitlist()
@@ -135,13 +136,12 @@ func (e *Engine) Sync(ctx context.Context) (*Result, error) {
 	return e.result(), err
 }
 
-// removeUnrendered prunes once every object is applied, and until then only hands objects over.
+// removeUnrendered prunes once every object is applied, by this bundle or a sibling, and until then only hands objects over.
 func (e *Engine) removeUnrendered(ctx context.Context) error {
-	allApplied := !slices.ContainsFunc(e.objects, func(o *object) bool { return !o.applied() })
-	if allApplied {
+	if !slices.ContainsFunc(e.objects, func(o *object) bool { return !o.applied() }) {
 		e.config.Cache.applied = e.desired
 	}
-	if !allApplied || !e.mayPrune() {
+	if slices.ContainsFunc(e.objects, func(o *object) bool { return !o.applied() && !o.heldBySibling() }) || !e.mayPrune() {
 		e.previewLeftovers(ctx)
 		return e.handOverEarly(ctx)
 	}

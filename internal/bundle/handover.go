@@ -15,7 +15,8 @@ func (e *Engine) updateWaitlist() {
 	c := e.config
 	entry := *e.pruner.rules.giver
 	entry.wanted, entry.leaving = map[inventory.ID]uint32{}, map[inventory.ID]uint32{}
-	if c.Spec.Allow.Update && !e.isDuplicate() {
+	entry.duplicate = e.isDuplicate()
+	if c.Spec.Allow.Update {
 		for _, o := range e.latestObjects() {
 			if !c.Inventory.Entries[o.ID].Owned || o.problem.isOwnerConflict() {
 				entry.wanted[o.ID] = o.live.UIDDigest()

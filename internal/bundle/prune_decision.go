@@ -107,7 +107,7 @@ func (r pruneRules) handOver(c *pruneCandidate) {
 }
 
 func (r pruneRules) receiverOf(c *pruneCandidate) *waitlistEntry {
-	return r.waitlist.receiver(r.giver, c.id, cmp.Or(c.live.UIDDigest(), c.entry.UIDDigest))
+	return r.waitlist.receiver(r.giver, c.id, cmp.Or(c.live.UIDDigest(), c.entry.UIDDigest), r.deletingBundle)
 }
 
 // predict sets a candidate's action from its inventory entry alone, for the plan of a prune that has not started.

@@ -27,6 +27,8 @@ type waitlistEntry struct {
 	// Each has the digest of its UID, or zero if the bundle has not seen it.
 	wanted, leaving map[inventory.ID]uint32
 	requeue         func()
+	// duplicate means that the bundle takes objects only from one that is being deleted.
+	duplicate bool
 }
 
 // An inbox holds the objects that were handed to a bundle, which may not watch their kinds yet. The Waitlist's lock guards it.
@@ -109,14 +111,14 @@ func inOneNamespace(a, b apply.Owner) bool {
 }
 
 // receiver returns a bundle that wants one of giver's objects, or nil. Of several it picks the first by name.
-func (w *Waitlist) receiver(giver *waitlistEntry, id inventory.ID, uidDigest uint32) (first *waitlistEntry) {
+func (w *Waitlist) receiver(giver *waitlistEntry, id inventory.ID, uidDigest uint32, giverIsDeleted bool) (first *waitlistEntry) {
 	if w == nil {
 		return nil
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for b := range w.wanted.under(keysOf(giver)(id, uidDigest)) {
-		if b.wants(giver, id, uidDigest) && (first == nil || b.owner.Mark < first.owner.Mark) {
+		if b.wants(giver, id, uidDigest) && (giverIsDeleted || !b.duplicate) && (first == nil || b.owner.Mark < first.owner.Mark) {
 			first = b
 		}
 	}

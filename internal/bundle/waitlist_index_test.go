@@ -48,7 +48,7 @@ func TestTheWaitlistFindsWhatAScanWould(t *testing.T) {
 						first = b
 					}
 				}
-				if got := w.receiver(giver, id, uidDigest); got != first {
+				if got := w.receiver(giver, id, uidDigest, false); got != first {
 					t.Fatalf("The receiver of %s from %+v is %+v, want %+v", id, giver, got, first)
 				}
 			}

@@ -78,3 +78,11 @@ func TestGoldenCharts(t *testing.T) {
 		t.Error(err, decoded)
 	}
 }
+
+func TestGoldenRecordOfASetsBundle(t *testing.T) {
+	want := Record{MetSibling: true}
+	record, err := ParseRecord(goldentest.Check(t, "record-sibling.v1.json", want.String()))
+	if diff := cmp.Diff(want, record); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}

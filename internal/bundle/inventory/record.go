@@ -49,6 +49,8 @@ type Record struct {
 	Releases []Release `json:"charts,omitempty"`
 	// DataStays means that a prune or the bundle's deletion has left something on the cluster that may hold data.
 	DataStays bool `json:"dataStays,omitempty"`
+	// MetSibling means that another bundle of the same set has had objects of this one, so none is created without a read.
+	MetSibling bool `json:"metSibling,omitempty"`
 }
 
 // AddKept adds to Kept, and drops its oldest digest if it is full.

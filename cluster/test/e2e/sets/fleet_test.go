@@ -174,6 +174,7 @@ func TestAStageDoesNotLoseItsGateWhenItsClustersLeaveForAMoment(t *testing.T) {
 
 	f.approve(revision, "canary/skip")
 	f.waitStatus("phase=AwaitingApproval", "stage=prod")
+	f.Patch(kind, set, "spec: {forProvider: {removal: {maxPercent: 0}}}")
 	f.label("p", "fleet: null")
 	f.WaitNotSynced(kind, set, "PruneHeld")
 	f.label("p", "fleet: apps")

@@ -82,12 +82,26 @@ func TestASecondNameKeepsNoObjectFromBeingPruned(t *testing.T) {
 	f.waitValues("a=x b=x")
 	f.Reconcile("ManifestBundle", f.bundleOf(long).GetName())
 	f.staysAt("a=x b=x")
+	if events := f.Events("ManifestBundle", f.bundleOf(long).GetName()); strings.Contains(events, "Applied") {
+		t.Errorf("The second bundle has brought back a pruned object:\n%s", events)
+	}
 
-	before := f.target.Get("ConfigMap", "a").GetUID()
+	// With no object in common, nothing shows the second bundle that it is a duplicate.
+	f.put(configMaps("d"))
+	f.waitValues("d=x")
+	f.Reconcile("ManifestBundle", f.bundleOf(long).GetName())
+	f.waitStatus("phase=Complete", "updated=2")
+	f.waitValues("d=x")
+	f.put(configMaps("a", "b", "d"))
+	f.waitValues("a=x b=x d=x")
+	f.put(configMaps("b", "d"))
+	f.waitValues("b=x d=x")
+
+	before := f.target.Get("ConfigMap", "b").GetUID()
 	f.Delete("ExternalCluster", "old")
 	f.waitStatus("phase=Complete", "clusters=1", "ready=1", "plan.delete=0")
-	f.staysAt("a=x b=x")
-	want(t, "the object's UID", before, f.target.Get("ConfigMap", "a").GetUID())
+	f.staysAt("b=x d=x")
+	want(t, "the object's UID", before, f.target.Get("ConfigMap", "b").GetUID())
 	f.Delete(kind, set)
 	f.waitValues("")
 }
