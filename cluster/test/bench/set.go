@@ -104,9 +104,8 @@ func (e *benchEnv) registerFleet(ctx context.Context, clusters []fleetCluster) (
 	return provider, err
 }
 
-// applySet returns the time from the creation of a set until it is Ready. The clusters share one API server,
-// so each gets its objects in the namespace of its name, and has a render of its own.
-func (e *benchEnv) applySet(ctx context.Context) (time.Duration, error) {
+// createSet gives each cluster a render of its own, because the clusters share one API server and each needs its own namespace.
+func (e *benchEnv) createSet(ctx context.Context) error {
 	set := newResource(setKind, "addons")
 	set.Object["spec"] = map[string]any{"forProvider": map[string]any{
 		"clusters": map[string]any{},
@@ -115,7 +114,7 @@ func (e *benchEnv) applySet(ctx context.Context) (time.Duration, error) {
 			"values":    map[string]any{"setting": "one"},
 		},
 	}}
-	return e.timeUntilReady(ctx, setKind, 1, func(ctx context.Context) error { return e.control.Client().Create(ctx, set) })
+	return e.control.Client().Create(ctx, set)
 }
 
 // readSet fails unless the set has a number of healthy clusters.
@@ -137,7 +136,7 @@ func (e *benchEnv) applyWholeSet(ctx context.Context, clusters []fleetCluster, b
 	}
 	before, othersBefore, since := provider.cpuTime(), e.processorTimes(), time.Now()
 	e.profile(ctx, provider, "set-processor", "profile?seconds=20")
-	took, err := e.applySet(ctx)
+	took, err := e.timeUntilReady(ctx, setKind, 1, e.createSet)
 	if err != nil {
 		return 0, err
 	}
@@ -207,9 +206,21 @@ func (e *benchEnv) applySetWithHangingClusters(ctx context.Context, clusters []f
 	}
 	// They stop answering just now, so the provider has yet to find that out.
 	hanging.Store(true)
-	took, err := e.applySet(ctx)
-	if err == nil {
-		_, err = e.readSet(ctx, answering)
+	start := time.Now()
+	if err := e.createSet(ctx); err != nil {
+		return 0, err
 	}
-	return took, err
+	err := stack.Retry(ctx, waitTimeout, func() error {
+		_, err := e.readSet(ctx, answering)
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	took := time.Since(start)
+	if err := e.awaitReady(ctx, setKind, 1); err != nil {
+		return 0, err
+	}
+	printRow("The set Ready while a tenth never answer", seconds(time.Since(start)))
+	return took, nil
 }
