@@ -148,6 +148,13 @@ func looksLikeObject(response []byte) bool {
 
 // send is Do for a response of any form.
 func send(ctx context.Context, request *rest.Request, form answer.Form) ([]byte, error) {
+	ctx, abort := abortable(ctx)
+	defer abort(nil)
+	return sendToTheEnd(ctx, request, form)
+}
+
+// sendToTheEnd is send, but goes on waiting when the cluster fails its probes.
+func sendToTheEnd(ctx context.Context, request *rest.Request, form answer.Form) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(answer.Expect(ctx, form), requestTimeout)
 	defer cancel()
 	ctx, end := answer.WithScope(ctx)

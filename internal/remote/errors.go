@@ -24,6 +24,8 @@ var errNotAPIServer = errors.New("the answer is not that of a Kubernetes API ser
 // unauthorizedText replaces the message of a 401, which is only the word "Unauthorized".
 const unauthorizedText = "refuses the credential (401 Unauthorized); it may have expired or been revoked"
 
+const noAnswerText = "no answer in time"
+
 // MissingObject returns the resource and the name of the object that an API server says does not exist.
 // Both are empty for any other error, such as the 404 of a proxy or of a path that is not served.
 func MissingObject(err error) (resource, name string) {
@@ -94,7 +96,7 @@ func classifyTransportError(err error) connectionError {
 	case errors.As(err, &dns):
 		return connectionError{"cannot look up " + dns.Name, false, err}
 	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &network) && network.Timeout():
-		return connectionError{"no answer in time", false, err}
+		return connectionError{noAnswerText, false, err}
 	case errors.As(err, &operation):
 		// "remote error" is a TLS alert, for example when the server rejects the client certificate.
 		return connectionError{operation.Err.Error(), operation.Op == "remote error", err}
@@ -147,7 +149,11 @@ func (t monitoredTransport) RoundTrip(request *http.Request) (*http.Response, er
 		}
 		return nil, connectionError{"the connection was closed", false, err}
 	}
+	done := t.cluster.monitor.track(request.Context())
 	response, err := t.next.RoundTrip(request)
+	if done(); err != nil && errors.Is(context.Cause(request.Context()), errStoppedAnswering) {
+		return nil, errStoppedAnswering
+	}
 	if limit, over := err.(*answer.LimitError); over { //nolint:errorlint // A wrapped one is the dialer's, and means that there is no connection.
 		return nil, limit
 	}

@@ -55,10 +55,15 @@ type monitor struct {
 	latency time.Duration
 	// measuring means that a probe request is in flight which may outlast its probe.
 	measuring bool
+	// inFlight holds the requests that track watches over.
+	inFlight map[*time.Timer]context.CancelCauseFunc
 }
 
 func newMonitor() monitor {
-	return monitor{start: &sync.Once{}, mu: &sync.Mutex{}, firstResult: make(chan struct{}), probeNow: make(chan struct{}, 1), err: ErrConnecting}
+	return monitor{
+		start: &sync.Once{}, mu: &sync.Mutex{}, firstResult: make(chan struct{}), probeNow: make(chan struct{}, 1),
+		err: ErrConnecting, inFlight: map[*time.Timer]context.CancelCauseFunc{},
+	}
 }
 
 // requestProbe makes the next probe of a healthy cluster run early. It never blocks.
@@ -140,6 +145,9 @@ func (c *Cluster) setHealth(identity Identity, err error) {
 		// Do this under the lock, so that no caller sees the new identity together with the old cluster's objects.
 		c.kinds.reset()
 		c.restartWatches()
+	}
+	if oldErr == nil && errors.Is(err, context.DeadlineExceeded) {
+		m.abortRequests()
 	}
 	m.mu.Unlock()
 

@@ -50,7 +50,7 @@ func (c *Cluster) List(ctx context.Context, selector Selector, visit func(object
 
 // readPage reads one page within requestTimeout. The time starts again after each stretch of a page that is far too long.
 func readPage(ctx context.Context, request *rest.Request, listing *answer.Listing, visit func([]byte) error) (metadata metav1.ListMeta, err error) {
-	ctx, cancel := context.WithCancelCause(ctx)
+	ctx, cancel := abortable(ctx)
 	defer cancel(nil)
 	timeout := time.AfterFunc(requestTimeout, func() { cancel(context.DeadlineExceeded) })
 	defer timeout.Stop()
