@@ -53,7 +53,13 @@ func (c Client) EnsureNamespace(ctx context.Context, owner ownership.Mark, creat
 	err = c.API.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: c.Namespace, Labels: labels, Annotations: map[string]string{ownership.AnnotationOwner: owner.String()},
 	}})
-	return errors.Wrapf(client.IgnoreAlreadyExists(err), "cannot create namespace %s on the host", c.Namespace)
+	if apierrors.IsAlreadyExists(err) {
+		// If it is missing after all, the CLI would create it without the mark and the labels.
+		if again := c.EnsureNamespace(ctx, owner, false, nil); !errors.Is(again, ErrNoNamespace) {
+			return again
+		}
+	}
+	return errors.Wrapf(err, "cannot create namespace %s on the host", c.Namespace)
 }
 
 func (c Client) namespace(ctx context.Context) (*corev1.Namespace, error) {

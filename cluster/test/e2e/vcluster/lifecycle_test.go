@@ -2,6 +2,7 @@ package vcluster
 
 import (
 	"bytes"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/test/standin/kubelet"
 )
 
@@ -108,12 +110,15 @@ func TestPause(t *testing.T) {
 func TestCreateAndDeleteNamespace(t *testing.T) {
 	f := newFixture(t)
 	f.host = f.host.In(f.Namespace + "-new")
+	// A create that seems to have lost a race must not leave the namespace to the CLI, which would not mark it.
+	conflict := f.useProxy().Inject(faultproxy.Match{Method: http.MethodPost, Path: "/api/v1/namespaces", Times: 1}, faultproxy.Answer(http.StatusConflict))
 	f.applyDev("createNamespace: false")
 	f.WaitNotReady(kind, "dev", "WaitingForNamespace", f.host.Namespace, "createNamespace")
 	if f.host.Exists("Namespace", f.host.Namespace) {
 		t.Fatal("The namespace was created")
 	}
 	f.applyDev("onDelete: {deleteNamespace: true}")
+	framework.WaitHits(t, framework.Timeout, conflict, 1)
 	f.waitDevReady()
 	f.deleteDev()
 	f.host.WaitGone("Namespace", f.host.Namespace)
