@@ -213,10 +213,15 @@ func TestTheStatusStaysSmallAndAtRestNothingIsWritten(t *testing.T) {
 	f.OwnProvider()
 	f.add("prod", "a")
 	const clusters = 40
+	long := strings.Repeat("n", 200)
 	for i := range clusters - 1 {
-		f.register(fmt.Sprint(strings.Repeat("n", 200), i), "a", "prod")
+		f.register(fmt.Sprint(long, i), "a", "prod")
 	}
-	f.put(`{{ if eq (toString .value) "1" }}{{ fail (repeat 3000 "<") }}{{ end }}`+settings, "rollout: {maxConcurrent: 100%}")
+	for i := range clusters - 1 {
+		f.WaitReady("ExternalCluster", fmt.Sprint(long, i))
+	}
+	// A halt starts no further cluster, so it must not come before the last one has failed.
+	f.put(`{{ if eq (toString .value) "1" }}{{ fail (repeat 3000 "<") }}{{ end }}`+settings, fmt.Sprintf("rollout: {maxConcurrent: 100%%, maxFailures: %d}", clusters-1))
 	status, _ := json.Marshal(f.waitStatus("phase=Halted", fmt.Sprint("failed=", clusters)).Field("status"))
 	if len(status) > 16<<10 {
 		t.Errorf("The status has %d bytes", len(status))
