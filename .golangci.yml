@@ -64,7 +64,9 @@ linters:
         kinds:
           files: ["**/internal/controller/**"]
           list-mode: lax
-          allow: [github.com/providerclusters/provider-clusters/internal/controller/bundlespec]
+          allow:
+            - github.com/providerclusters/provider-clusters/internal/controller/bundlespec
+            - github.com/providerclusters/provider-clusters/internal/controller/ranchertoken
           deny:
             - {pkg: github.com/providerclusters/provider-clusters/internal/controller/, desc: no kind imports another}
         framework:

@@ -38,7 +38,7 @@ type ClusterProviderConfigSpec struct {
 	// +kubebuilder:default={"*"}
 	AllowedNamespaces []string `json:"allowedNamespaces,omitzero"`
 
-	// TrustedNamespaces may also import clusters, register with Argo CD, and choose the host namespace,
+	// TrustedNamespaces may also import clusters, use cloud identities, register with Argo CD, and choose the host namespace,
 	// chart and values of a VCluster on this config's host; "*" is every allowed namespace. Default: none.
 	// +optional
 	TrustedNamespaces []string `json:"trustedNamespaces,omitempty"`
@@ -47,7 +47,7 @@ type ClusterProviderConfigSpec struct {
 	// +optional
 	Gardener *GardenerConfig `json:"gardener,omitempty"`
 
-	// Rancher is the server on which RKE1Clusters are made.
+	// Rancher is the server on which RKE1Clusters are made, and whose clusters ExternalClusters may name.
 	// +optional
 	Rancher *RancherConfig `json:"rancher,omitempty"`
 
@@ -58,6 +58,18 @@ type ClusterProviderConfigSpec struct {
 	// ArgoCD is where KubeconfigMerges in trusted namespaces may register clusters.
 	// +optional
 	ArgoCD *ArgoCDConfig `json:"argoCD,omitempty"`
+
+	// AWS is the identity of ExternalClusters on EKS, in trusted namespaces.
+	// +optional
+	AWS *AWSConfig `json:"aws,omitempty"`
+
+	// GCP is the identity of ExternalClusters on GKE, in trusted namespaces.
+	// +optional
+	GCP *GCPConfig `json:"gcp,omitempty"`
+
+	// Azure is the identity of ExternalClusters on AKS, in trusted namespaces.
+	// +optional
+	Azure *AzureConfig `json:"azure,omitempty"`
 }
 
 // Credentials are read from a Secret, or are the provider's own.

@@ -13,6 +13,10 @@ func init() {
 const (
 	// ReasonCannotDeleteNodes: the cluster refuses to list or delete its Nodes.
 	ReasonCannotDeleteNodes xpv2.ConditionReason = "CannotDeleteNodes"
+	// ReasonIssuerUnreachable: the cloud's token service does not answer, and there is no token that still works.
+	ReasonIssuerUnreachable xpv2.ConditionReason = "IssuerUnreachable"
+	// ReasonIssuerRefused: the cloud refuses the identity, or the cluster refuses to renew the token.
+	ReasonIssuerRefused xpv2.ConditionReason = "IssuerRefused"
 )
 
 // An ExternalCluster is a cluster made elsewhere, so that it can be watched, selected and referenced.
@@ -41,6 +45,7 @@ type ExternalCluster struct {
 }
 
 // ExternalClusterSpec says how to reach a cluster.
+// +kubebuilder:validation:XValidation:rule="!has(self.forProvider.renew) || has(self.writeConnectionSecretToRef)",message="renew needs writeConnectionSecretToRef, as that Secret keeps the renewed token"
 type ExternalClusterSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`
 
@@ -49,9 +54,31 @@ type ExternalClusterSpec struct {
 }
 
 // ExternalClusterParameters are an ExternalCluster's own settings.
+// +kubebuilder:validation:XValidation:rule="has(self.secretRef) != has(self.rancher)",message="set exactly one of secretRef and rancher"
+// +kubebuilder:validation:XValidation:rule="(has(self.identity) ? 1 : 0) + (has(self.rancher) ? 1 : 0) + (has(self.renew) ? 1 : 0) <= 1",message="set at most one of identity, rancher and renew"
+// +kubebuilder:validation:XValidation:rule="!has(self.kubeconfig) || has(self.rancher)",message="kubeconfig is for rancher; a service account's token takes renew.ttl"
+// +kubebuilder:validation:XValidation:rule="!has(self.rancher) || (!has(self.context) || size(self.context) == 0) && (!has(self.server) || size(self.server) == 0)",message="context and server are for secretRef"
 type ExternalClusterParameters struct {
 	// SecretRef names a Secret in this namespace that holds a kubeconfig. The key defaults to kubeconfig.
-	SecretRef KeyReference `json:"secretRef"`
+	// +optional
+	SecretRef KeyReference `json:"secretRef,omitzero"`
+
+	// Identity gets the tokens of an EKS, GKE or AKS cluster with the provider config's identity for that cloud.
+	// The kubeconfig's exec entry is read and never run. This namespace must be one that the config trusts.
+	// +optional
+	Identity *CloudIdentity `json:"identity,omitempty"`
+
+	// Rancher, in place of secretRef, names a cluster of the provider config's Rancher. This namespace must be one that the config trusts.
+	// +optional
+	Rancher *RancherClusterReference `json:"rancher,omitempty"`
+
+	// Kubeconfig sets the terms of the token that Rancher issues.
+	// +optional
+	Kubeconfig *RKE1Kubeconfig `json:"kubeconfig,omitempty"`
+
+	// Renew keeps the kubeconfig's service account token alive. The account must be allowed to request its own tokens.
+	// +optional
+	Renew *TokenRenewal `json:"renew,omitempty"`
 
 	// Context is the kubeconfig context to use. It defaults to the current one, or the only one.
 	// +optional
@@ -67,6 +94,45 @@ type ExternalClusterParameters struct {
 	// OnDelete says what deleting this resource does. By default it leaves the cluster alone.
 	// +optional
 	OnDelete *ExternalClusterDeletion `json:"onDelete,omitempty"`
+}
+
+// CloudIdentity says which cloud issues a cluster's tokens.
+// +kubebuilder:validation:XValidation:rule="self.type == 'AWS' || (!has(self.clusterName) || size(self.clusterName) == 0) && (!has(self.region) || size(self.region) == 0)",message="clusterName and region are for the type AWS"
+type CloudIdentity struct {
+	// Type is the cloud.
+	// +kubebuilder:validation:Enum=AWS;GCP;Azure
+	Type string `json:"type"`
+
+	// ClusterName is the cluster's name in EKS. It defaults to the exec entry's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[!-~]*$`
+	ClusterName string `json:"clusterName,omitempty"`
+
+	// Region is the cluster's region in AWS. It defaults to the exec entry's, or else to that in the cluster's ARN or address.
+	// +optional
+	// +kubebuilder:validation:MaxLength=48
+	// +kubebuilder:validation:Pattern=`^([a-z]{2,4}(-[a-z]{1,16}){1,2}-[0-9]{1,2})?$`
+	Region string `json:"region,omitempty"`
+}
+
+// RancherClusterReference names a cluster that Rancher manages.
+type RancherClusterReference struct {
+	// Cluster is its name in Rancher, or its ID.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Cluster string `json:"cluster"`
+}
+
+// TokenRenewal sets the terms of a service account's renewed token.
+type TokenRenewal struct {
+	// TTL is the life to ask for. The cluster may grant less.
+	// +optional
+	// +kubebuilder:default="24h"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10m') && duration(self) <= duration('87600h')",message="must be a duration such as 24h, from 10m to 87600h"
+	TTL *metav1.Duration `json:"ttl,omitempty"`
 }
 
 // ExternalClusterDeletion says what deleting an ExternalCluster does.

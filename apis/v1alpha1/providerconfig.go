@@ -33,7 +33,7 @@ type ProviderConfigSpec struct {
 	// +optional
 	Gardener *LocalGardenerConfig `json:"gardener,omitempty"`
 
-	// Rancher is the server on which RKE1Clusters are made.
+	// Rancher is the server on which RKE1Clusters are made, and whose clusters ExternalClusters may name.
 	// +optional
 	Rancher *LocalRancherConfig `json:"rancher,omitempty"`
 
@@ -44,6 +44,18 @@ type ProviderConfigSpec struct {
 	// ArgoCD is where KubeconfigMerges may register clusters: only this config's own namespace.
 	// +optional
 	ArgoCD *ArgoCDConfig `json:"argoCD,omitempty"`
+
+	// AWS is the identity of ExternalClusters on EKS.
+	// +optional
+	AWS *LocalAWSConfig `json:"aws,omitempty"`
+
+	// GCP is the identity of ExternalClusters on GKE.
+	// +optional
+	GCP *LocalGCPConfig `json:"gcp,omitempty"`
+
+	// Azure is the identity of ExternalClusters on AKS.
+	// +optional
+	Azure *LocalAzureConfig `json:"azure,omitempty"`
 }
 
 // LocalCredentials are read from a Secret in the config's own namespace.

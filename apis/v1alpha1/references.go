@@ -5,7 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // ClusterReference names a cluster in one of three ways.
 // +kubebuilder:validation:XValidation:rule="(has(self.ref) ? 1 : 0) + (has(self.secretRef) ? 1 : 0) + (has(self.selector) ? 1 : 0) == 1",message="set exactly one of ref, secretRef and selector"
 type ClusterReference struct {
-	// Ref names a cluster resource in this namespace, whose connection secret is used.
+	// Ref names a cluster resource or a ClusterAccess, whose connection secret is used.
 	// +optional
 	Ref *ClusterResourceReference `json:"ref,omitempty"`
 
@@ -23,10 +23,11 @@ type ClusterReference struct {
 	Context string `json:"context,omitempty"`
 }
 
-// ClusterResourceReference names a cluster resource in the same namespace.
+// ClusterResourceReference names a cluster resource in the same namespace, or a ClusterAccess that another one shares.
+// +kubebuilder:validation:XValidation:rule="!has(self.__namespace__) || self.kind == 'ClusterAccess'",message="only a ClusterAccess can be named in another namespace"
 type ClusterResourceReference struct {
 	// Kind of the cluster resource.
-	// +kubebuilder:validation:Enum=Shoot;RKE1Cluster;VCluster;ExternalCluster
+	// +kubebuilder:validation:Enum=Shoot;RKE1Cluster;VCluster;ExternalCluster;ClusterAccess
 	Kind string `json:"kind"`
 
 	// Name of the cluster resource.
@@ -34,6 +35,12 @@ type ClusterResourceReference struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	Name string `json:"name"`
+
+	// Namespace of a ClusterAccess whose shareWith lists this one. It defaults to this namespace.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Namespace string `json:"namespace,omitempty"`
 }
 
 // ClusterSelector matches cluster resources in the same namespace. An empty one matches them all.

@@ -24,6 +24,7 @@ const (
 	RKE1ClusterKind           = "RKE1Cluster"
 	VClusterKind              = "VCluster"
 	ExternalClusterKind       = "ExternalCluster"
+	ClusterAccessKind         = "ClusterAccess"
 	KubeconfigMergeKind       = "KubeconfigMerge"
 	ManifestBundleKind        = "ManifestBundle"
 	ManifestBundleSetKind     = "ManifestBundleSet"

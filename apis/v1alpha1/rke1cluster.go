@@ -145,7 +145,7 @@ type RKE1AuthEndpoint struct {
 	CACerts string `json:"caCerts,omitempty"`
 }
 
-// RKE1Kubeconfig sets the terms of an RKE1Cluster's token, which works on that cluster alone.
+// RKE1Kubeconfig sets the terms of a token of Rancher's, which works on one cluster alone.
 type RKE1Kubeconfig struct {
 	// TTL is the life to ask for. Rancher may grant less.
 	// +optional

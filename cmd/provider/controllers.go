@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"github.com/providerclusters/provider-clusters/internal/controller/clusteraccess"
 	"github.com/providerclusters/provider-clusters/internal/controller/config"
 	"github.com/providerclusters/provider-clusters/internal/controller/externalcluster"
 	"github.com/providerclusters/provider-clusters/internal/controller/kubeconfigmerge"
@@ -16,6 +17,7 @@ import (
 
 // controllers lists the Setup function of every controller.
 var controllers = []func(context.Context, *reconciler.Environment) error{
+	clusteraccess.Setup,
 	config.Setup,
 	externalcluster.Setup,
 	kubeconfigmerge.Setup,

@@ -9,7 +9,7 @@ data:
     local blocked = {
       WaitingForConfig = true, WaitingForInput = true, WaitingForCluster = true, WaitingForDependency = true,
       WaitingForNamespace = true, ClusterUnreachable = true, APIServerUnavailable = true, RancherUnreachable = true,
-      PodNotStarting = true,
+      PodNotStarting = true, WaitingForRole = true, IssuerUnreachable = true,
     }
     -- Argo CD formats a given time only in its own zone, so shift the time to UTC first.
     local os = require("os")
@@ -104,6 +104,7 @@ data:
   resource.customizations.health.clusters.m.crossplane.io_RKE1Cluster: *check
   resource.customizations.health.clusters.m.crossplane.io_VCluster: *check
   resource.customizations.health.clusters.m.crossplane.io_ExternalCluster: *check
+  resource.customizations.health.clusters.m.crossplane.io_ClusterAccess: *check
   resource.customizations.health.clusters.m.crossplane.io_ManifestBundle: *check
   resource.customizations.health.clusters.m.crossplane.io_ManifestBundleSet: *check
   resource.customizations.health.clusters.m.crossplane.io_KubeconfigMerge: *check

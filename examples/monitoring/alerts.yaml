@@ -14,15 +14,24 @@ spec:
       labels: {severity: critical}
       annotations:
         summary: The provider is not running, so no credential is renewed.
-    # A Shoot's 24 h credential is renewed with 8 h left. Lower this if you set a ttl under 15 h.
+    - alert: ClusterCredentialRenewalOverdue
+      expr: time() - max by (kind, namespace, name) (provider_clusters_credential_renewal_timestamp_seconds) > 120
+      labels: {severity: warning}
+      annotations:
+        summary: The credential of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} should have been renewed; its conditions say why it was not.
+    # A short-lived credential counts only once its renewal is due.
     - alert: ClusterCredentialExpiring
-      expr: max by (kind, namespace, name) (provider_clusters_credential_expiry_timestamp_seconds) - time() < 4 * 3600
+      expr: |
+        max by (kind, namespace, name) (provider_clusters_credential_expiry_timestamp_seconds) - time() < 4 * 3600
+          unless max by (kind, namespace, name) (provider_clusters_credential_renewal_timestamp_seconds) > time()
       for: 15m
       labels: {severity: critical}
       annotations:
         summary: The credential of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has less than 4 h left.
     - alert: ExternalClusterCredentialExpiring
-      expr: max by (namespace, name) (provider_clusters_credential_expiry_timestamp_seconds{kind="ExternalCluster"}) - time() < 14 * 86400
+      expr: |
+        max by (namespace, name) (provider_clusters_credential_expiry_timestamp_seconds{kind="ExternalCluster"}) - time() < 14 * 86400
+          unless max by (namespace, name) (provider_clusters_credential_renewal_timestamp_seconds{kind="ExternalCluster"})
       for: 15m
       labels: {severity: warning}
       annotations:

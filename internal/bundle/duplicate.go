@@ -2,15 +2,15 @@ package bundle
 
 import "slices"
 
-// heldBySibling reports whether another bundle of the set has the object, because the set knows the cluster under two names.
-func (o *object) heldBySibling() bool {
+// ownedBySibling reports whether another bundle of the set has the object, because the set knows the cluster under two names.
+func (o *object) ownedBySibling() bool {
 	return o.problem != nil && o.problem.reason == ReasonDuplicateCluster
 }
 
 // isDuplicate reports whether a sibling has objects of this bundle, and this one has none.
 // It then gets no new revision, so it must not keep or bring back what its sibling prunes.
 func (e *Engine) isDuplicate() bool {
-	return slices.ContainsFunc(e.objects, (*object).heldBySibling) && !slices.ContainsFunc(e.objects, func(o *object) bool { return o.entry.Owned })
+	return slices.ContainsFunc(e.objects, (*object).ownedBySibling) && !slices.ContainsFunc(e.objects, func(o *object) bool { return o.entry.Owned })
 }
 
 // deferToSibling keeps a duplicate from creating objects.
@@ -28,5 +28,5 @@ func (e *Engine) deferToSibling() {
 // recordSibling keeps Record.MetSibling until every object is applied.
 func (e *Engine) recordSibling() {
 	record := &e.config.Inventory.record
-	record.MetSibling = slices.ContainsFunc(e.objects, func(o *object) bool { return o.heldBySibling() || record.MetSibling && !o.applied() })
+	record.MetSibling = slices.ContainsFunc(e.objects, func(o *object) bool { return o.ownedBySibling() || record.MetSibling && !o.applied() })
 }

@@ -141,7 +141,7 @@ func (e *Engine) removeUnrendered(ctx context.Context) error {
 	if !slices.ContainsFunc(e.objects, func(o *object) bool { return !o.applied() }) {
 		e.config.Cache.applied = e.desired
 	}
-	if slices.ContainsFunc(e.objects, func(o *object) bool { return !o.applied() && !o.heldBySibling() }) || !e.mayPrune() {
+	if slices.ContainsFunc(e.objects, func(o *object) bool { return !o.applied() && !o.ownedBySibling() }) || !e.mayPrune() {
 		e.previewLeftovers(ctx)
 		return e.handOverEarly(ctx)
 	}

@@ -18,11 +18,14 @@ func TestIDRoundTripsThroughTextAndJSON(t *testing.T) {
 		id                     ID
 		wellFormed, isResource bool
 	}{
-		"Shoot/prod":         {ID{"Shoot", "prod"}, true, true},
-		"Secret/admin":       {ID{"Secret", "admin"}, true, false},
-		"ManifestBundle/app": {ID{"ManifestBundle", "app"}, true, false},
-		"prod":               {ID{Kind: "prod"}, false, false},
-		"":                   {ID{}, false, false},
+		"Shoot/prod":                  {ID{Kind: "Shoot", Name: "prod"}, true, true},
+		"Secret/admin":                {ID{Kind: "Secret", Name: "admin"}, true, false},
+		"ManifestBundle/app":          {ID{Kind: "ManifestBundle", Name: "app"}, true, false},
+		"ClusterAccess/shop":          {ID{Kind: "ClusterAccess", Name: "shop"}, true, true},
+		"ClusterAccess/platform/shop": {ID{Kind: "ClusterAccess", Name: "shop", Namespace: "platform"}, true, true},
+		"Shoot/platform/prod":         {ID{Kind: "Shoot", Name: "platform/prod"}, true, true},
+		"prod":                        {ID{Kind: "prod"}, false, false},
+		"":                            {ID{}, false, false},
 	} {
 		parsed, ok := ParseID(text)
 		var decoded ID
@@ -38,9 +41,9 @@ func TestIDRoundTripsThroughTextAndJSON(t *testing.T) {
 }
 
 func TestIDsSortByKindAndThenName(t *testing.T) {
-	ids := []ID{{"VCluster", "a"}, {"Shoot", "z"}, {"Shoot", "b"}}
+	ids := []ID{{Kind: "VCluster", Name: "a"}, {Kind: "Shoot", Name: "z"}, {Kind: "Shoot", Name: "b"}}
 	slices.SortFunc(ids, ID.Compare)
-	if diff := cmp.Diff([]ID{{"Shoot", "b"}, {"Shoot", "z"}, {"VCluster", "a"}}, ids); diff != "" {
+	if diff := cmp.Diff([]ID{{Kind: "Shoot", Name: "b"}, {Kind: "Shoot", Name: "z"}, {Kind: "VCluster", Name: "a"}}, ids); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -65,7 +68,7 @@ func TestKindsAreThoseThatTheCRDsAllowInARef(t *testing.T) {
 			got[jsontree.GetAs[string](crd, "spec", "names", "kind")] = enums
 		}
 	}
-	want := map[string][][]string{"KubeconfigMerge": {Kinds()}, "ManifestBundle": {Kinds()}, "VCluster": {Kinds()}}
+	want := map[string][][]string{"ClusterAccess": {ReferenceKinds()}, "KubeconfigMerge": {ReferenceKinds()}, "ManifestBundle": {ReferenceKinds()}, "VCluster": {ReferenceKinds()}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("ref.kind by CRD (-Kinds +enum):\n%s", diff)
 	}

@@ -36,14 +36,14 @@ func usedBy(object client.Object) []ID {
 	var used []ID
 	switch user := object.(type) {
 	case *v1alpha1.ExternalCluster:
-		return []ID{{SecretKind, user.Spec.ForProvider.SecretRef.Name}}
+		return []ID{{Kind: SecretKind, Name: user.Spec.ForProvider.SecretRef.Name}}
 	case *v1alpha1.ManifestBundle:
 		for _, dependency := range user.Spec.ForProvider.DependsOn {
-			used = append(used, ID{v1alpha1.ManifestBundleKind, dependency.Name})
+			used = append(used, ID{Kind: v1alpha1.ManifestBundleKind, Name: dependency.Name})
 		}
 	case *v1alpha1.ManifestBundleSet:
 		for _, dependency := range user.Spec.ForProvider.Bundle.DependsOn {
-			used = append(used, ID{v1alpha1.ManifestBundleSetKind, dependency.Name})
+			used = append(used, ID{Kind: v1alpha1.ManifestBundleSetKind, Name: dependency.Name})
 		}
 	}
 	// A resource whose binding is damaged deletes nothing, so there is no need to wait for it.

@@ -2,6 +2,7 @@ package clusterref
 
 import (
 	"context"
+	"sync"
 
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 )
@@ -9,8 +10,8 @@ import (
 // Hooks let a cluster kind change how its resources are reached. Both are optional.
 // What they read of the cluster resource must be in AccessView.
 type Hooks struct {
-	// Route may set the target's Access.Dial. It must then also change Access.Fingerprint,
-	// so that a connection with another route is not reused.
+	// Route may set the target's Access.Dial. It does so with Target.RouteThrough,
+	// so that a connection with another route is not reused. Its Resolver is that of the cluster resource's namespace.
 	Route func(ctx context.Context, r *Resolver, target *Target) error
 	// Fallback returns a kubeconfig for a cluster resource that is being deleted and has lost its connection secret.
 	Fallback func(ctx context.Context, r *Resolver, cluster Cluster) ([]byte, error)
@@ -21,15 +22,18 @@ type Hooks struct {
 type Resolver struct {
 	*inputs.Reader
 
+	namespace   string
 	hooks       map[string]Hooks
-	kubeconfigs kubeconfigCache
+	kubeconfigs *kubeconfigCache
 	retained    retainedObjects
-	deletion    Deletion
+	// confirmed maps the ID of a shared ClusterAccess to the checksum of the kubeconfig that confirmSharing last passed.
+	confirmed *sync.Map
+	deletion  Deletion
 }
 
 // NewResolver returns a Resolver. hooks is keyed by kind, and must not change afterwards.
 func NewResolver(reader *inputs.Reader, hooks map[string]Hooks) *Resolver {
-	return &Resolver{Reader: reader, hooks: hooks}
+	return &Resolver{Reader: reader, namespace: reader.Namespace(), hooks: hooks, kubeconfigs: &kubeconfigCache{}, confirmed: &sync.Map{}}
 }
 
 // ExpireCache drops the parsed kubeconfigs that were not used since its last call. Call it once per reconcile.

@@ -57,12 +57,15 @@ type retainedObject struct {
 func (r *Resolver) deleting() bool { return r.deletion != nil && r.deletion.Deleting() }
 
 func (r *Resolver) retain(kind string, object client.Object) {
+	if r.inOtherNamespace() {
+		return
+	}
 	r.retained.mu.Lock()
 	defer r.retained.mu.Unlock()
 	if r.retained.entries == nil {
 		r.retained.entries = map[ID]*retainedObject{}
 	}
-	id := ID{kind, object.GetName()}
+	id := ID{Kind: kind, Name: object.GetName()}
 	r.retained.drop(id)
 	if room := retainedRoom.Put(r.Namespace(), object, struct{}{}, inputs.SizeOf(object)); room != nil {
 		r.retained.entries[id] = &retainedObject{object: object, room: room, requested: true, usedInDeletion: r.deleting()}
@@ -118,7 +121,7 @@ func (r *Resolver) Get(ctx context.Context, kind string, name client.ObjectKey, 
 	case isConfig && err == nil && inputs.SpecFault(config) == nil:
 		r.retain(kind, &v1alpha1.ProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: name.Name}, Spec: config.Spec})
 	case isConfig && apierrors.IsNotFound(err):
-		if entry := r.noteMissing(ID{kind, name.Name}); entry != nil && r.deletion.NamespaceTerminating(ctx) {
+		if entry := r.noteMissing(ID{Kind: kind, Name: name.Name}); entry != nil && r.deletion.NamespaceTerminating(ctx) {
 			entry.usedInDeletion = true
 			entry.object.(*v1alpha1.ProviderConfig).DeepCopyInto(config) //nolint:forcetypeassert // It was retained above.
 			return nil
@@ -148,7 +151,7 @@ func (r *Resolver) SecretKey(ctx context.Context, namespace, name, dataKey strin
 
 // retainedSecret returns the last content of a missing Secret if the resource may use that, and otherwise an error that explains missing.
 func (r *Resolver) retainedSecret(ctx context.Context, name string, missing error) (*corev1.Secret, error) {
-	entry := r.noteMissing(ID{SecretKind, name})
+	entry := r.noteMissing(ID{Kind: SecretKind, Name: name})
 	if !r.deleting() {
 		return nil, missing
 	}
@@ -175,7 +178,7 @@ func (r *Resolver) retainedSecret(ctx context.Context, name string, missing erro
 // publisherOf returns the cluster resource whose connection secret this is, or nil if it is none.
 func (r *Resolver) publisherOf(ctx context.Context, secret client.Object) (*Cluster, error) {
 	mark, marked := markOf(secret)
-	id := ID{mark.Kind, mark.Name}
+	id := ID{Kind: mark.Kind, Name: mark.Name}
 	if !marked || !id.IsResource() {
 		return nil, nil //nolint:nilnil // Most Secrets are no cluster's.
 	}
@@ -200,7 +203,7 @@ func (r *Resolver) fallbackFor(ctx context.Context, secret, dataKey string) ([]b
 		}
 		items, _ := r.findKind(ctx, kind, termQuery(publishesTerm(secret)), AccessView)
 		for _, item := range items {
-			if cluster := (Cluster{kind, item}); meta.WasDeleted(item) {
+			if cluster := (Cluster{Kind: kind, Object: item}); meta.WasDeleted(item) {
 				data, err := r.hooks[kind].Fallback(context.WithValue(ctx, inFallbackKey{}, true), r, cluster)
 				return data, err == nil
 			}

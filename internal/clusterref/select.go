@@ -22,19 +22,27 @@ import (
 // ErrClusterGone is wrapped by the error for a cluster resource that the API server confirms does not exist.
 var ErrClusterGone = errors.New("does not exist")
 
-// A Cluster is a resource of one of the Kinds.
+// A Cluster is a resource of one of the ReferenceKinds.
 type Cluster struct {
 	Kind   string
 	Object resource.ModernManaged
+	// shared is true for a ClusterAccess of another namespace.
+	shared bool
 }
 
 // ID returns the cluster's ID.
-func (c Cluster) ID() ID { return ID{c.Kind, c.Object.GetName()} }
+func (c Cluster) ID() ID {
+	id := ID{Kind: c.Kind, Name: c.Object.GetName()}
+	if c.shared {
+		id.Namespace = c.Object.GetNamespace()
+	}
+	return id
+}
 
-// String returns <kind>/<name>.
+// String returns that of the ID.
 func (c Cluster) String() string { return c.ID().String() }
 
-// Cluster returns a cluster resource in the reader's namespace. If it does not exist, the error
+// Cluster returns a cluster resource. If it does not exist, the error
 // has the severity Waiting and wraps ErrClusterGone.
 func (r *Resolver) Cluster(ctx context.Context, id ID) (Cluster, error) {
 	return r.ClusterView(ctx, id, AccessView)
@@ -42,6 +50,9 @@ func (r *Resolver) Cluster(ctx context.Context, id ID) (Cluster, error) {
 
 // ClusterView is Cluster for a caller that uses another part of the resource than AccessView.
 func (r *Resolver) ClusterView(ctx context.Context, id ID, view *inputs.View) (Cluster, error) {
+	if id.Namespace != "" {
+		return r.sharedAccess(ctx, id, view)
+	}
 	object, err := r.Scheme().New(v1alpha1.SchemeGroupVersion.WithKind(id.Kind))
 	if err != nil {
 		return Cluster{}, errors.Wrapf(err, "cannot make a %s", id.Kind)
@@ -57,7 +68,7 @@ func (r *Resolver) ClusterView(ctx context.Context, id ID, view *inputs.View) (C
 	case err != nil:
 		return Cluster{}, condition.ControlPlanef(err, "cannot read %s", id)
 	}
-	return Cluster{id.Kind, managed}, nil
+	return Cluster{Kind: id.Kind, Object: managed}, nil
 }
 
 // Select returns the cluster resources that owner's selector matches, sorted by kind and name. It leaves out owner itself.
@@ -72,7 +83,7 @@ func (r *Resolver) Select(ctx context.Context, owner metav1.Object, selector v1a
 		}
 		for _, item := range items {
 			if item.GetUID() != owner.GetUID() {
-				matches = append(matches, Cluster{kind, item})
+				matches = append(matches, Cluster{Kind: kind, Object: item})
 			}
 		}
 	}
@@ -81,7 +92,7 @@ func (r *Resolver) Select(ctx context.Context, owner metav1.Object, selector v1a
 
 // findKind is Find for a managed kind. It sorts by name.
 func (r *Resolver) findKind(ctx context.Context, kind string, query inputs.Query, view *inputs.View) ([]resource.ModernManaged, error) {
-	found, err := r.Find(ctx, kind, query, view)
+	found, err := r.FindIn(ctx, kind, r.namespace, query, view)
 	var items []resource.ModernManaged
 	for _, item := range found {
 		if managed, ok := item.(resource.ModernManaged); ok {

@@ -58,9 +58,9 @@ func TestSelect(t *testing.T) {
 func TestAClusterIsGoneOnlyIfTheAPIServerSaysSo(t *testing.T) {
 	r := newResolverWithCache(t, nil, []client.Object{named(&v1alpha1.Shoot{}, "uncached", ""), named(&v1alpha1.ManifestBundle{}, "app", "")})
 	for id, want := range map[ID]xpv2.ConditionReason{
-		{"Shoot", "uncached"}:     "",
-		{"Shoot", "gone"}:         v1alpha1.ReasonWaitingForCluster,
-		{"ManifestBundle", "app"}: v1alpha1.ReasonInvalidReference,
+		{Kind: "Shoot", Name: "uncached"}:     "",
+		{Kind: "Shoot", Name: "gone"}:         v1alpha1.ReasonWaitingForCluster,
+		{Kind: "ManifestBundle", Name: "app"}: v1alpha1.ReasonInvalidReference,
 	} {
 		_, err := r.Cluster(t.Context(), id)
 		if reasonOf(err) != want || errors.Is(err, ErrClusterGone) != (id.Name == "gone") {

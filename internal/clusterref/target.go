@@ -9,10 +9,10 @@ import (
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
@@ -50,7 +50,7 @@ func (r *Resolver) Target(ctx context.Context, owner resource.Managed, ref v1alp
 
 func (r *Resolver) referencedCluster(ctx context.Context, owner resource.Managed, ref v1alpha1.ClusterReference) (Cluster, error) {
 	if ref.Ref != nil {
-		return r.Cluster(ctx, IDOf(*ref.Ref))
+		return r.Cluster(ctx, IDOf(*ref.Ref, r.namespace))
 	}
 	if ref.Selector == nil {
 		return Cluster{}, condition.Failf(v1alpha1.ReasonInvalidReference, "set exactly one of ref, secretRef and selector")
@@ -84,8 +84,9 @@ func (r *Resolver) SecretTarget(ctx context.Context, namespace string, ref v1alp
 		source += " key " + dataKey
 	}
 	described := r.DescribeSecret(namespace, ref.Name) + " key " + dataKey
-	target := Target{ID: ID{SecretKind, ref.Name}}
-	err = r.load(&target, data, options, source, described)
+	target := Target{ID: ID{Kind: SecretKind, Name: ref.Name}}
+	principal := func() string { return r.recordedPrincipal(ctx, namespace, ref.Name, data) }
+	err = r.load(&target, kubeconfigSource{data, source, described, principal}, options)
 	return target, err
 }
 
@@ -99,12 +100,21 @@ func (r *Resolver) ClusterTarget(ctx context.Context, cluster Cluster, options k
 	if err != nil {
 		return Target{}, err
 	}
+	return r.routedTarget(ctx, cluster, data, options, func() string {
+		return r.recordedPrincipal(ctx, cluster.Object.GetNamespace(), cluster.Object.GetWriteConnectionSecretToReference().Name, data)
+	})
+}
+
+// OwnTarget returns the Target that a cluster's users get once it has published a kubeconfig, so that it can probe the very connection.
+func (r *Resolver) OwnTarget(ctx context.Context, cluster Cluster, data []byte, record renewal.Record) (Target, error) {
+	return r.routedTarget(ctx, cluster, data, kubeconfig.Options{}, func() string { return record.Principal })
+}
+
+func (r *Resolver) routedTarget(ctx context.Context, cluster Cluster, data []byte, options kubeconfig.Options, principal func() string) (Target, error) {
 	target := Target{ID: cluster.ID(), Cluster: &cluster}
-	if err := r.load(&target, data, options, cluster.Source(), "the connection secret of "+cluster.String()); err != nil {
-		return Target{}, err
-	}
-	if route := r.hooks[cluster.Kind].Route; route != nil {
-		err = route(ctx, r, &target)
+	err := r.load(&target, kubeconfigSource{data, cluster.Source(), "the connection secret of " + cluster.String(), principal}, options)
+	if route := r.hooks[cluster.Kind].Route; route != nil && err == nil {
+		err = withoutDetails(cluster, route(ctx, r.of(cluster), &target))
 	}
 	return target, err
 }
@@ -117,6 +127,20 @@ func (c Cluster) Source() string {
 // PublishedKubeconfig returns the kubeconfig in a cluster resource's connection secret,
 // even if the cluster is hibernated or paused.
 func (r *Resolver) PublishedKubeconfig(ctx context.Context, cluster Cluster) ([]byte, error) {
+	if err := r.checkSharingInEffect(cluster); err != nil {
+		return nil, err
+	}
+	data, err := r.of(cluster).readPublished(ctx, cluster)
+	if err != nil {
+		return nil, withoutDetails(cluster, err)
+	}
+	if err := r.confirmSharing(ctx, cluster, data); err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+func (r *Resolver) readPublished(ctx context.Context, cluster Cluster) ([]byte, error) {
 	ref := cluster.Object.GetWriteConnectionSecretToReference()
 	if ref == nil {
 		return nil, condition.Failf(v1alpha1.ReasonInvalidReference, "%s publishes no kubeconfig; set its spec.writeConnectionSecretToRef", cluster)
@@ -142,42 +166,11 @@ func (c Cluster) published(secret *corev1.Secret) bool {
 	}
 	// During a deletion the Secret may have no owner reference, so that the garbage collector leaves it.
 	mark, marked := markOf(secret)
-	return marked && meta.WasDeleted(c.Object) && c.ID() == ID{mark.Kind, mark.Name}
+	return marked && meta.WasDeleted(c.Object) && c.Kind == mark.Kind && c.Object.GetName() == mark.Name
 }
 
 // markOf returns the owner mark of a Secret, if that names a resource of its own namespace.
 func markOf(secret metav1.Object) (ownership.Mark, bool) {
 	mark, ok := ownership.ParseMark(secret.GetAnnotations()[ownership.AnnotationOwner])
 	return mark, ok && mark.Namespace == secret.GetNamespace()
-}
-
-// load parses data into target, and has its credentials redacted from messages. source identifies
-// the connection, and described says in errors where the kubeconfig is.
-func (r *Resolver) load(target *Target, data []byte, options kubeconfig.Options, source, described string) error {
-	invalid := func(err error) error {
-		return condition.Failf(v1alpha1.ReasonInvalidKubeconfig, "cannot use the kubeconfig in %s: %w", described, err)
-	}
-	config, err := r.kubeconfigs.load(r.Namespace(), data, options)
-	if errors.Is(err, errTooManyContexts) {
-		return condition.Failf(v1alpha1.ReasonLimitExceeded, "cannot use the kubeconfig in %s: %w", described, err)
-	}
-	if err != nil {
-		return invalid(err)
-	}
-	r.Redact(config.Secrets()...)
-	if options.Context != "" {
-		source += " context " + options.Context
-	}
-	if options.Server != "" {
-		source += " server " + options.Server
-	}
-	target.Kubeconfig = config
-	target.Access = remote.Access{Source: source, Fingerprint: config.Fingerprint(), REST: func() (*rest.Config, error) {
-		settings, err := config.REST()
-		if err != nil {
-			return nil, invalid(err)
-		}
-		return settings, nil
-	}}
-	return nil
 }

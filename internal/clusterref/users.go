@@ -2,6 +2,7 @@ package clusterref
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -16,16 +17,18 @@ import (
 const maxListedUsers = 5
 
 // userKinds are the kinds of resource that have something to remove from a cluster when they are deleted.
-var userKinds = []string{v1alpha1.ExternalClusterKind, v1alpha1.ManifestBundleKind, v1alpha1.VClusterKind}
+var userKinds = []string{v1alpha1.ClusterAccessKind, v1alpha1.ExternalClusterKind, v1alpha1.ManifestBundleKind, v1alpha1.VClusterKind}
 
 // A User is a resource that needs another one in order to clean up.
 type User struct {
 	Kind   string
 	Object resource.Managed
+	// Namespace is set for a user of a ClusterAccess in another namespace than that.
+	Namespace string
 }
 
-// String returns <kind>/<name>.
-func (u User) String() string { return u.Kind + "/" + u.Object.GetName() }
+// String returns <kind>/<name>, or <kind>/<namespace>/<name>.
+func (u User) String() string { return path.Join(u.Kind, u.Namespace, u.Object.GetName()) }
 
 // Users are sorted by kind and name.
 type Users []User
@@ -37,12 +40,12 @@ func (u Users) String() string { return abbreviate.ListFunc(u, maxListedUsers, U
 func (r *Resolver) Users(ctx context.Context, cluster Cluster) (Users, error) {
 	used := []ID{cluster.ID()}
 	if ref := cluster.Object.GetWriteConnectionSecretToReference(); ref != nil {
-		used = append(used, ID{SecretKind, ref.Name})
+		used = append(used, ID{Kind: SecretKind, Name: ref.Name})
 	}
 	var users Users
 	for _, kind := range userKinds {
-		// Deleting an ExternalCluster revokes nothing, so another that copies its credential need not go first.
-		if kind == v1alpha1.ExternalClusterKind && cluster.Kind == kind {
+		// Unless it is Rancher's, deleting an ExternalCluster revokes nothing, so another that copies its credential need not go first.
+		if external, ok := cluster.Object.(*v1alpha1.ExternalCluster); ok && kind == cluster.Kind && external.Spec.ForProvider.Rancher == nil {
 			continue
 		}
 		found, err := r.usersOf(ctx, kind, used...)
@@ -51,12 +54,13 @@ func (r *Resolver) Users(ctx context.Context, cluster Cluster) (Users, error) {
 		}
 		users = append(users, found...)
 	}
-	return slices.DeleteFunc(users, func(user User) bool { return user.Object.GetUID() == cluster.Object.GetUID() }), nil
+	others, err := r.usersInOtherNamespaces(ctx, cluster)
+	return slices.DeleteFunc(append(users, others...), func(user User) bool { return user.Object.GetUID() == cluster.Object.GetUID() }), err
 }
 
 // Dependents returns the bundles that name a bundle in dependsOn, or the sets that name a set, and have not finished a deletion.
 func (r *Resolver) Dependents(ctx context.Context, kind, name string) (Users, error) {
-	return r.usersOf(ctx, kind, ID{kind, name})
+	return r.usersOf(ctx, kind, ID{Kind: kind, Name: name})
 }
 
 // usersOf returns the resources of a kind that use one of the IDs and still have their finalizer.
@@ -70,7 +74,7 @@ func (r *Resolver) usersOf(ctx context.Context, kind string, used ...ID) (Users,
 		}
 		for _, user := range found {
 			if meta.FinalizerExists(user, managed.FinalizerName) {
-				users = append(users, User{kind, user})
+				users = append(users, User{Kind: kind, Object: user})
 			}
 		}
 	}

@@ -37,7 +37,7 @@ func TestUsers(t *testing.T) {
 	const lab = "Shoot/lab"
 	finished, damaged, elsewhere := bundle("finished", lab), bundle("damaged", lab), bundle("elsewhere", lab)
 	finished.Finalizers, damaged.Annotations[ownership.AnnotationBoundTo], elsewhere.Namespace = nil, "{", "other"
-	shoot := Cluster{v1alpha1.ShootKind, named(&v1alpha1.Shoot{}, "lab", "")}
+	shoot := Cluster{Kind: v1alpha1.ShootKind, Object: named(&v1alpha1.Shoot{}, "lab", "")}
 	ownHost := boundTo(named(&v1alpha1.VCluster{}, "lab", ""), "Secret/lab-connection")
 	for name, tc := range map[string]struct {
 		cluster Cluster
@@ -55,9 +55,9 @@ func TestUsers(t *testing.T) {
 			cluster: shoot,
 			objects: []client.Object{finished, damaged, elsewhere, bundle("a", "VCluster/lab"), bundle("b", "Secret/lab"), bundle("c", "Shoot/other"), sourcedFrom("e", "lab")},
 		},
-		"the cluster itself": {cluster: Cluster{v1alpha1.VClusterKind, ownHost}, objects: []client.Object{ownHost}},
+		"the cluster itself": {cluster: Cluster{Kind: v1alpha1.VClusterKind, Object: ownHost}, objects: []client.Object{ownHost}},
 		"ExternalClusters that would wait for each other": {
-			cluster: Cluster{v1alpha1.ExternalClusterKind, sourcedFrom("a", "b-connection")}, objects: []client.Object{sourcedFrom("b", "a-connection")},
+			cluster: Cluster{Kind: v1alpha1.ExternalClusterKind, Object: sourcedFrom("a", "b-connection")}, objects: []client.Object{sourcedFrom("b", "a-connection")},
 		},
 	} {
 		users, err := newResolver(t, tc.objects...).Users(t.Context(), tc.cluster)

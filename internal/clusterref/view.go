@@ -49,8 +49,10 @@ func accessOf(object client.Object) any {
 		}
 	case *v1alpha1.ExternalCluster:
 		if spec := c.Spec.ForProvider; meta.WasDeleted(c) {
-			access = append(access, spec.SecretRef, spec.Context, spec.Server)
+			access = append(access, spec.SecretRef, spec.Context, spec.Server, spec.Identity, spec.Rancher, spec.Renew)
 		}
+	case *v1alpha1.ClusterAccess:
+		access = append(access, c.Spec.ForProvider.ShareWith, c.Status.AtProvider.SharedWith, c.Annotations[ownership.AnnotationBoundTo])
 	}
 	return access
 }

@@ -124,7 +124,7 @@ func TestAChangeWakesOnlyThoseWhoUseIt(t *testing.T) {
 	} {
 		c, cluster, owner := newLiveCache(t, Kinds()...), named(&v1alpha1.VCluster{}, "lab", "dev"), bundle("app", "")
 		c.put(cluster)
-		_, _ = c.resolver("name").Cluster(t.Context(), ID{v1alpha1.VClusterKind, "lab"})
+		_, _ = c.resolver("name").Cluster(t.Context(), ID{Kind: v1alpha1.VClusterKind, Name: "lab"})
 		_, _ = c.resolver("selector").SelectOne(t.Context(), owner, byEnv("dev"))
 		_, _ = c.resolver("other").SelectOne(t.Context(), owner, byEnv("prod"))
 		_, _ = c.resolver("merge").Select(t.Context(), owner, byEnv("dev"), AccessView)
@@ -158,7 +158,7 @@ func TestALateKindAndARelistWakeASelector(t *testing.T) {
 func TestADeletionIsWokenOnlyByItsUsersSteps(t *testing.T) {
 	c, user := newLiveCache(t, userKinds...), bundle("app", "Shoot/lab")
 	c.put(user)
-	if _, err := c.resolver("lab").Users(t.Context(), Cluster{v1alpha1.ShootKind, named(&v1alpha1.Shoot{}, "lab", "")}); err != nil {
+	if _, err := c.resolver("lab").Users(t.Context(), Cluster{Kind: v1alpha1.ShootKind, Object: named(&v1alpha1.Shoot{}, "lab", "")}); err != nil {
 		t.Fatal(err)
 	}
 	for i, step := range []struct {
@@ -209,7 +209,7 @@ func TestASelectorIsWokenExactlyWhenItsMatchesChange(t *testing.T) {
 			var scan []Cluster
 			for _, cluster := range clusters {
 				if Matches(owner, selector, cluster) {
-					scan = append(scan, Cluster{v1alpha1.ShootKind, cluster})
+					scan = append(scan, Cluster{Kind: v1alpha1.ShootKind, Object: cluster})
 				}
 			}
 			slices.SortFunc(scan, func(a, b Cluster) int { return a.ID().Compare(b.ID()) })

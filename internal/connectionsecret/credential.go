@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -18,7 +19,7 @@ import (
 )
 
 // AnnotationCredential holds, on a connection secret, the renewal.Record of its credential.
-const AnnotationCredential = v1alpha1.Group + "/credential"
+const AnnotationCredential = renewal.Annotation
 
 // A Request says how to mint a credential, and when the current one must be replaced.
 type Request struct {
@@ -26,11 +27,16 @@ type Request struct {
 	// When it changes, the credential is replaced.
 	RequestDigest string
 	// Revoked, if set, asks the issuer whether a credential that is not due for renewal has been revoked.
-	Revoked func(ctx context.Context, record renewal.Record) (bool, error)
+	Revoked func(ctx context.Context, latest Credential) (bool, error)
 	// Issue mints a credential.
 	Issue func(ctx context.Context) (Issued, error)
 	// Rewrite, if set, rebuilds the kubeconfig with the current credential, so that its other contents can change without minting one.
 	Rewrite func(current *kubeconfig.Config) ([]byte, error)
+	// Verify, if set, must pass before a credential is published, unless that only renews one with the same terms.
+	// While it fails, the connection secret stays as it is.
+	Verify func(ctx context.Context, candidate Credential) error
+	// Needed means that the kind itself connects with the credential. One is then kept in memory even if none is to be published.
+	Needed bool
 	// Extra are keys to publish beside the standard ones.
 	Extra map[string][]byte
 }
@@ -39,6 +45,8 @@ type Request struct {
 type Issued struct {
 	// ID is the issuer's name for the credential, where it has one.
 	ID string
+	// Principal is that of renewal.Record.
+	Principal string
 	// Kubeconfig is published as it is; the other standard keys come from its current context.
 	Kubeconfig []byte
 	// ExpiresAt is zero for a credential that never expires.
@@ -48,6 +56,7 @@ type Issued struct {
 // A Credential describes the credential in the connection secret. It is zero if there is none.
 type Credential struct {
 	Record      renewal.Record
+	Kubeconfig  []byte
 	Observation v1alpha1.ConnectionObservation
 }
 
@@ -55,6 +64,8 @@ type Credential struct {
 type credentialData struct {
 	record     renewal.Record
 	kubeconfig []byte
+	// unreported is why the credential was issued, until an event has said so.
+	unreported string
 }
 
 // Publish writes the standard keys for a kubeconfig that the provider copies and does not renew. It does nothing unless Enabled.
@@ -66,8 +77,9 @@ func (p *Publisher) Publish(ctx context.Context, data []byte, extra map[string][
 	if err := p.Write(ctx, secretData(data, config, extra), nil); err != nil {
 		return v1alpha1.ConnectionObservation{}, err
 	}
+	p.latest, p.accepted = nil, Credential{}
 	expiry, _ := config.Expiry()
-	return p.observe(config, expiry), nil
+	return p.observe(config, renewal.Record{ExpiresAt: expiry}), nil
 }
 
 // Published returns the credential in the connection secret without renewing it. Use it when the issuer cannot be reached.
@@ -81,17 +93,17 @@ func (p *Publisher) Published(ctx context.Context) (Credential, error) {
 	if err != nil {
 		return Credential{}, err
 	}
-	return Credential{stored.record, p.observe(config, stored.record.ExpiresAt)}, nil
+	return Credential{stored.record, stored.kubeconfig, p.observe(config, stored.record)}, nil
 }
 
 // EnsureCredential makes sure that the connection secret holds a valid credential, and requeues the resource in time to
-// renew it. It mints nothing unless Enabled. If a renewal fails, it also returns the credential that is still published.
+// renew it. It mints nothing unless Enabled or Needed. If a renewal fails, it also returns the credential that is still in use.
 func (p *Publisher) EnsureCredential(ctx context.Context, request Request) (Credential, error) {
-	if !p.Enabled() {
+	if !p.Enabled() && !request.Needed {
 		return p.Published(ctx)
 	}
 	current, err := p.Read(ctx)
-	if err != nil {
+	if err != nil && p.Enabled() {
 		return Credential{}, err
 	}
 	// If two replicas mint at once, the first to publish wins, and the other drops its credential even if that is newer.
@@ -100,9 +112,35 @@ func (p *Publisher) EnsureCredential(ctx context.Context, request Request) (Cred
 	}
 	credential, err := p.renew(ctx, current, request)
 	if err != nil {
-		credential, _ = p.Published(ctx)
+		credential = p.InUse(ctx)
 	}
 	return credential, err
+}
+
+// InUse returns the published credential or, without one, the last that EnsureCredential has returned. It is zero if there is neither.
+func (p *Publisher) InUse(ctx context.Context) Credential {
+	if published, _ := p.Published(ctx); published.Kubeconfig != nil {
+		return published
+	}
+	if config, err := p.parsed.load(p.accepted.Kubeconfig); err == nil {
+		p.reader.Redact(config.Secrets()...)
+	}
+	return p.accepted
+}
+
+// LastIssued is InUse, but also looks in the Secrets that the resource wrote under an earlier name.
+func (p *Publisher) LastIssued(ctx context.Context) Credential {
+	last := p.InUse(ctx)
+	if last.Kubeconfig != nil {
+		return last
+	}
+	secrets, _ := p.reader.SecretsOwnedBy(ctx, p.scope.Mark().ID())
+	for _, secret := range secrets {
+		if stored := credentialIn(secret); stored != nil && whyForeign(secret, p.scope.Mark()) == "" && stored.record.IssuedAt.After(last.Record.IssuedAt) {
+			last = Credential{Record: stored.record, Kubeconfig: stored.kubeconfig}
+		}
+	}
+	return last
 }
 
 // renew mints a credential if one is needed, and then writes the latest one to the Secret, unless that has changed meanwhile.
@@ -115,24 +153,48 @@ func (p *Publisher) renew(ctx context.Context, current *corev1.Secret, request R
 		if err := p.issue(ctx, request); err != nil {
 			return Credential{}, err
 		}
-		p.scope.Event("IssuedCredential", "Issued a credential: "+reason)
+		p.latest.unreported = reason
 	}
 	if err := p.rewrite(request); err != nil {
 		return Credential{}, err
 	}
 	record := p.latest.record
+	if at := record.RenewAt(); !at.IsZero() {
+		p.scope.RequeueWithin(time.Until(at))
+	}
+	if err := p.verify(ctx, current, request); err != nil {
+		return Credential{}, err
+	}
+	if reason, p.latest.unreported = p.latest.unreported, ""; reason != "" {
+		p.scope.Event("IssuedCredential", "Issued a credential: "+reason)
+	}
 	config, err := p.load(p.latest.kubeconfig)
 	if err != nil {
 		return Credential{}, err
 	}
-	if err := p.replace(ctx, current, secretData(p.latest.kubeconfig, config, request.Extra), map[string]string{AnnotationCredential: record.String()}); err != nil {
-		return Credential{}, err
+	if p.Enabled() {
+		if err := p.replace(ctx, current, secretData(p.latest.kubeconfig, config, request.Extra), map[string]string{AnnotationCredential: record.String()}); err != nil {
+			return Credential{}, err
+		}
+		p.lastPublished = record.IssuedAt
 	}
-	p.lastPublished = record.IssuedAt
-	if at := record.RenewAt(); !at.IsZero() {
-		p.scope.RequeueWithin(time.Until(at))
+	credential := Credential{record, p.latest.kubeconfig, p.observe(config, record)}
+	if request.Needed {
+		p.accepted = credential
 	}
-	return Credential{record, p.observe(config, record.ExpiresAt)}, nil
+	return credential, nil
+}
+
+// verify skips a plain renewal, so that a cluster which is down has a valid credential when it returns.
+func (p *Publisher) verify(ctx context.Context, current *corev1.Secret, request Request) error {
+	inUse := p.accepted.Record
+	if stored := credentialIn(current); stored != nil && p.Enabled() {
+		inUse = stored.record
+	}
+	if request.Verify == nil || inUse.RequestDigest == p.latest.record.RequestDigest {
+		return nil
+	}
+	return request.Verify(ctx, Credential{Record: p.latest.record, Kubeconfig: p.latest.kubeconfig})
 }
 
 // renewalReason says why a new credential is needed, or returns "" if none is.
@@ -143,7 +205,7 @@ func (p *Publisher) renewalReason(ctx context.Context, request Request) (string,
 	if reason := p.latest.record.RenewalReason(time.Now(), request.RequestDigest); reason != "" || request.Revoked == nil {
 		return reason, nil
 	}
-	revoked, err := request.Revoked(ctx, p.latest.record)
+	revoked, err := request.Revoked(ctx, Credential{Record: p.latest.record, Kubeconfig: p.latest.kubeconfig})
 	if err != nil || !revoked {
 		return "", err
 	}
@@ -156,7 +218,7 @@ func (p *Publisher) issue(ctx context.Context, request Request) error {
 		return errors.Wrap(err, "cannot get a credential")
 	}
 	p.latest = &credentialData{kubeconfig: granted.Kubeconfig, record: renewal.Record{
-		ID: granted.ID, RequestDigest: request.RequestDigest, KubeconfigDigest: renewal.Digest(string(granted.Kubeconfig)),
+		ID: granted.ID, Principal: granted.Principal, RequestDigest: request.RequestDigest, KubeconfigDigest: renewal.Digest(string(granted.Kubeconfig)),
 		IssuedAt: time.Now().UTC(), ExpiresAt: granted.ExpiresAt.UTC(),
 	}}
 	return nil
@@ -183,8 +245,8 @@ func credentialIn(secret *corev1.Secret) *credentialData {
 		return nil
 	}
 	data := secret.Data[clusterref.KubeconfigKey]
-	if record, ok := renewal.Parse(secret.Annotations[AnnotationCredential]); ok && record.KubeconfigDigest == renewal.Digest(string(data)) {
-		return &credentialData{record, data}
+	if record, ok := renewal.RecordOf(secret.Annotations, data); ok {
+		return &credentialData{record: record, kubeconfig: data}
 	}
 	return nil
 }
@@ -199,17 +261,27 @@ func (p *Publisher) load(data []byte) (*kubeconfig.Config, error) {
 	return config, nil
 }
 
-// observe returns the connection's status fields, and updates the metric of the credential's expiry.
-func (p *Publisher) observe(config *kubeconfig.Config, expiry time.Time) v1alpha1.ConnectionObservation {
-	mark := p.scope.Mark()
-	observation := v1alpha1.ConnectionObservation{Endpoint: config.Parts().Server}
-	if expiry.IsZero() {
-		metrics.CredentialExpiry.DeleteLabelValues(mark.Kind, mark.Namespace, mark.Name)
-		return observation
+// observe returns the connection's status fields, and updates the credential's metrics. The record of a copied credential has only its expiry.
+func (p *Publisher) observe(config *kubeconfig.Config, record renewal.Record) v1alpha1.ConnectionObservation {
+	var renewAt time.Time
+	if !record.IssuedAt.IsZero() {
+		renewAt = record.RenewAt()
 	}
-	metrics.CredentialExpiry.WithLabelValues(mark.Kind, mark.Namespace, mark.Name).Set(float64(expiry.Unix()))
-	observation.CredentialExpiresAt = &metav1.Time{Time: expiry}
+	p.setTimestamp(metrics.CredentialExpiry, record.ExpiresAt)
+	p.setTimestamp(metrics.CredentialRenewal, renewAt)
+	observation := v1alpha1.ConnectionObservation{Endpoint: config.Parts().Server}
+	if !record.ExpiresAt.IsZero() {
+		observation.CredentialExpiresAt = &metav1.Time{Time: record.ExpiresAt}
+	}
 	return observation
+}
+
+func (p *Publisher) setTimestamp(gauge *prometheus.GaugeVec, at time.Time) {
+	if mark := p.scope.Mark(); at.IsZero() {
+		gauge.DeleteLabelValues(mark.Kind, mark.Namespace, mark.Name)
+	} else {
+		gauge.WithLabelValues(mark.Kind, mark.Namespace, mark.Name).Set(float64(at.Unix()))
+	}
 }
 
 // secretData returns the keys of a connection secret. Every standard key is present, even if it is empty.

@@ -46,6 +46,8 @@ type Publisher struct {
 
 	// latest is the newest credential. It is kept so that a failed write or a damaged Secret can be repaired without minting another.
 	latest *credentialData
+	// accepted is the credential that EnsureCredential last returned to a kind that Needed it.
+	accepted Credential
 	// lastPublished is the time of issue of the newest credential that the Secret is known to have held.
 	lastPublished time.Time
 	// prunedFor is the name that the connection secret had when earlier ones were last deleted, or nil if they never were.
@@ -90,6 +92,15 @@ func (p *Publisher) Read(ctx context.Context) (*corev1.Secret, error) {
 		return nil, condition.Failf(v1alpha1.ReasonCannotPublish, "Secret %s already exists and %s; name another in writeConnectionSecretToRef, or delete it", secret.Name, why)
 	}
 	return secret, nil
+}
+
+// Revision returns a value that changes whenever the connection secret does, or "" if there is none.
+func (p *Publisher) Revision(ctx context.Context) (string, error) {
+	secret, err := p.Read(ctx)
+	if secret == nil {
+		return "", err
+	}
+	return secret.ResourceVersion, nil
 }
 
 // whyForeign says why the resource with this mark may not write a Secret, or returns "" if it may.

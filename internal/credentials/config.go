@@ -100,6 +100,18 @@ func confineToNamespace(local v1alpha1.ProviderConfigSpec, namespace string) v1a
 	if block := local.VCluster; block != nil {
 		spec.VCluster = &v1alpha1.VClusterConfig{Credentials: credentials(block.Credentials)}
 	}
+	cloud := func(c v1alpha1.LocalCloudCredentials) v1alpha1.CloudCredentials {
+		return v1alpha1.CloudCredentials(credentials(v1alpha1.LocalCredentials(c)))
+	}
+	if block := local.AWS; block != nil {
+		spec.AWS = &v1alpha1.AWSConfig{AWSRole: block.AWSRole, Credentials: cloud(block.Credentials)}
+	}
+	if block := local.GCP; block != nil {
+		spec.GCP = &v1alpha1.GCPConfig{Credentials: cloud(block.Credentials)}
+	}
+	if block := local.Azure; block != nil {
+		spec.Azure = &v1alpha1.AzureConfig{AzureCloud: block.AzureCloud, Credentials: cloud(block.Credentials)}
+	}
 	return spec
 }
 

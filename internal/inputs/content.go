@@ -78,7 +78,7 @@ func LookupKey(data map[string][]byte, described, dataKey string) ([]byte, error
 // SecretsLabelled returns the Secrets of a namespace that have a label, sorted by name.
 // The label must be one that stripMetadata keeps.
 func (r *Reader) SecretsLabelled(ctx context.Context, namespace, label, value string) ([]*corev1.Secret, error) {
-	found, err := r.findIn(ctx, secretKind, namespace, labelQuery(label, value), nil)
+	found, err := r.FindIn(ctx, secretKind, namespace, labelQuery(label, value), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -76,10 +76,11 @@ func (q Query) matches(object *indexedObject) bool {
 // They are the cache's own, which the caller must not change. A reconcile is triggered when an object starts or
 // stops matching, and when the view of a match changes.
 func (r *Reader) Find(ctx context.Context, kind string, query Query, view *View) ([]client.Object, error) {
-	return r.findIn(ctx, kind, r.namespace, query, view)
+	return r.FindIn(ctx, kind, r.namespace, query, view)
 }
 
-func (r *Reader) findIn(ctx context.Context, kind, namespace string, query Query, view *View) ([]client.Object, error) {
+// FindIn is Find for any namespace.
+func (r *Reader) FindIn(ctx context.Context, kind, namespace string, query Query, view *View) ([]client.Object, error) {
 	if err := r.trackQuery(dependency{kind: kind, namespace: namespace, query: query.key(), view: view}, query); err != nil {
 		return nil, err
 	}

@@ -104,6 +104,11 @@ func (r *Reader) GetConfirmed(ctx context.Context, kind string, name client.Obje
 	if err := r.GetView(ctx, kind, name, view, into); !apierrors.IsNotFound(err) {
 		return err
 	}
+	return r.GetUncached(ctx, kind, name, into)
+}
+
+// GetUncached reads an object of one of the provider's kinds from the API server, and tracks nothing.
+func (r *Reader) GetUncached(ctx context.Context, kind string, name client.ObjectKey, into client.Object) error {
 	err := GetLive(ctx, r.store.apiReader, name, into)
 	if (errors.Is(err, errForeignNotFound) || apimeta.IsNoMatchError(err)) && r.store.lacksCRD(ctx, kind) {
 		return notFound(kind, name)

@@ -129,6 +129,10 @@ func copyStubKindFields(stub, whole client.Object) {
 		to := stub.(*v1alpha1.ExternalCluster)
 		to.Spec.ForProvider = from.Spec.ForProvider
 		to.Spec.ForProvider.OnDelete = nil
+	case *v1alpha1.ClusterAccess:
+		to := stub.(*v1alpha1.ClusterAccess)
+		to.Spec.ForProvider.ShareWith, to.Status.AtProvider.SharedWith = from.Spec.ForProvider.ShareWith, from.Status.AtProvider.SharedWith
+		to.Spec.ForProvider.Cluster.Context = from.Spec.ForProvider.Cluster.Context
 	case *v1alpha1.ProviderConfigUsage:
 		ref := from.ProviderConfigReference
 		stub.(*v1alpha1.ProviderConfigUsage).ProviderConfigReference = xpv2.ProviderConfigReference{Kind: clip(ref.Kind), Name: clip(ref.Name)}

@@ -3,10 +3,8 @@ package kubeconfig
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"net/http"
@@ -28,8 +26,9 @@ type Config struct {
 	context clientcmdv1.Context
 	cluster clientcmdv1.Cluster
 	user    clientcmdv1.AuthInfo
-	// fingerprint is set by Select, as every reconcile asks for it.
-	fingerprint string
+	plugin  Plugin
+
+	fingerprints fingerprints
 }
 
 // Parts are the address and credentials of a Config, for formats other than a kubeconfig.
@@ -130,22 +129,9 @@ func (c *Config) Bytes() []byte {
 	return f.Bytes()
 }
 
-// Fingerprint changes with the address, the CA or the credential, and not with
-// names, the namespace, extensions or formatting.
-func (c *Config) Fingerprint() string {
-	if c.fingerprint != "" {
-		return c.fingerprint
-	}
-	cluster, user := c.cluster, c.user
-	cluster.Extensions, user.Extensions = nil, nil
-	digest := sha256.New()
-	_ = json.NewEncoder(digest).Encode([]any{cluster, user}) // Plain data, written to memory.
-	return hex.EncodeToString(digest.Sum(nil)[:16])
-}
-
 // Size returns about how many bytes the context holds.
 func (c *Config) Size() int {
-	asJSON, _ := json.Marshal([]any{c.name, c.context, c.cluster, c.user}) //nolint:errchkjson // Plain data.
+	asJSON, _ := json.Marshal([]any{c.name, c.context, c.cluster, c.user, c.plugin}) //nolint:errchkjson // Plain data.
 	return len(asJSON) + stringHeaderBytes*bytes.Count(asJSON, []byte(","))
 }
 

@@ -1,6 +1,7 @@
 package kubeconfig
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"net/url"
@@ -22,6 +23,8 @@ type Options struct {
 	Server string
 	// AllowExec keeps an exec entry as data. No client can be built from it.
 	AllowExec bool
+	// DropCredential removes the user's credential, whatever its form, for a caller that adds a token. See Config.Plugin.
+	DropCredential bool
 }
 
 // Load returns one context of a kubeconfig. It refuses exec, auth providers and
@@ -53,13 +56,17 @@ func (f *File) Select(o Options) (*Config, error) {
 	}
 	// A pasted address or token often ends in a line break.
 	c.cluster.Server, c.user.Token = strings.TrimSpace(c.cluster.Server), strings.TrimSpace(c.user.Token)
-	if err := validateUser(c.user, o.AllowExec); err != nil {
+	if o.DropCredential {
+		c.plugin, err = c.readPlugin()
+		c.user = withoutCredential(c.user)
+	}
+	if err := cmp.Or(err, validateUser(c.user, o.AllowExec)); err != nil {
 		return nil, fmt.Errorf("user %s %w", quote(c.context.AuthInfo), err)
 	}
 	if err := validateCluster(c.cluster); err != nil {
 		return nil, errors.Errorf("cluster %s %v", quote(c.context.Cluster), err)
 	}
-	c.fingerprint = c.Fingerprint()
+	c.fingerprints = c.digests()
 	return c, nil
 }
 
@@ -104,9 +111,9 @@ func proxyURL(c clientcmdv1.Cluster) (*url.URL, error) {
 func validateUser(u clientcmdv1.AuthInfo, allowExec bool) error {
 	switch {
 	case u.Exec != nil && !allowExec:
-		return ErrExec
+		return refusePlugin(u, ErrExec)
 	case u.AuthProvider != nil:
-		return errors.New("has an auth-provider, and those are never used: use a token or a client certificate")
+		return refusePlugin(u, errors.New("has an auth-provider, and those are never used: use a token or a client certificate"))
 	case u.TokenFile != "":
 		return errors.New("names a file in tokenFile, and files are never read: embed the data as token")
 	case u.ClientCertificate != "":
@@ -119,6 +126,14 @@ func validateUser(u clientcmdv1.AuthInfo, allowExec bool) error {
 		return errors.New("impersonates groups, a UID or extras without naming a user in as")
 	}
 	return validateCredential(u)
+}
+
+// refusePlugin makes cause a PluginError if the user names a cloud's plugin.
+func refusePlugin(u clientcmdv1.AuthInfo, cause error) error {
+	if cloud := cloudOf(u); cloud != "" {
+		return &PluginError{cloud, cause}
+	}
+	return cause
 }
 
 func validateCredential(u clientcmdv1.AuthInfo) error {

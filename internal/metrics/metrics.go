@@ -19,6 +19,12 @@ var (
 		Help: "When the credential in a resource's connection secret expires, in seconds since the epoch.",
 	}, resourceLabels)
 
+	// CredentialRenewal is labelled by kind, namespace and name.
+	CredentialRenewal = prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Namespace: namespace, Name: "credential_renewal_timestamp_seconds",
+		Help: "When the provider is due to renew a resource's credential, in seconds since the epoch.",
+	}, resourceLabels)
+
 	// DriftRepairs is labelled by kind, namespace and name.
 	DriftRepairs = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Namespace: namespace, Name: "drift_repairs_total",
@@ -45,12 +51,13 @@ var (
 
 // Collectors returns every metric of this package.
 func Collectors() []prometheus.Collector {
-	return []prometheus.Collector{CredentialExpiry, DriftRepairs, ClusterHealthy, Renders, remoteRequests, resourceStates, rolloutStates}
+	return []prometheus.Collector{CredentialExpiry, CredentialRenewal, DriftRepairs, ClusterHealthy, Renders, remoteRequests, resourceStates, rolloutStates}
 }
 
 // DeleteResourceSeries deletes the series of one resource.
 func DeleteResourceSeries(kind, namespace, name string) {
 	CredentialExpiry.DeleteLabelValues(kind, namespace, name)
+	CredentialRenewal.DeleteLabelValues(kind, namespace, name)
 	DriftRepairs.DeleteLabelValues(kind, namespace, name)
 	resourceStates.states.Delete(resourceKey{kind, namespace, name})
 	rolloutStates.states.Delete(resourceKey{kind, namespace, name})

@@ -23,6 +23,8 @@ func flowOf(object client.Object) fair.Flow {
 	switch typed := object.(type) {
 	case *v1alpha1.ManifestBundle:
 		cluster = typed.Spec.ForProvider.Cluster
+	case *v1alpha1.ClusterAccess:
+		cluster = typed.Spec.ForProvider.Cluster
 	case *v1alpha1.VCluster:
 		cluster = []any{typed.Spec.ForProvider.Host, typed.GetProviderConfigReference()}
 	case *v1alpha1.ExternalCluster, *v1alpha1.KubeconfigMerge, *v1alpha1.ManifestBundleSet:

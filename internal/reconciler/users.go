@@ -41,7 +41,14 @@ func (s *Scope) WaitForUsers(ctx context.Context, users clusterref.Users) error 
 
 func (s *Scope) deletingUsers(ctx context.Context, users clusterref.Users) (clusterref.Users, error) {
 	deleting := slices.DeleteFunc(slices.Clone(users), func(user clusterref.User) bool { return !meta.WasDeleted(user.Object) })
-	if len(deleting) == len(users) || s.NamespaceTerminating(ctx) {
+	hasOtherNamespaces := slices.ContainsFunc(users, func(user clusterref.User) bool { return user.Namespace != "" })
+	if len(deleting) == len(users) && !hasOtherNamespaces {
+		return users, nil
+	}
+	if s.NamespaceTerminating(ctx) {
+		return s.usersThatEndWithNamespace(users), nil
+	}
+	if len(deleting) == len(users) {
 		return users, nil
 	}
 	window := userDeletionWindow
@@ -55,6 +62,21 @@ func (s *Scope) deletingUsers(ctx context.Context, users clusterref.Users) (clus
 		return nil, condition.Waitf(xpv2.ReasonDeleting, "waiting a moment, in case the resources that need this one are being deleted too")
 	}
 	return deleting, nil
+}
+
+// usersThatEndWithNamespace returns whom a deletion waits for while its namespace is being deleted.
+// That must come to an end, so users in other namespaces count only for a while, and only if they are being deleted too.
+func (s *Scope) usersThatEndWithNamespace(users clusterref.Users) clusterref.Users {
+	remaining := time.Until(s.object.GetDeletionTimestamp().Add(terminatingAbandonAfter))
+	return slices.DeleteFunc(slices.Clone(users), func(user clusterref.User) bool {
+		if user.Namespace == "" {
+			return false
+		}
+		if remaining > 0 {
+			s.RequeueWithin(remaining)
+		}
+		return remaining <= 0 || !meta.WasDeleted(user.Object)
+	})
 }
 
 func waitErrorFor(users clusterref.Users) error {
@@ -121,9 +143,16 @@ func (s *Scope) isStuckForTooLong(user clusterref.User) bool {
 // republish runs Observe as if the resource were not being deleted, so that it renews a credential that has expired,
 // and writes a connection secret that a foreground deletion has removed. A failure shows in the users' own messages.
 func (s *Scope) republish(ctx context.Context, external External) {
+	s.AsIfNotDeleted(func() {
+		if _, err := external.Observe(ctx); condition.IsFailure(Classify(err)) {
+			s.Warn("CannotServeUsers", "The resources that are cleaning up this cluster may lack a credential: "+err.Error())
+		}
+	})
+}
+
+// AsIfNotDeleted lets a UserServer write its connection secret. What run reports about readiness is ignored.
+func (s *Scope) AsIfNotDeleted(run func()) {
 	s.republishing = true
 	defer func() { s.republishing, s.reported = false, nil }()
-	if _, err := external.Observe(ctx); condition.IsFailure(Classify(err)) {
-		s.Warn("CannotServeUsers", "The resources that are cleaning up this cluster may lack a credential: "+err.Error())
-	}
+	run()
 }

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"net"
 	"net/http"
-	"net/url"
 	"sync"
 	"time"
 
@@ -15,13 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/metrics"
-	"github.com/providerclusters/provider-clusters/internal/version"
 )
 
 const (
@@ -43,20 +39,20 @@ var statusCodecs = func() runtime.NegotiatedSerializer {
 	return serializer.NewCodecFactory(scheme).WithoutConversion()
 }()
 
-// A Cluster is a shared connection to one API server with one credential.
+// A Cluster is a shared connection to one API server as one user.
 type Cluster struct {
 	source, fingerprint string
 	options             Options
 	ctx                 context.Context //nolint:containedctx // It bounds the connection's probes and watches.
 	cancel              context.CancelFunc
 
-	config      *rest.Config
-	http        *http.Client
-	rest        *rest.RESTClient
-	connections *connrotation.Dialer
-	answers     *answer.Source
-	kinds       discoveryCache
-	monitor     monitor
+	rotation rotation
+	http     *http.Client
+	rest     *rest.RESTClient
+	sockets  *connrotation.ConnectionTracker
+	answers  *answer.Source
+	kinds    discoveryCache
+	monitor  monitor
 
 	mu      sync.Mutex
 	users   map[user]struct{}
@@ -69,21 +65,18 @@ type Cluster struct {
 }
 
 func newCluster(ctx context.Context, access Access, options Options) (*Cluster, error) {
-	config, err := access.REST()
+	c := &Cluster{
+		source: access.Source, fingerprint: access.Fingerprint, options: options, sockets: connrotation.NewConnectionTracker(),
+		answers: answer.NewSource(), monitor: newMonitor(), users: map[user]struct{}{}, watches: map[watchKey]sharedWatch{},
+		rotation: rotation{verdicts: map[string]*verdict{}},
+	}
+	first, err := newCredential(access, c.sockets)
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{
-		source: access.Source, fingerprint: access.Fingerprint, options: options, config: rest.CopyConfig(config),
-		answers: answer.NewSource(), monitor: newMonitor(), users: map[user]struct{}{}, watches: map[watchKey]sharedWatch{},
-	}
-	c.config.UserAgent, c.config.QPS, c.config.RateLimiter = version.UserAgent(), -1, nil
-	// Drop warnings, because one may quote a value that came from a Secret.
-	c.config.WarningHandler, c.config.WarningHandlerWithContext = nil, rest.NoWarnings{}
-	if c.http, err = c.newHTTPClient(access); err != nil {
-		return nil, errors.Wrap(err, "cannot set up a connection")
-	}
-	plain := rest.CopyConfig(c.config)
+	c.rotation.current.Store(first)
+	c.http = c.newHTTPClient(cmp.Or(access.Backend, "cluster"))
+	plain := c.Config()
 	plain.APIPath, plain.ContentConfig = "", rest.ContentConfig{ContentType: runtime.ContentTypeJSON, NegotiatedSerializer: statusCodecs}
 	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(plain, c.http); err != nil {
 		return nil, errors.Wrap(err, "cannot set up a client")
@@ -92,39 +85,14 @@ func newCluster(ctx context.Context, access Access, options Options) (*Cluster, 
 	return c, nil
 }
 
-// newHTTPClient builds a transport for this connection alone, because client-go's cached transports cannot be closed.
-func (c *Cluster) newHTTPClient(access Access) (*http.Client, error) {
-	tlsConfig, err := rest.TLSConfigFor(c.config)
-	if err != nil {
-		return nil, err
-	}
-	dial, proxy := access.Dial, func(*http.Request) (*url.URL, error) { return nil, nil } //nolint:nilnil // A nil URL means no proxy.
-	if dial == nil {
-		dial, proxy = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext, c.config.Proxy
-	}
-	c.connections = connrotation.NewDialer(connrotation.DialFunc(dial))
-	transport, err := rest.HTTPWrappersForConfig(c.config, utilnet.SetTransportDefaults(answer.LimitBuffers(&http.Transport{
-		DialContext: c.connections.DialContext, Proxy: proxy, TLSClientConfig: tlsConfig, TLSHandshakeTimeout: dialTimeout,
-		MaxIdleConnsPerHost: 32, DisableCompression: c.config.DisableCompression,
-	})))
-	if err != nil {
-		return nil, err
-	}
-	return &http.Client{
-		Transport: monitoredTransport{c.answers.Transport(metrics.CountRequests(cmp.Or(access.Backend, "cluster"), transport)), c},
-		// Never follow a redirect. The transport adds the credential to every request, so another host would get it.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}, nil
-}
-
 // Config returns a copy of the connection's config. Use it with HTTPClient to build another client.
-func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
+func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.rotation.current.Load().config) }
 
 // HTTPClient returns the connection's client. It sets no deadline. It reads each answer whole and within the limits, so it cannot watch.
 func (c *Cluster) HTTPClient() *http.Client { return c.http }
 
 // Address returns the API server's URL.
-func (c *Cluster) Address() string { return c.config.Host }
+func (c *Cluster) Address() string { return c.rotation.current.Load().config.Host }
 
 // Request starts a request for a resource. An empty namespace means all namespaces, or a cluster-scoped resource.
 func (c *Cluster) Request(verb string, resource schema.GroupVersionResource, namespace string) *rest.Request {
@@ -150,11 +118,11 @@ func looksLikeObject(response []byte) bool {
 func send(ctx context.Context, request *rest.Request, form answer.Form) ([]byte, error) {
 	ctx, abort := abortable(ctx)
 	defer abort(nil)
-	return sendToTheEnd(ctx, request, form)
+	return sendWithoutAbort(ctx, request, form)
 }
 
-// sendToTheEnd is send, but goes on waiting when the cluster fails its probes.
-func sendToTheEnd(ctx context.Context, request *rest.Request, form answer.Form) ([]byte, error) {
+// sendWithoutAbort is send, but goes on waiting when the cluster fails its probes.
+func sendWithoutAbort(ctx context.Context, request *rest.Request, form answer.Form) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(answer.Expect(ctx, form), requestTimeout)
 	defer cancel()
 	ctx, end := answer.WithScope(ctx)
@@ -178,12 +146,14 @@ func apiPath(gv schema.GroupVersion) string {
 	return "/apis/" + gv.Group + "/" + gv.Version
 }
 
-func (c *Cluster) addUser(u user) {
+func (c *Cluster) addUser(u user) (isNew bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	_, known := c.users[u]
 	if c.users[u] = struct{}{}; c.healthMetric != nil {
 		metrics.ClusterHealthy.WithLabelValues(u.source).Set(*c.healthMetric)
 	}
+	return !known
 }
 
 func (c *Cluster) removeUser(u user) (last bool) {

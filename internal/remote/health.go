@@ -74,6 +74,19 @@ func (m *monitor) requestProbe() {
 	}
 }
 
+func (m *monitor) isFailing() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.err != nil && !errors.Is(m.err, ErrConnecting)
+}
+
+// knownIdentity is zero unless the latest probe has passed.
+func (m *monitor) knownIdentity() Identity {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.identity
+}
+
 // Health returns the result of the latest probe without waiting. The first call starts the probes, and every user is
 // notified when the result changes. An error is ErrConnecting, or satisfies IsUnreachable or IsRefused.
 func (c *Cluster) Health() (Identity, error) {

@@ -1,6 +1,6 @@
-// Package remote manages the provider's connections to other clusters. All users of a credential share one
+// Package remote manages the provider's connections to other clusters. All users of an identity share one
 // connection, with one discovery cache, one health monitor and reference-counted watches. Nothing is dialled under
-// a lock. A connection is replaced when its credential changes, and closed when its last user releases it.
+// a lock. A connection outlasts the renewal of its credential, and is closed when its last user releases it.
 //
 // A resource holds a Session, gets a Cluster from it in each reconcile, and calls Subscribe for a cache of objects.
 package remote
@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,11 +27,13 @@ type Access struct {
 	Source string
 	// SharedAs, if set, takes the place of Source in deciding who shares the connection.
 	SharedAs string
-	// Fingerprint changes whenever the address, the credential or the route changes.
+	// Fingerprint changes whenever the address, the route or the authenticated user changes.
 	Fingerprint string
+	// Credential changes with the token or certificate. The connection then switches to it, and keeps its watches.
+	Credential string
 	// Backend labels the requests in metrics. It defaults to "cluster".
 	Backend string
-	// REST returns the client config. It is called only for a new connection.
+	// REST returns the client config. It is called only for a new connection or credential.
 	REST func() (*rest.Config, error)
 	// Dial, if set, is used instead of the default dialer and any proxy.
 	Dial DialFunc
@@ -49,11 +52,14 @@ type Pool struct {
 	ctx     context.Context //nolint:containedctx // Connections outlive the calls that open them.
 	options Options
 
-	mu       sync.Mutex
-	bySource map[string]map[string]*Cluster
+	mu sync.Mutex
+	// connections has several for one key only if some credentials work and others do not.
+	connections map[connectionKey][]*Cluster
 	// users counts the users of each Source, whose metric lasts as long as it has any.
 	users map[string]int
 }
+
+type connectionKey struct{ source, fingerprint string }
 
 // A user is a session's use of one Source.
 type user struct {
@@ -63,7 +69,7 @@ type user struct {
 
 // NewPool returns a Pool whose watches and probes end with ctx.
 func NewPool(ctx context.Context, options Options) *Pool {
-	return &Pool{ctx: ctx, options: options, bySource: map[string]map[string]*Cluster{}, users: map[string]int{}}
+	return &Pool{ctx: ctx, options: options, connections: map[connectionKey][]*Cluster{}, users: map[string]int{}}
 }
 
 // acquire adds session to the connection for access, and creates the connection if there is none.
@@ -72,20 +78,31 @@ func (p *Pool) acquire(access Access, session *Session) (*Cluster, error) {
 	defer p.mu.Unlock()
 	u := user{session, access.Source}
 	access.Source = cmp.Or(access.SharedAs, access.Source)
-	cluster := p.bySource[access.Source][access.Fingerprint]
+	key := connectionKey{access.Source, access.Fingerprint}
+	cluster := chooseConnection(p.connections[key], access)
 	if cluster == nil {
 		var err error
 		if cluster, err = newCluster(session.withFlow(p.ctx, access.Source), access, p.options); err != nil {
 			return nil, err
 		}
-		if p.bySource[access.Source] == nil {
-			p.bySource[access.Source] = map[string]*Cluster{}
-		}
-		p.bySource[access.Source][access.Fingerprint] = cluster
+		p.connections[key] = append(p.connections[key], cluster)
 	}
-	p.users[u.source]++
-	cluster.addUser(u)
+	if cluster.addUser(u) {
+		p.users[u.source]++
+	}
 	return cluster, nil
+}
+
+// chooseConnection prefers a connection that has the credential to one that would switch to it. It returns nil if there is neither.
+func chooseConnection(candidates []*Cluster, access Access) *Cluster {
+	for _, accepts := range []func(*Cluster, Access) bool{(*Cluster).usesCredential, (*Cluster).offer} {
+		for _, cluster := range candidates {
+			if accepts(cluster, access) {
+				return cluster
+			}
+		}
+	}
+	return nil
 }
 
 // release removes a user from a connection, and closes the connection if it was the last.
@@ -98,14 +115,14 @@ func (p *Pool) release(cluster *Cluster, u user) {
 	}
 	if last {
 		cluster.cancel()
-		delete(p.bySource[cluster.source], cluster.fingerprint)
-		if len(p.bySource[cluster.source]) == 0 {
-			delete(p.bySource, cluster.source)
+		key := connectionKey{cluster.source, cluster.fingerprint}
+		if p.connections[key] = slices.DeleteFunc(p.connections[key], func(c *Cluster) bool { return c == cluster }); len(p.connections[key]) == 0 {
+			delete(p.connections, key)
 		}
 	}
 	p.mu.Unlock()
 	if last {
 		// Closing a connection that runs over a port-forward can block on the network.
-		go cluster.connections.CloseAll()
+		go cluster.sockets.CloseAll()
 	}
 }

@@ -46,8 +46,8 @@ func TestAConnectionLivesAsLongAsItsUsers(t *testing.T) {
 	for _, session := range sessions {
 		session.Close()
 	}
-	if len(pool.bySource) > 0 {
-		t.Errorf("The pool still holds %v", pool.bySource)
+	if len(pool.connections) > 0 {
+		t.Errorf("The pool still holds %v", pool.connections)
 	}
 }
 

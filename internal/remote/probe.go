@@ -56,7 +56,7 @@ func (c *Cluster) probeGet(ctx context.Context, path string) ([]byte, error) {
 	defer cancel()
 	request := c.rest.Get().AbsPath(path).MaxRetries(0)
 	if !c.monitor.startMeasuring() {
-		return sendToTheEnd(limited, request, answer.Probe)
+		return sendWithoutAbort(limited, request, answer.Probe)
 	}
 	var (
 		response []byte
@@ -66,7 +66,7 @@ func (c *Cluster) probeGet(ctx context.Context, path string) ([]byte, error) {
 	go func() {
 		defer close(done)
 		started := time.Now()
-		response, err = sendToTheEnd(ctx, request, answer.Probe)
+		response, err = sendWithoutAbort(ctx, request, answer.Probe)
 		c.monitor.endMeasuring(time.Since(started), err == nil || isWithheld(err))
 	}()
 	select {

@@ -40,18 +40,23 @@ func (s *Session) withFlow(ctx context.Context, source string) context.Context {
 	return fair.WithFlow(ctx, fair.Flow{Namespace: s.namespace, Cluster: source})
 }
 
-// Connect returns the connection for access, and releases any older one from the same source. It does not dial.
+// Connect returns the connection for access, and releases any older one from the same source. It does not wait for the network.
 func (s *Session) Connect(access Access) (*Cluster, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old := s.leases[access.Source]
-	if old != nil && old.cluster.fingerprint == access.Fingerprint {
+	if old != nil && old.cluster.fingerprint == access.Fingerprint && old.cluster.offer(access) {
 		old.used = true
 		return old.cluster, nil
 	}
 	cluster, err := s.pool.acquire(access, s)
 	if err != nil {
 		return nil, err
+	}
+	if old != nil && old.cluster == cluster {
+		// The connection has recovered since the offer above.
+		old.used = true
+		return cluster, nil
 	}
 	if old != nil {
 		s.release(old)

@@ -81,6 +81,60 @@ spec:
                       to the current one, or the only one.
                     maxLength: 1024
                     type: string
+                  identity:
+                    description: |-
+                      Identity gets the tokens of an EKS, GKE or AKS cluster with the provider config's identity for that cloud.
+                      The kubeconfig's exec entry is read and never run. This namespace must be one that the config trusts.
+                    properties:
+                      clusterName:
+                        description: ClusterName is the cluster's name in EKS. It
+                          defaults to the exec entry's.
+                        maxLength: 253
+                        pattern: ^[!-~]*$
+                        type: string
+                      region:
+                        description: Region is the cluster's region in AWS. It defaults
+                          to the exec entry's, or else to that in the cluster's ARN
+                          or address.
+                        maxLength: 48
+                        pattern: ^([a-z]{2,4}(-[a-z]{1,16}){1,2}-[0-9]{1,2})?$
+                        type: string
+                      type:
+                        description: Type is the cloud.
+                        enum:
+                        - AWS
+                        - GCP
+                        - Azure
+                        type: string
+                    required:
+                    - type
+                    type: object
+                    x-kubernetes-validations:
+                    - message: clusterName and region are for the type AWS
+                      rule: self.type == 'AWS' || (!has(self.clusterName) || size(self.clusterName)
+                        == 0) && (!has(self.region) || size(self.region) == 0)
+                  kubeconfig:
+                    description: Kubeconfig sets the terms of the token that Rancher
+                      issues.
+                    properties:
+                      overlap:
+                        description: 'Overlap is how long a token keeps working after
+                          its successor is published. Default: 30s.'
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration such as 5m, and not negative
+                          rule: duration(self) >= duration('0s')
+                      ttl:
+                        default: 720h
+                        description: TTL is the life to ask for. Rancher may grant
+                          less.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration such as 720h, and at least 1s
+                          rule: duration(self) >= duration('1s')
+                    type: object
                   onDelete:
                     description: OnDelete says what deleting this resource does. By
                       default it leaves the cluster alone.
@@ -108,6 +162,34 @@ spec:
                         - message: must be a duration such as 30s or 5m, and not negative
                           rule: duration(self) >= duration('0s')
                     type: object
+                  rancher:
+                    description: Rancher, in place of secretRef, names a cluster of
+                      the provider config's Rancher. This namespace must be one that
+                      the config trusts.
+                    properties:
+                      cluster:
+                        description: Cluster is its name in Rancher, or its ID.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - cluster
+                    type: object
+                  renew:
+                    description: Renew keeps the kubeconfig's service account token
+                      alive. The account must be allowed to request its own tokens.
+                    properties:
+                      ttl:
+                        default: 24h
+                        description: TTL is the life to ask for. The cluster may grant
+                          less.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration such as 24h, from 10m to 87600h
+                          rule: duration(self) >= duration('10m') && duration(self)
+                            <= duration('87600h')
+                    type: object
                   secretRef:
                     description: SecretRef names a Secret in this namespace that holds
                       a kubeconfig. The key defaults to kubeconfig.
@@ -132,9 +214,19 @@ spec:
                     maxLength: 2048
                     pattern: ^(https?://[^\s/@?#]+(/[^\s?#]*)?)?$
                     type: string
-                required:
-                - secretRef
                 type: object
+                x-kubernetes-validations:
+                - message: set exactly one of secretRef and rancher
+                  rule: has(self.secretRef) != has(self.rancher)
+                - message: set at most one of identity, rancher and renew
+                  rule: '(has(self.identity) ? 1 : 0) + (has(self.rancher) ? 1 : 0)
+                    + (has(self.renew) ? 1 : 0) <= 1'
+                - message: kubeconfig is for rancher; a service account's token takes
+                    renew.ttl
+                  rule: '!has(self.kubeconfig) || has(self.rancher)'
+                - message: context and server are for secretRef
+                  rule: '!has(self.rancher) || (!has(self.context) || size(self.context)
+                    == 0) && (!has(self.server) || size(self.server) == 0)'
               managementPolicies:
                 default:
                 - '*'
@@ -193,6 +285,10 @@ spec:
             required:
             - forProvider
             type: object
+            x-kubernetes-validations:
+            - message: renew needs writeConnectionSecretToRef, as that Secret keeps
+                the renewed token
+              rule: '!has(self.forProvider.renew) || has(self.writeConnectionSecretToRef)'
           status:
             default:
               conditions:

@@ -81,7 +81,7 @@ spec:
                         maxLength: 1024
                         type: string
                       ref:
-                        description: Ref names a cluster resource in this namespace,
+                        description: Ref names a cluster resource or a ClusterAccess,
                           whose connection secret is used.
                         properties:
                           kind:
@@ -91,6 +91,7 @@ spec:
                             - RKE1Cluster
                             - VCluster
                             - ExternalCluster
+                            - ClusterAccess
                             type: string
                           name:
                             description: Name of the cluster resource.
@@ -98,10 +99,19 @@ spec:
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
+                          namespace:
+                            description: Namespace of a ClusterAccess whose shareWith
+                              lists this one. It defaults to this namespace.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
                         required:
                         - kind
                         - name
                         type: object
+                        x-kubernetes-validations:
+                        - message: only a ClusterAccess can be named in another namespace
+                          rule: '!has(self.__namespace__) || self.kind == ''ClusterAccess'''
                       secretRef:
                         description: SecretRef names a Secret in this namespace that
                           holds a kubeconfig. The key defaults to kubeconfig.

@@ -62,6 +62,104 @@ spec:
                 required:
                 - namespace
                 type: object
+              aws:
+                description: AWS is the identity of ExternalClusters on EKS.
+                properties:
+                  credentials:
+                    description: Credentials hold the keys accessKeyID, secretAccessKey
+                      and, for temporary ones, sessionToken.
+                    properties:
+                      secretRef:
+                        description: SecretRef names the Secret. Only a GCP identity
+                          uses its key.
+                        properties:
+                          key:
+                            description: Key to read. The field that holds this reference
+                              states the default.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: Name of the Secret or ConfigMap.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      source:
+                        default: Secret
+                        description: Source of the credentials.
+                        enum:
+                        - Secret
+                        type: string
+                    required:
+                    - secretRef
+                    type: object
+                  externalID:
+                    description: ExternalID is sent when that role is assumed.
+                    maxLength: 1224
+                    pattern: ^([A-Za-z0-9_+=,.@:/-]{2,})?$
+                    type: string
+                  roleARN:
+                    description: RoleARN is a role that is assumed before any token
+                      is signed.
+                    maxLength: 2048
+                    pattern: ^(arn:[a-z-]+:iam::[0-9]{12}:role/[!-~]+)?$
+                    type: string
+                required:
+                - credentials
+                type: object
+                x-kubernetes-validations:
+                - message: externalID needs roleARN
+                  rule: '!has(self.externalID) || size(self.externalID) == 0 || has(self.roleARN)
+                    && size(self.roleARN) > 0'
+              azure:
+                description: Azure is the identity of ExternalClusters on AKS.
+                properties:
+                  credentials:
+                    description: Credentials hold the keys tenantID, clientID and
+                      clientSecret.
+                    properties:
+                      secretRef:
+                        description: SecretRef names the Secret. Only a GCP identity
+                          uses its key.
+                        properties:
+                          key:
+                            description: Key to read. The field that holds this reference
+                              states the default.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: Name of the Secret or ConfigMap.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      source:
+                        default: Secret
+                        description: Source of the credentials.
+                        enum:
+                        - Secret
+                        type: string
+                    required:
+                    - secretRef
+                    type: object
+                  environment:
+                    description: Environment is the cloud that issues the tokens.
+                      It defaults to that of the provider's AZURE_AUTHORITY_HOST,
+                      or else the public one.
+                    enum:
+                    - AzurePublicCloud
+                    - AzureUSGovernmentCloud
+                    - AzureChinaCloud
+                    type: string
+                required:
+                - credentials
+                type: object
               gardener:
                 description: Gardener is the garden in which Shoots are made.
                 properties:
@@ -104,8 +202,46 @@ spec:
                 required:
                 - credentials
                 type: object
+              gcp:
+                description: GCP is the identity of ExternalClusters on GKE.
+                properties:
+                  credentials:
+                    description: Credentials hold a service account's key. The Secret's
+                      key defaults to key.json.
+                    properties:
+                      secretRef:
+                        description: SecretRef names the Secret. Only a GCP identity
+                          uses its key.
+                        properties:
+                          key:
+                            description: Key to read. The field that holds this reference
+                              states the default.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: Name of the Secret or ConfigMap.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      source:
+                        default: Secret
+                        description: Source of the credentials.
+                        enum:
+                        - Secret
+                        type: string
+                    required:
+                    - secretRef
+                    type: object
+                required:
+                - credentials
+                type: object
               rancher:
-                description: Rancher is the server on which RKE1Clusters are made.
+                description: Rancher is the server on which RKE1Clusters are made,
+                  and whose clusters ExternalClusters may name.
                 properties:
                   caBundle:
                     description: CABundle holds the PEM certificates to trust in place

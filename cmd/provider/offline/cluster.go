@@ -142,7 +142,7 @@ func (f field) textMap(check func(string) []string) (map[string]string, error) {
 
 func (f field) clusterKind() (string, error) {
 	kind, err := f.text()
-	if kinds := slices.Concat(clusterref.Kinds(), []string{clusterref.SecretKind}); kind != "" && !slices.Contains(kinds, kind) {
+	if kinds := slices.Concat(clusterref.ReferenceKinds(), []string{clusterref.SecretKind}); kind != "" && !slices.Contains(kinds, kind) {
 		return "", f.errorf("must be one of %s, not %q", strings.Join(kinds, ", "), kind)
 	}
 	return kind, err

@@ -26,7 +26,7 @@ func newTarget(cluster Cluster, reference v1alpha1.ClusterReference) *target {
 	var id clusterref.ID
 	switch {
 	case reference.Ref != nil:
-		id = clusterref.IDOf(*reference.Ref)
+		id = clusterref.ID{Kind: reference.Ref.Kind, Name: reference.Ref.Name}
 	case reference.SecretRef != nil:
 		id = clusterref.ID{Kind: clusterref.SecretKind, Name: reference.SecretRef.Name}
 	}

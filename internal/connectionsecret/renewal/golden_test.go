@@ -23,3 +23,12 @@ func TestGoldenRecord(t *testing.T) {
 		t.Errorf("Parse returned %v and -want, +got:\n%s", ok, diff)
 	}
 }
+
+func TestGoldenRecordWithAPrincipal(t *testing.T) {
+	record := Record{RequestDigest: "terms", Principal: Digest("user"), KubeconfigDigest: Digest("kubeconfig"), IssuedAt: time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)}
+	annotations := map[string]string{"clusters.m.crossplane.io/credential": goldentest.Check(t, "credential-principal.v1.json", record.String())}
+	got, _ := RecordOf(annotations, []byte("kubeconfig"))
+	if _, edited := RecordOf(annotations, []byte("edited")); edited || !cmp.Equal(record, got) {
+		t.Errorf("Got %+v, and for an edited kubeconfig %v", got, edited)
+	}
+}

@@ -11,6 +11,9 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
 )
 
+// Annotation holds, on a connection secret, the Record of its credential.
+const Annotation = "clusters.m.crossplane.io/credential"
+
 var recordFormat = versioned.Format[Record]{Version: 1}
 
 // A Record describes an issued credential. It is stored beside the credential and holds no secret.
@@ -19,6 +22,8 @@ type Record struct {
 	ID string `json:"id,omitempty"`
 	// RequestDigest is a Digest of the request and of the cluster's CA and address.
 	RequestDigest string `json:"terms"`
+	// Principal is a Digest of whom an opaque token authenticates. Tokens with the same one share a connection.
+	Principal string `json:"principal,omitempty"`
 	// KubeconfigDigest is a Digest of the published kubeconfig. It shows whether someone has edited the Secret.
 	KubeconfigDigest string `json:"content"`
 	// IssuedAt is when the credential was issued, by our clock.
@@ -32,6 +37,17 @@ func Parse(stored string) (Record, bool) {
 	record, err := recordFormat.Decode(stored)
 	return record, err == nil
 }
+
+// RecordOf returns the Record in a Secret's annotations, unless its kubeconfig has been edited since.
+func RecordOf(annotations map[string]string, kubeconfig []byte) (Record, bool) {
+	if record, ok := Parse(annotations[Annotation]); ok && record.KubeconfigDigest == Digest(string(kubeconfig)) {
+		return record, true
+	}
+	return Record{}, false
+}
+
+// Expired reports whether the credential's life is over.
+func (r Record) Expired(now time.Time) bool { return !r.ExpiresAt.IsZero() && !now.Before(r.ExpiresAt) }
 
 // String returns the Record as it is stored.
 func (r Record) String() string { return recordFormat.Encode(r) }

@@ -63,14 +63,16 @@ func IsHeld(cluster metav1.Object) bool {
 	return cluster.GetAnnotations()[v1alpha1.AnnotationHold] == "true"
 }
 
-// KeepsObjects reports whether the deletion of a set, or of a cluster's resource, must leave the set's objects on the cluster.
-func KeepsObjects(object metav1.Object) bool {
-	keeps := IsHeld(object)
-	if set, isSet := object.(*v1alpha1.ManifestBundleSet); isSet {
-		keeps = set.Spec.ForProvider.Removal != nil && set.Spec.ForProvider.Removal.KeepObjects
-	}
+// SetKeepsObjects reports whether the deletion of a set must leave its objects on the clusters.
+func SetKeepsObjects(set *v1alpha1.ManifestBundleSet) bool {
+	removal := set.Spec.ForProvider.Removal
+	return removal != nil && removal.KeepObjects || LacksDeletePolicy(set)
+}
+
+// LacksDeletePolicy reports whether the deletion of a resource must leave what it manages.
+func LacksDeletePolicy(object metav1.Object) bool {
 	managed, ok := object.(resource.Manageable)
-	return keeps || ok && !sets.New(managed.GetManagementPolicies()...).HasAny(xpv2.ManagementActionDelete, xpv2.ManagementActionAll)
+	return ok && !sets.New(managed.GetManagementPolicies()...).HasAny(xpv2.ManagementActionDelete, xpv2.ManagementActionAll)
 }
 
 // BundleName must not change, as the owner marks on the clusters hold it. The digest keeps the names of different sets and kinds apart.

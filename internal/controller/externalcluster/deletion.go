@@ -15,6 +15,7 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
@@ -36,7 +37,13 @@ func (e *external) ServeUsers(ctx context.Context, users clusterref.Users) error
 	if err != nil {
 		return err
 	}
-	if _, err = e.connectToSavedCluster(ctx, saved.Identity); err == nil {
+	if issuesTokens(e.resource.Spec.ForProvider) {
+		// A token may last only minutes, so it is still renewed.
+		e.scope.AsIfNotDeleted(func() { _, err = e.connectIssued(ctx, saved.Identity) })
+	} else {
+		_, err = e.connectToSavedCluster(ctx, saved.Identity)
+	}
+	if err == nil {
 		return nil
 	}
 	left := "the objects of " + users.String()
@@ -91,6 +98,9 @@ func (e *external) self() clusterref.Cluster {
 // connectToSavedCluster connects to the cluster that has the saved identity. It tries the source's
 // credential and then the published one, as either Secret may have been deleted already.
 func (e *external) connectToSavedCluster(ctx context.Context, saved remote.Identity) (*remote.Cluster, error) {
+	if issuesTokens(e.resource.Spec.ForProvider) {
+		return e.connectIssued(ctx, saved)
+	}
 	try := func(target clusterref.Target, err error) (*remote.Cluster, error) {
 		if err != nil {
 			return nil, err
@@ -153,7 +163,21 @@ func checkIdentity(saved, found remote.Identity) error {
 func (e *external) waitOrAbandon(ctx context.Context, cause error, left string) error {
 	if errors.Is(cause, errReplaced) {
 		e.scope.Abandon(ctx, fmt.Sprintf("Let go, as %v. Left behind, if the cluster still runs: %s", cause, left))
+	} else if err := e.scope.WaitOrAbandon(ctx, cause, e.deletionPolicy().AbandonAfter, left); err != nil {
+		return err
+	}
+	e.abandoned = true
+	ranchertoken.WarnNotRevoked(ctx, e.scope, e.revokeRancherTokens(ctx))
+	return nil
+}
+
+// revokeAtDeletion is the last step, since the others need the token.
+func (e *external) revokeAtDeletion(ctx context.Context) error {
+	if e.abandoned {
 		return nil
 	}
-	return e.scope.WaitOrAbandon(ctx, cause, e.deletionPolicy().AbandonAfter, left)
+	if err := e.revokeRancherTokens(ctx); err != nil {
+		return e.scope.WaitOrAbandon(ctx, errors.Wrap(err, "cannot revoke the token"), e.deletionPolicy().AbandonAfter, "a token in Rancher, which works until it expires")
+	}
+	return nil
 }

@@ -1,9 +1,11 @@
 // Package externalcluster observes a cluster that was created elsewhere, and publishes its credential
-// once that has passed a probe. Its only write to a cluster is to delete the Nodes, if onDelete asks
+// once that has passed a probe. It copies the credential from a Secret, or gets and renews a token from a cloud, from
+// Rancher or from the cluster itself. The only change that it makes to a cluster is to delete the Nodes, if onDelete asks
 // for it. It does so after the cluster's users have cleaned up, and only on the cluster whose identity it saved.
 package externalcluster
 
 import (
+	"cmp"
 	"context"
 	"weak"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/connectionsecret"
+	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
@@ -21,11 +24,18 @@ import (
 
 // Setup adds the ExternalCluster controller.
 func Setup(ctx context.Context, env *reconciler.Environment) error {
+	rancher := ranchertoken.NewConnector(env)
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ExternalCluster]{
 		Name:  v1alpha1.ExternalClusterKind,
 		Hooks: clusterref.Hooks{Fallback: sourceKubeconfig},
 		Connect: func(_ context.Context, scope *reconciler.Scope, resource *v1alpha1.ExternalCluster) (reconciler.External, error) {
-			return &external{scope: scope, resource: resource}, nil
+			return &external{scope: scope, resource: resource, rancher: rancher}, nil
+		},
+		// The connection secret goes with the resource, so its token is revoked under every policy.
+		Orphan: func(ctx context.Context, scope *reconciler.Scope, resource *v1alpha1.ExternalCluster) error {
+			e := &external{scope: scope, resource: resource, rancher: rancher}
+			ranchertoken.WarnNotRevoked(ctx, scope, e.revokeRancherTokens(ctx))
+			return nil
 		},
 	})
 }
@@ -33,10 +43,13 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 type external struct {
 	scope    *reconciler.Scope
 	resource *v1alpha1.ExternalCluster
+	rancher  ranchertoken.Connector
 
 	// Observe sets cluster and nodesToDelete for Delete.
 	cluster       *remote.Cluster
 	nodesToDelete []nodeMetadata
+	// abandoned means that this reconcile has given up the rest of the deletion.
+	abandoned bool
 }
 
 // sourceTarget returns the cluster in the kubeconfig that the resource's secretRef names.
@@ -45,7 +58,7 @@ func sourceTarget(ctx context.Context, r *clusterref.Resolver, resource *v1alpha
 	if own := resource.GetWriteConnectionSecretToReference(); own != nil && own.Name == spec.SecretRef.Name {
 		return clusterref.Target{}, condition.Failf(v1alpha1.ReasonInvalidReference, "Secret %s cannot be both the source and the connection secret; name another in writeConnectionSecretToRef", own.Name)
 	}
-	return r.SecretTarget(ctx, resource.Namespace, spec.SecretRef, kubeconfig.Options{Context: spec.Context, Server: spec.Server})
+	return r.SecretTarget(ctx, resource.Namespace, spec.SecretRef, kubeconfig.Options{Context: spec.Context, Server: spec.Server, DropCredential: spec.Identity != nil})
 }
 
 // sourceKubeconfig lets the cluster's users clean up with the source's credential
@@ -54,6 +67,9 @@ func sourceKubeconfig(ctx context.Context, r *clusterref.Resolver, cluster clust
 	resource, ok := cluster.Object.(*v1alpha1.ExternalCluster)
 	if !ok {
 		return nil, errors.Errorf("%s is not an ExternalCluster", cluster)
+	}
+	if issuesTokens(resource.Spec.ForProvider) {
+		return nil, condition.Waitf(v1alpha1.ReasonWaitingForCluster, "%s is being deleted, and has yet to publish its token again", cluster)
 	}
 	target, err := sourceTarget(ctx, r, resource)
 	if err != nil {
@@ -70,14 +86,18 @@ func (e *external) connect(target clusterref.Target) (*remote.Cluster, remote.Id
 	if err != nil {
 		return nil, remote.Identity{}, err
 	}
-	identity, err := cluster.Health()
+	identity, err := cluster.HealthOf(target.Access)
 	return cluster, identity, err
 }
 
 // Observe also publishes the connection secret, so it never leaves work for Create or Update.
 func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
 	if e.scope.Deleting() {
-		return e.observeDeletion(ctx)
+		observation, err := e.observeDeletion(ctx)
+		if err == nil && !observation.Exists {
+			err = e.revokeAtDeletion(ctx)
+		}
+		return observation, err
 	}
 	err := reconciler.Classify(e.observeCluster(ctx))
 	if _, reason := condition.SeverityAndReason(err); reason == v1alpha1.ReasonCredentialRefused || reason == v1alpha1.ReasonLimitExceeded {
@@ -86,30 +106,24 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 	return reconciler.Observation{Exists: true, UpToDate: true}, err
 }
 
-// observeCluster publishes the source's credential if it works, and sets the status.
-// While the credential does not work, the connection secret stays as it is.
-func (e *external) observeCluster(ctx context.Context) error {
-	target, err := sourceTarget(ctx, e.scope.Clusters, e.resource)
-	if err != nil {
-		return err
+// observeCluster publishes a credential that works, and sets the status.
+// While there is none, the connection secret stays as it is.
+func (e *external) observeCluster(ctx context.Context) (err error) {
+	var (
+		cluster *remote.Cluster
+		warning string
+	)
+	if issuesTokens(e.resource.Spec.ForProvider) {
+		cluster, warning, err = e.publishIssued(ctx)
+	} else {
+		cluster, err = e.publishCopy(ctx)
 	}
 	versions := reconciler.State[versionPoller](e.scope)
-	cluster, identity, err := e.connect(target)
 	if err != nil {
 		versions.expire()
 		return err
 	}
-	// Do not overwrite a record that a later release wrote.
-	if _, err := loadRecord(e.resource); err != nil {
-		return err
-	}
-	e.scope.Annotate(annotationCluster, record{Identity: identity}.String())
-	if err := e.scope.Bind(ctx, ownership.Binding{}); err != nil {
-		return err
-	}
-	if err := e.publish(ctx, target.Kubeconfig); err != nil {
-		return err
-	}
+	e.leaveRancher(ctx)
 	version, fetched, err := versions.latest(ctx, cluster, e.scope.RequeueFunc())
 	if err != nil {
 		return err
@@ -124,24 +138,51 @@ func (e *external) observeCluster(ctx context.Context) error {
 	if !fetched {
 		return remote.ErrConnecting
 	}
-	e.scope.ReadyWith(message)
+	e.scope.ReadyWith(cmp.Or(warning, message))
 	return nil
 }
 
-func (e *external) publish(ctx context.Context, config *kubeconfig.Config) error {
+// publishCopy publishes the source's own credential, and returns its connection.
+func (e *external) publishCopy(ctx context.Context) (*remote.Cluster, error) {
+	target, err := sourceTarget(ctx, e.scope.Clusters, e.resource)
+	if err != nil {
+		return nil, err
+	}
+	cluster, identity, err := e.connect(target)
+	if err == nil {
+		err = e.recordIdentity(ctx, identity)
+	}
+	if err != nil {
+		return nil, err
+	}
 	// The resolver returns the same Config for as long as the source stays the same.
 	encoded := reconciler.State[connectionsecret.Encoded[weak.Pointer[kubeconfig.Config]]](e.scope)
-	data, _ := encoded.Get(weak.Make(config), func() ([]byte, error) { return config.Bytes(), nil })
+	data, _ := encoded.Get(weak.Make(target.Kubeconfig), func() ([]byte, error) { return target.Kubeconfig.Bytes(), nil })
 	observation, err := e.scope.Secret.Publish(ctx, data, nil)
 	if err != nil {
+		return nil, err
+	}
+	return cluster, e.setConnectionStatus(ctx, observation)
+}
+
+// recordIdentity saves which cluster has passed the probe.
+func (e *external) recordIdentity(ctx context.Context, identity remote.Identity) error {
+	// Do not overwrite a record that a later release wrote.
+	if _, err := loadRecord(e.resource); err != nil {
 		return err
 	}
-	status := &e.resource.Status.AtProvider
-	status.ConnectionObservation, status.Revision = observation, ""
-	secret, err := e.scope.Secret.Read(ctx)
-	if secret != nil {
-		status.Revision = secret.ResourceVersion
+	next := record{Identity: identity}
+	if spec := e.resource.Spec.ForProvider; spec.Renew != nil {
+		next.RenewedFrom = sourceDigest(spec)
 	}
+	e.scope.Annotate(annotationCluster, next.String())
+	return e.scope.Bind(ctx, ownership.Binding{})
+}
+
+func (e *external) setConnectionStatus(ctx context.Context, observation v1alpha1.ConnectionObservation) (err error) {
+	status := &e.resource.Status.AtProvider
+	status.ConnectionObservation = observation
+	status.Revision, err = e.scope.Secret.Revision(ctx)
 	return err
 }
 

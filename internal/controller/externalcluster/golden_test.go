@@ -15,6 +15,7 @@ func TestGoldenClusterRecord(t *testing.T) {
 	identity := remote.Identity{UID: "kube-system-uid", Address: "https://lab.example:6443"}
 	for name, want := range map[string]record{
 		"cluster.v1.json":          {Identity: identity},
+		"cluster-renewed.v1.json":  {Identity: identity, RenewedFrom: sourceDigest(v1alpha1.ExternalClusterParameters{SecretRef: v1alpha1.KeyReference{Name: "bootstrap"}, Context: "lab"})},
 		"cluster-deleting.v1.json": {Identity: identity, NodesGoneAt: time.Date(2026, 3, 4, 5, 6, 7, 8, time.UTC), DeletedBy: "resource-uid"},
 	} {
 		t.Run(name, func(t *testing.T) {

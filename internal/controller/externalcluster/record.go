@@ -16,10 +16,13 @@ const annotationCluster = v1alpha1.Group + "/cluster"
 
 var recordFormat = versioned.Format[record]{Version: 1, AcceptUnversioned: true}
 
-// A record holds the state that a deletion needs to survive a restart.
+// A record holds the state that must survive a restart.
 type record struct {
 	// Identity is that of the cluster that last passed a probe.
 	remote.Identity
+
+	// RenewedFrom is a digest of the fields that named the source of a renewed token.
+	RenewedFrom string `json:"renewedFrom,omitempty"`
 
 	// NodesGoneAt is the start of the grace period.
 	NodesGoneAt time.Time `json:"nodesGoneAt,omitzero"`
@@ -37,7 +40,7 @@ func loadRecord(resource *v1alpha1.ExternalCluster) (record, error) {
 		return record{}, errors.Errorf("cannot read version %d of the annotation %s; upgrade the provider", version, annotationCluster)
 	}
 	if r.DeletedBy != resource.UID {
-		return record{Identity: r.Identity}, nil
+		return record{Identity: r.Identity, RenewedFrom: r.RenewedFrom}, nil
 	}
 	return r, nil
 }

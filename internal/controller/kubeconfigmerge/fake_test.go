@@ -163,7 +163,7 @@ func (w *world) readSources(context.Context) (sources []source, _ error) {
 	for i, spec := range w.merge.Spec.ForProvider.Sources {
 		switch {
 		case spec.Ref != nil:
-			sources = append(sources, w.readSource(i, clusterref.IDOf(*spec.Ref)))
+			sources = append(sources, w.readSource(i, clusterref.IDOf(*spec.Ref, "")))
 		case spec.SecretRef != nil:
 			sources = append(sources, w.readSource(i, clusterref.ID{Kind: clusterref.SecretKind, Name: spec.SecretRef.Name}))
 		default:

@@ -45,7 +45,7 @@ func (in controlPlaneInputs) readSources(ctx context.Context) ([]source, error) 
 		case spec.SecretRef != nil:
 			add(clusterref.ID{Kind: clusterref.SecretKind, Name: spec.SecretRef.Name}, func(s *source) { in.readSecret(ctx, s) })
 		case spec.Ref != nil:
-			add(clusterref.IDOf(*spec.Ref), func(s *source) { in.readRef(ctx, s) })
+			add(clusterref.IDOf(*spec.Ref, in.merge.Namespace), func(s *source) { in.readRef(ctx, s) })
 		case spec.Selector != nil:
 			matches, err := in.scope.Clusters.Select(ctx, in.merge, *spec.Selector, in.clusterView())
 			if err != nil {
@@ -131,7 +131,7 @@ func (in controlPlaneInputs) health(target clusterref.Target) error {
 	}
 	cluster, err := in.scope.Remote.Connect(target.Access)
 	if err == nil {
-		_, err = cluster.Health()
+		_, err = cluster.HealthOf(target.Access)
 	}
 	return reconciler.Classify(err)
 }

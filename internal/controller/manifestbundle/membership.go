@@ -25,7 +25,7 @@ func (e *external) whyObjectsStay(ctx context.Context) (string, error) {
 	case member.KeepObjects:
 		return "its set says to keep them", nil
 	}
-	// A namespace deletes the bundle without asking its set.
+	// A namespace deletes the bundle without asking its set. The cache is read first, as asking about the namespace takes a request.
 	if why, err := e.whyItsSetWouldKeep(ctx, member); err != nil || why != "" && e.scope.NamespaceTerminating(ctx) {
 		return why, err
 	}
@@ -43,8 +43,18 @@ func (e *external) whyObjectsStay(ctx context.Context) (string, error) {
 	return "the Lease that owned it is gone, and its set has not removed it", nil
 }
 
-// keepView is what whyItsSetWouldKeep reads of a set or a cluster's resource.
-var keepView = &inputs.View{Of: func(object client.Object) any { return bundlespec.KeepsObjects(object) }}
+// These are what whyItsSetWouldKeep reads of a set, and of a cluster's resource.
+var (
+	setKeepView = &inputs.View{Of: func(object client.Object) any {
+		set, ok := object.(*v1alpha1.ManifestBundleSet)
+		return ok && bundlespec.SetKeepsObjects(set)
+	}}
+	clusterKeepView = &inputs.View{Of: func(cluster client.Object) any { return clusterKeepsObjects(cluster) }}
+)
+
+func clusterKeepsObjects(cluster client.Object) bool {
+	return bundlespec.IsHeld(cluster) || bundlespec.LacksDeletePolicy(cluster)
+}
 
 // whyItsSetWouldKeep goes by the set and the cluster's resource, as the bundle's record may not have caught up with them.
 func (e *external) whyItsSetWouldKeep(ctx context.Context, member *bundlespec.Member) (string, error) {
@@ -52,16 +62,16 @@ func (e *external) whyItsSetWouldKeep(ctx context.Context, member *bundlespec.Me
 	if ref == nil || e.setName() == "" {
 		return "", nil
 	}
-	switch err := e.scope.Reader.GetView(ctx, v1alpha1.ManifestBundleSetKind, client.ObjectKey{Namespace: e.resource.Namespace, Name: e.setName()}, keepView, set); {
-	case err == nil && bundlespec.KeepsObjects(set):
+	switch err := e.scope.Reader.GetView(ctx, v1alpha1.ManifestBundleSetKind, client.ObjectKey{Namespace: e.resource.Namespace, Name: e.setName()}, setKeepView, set); {
+	case err == nil && bundlespec.SetKeepsObjects(set):
 		return "its set says to keep them", nil
 	case client.IgnoreNotFound(err) != nil:
 		return "", condition.ControlPlanef(err, "cannot read its set")
 	}
-	switch cluster, err := e.scope.Clusters.ClusterView(ctx, clusterref.IDOf(*ref), keepView); {
+	switch cluster, err := e.scope.Clusters.ClusterView(ctx, clusterref.IDOf(*ref, e.resource.Namespace), clusterKeepView); {
 	case errors.Is(err, clusterref.ErrClusterGone) && !member.Removed:
 		return "the resource of its cluster is gone", nil
-	case err == nil && bundlespec.KeepsObjects(cluster.Object):
+	case err == nil && clusterKeepsObjects(cluster.Object):
 		return "its cluster is held, or lacks the Delete policy", nil
 	case err != nil && !errors.Is(err, clusterref.ErrClusterGone):
 		return "", err

@@ -50,7 +50,7 @@ func clusterOf(set string, b *v1alpha1.ManifestBundle) (clusterref.ID, bool) {
 	if ref == nil {
 		return clusterref.ID{}, false
 	}
-	id := clusterref.IDOf(*ref)
+	id := clusterref.IDOf(*ref, b.Namespace)
 	return id, b.Name == bundlespec.BundleName(set, id)
 }
 

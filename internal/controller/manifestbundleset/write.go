@@ -105,7 +105,7 @@ func (m *member) mustKeepObjects() bool {
 	if m.resource == nil {
 		return !m.record.Removed
 	}
-	return m.renamed || bundlespec.IsHeld(m.resource) || meta.WasDeleted(m.resource) && bundlespec.KeepsObjects(m.resource)
+	return m.renamed || bundlespec.IsHeld(m.resource) || meta.WasDeleted(m.resource) && bundlespec.LacksDeletePolicy(m.resource)
 }
 
 // send runs beside other calls of itself.

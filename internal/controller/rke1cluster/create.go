@@ -11,6 +11,7 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/backoff"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
 	"github.com/providerclusters/provider-clusters/internal/rancher/access"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
@@ -96,7 +97,7 @@ func (e *external) createCluster(ctx context.Context) error {
 	}
 	cluster, err := e.client.CreateCluster(ctx, e.desired.CreateBody())
 	if err != nil {
-		e.memory.createBackoff.recordFailure(e.createKey(), classify(err))
+		e.memory.createBackoff.recordFailure(e.createKey(), ranchertoken.Classify(err))
 		if rancher.HadNoEffect(err) {
 			e.clearState()
 			e.scope.Unbind()

@@ -8,6 +8,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
 	"github.com/providerclusters/provider-clusters/internal/credentials"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
@@ -42,7 +43,7 @@ type external struct {
 
 func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
 	observation, err := e.observe(ctx)
-	return observation, classify(err)
+	return observation, ranchertoken.Classify(err)
 }
 
 func (e *external) observe(ctx context.Context) (reconciler.Observation, error) {
@@ -94,11 +95,11 @@ func (e *external) Create(ctx context.Context) error {
 	if e.cluster != nil {
 		return e.Update(ctx)
 	}
-	return classify(e.createCluster(ctx))
+	return ranchertoken.Classify(e.createCluster(ctx))
 }
 
 func (e *external) Update(ctx context.Context) error {
-	return classify(cmp.Or(e.applyPlan(ctx), e.publishErr))
+	return ranchertoken.Classify(cmp.Or(e.applyPlan(ctx), e.publishErr))
 }
 
 // observeDeletion reports that the cluster exists until it is gone or turns out to belong to another owner.
@@ -124,7 +125,7 @@ func (e *external) Delete(ctx context.Context) error {
 		return err
 	}
 	if err := e.client.DeleteCluster(ctx, e.cluster.ID); err != nil {
-		return classify(err)
+		return ranchertoken.Classify(err)
 	}
 	e.scope.Event("DeletingCluster", "Asked Rancher to remove cluster "+e.cluster.ID)
 	return nil

@@ -149,3 +149,8 @@ func (e *external) forgetLostCluster(id string) error {
 	e.clearState()
 	return condition.Waitf(xpv2.ReasonCreating, "replacing cluster %s, which was deleted in Rancher", id)
 }
+
+func isNotOwned(err error) bool {
+	_, reason := condition.SeverityAndReason(err)
+	return reason == v1alpha1.ReasonNotOwned
+}

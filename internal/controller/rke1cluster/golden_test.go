@@ -113,7 +113,7 @@ func TestGoldenCredentialTerms(t *testing.T) {
 	var lines strings.Builder
 	for _, enabled := range []bool{false, true} {
 		cluster := &rancher.Cluster{AuthEndpoint: rancher.AuthEndpoint{Enabled: enabled}}
-		fmt.Fprintln(&lines, e.credentialRequest(access.Target{Cluster: cluster, Proxy: proxy}, "").RequestDigest)
+		fmt.Fprintln(&lines, e.tokens().RequestDigest(access.Target{Cluster: cluster, Proxy: proxy}))
 	}
 	goldentest.Check(t, "credential-terms.v1.txt", lines.String())
 }

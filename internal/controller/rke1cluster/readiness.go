@@ -23,7 +23,7 @@ var pollDelay = backoff.Proportional{Divisor: 10, Min: time.Second, Max: 15 * ti
 // reportReadiness sets the Ready condition. It is True only if nothing is left to write, the cluster
 // and its nodes are healthy, and Rancher has rolled out the stored version and configuration.
 func (e *external) reportReadiness() {
-	warning := joinClauses(e.reportRewrites(), e.reportTokens())
+	warning := joinClauses(e.reportRewrites(), e.tokens().ReportLingering())
 	healthy := e.reportHealth(e.plan.pools)
 	switch unapplied := e.unappliedChanges(); {
 	case len(e.plan.clusterChanges) > 0:

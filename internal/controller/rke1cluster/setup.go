@@ -11,11 +11,8 @@ import (
 	"time"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/condition"
-	"github.com/providerclusters/provider-clusters/internal/rancher/access"
-	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
-	"github.com/providerclusters/provider-clusters/internal/version"
 )
 
 // reconcileTimeout allows for a cluster update, during which Rancher checks S3 credentials, and for writes to many pools.
@@ -23,7 +20,7 @@ const reconcileTimeout = 2 * time.Minute
 
 // Setup adds the RKE1Cluster controller.
 func Setup(ctx context.Context, env *reconciler.Environment) error {
-	c := connector{clients: access.NewClientCache()}
+	c := connector{ranchertoken.NewConnector(env)}
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.RKE1Cluster]{
 		Name: v1alpha1.RKE1ClusterKind, BackendAssignsName: true, Timeout: reconcileTimeout,
 		Connect: func(ctx context.Context, scope *reconciler.Scope, cr *v1alpha1.RKE1Cluster) (reconciler.External, error) {
@@ -33,41 +30,22 @@ func Setup(ctx context.Context, env *reconciler.Environment) error {
 	})
 }
 
-type connector struct{ clients *access.ClientCache }
+type connector struct{ rancher ranchertoken.Connector }
 
 func (c connector) connect(ctx context.Context, scope *reconciler.Scope, cr *v1alpha1.RKE1Cluster) (*external, error) {
 	config, err := scope.Config(ctx)
 	if err != nil {
 		return nil, err
 	}
-	server, err := config.Rancher(ctx)
+	client, err := c.rancher.Connect(ctx, scope, config)
 	if err != nil {
 		return nil, err
-	}
-	memory := reconciler.State[memory](scope)
-	client, err := c.clientFor(memory, rancher.Config{
-		URL: server.URL, Token: server.Token, CABundle: server.CABundle,
-		InsecureSkipTLSVerify: server.InsecureSkipTLSVerify, UserAgent: version.UserAgent(),
-	})
-	if err != nil {
-		return nil, condition.Failf(v1alpha1.ReasonInvalidConfig, "%s: %w", config, err)
 	}
 	state, err := readState(cr)
 	if err != nil {
 		return nil, err
 	}
-	return &external{scope: scope, cr: cr, config: config, client: client, state: state, memory: memory}, nil
-}
-
-func (c connector) clientFor(m *memory, config rancher.Config) (*rancher.Client, error) {
-	if m.client == nil || m.clientConfig != config {
-		client, err := c.clients.Get(config)
-		if err != nil {
-			return nil, err
-		}
-		m.client, m.clientConfig = client, config
-	}
-	return m.client, nil
+	return &external{scope: scope, cr: cr, config: config, client: client, state: state, memory: reconciler.State[memory](scope)}, nil
 }
 
 // orphan runs when the resource is deleted and its cluster is to stay. It revokes the tokens, because
@@ -77,8 +55,6 @@ func (c connector) orphan(ctx context.Context, scope *reconciler.Scope, cr *v1al
 	if err == nil {
 		err = e.revokeAllTokens(ctx)
 	}
-	if err != nil {
-		scope.WarnLeftBehind(ctx, "TokenLeft", "Any token of this resource works until it expires: "+err.Error())
-	}
+	ranchertoken.WarnNotRevoked(ctx, scope, err)
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
 	"github.com/providerclusters/provider-clusters/internal/quota"
 	"github.com/providerclusters/provider-clusters/internal/rancher/access"
-	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
@@ -54,13 +53,8 @@ func (e *external) clearState() {
 
 // memory is kept from one reconcile to the next. A restart loses it, which does no harm.
 type memory struct {
-	// client is for clientConfig. It keeps its connections when more configs are in use than the shared cache holds.
-	client       *rancher.Client
-	clientConfig rancher.Config
-
 	digests       rke1plan.DigestCache
 	createBackoff createBackoff
-	tokens        access.TokenCache
 	absence       access.AbsenceTimer
 	readyTimers   rke1plan.ReadyTimers
 	// triggerIdleSince is when a due trigger began to wait for a change that Rancher has stored and not started to apply.

@@ -119,5 +119,5 @@ func (e *external) waitForBackoff(d *plan.Desired, p plan.Plan) error {
 // retryKey identifies a change for the backoff. It includes everything that a user may edit to fix a
 // failure (the spec, the host's credential and the values), so a fix is tried at once.
 func (e *external) retryKey(d *plan.Desired, p plan.Plan) string {
-	return fmt.Sprint(e.vc.Generation, e.location.host.Access.Fingerprint, helmrelease.StoredMetadata(d.Values), p.Apply, p.Pause, p.ScaleUp, p.StartEtcd)
+	return fmt.Sprint(e.vc.Generation, e.location.host.Access.Fingerprint, e.location.host.Access.Credential, helmrelease.StoredMetadata(d.Values), p.Apply, p.Pause, p.ScaleUp, p.StartEtcd)
 }

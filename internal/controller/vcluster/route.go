@@ -53,7 +53,6 @@ func (c *controller) route(ctx context.Context, r *clusterref.Resolver, target *
 	if err != nil {
 		return err
 	}
-	target.Access.Dial = remote.Forwarder{Host: restConfig, Namespace: l.namespace, Service: l.name}.DialContext
-	target.Access.Fingerprint += " through " + l.host.Access.Source + " " + l.host.Access.Fingerprint
+	target.RouteThrough(l.host, remote.Forwarder{Host: restConfig, Namespace: l.namespace, Service: l.name}.DialContext)
 	return nil
 }

@@ -56,11 +56,11 @@ func (e *AbsentError) Error() string {
 
 func (e *AbsentError) Unwrap() error { return e.Err }
 
-// An AmbiguousError means that several clusters have the same owner mark.
+// An AmbiguousError means that several clusters have the same owner mark, or the same name.
 type AmbiguousError struct{ IDs []string }
 
 func (e *AmbiguousError) Error() string {
-	return "cannot choose among the clusters with the owner mark: " + strings.Join(e.IDs, ", ")
+	return "cannot choose among the clusters " + strings.Join(e.IDs, ", ")
 }
 
 // An AbsenceTimer measures how long a cluster has been absent for the same reason without interruption.

@@ -49,19 +49,24 @@ func TestProviderServesWhatTheAlertsUse(t *testing.T) {
 	e.Apply(`{kind: ManifestBundle, metadata: {name: broken}, spec: {forProvider: {
   cluster: {ref: {kind: ExternalCluster, name: target}}, templates: [{inline: "{{ .missing }}"}]}}}`)
 	e.Apply(`{kind: ManifestBundleSet, metadata: {name: gated}, spec: {forProvider: {clusters: {}, bundle: {}, rollout: {stages: [{name: all, approval: true}]}}}}`)
+	e.Apply(`{kind: ClusterAccess, metadata: {name: viewer}, spec: {writeConnectionSecretToRef: {name: viewer}, forProvider: {
+  cluster: {ref: {kind: ExternalCluster, name: target}}, grants: [{clusterRole: view}]}}}`)
+	e.WaitFor("ClusterAccess", "viewer", isHealth(t, "Healthy"))
+	checkColumns(t, e, "ClusterAccess")
 
 	namespace := fmt.Sprintf("namespace=%q", e.Namespace)
 	served := map[string][]string{
-		"provider_clusters_credential_expiry_timestamp_seconds": {`kind="ExternalCluster"`, namespace, `name="target"`},
-		"provider_clusters_drift_repairs_total":                 {`kind="ManifestBundle"`, namespace, `name="hello"`},
-		"provider_clusters_resource_ready":                      {`kind="ExternalCluster"`, namespace, `name="target"`, `reason="Available"`},
-		"provider_clusters_resource_failed":                     {`kind="ManifestBundle"`, namespace, `name="broken"`, `reason="RenderFailed"`},
-		"provider_clusters_set_phase":                           {namespace, `name="gated"`, `phase="AwaitingApproval"`},
-		"provider_clusters_set_clusters":                        {namespace, `name="gated"`, `state="selected"`},
-		"provider_clusters_cluster_healthy":                     {`source="`, e.Namespace},
-		"provider_clusters_remote_requests_total":               {`backend="cluster"`, `method="PATCH"`, `code="200"`},
-		"crossplane_managed_resource_exists":                    {`gvk="`, "ManifestBundle"},
-		"crossplane_managed_resource_synced":                    {`gvk="`, "ManifestBundle"},
+		"provider_clusters_credential_expiry_timestamp_seconds":  {`kind="ExternalCluster"`, namespace, `name="target"`},
+		"provider_clusters_credential_renewal_timestamp_seconds": {`kind="ClusterAccess"`, namespace, `name="viewer"`},
+		"provider_clusters_drift_repairs_total":                  {`kind="ManifestBundle"`, namespace, `name="hello"`},
+		"provider_clusters_resource_ready":                       {`kind="ExternalCluster"`, namespace, `name="target"`, `reason="Available"`},
+		"provider_clusters_resource_failed":                      {`kind="ManifestBundle"`, namespace, `name="broken"`, `reason="RenderFailed"`},
+		"provider_clusters_set_phase":                            {namespace, `name="gated"`, `phase="AwaitingApproval"`},
+		"provider_clusters_set_clusters":                         {namespace, `name="gated"`, `state="selected"`},
+		"provider_clusters_cluster_healthy":                      {`source="`, e.Namespace},
+		"provider_clusters_remote_requests_total":                {`backend="cluster"`, `method="PATCH"`, `code="200"`},
+		"crossplane_managed_resource_exists":                     {`gvk="`, "ManifestBundle"},
+		"crossplane_managed_resource_synced":                     {`gvk="`, "ManifestBundle"},
 	}
 	for _, name := range regexp.MustCompile(`(provider_clusters|crossplane)_\w+`).FindAllString(string(alertRules(t, e)), -1) {
 		eventuallySlow(t, func() error {

@@ -1,4 +1,4 @@
-// Package faults interrupts the real provider while it works on all seven kinds, and then checks
+// Package faults interrupts the real provider while it works on every kind, and then checks
 // that it has lost nothing. docs/faults.md says what is injected and what is checked.
 //
 // A subject is one managed resource. An operation creates, changes or deletes it. An injection is a fault that

@@ -52,7 +52,7 @@ type kind struct {
 	lateWrite write
 }
 
-var kinds = []*kind{shootKind, rke1Kind, vclusterKind, externalKind, mergeKind, bundleKind, setKind}
+var kinds = []*kind{shootKind, rke1Kind, vclusterKind, externalKind, accessKind, mergeKind, bundleKind, setKind}
 
 const (
 	accessSecret     = "access"

@@ -128,6 +128,7 @@ func TestFullAnnotationsShowInTheConditions(t *testing.T) {
 	const limit, key = 256 << 10, "padding"
 	specs := map[string]string{
 		bundleKind:          `{cluster: {secretRef: {name: target}}, namespace: ` + f.Namespace + `, templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"}]}`,
+		"ClusterAccess":     `{cluster: {secretRef: {name: target}}}`,
 		"ExternalCluster":   `{secretRef: {name: target}}`,
 		"KubeconfigMerge":   `{sources: [{secretRef: {name: target}, name: target}]}`,
 		"ManifestBundleSet": `{clusters: {}, bundle: {}}`,

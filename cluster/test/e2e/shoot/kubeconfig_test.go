@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -19,17 +20,6 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
-
-func (f *fixture) nextKubeconfig(old []byte) (kubeconfig []byte) {
-	f.t.Helper()
-	framework.Eventually(f.t, func() error {
-		if kubeconfig = f.Secret("access")["kubeconfig"]; bytes.Equal(kubeconfig, old) {
-			return errors.New("the kubeconfig is still the old one")
-		}
-		return nil
-	})
-	return kubeconfig
-}
 
 func (f *fixture) wantTTL(shoot framework.Object, want time.Duration) {
 	f.t.Helper()
@@ -83,7 +73,7 @@ func TestKubeconfigsWorkAndConsumersFollowRenewals(t *testing.T) {
 	// The bundle and the merge stay Ready through a renewal. A condition that had turned false would have a new transition time.
 	bundle, merge, since := f.Get("ManifestBundle", "app"), f.Get("KubeconfigMerge", "fleet"), time.Now()
 	f.applyReady("prod", withSecret, forProvider(`kubeconfig: {ttl: 12h}`))
-	admin = f.nextKubeconfig(admin)
+	admin = f.NextKubeconfig("access", admin)
 	f.waitMerged()
 	for _, user := range []framework.Object{bundle, merge} {
 		f.Reconcile(user.GetKind(), user.GetName())
@@ -93,10 +83,19 @@ func TestKubeconfigsWorkAndConsumersFollowRenewals(t *testing.T) {
 		t.Errorf("A renewal led to writes: %s", writes)
 	}
 
+	hours := 0
+	f.WantQuietRotations(f.garden.ShootCluster("prod", "proof"), "ref: {kind: Shoot, name: prod}", "access", func() {
+		hours++
+		f.apply("prod", withSecret, forProvider(fmt.Sprintf("kubeconfig: {ttl: %dh}", hours)))
+	})
+	f.Delete("ManifestBundle", "rotations")
+	f.WaitGone("ManifestBundle", "rotations")
+	admin = f.Secret("access")["kubeconfig"]
+
 	gardenlet.RotateCA()
 	f.waitAPIServer("prod", "status.credentials.rotation.certificateAuthorities.phase", "Completed")
 	framework.Eventually(t, func() error {
-		_, err := f.TryKubectl(f.nextKubeconfig(admin), "get", "namespace", "proof")
+		_, err := f.TryKubectl(f.NextKubeconfig("access", admin), "get", "namespace", "proof")
 		return err
 	})
 	deployBundle("second")
@@ -143,7 +142,7 @@ func TestRenewalUsesTheGrantedExpiry(t *testing.T) {
 	const life = 9 * time.Second
 	f.proxy().Inject(faultproxy.Match{Path: "adminkubeconfig", Times: 1}, shortenExpiry(life))
 	f.apply("prod", withSecret)
-	f.nextKubeconfig(f.WaitSecret("access", "kubeconfig"))
+	f.NextKubeconfig("access", f.WaitSecret("access", "kubeconfig"))
 	f.wantNoWrites("prod", time.Now())
 	f.wantTTL(f.WaitReady(kind, "prod"), 24*time.Hour)
 	minted := f.requests(time.Time{}).Resource("shoots/adminkubeconfig")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -85,7 +86,7 @@ func (k *Kubelet) startSyncer(ctx context.Context, release client.ObjectKey) err
 	clients := x509.NewCertPool()
 	clients.AppendCertsFromPEM(s.ca.Cert)
 	s.serving.Store(&tls.Config{
-		Certificates: []tls.Certificate{certificate}, ClientCAs: clients, ClientAuth: tls.RequireAndVerifyClientCert,
+		Certificates: []tls.Certificate{certificate}, ClientCAs: clients, ClientAuth: tls.VerifyClientCertIfGiven,
 		NextProtos: []string{"h2", "http/1.1"}, MinVersion: tls.VersionTLS12,
 	})
 	return k.writeKubeconfig(ctx, release, s)
@@ -104,9 +105,20 @@ func (k *Kubelet) newSyncer(release client.ObjectKey) (*syncer, error) {
 	if proxy.Transport, err = rest.TransportFor(backend); err != nil {
 		return nil, errors.Wrap(err, "cannot build a client for the backend")
 	}
+	// A request without a certificate keeps its own token, such as a service account's, for the backend to judge.
+	passThrough := *proxy
+	if passThrough.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(backend)); err != nil {
+		return nil, errors.Wrap(err, "cannot build a client for the backend")
+	}
 	s := &syncer{ca: pki.NewCA("vcluster")}
 	s.admin.Store(new(s.ca.Client(pki.Year, adminUser, "system:masters")))
-	server := httptest.NewUnstartedServer(proxy)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if len(r.TLS.PeerCertificates) == 0 {
+			passThrough.ServeHTTP(w, r)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
 	server.EnableHTTP2, server.Config.ErrorLog = true, syncerLog.Logger("the endpoint of "+release.String())
 	server.TLS = &tls.Config{MinVersion: tls.VersionTLS12, GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.serving.Load(), nil }}
 	server.StartTLS()

@@ -38,6 +38,18 @@ func (s *Server) FailRKE(clusterID, message string) {
 	s.clusters[clusterID].failure = message
 }
 
+// AddCluster gives a user a running cluster that RKE has not made, such as an RKE2, K3s, imported or hosted one. It returns the ID.
+// Rancher's other APIs do not keep the names of these unique.
+func (s *Server) AddCluster(owner *User, name string) string {
+	defer s.lock()()
+	cl := &cluster{
+		id: s.newID("c-m-"), owner: owner, spec: object{"name": name}, labels: object{}, annotations: object{},
+		created: s.now().Add(-s.options.Invisible), imported: true, applied: object{"kubernetesVersion": "v1.34.3+rke2r1"},
+	}
+	s.clusters[cl.id] = cl
+	return cl.id
+}
+
 // Transfer gives a cluster to another user, and takes away its owner's rights.
 func (s *Server) Transfer(clusterID string, to *User) {
 	defer s.lock()()
@@ -77,6 +89,8 @@ func (s *Server) clusterState(cl *cluster) (state, transitioning, message string
 	switch {
 	case !cl.removed.IsZero():
 		return "removing", "yes", ""
+	case cl.imported && cl.applied != nil:
+		return "active", "no", ""
 	case cl.imported:
 		return s.importState(cl)
 	case cl.applied == nil && !changing:

@@ -49,6 +49,23 @@ tests:
   - eval_time: 120m
     expr: count(ALERTS{alertname="ProviderClustersDown", alertstate="firing"})
     exp_samples: [{value: 1, labels: '{}'}]
+- name: short-lived tokens
+  interval: 1m
+  input_series:
+  - {series: 'up{job="provider-clusters"}', values: 1x60}
+  - {series: 'provider_clusters_credential_expiry_timestamp_seconds{kind="ExternalCluster", namespace="a", name="renewed"}', values: 840+60x60}
+  - {series: 'provider_clusters_credential_renewal_timestamp_seconds{kind="ExternalCluster", namespace="a", name="renewed"}', values: 560+60x60}
+  - {series: 'provider_clusters_credential_expiry_timestamp_seconds{kind="ExternalCluster", namespace="a", name="stuck"}', values: 840x60}
+  - {series: 'provider_clusters_credential_renewal_timestamp_seconds{kind="ExternalCluster", namespace="a", name="stuck"}', values: 560x60}
+  promql_expr_test:
+  - eval_time: 13m
+    expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+    exp_samples: [{value: 1, labels: '{alertname="ClusterCredentialRenewalOverdue", kind="ExternalCluster", namespace="a", name="stuck"}'}]
+  - eval_time: 60m
+    expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+    exp_samples:
+    - {value: 1, labels: '{alertname="ClusterCredentialRenewalOverdue", kind="ExternalCluster", namespace="a", name="stuck"}'}
+    - {value: 1, labels: '{alertname="ClusterCredentialExpiring", kind="ExternalCluster", namespace="a", name="stuck"}'}
 - name: rollouts
   interval: 1m
   input_series:

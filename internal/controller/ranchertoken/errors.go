@@ -1,4 +1,4 @@
-package rke1cluster
+package ranchertoken
 
 import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -8,9 +8,9 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/rancher/access"
 )
 
-// classify gives an error from Rancher its condition reason, unless it already has one.
+// Classify gives an error from Rancher its condition reason, unless it already has one.
 // An outage counts as waiting, and every other error as a failure that someone must fix.
-func classify(err error) error {
+func Classify(err error) error {
 	if _, reason := condition.SeverityAndReason(err); err == nil || reason != xpv2.ReasonReconcileError {
 		return err
 	}
@@ -26,9 +26,4 @@ func classify(err error) error {
 	default:
 		return err
 	}
-}
-
-func isNotOwned(err error) bool {
-	_, reason := condition.SeverityAndReason(err)
-	return reason == v1alpha1.ReasonNotOwned
 }

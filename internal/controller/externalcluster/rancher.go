@@ -1,0 +1,140 @@
+package externalcluster
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/abbreviate"
+	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret"
+	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
+	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
+	"github.com/providerclusters/provider-clusters/internal/rancher/access"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
+)
+
+const maxListedClusters = 5
+
+// rancherState is kept between reconciles.
+type rancherState struct {
+	// id is that of the cluster that was last found. It saves listing them all.
+	id string
+	// revoked means that all tokens have been revoked, and none was issued since.
+	revoked bool
+}
+
+// rancherTokens fails if the config now names another Rancher than the one that has issued the resource's tokens.
+func (e *external) rancherTokens(ctx context.Context) (ranchertoken.Tokens, error) {
+	config, err := e.scope.Config(ctx)
+	if err != nil {
+		return ranchertoken.Tokens{}, err
+	}
+	client, err := e.rancher.Connect(ctx, e.scope, config)
+	if err == nil {
+		_, err = e.scope.CheckBinding(ownership.Binding{Backend: client.URL()})
+	}
+	return ranchertoken.Tokens{Scope: e.scope, Client: client, Terms: e.resource.Spec.ForProvider.Kubeconfig}, err
+}
+
+func (e *external) rancherRequest(ctx context.Context) (connectionsecret.Request, error) {
+	if err := e.requireRancherTrust(ctx); err != nil {
+		return connectionsecret.Request{}, err
+	}
+	tokens, err := e.rancherTokens(ctx)
+	if err != nil {
+		return connectionsecret.Request{}, err
+	}
+	cluster, err := e.findInRancher(ctx, tokens.Client)
+	if err != nil {
+		return connectionsecret.Request{}, err
+	}
+	var nodes []rancher.Node
+	if cluster.AuthEndpoint.Enabled && cluster.AuthEndpoint.FQDN == "" {
+		if nodes, err = tokens.Client.Nodes(ctx, cluster.ID); err != nil {
+			return connectionsecret.Request{}, err
+		}
+	}
+	if err := e.scope.Bind(ctx, ownership.Binding{Backend: tokens.Client.URL()}); err != nil {
+		return connectionsecret.Request{}, err
+	}
+	reconciler.State[rancherState](e.scope).revoked = false
+	return tokens.Request(ctx, cluster, nodes, e.scope.Secret.InUse(ctx).Record.ID)
+}
+
+// requireRancherTrust also revokes the token of a namespace that is no longer trusted, since that could last for months.
+func (e *external) requireRancherTrust(ctx context.Context) error {
+	config, err := e.scope.Config(ctx)
+	if err != nil {
+		return err
+	}
+	if err = config.RequireTrust("get a token for one of Rancher's clusters"); err != nil {
+		ranchertoken.WarnNotRevoked(ctx, e.scope, e.revokeRancherTokens(ctx))
+	}
+	return err
+}
+
+// findInRancher returns the cluster that the spec names, once that has had an API server. Rancher would mint a token for any ID.
+func (e *external) findInRancher(ctx context.Context, client *rancher.Client) (*rancher.Cluster, error) {
+	wanted, state := e.resource.Spec.ForProvider.Rancher.Cluster, reconciler.State[rancherState](e.scope)
+	cluster, err := access.Lookup(ctx, client, wanted, state.id)
+	if ambiguous := (*access.AmbiguousError)(nil); errors.As(err, &ambiguous) {
+		return nil, condition.Failf(v1alpha1.ReasonInvalidReference, "Rancher has several clusters named %s; set rancher.cluster to one of the IDs %s",
+			wanted, abbreviate.List(slices.Sorted(slices.Values(ambiguous.IDs)), maxListedClusters))
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case cluster == nil:
+		state.id = ""
+		return nil, condition.Waitf(v1alpha1.ReasonWaitingForCluster, "Rancher shows the config's user no cluster with the name or ID %q", wanted)
+	}
+	if state.id = cluster.ID; !access.HasAPIServer(cluster) {
+		return nil, condition.Waitf(v1alpha1.ReasonClusterNotActive, "Rancher reports cluster %s as %.64s", cluster.ID, cluster.State)
+	}
+	return cluster, nil
+}
+
+// pruneRancherTokens revokes the tokens that inUse has replaced, and returns a warning about any that Rancher still accepts.
+func (e *external) pruneRancherTokens(ctx context.Context, inUse renewal.Record) (string, error) {
+	tokens, err := e.rancherTokens(ctx)
+	if err != nil {
+		return "", err
+	}
+	tokens.WarnIfAdmin(ctx)
+	err = tokens.Prune(ctx, inUse)
+	return tokens.ReportLingering(), classify(err)
+}
+
+// hasRancherTokens reports whether Rancher may hold a token of the resource. It is bound before the first is minted.
+func (e *external) hasRancherTokens() bool {
+	return e.resource.Annotations[ownership.AnnotationBoundTo] != "" && !reconciler.State[rancherState](e.scope).revoked
+}
+
+func (e *external) revokeRancherTokens(ctx context.Context) error {
+	if !e.hasRancherTokens() {
+		return nil
+	}
+	tokens, err := e.rancherTokens(ctx)
+	if err == nil {
+		err = tokens.RevokeAll(ctx)
+	}
+	reconciler.State[rancherState](e.scope).revoked = err == nil
+	return classify(err)
+}
+
+// leaveRancher revokes the tokens of a resource that now has another source. It tries again only while Rancher is down.
+func (e *external) leaveRancher(ctx context.Context) {
+	if e.resource.Spec.ForProvider.Rancher != nil || e.resource.Annotations[ownership.AnnotationBoundTo] == "" {
+		return
+	}
+	err := e.revokeRancherTokens(ctx)
+	ranchertoken.WarnNotRevoked(ctx, e.scope, err)
+	if severity, reason := condition.SeverityAndReason(err); severity != condition.Waiting || reason != v1alpha1.ReasonRancherUnreachable {
+		e.scope.Unbind()
+	}
+}
