@@ -1,4 +1,4 @@
-# Access to Rancher 2.11 or older, for one namespace. Create an API key with no scope, and store its bearer token:
+# Access to Rancher, for one namespace. Create an API key with no scope, and store its bearer token:
 #   kubectl create secret generic rancher --from-file=token=token.txt
 apiVersion: clusters.m.crossplane.io/v1alpha1
 kind: ProviderConfig
