@@ -2,7 +2,8 @@
 //
 // An Identity uses only the credentials that it was given, and never falls back to the pod's. Hosts and files are
 // fixed or come from the provider's own environment, never from a Secret or a kubeconfig. Nothing is cached, so no two
-// identities can share a token. An error has the same text on every attempt, and quotes no argument of a kubeconfig.
+// identities can share a token. An error has the same text on every attempt. It quotes no argument
+// of a kubeconfig, although an issuer's own message may name a role or an account.
 package cloudtoken
 
 import (

@@ -53,6 +53,16 @@ type Config struct {
 // Load returns the config that a resource names, and fails if the resource's namespace is not allowed
 // to use it. The error for a config that does not exist has the severity Waiting.
 func (l Loader) Load(ctx context.Context, r Reader, user resource.ModernManaged) (*Config, error) {
+	c, err := l.LoadForRevocation(ctx, r, user)
+	if err == nil && !c.isListedIn(c.spec.AllowedNamespaces) {
+		return nil, condition.Failf(v1alpha1.ReasonNamespaceNotAllowed, "namespace %s may not use %s; add it to the config's spec.allowedNamespaces", c.namespace, c)
+	}
+	return c, err
+}
+
+// LoadForRevocation is Load without the check of allowedNamespaces. Use it only to take
+// back what the namespace got while it was allowed, and show that namespace nothing of the config.
+func (l Loader) LoadForRevocation(ctx context.Context, r Reader, user resource.ModernManaged) (*Config, error) {
 	ref := user.GetProviderConfigReference()
 	if ref == nil {
 		ref = &xpv2.ProviderConfigReference{Kind: v1alpha1.ClusterProviderConfigKind, Name: "default"}
@@ -78,8 +88,6 @@ func (l Loader) Load(ctx context.Context, r Reader, user resource.ModernManaged)
 		return nil, errors.Wrapf(err, "cannot read %s", c)
 	case fault != nil:
 		return nil, errors.Wrapf(fault, "cannot use %s", c)
-	case !c.isListedIn(c.spec.AllowedNamespaces):
-		return nil, condition.Failf(v1alpha1.ReasonNamespaceNotAllowed, "namespace %s may not use %s; add it to the config's spec.allowedNamespaces", c.namespace, c)
 	}
 	return c, nil
 }

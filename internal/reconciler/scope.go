@@ -148,6 +148,11 @@ func (s *Scope) Config(ctx context.Context) (*credentials.Config, error) {
 	return s.r.env.Configs.Load(ctx, s.Clusters, s.object)
 }
 
+// ConfigForRevocation is credentials.Loader.LoadForRevocation.
+func (s *Scope) ConfigForRevocation(ctx context.Context) (*credentials.Config, error) {
+	return s.r.env.Configs.LoadForRevocation(ctx, s.Clusters, s.object)
+}
+
 // Writer writes to the control plane. Use it for objects other than the resource and its connection secret.
 func (s *Scope) Writer() client.Writer { return s.r.env.Manager.GetClient() }
 

@@ -89,7 +89,11 @@ func newCluster(ctx context.Context, access Access, options Options) (*Cluster, 
 func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.rotation.current.Load().config) }
 
 // HTTPClient returns the connection's client. It sets no deadline. It reads each answer whole and within the limits, so it cannot watch.
-func (c *Cluster) HTTPClient() *http.Client { return c.http }
+func (c *Cluster) HTTPClient() *http.Client {
+	client := *c.http
+	client.Transport = abortableTransport{client.Transport}
+	return &client
+}
 
 // Address returns the API server's URL.
 func (c *Cluster) Address() string { return c.rotation.current.Load().config.Host }

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"net/http"
 	"time"
 )
 
@@ -18,6 +19,15 @@ type abortKey struct{}
 func abortable(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, abort := context.WithCancelCause(ctx)
 	return context.WithValue(ctx, abortKey{}, abort), abort
+}
+
+// abortableTransport makes every request abortable. Its answers are read whole, so none needs its context afterwards.
+type abortableTransport struct{ next http.RoundTripper }
+
+func (t abortableTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	// The context is left to end with its parent, because a large answer counts as held until then.
+	ctx, _ := abortable(request.Context())
+	return t.next.RoundTrip(request.WithContext(ctx))
 }
 
 // track watches over a request until done is called. It ignores one whose context is not abortable.

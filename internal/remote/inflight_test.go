@@ -28,7 +28,19 @@ func TestARequestEndsOnceItsClusterStopsAnswering(t *testing.T) {
 			_, _ = cluster.Health()
 			<-cluster.monitor.firstResult
 
+			otherClientErr := make(chan error)
+			go func() {
+				request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, cluster.Address()+"/slow", http.NoBody)
+				response, err := cluster.HTTPClient().Do(request)
+				if err == nil {
+					err = response.Body.Close()
+				}
+				otherClientErr <- err
+			}()
 			_, err := cluster.Get(t.Context(), "/slow")
+			if err := <-otherClientErr; IsUnreachable(err) != probesHang {
+				t.Errorf("The request of a client on HTTPClient has ended with %v", err)
+			}
 			if _, health := cluster.Health(); IsUnreachable(err) != probesHang || IsUnreachable(health) != probesHang {
 				t.Errorf("The request has ended with %v, and the cluster's health is %v", err, health)
 			}

@@ -45,6 +45,8 @@ type external struct {
 	resource *v1alpha1.ExternalCluster
 	rancher  ranchertoken.Connector
 
+	// tokens is set by rancherRequest.
+	tokens ranchertoken.Tokens
 	// Observe sets cluster and nodesToDelete for Delete.
 	cluster       *remote.Cluster
 	nodesToDelete []nodeMetadata

@@ -1,6 +1,7 @@
 package externalcluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/connectionsecret"
 	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
 	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
+	"github.com/providerclusters/provider-clusters/internal/credentials"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/rancher/access"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
@@ -29,11 +31,7 @@ type rancherState struct {
 }
 
 // rancherTokens fails if the config now names another Rancher than the one that has issued the resource's tokens.
-func (e *external) rancherTokens(ctx context.Context) (ranchertoken.Tokens, error) {
-	config, err := e.scope.Config(ctx)
-	if err != nil {
-		return ranchertoken.Tokens{}, err
-	}
+func (e *external) rancherTokens(ctx context.Context, config *credentials.Config) (ranchertoken.Tokens, error) {
 	client, err := e.rancher.Connect(ctx, e.scope, config)
 	if err == nil {
 		_, err = e.scope.CheckBinding(ownership.Binding{Backend: client.URL()})
@@ -42,40 +40,41 @@ func (e *external) rancherTokens(ctx context.Context) (ranchertoken.Tokens, erro
 }
 
 func (e *external) rancherRequest(ctx context.Context) (connectionsecret.Request, error) {
-	if err := e.requireRancherTrust(ctx); err != nil {
-		return connectionsecret.Request{}, err
-	}
-	tokens, err := e.rancherTokens(ctx)
+	config, err := e.trustedConfig(ctx)
 	if err != nil {
 		return connectionsecret.Request{}, err
 	}
-	cluster, err := e.findInRancher(ctx, tokens.Client)
+	if e.tokens, err = e.rancherTokens(ctx, config); err != nil {
+		return connectionsecret.Request{}, err
+	}
+	client := e.tokens.Client
+	cluster, err := e.findInRancher(ctx, client)
 	if err != nil {
 		return connectionsecret.Request{}, err
 	}
 	var nodes []rancher.Node
 	if cluster.AuthEndpoint.Enabled && cluster.AuthEndpoint.FQDN == "" {
-		if nodes, err = tokens.Client.Nodes(ctx, cluster.ID); err != nil {
+		if nodes, err = client.Nodes(ctx, cluster.ID); err != nil {
 			return connectionsecret.Request{}, err
 		}
 	}
-	if err := e.scope.Bind(ctx, ownership.Binding{Backend: tokens.Client.URL()}); err != nil {
+	if err := e.scope.Bind(ctx, ownership.Binding{Backend: client.URL()}); err != nil {
 		return connectionsecret.Request{}, err
 	}
 	reconciler.State[rancherState](e.scope).revoked = false
-	return tokens.Request(ctx, cluster, nodes, e.scope.Secret.InUse(ctx).Record.ID)
+	return e.tokens.Request(ctx, cluster, nodes, e.scope.Secret.InUse(ctx).Record.ID)
 }
 
-// requireRancherTrust also revokes the token of a namespace that is no longer trusted, since that could last for months.
-func (e *external) requireRancherTrust(ctx context.Context) error {
+// trustedConfig also revokes the token of a namespace that is no longer allowed or trusted, since that could last for months.
+func (e *external) trustedConfig(ctx context.Context) (*credentials.Config, error) {
 	config, err := e.scope.Config(ctx)
-	if err != nil {
-		return err
+	if err == nil {
+		err = config.RequireTrust("get a token for one of Rancher's clusters")
 	}
-	if err = config.RequireTrust("get a token for one of Rancher's clusters"); err != nil {
+	if _, reason := condition.SeverityAndReason(err); reason == v1alpha1.ReasonNamespaceNotAllowed || reason == v1alpha1.ReasonNamespaceNotTrusted {
 		ranchertoken.WarnNotRevoked(ctx, e.scope, e.revokeRancherTokens(ctx))
 	}
-	return err
+	return config, err
 }
 
 // findInRancher returns the cluster that the spec names, once that has had an API server. Rancher would mint a token for any ID.
@@ -101,13 +100,9 @@ func (e *external) findInRancher(ctx context.Context, client *rancher.Client) (*
 
 // pruneRancherTokens revokes the tokens that inUse has replaced, and returns a warning about any that Rancher still accepts.
 func (e *external) pruneRancherTokens(ctx context.Context, inUse renewal.Record) (string, error) {
-	tokens, err := e.rancherTokens(ctx)
-	if err != nil {
-		return "", err
-	}
-	tokens.WarnIfAdmin(ctx)
-	err = tokens.Prune(ctx, inUse)
-	return tokens.ReportLingering(), classify(err)
+	e.tokens.WarnIfAdmin(ctx)
+	err := e.tokens.Prune(ctx, inUse)
+	return e.tokens.ReportLingering(), classify(err)
 }
 
 // hasRancherTokens reports whether Rancher may hold a token of the resource. It is bound before the first is minted.
@@ -119,12 +114,20 @@ func (e *external) revokeRancherTokens(ctx context.Context) error {
 	if !e.hasRancherTokens() {
 		return nil
 	}
-	tokens, err := e.rancherTokens(ctx)
+	config, err := e.scope.ConfigForRevocation(ctx)
+	if err != nil {
+		return err
+	}
+	tokens, err := e.rancherTokens(ctx, config)
 	if err == nil {
 		err = tokens.RevokeAll(ctx)
 	}
-	reconciler.State[rancherState](e.scope).revoked = err == nil
-	return classify(err)
+	if reconciler.State[rancherState](e.scope).revoked = err == nil; err == nil {
+		return nil
+	}
+	// The error may describe the config, which is not for a namespace that may not use it.
+	_, notAllowed := e.scope.Config(ctx)
+	return cmp.Or(notAllowed, classify(err))
 }
 
 // leaveRancher revokes the tokens of a resource that now has another source. It tries again only while Rancher is down.

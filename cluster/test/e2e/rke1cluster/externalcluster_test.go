@@ -67,9 +67,11 @@ func TestRanchersTokenIsRevokedWheneverItsUseEnds(t *testing.T) {
 	f := newRancherWithoutRKE(t)
 	f.rancher.AddCluster(f.user, "edge")
 	f.PutSecret("admin", "kubeconfig", f.Target().Kubeconfig())
-	shared := func(trusted string) {
-		f.Applyf(`{kind: ClusterProviderConfig, metadata: {name: %s}, spec: {trustedNamespaces: [%s],
-  rancher: {url: %q, caBundle: %q, credentials: {secretRef: {namespace: %[1]s, name: rancher}}}}}`, f.Namespace, trusted, f.proxy.URL, f.proxy.CA)
+	moveToShared := func(namespaces, wantReason string) {
+		f.Applyf(`{kind: ClusterProviderConfig, metadata: {name: %s}, spec: {%s,
+  rancher: {url: %q, caBundle: %q, credentials: {secretRef: {namespace: %[1]s, name: rancher}}}}}`, f.Namespace, namespaces, f.proxy.URL, f.proxy.CA)
+		f.Patch(externalKind, name, "spec: {providerConfigRef: {kind: ClusterProviderConfig, name: "+f.Namespace+"}}")
+		f.WaitNotReady(externalKind, name, wantReason)
 	}
 	for how, end := range map[string]func(){
 		"another source": func() { f.register("", "secretRef: {name: admin}") },
@@ -79,11 +81,8 @@ func TestRanchersTokenIsRevokedWheneverItsUseEnds(t *testing.T) {
 			f.WaitGone(externalKind, name)
 			f.WaitGone("Secret", secret)
 		},
-		"no trust": func() {
-			shared("")
-			f.Patch(externalKind, name, "spec: {providerConfigRef: {kind: ClusterProviderConfig, name: "+f.Namespace+"}}")
-			f.WaitNotReady(externalKind, name, "NamespaceNotTrusted")
-		},
+		"no trust":             func() { moveToShared("trustedNamespaces: []", "NamespaceNotTrusted") },
+		"no use of the config": func() { moveToShared("allowedNamespaces: [], trustedNamespaces: ['*']", "NamespaceNotAllowed") },
 	} {
 		f.register("", "rancher: {cluster: edge}")
 		f.WaitReady(externalKind, name)

@@ -73,7 +73,7 @@ func TestKubeconfigsWorkAndConsumersFollowRenewals(t *testing.T) {
 	// The bundle and the merge stay Ready through a renewal. A condition that had turned false would have a new transition time.
 	bundle, merge, since := f.Get("ManifestBundle", "app"), f.Get("KubeconfigMerge", "fleet"), time.Now()
 	f.applyReady("prod", withSecret, forProvider(`kubeconfig: {ttl: 12h}`))
-	admin = f.NextKubeconfig("access", admin)
+	f.NextKubeconfig("access", admin)
 	f.waitMerged()
 	for _, user := range []framework.Object{bundle, merge} {
 		f.Reconcile(user.GetKind(), user.GetName())
