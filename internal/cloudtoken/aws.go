@@ -76,8 +76,12 @@ func (a AWS) IssuerFor(plugin kubeconfig.Plugin) (Issuer, error) {
 	case a.Injected && !hasWebIdentity() && os.Getenv(envPodIdentityURL) == "":
 		return Issuer{}, settingErrorf("the provider's pod has no AWS identity, as it lacks %s with %s, and %s; give its service account a role", envRoleARN, envWebIdentityFile, envPodIdentityURL)
 	}
-	roles, principal := a.rolesFor(plugin), a.AccessKeyID
-	terms := []string{plugin.ClusterName, plugin.Region, a.AccessKeyID}
+	// Only STS knows whose a key is, so all keys count as one principal. They are replaced far more often than their user.
+	roles, principal := a.rolesFor(plugin), "keys"
+	if a.Injected {
+		principal = os.Getenv(envRoleARN)
+	}
+	terms := []string{plugin.ClusterName, plugin.Region, a.AccessKeyID, principal}
 	for _, role := range roles {
 		principal, terms = role.ARN, append(terms, role.ARN, role.ExternalID)
 	}

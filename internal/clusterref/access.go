@@ -72,7 +72,8 @@ func invalidKubeconfig(described string, err error) error {
 	var cure string
 	if plugin := (*kubeconfig.PluginError)(nil); errors.As(err, &plugin) {
 		cure = "; or let the provider get the token: add `identity: {type: " + string(plugin.Cloud) + "}` to spec.forProvider of an ExternalCluster with this secretRef, " +
-			"and `" + strings.ToLower(string(plugin.Cloud)) + ": {credentials: {source: Secret, secretRef: {name: ...}}}` to the spec of its provider config"
+			"and `" + strings.ToLower(string(plugin.Cloud)) + ": {credentials: {secretRef: {name: ..., namespace: ...}}}` and `trustedNamespaces: [<its namespace>]` " +
+			"to the spec of its ClusterProviderConfig; a ProviderConfig takes only the Secret's name"
 	}
 	return condition.Failf(v1alpha1.ReasonInvalidKubeconfig, "cannot use the kubeconfig in %s: %w%s", described, err, cure)
 }

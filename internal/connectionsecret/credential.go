@@ -16,6 +16,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/connectionsecret/renewal"
 	"github.com/providerclusters/provider-clusters/internal/kubeconfig"
 	"github.com/providerclusters/provider-clusters/internal/metrics"
+	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
 // AnnotationCredential holds, on a connection secret, the renewal.Record of its credential.
@@ -32,8 +33,8 @@ type Request struct {
 	Issue func(ctx context.Context) (Issued, error)
 	// Rewrite, if set, rebuilds the kubeconfig with the current credential, so that its other contents can change without minting one.
 	Rewrite func(current *kubeconfig.Config) ([]byte, error)
-	// Verify, if set, must pass before a credential is published, unless that only renews one with the same terms.
-	// While it fails, the connection secret stays as it is.
+	// Verify, if set, must pass before a credential is published. While it fails, the connection secret stays as it is.
+	// The exception is a plain renewal for a cluster that is down, which then has a valid credential when it returns.
 	Verify func(ctx context.Context, candidate Credential) error
 	// Needed means that the kind itself connects with the credential. One is then kept in memory even if none is to be published.
 	Needed bool
@@ -128,11 +129,24 @@ func (p *Publisher) InUse(ctx context.Context) Credential {
 	return p.accepted
 }
 
+// Republish writes a credential from InUse, in case the connection secret has lost it while no new one can be had.
+func (p *Publisher) Republish(ctx context.Context, credential Credential) error {
+	config, err := p.load(credential.Kubeconfig)
+	if err != nil {
+		return err
+	}
+	return p.Write(ctx, secretData(credential.Kubeconfig, config, nil), map[string]string{AnnotationCredential: credential.Record.String()})
+}
+
 // LastIssued is InUse, but also looks in the Secrets that the resource wrote under an earlier name.
+// As a last resort it returns the connection secret's kubeconfig with no Record.
 func (p *Publisher) LastIssued(ctx context.Context) Credential {
 	last := p.InUse(ctx)
 	if last.Kubeconfig != nil {
 		return last
+	}
+	if secret, _ := p.Read(ctx); secret != nil {
+		last.Kubeconfig = secret.Data[clusterref.KubeconfigKey]
 	}
 	secrets, _ := p.reader.SecretsOwnedBy(ctx, p.scope.Mark().ID())
 	for _, secret := range secrets {
@@ -185,16 +199,20 @@ func (p *Publisher) renew(ctx context.Context, current *corev1.Secret, request R
 	return credential, nil
 }
 
-// verify skips a plain renewal, so that a cluster which is down has a valid credential when it returns.
 func (p *Publisher) verify(ctx context.Context, current *corev1.Secret, request Request) error {
 	inUse := p.accepted.Record
 	if stored := credentialIn(current); stored != nil && p.Enabled() {
 		inUse = stored.record
 	}
-	if request.Verify == nil || inUse.RequestDigest == p.latest.record.RequestDigest {
+	latest := p.latest.record
+	if request.Verify == nil || inUse.IssuedAt.Equal(latest.IssuedAt) {
 		return nil
 	}
-	return request.Verify(ctx, Credential{Record: p.latest.record, Kubeconfig: p.latest.kubeconfig})
+	err := request.Verify(ctx, Credential{Record: latest, Kubeconfig: p.latest.kubeconfig})
+	if remote.IsUnreachable(err) && inUse.RequestDigest == latest.RequestDigest {
+		return nil
+	}
+	return err
 }
 
 // renewalReason says why a new credential is needed, or returns "" if none is.

@@ -53,21 +53,23 @@ type Config struct {
 // Load returns the config that a resource names, and fails if the resource's namespace is not allowed
 // to use it. The error for a config that does not exist has the severity Waiting.
 func (l Loader) Load(ctx context.Context, r Reader, user resource.ModernManaged) (*Config, error) {
-	c, err := l.LoadForRevocation(ctx, r, user)
-	if err == nil && !c.isListedIn(c.spec.AllowedNamespaces) {
-		return nil, condition.Failf(v1alpha1.ReasonNamespaceNotAllowed, "namespace %s may not use %s; add it to the config's spec.allowedNamespaces", c.namespace, c)
+	c, err := l.LoadForRevocation(ctx, r, user.GetNamespace(), user.GetProviderConfigReference())
+	if err == nil {
+		err = c.RequireAllowed()
 	}
-	return c, err
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 // LoadForRevocation is Load without the check of allowedNamespaces. Use it only to take
 // back what the namespace got while it was allowed, and show that namespace nothing of the config.
-func (l Loader) LoadForRevocation(ctx context.Context, r Reader, user resource.ModernManaged) (*Config, error) {
-	ref := user.GetProviderConfigReference()
+func (l Loader) LoadForRevocation(ctx context.Context, r Reader, namespace string, ref *xpv2.ProviderConfigReference) (*Config, error) {
 	if ref == nil {
 		ref = &xpv2.ProviderConfigReference{Kind: v1alpha1.ClusterProviderConfigKind, Name: "default"}
 	}
-	c := &Config{description: ref.Kind + " " + ref.Name, namespace: user.GetNamespace(), reader: r, controlPlane: l.ControlPlane}
+	c := &Config{description: ref.Kind + " " + ref.Name, namespace: namespace, reader: r, controlPlane: l.ControlPlane}
 	var err, fault error
 	switch ref.Kind {
 	case v1alpha1.ClusterProviderConfigKind:
@@ -128,6 +130,14 @@ func (c *Config) String() string { return c.description }
 
 func (c *Config) isListedIn(namespaces []string) bool {
 	return slices.Contains(namespaces, v1alpha1.AnyNamespace) || slices.Contains(namespaces, c.namespace)
+}
+
+// RequireAllowed fails unless the config allows the namespace.
+func (c *Config) RequireAllowed() error {
+	if c.isListedIn(c.spec.AllowedNamespaces) {
+		return nil
+	}
+	return condition.Failf(v1alpha1.ReasonNamespaceNotAllowed, "namespace %s may not use %s; add it to the config's spec.allowedNamespaces", c.namespace, c)
 }
 
 // RequireTrust fails unless the config trusts the namespace. action goes into the message, as in "may not import a cluster".

@@ -51,15 +51,15 @@ func (f *File) Select(o Options) (*Config, error) {
 	if c.user, found = f.users[c.context.AuthInfo]; !found && c.context.AuthInfo != "" {
 		return nil, errors.Errorf("context %s names user %s, which the kubeconfig does not have", quote(name), quote(c.context.AuthInfo))
 	}
+	if o.DropCredential {
+		c.plugin, err = c.readPlugin()
+		c.user = withoutCredential(c.user)
+	}
 	if o.Server != "" {
 		c.cluster.Server = o.Server
 	}
 	// A pasted address or token often ends in a line break.
 	c.cluster.Server, c.user.Token = strings.TrimSpace(c.cluster.Server), strings.TrimSpace(c.user.Token)
-	if o.DropCredential {
-		c.plugin, err = c.readPlugin()
-		c.user = withoutCredential(c.user)
-	}
 	if err := cmp.Or(err, validateUser(c.user, o.AllowExec)); err != nil {
 		return nil, fmt.Errorf("user %s %w", quote(c.context.AuthInfo), err)
 	}

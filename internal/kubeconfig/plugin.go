@@ -154,7 +154,7 @@ func (c *Config) regionOfCluster() string {
 	if match := regionInARN.FindStringSubmatch(c.context.Cluster); match != nil {
 		return match[1]
 	}
-	if server, err := url.Parse(c.cluster.Server); err == nil {
+	if server, err := url.Parse(strings.TrimSpace(c.cluster.Server)); err == nil {
 		if match := regionInHost.FindStringSubmatch(server.Hostname()); match != nil {
 			return strings.ToLower(match[1])
 		}

@@ -56,7 +56,7 @@ func TestTheRegionComesFromTheClusterWithoutAnArgument(t *testing.T) {
 		{"prod", "https://0123ABCD.gr7.eu-west-1.eks.amazonaws.com", "eu-west-1"},
 		{"prod.eu-west-1.eksctl.io", "https://cluster.invalid", ""},
 	} {
-		if got := must(Load(withUser(tc.cluster, tc.server, "{}"), Options{DropCredential: true})).Plugin(); got != (Plugin{Region: tc.want}) {
+		if got := must(Load(withUser(tc.cluster, tc.server, "{}"), Options{DropCredential: true, Server: "https://other.invalid"})).Plugin(); got != (Plugin{Region: tc.want}) {
 			t.Errorf("%+v gives %+v", tc, got)
 		}
 	}

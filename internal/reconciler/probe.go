@@ -27,7 +27,7 @@ func (s *Scope) Probe(ctx context.Context, credential connectionsecret.Credentia
 	if err != nil {
 		return nil, remote.Identity{}, err
 	}
-	if inUse := s.Secret.InUse(ctx); inUse.Kubeconfig != nil && inUse.Record.RequestDigest != credential.Record.RequestDigest {
+	if inUse := s.Secret.InUse(ctx); inUse.Kubeconfig != nil && !inUse.Record.IssuedAt.Equal(credential.Record.IssuedAt) {
 		// A session has one connection for each Source, and the credential in use keeps its own until this one has passed.
 		target.Access.Source, target.Access.SharedAs = self.Source()+" candidate", self.Source()
 	}

@@ -149,8 +149,8 @@ func (s *Scope) Config(ctx context.Context) (*credentials.Config, error) {
 }
 
 // ConfigForRevocation is credentials.Loader.LoadForRevocation.
-func (s *Scope) ConfigForRevocation(ctx context.Context) (*credentials.Config, error) {
-	return s.r.env.Configs.LoadForRevocation(ctx, s.Clusters, s.object)
+func (s *Scope) ConfigForRevocation(ctx context.Context, ref *xpv2.ProviderConfigReference) (*credentials.Config, error) {
+	return s.r.env.Configs.LoadForRevocation(ctx, s.Clusters, s.object.GetNamespace(), ref)
 }
 
 // Writer writes to the control plane. Use it for objects other than the resource and its connection secret.

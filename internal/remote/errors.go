@@ -87,6 +87,7 @@ func classifyTransportError(err error) connectionError {
 		dns          *net.DNSError
 		operation    *net.OpError
 		network      net.Error
+		stream       http2.StreamError
 	)
 	switch {
 	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
@@ -97,6 +98,8 @@ func classifyTransportError(err error) connectionError {
 		return connectionError{"cannot look up " + dns.Name, false, err}
 	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &network) && network.Timeout():
 		return connectionError{noAnswerText, false, err}
+	case errors.As(err, &stream):
+		return connectionError{"the answer broke off", false, err}
 	case errors.As(err, &operation):
 		// "remote error" is a TLS alert, for example when the server rejects the client certificate.
 		return connectionError{operation.Err.Error(), operation.Op == "remote error", err}

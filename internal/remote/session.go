@@ -80,8 +80,7 @@ func (s *Session) ReleaseUnused(complete bool) {
 		for key, used := range l.watches {
 			l.watches[key] = false
 			if complete && !used {
-				l.cluster.unsubscribe(key, s)
-				delete(l.watches, key)
+				s.dropWatch(l, key)
 			}
 		}
 	}
@@ -99,9 +98,20 @@ func (s *Session) Close() {
 
 func (s *Session) release(l *lease) {
 	for key := range l.watches {
-		l.cluster.unsubscribe(key, s)
+		s.dropWatch(l, key)
 	}
 	s.pool.release(l.cluster, user{s, l.source})
+}
+
+// dropWatch keeps the subscription if the session also holds it through another Source of the same connection.
+func (s *Session) dropWatch(l *lease, key watchKey) {
+	delete(l.watches, key)
+	for _, other := range s.leases {
+		if _, holds := other.watches[key]; holds && other.cluster == l.cluster {
+			return
+		}
+	}
+	l.cluster.unsubscribe(key, s)
 }
 
 // markUsed keeps a subscription through the next sweep.

@@ -15,12 +15,18 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/answer"
 )
 
-// maxTokenBytes is several times a real service account token.
-const maxTokenBytes = 16 << 10
+const (
+	// maxTokenBytes is several times a real service account token.
+	maxTokenBytes = 16 << 10
+	// tokenTimeout is short, so that a request that hangs is reported and repeated while the last token still works.
+	tokenTimeout = 10 * time.Second
+)
 
 // RequestToken gets a token for the service account with this namespace, name and, if that is set, UID.
 // The server may shorten ttl with only a warning, so the expiry is the one that it has granted.
 func (c *Cluster) RequestToken(ctx context.Context, account metav1.ObjectMeta, ttl time.Duration) (token string, expiresAt time.Time, err error) {
+	ctx, cancel := context.WithTimeout(ctx, tokenTimeout)
+	defer cancel()
 	ctx, end := answer.WithScope(ctx)
 	defer end()
 	// With no audience, the token is for the API server itself.

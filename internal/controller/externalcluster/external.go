@@ -115,6 +115,7 @@ func (e *external) observeCluster(ctx context.Context) (err error) {
 		cluster *remote.Cluster
 		warning string
 	)
+	e.revokeIfUntrusted(ctx)
 	if issuesTokens(e.resource.Spec.ForProvider) {
 		cluster, warning, err = e.publishIssued(ctx)
 	} else {
@@ -169,15 +170,14 @@ func (e *external) publishCopy(ctx context.Context) (*remote.Cluster, error) {
 
 // recordIdentity saves which cluster has passed the probe.
 func (e *external) recordIdentity(ctx context.Context, identity remote.Identity) error {
-	// Do not overwrite a record that a later release wrote.
-	if _, err := loadRecord(e.resource); err != nil {
+	err := e.updateRecord(func(r *record) {
+		if r.Identity, r.RenewedFrom = identity, ""; e.resource.Spec.ForProvider.Renew != nil {
+			r.RenewedFrom = sourceDigest(e.resource.Spec.ForProvider)
+		}
+	})
+	if err != nil {
 		return err
 	}
-	next := record{Identity: identity}
-	if spec := e.resource.Spec.ForProvider; spec.Renew != nil {
-		next.RenewedFrom = sourceDigest(spec)
-	}
-	e.scope.Annotate(annotationCluster, next.String())
 	return e.scope.Bind(ctx, ownership.Binding{})
 }
 

@@ -87,7 +87,7 @@ func (e *external) publishIssued(ctx context.Context) (_ *remote.Cluster, warnin
 	cluster, identity, probeErr := e.scope.Probe(ctx, token.credential)
 	if token.err != nil {
 		var err error
-		if warning, err = e.reportRenewalFailure(token, probeErr); err != nil {
+		if warning, err = e.reportRenewalFailure(ctx, token, probeErr); err != nil {
 			return nil, "", err
 		}
 	}
@@ -98,17 +98,23 @@ func (e *external) publishIssued(ctx context.Context) (_ *remote.Cluster, warnin
 }
 
 // reportRenewalFailure returns a warning if the issuer is down and the token still works, as nobody has to act then. Otherwise it returns the error.
-func (e *external) reportRenewalFailure(token tokenState, probeErr error) (warning string, err error) {
+func (e *external) reportRenewalFailure(ctx context.Context, token tokenState, probeErr error) (warning string, err error) {
 	severity, reason := condition.SeverityAndReason(token.err)
 	works := (probeErr == nil || errors.Is(probeErr, remote.ErrConnecting)) && !token.credential.Record.Expired(time.Now())
 	isOutage := severity == condition.Waiting && (reason == v1alpha1.ReasonIssuerUnreachable || reason == v1alpha1.ReasonRancherUnreachable)
 	if expiry := token.credential.Record.ExpiresAt; works && !expiry.IsZero() {
 		e.scope.RequeueWithin(time.Until(expiry))
 	}
-	if !isOutage || !works || !token.current {
-		if severity == condition.Failed && (!works || reason != v1alpha1.ReasonIssuerRefused) {
+	if !works || !token.current || !isOutage && reason != v1alpha1.ReasonIssuerRefused {
+		if severity == condition.Failed {
 			e.scope.NotReady(reason, token.err.Error())
 		}
+		return "", token.err
+	}
+	if err := e.scope.Secret.Republish(ctx, token.credential); err != nil {
+		return "", err
+	}
+	if !isOutage {
 		return "", token.err
 	}
 	warning = "the token still works, but cannot be renewed at present: " + token.err.Error()

@@ -20,7 +20,10 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
-const maxListedClusters = 5
+const (
+	maxListedClusters = 5
+	trustedAction     = "get a token for one of Rancher's clusters"
+)
 
 // rancherState is kept between reconciles.
 type rancherState struct {
@@ -40,7 +43,10 @@ func (e *external) rancherTokens(ctx context.Context, config *credentials.Config
 }
 
 func (e *external) rancherRequest(ctx context.Context) (connectionsecret.Request, error) {
-	config, err := e.trustedConfig(ctx)
+	config, err := e.scope.Config(ctx)
+	if err == nil {
+		err = config.RequireTrust(trustedAction)
+	}
 	if err != nil {
 		return connectionsecret.Request{}, err
 	}
@@ -58,23 +64,14 @@ func (e *external) rancherRequest(ctx context.Context) (connectionsecret.Request
 			return connectionsecret.Request{}, err
 		}
 	}
+	if err := e.updateRecord(func(r *record) { r.RancherConfig = e.resource.GetProviderConfigReference() }); err != nil {
+		return connectionsecret.Request{}, err
+	}
 	if err := e.scope.Bind(ctx, ownership.Binding{Backend: client.URL()}); err != nil {
 		return connectionsecret.Request{}, err
 	}
 	reconciler.State[rancherState](e.scope).revoked = false
 	return e.tokens.Request(ctx, cluster, nodes, e.scope.Secret.InUse(ctx).Record.ID)
-}
-
-// trustedConfig also revokes the token of a namespace that is no longer allowed or trusted, since that could last for months.
-func (e *external) trustedConfig(ctx context.Context) (*credentials.Config, error) {
-	config, err := e.scope.Config(ctx)
-	if err == nil {
-		err = config.RequireTrust("get a token for one of Rancher's clusters")
-	}
-	if _, reason := condition.SeverityAndReason(err); reason == v1alpha1.ReasonNamespaceNotAllowed || reason == v1alpha1.ReasonNamespaceNotTrusted {
-		ranchertoken.WarnNotRevoked(ctx, e.scope, e.revokeRancherTokens(ctx))
-	}
-	return config, err
 }
 
 // findInRancher returns the cluster that the spec names, once that has had an API server. Rancher would mint a token for any ID.
@@ -110,11 +107,32 @@ func (e *external) hasRancherTokens() bool {
 	return e.resource.Annotations[ownership.AnnotationBoundTo] != "" && !reconciler.State[rancherState](e.scope).revoked
 }
 
+// issuingConfig returns the config that the tokens came from or, if that is gone, the one that the spec names now.
+func (e *external) issuingConfig(ctx context.Context) (*credentials.Config, error) {
+	if saved, _ := loadRecord(e.resource); saved.RancherConfig != nil {
+		if config, err := e.scope.ConfigForRevocation(ctx, saved.RancherConfig); err == nil {
+			return config, nil
+		}
+	}
+	return e.scope.ConfigForRevocation(ctx, e.resource.GetProviderConfigReference())
+}
+
+// revokeIfUntrusted takes back the token of a namespace that is no longer allowed or trusted, since that could last for months.
+// It does so whatever the spec says now.
+func (e *external) revokeIfUntrusted(ctx context.Context) {
+	if !e.hasRancherTokens() {
+		return
+	}
+	if config, err := e.issuingConfig(ctx); err == nil && cmp.Or(config.RequireAllowed(), config.RequireTrust(trustedAction)) != nil {
+		ranchertoken.WarnNotRevoked(ctx, e.scope, e.revokeRancherTokens(ctx))
+	}
+}
+
 func (e *external) revokeRancherTokens(ctx context.Context) error {
 	if !e.hasRancherTokens() {
 		return nil
 	}
-	config, err := e.scope.ConfigForRevocation(ctx)
+	config, err := e.issuingConfig(ctx)
 	if err != nil {
 		return err
 	}
@@ -126,8 +144,7 @@ func (e *external) revokeRancherTokens(ctx context.Context) error {
 		return nil
 	}
 	// The error may describe the config, which is not for a namespace that may not use it.
-	_, notAllowed := e.scope.Config(ctx)
-	return cmp.Or(notAllowed, classify(err))
+	return cmp.Or(config.RequireAllowed(), classify(err))
 }
 
 // leaveRancher revokes the tokens of a resource that now has another source. It tries again only while Rancher is down.
@@ -139,5 +156,6 @@ func (e *external) leaveRancher(ctx context.Context) {
 	ranchertoken.WarnNotRevoked(ctx, e.scope, err)
 	if severity, reason := condition.SeverityAndReason(err); severity != condition.Waiting || reason != v1alpha1.ReasonRancherUnreachable {
 		e.scope.Unbind()
+		_ = e.updateRecord(func(r *record) { r.RancherConfig = nil }) // recordIdentity has read the record.
 	}
 }

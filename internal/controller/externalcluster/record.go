@@ -3,6 +3,7 @@ package externalcluster
 import (
 	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -21,6 +22,8 @@ type record struct {
 	// Identity is that of the cluster that last passed a probe.
 	remote.Identity
 
+	// RancherConfig is the provider config with which Rancher's tokens were issued, and can be revoked.
+	RancherConfig *xpv2.ProviderConfigReference `json:"rancherConfig,omitempty"`
 	// RenewedFrom is a digest of the fields that named the source of a renewed token.
 	RenewedFrom string `json:"renewedFrom,omitempty"`
 
@@ -40,7 +43,17 @@ func loadRecord(resource *v1alpha1.ExternalCluster) (record, error) {
 		return record{}, errors.Errorf("cannot read version %d of the annotation %s; upgrade the provider", version, annotationCluster)
 	}
 	if r.DeletedBy != resource.UID {
-		return record{Identity: r.Identity, RenewedFrom: r.RenewedFrom}, nil
+		r.NodesGoneAt, r.DeletedBy = time.Time{}, ""
 	}
 	return r, nil
+}
+
+// updateRecord edits the record, which is saved by the next Bind or at the end of the reconcile. It leaves one that a later release wrote.
+func (e *external) updateRecord(edit func(*record)) error {
+	saved, err := loadRecord(e.resource)
+	if err == nil {
+		edit(&saved)
+		e.scope.Annotate(annotationCluster, saved.String())
+	}
+	return err
 }

@@ -2,7 +2,6 @@ package externalcluster
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/pkg/errors"
@@ -24,52 +23,58 @@ const defaultRenewalTTL = 24 * time.Hour
 
 // renewalRequest lets a service account request its next token with its latest one. The source Secret is needed only for the first.
 func (e *external) renewalRequest(ctx context.Context, spec v1alpha1.TokenRenewal) (connectionsecret.Request, error) {
-	holders, err := e.tokenHolders(ctx)
+	last := e.scope.Secret.LastIssued(ctx)
+	// Its kubeconfig stays nil if there is none, or it is damaged.
+	latest, _ := e.scope.Clusters.OwnTarget(ctx, e.self(), last.Kubeconfig, last.Record)
+	first, err := sourceTarget(ctx, e.scope.Clusters, e.resource)
+	if _, isAccount := accountOf(latest.Kubeconfig); errors.Is(err, inputs.ErrMissing) && isAccount && e.descendsFromSource(last) {
+		first, err = latest, nil
+	}
 	if err != nil {
 		return connectionsecret.Request{}, err
 	}
-	source := holders[len(holders)-1].Kubeconfig
+	source := first.Kubeconfig
 	account, ok := accountOf(source)
 	if !ok {
 		return connectionsecret.Request{}, e.unusableSource("renew", errors.New("its credential must be a service account's token, with no client certificate"))
 	}
-	// A token goes only to the server that it was issued by.
-	holders = slices.DeleteFunc(holders, func(holder clusterref.Target) bool {
-		other, _ := accountOf(holder.Kubeconfig)
-		return holder.Kubeconfig.EndpointFingerprint() != source.EndpointFingerprint() || other.Namespace != account.Namespace || other.Name != account.Name
-	})
 	ttl := ptr.Deref(spec.TTL, metav1.Duration{Duration: defaultRenewalTTL}).Duration
 	return connectionsecret.Request{
 		RequestDigest: renewal.Digest(source.EndpointFingerprint(), account.Namespace, account.Name, ttl.String()),
 		Rewrite:       e.rewriteFrom(source),
 		Revoked:       e.scope.IsRefused,
 		Issue: func(ctx context.Context) (connectionsecret.Issued, error) {
-			token, expiry, err := e.requestToken(ctx, holders, account, ttl)
+			token, expiry, err := e.requestToken(ctx, e.tokenHolders(ctx, first, latest.Kubeconfig), account, ttl)
 			return connectionsecret.Issued{Kubeconfig: source.WithToken(token).Bytes(), ExpiresAt: expiry}, err
 		},
 	}, nil
 }
 
-// tokenHolders returns the kubeconfigs that may hold a working token. The last one says which cluster and account are meant.
-func (e *external) tokenHolders(ctx context.Context) ([]clusterref.Target, error) {
-	var holders []clusterref.Target
-	if latest := e.scope.Secret.LastIssued(ctx); latest.Kubeconfig != nil {
-		target, err := e.scope.Clusters.OwnTarget(ctx, e.self(), latest.Kubeconfig, latest.Record)
-		if _, isAccount := accountOf(target.Kubeconfig); err == nil && isAccount {
-			holders = append(holders, target)
-		}
+// tokenHolders returns the ways to reach the source's cluster as its account. The latest token comes first, and goes only to the server that issued it.
+func (e *external) tokenHolders(ctx context.Context, source clusterref.Target, latest *kubeconfig.Config) []remote.Access {
+	holders := []remote.Access{source.Access}
+	if latest == nil {
+		return holders
 	}
-	source, err := sourceTarget(ctx, e.scope.Clusters, e.resource)
-	if errors.Is(err, inputs.ErrMissing) && len(holders) > 0 && e.sourceIsOnRecord() {
-		return holders, nil
+	old, now := latest.Parts(), source.Kubeconfig.Parts()
+	sameServer := old.Server == now.Server && old.ProxyURL == now.ProxyURL && old.Insecure == now.Insecure
+	if !sameServer || kubeconfig.SubjectOf(nil, old.Token).User != kubeconfig.SubjectOf(nil, now.Token).User {
+		return holders
 	}
-	return append(holders, source), err
+	// The source has the current CA.
+	target, err := e.scope.Clusters.OwnTarget(ctx, e.self(), source.Kubeconfig.WithToken(old.Token).Bytes(), renewal.Record{})
+	if err != nil {
+		return holders
+	}
+	target.Access.Source, target.Access.SharedAs = target.Access.Source+" renewal", target.Access.Source
+	return append([]remote.Access{target.Access}, holders...)
 }
 
-// sourceIsOnRecord reports whether the spec names the source that the tokens descend from. Any other must exist.
-func (e *external) sourceIsOnRecord() bool {
+// descendsFromSource reports whether a token was renewed from the source that the spec names. Any other source must exist.
+// A resource that was applied again from Git has no record of that, and goes by the connection secret's.
+func (e *external) descendsFromSource(token connectionsecret.Credential) bool {
 	saved, _ := loadRecord(e.resource)
-	return saved.RenewedFrom == sourceDigest(e.resource.Spec.ForProvider)
+	return saved.RenewedFrom == sourceDigest(e.resource.Spec.ForProvider) || saved.RenewedFrom == "" && !token.Record.IssuedAt.IsZero()
 }
 
 func sourceDigest(spec v1alpha1.ExternalClusterParameters) string {
@@ -86,30 +91,37 @@ func accountOf(config *kubeconfig.Config) (metav1.ObjectMeta, bool) {
 }
 
 // requestToken uses the first of the holders that the cluster accepts.
-func (e *external) requestToken(ctx context.Context, holders []clusterref.Target, account metav1.ObjectMeta, ttl time.Duration) (token string, expiry time.Time, err error) {
+func (e *external) requestToken(ctx context.Context, holders []remote.Access, account metav1.ObjectMeta, ttl time.Duration) (token string, expiry time.Time, err error) {
 	for _, holder := range holders {
 		var cluster *remote.Cluster
-		if cluster, err = e.scope.Remote.Connect(holder.Access); err == nil {
+		if cluster, err = e.scope.Remote.Connect(holder); err == nil {
 			_, err = cluster.AwaitHealth(ctx)
 		}
 		if err == nil {
 			token, expiry, err = cluster.RequestToken(ctx, account, ttl)
+			err = classifyTokenRequest(err, account)
 		}
 		if !remote.IsRefused(err) {
 			break
 		}
 	}
-	var response apierrors.APIStatus
-	switch {
-	case apierrors.IsUnauthorized(err):
+	if apierrors.IsUnauthorized(err) {
 		err = condition.Failf(v1alpha1.ReasonCredentialRefused, "%w; put a new token in Secret %s", err, e.resource.Spec.ForProvider.SecretRef.Name)
-	case err == nil, remote.IsRefused(err), !errors.As(err, &response):
-	case remote.IsUnreachable(err), apierrors.IsInternalError(err):
-		err = condition.Waitf(v1alpha1.ReasonIssuerUnreachable, "the cluster answers %d", response.Status().Code)
-	default:
-		// The user chooses the server, so its message is not quoted.
-		err = condition.Failf(v1alpha1.ReasonIssuerRefused, "the cluster answers %d; the service account %s/%s needs create on its own serviceaccounts/token",
-			response.Status().Code, account.Namespace, account.Name)
 	}
 	return token, expiry, err
+}
+
+// classifyTokenRequest treats a cluster that passes its probes as an issuer. The user chooses the server, so its message is not quoted.
+func classifyTokenRequest(err error, account metav1.ObjectMeta) error {
+	var response apierrors.APIStatus
+	switch answered := errors.As(err, &response); {
+	case err == nil, remote.IsRefused(err):
+		return err
+	case !answered:
+		return condition.Waitf(v1alpha1.ReasonIssuerUnreachable, "the cluster gives no token: %w", err)
+	case remote.IsUnreachable(err), apierrors.IsInternalError(err):
+		return condition.Waitf(v1alpha1.ReasonIssuerUnreachable, "the cluster answers %d", response.Status().Code)
+	}
+	return condition.Failf(v1alpha1.ReasonIssuerRefused, "the cluster answers %d; the service account %s/%s needs create on its own serviceaccounts/token",
+		response.Status().Code, account.Namespace, account.Name)
 }

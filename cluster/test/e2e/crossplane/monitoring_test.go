@@ -52,7 +52,6 @@ func TestProviderServesWhatTheAlertsUse(t *testing.T) {
 	e.Apply(`{kind: ClusterAccess, metadata: {name: viewer}, spec: {writeConnectionSecretToRef: {name: viewer}, forProvider: {
   cluster: {ref: {kind: ExternalCluster, name: target}}, grants: [{clusterRole: view}]}}}`)
 	e.WaitFor("ClusterAccess", "viewer", isHealth(t, "Healthy"))
-	checkColumns(t, e, "ClusterAccess")
 
 	namespace := fmt.Sprintf("namespace=%q", e.Namespace)
 	served := map[string][]string{

@@ -1,7 +1,9 @@
 package externalcluster
 
 import (
+	"encoding/base64"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,14 +49,20 @@ func TestARenewedTokenOutlivesTheFirstAndTheProvider(t *testing.T) {
 		return nil
 	})
 
-	provider.Restart()
+	t.Log("With one more CA in the source, and a connection secret that has lost its record")
+	provider.Kill()
+	oneCA, twoCAs := base64.StdEncoding.EncodeToString(proxy.CA), base64.StdEncoding.EncodeToString(slices.Concat(proxy.CA, pki.NewCA("next").Cert))
+	e.PutSecret("admin", "kubeconfig", []byte(strings.Replace(string(first), oneCA, twoCAs, 1)))
+	e.Patch("Secret", "lab", "metadata: {annotations: {clusters.m.crossplane.io/credential: null}}")
+	provider.Start()
 	e.NextKubeconfig("lab", e.NextKubeconfig("lab", e.Secret("lab")["kubeconfig"]))
 	expect(t, account.User, whoami(e))
+	framework.Check(t, framework.Contains(string(e.Secret("lab")["kubeconfig"]), twoCAs))
 
-	t.Log("Without the source, and with another connection secret")
+	t.Log("Without the source or the resource's record, and with another connection secret")
 	e.Delete("Secret", "admin")
 	provider.Kill()
-	e.Patch(kind, "lab", "spec: {writeConnectionSecretToRef: {name: moved}}")
+	e.Patch(kind, "lab", "{metadata: {annotations: {clusters.m.crossplane.io/cluster: null}}, spec: {writeConnectionSecretToRef: {name: moved}}}")
 	short.Remove()
 	provider.Start()
 	e.KubectlWith(e.WaitSecret("moved", "kubeconfig"), "auth", "whoami")
@@ -77,10 +85,12 @@ func TestARenewalThatCannotWorkSaysWhy(t *testing.T) {
 	e.WaitNotSynced(kind, "lab", "IssuerRefused", "create on its own serviceaccounts/token")
 	expect(t, false, e.Exists("Secret", "lab"))
 
-	proxy.ShortenTokens(20 * time.Second)
+	short := proxy.ShortenTokens(30 * time.Second)
 	account := bootstrap(t, e, proxy, renewingRules)
 	e.WaitReady(kind, "lab")
-	outage := proxy.Inject(faultproxy.Match{Path: "/token"}, faultproxy.Answer(http.StatusServiceUnavailable))
+	short.Remove()
+	outage := proxy.Inject(faultproxy.Match{Path: "/token"}, faultproxy.DropReply())
+	e.WaitEvent(kind, "lab", "Warning CannotRenew", "the cluster gives no token")
 	t.Log("A token is never sent to another server than its own")
 	other := e.Target().Proxy()
 	published := "Bearer " + string(e.Secret("lab")["token"])

@@ -2,6 +2,7 @@ package identities
 
 import (
 	"errors"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/test/standin/cloud"
 )
 
@@ -88,6 +90,36 @@ func TestTheOtherCloudsRotateQuietlyToo(t *testing.T) {
 	})
 }
 
+func TestNewKeysOfTheSameUserRotateQuietly(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	user, credentials := f.awsUser()
+	f.makeAdmin(user)
+	f.configure("aws: {" + credentials + "}")
+	f.register(eksExec(), "identity: {type: AWS}")
+	f.WaitReady(kind, "prod")
+	f.WantQuietRotations(f.target, byRef, "prod", func() { f.awsUser() })
+}
+
+func TestARenewalThatTheClusterRefusesIsNotPublished(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	application, credentials := f.azureApplication(cloud.Settings{Life: 20 * time.Second})
+	f.configure("azure: {" + credentials + "}")
+	proxy := f.target.Proxy()
+	f.register(aksExec(), "identity: {type: Azure}")
+	f.PutSecret("source", "kubeconfig", proxy.Kubeconfig)
+	f.WaitField(kind, "prod", "status.atProvider.endpoint", proxy.URL)
+	published := f.Secret("prod")
+	refusals := proxy.Inject(faultproxy.Match{When: func(r *http.Request) bool {
+		return r.Header.Get("Authorization") != "Bearer "+string(published["token"])
+	}}, faultproxy.Answer(http.StatusUnauthorized))
+	f.WaitNotSynced(kind, "prod", "CredentialRefused")
+	f.expect("the connection secret", published, f.Secret("prod"))
+	refusals.Remove()
+	f.wantUser(cloud.ObjectID(application.Name))
+}
+
 func TestAnOutageOfTheIssuerKeepsTheToken(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
@@ -103,7 +135,8 @@ func TestAnOutageOfTheIssuerKeepsTheToken(t *testing.T) {
 	f.WaitFor(kind, "prod", func(o framework.Object) error {
 		return framework.Contains(o.Condition("Ready").Status+" "+o.Condition("Ready").Message, "True the token still works")
 	})
-	f.KubectlWith(published, "get", "namespaces")
+	f.Delete("Secret", "prod")
+	f.KubectlWith(f.WaitSecret("prod", "kubeconfig"), "get", "namespaces")
 	f.WaitNotReady(kind, "prod", "IssuerUnreachable", "AWS STS answers 503")
 	f.expect("the kubeconfig", published, f.Secret("prod")["kubeconfig"])
 

@@ -62,6 +62,7 @@ func TestAWSRolesAreAssumedInTurn(t *testing.T) {
 	f.register(`exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: /usr/local/bin/aws-iam-authenticator,
     args: [token, -i, `+eksName+`, --region=eu-west-1, -r, '`+theirs.Name+`', -e, 'provider-clusters:another']}`, "identity: {type: AWS}")
 	f.WaitNotSynced(kind, "prod", "IssuerRefused", "AccessDenied", "external ID provider-clusters:"+f.Namespace)
+	f.WaitNotReady(kind, "prod", "IssuerRefused")
 	theirs.Change(func(s *cloud.Settings) { s.ExternalID = "provider-clusters:" + f.Namespace })
 	f.Reconcile(kind, "prod")
 	f.wantUser(theirs.Name)
@@ -153,17 +154,23 @@ func TestThePodsIdentityIsUsedOnlyWhereAConfigAsks(t *testing.T) {
 		f.WaitGone(kind, "prod")
 	}
 
-	t.Log("EKS Pod Identity")
+	t.Log("Another role for the pod, and then EKS Pod Identity")
 	f, role := newFixture(t), clouds.Add(cloud.PodIdentityRole, cloud.Settings{})
-	f.rotatePodToken(role)
 	provider := f.OwnProvider()
 	restartWith := func(env ...string) {
 		provider.Spec.Env = append(provider.Spec.Env, env...)
 		provider.Restart()
 	}
-	restartWith("AWS_ROLE_ARN=")
 	f.configure("aws: {credentials: {source: InjectedIdentity}}")
 	f.register(eksExec(), "identity: {type: AWS}")
+	for _, name := range []string{"first", "second"} {
+		own := f.awsRole(name, cloud.Settings{})
+		f.rotatePodToken(own)
+		restartWith("AWS_ROLE_ARN=" + own.Name)
+		f.wantUser(own.Name)
+	}
+	f.rotatePodToken(role)
+	restartWith("AWS_ROLE_ARN=")
 	f.WaitNotSynced(kind, "prod", "InvalidConfig", "the provider's pod has no AWS identity")
 	restartWith("AWS_CONTAINER_CREDENTIALS_FULL_URI=http://"+clouds.AgentHost+cloud.PodIdentityPath, "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE="+podTokenFile)
 	f.wantUser(role.Name)

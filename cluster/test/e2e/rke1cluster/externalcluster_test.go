@@ -25,15 +25,15 @@ func newRancherWithoutRKE(t *testing.T) *fixture {
 	return newFixtureIn(t, e, standin.Standard, standin.Options{Version: "v2.12.3", Kubernetes: backend})
 }
 
-func (f *fixture) register(spec, forProvider string) {
+func (f *fixture) register(forProvider string) {
 	f.t.Helper()
 	f.Applyf(`{kind: ExternalCluster, metadata: {name: prod}, spec: {providerConfigRef: {kind: ProviderConfig, name: default},
-  writeConnectionSecretToRef: {name: %s}, forProvider: {%s}, %s}}`, secret, forProvider, spec)
+  writeConnectionSecretToRef: {name: %s}, forProvider: {%s}}}`, secret, forProvider)
 }
 
 func TestAnyClusterOfRanchersGetsAScopedAndRenewedToken(t *testing.T) {
 	f := newRancherWithoutRKE(t)
-	f.register("", "rancher: {cluster: edge}, kubeconfig: {ttl: 9s, overlap: 1s}")
+	f.register("rancher: {cluster: edge}, kubeconfig: {ttl: 9s, overlap: 1s}")
 	f.WaitNotReady(externalKind, name, "WaitingForCluster", `"edge"`)
 	f.expect("writes", []string(nil), f.writes())
 	id := f.rancher.AddCluster(f.user, "edge")
@@ -45,7 +45,7 @@ func TestAnyClusterOfRanchersGetsAScopedAndRenewedToken(t *testing.T) {
 	f.WantQuietRotations(f.Target(), "ref: {kind: ExternalCluster, name: prod}", secret, nil)
 
 	t.Log("By its ID, with a token that someone revokes")
-	f.register("", "rancher: {cluster: "+id+"}, kubeconfig: {overlap: 1s}")
+	f.register("rancher: {cluster: " + id + "}, kubeconfig: {overlap: 1s}")
 	f.WaitReady(externalKind, name)
 	f.waitForOnlyThePublishedToken()
 	mints, published := f.countWrites("POST /v3/tokens"), f.Secret(secret)["kubeconfig"]
@@ -67,24 +67,32 @@ func TestRanchersTokenIsRevokedWheneverItsUseEnds(t *testing.T) {
 	f := newRancherWithoutRKE(t)
 	f.rancher.AddCluster(f.user, "edge")
 	f.PutSecret("admin", "kubeconfig", f.Target().Kubeconfig())
-	moveToShared := func(namespaces, wantReason string) {
+	configure := func(namespaces string) {
 		f.Applyf(`{kind: ClusterProviderConfig, metadata: {name: %s}, spec: {%s,
   rancher: {url: %q, caBundle: %q, credentials: {secretRef: {namespace: %[1]s, name: rancher}}}}}`, f.Namespace, namespaces, f.proxy.URL, f.proxy.CA)
-		f.Patch(externalKind, name, "spec: {providerConfigRef: {kind: ClusterProviderConfig, name: "+f.Namespace+"}}")
-		f.WaitNotReady(externalKind, name, wantReason)
 	}
+	apply := func(spec string) {
+		f.Applyf(`{kind: ExternalCluster, metadata: {name: prod}, spec: {writeConnectionSecretToRef: {name: %s}, %s}}`, secret, spec)
+	}
+	shared := "providerConfigRef: {kind: ClusterProviderConfig, name: " + f.Namespace + "}, "
 	for how, end := range map[string]func(){
-		"another source": func() { f.register("", "secretRef: {name: admin}") },
+		"another source, and no config": func() { apply("forProvider: {secretRef: {name: admin}}") },
 		"no Delete policy": func() {
 			f.Patch(externalKind, name, "spec: {managementPolicies: [Observe]}")
 			f.Delete(externalKind, name)
 			f.WaitGone(externalKind, name)
 			f.WaitGone("Secret", secret)
 		},
-		"no trust":             func() { moveToShared("trustedNamespaces: []", "NamespaceNotTrusted") },
-		"no use of the config": func() { moveToShared("allowedNamespaces: [], trustedNamespaces: ['*']", "NamespaceNotAllowed") },
+		"no trust":             func() { configure("trustedNamespaces: []") },
+		"no use of the config": func() { configure("allowedNamespaces: [], trustedNamespaces: ['*']") },
+		"no trust, while another source is awaited": func() {
+			apply("forProvider: {secretRef: {name: missing}}")
+			f.WaitNotReady(externalKind, name, "WaitingForInput")
+			configure("trustedNamespaces: []")
+		},
 	} {
-		f.register("", "rancher: {cluster: edge}")
+		configure("trustedNamespaces: ['*']")
+		apply(shared + "forProvider: {rancher: {cluster: edge}}")
 		f.WaitReady(externalKind, name)
 		f.waitForOnlyThePublishedToken()
 		end()
@@ -95,9 +103,9 @@ func TestRanchersTokenIsRevokedWheneverItsUseEnds(t *testing.T) {
 func TestAnOutageOfRanchersAPIKeepsTheTokenAndHoldsUpADeletion(t *testing.T) {
 	f := newRancherWithoutRKE(t)
 	first, second := f.rancher.AddCluster(f.user, "edge"), f.rancher.AddCluster(f.user, "edge")
-	f.register("", "rancher: {cluster: edge}")
+	f.register("rancher: {cluster: edge}")
 	f.WaitNotSynced(externalKind, name, "InvalidReference", first, second)
-	f.register("", "rancher: {cluster: "+second+"}")
+	f.register("rancher: {cluster: " + second + "}")
 	f.WaitReady(externalKind, name)
 
 	outage := f.proxy.Inject(faultproxy.Match{Path: "/v3/"}, faultproxy.Answer(http.StatusBadGateway))
