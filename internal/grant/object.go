@@ -1,12 +1,14 @@
 // Package grant plans the ServiceAccount and the bindings of a ClusterAccess. It does no I/O.
 //
-// A plan takes rights away before it gives any, changes nothing that lacks the owner's mark, and never deletes a namespace.
+// A plan ends tokens first and removes bindings before it adds any. It changes nothing of someone else's, and never deletes a namespace.
 package grant
 
 import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"regexp"
+	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -103,9 +105,40 @@ func (o Object) Manifest() []byte {
 	return data
 }
 
-// ownedBy accepts either half of the mark, so that the other can be repaired.
+// ownedBy accepts either half of the mark, so that the other can be repaired. The holder may be able to remove both
+// from a binding. That is still the owner's while it has the owner's name and gives its role to the owner's account.
 func (o Object) ownedBy(owner ownership.Mark) bool {
-	return o.Mark == owner.String() || o.Mark == "" && o.MarkID == owner.ID()
+	if o.Mark != "" {
+		return o.Mark == owner.String()
+	}
+	account := AccountOf(owner)
+	return o.MarkID == owner.ID() || o.MarkID == "" && o.Name == bindingName(account, o.Role.Name) && slices.Contains(o.Accounts(), account.Name)
+}
+
+var managedName = regexp.MustCompile(`^(.*-[0-9a-f]{16})-[0-9a-f]{8}$`)
+
+// Accounts returns the accounts in AccountNamespace that an object is, or that a binding has as subjects.
+func (o Object) Accounts() []string {
+	if o.Kind == ServiceAccount {
+		return []string{o.Name}
+	}
+	var names []string
+	for _, subject := range o.Subjects {
+		if subject.Kind == rbacv1.ServiceAccountKind && subject.Namespace == AccountNamespace {
+			names = append(names, subject.Name)
+		} else if name, ok := strings.CutPrefix(subject.Name, UserOf(ID{Namespace: AccountNamespace})); ok && subject.Kind == rbacv1.UserKind {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Concerns returns the accounts for whose plans an object matters: those of Accounts, and the one that a binding is named after.
+func (o Object) Concerns() []string {
+	if match := managedName.FindStringSubmatch(o.Name); match != nil && o.Kind != ServiceAccount {
+		return append(o.Accounts(), match[1])
+	}
+	return o.Accounts()
 }
 
 // AccountOf returns the ID of an owner's account. Clusters store it, so it must not change.

@@ -29,9 +29,11 @@ type Input struct {
 	Owner     ownership.Mark
 	Grants    []Grant
 	ShareWith []string
+	// EndTokens replaces the account whatever its record says.
+	EndTokens bool
 	Policy    Policy
 
-	// Objects are those with the owner's label, and any other that is known to have a name which the owner needs.
+	// Objects are those that concern the owner's account.
 	Objects []Object
 	// Namespaces maps those that exist to whether they are being deleted.
 	Namespaces map[string]bool
@@ -54,6 +56,21 @@ type Step struct {
 	Object Object
 }
 
+// Phase orders the steps. Those of one phase do not depend on each other.
+func (s Step) Phase() int {
+	switch {
+	case s.Object.Kind == Namespace && s.Object.Name == AccountNamespace:
+		return 0
+	case s.Object.Kind == ServiceAccount:
+		return 1
+	case s.Verb == Delete || s.Verb == Update && len(s.Object.Subjects) == 0:
+		return 2
+	case s.Object.Kind == Namespace:
+		return 3
+	}
+	return 4
+}
+
 func (s Step) String() string { return strings.ToLower(string(s.Verb)) + " " + s.Object.String() }
 
 // A Plan is what can be done now. Plan again once its steps are taken, as some must wait for others.
@@ -67,13 +84,21 @@ type Plan struct {
 	// Foreign objects have a name that the owner needs, and Terminating ones must be gone before they can be created again.
 	Foreign, Terminating            []ID
 	MissingNamespaces, MissingRoles []string
+	// OtherBindings are those of others that give the account a role.
+	OtherBindings []ID
 }
 
 type planner struct {
 	Plan
 
-	in   Input
-	live map[ID]Object
+	in    Input
+	live  map[ID]Object
+	added sets.Set[stepKey]
+}
+
+type stepKey struct {
+	verb Verb
+	id   ID
 }
 
 // Next plans the writes that make the cluster match. It fails only for an account that a later release has written.
@@ -92,6 +117,13 @@ func Next(in Input) (Plan, error) {
 		p.planBinding(bindings[id])
 	}
 	p.MissingNamespaces, p.MissingRoles = sets.List(sets.New(p.MissingNamespaces...)), sets.List(sets.New(p.MissingRoles...))
+	for id, object := range p.live {
+		if id.Kind != ServiceAccount && !object.ownedBy(in.Owner) && slices.Contains(object.Accounts(), AccountOf(in.Owner).Name) {
+			p.OtherBindings = append(p.OtherBindings, id)
+		}
+	}
+	slices.SortFunc(p.OtherBindings, compareIDs)
+	slices.SortStableFunc(p.Steps, func(a, b Step) int { return a.Phase() - b.Phase() })
 	return p.Plan, nil
 }
 
@@ -110,7 +142,7 @@ func Removal(in Input) Plan {
 }
 
 func newPlanner(in Input) *planner {
-	p := &planner{in: in, live: map[ID]Object{}}
+	p := &planner{in: in, live: map[ID]Object{}, added: sets.New[stepKey]()}
 	for _, object := range in.Objects {
 		p.live[object.ID] = object
 	}
@@ -133,7 +165,8 @@ func (p *planner) add(verb Verb, object Object) bool {
 	if allowed {
 		list = &p.Steps
 	}
-	if !slices.ContainsFunc(*list, func(step Step) bool { return step.Verb == verb && step.Object.ID == object.ID }) {
+	if key := (stepKey{verb, object.ID}); !p.added.Has(key) {
+		p.added.Insert(key)
 		*list = append(*list, Step{verb, object})
 	}
 	return allowed
@@ -194,7 +227,7 @@ func (p *planner) planAccount() error {
 		p.Foreign = append(p.Foreign, live.ID)
 	case live.Deleting:
 		p.Terminating = append(p.Terminating, live.ID)
-	case err != nil || !shared.HasAll(record.Namespaces...):
+	case p.in.EndTokens || err != nil || !shared.HasAll(record.Namespaces...):
 		// Only a new account ends the tokens that a namespace may have copied. A damaged record could have hidden one.
 		if !p.add(Delete, live) {
 			p.Account = &live
@@ -224,6 +257,10 @@ func (p *planner) planBinding(wanted Object) {
 		p.removeBinding(live)
 	case live.Role != wanted.Role:
 		p.Terminating = append(p.Terminating, live.ID)
+	case slices.Contains(p.Terminating, AccountOf(p.in.Owner)):
+		// The API server accepts the tokens of an account with a finalizer for another minute.
+		wanted.Subjects = nil
+		p.update(live, wanted)
 	default:
 		p.update(live, wanted)
 	}

@@ -199,3 +199,29 @@ func TestGoldenObjects(t *testing.T) {
 	}
 	goldentest.Check(t, "objects.v1.jsonl", written.String())
 }
+
+func TestTokensEndBeforeAnythingElseIsWritten(t *testing.T) {
+	m := newModel(t)
+	m.in.Grants, m.in.ShareWith = []Grant{{ClusterRole: "admin"}, {ClusterRole: "view"}}, []string{"team"}
+	account := *m.converge(Next).Account
+	account.HasFinalizers = true
+	m.objects[account.ID] = account
+	m.in.Grants, m.in.ShareWith = m.in.Grants[1:], nil
+	if plan, err := Next(m.in); err != nil || len(plan.Steps) != 2 || plan.Steps[0].String() != "delete "+account.String() {
+		t.Errorf("Got %v, %v", plan.Steps, err)
+	}
+	if m.converge(Next); len(m.rights()) > 0 {
+		t.Errorf("An account that a finalizer keeps has %v", m.rights())
+	}
+}
+
+func TestWhichRulesMintTokens(t *testing.T) {
+	for rule, want := range map[[3]string]bool{
+		{"create", "", "serviceaccounts/token"}: true, {"create", "apps", "deployments"}: true, {"*", "*", "*"}: true,
+		{"get", "", "secrets"}: false, {"create", "", "configmaps"}: false, {"create", "example.org", "*"}: false,
+	} {
+		if MintsTokens([]rbacv1.PolicyRule{{Verbs: rule[:1], APIGroups: rule[1:2], Resources: rule[2:]}}) != want {
+			t.Errorf("%q: want %v", rule, want)
+		}
+	}
+}

@@ -17,6 +17,7 @@ import (
 
 // ServeUsers goes on renewing the token and following the spec, so that a namespace can still be taken out of shareWith.
 func (e *external) ServeUsers(ctx context.Context, users clusterref.Users) error {
+	e.noteUnsharing()
 	if err := e.connect(ctx); err != nil {
 		return e.waitOrAbandon(ctx, err)
 	}
@@ -43,7 +44,7 @@ func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation,
 	// Emptying a binding is a part of deleting it.
 	in.Policy.Update, in.Namespaces = true, map[string]bool{}
 	w := e.newWriter(&in)
-	w.unlabelled.Insert(grant.AccountOf(in.Owner))
+	w.thorough = true
 	plan, err := w.run(ctx, func(in grant.Input) (grant.Plan, error) { return grant.Removal(in), nil })
 	if err != nil {
 		return reconciler.Observation{}, e.waitOrAbandon(ctx, err)

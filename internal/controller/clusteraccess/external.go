@@ -17,6 +17,9 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
+// annotationEndTokens marks a resource whose account must be replaced. Users may set it too.
+const annotationEndTokens = v1alpha1.Group + "/end-tokens"
+
 // Setup adds the ClusterAccess controller.
 func Setup(ctx context.Context, env *reconciler.Environment) error {
 	return reconciler.Add(ctx, env, reconciler.Kind[*v1alpha1.ClusterAccess]{
@@ -42,6 +45,7 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 	if e.scope.Deleting() {
 		return e.observeDeletion(ctx)
 	}
+	e.noteUnsharing()
 	err := e.connect(ctx)
 	if err == nil {
 		err = e.sync(ctx)
@@ -57,6 +61,19 @@ func (e *external) Create(context.Context) error { return nil }
 
 // Update is never called either.
 func (e *external) Update(context.Context) error { return nil }
+
+// noteUnsharing remembers that a namespace has left shareWith, in case it is back before the cluster can be reached.
+func (e *external) noteUnsharing() {
+	status := &e.resource.Status.AtProvider
+	if staying := e.stillShared(status.SharedWith); len(staying) < len(status.SharedWith) {
+		e.scope.Annotate(annotationEndTokens, "true")
+		status.SharedWith = staying
+	}
+}
+
+func (e *external) stillShared(namespaces []string) []string {
+	return slices.DeleteFunc(slices.Clone(namespaces), func(namespace string) bool { return !slices.Contains(e.resource.Spec.ForProvider.ShareWith, namespace) })
+}
 
 func (e *external) binding() ownership.Binding {
 	return ownership.Binding{Cluster: e.target.ID.String()}
@@ -80,7 +97,7 @@ func (e *external) connect(ctx context.Context) (err error) {
 // input has only what is wanted.
 func (e *external) input() grant.Input {
 	spec := e.resource.Spec.ForProvider
-	in := grant.Input{Owner: e.scope.Mark(), ShareWith: spec.ShareWith, Policy: grant.Policy{
+	in := grant.Input{Owner: e.scope.Mark(), ShareWith: spec.ShareWith, EndTokens: e.resource.Annotations[annotationEndTokens] != "", Policy: grant.Policy{
 		Create: e.scope.Can(xpv2.ManagementActionCreate), Update: e.scope.Can(xpv2.ManagementActionUpdate), Delete: e.scope.Can(xpv2.ManagementActionDelete),
 	}}
 	for _, g := range spec.Grants {
@@ -99,7 +116,10 @@ func (e *external) sync(ctx context.Context) error {
 	if err := e.scope.Bind(ctx, e.binding()); err != nil {
 		return err
 	}
-	plan, writeErr := e.converge(ctx, in)
+	plan, writeErr := e.converge(ctx, &in)
+	if !in.EndTokens {
+		e.scope.Annotate(annotationEndTokens, "")
+	}
 	if plan == nil {
 		return e.fail(writeErr)
 	}
@@ -107,14 +127,14 @@ func (e *external) sync(ctx context.Context) error {
 	status.User = grant.UserOf(grant.AccountOf(in.Owner))
 	var tokenErr error
 	if account := plan.Account; account != nil {
-		status.SharedWith = slices.DeleteFunc(account.SharedWith(), func(namespace string) bool { return !slices.Contains(in.ShareWith, namespace) })
+		status.SharedWith = e.stillShared(account.SharedWith())
 		tokenErr = e.ensureToken(ctx, *account)
 	}
 	if err := cmp.Or(writeErr, problemOf(*plan)); err != nil {
 		return e.fail(err)
 	}
 	if tokenErr == nil {
-		e.scope.ReadyWith(e.warnOfMinting(mintingRoles))
+		e.scope.ReadyWith(e.warn(mintingRoles, plan.OtherBindings))
 	}
 	return tokenErr
 }

@@ -3,7 +3,8 @@ package clusteraccess
 import (
 	"context"
 	"encoding/json"
-	"net/http"
+	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -52,11 +53,23 @@ var roleView = remote.View[mintsTokens]{
 	IgnoreChange: func(before, after mintsTokens) bool { return before == after },
 }
 
-func objectView(kind grant.Kind) remote.View[grant.Object] {
-	return remote.View[grant.Object]{
-		Decode: func(data []byte) (grant.Object, error) { return grant.Decode(kind, data) },
-		Topics: func(object grant.Object) []string { return []string{object.MarkID} },
-		Group:  func(object grant.Object) string { return object.MarkID },
+// objectView caches nil for the many bindings that concern no account. A label would not do to select the others, as a holder may remove it.
+func objectView(kind grant.Kind) remote.View[*grant.Object] {
+	return remote.View[*grant.Object]{
+		Decode: func(data []byte) (*grant.Object, error) {
+			object, err := grant.Decode(kind, data)
+			if len(object.Concerns()) == 0 {
+				return nil, err
+			}
+			return &object, err
+		},
+		Topics: func(object *grant.Object) []string {
+			if object == nil {
+				return nil
+			}
+			return object.Concerns()
+		},
+		Group: func(object *grant.Object) string { return strconv.FormatBool(object != nil) },
 	}
 }
 
@@ -77,18 +90,22 @@ func (e *external) readCaches(ctx context.Context, in *grant.Input) (mintingRole
 		namespaceNames.Insert(g.Namespaces...)
 		roleNames.Insert(g.ClusterRole)
 	}
-	session, id := e.scope.Remote, in.Owner.ID()
+	session, account := e.scope.Remote, grant.AccountOf(in.Owner).Name
 	namespaces := remote.Subscribe(session, e.cluster, remote.Selector{Resource: resources[grant.Namespace], MetadataOnly: true}, namespaceView, sets.List(namespaceNames)...)
 	roles := remote.Subscribe(session, e.cluster, remote.Selector{Resource: clusterRoles}, roleView, sets.List(roleNames)...)
-	var marked []*remote.Watch[grant.Object]
+	var marked []*remote.Watch[*grant.Object]
 	for _, kind := range markedKinds {
-		marked = append(marked, remote.Subscribe(session, e.cluster, selectorFor(kind, ownership.LabelOwnerID), objectView(kind), id))
+		marked = append(marked, remote.Subscribe(session, e.cluster, selectorFor(kind, ""), objectView(kind), account))
 	}
 	for i, watch := range marked {
 		if err := watch.Synced(ctx); err != nil {
 			return nil, refusal("list "+resources[markedKinds[i]].Resource, err)
 		}
-		in.Objects = append(in.Objects, watch.ListGroups(id)...)
+		for _, object := range watch.ListGroups(strconv.FormatBool(true)) {
+			if slices.Contains(object.Concerns(), account) {
+				in.Objects = append(in.Objects, *object)
+			}
+		}
 	}
 	if err := namespaces.Synced(ctx); err != nil {
 		return nil, refusal("list namespaces", err)
@@ -116,15 +133,19 @@ func (e *external) readCaches(ctx context.Context, in *grant.Input) (mintingRole
 	return sets.List(minting), nil
 }
 
-// readLive returns the objects with the owner's label, and those of others that exist, from the API server.
-func (e *external) readLive(ctx context.Context, others sets.Set[grant.ID]) ([]grant.Object, error) {
+// readLive returns the owner's objects from the API server. Unless thorough is true, it lists only those with the owner's label.
+func (e *external) readLive(ctx context.Context, thorough bool) ([]grant.Object, error) {
 	var objects []grant.Object
-	holding := answer.Hold(ctx)
+	owner, labels := e.scope.Mark(), ""
+	if !thorough {
+		labels = ownership.LabelOwnerID + "=" + owner.ID()
+	}
+	account, holding := grant.AccountOf(owner).Name, answer.Hold(ctx)
 	defer holding.Release()
 	for _, kind := range markedKinds {
-		_, err := e.cluster.List(ctx, selectorFor(kind, ownership.LabelOwnerID+"="+e.scope.Mark().ID()), func(data []byte) error {
+		_, err := e.cluster.List(ctx, selectorFor(kind, labels), func(data []byte) error {
 			object, err := grant.Decode(kind, data)
-			if err != nil {
+			if err != nil || !slices.Contains(object.Concerns(), account) {
 				return err
 			}
 			objects = append(objects, object)
@@ -134,25 +155,5 @@ func (e *external) readLive(ctx context.Context, others sets.Set[grant.ID]) ([]g
 			return nil, refusal("list "+resources[kind].Resource, err)
 		}
 	}
-	for id := range others {
-		object, err := e.get(ctx, id)
-		if remote.IsMissing(err, id.Name) || remote.IsMissing(err, id.Namespace) {
-			continue
-		}
-		if err != nil {
-			return nil, refusal("read "+id.String(), err)
-		}
-		objects = append(objects, object)
-	}
 	return objects, nil
-}
-
-func (e *external) get(ctx context.Context, id grant.ID) (grant.Object, error) {
-	ctx, end := answer.WithScope(ctx)
-	defer end()
-	data, err := remote.Do(ctx, e.cluster.Request(http.MethodGet, resources[id.Kind], id.Namespace).Name(id.Name))
-	if err != nil {
-		return grant.Object{}, err
-	}
-	return grant.Decode(id.Kind, data)
 }

@@ -57,12 +57,18 @@ func (e *external) fail(err error) error {
 	return err
 }
 
-// warnOfMinting returns the warning, if any, about roles that are granted in the whole cluster and so reach the account's own namespace.
-func (e *external) warnOfMinting(roles []string) string {
-	if len(roles) == 0 {
-		return ""
+// warn reports what lets the holder do more than the spec says, and returns that for the Ready condition.
+func (e *external) warn(mintingRoles []string, otherBindings []grant.ID) string {
+	var warnings []string
+	add := func(reason, warning string) {
+		e.scope.Warn(reason, warning)
+		warnings = append(warnings, warning)
 	}
-	warning := "with " + strings.Join(roles, ", ") + " in the whole cluster, the holder can get itself tokens that outlast ttl; list namespaces in the grant to prevent that"
-	e.scope.Warn("CanMintTokens", warning)
-	return warning
+	if len(mintingRoles) > 0 {
+		add("CanMintTokens", "with "+strings.Join(mintingRoles, ", ")+" in the whole cluster, the holder can get itself tokens that outlast ttl; list namespaces in the grant to prevent that")
+	}
+	if len(otherBindings) > 0 {
+		add("OtherBindings", "the account has further rights from "+abbreviate.ListFunc(otherBindings, maxListed, grant.ID.String)+", which someone else has created")
+	}
+	return strings.Join(warnings, "; ")
 }

@@ -133,6 +133,32 @@ func TestAFinalizerOrAPolicyCannotKeepAGrantAlive(t *testing.T) {
 	f.wantBindings("NS/admin", "NS/edit", "NS/view")
 }
 
+func TestAHolderCannotHideABindingFromANarrowing(t *testing.T) {
+	f := newFixture(t)
+	provider := f.OwnProvider()
+	kubeconfig := f.applyReady("grants: [{clusterRole: admin, namespaces: [NS]}, {clusterRole: edit, namespaces: [NS]}]")
+	removeMarks := func(role string) {
+		f.target.Patch("RoleBinding", f.bindings()[f.Namespace+"/"+role], "metadata: {labels: null, annotations: null}")
+	}
+	f.KubectlWith(kubeconfig, "create", "rolebinding", "own", "--clusterrole=view", "--serviceaccount="+grant.AccountNamespace+":"+f.account.Name)
+	f.WaitEvent(kind, name, "Warning OtherBindings", f.Namespace+"/own")
+
+	provider.Kill()
+	removeMarks("admin")
+	f.apply("grants: [{clusterRole: edit, namespaces: [NS]}]")
+	provider.Start()
+	framework.Check(t, framework.Contains(f.WaitReady(kind, name).Condition("Ready").Message, "further rights"))
+	f.wantBindings("NS/edit")
+
+	provider.Kill()
+	removeMarks("edit")
+	f.Delete(kind, name)
+	provider.Start()
+	f.WaitGone(kind, name)
+	f.wantBindings()
+	f.target.Get("RoleBinding", "own")
+}
+
 func TestWhatIsMissingIsNamedAndAwaited(t *testing.T) {
 	f := newFixture(t)
 	f.apply("grants: [{clusterRole: NS, namespaces: [NS]}, {clusterRole: view, namespaces: [NS, NS-later]}]")

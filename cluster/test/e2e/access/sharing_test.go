@@ -1,6 +1,7 @@
 package access
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
 const bundleKind = "ManifestBundle"
@@ -61,6 +63,34 @@ func TestUnsharingStopsANamespaceAndEndsItsTokens(t *testing.T) {
 	leaving.WaitGone(bundleKind, name)
 	leaving.WaitEvent(bundleKind, name, "Abandoned")
 	f.expect("the object of the namespace that has left", "drifted", f.target.Get("ConfigMap", leaving.Namespace).Str("data.value"))
+}
+
+func TestNeitherAnOutageNorAHangingWriteSavesATokenFromUnsharing(t *testing.T) {
+	f := newFixture(t)
+	team := f.NewNamespace()
+	first := f.applyReady(sharedWith(team))
+	outage := f.proxy.Inject(faultproxy.Match{}, faultproxy.Answer(http.StatusServiceUnavailable))
+	f.proxy.Cut()
+	f.WaitNotReady(kind, name, "ClusterUnreachable")
+	f.apply(sharedWith())
+	f.WaitField(kind, name, "status.atProvider.sharedWith", "")
+	f.apply(sharedWith(team))
+	outage.Remove()
+	f.wantAnswer("Unauthorized", first, "create secrets")
+	f.expect("the request to end the tokens", "", f.WaitReady(kind, name).GetAnnotations()["clusters.m.crossplane.io/end-tokens"])
+
+	second := f.applyReady("shareWith: [" + team.Namespace + "], grants: [{clusterRole: admin, namespaces: [NS-1, NS-2, NS-3], createNamespaces: true}]")
+	f.proxy.Inject(faultproxy.Match{Method: http.MethodDelete, Path: "/rolebindings/", When: func(r *http.Request) bool {
+		return !strings.Contains(r.URL.Path, f.Namespace+"-3/")
+	}}, faultproxy.Hang())
+	since := time.Now()
+	f.apply("")
+	f.target.In(f.Namespace+"-3").WaitGone("RoleBinding", f.bindings()[f.Namespace+"-1/admin"])
+	f.wantAnswer("Unauthorized", second, "create secrets")
+	f.NextKubeconfig(name, second)
+	if took := time.Since(since); took > 30*time.Second {
+		t.Errorf("The token lasted for %s", took)
+	}
 }
 
 func TestANamespaceThatIsNotListedLearnsNothing(t *testing.T) {
