@@ -97,7 +97,7 @@ func (e *external) connect(ctx context.Context) (err error) {
 // input has only what is wanted.
 func (e *external) input() grant.Input {
 	spec := e.resource.Spec.ForProvider
-	in := grant.Input{Owner: e.scope.Mark(), ShareWith: spec.ShareWith, EndTokens: e.resource.Annotations[annotationEndTokens] != "", Policy: grant.Policy{
+	in := grant.Input{Owner: e.scope.Mark(), ShareWith: spec.ShareWith, EndTokens: e.resource.Annotations[annotationEndTokens] == "true", Policy: grant.Policy{
 		Create: e.scope.Can(xpv2.ManagementActionCreate), Update: e.scope.Can(xpv2.ManagementActionUpdate), Delete: e.scope.Can(xpv2.ManagementActionDelete),
 	}}
 	for _, g := range spec.Grants {
