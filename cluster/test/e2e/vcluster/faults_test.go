@@ -35,8 +35,8 @@ func TestDeletedPartsAreRepaired(t *testing.T) {
 
 	t.Log("Deleting the Service also deletes the control plane's kubeconfig, which only a restart writes again")
 	f.host.Delete("Service", "dev")
+	f.host.WaitExists("Service", "dev")
 	f.WaitNotReady(kind, "dev", "WaitingForKubeconfig", "restart")
-	f.host.Get("Service", "dev")
 	f.host.Delete("Pod", "dev-0")
 	f.waitDevReady()
 }
