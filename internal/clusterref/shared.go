@@ -20,9 +20,9 @@ import (
 // Namespace returns the namespace in which references are resolved.
 func (r *Resolver) Namespace() string { return r.namespace }
 
-// of returns the Resolver for a cluster resource's own references. One for another
+// resolverFor returns the Resolver for a cluster resource's own references. One for another
 // namespace retains nothing, so whatever that namespace deletes is lost to this one at once.
-func (r *Resolver) of(cluster Cluster) *Resolver {
+func (r *Resolver) resolverFor(cluster Cluster) *Resolver {
 	if !cluster.shared {
 		return r
 	}
@@ -53,8 +53,8 @@ func (r *Resolver) sharedAccess(ctx context.Context, id ID, view *inputs.View) (
 	return Cluster{Kind: id.Kind, Object: access, shared: true}, nil
 }
 
-// checkSharingInEffect keeps a token from another namespace until the cluster has a record that it may have got one.
-// Without that record, taking the namespace out of shareWith again would not end the token.
+// checkSharingInEffect withholds a shared token until the ClusterAccess's status lists this namespace in sharedWith.
+// Before that, the cluster has no record of the namespace, and taking it out of shareWith would not end the token.
 func (r *Resolver) checkSharingInEffect(cluster Cluster) error {
 	if access, ok := cluster.Object.(*v1alpha1.ClusterAccess); ok && cluster.shared && !slices.Contains(access.Status.AtProvider.SharedWith, r.namespace) {
 		return condition.Waitf(v1alpha1.ReasonWaitingForCluster, "%s has not published a kubeconfig for this namespace yet", cluster)

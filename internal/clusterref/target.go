@@ -114,7 +114,7 @@ func (r *Resolver) routedTarget(ctx context.Context, cluster Cluster, data []byt
 	target := Target{ID: cluster.ID(), Cluster: &cluster}
 	err := r.load(&target, kubeconfigSource{data, cluster.Source(), "the connection secret of " + cluster.String(), principal}, options)
 	if route := r.hooks[cluster.Kind].Route; route != nil && err == nil {
-		err = withoutDetails(cluster, route(ctx, r.of(cluster), &target))
+		err = withoutDetails(cluster, route(ctx, r.resolverFor(cluster), &target))
 	}
 	return target, err
 }
@@ -130,7 +130,7 @@ func (r *Resolver) PublishedKubeconfig(ctx context.Context, cluster Cluster) ([]
 	if err := r.checkSharingInEffect(cluster); err != nil {
 		return nil, err
 	}
-	data, err := r.of(cluster).readPublished(ctx, cluster)
+	data, err := r.resolverFor(cluster).readPublished(ctx, cluster)
 	if err != nil {
 		return nil, withoutDetails(cluster, err)
 	}

@@ -36,6 +36,11 @@ type Users []User
 // String lists the first few users and counts the rest.
 func (u Users) String() string { return abbreviate.ListFunc(u, maxListedUsers, User.String) }
 
+// AnyInOtherNamespace reports whether one of the users is in another namespace than the cluster's resource.
+func (u Users) AnyInOtherNamespace() bool {
+	return slices.ContainsFunc(u, func(user User) bool { return user.Namespace != "" })
+}
+
 // Users returns the resources that are bound to a cluster's resource or connection secret, and have not finished a deletion.
 func (r *Resolver) Users(ctx context.Context, cluster Cluster) (Users, error) {
 	used := []ID{cluster.ID()}

@@ -19,9 +19,6 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
-// AnnotationCredential holds, on a connection secret, the renewal.Record of its credential.
-const AnnotationCredential = renewal.Annotation
-
 // A Request says how to mint a credential, and when the current one must be replaced.
 type Request struct {
 	// RequestDigest is a renewal.Digest of what is requested, and of the cluster's identity, CA and address.
@@ -135,7 +132,7 @@ func (p *Publisher) Republish(ctx context.Context, credential Credential) error 
 	if err != nil {
 		return err
 	}
-	return p.Write(ctx, secretData(credential.Kubeconfig, config, nil), map[string]string{AnnotationCredential: credential.Record.String()})
+	return p.Write(ctx, secretData(credential.Kubeconfig, config, nil), map[string]string{renewal.Annotation: credential.Record.String()})
 }
 
 // LastIssued is InUse, but also looks in the Secrets that the resource wrote under an earlier name.
@@ -187,7 +184,7 @@ func (p *Publisher) renew(ctx context.Context, current *corev1.Secret, request R
 		return Credential{}, err
 	}
 	if p.Enabled() {
-		if err := p.replace(ctx, current, secretData(p.latest.kubeconfig, config, request.Extra), map[string]string{AnnotationCredential: record.String()}); err != nil {
+		if err := p.replace(ctx, current, secretData(p.latest.kubeconfig, config, request.Extra), map[string]string{renewal.Annotation: record.String()}); err != nil {
 			return Credential{}, err
 		}
 		p.lastPublished = record.IssuedAt

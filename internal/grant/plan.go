@@ -56,19 +56,28 @@ type Step struct {
 	Object Object
 }
 
+// The phases, in order.
+const (
+	phaseAccountNamespace = iota
+	phaseAccount
+	phaseRevoke
+	phaseNamespaces
+	phaseGrant
+)
+
 // Phase orders the steps. Those of one phase do not depend on each other.
 func (s Step) Phase() int {
 	switch {
 	case s.Object.Kind == Namespace && s.Object.Name == AccountNamespace:
-		return 0
+		return phaseAccountNamespace
 	case s.Object.Kind == ServiceAccount:
-		return 1
+		return phaseAccount
 	case s.Verb == Delete || s.Verb == Update && len(s.Object.Subjects) == 0:
-		return 2
+		return phaseRevoke
 	case s.Object.Kind == Namespace:
-		return 3
+		return phaseNamespaces
 	}
-	return 4
+	return phaseGrant
 }
 
 func (s Step) String() string { return strings.ToLower(string(s.Verb)) + " " + s.Object.String() }

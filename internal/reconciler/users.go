@@ -41,8 +41,7 @@ func (s *Scope) WaitForUsers(ctx context.Context, users clusterref.Users) error 
 
 func (s *Scope) deletingUsers(ctx context.Context, users clusterref.Users) (clusterref.Users, error) {
 	deleting := slices.DeleteFunc(slices.Clone(users), func(user clusterref.User) bool { return !meta.WasDeleted(user.Object) })
-	hasOtherNamespaces := slices.ContainsFunc(users, func(user clusterref.User) bool { return user.Namespace != "" })
-	if len(deleting) == len(users) && !hasOtherNamespaces {
+	if len(deleting) == len(users) && !users.AnyInOtherNamespace() {
 		return users, nil
 	}
 	if s.NamespaceTerminating(ctx) {

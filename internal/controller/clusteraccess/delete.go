@@ -2,7 +2,6 @@ package clusteraccess
 
 import (
 	"context"
-	"slices"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"k8s.io/utils/ptr"
@@ -26,7 +25,7 @@ func (e *external) ServeUsers(ctx context.Context, users clusterref.Users) error
 			e.scope.Warn("CannotServeUsers", "The resources that are cleaning up may lack a credential: "+err.Error())
 		}
 	})
-	if slices.ContainsFunc(users, func(user clusterref.User) bool { return user.Namespace != "" }) {
+	if users.AnyInOtherNamespace() {
 		return condition.Waitf(xpv2.ReasonDeleting, "waiting for %s to clean up; to end a namespace's access now, take it out of shareWith", users)
 	}
 	return nil
@@ -44,7 +43,7 @@ func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation,
 	// Emptying a binding is a part of deleting it.
 	in.Policy.Update, in.Namespaces = true, map[string]bool{}
 	w := e.newWriter(&in)
-	w.thorough = true
+	w.includeUnlabelled = true
 	plan, err := w.run(ctx, func(in grant.Input) (grant.Plan, error) { return grant.Removal(in), nil })
 	if err != nil {
 		return reconciler.Observation{}, e.waitOrAbandon(ctx, err)

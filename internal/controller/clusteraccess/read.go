@@ -133,11 +133,11 @@ func (e *external) readCaches(ctx context.Context, in *grant.Input) (mintingRole
 	return sets.List(minting), nil
 }
 
-// readLive returns the owner's objects from the API server. Unless thorough is true, it lists only those with the owner's label.
-func (e *external) readLive(ctx context.Context, thorough bool) ([]grant.Object, error) {
+// readLive returns the owner's objects from the API server. Unless includeUnlabelled is true, it lists only those with the owner's label.
+func (e *external) readLive(ctx context.Context, includeUnlabelled bool) ([]grant.Object, error) {
 	var objects []grant.Object
 	owner, labels := e.scope.Mark(), ""
-	if !thorough {
+	if !includeUnlabelled {
 		labels = ownership.LabelOwnerID + "=" + owner.ID()
 	}
 	account, holding := grant.AccountOf(owner).Name, answer.Hold(ctx)

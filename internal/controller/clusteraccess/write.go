@@ -52,7 +52,7 @@ func (e *external) converge(ctx context.Context, in *grant.Input) (*grant.Plan, 
 		return &plan, nil
 	}
 	w := e.newWriter(in)
-	w.thorough = slices.ContainsFunc(in.Objects, func(object grant.Object) bool { return object.MarkID != in.Owner.ID() })
+	w.includeUnlabelled = slices.ContainsFunc(in.Objects, func(object grant.Object) bool { return object.MarkID != in.Owner.ID() })
 	plan, err := w.run(ctx, grant.Next)
 	if upToDate {
 		e.scope.CountDriftRepairs(len(w.taken))
@@ -71,10 +71,10 @@ type writer struct {
 
 	mu sync.Mutex
 	in *grant.Input
-	// thorough means that an object may lack the owner's label.
-	thorough bool
-	failed   map[grant.ID]error
-	taken    []grant.Step
+	// includeUnlabelled is set when an object may lack the owner's label.
+	includeUnlabelled bool
+	failed            map[grant.ID]error
+	taken             []grant.Step
 }
 
 func (e *external) newWriter(in *grant.Input) *writer {
@@ -85,7 +85,7 @@ func (w *writer) run(ctx context.Context, next func(grant.Input) (grant.Plan, er
 	defer w.report()
 	for round := 0; ; round++ {
 		var err error
-		if w.in.Objects, err = w.readLive(ctx, w.thorough); err != nil {
+		if w.in.Objects, err = w.readLive(ctx, w.includeUnlabelled); err != nil {
 			return nil, err
 		}
 		// With the account, its tokens have ended.
@@ -172,7 +172,7 @@ func (w *writer) note(step grant.Step, err error) error {
 		w.in.Namespaces[id.Name] = false
 	case err == nil, apierrors.IsConflict(err), step.Verb != grant.Create && remote.IsMissing(err, id.Name):
 	case apierrors.IsAlreadyExists(err):
-		w.thorough = true
+		w.includeUnlabelled = true
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		w.in.Namespaces[id.Namespace] = true
 	case id.Namespace != "" && remote.IsMissing(err, id.Namespace):

@@ -83,7 +83,7 @@ func sourceKubeconfig(ctx context.Context, r *clusterref.Resolver, cluster clust
 // connect returns a target's connection, and the identity or error from its latest probe.
 func (e *external) connect(target clusterref.Target) (*remote.Cluster, remote.Identity, error) {
 	// It publishes this very credential, so its users need no second connection with probes of its own.
-	target.Access.SharedAs = clusterref.Cluster{Kind: v1alpha1.ExternalClusterKind, Object: e.resource}.Source()
+	target.Access.SharedAs = e.self().Source()
 	cluster, err := e.scope.Remote.Connect(target.Access)
 	if err != nil {
 		return nil, remote.Identity{}, err
