@@ -167,6 +167,7 @@ linters:
             - "**/internal/gardener/plan/**"
             - "**/internal/gardener/subnet/**"
             - "**/internal/rancher/rke1plan/**"
+            - "**/internal/rancher/rke2plan/**"
             - "**/internal/rollout/**"
             - "**/internal/vcluster/endpoint/**"
             - "**/internal/vcluster/helmrelease/**"

@@ -38,7 +38,7 @@ type ClusterProviderConfigSpec struct {
 	// +kubebuilder:default={"*"}
 	AllowedNamespaces []string `json:"allowedNamespaces,omitzero"`
 
-	// TrustedNamespaces may also import clusters, use cloud identities, register with Argo CD, and choose the host namespace,
+	// TrustedNamespaces may also import clusters, use cloud identities, register with Argo CD, name any Secret in Rancher, and choose the host namespace,
 	// chart and values of a VCluster on this config's host; "*" is every allowed namespace. Default: none.
 	// +optional
 	TrustedNamespaces []string `json:"trustedNamespaces,omitempty"`
@@ -47,7 +47,12 @@ type ClusterProviderConfigSpec struct {
 	// +optional
 	Gardener *GardenerConfig `json:"gardener,omitempty"`
 
-	// Rancher is the server on which RKE1Clusters are made, and whose clusters ExternalClusters may name.
+	// AllowedRancherSecrets are the cloud credentials and other Secrets in Rancher that the RKE2Clusters of
+	// a namespace that is not trusted may name, such as cattle-global-data:cc-abcde. Default: none.
+	// +optional
+	AllowedRancherSecrets []RancherSecretName `json:"allowedRancherSecrets,omitempty"`
+
+	// Rancher is the server on which RKE1Clusters and RKE2Clusters are made, and whose clusters ExternalClusters may name.
 	// +optional
 	Rancher *RancherConfig `json:"rancher,omitempty"`
 

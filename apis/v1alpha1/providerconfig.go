@@ -33,7 +33,7 @@ type ProviderConfigSpec struct {
 	// +optional
 	Gardener *LocalGardenerConfig `json:"gardener,omitempty"`
 
-	// Rancher is the server on which RKE1Clusters are made, and whose clusters ExternalClusters may name.
+	// Rancher is the server on which RKE1Clusters and RKE2Clusters are made, and whose clusters ExternalClusters may name.
 	// +optional
 	Rancher *LocalRancherConfig `json:"rancher,omitempty"`
 

@@ -13,7 +13,7 @@ type ClusterReference struct {
 	// +optional
 	SecretRef *KeyReference `json:"secretRef,omitempty"`
 
-	// Selector matches Shoots, RKE1Clusters, VClusters and ExternalClusters in this namespace.
+	// Selector matches Shoots, RKE1Clusters, RKE2Clusters, VClusters and ExternalClusters in this namespace.
 	// +optional
 	Selector *ClusterSelector `json:"selector,omitempty"`
 
@@ -27,7 +27,7 @@ type ClusterReference struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.__namespace__) || self.kind == 'ClusterAccess'",message="only a ClusterAccess can be named in another namespace"
 type ClusterResourceReference struct {
 	// Kind of the cluster resource.
-	// +kubebuilder:validation:Enum=Shoot;RKE1Cluster;VCluster;ExternalCluster;ClusterAccess
+	// +kubebuilder:validation:Enum=Shoot;RKE1Cluster;RKE2Cluster;VCluster;ExternalCluster;ClusterAccess
 	Kind string `json:"kind"`
 
 	// Name of the cluster resource.

@@ -22,6 +22,7 @@ const (
 const (
 	ShootKind                 = "Shoot"
 	RKE1ClusterKind           = "RKE1Cluster"
+	RKE2ClusterKind           = "RKE2Cluster"
 	VClusterKind              = "VCluster"
 	ExternalClusterKind       = "ExternalCluster"
 	ClusterAccessKind         = "ClusterAccess"

@@ -58,6 +58,15 @@ func (l *RKE1ClusterList) GetItems() []resource.Managed {
 	return items
 }
 
+// GetItems of this RKE2ClusterList.
+func (l *RKE2ClusterList) GetItems() []resource.Managed {
+	items := make([]resource.Managed, len(l.Items))
+	for i := range l.Items {
+		items[i] = &l.Items[i]
+	}
+	return items
+}
+
 // GetItems of this ShootList.
 func (l *ShootList) GetItems() []resource.Managed {
 	items := make([]resource.Managed, len(l.Items))

@@ -10,6 +10,7 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundle"
 	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundleset"
 	"github.com/providerclusters/provider-clusters/internal/controller/rke1cluster"
+	"github.com/providerclusters/provider-clusters/internal/controller/rke2cluster"
 	"github.com/providerclusters/provider-clusters/internal/controller/shoot"
 	"github.com/providerclusters/provider-clusters/internal/controller/vcluster"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
@@ -24,6 +25,7 @@ var controllers = []func(context.Context, *reconciler.Environment) error{
 	manifestbundle.Setup,
 	manifestbundleset.Setup,
 	rke1cluster.Setup,
+	rke2cluster.Setup,
 	shoot.Setup,
 	vcluster.Setup,
 }

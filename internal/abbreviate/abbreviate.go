@@ -4,6 +4,7 @@ package abbreviate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -59,4 +60,9 @@ func Middle(text string, limit int) string {
 	}
 	half := max(limit-len(gap), 0) / 2
 	return strings.ToValidUTF8(text[:half]+gap+text[len(text)-half:], "")
+}
+
+// Join joins the clauses that are not empty with semicolons.
+func Join(clauses ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(clauses), func(s string) bool { return s == "" }), "; ")
 }

@@ -16,7 +16,7 @@ const SecretKind = "Secret"
 
 // Kinds returns, sorted, the kinds of resource that represent a cluster and publish its kubeconfig. Selectors match only these.
 func Kinds() []string {
-	return []string{v1alpha1.ExternalClusterKind, v1alpha1.RKE1ClusterKind, v1alpha1.ShootKind, v1alpha1.VClusterKind}
+	return []string{v1alpha1.ExternalClusterKind, v1alpha1.RKE1ClusterKind, v1alpha1.RKE2ClusterKind, v1alpha1.ShootKind, v1alpha1.VClusterKind}
 }
 
 // ReferenceKinds returns, sorted, the kinds that a ref can name.

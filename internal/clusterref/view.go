@@ -72,6 +72,8 @@ func Endpoint(cluster client.Object) string {
 		return c.Status.AtProvider.Endpoint
 	case *v1alpha1.RKE1Cluster:
 		return c.Status.AtProvider.Endpoint
+	case *v1alpha1.RKE2Cluster:
+		return c.Status.AtProvider.Endpoint
 	case *v1alpha1.Shoot:
 		return c.Status.AtProvider.Endpoint
 	case *v1alpha1.VCluster:

@@ -121,3 +121,12 @@ func (c *Config) target(ctx context.Context, credentials v1alpha1.Credentials) (
 	target, err := c.reader.SecretTarget(ctx, credentials.SecretRef.Namespace, credentials.SecretRef.KeyReference, kubeconfig.Options{})
 	return target, errors.Wrap(err, c.description)
 }
+
+// AllowedRancherSecrets returns the Secrets in Rancher that a namespace may name without being trusted.
+func (c *Config) AllowedRancherSecrets() []string {
+	names := make([]string, len(c.spec.AllowedRancherSecrets))
+	for i, name := range c.spec.AllowedRancherSecrets {
+		names[i] = string(name)
+	}
+	return names
+}

@@ -60,6 +60,18 @@ spec:
                 items:
                   type: string
                 type: array
+              allowedRancherSecrets:
+                description: |-
+                  AllowedRancherSecrets are the cloud credentials and other Secrets in Rancher that the RKE2Clusters of
+                  a namespace that is not trusted may name, such as cattle-global-data:cc-abcde. Default: none.
+                items:
+                  description: 'RancherSecretName names a Secret in Rancher''s own
+                    cluster: <namespace>:<name>, or <name> in the namespace of the
+                    cluster that uses it.'
+                  maxLength: 317
+                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?:)?[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  type: string
+                type: array
               argoCD:
                 description: ArgoCD is where KubeconfigMerges in trusted namespaces
                   may register clusters.
@@ -289,8 +301,8 @@ spec:
                 - credentials
                 type: object
               rancher:
-                description: Rancher is the server on which RKE1Clusters are made,
-                  and whose clusters ExternalClusters may name.
+                description: Rancher is the server on which RKE1Clusters and RKE2Clusters
+                  are made, and whose clusters ExternalClusters may name.
                 properties:
                   caBundle:
                     description: CABundle holds the PEM certificates to trust in place
@@ -357,7 +369,7 @@ spec:
                     && self.insecureSkipTLSVerify)'
               trustedNamespaces:
                 description: |-
-                  TrustedNamespaces may also import clusters, use cloud identities, register with Argo CD, and choose the host namespace,
+                  TrustedNamespaces may also import clusters, use cloud identities, register with Argo CD, name any Secret in Rancher, and choose the host namespace,
                   chart and values of a VCluster on this config's host; "*" is every allowed namespace. Default: none.
                 items:
                   type: string

@@ -162,6 +162,7 @@ spec:
                               enum:
                               - Shoot
                               - RKE1Cluster
+                              - RKE2Cluster
                               - VCluster
                               - ExternalCluster
                               - ClusterAccess
@@ -205,8 +206,8 @@ spec:
                           - name
                           type: object
                         selector:
-                          description: Selector matches Shoots, RKE1Clusters, VClusters
-                            and ExternalClusters in this namespace.
+                          description: Selector matches Shoots, RKE1Clusters, RKE2Clusters,
+                            VClusters and ExternalClusters in this namespace.
                           properties:
                             matchControllerRef:
                               description: |-

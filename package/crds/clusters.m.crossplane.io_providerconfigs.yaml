@@ -240,8 +240,8 @@ spec:
                 - credentials
                 type: object
               rancher:
-                description: Rancher is the server on which RKE1Clusters are made,
-                  and whose clusters ExternalClusters may name.
+                description: Rancher is the server on which RKE1Clusters and RKE2Clusters
+                  are made, and whose clusters ExternalClusters may name.
                 properties:
                   caBundle:
                     description: CABundle holds the PEM certificates to trust in place

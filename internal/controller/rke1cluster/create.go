@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/backoff"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
 	"github.com/providerclusters/provider-clusters/internal/rancher/access"
@@ -17,34 +16,8 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
 
-var createRetryDelay = backoff.Exponential{Initial: time.Second, Max: 64 * time.Second}
-
-// createBackoff delays the retry of a failed create. The reconciler's own backoff cannot do that:
-// each attempt changes an annotation, which triggers another reconcile at once.
-type createBackoff struct {
-	key      createKey
-	err      error
-	failures int
-	retryAt  time.Time
-}
-
-// A createKey identifies the inputs of a create. A change to any of them resets the backoff.
-type createKey struct {
-	generation int64
-	digest     string
-	client     *rancher.Client
-}
-
-func (b *createBackoff) recordFailure(key createKey, err error) {
-	if b.key != key {
-		*b = createBackoff{key: key}
-	}
-	b.err, b.retryAt = err, time.Now().Add(createRetryDelay.Delay(b.failures))
-	b.failures++
-}
-
-func (e *external) createKey() createKey {
-	return createKey{generation: e.cr.Generation, digest: e.desired.Digest(), client: e.client}
+func (e *external) createKey() ranchertoken.WriteKey {
+	return ranchertoken.WriteKey{Generation: e.cr.Generation, Inputs: e.desired.Digest(), Client: e.client}
 }
 
 // prepareCreate checks the server and the whole spec before anything is written, and resolves the Kubernetes version.
@@ -57,9 +30,8 @@ func (e *external) prepareCreate(ctx context.Context, specErr error) error {
 	if specErr != nil {
 		return specErr
 	}
-	if b := e.memory.createBackoff; b.key == e.createKey() && time.Now().Before(b.retryAt) {
-		e.scope.RequeueWithin(time.Until(b.retryAt))
-		return b.err
+	if err := e.memory.createBackoff.Check(e.scope, e.createKey()); err != nil {
+		return err
 	}
 	version, err := e.client.ServerVersion(ctx)
 	if err != nil {
@@ -97,14 +69,14 @@ func (e *external) createCluster(ctx context.Context) error {
 	}
 	cluster, err := e.client.CreateCluster(ctx, e.desired.CreateBody())
 	if err != nil {
-		e.memory.createBackoff.recordFailure(e.createKey(), ranchertoken.Classify(err))
+		e.memory.createBackoff.RecordFailure(e.createKey(), err)
 		if rancher.HadNoEffect(err) {
 			e.clearState()
 			e.scope.Unbind()
 		}
 		return err
 	}
-	e.memory.createBackoff = createBackoff{}
+	e.memory.createBackoff = ranchertoken.WriteBackoff{}
 	meta.SetExternalName(e.cr, cluster.ID)
 	e.setState(state{ID: cluster.ID, History: history, Rewrites: e.desired.ServerRewrites(cluster.Document)})
 	e.scope.Event("CreatedCluster", "Created cluster "+cluster.ID+" in Rancher")

@@ -8,6 +8,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
 	"github.com/providerclusters/provider-clusters/internal/credentials"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
@@ -113,7 +114,7 @@ func (e *external) observeDeletion(ctx context.Context) (reconciler.Observation,
 		return reconciler.Observation{}, e.revokeAllTokens(ctx)
 	}
 	e.setClusterStatus()
-	e.waitFor(v1alpha1.ReasonClusterNotActive, joinClauses("Rancher is removing the cluster", e.cr.Status.AtProvider.Message))
+	e.waitFor(v1alpha1.ReasonClusterNotActive, abbreviate.Join("Rancher is removing the cluster", e.cr.Status.AtProvider.Message))
 	return reconciler.Observation{Exists: true}, nil
 }
 

@@ -105,7 +105,7 @@ func (e *external) handleAbsence(id string, absent *access.AbsentError) error {
 	switch absent.Reason {
 	case access.CreatePending:
 		// Rancher answers some invalid specs with 500, which leaves the outcome unknown. That error is more useful to show.
-		if err := e.memory.createBackoff.err; condition.IsFailure(err) {
+		if err := e.memory.createBackoff.Err; condition.IsFailure(err) {
 			return err
 		}
 		return condition.Waitf(xpv2.ReasonCreating, "Rancher may have created the cluster without saying so; looking for it for %s before trying again", access.CreateTimeout)

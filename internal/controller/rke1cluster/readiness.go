@@ -9,7 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
-	"github.com/providerclusters/provider-clusters/internal/backoff"
+	"github.com/providerclusters/provider-clusters/internal/abbreviate"
+	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 	"github.com/providerclusters/provider-clusters/internal/rancher/rke1plan"
 )
@@ -17,13 +18,10 @@ import (
 // rolloutStartTimeout is how long a cluster may stay active after a change before Rancher starts to roll it out.
 const rolloutStartTimeout = time.Minute
 
-// pollDelay grows with the time for which a cluster has shown no progress.
-var pollDelay = backoff.Proportional{Divisor: 10, Min: time.Second, Max: 15 * time.Second}
-
 // reportReadiness sets the Ready condition. It is True only if nothing is left to write, the cluster
 // and its nodes are healthy, and Rancher has rolled out the stored version and configuration.
 func (e *external) reportReadiness() {
-	warning := joinClauses(e.reportRewrites(), e.tokens().ReportLingering())
+	warning := abbreviate.Join(e.reportRewrites(), e.tokens().ReportLingering())
 	healthy := e.reportHealth(e.plan.pools)
 	switch unapplied := e.unappliedChanges(); {
 	case len(e.plan.clusterChanges) > 0:
@@ -42,7 +40,7 @@ func (e *external) reportReadiness() {
 		e.waitFor(v1alpha1.ReasonUpdating, "Rancher has yet to apply "+unapplied)
 	default:
 		e.memory.replacedAt = longAgo
-		e.scope.ReadyWith(joinClauses(warning, e.reportPasswords()))
+		e.scope.ReadyWith(abbreviate.Join(warning, e.reportPasswords()))
 	}
 }
 
@@ -54,9 +52,9 @@ func (e *external) reportHealth(pools rke1plan.PoolsStatus) (healthy bool) {
 	e.setPoolsStatus(pools.Live)
 	switch message := e.cr.Status.AtProvider.Message; {
 	case !e.cluster.Active():
-		e.waitFor(v1alpha1.ReasonClusterNotActive, joinClauses("Rancher reports the cluster as "+e.cluster.State, message, summarise(e.plan.deferred)))
+		e.waitFor(v1alpha1.ReasonClusterNotActive, abbreviate.Join("Rancher reports the cluster as "+e.cluster.State, message, summarise(e.plan.deferred)))
 	case len(pools.NotReady) > 0:
-		e.waitFor(v1alpha1.ReasonWaitingForNodes, joinClauses(summarise(pools.NotReady), summarise(e.plan.deferred), message))
+		e.waitFor(v1alpha1.ReasonWaitingForNodes, abbreviate.Join(summarise(pools.NotReady), summarise(e.plan.deferred), message))
 	default:
 		return true
 	}
@@ -88,16 +86,13 @@ func (e *external) hasWorker() bool {
 	return slices.ContainsFunc(e.nodes, func(n rancher.Node) bool { return n.Worker && !n.Removing() })
 }
 
-// waitFor sets Ready to False and requeues after pollDelay. A reconcile that has writes to make
+// waitFor sets Ready to False and polls. A reconcile that has writes to make
 // is left to the reconciler's backoff instead, so that a refused write is not sent every second.
 func (e *external) waitFor(reason xpv2.ConditionReason, message string) {
 	e.scope.NotReady(reason, message)
 	if e.plan.hasWrites() {
-		e.memory.waitingFor = ""
+		e.memory.poller = ranchertoken.Poller{}
 		return
 	}
-	if current := e.cluster.State + e.cluster.Message + string(reason); current != e.memory.waitingFor {
-		e.memory.waitingFor, e.memory.waitingSince = current, time.Now()
-	}
-	e.scope.RequeueWithin(pollDelay.Delay(time.Since(e.memory.waitingSince)))
+	e.memory.poller.Requeue(e.scope, e.cluster.State+e.cluster.Message+string(reason))
 }

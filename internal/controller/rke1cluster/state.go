@@ -6,6 +6,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
 	"github.com/providerclusters/provider-clusters/internal/encoding/versioned"
 	"github.com/providerclusters/provider-clusters/internal/quota"
 	"github.com/providerclusters/provider-clusters/internal/rancher/access"
@@ -54,7 +55,7 @@ func (e *external) clearState() {
 // memory is kept from one reconcile to the next. A restart loses it, which does no harm.
 type memory struct {
 	digests       rke1plan.DigestCache
-	createBackoff createBackoff
+	createBackoff ranchertoken.WriteBackoff
 	absence       access.AbsenceTimer
 	readyTimers   rke1plan.ReadyTimers
 	// triggerIdleSince is when a due trigger began to wait for a change that Rancher has stored and not started to apply.
@@ -64,9 +65,7 @@ type memory struct {
 	// replacedAt is when the RKE configuration was last sent, or may have been.
 	// It is zero if that is unknown, and longAgo once the resource is Ready.
 	replacedAt time.Time
-	// waitingFor identifies what the resource has been waiting for since waitingSince.
-	waitingFor   string
-	waitingSince time.Time
+	poller     ranchertoken.Poller
 }
 
 var longAgo = time.Unix(0, 0)

@@ -39,7 +39,7 @@ func clusterMessage(cluster rancher.Object, nodes []rancher.Node) string {
 		}
 	}
 	slices.Sort(failures)
-	return joinClauses(cluster.Message, summarise(failures))
+	return abbreviate.Join(cluster.Message, summarise(failures))
 }
 
 // livePoolsStatus describes the pools without reference to the spec.
@@ -94,8 +94,3 @@ func (e *external) reportPasswords() string {
 }
 
 func summarise(clauses []string) string { return abbreviate.Clauses(clauses, maxClauses) }
-
-// joinClauses joins the clauses that are not empty with semicolons.
-func joinClauses(clauses ...string) string {
-	return strings.Join(slices.DeleteFunc(clauses, func(s string) bool { return s == "" }), "; ")
-}

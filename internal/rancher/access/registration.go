@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"strings"
 
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
@@ -29,7 +30,8 @@ func GetNodeCommand(ctx context.Context, api RegistrationAPI, clusterID string, 
 	if rancher.IsForbidden(err) && history.RecentlyCreated() {
 		return NodeCommand{}, nil
 	}
-	if registration == nil || registration.NodeCommand == "" {
+	// A command with the placeholder has yet to get its token.
+	if registration == nil || registration.NodeCommand == "" || strings.Contains(registration.NodeCommand, "{token}") {
 		return NodeCommand{}, err
 	}
 	return NodeCommand{Command: registration.NodeCommand, Token: registration.Token}, nil

@@ -1,4 +1,5 @@
-// Package client is a typed client for the parts of Rancher's /v3 API that the provider uses.
+// Package client is a typed client for the parts of Rancher's /v3 API that the provider uses, and for
+// the objects of RKE2 and K3s clusters in the Kubernetes API of Rancher's own cluster.
 //
 // It sends its token only to the configured host: it follows no redirect, and uses only
 // the query of a pagination link. It never retries a create or an update that may have
@@ -51,6 +52,8 @@ type Client struct {
 	// user and admin cache the results of User and IsAdmin.
 	user  atomic.Pointer[string]
 	admin atomic.Pointer[adminResult]
+	// olderClusterAPI means that MachineDeployments were last served as v1beta1, not v1beta2.
+	olderClusterAPI atomic.Bool
 }
 
 // New checks the configuration and returns a client. It makes no request.

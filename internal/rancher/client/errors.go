@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 )
@@ -23,6 +24,8 @@ type APIError struct {
 	Code    string
 	Field   string
 	Message string
+	// Object is the name of the object that an error of the Kubernetes API is about, if any.
+	Object string
 }
 
 func (e *APIError) Error() string {
@@ -50,6 +53,8 @@ type UnexpectedResponseError struct {
 	Status int
 	// Content describes the response without quoting its body.
 	Content string
+	// unknownPath means that this is how a Go server, such as the Kubernetes API, answers for a path that it does not serve.
+	unknownPath bool
 }
 
 func (e *UnexpectedResponseError) Error() string {
@@ -118,14 +123,22 @@ func HadNoEffect(err error) bool {
 }
 
 func (c *Client) responseError(resp *response) error {
+	var status metav1.Status
+	if resp.kubernetes && json.Unmarshal(resp.body, &status) == nil && status.Kind == "Status" {
+		return c.statusError(resp.status, &status)
+	}
 	// The body's own status is a string in a 401 and a number elsewhere, so it is not read.
 	var body struct{ Type, Code, FieldName, Message string }
 	if json.Unmarshal(resp.body, &body) != nil || body.Type != "error" {
 		return c.unexpectedResponseError(resp)
 	}
-	// Drop the list of unrelated roles that Kubernetes appends, because it changes with each request.
-	message, _, _ := strings.Cut(body.Message, ": RBAC: ")
-	return &APIError{Status: resp.status, Code: c.errorText(body.Code), Field: c.errorText(body.FieldName), Message: c.errorText(message)}
+	return &APIError{Status: resp.status, Code: c.errorText(body.Code), Field: c.errorText(body.FieldName), Message: c.errorText(withoutRoles(body.Message))}
+}
+
+// withoutRoles drops the list of unrelated roles that Kubernetes appends to a refusal, because it changes with each request.
+func withoutRoles(message string) string {
+	message, _, _ = strings.Cut(message, ": RBAC: ")
+	return message
 }
 
 func (c *Client) unexpectedResponseError(resp *response) error {
@@ -141,7 +154,8 @@ func (c *Client) unexpectedResponseError(resp *response) error {
 	case len(resp.body) == 0:
 		content = "an empty body"
 	}
-	return &UnexpectedResponseError{URL: c.URL(), Status: resp.status, Content: c.errorText(content)}
+	unknownPath := resp.status == http.StatusNotFound && strings.TrimSpace(string(resp.body)) == "404 page not found"
+	return &UnexpectedResponseError{URL: c.URL(), Status: resp.status, Content: c.errorText(content), unknownPath: unknownPath}
 }
 
 // errorText returns a short copy of text from an answer, without the token. A resource may keep its error for long.

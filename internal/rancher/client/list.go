@@ -15,6 +15,11 @@ import (
 // list reads every page and returns each item once. Rancher ignores a filter that it does not know, so keep must
 // apply the same filter again. Some collections ignore the page size too, so the items are decoded one at a time.
 func list[T interface{ key() string }](ctx context.Context, c *Client, collection string, filter url.Values, keep func(T) bool) ([]T, error) {
+	return listAt(ctx, c, request{collection: collection, query: filter}, keep)
+}
+
+// listAt is list for a collection that need not be in /v3.
+func listAt[T interface{ key() string }](ctx context.Context, c *Client, req request, keep func(T) bool) ([]T, error) {
 	var items []T
 	// Items can repeat: Rancher restarts from the first page if the next page's first item has been deleted.
 	seen, holding := map[string]bool{}, answer.Hold(ctx)
@@ -30,9 +35,9 @@ func list[T interface{ key() string }](ctx context.Context, c *Client, collectio
 		items = append(items, item)
 		return holding.Keep(item)
 	}
-	listing := c.answers.Listing(collection + "?" + filter.Encode())
-	for query := filter; ; {
-		link, err := c.readPage(ctx, request{method: http.MethodGet, collection: collection, query: query}, listing, visit)
+	listing := c.answers.Listing(req.root + req.collection + "?" + req.query.Encode())
+	for req.method = http.MethodGet; ; {
+		link, err := c.readPage(ctx, req, listing, visit)
 		if err != nil {
 			return nil, err
 		}
@@ -44,7 +49,7 @@ func list[T interface{ key() string }](ctx context.Context, c *Client, collectio
 		if err != nil || len(link) > pageStartBytes {
 			return nil, errors.New("cannot read the link to the next page")
 		}
-		query = next.Query()
+		req.query = next.Query()
 	}
 }
 

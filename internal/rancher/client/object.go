@@ -35,6 +35,7 @@ func (o Object) key() string { return o.ID }
 type Condition struct {
 	Type               string `json:"type"`
 	Status             string `json:"status"`
+	Message            string `json:"message"`
 	LastTransitionTime string `json:"lastTransitionTime"`
 }
 

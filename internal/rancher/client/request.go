@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -30,13 +31,18 @@ const (
 	pageStartBytes = 16 << 10
 )
 
-// A request addresses /v3/<collection>, or /v3/<collection>/<id> if id is set.
+// A request addresses <root>[/namespaces/<namespace>]/<collection>[/<id>].
 type request struct {
-	method     string
+	method string
+	// root defaults to /v3.
+	root       string
+	namespace  string
 	collection string
 	id         string
 	query      url.Values
 	body       any
+	// accept defaults to plain JSON.
+	accept string
 	// allowNull accepts the JSON value null as a response, which leaves the result empty.
 	allowNull bool
 	// stream, if set, reads the body of a successful response, of which only the start is then returned.
@@ -48,6 +54,8 @@ type response struct {
 	header http.Header
 	body   []byte
 	tls    *tls.ConnectionState
+	// kubernetes means that the request went to the Kubernetes API of Rancher's own cluster.
+	kubernetes bool
 }
 
 func (c *Client) get(ctx context.Context, collection, id string, out any) error {
@@ -85,12 +93,17 @@ func (c *Client) call(ctx context.Context, req request, out any) error {
 }
 
 func (c *Client) decode(resp *response, out any) error {
-	// Rancher's responses have a type field. A login page or another API has none.
-	var envelope struct{ Type string }
-	if json.Unmarshal(resp.body, &envelope) != nil || envelope.Type == "" {
+	// Rancher's responses have a type field, and those of Kubernetes a kind. A login page or another API has neither.
+	var envelope struct{ Type, Kind any }
+	if json.Unmarshal(resp.body, &envelope) != nil || !isText(envelope.Type) && (!resp.kubernetes || !isText(envelope.Kind)) {
 		return c.unexpectedResponseError(resp)
 	}
 	return unmarshal(resp.body, out)
+}
+
+func isText(value any) bool {
+	text, _ := value.(string)
+	return text != ""
 }
 
 // send returns a 2xx response or an error, after any retries that are safe.
@@ -153,7 +166,7 @@ func (c *Client) roundTrip(ctx context.Context, req request) (*response, error) 
 		return nil, c.readError(err)
 	}
 	defer resp.Body.Close() //nolint:errcheck // The body is only read.
-	result := &response{status: resp.StatusCode, header: resp.Header, tls: resp.TLS}
+	result := &response{status: resp.StatusCode, header: resp.Header, tls: resp.TLS, kubernetes: strings.HasPrefix(req.root, localCluster)}
 	if req.stream == nil || resp.StatusCode/100 != 2 {
 		result.body, err = io.ReadAll(resp.Body)
 		return result, c.readError(err)
@@ -190,11 +203,17 @@ func unmarshal(data []byte, out any) error {
 }
 
 func (c *Client) newRequest(ctx context.Context, req request) (*http.Request, error) {
-	if req.id == "." || req.id == ".." || strings.Contains(req.id, "/") {
-		return nil, errors.Errorf("%q is not a Rancher ID", req.id)
+	for _, segment := range []string{req.namespace, req.collection, req.id} {
+		if segment == "." || segment == ".." || strings.Contains(segment, "/") {
+			return nil, errors.Errorf("%q is not a Rancher ID", segment)
+		}
 	}
 	target := *c.base
-	target.Path += "/v3/" + req.collection
+	target.Path += cmp.Or(req.root, "/v3")
+	if req.namespace != "" {
+		target.Path += "/namespaces/" + req.namespace
+	}
+	target.Path += "/" + req.collection
 	if req.id != "" {
 		target.Path += "/" + req.id
 	}
@@ -211,7 +230,7 @@ func (c *Client) newRequest(ctx context.Context, req request) (*http.Request, er
 		return nil, errors.Wrap(err, "cannot build the request")
 	}
 	httpReq.Header.Set("Authorization", "Bearer "+c.config.Token)
-	httpReq.Header.Set("Accept", "application/json")
+	httpReq.Header.Set("Accept", cmp.Or(req.accept, "application/json"))
 	httpReq.Header.Set("Content-Type", "application/json")
 	httpReq.Header.Set("User-Agent", c.config.UserAgent)
 	return httpReq, nil

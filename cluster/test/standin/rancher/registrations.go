@@ -25,6 +25,9 @@ func (s *Server) showRegistration(r *registration) object {
 		shown["token"] = r.token
 		shown["nodeCommand"] = fmt.Sprintf("sudo docker run -d --privileged --net=host rancher/rancher-agent:%s --server %s --token %s",
 			s.options.Version, s.URL, r.token)
+		if strings.HasPrefix(r.clusterID, "c-m-") {
+			shown["nodeCommand"] = fmt.Sprintf("curl -fL %[1]s/system-agent-install.sh | sudo sh -s - --server %[1]s --token %[2]s", s.URL, r.token)
+		}
 	}
 	return withState(shown, "active", "no", "")
 }

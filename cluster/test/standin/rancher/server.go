@@ -48,11 +48,13 @@ type Options struct {
 	PageSize int
 	// Kubernetes is the API server behind /k8s/clusters/<id>, for every cluster.
 	Kubernetes *rest.Config
+	// Local is the API server of Rancher's own cluster, behind /k8s/clusters/local. See package provisioning.
+	Local *rest.Config
 	// Now replaces the clock.
 	Now func() time.Time
 }
 
-// A Request is one call to /v3 that was authenticated.
+// A Request is one call to /v3, or to Rancher's own cluster, that was authenticated. The latter has no Status.
 type Request struct {
 	Method, Path, Query, UserID string
 	Status                      int
@@ -70,6 +72,7 @@ type Server struct {
 	clusterCA  []byte
 	http       *httptest.Server
 	kubernetes http.Handler
+	local      http.Handler
 	// newID is replaced to replay recordings.
 	newID func(prefix string) string
 
@@ -105,6 +108,9 @@ func Start(o Options) (*Server, error) {
 		return nil, errors.Wrap(err, "cannot load the server's certificate")
 	}
 	if s.kubernetes, err = newKubernetesProxy(o.Kubernetes); err != nil {
+		return nil, err
+	}
+	if s.local, err = newKubernetesProxy(o.Local); err != nil {
 		return nil, err
 	}
 	s.http = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
@@ -154,6 +160,14 @@ func (s *Server) now() time.Time { return s.options.Now() }
 func (s *Server) isRancher24() bool { return s.minor <= 4 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	if strings.HasPrefix(r.URL.Path, "/k8s/clusters/local/") && s.options.Local != nil {
+		s.serveLocal(w, r)
+		return
+	}
+	if distribution, found := strings.CutSuffix(strings.TrimPrefix(r.URL.Path, "/v1-"), "-release/releases"); found {
+		serveReleases(w, distribution)
+		return
+	}
 	if after, found := strings.CutPrefix(r.URL.Path, "/k8s/clusters/"); found {
 		id, _, _ := strings.Cut(after, "/")
 		s.serveKubernetes(w, r, id)

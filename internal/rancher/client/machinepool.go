@@ -1,0 +1,106 @@
+package client
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// A MachinePool holds the fields of a ProvisioningCluster's pool that the provider reasons about.
+type MachinePool struct {
+	Name             string           `json:"name"`
+	Quantity         *int32           `json:"quantity"`
+	EtcdRole         bool             `json:"etcdRole"`
+	ControlPlaneRole bool             `json:"controlPlaneRole"`
+	WorkerRole       bool             `json:"workerRole"`
+	MachineOS        string           `json:"machineOS"`
+	Config           MachineConfigRef `json:"machineConfigRef"`
+	MinSize          *int32           `json:"autoscalingMinSize"`
+	MaxSize          *int32           `json:"autoscalingMaxSize"`
+	RollingUpdate    struct {
+		MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
+		MaxSurge       *intstr.IntOrString `json:"maxSurge"`
+	} `json:"rollingUpdate"`
+	// DynamicSchemaSpec is JSON that lists the fields which the driver had when the pool was created. Rancher ignores others.
+	DynamicSchemaSpec string `json:"dynamicSchemaSpec"`
+}
+
+// A MachineDeployment is the Cluster API object that keeps a pool's machines.
+type MachineDeployment struct {
+	metav1.ObjectMeta `json:"metadata"`
+
+	Spec struct {
+		Replicas int `json:"replicas"`
+		Template struct {
+			Spec struct {
+				InfrastructureRef struct {
+					// Name ends in a digest of the machine config's values.
+					Name string `json:"name"`
+				} `json:"infrastructureRef"`
+			} `json:"spec"`
+		} `json:"template"`
+	} `json:"spec"`
+	Status struct {
+		ObservedGeneration int64 `json:"observedGeneration"`
+		// Replicas includes the machines that are being deleted, and Ready may.
+		Replicas int `json:"replicas"`
+		Ready    int `json:"readyReplicas"`
+		// Updated is the name in v1beta1 of what v1beta2 calls UpToDate.
+		Updated  int `json:"updatedReplicas"`
+		UpToDate int `json:"upToDateReplicas"`
+	} `json:"status"`
+}
+
+// Template names the machine template that new machines are made from.
+func (d *MachineDeployment) Template() string { return d.Spec.Template.Spec.InfrastructureRef.Name }
+
+// UpToDate counts the machines that were made from the current template.
+func (d *MachineDeployment) UpToDate() int { return max(d.Status.Updated, d.Status.UpToDate) }
+
+// MachineDeploymentName returns the name that Rancher gives a pool's MachineDeployment. A long one ends in a digest.
+func MachineDeploymentName(cluster, pool string) string {
+	const keep = 57
+	name := cluster + "-" + pool
+	if len(name) <= validation.DNS1123LabelMaxLength {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	prefix := name[:keep]
+	if len(validation.IsDNS1123Label(prefix[keep-1:])) > 0 {
+		prefix = prefix[:keep-1]
+	}
+	return (prefix + "-" + hex.EncodeToString(sum[:]))[:validation.DNS1123LabelMaxLength]
+}
+
+// MachineDeployment reads a pool's MachineDeployment. It returns nil if there is none, or the user has no rights on it yet.
+func (c *Client) MachineDeployment(ctx context.Context, namespace, cluster, pool string) (*MachineDeployment, error) {
+	var deployment MachineDeployment
+	read := func(olderAPI bool) error {
+		resource := schema.GroupVersionResource{Group: "cluster.x-k8s.io", Version: "v1beta2", Resource: "machinedeployments"}
+		if olderAPI {
+			resource.Version = "v1beta1"
+		}
+		address := localObject{resource, namespace, MachineDeploymentName(cluster, pool)}
+		return c.callLocal(ctx, address, address.request(http.MethodGet, nil), &deployment)
+	}
+	olderAPI := c.olderClusterAPI.Load()
+	err := read(olderAPI)
+	if errors.Is(err, ErrNotServed) {
+		c.olderClusterAPI.Store(!olderAPI)
+		err = read(!olderAPI)
+	}
+	if IsHidden(err) {
+		return nil, nil //nolint:nilnil // Rancher has yet to make it, or has removed it.
+	}
+	if err != nil {
+		return nil, errors.Wrapf(err, "cannot read the MachineDeployment of pool %s", pool)
+	}
+	return &deployment, nil
+}

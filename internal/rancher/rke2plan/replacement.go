@@ -1,0 +1,164 @@
+package rke2plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
+)
+
+// rolloutShowsWithin is how long a MachineDeployment with a new template may go on counting its old machines as up to date.
+const rolloutShowsWithin = 10 * time.Second
+
+// A Replacement follows a change to a machine config until the pool's MachineDeployment shows it. Nothing else does:
+// the change raises no generation, so the pool would look ready and up to date until Rancher has noticed. Callers save it as JSON.
+type Replacement struct {
+	// Template and Values are the pool's machine template, and the digest of its machine config, from before the change.
+	Template string `json:"template"`
+	Values   string `json:"values"`
+	// Fields names what has changed.
+	Fields []string `json:"fields,omitempty"`
+	// Stored means that the machine config has been seen with other values.
+	Stored bool `json:"stored,omitempty"`
+	// TakenUpAt is when the MachineDeployment was first seen with another template.
+	TakenUpAt time.Time `json:"takenUpAt,omitzero"`
+}
+
+// Advance returns the replacement as it is now, or false if there is no more need to follow it.
+func (r Replacement) Advance(live Live, name string, now time.Time) (Replacement, bool) {
+	pool, exists := live.Pool(name)
+	config, deployment := live.Configs[name], live.Deployments[name]
+	switch {
+	case !exists || deployment == nil && live.machines(pool).quantity == 0:
+		return r, false
+	case deployment == nil:
+		return r, true
+	case deployment.Template() != r.Template || r.Template == "":
+		r.Stored, r.TakenUpAt = true, cmp.Or(r.TakenUpAt, now.UTC())
+		m := live.machines(pool)
+		shown := m.rolling() || m.excess() > 0 || m.existing == 0
+		return r, !shown && now.Sub(r.TakenUpAt) < rolloutShowsWithin
+	case config == nil:
+		return r, r.Stored
+	}
+	// If the values are the old ones, the write has failed, has changed nothing or has been undone.
+	changed := valuesDigest(pool, config) != r.Values
+	r.Stored = r.Stored || changed
+	return r, changed
+}
+
+// valuesDigest changes when Rancher would make a new machine template from a config.
+func valuesDigest(pool rancher.MachinePool, config *rancher.MachineConfig) string {
+	values, used := maps.Clone(config.Document), driverFields(pool)
+	maps.DeleteFunc(values, func(field string, value any) bool {
+		_, isUsed := used[field]
+		_, isBool := value.(bool)
+		return used != nil && !isUsed || slices.Contains(reservedConfigFields, field) || isZero(value) && !isBool
+	})
+	return digest(values)
+}
+
+// planConfigChange adds the write of an existing machine config, unless it must wait. changed names the values that it alters.
+func (p *planner) planConfigChange(pool *pool, pools []*pool, write ConfigWrite, changed []string) error {
+	replaces := len(changed) > 0 && !pool.isNew
+	if p.live.Cluster != nil && !p.policies.Update {
+		if replaces {
+			p.forbid("Update", "change "+strings.Join(changed, ", ")+" of pool "+pool.Name)
+		}
+		return nil
+	}
+	if replaces {
+		if err := cmp.Or(p.checkNotShared(pool, pools), checkRollingUpdate(pool, pools)); err != nil {
+			return err
+		}
+		if obstacle := p.replacementObstacle(pool, pools); obstacle != "" {
+			p.postpone("the machines of pool %s are replaced once %s", pool.Name, obstacle)
+			return nil
+		}
+		write.Replacement = p.newReplacement(pool, changed)
+	}
+	p.plan.Configs = append(p.plan.Configs, write)
+	return nil
+}
+
+func (p *planner) newReplacement(pool *pool, changed []string) *Replacement {
+	const maxFields = 10
+	deployment := p.live.Deployments[pool.Name]
+	if deployment == nil {
+		return nil
+	}
+	r := &Replacement{Template: deployment.Template(), Values: valuesDigest(pool.MachinePool, p.live.Configs[pool.Name]), Fields: changed[:min(len(changed), maxFields)]}
+	if earlier, found := p.live.Replacements[pool.Name]; found && earlier.Template == r.Template {
+		// The machines are still those of the values before the earlier change.
+		r.Values = earlier.Values
+	}
+	return r
+}
+
+func (p *planner) checkNotShared(pool *pool, pools []*pool) error {
+	for _, other := range pools {
+		if other != pool && other.Config.String() == pool.Config.String() {
+			return errors.Errorf("it shares the machine config %s with pool %s, whose machines would be replaced too; give the pool another name", pool.Config, other.Name)
+		}
+	}
+	for _, owner := range p.live.Configs[pool.Name].OwnerReferences {
+		if owner.APIVersion == rancher.ProvisioningAPIVersion && owner.Name != p.name {
+			return errors.Errorf("its machine config %s belongs to the cluster %s; give the pool another name", pool.Config, owner.Name)
+		}
+	}
+	return nil
+}
+
+// replacementObstacle says what the replacement of a pool's machines must wait for, or returns "".
+func (p *planner) replacementObstacle(pool *pool, pools []*pool) string {
+	// The pool's drain and rolling update must be in effect first.
+	pending := !p.live.generated() || pool.machines.missing && pool.machines.quantity > 0
+	if p.firstWrite || len(p.plan.Changes) > 0 || pending && p.live.GenerationError() == "" {
+		return "Rancher has taken up the other changes"
+	}
+	// Machines that do not work are no members of etcd to lose, and the change may be what mends them.
+	if !pool.EtcdRole || pool.machines.ready == 0 {
+		return ""
+	}
+	for _, other := range pools {
+		planned := slices.ContainsFunc(p.plan.Configs, func(w ConfigWrite) bool { return w.Pool == other.Name && w.Replacement != nil })
+		if other != pool && other.EtcdRole && other.machines.ready > 0 && (planned || other.machines.changing()) {
+			return "pool " + other.Name + " has finished its change, as etcd loses one machine at a time"
+		}
+	}
+	return ""
+}
+
+// checkRollingUpdate refuses a pace at which a replacement would take several etcd machines at once, or the last machine of a role.
+func checkRollingUpdate(checked *pool, pools []*pool) error {
+	surge, unavailable := pace(checked)
+	if checked.EtcdRole && checked.target > 1 && surge+unavailable > 1 {
+		return errors.New("its rollingUpdate would replace several etcd machines at once; set maxSurge to 1 and maxUnavailable to 0")
+	}
+	for _, r := range roles {
+		left := r.sum(pools, func(p *pool) int {
+			_, unavailable := pace(p)
+			return max(floorOf(p.MachinePool, p.target)-unavailable, 0)
+		})
+		if r.of(checked.MachinePool) && checked.target > 0 && unavailable > 0 && left == 0 {
+			return errors.Errorf("its rollingUpdate could remove the last %s machine before a new one is ready; set maxSurge to at least 1 and maxUnavailable to 0", r.name)
+		}
+	}
+	return nil
+}
+
+// pace resolves a pool's rolling update as Cluster API does.
+func pace(p *pool) (surge, unavailable int) {
+	surge, _ = intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(p.RollingUpdate.MaxSurge, intstr.FromInt32(1)), p.target, true)
+	unavailable, _ = intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(p.RollingUpdate.MaxUnavailable, intstr.FromInt32(0)), p.target, false)
+	if surge == 0 && unavailable == 0 {
+		return 0, 1
+	}
+	return surge, unavailable
+}
