@@ -13,7 +13,7 @@ RACE ?= $(if $(shell command -v $$(go env CC)),-race)
 E2E ?= ./test/e2e/...
 # These end-to-end suites run against a provider that is built with the race detector, and the others against
 # the ordinary build. There is one suite per kind, and one for the clouds' tokens. Each reconciles many resources at once, on shared watches and clients.
-RACE_SUITES ?= manifestbundle sets kubeconfigmerge externalcluster identities access shoot rke1cluster vcluster
+RACE_SUITES ?= manifestbundle sets kubeconfigmerge externalcluster identities access shoot rke1cluster rke2cluster vcluster
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:

@@ -102,6 +102,7 @@ data:
     end
     return result(own)
   resource.customizations.health.clusters.m.crossplane.io_RKE1Cluster: *check
+  resource.customizations.health.clusters.m.crossplane.io_RKE2Cluster: *check
   resource.customizations.health.clusters.m.crossplane.io_VCluster: *check
   resource.customizations.health.clusters.m.crossplane.io_ExternalCluster: *check
   resource.customizations.health.clusters.m.crossplane.io_ClusterAccess: *check

@@ -4,7 +4,7 @@ kind: ClusterClaim
 metadata:
   name: dev
 spec:
-  compositionRef: {name: xcluster-vcluster} # or xcluster-shoot, xcluster-rke1
+  compositionRef: {name: xcluster-vcluster} # or xcluster-shoot, xcluster-rke1, xcluster-rke2
   parameters:
     maxPods: 20
   writeConnectionSecretToRef: {name: dev-kubeconfig}

@@ -6,6 +6,6 @@ metadata:
   name: staging
 spec:
   crossplane:
-    compositionRef: {name: teamcluster-vcluster} # or teamcluster-shoot, teamcluster-rke1
+    compositionRef: {name: teamcluster-vcluster} # or teamcluster-shoot, teamcluster-rke1, teamcluster-rke2
   parameters:
     maxPods: 20

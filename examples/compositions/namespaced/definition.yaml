@@ -48,7 +48,7 @@ spec:
                     default: 2
                   hibernated:
                     type: boolean
-                    description: Hibernates a Shoot or pauses a virtual cluster. RKE1 clusters keep running.
+                    description: Hibernates a Shoot or pauses a virtual cluster. Rancher clusters keep running.
                     default: false
                   maxPods:
                     type: integer

@@ -15,6 +15,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/crossplane"
 	"github.com/providerclusters/provider-clusters/cluster/local/garden"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
+	"github.com/providerclusters/provider-clusters/cluster/test/standin/provisioning"
 	"github.com/providerclusters/provider-clusters/cluster/test/standin/rancher"
 )
 
@@ -22,7 +23,7 @@ import (
 type backends struct {
 	garden  *garden.Garden
 	project *garden.Project
-	rancher *rancher.Server
+	rancher *provisioning.Rancher
 }
 
 var shared struct {
@@ -51,10 +52,13 @@ func startBackends(t *testing.T, e *framework.Env) *backends {
 	// The longest possible project name leaves the least room for a Shoot's name.
 	b.project, err = b.garden.NewProject(ctx, "tenletters")
 	framework.Check(t, err)
-	b.rancher, err = rancher.Start(rancher.Options{Kubernetes: installed(t).inside.Config()})
+	// This release builds both RKE1 and RKE2 clusters.
+	b.rancher, err = provisioning.Start(ctx, e.Stack, provisioning.V211, installed(t).inside.Config())
 	framework.Check(t, err)
 	user := b.rancher.AddUser(rancher.Standard)
 	b.rancher.AddNodeTemplate(user, "medium")
+	_, err = b.rancher.AddCredential(ctx, user.ID, "cc-abcde")
+	framework.Check(t, err)
 
 	system := e.In(crossplane.Namespace)
 	system.PutSecret("garden", "kubeconfig", b.project.Kubeconfig)
@@ -64,6 +68,7 @@ func startBackends(t *testing.T, e *framework.Env) *backends {
 kind: ClusterProviderConfig
 metadata: {name: default}
 spec:
+  allowedRancherSecrets: ["cattle-global-data:cc-abcde"]
   gardener: {credentials: {secretRef: {namespace: crossplane-system, name: garden}}}
   rancher: {url: %q, caBundle: %q, credentials: {secretRef: {namespace: crossplane-system, name: rancher}}}
   vcluster: {credentials: {source: Secret, secretRef: {namespace: crossplane-system, name: host}}}
@@ -84,7 +89,7 @@ func (b *backends) hasCluster(t *testing.T, e *framework.Env, kind string, compo
 	switch kind {
 	case "Shoot":
 		return framework.Bind(t, b.garden.Cluster, b.project.Namespace).Exists("Shoot", name)
-	case "RKE1Cluster":
+	case "RKE1Cluster", "RKE2Cluster":
 		return slices.ContainsFunc(b.rancher.Clusters(), func(c rancher.Cluster) bool { return c.Name == name })
 	default:
 		return e.In(composite.Str("status.cluster.hostNamespace")).Exists("StatefulSet", name)

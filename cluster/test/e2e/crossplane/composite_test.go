@@ -25,7 +25,7 @@ const (
 	namespacedKind = "TeamCluster"
 )
 
-var backendNames = map[string]string{"Shoot": "shoot", "RKE1Cluster": "rke1", "VCluster": "vcluster"}
+var backendNames = map[string]string{"Shoot": "shoot", "RKE1Cluster": "rke1", "RKE2Cluster": "rke2", "VCluster": "vcluster"}
 
 // A composite is a developer's ClusterClaim or TeamCluster.
 type composite struct {

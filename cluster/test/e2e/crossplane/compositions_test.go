@@ -28,9 +28,11 @@ func TestLifeOfAComposite(t *testing.T) {
 	}{
 		{claimKind, "Shoot", "Foreground"},
 		{claimKind, "RKE1Cluster", "Background"},
+		{claimKind, "RKE2Cluster", "Foreground"},
 		{claimKind, "VCluster", "Background"},
 		{namespacedKind, "Shoot", "Background"},
 		{namespacedKind, "RKE1Cluster", "Foreground"},
+		{namespacedKind, "RKE2Cluster", "Background"},
 		{namespacedKind, "VCluster", "Foreground"},
 	} {
 		t.Run(c.kind+"/"+c.clusterKind+"/"+string(c.propagation), func(t *testing.T) {
@@ -87,13 +89,13 @@ func (c composite) checkRenewal(b *backends, o framework.Object) {
 	switch c.clusterKind {
 	case "Shoot":
 		c.Patch(c.clusterKind, c.resourceName(), "{spec: {forProvider: {kubeconfig: {ttl: 2h}}}}")
-	case "RKE1Cluster":
+	case "RKE1Cluster", "RKE2Cluster":
 		for _, token := range b.rancher.Tokens() {
 			if token.ClusterID == c.Get(c.clusterKind, c.resourceName()).Str("status.atProvider.id") {
 				b.rancher.RevokeToken(token.Name)
 			}
 		}
-		c.Reconcile(c.clusterKind, c.resourceName()) // Rancher has no watch, so only a poll notices the revoked token.
+		c.Reconcile(c.clusterKind, c.resourceName()) // Tokens have no watch, so only a poll notices the revoked token.
 	default:
 		framework.Check(c.t, installed(c.t).kubelet.Renew(c.t.Context(), o.Str("status.cluster.hostNamespace"), o.Str("status.cluster.name"), 48*time.Hour))
 	}

@@ -76,7 +76,7 @@ func conditions(readiness, sync string) string {
 func TestManagedResources(t *testing.T) {
 	unseen := Health{"Progressing", "waiting for this change to be seen"}
 	status := func(readiness, sync string) string { return "{" + conditions(readiness, sync) + "}" }
-	check(t, stack.Group, []string{"Shoot", "RKE1Cluster", "VCluster", "ExternalCluster", "ClusterAccess", "ManifestBundle", "ManifestBundleSet", "KubeconfigMerge"}, map[string]testCase{
+	check(t, stack.Group, []string{"Shoot", "RKE1Cluster", "RKE2Cluster", "VCluster", "ExternalCluster", "ClusterAccess", "ManifestBundle", "ManifestBundleSet", "KubeconfigMerge"}, map[string]testCase{
 		"no status":                {"null", unseen},
 		"the default status":       {"{conditions: [" + defaultReady + "]}", unseen},
 		"ready":                    {status(ready, synced), Health{Status: "Healthy"}},

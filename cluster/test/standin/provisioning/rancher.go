@@ -9,8 +9,6 @@ package provisioning
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -130,9 +128,9 @@ func (r *Rancher) run(ctx context.Context) {
 			r.locked(func() { log.Report("cluster "+o.GetName(), r.syncCluster(ctx, o)) })
 		}
 		r.locked(func() {
-			for _, uid := range slices.Collect(maps.Keys(r.clusters)) {
+			for uid, c := range r.clusters {
 				if !present[uid] {
-					log.Report("cluster "+r.clusters[uid].name, r.collectGarbage(ctx, r.clusters[uid]))
+					log.Report("cluster "+c.name, r.collectGarbage(ctx, c))
 				}
 			}
 		})
