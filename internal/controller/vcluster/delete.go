@@ -48,8 +48,17 @@ func (e *external) waitOrAbandon(ctx context.Context, cause error) error {
 	return e.scope.WaitOrAbandon(ctx, classifyForbidden(cause), e.onDelete().AbandonAfter, e.location.String()+" and its volume claims")
 }
 
-// remainingObjects returns the volume claims and the namespace to delete once the release is gone.
+// uninstallState remembers that this resource has uninstalled its release, so that what is left of it is the resource's to delete.
+type uninstallState struct{ unverified bool }
+
+// remainingObjects returns what there is to delete once the release is gone: what helm has missed, and then the volume claims and the namespace.
 func (e *external) remainingObjects(ctx context.Context) (remaining []client.Object, err error) {
+	if uninstall := reconciler.State[uninstallState](e.scope); uninstall.unverified {
+		if remaining, err = e.host.ReleaseLeftovers(ctx); err != nil || len(remaining) > 0 {
+			return remaining, err
+		}
+		uninstall.unverified = false
+	}
 	if !e.onDelete().KeepPVC {
 		if remaining, err = e.host.MarkedVolumeClaims(ctx, e.scope.Mark()); err != nil {
 			return nil, err
@@ -105,6 +114,7 @@ func (e *external) uninstall(ctx context.Context, target cli.Target, state *host
 			return err
 		}
 	}
+	reconciler.State[uninstallState](e.scope).unverified = true
 	keep := e.onDelete().KeepPVC
 	if state.Workload == nil || !state.Workload.IsControlPlane || keep && plan.SyncsNamespaces(state.Installed().Values) {
 		return classifyCLIError(e.cli.Uninstall(ctx, target))

@@ -3,13 +3,14 @@ package host
 import (
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/pkg/errors"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -37,11 +38,17 @@ func NewAPIClient(host *rest.Config, connection *http.Client) (client.Client, er
 	for _, kind := range []string{"Namespace", "Node"} {
 		kinds.Add(corev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeRoot)
 	}
-	for _, kind := range []string{"ConfigMap", "PersistentVolumeClaim", "Pod", "ResourceQuota", "Secret", "Service"} {
+	for _, kind := range []string{"PersistentVolumeClaim", "Pod"} {
 		kinds.Add(corev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeNamespace)
 	}
-	for _, kind := range []string{"Deployment", "StatefulSet"} {
-		kinds.Add(appsv1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeNamespace)
+	for _, group := range chartKinds {
+		for _, kind := range group.kinds {
+			scope := meta.RESTScopeNamespace
+			if strings.HasPrefix(kind, "Cluster") {
+				scope = meta.RESTScopeRoot
+			}
+			kinds.Add(schema.FromAPIVersionAndKind(group.apiVersion, kind), scope)
+		}
 	}
 	bounded := *connection
 	bounded.Timeout = requestTimeout

@@ -66,6 +66,33 @@ func TestHostErrorsAreNotTakenForNotFound(t *testing.T) {
 	f.wantRevision(0)
 }
 
+func TestWhatHelmTakesForDeletedOnAProxysWordIsDeleted(t *testing.T) {
+	f := newFixture(t)
+	proxy := f.useProxy()
+	f.applyDev("")
+	f.waitDevReady()
+	const ofRelease = `labels: {app.kubernetes.io/managed-by: Helm}, annotations: {meta.helm.sh/release-namespace: %s, meta.helm.sh/release-name: `
+	f.host.Applyf(`{kind: ConfigMap, metadata: {name: other, `+ofRelease+`other}}}`, f.host.Namespace)
+	f.host.Applyf(`{kind: ConfigMap, metadata: {name: kept, `+ofRelease+`dev, helm.sh/resource-policy: keep}}}`, f.host.Namespace)
+	missed := map[string]string{"Secret": "vc-config-dev", "ServiceAccount": "vc-dev", "Service": "dev"}
+	var faults []*faultproxy.Rule
+	for kind, name := range missed {
+		match := faultproxy.Match{Method: http.MethodDelete, Path: "/" + strings.ToLower(kind) + "s/" + name, Times: 1}
+		faults = append(faults, proxy.Inject(match, faultproxy.Page(http.StatusNotFound, "text/plain", "no route")))
+	}
+	f.deleteDev()
+	for _, fault := range faults {
+		framework.WaitHits(t, time.Second, fault, 1)
+	}
+	for kind, name := range missed {
+		if f.host.Exists(kind, name) {
+			t.Errorf("%s %s is left", kind, name)
+		}
+	}
+	f.host.Get("ConfigMap", "other")
+	f.host.Get("ConfigMap", "kept")
+}
+
 func TestAVolumeClaimIsNotGoneOnAProxysWord(t *testing.T) {
 	f := newFixture(t)
 	proxy := f.useProxy()
