@@ -100,10 +100,10 @@ func (r *run) checkNothingLeft() {
 		}
 	}
 	left := slices.Concat(listObjects(r.garden.Cluster, "Shoot"), listObjects(r.In(""), "ProviderConfigUsage"))
-	for _, cluster := range r.rancher.Clusters() {
+	for _, cluster := range slices.Concat(r.rancher.Clusters(), r.provisioning.Clusters()) {
 		left = append(left, "Rancher's cluster "+cluster.Name)
 	}
-	for _, token := range r.rancher.Tokens() {
+	for _, token := range slices.Concat(r.rancher.Tokens(), r.provisioning.Tokens()) {
 		if token.Description != accessSecret {
 			left = append(left, "Rancher's token "+token.Name)
 		}

@@ -79,26 +79,7 @@ func markedInGarden(s *subject) []string {
 var rke1Kind = &kind{
 	name: "RKE1Cluster", prefix: "rke",
 	prepare: func(s *subject) {
-		server := s.bed.rancher
-		user := server.AddUser(standin.Standard)
-		server.AddNodeTemplate(user, "medium")
-		s.startProxy(server.URL, server.CA, func(*http.Request) {
-			if s.bed.rancherDown.Load() {
-				panic(http.ErrAbortHandler)
-			}
-		})
-		s.issue = func() (string, []byte) {
-			token := server.AddToken(user, accessSecret, "", 0)
-			s.bed.protectCredential(map[string][]byte{"token": []byte(token)})
-			s.token.Store(&token)
-			return "token", []byte(token)
-		}
-		s.revoke = func() {
-			for _, name := range append(mintedTokens(s), rancher.TokenName(*s.token.Load())) {
-				server.RevokeToken(name)
-			}
-		}
-		s.configure(fmt.Sprintf("rancher: {url: %q, caBundle: %q, credentials: {secretRef: {name: %s}}}", s.proxy.URL, s.proxy.CA, accessSecret))
+		s.bed.rancher.AddNodeTemplate(s.proxyRancher(s.bed.rancher), "medium")
 		s.controlPlane.PutSecret("private", "config.yaml", []byte("privateRegistries: [{url: images.example.org, user: robot, password: "+s.bed.canary+"}]"))
 	},
 	spec: func(s *subject) string {
@@ -120,10 +101,7 @@ var rke1Kind = &kind{
 		return cmp.Or(err, s.checkIdentity("the cluster", clusters[0].ID), s.published(),
 			exactly(got, fmt.Sprint("timeout ", s.revision.Load()), "control", fmt.Sprint("work", s.revision.Load())))
 	},
-	checkReadyCleanup: func(s *subject) error {
-		data, err := s.credential()
-		return cmp.Or(err, errors.Wrap(exactly(mintedTokens(s), rancher.TokenName(string(data["token"]))), "only the published token may live"))
-	},
+	checkReadyCleanup: onlyThePublishedToken,
 	checkDeleted: func(s *subject) error {
 		if clusters, tokens := inRancher(s), mintedTokens(s); len(clusters)+len(tokens) > 0 {
 			return errors.Errorf("Rancher still has %d clusters and the tokens %v", len(clusters), tokens)
@@ -132,13 +110,48 @@ var rke1Kind = &kind{
 	},
 	// If the wrong pool or token is deleted, the checks of the pool's identity and of the live token fail.
 	mayDelete: func(s *subject, path string) bool {
-		if _, token, isToken := strings.Cut(path, "/tokens/"); isToken && s.bed.providers.unelected.Load() {
-			data, _ := s.credential()
-			return token != rancher.TokenName(string(data["token"]))
-		}
-		return strings.Contains(strings.ToLower(path), "/nodepools/") || strings.Contains(path, "/tokens/")
+		return strings.Contains(strings.ToLower(path), "/nodepools/") || mayRevoke(s, path)
 	},
 	lateWrite: write{http.MethodPost, "/tokens"},
+}
+
+// proxyRancher gives the subject a standard user of a Rancher, a proxy in front of that, and a config.
+func (s *subject) proxyRancher(server *standin.Server) *standin.User {
+	user := server.AddUser(standin.Standard)
+	s.rancher = server
+	s.startProxy(server.URL, server.CA, func(*http.Request) {
+		if s.bed.rancherDown.Load() {
+			panic(http.ErrAbortHandler)
+		}
+	})
+	s.issue = func() (string, []byte) {
+		token := server.AddToken(user, accessSecret, "", 0)
+		s.bed.protectCredential(map[string][]byte{"token": []byte(token)})
+		s.token.Store(&token)
+		return "token", []byte(token)
+	}
+	s.revoke = func() {
+		for _, name := range append(mintedTokens(s), rancher.TokenName(*s.token.Load())) {
+			server.RevokeToken(name)
+		}
+	}
+	s.configure(fmt.Sprintf("rancher: {url: %q, caBundle: %q, credentials: {secretRef: {name: %s}}}", s.proxy.URL, s.proxy.CA, accessSecret))
+	return user
+}
+
+func onlyThePublishedToken(s *subject) error {
+	data, err := s.credential()
+	return cmp.Or(err, errors.Wrap(exactly(mintedTokens(s), rancher.TokenName(string(data["token"]))), "only the published token may live"))
+}
+
+// mayRevoke reports whether a path is that of a token which the provider may delete.
+func mayRevoke(s *subject, path string) bool {
+	_, token, isToken := strings.Cut(path, "/tokens/")
+	if isToken && s.bed.providers.unelected.Load() {
+		data, _ := s.credential()
+		return token != rancher.TokenName(string(data["token"]))
+	}
+	return isToken
 }
 
 func inRancher(s *subject) []standin.Cluster {
@@ -153,7 +166,7 @@ func inRancher(s *subject) []standin.Cluster {
 
 func mintedTokens(s *subject) []string {
 	var names []string
-	for _, token := range s.bed.rancher.Tokens() {
+	for _, token := range s.rancher.Tokens() {
 		if strings.HasSuffix(token.Description, s.mark()) {
 			names = append(names, token.Name)
 		}

@@ -5,7 +5,7 @@ import (
 )
 
 // usesTarget spares the kinds whose backend is the garden or Rancher.
-func usesTarget(k *kind, _ class) bool { return k != shootKind && k != rke1Kind }
+func usesTarget(k *kind, _ class) bool { return k != shootKind && k != rke1Kind && k != rke2Kind }
 
 // restoreControlPlaneEtcd takes a snapshot in the middle of the operations, lets them go on, and restores it under the
 // running providers. Half of the resources are edited after the snapshot, so that their spec and generation go back too.
@@ -19,6 +19,11 @@ func restoreControlPlaneEtcd(r *run, c heldOperations) {
 	}
 	r.workUntilRestore()
 	r.Restore(snapshot)
+	for _, s := range r.everySubject() {
+		if op := s.operation.Load(); op != nil {
+			op.restored = true
+		}
+	}
 }
 
 // restoreTargetEtcd does the same to the target cluster. Deletions stand still from the

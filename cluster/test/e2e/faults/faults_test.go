@@ -248,6 +248,7 @@ func restore(r *run, c heldOperations) {
 	for _, op := range c {
 		s, fresh := op.subject, r.flipCoin()
 		backup := []framework.Object{op.backup}
+		op.restored = true
 		for _, o := range s.controlPlane.List("ProviderConfigUsage") {
 			erase(s, o)
 		}

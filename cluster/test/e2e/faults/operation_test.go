@@ -77,6 +77,8 @@ type operation struct {
 	// mayReportEarly means that the resource's status can be older than its backend for a while, so the outcome is awaited instead.
 	mayReportEarly bool
 	moved          bool
+	// restored means that the resource may have gone back to an earlier state.
+	restored bool
 	// waitingFor says why the operation is not over.
 	waitingFor error
 

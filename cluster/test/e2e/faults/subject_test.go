@@ -21,6 +21,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
+	standin "github.com/providerclusters/provider-clusters/cluster/test/standin/rancher"
 )
 
 // A kind says how to drive one of the provider's kinds, and how to check the outcome on its backend.
@@ -52,7 +53,7 @@ type kind struct {
 	lateWrite write
 }
 
-var kinds = []*kind{shootKind, rke1Kind, vclusterKind, externalKind, accessKind, mergeKind, bundleKind, setKind}
+var kinds = []*kind{shootKind, rke1Kind, rke2Kind, vclusterKind, externalKind, accessKind, mergeKind, bundleKind, setKind}
 
 const (
 	accessSecret     = "access"
@@ -71,6 +72,7 @@ type subject struct {
 	number               int
 	controlPlane, remote *framework.Cluster
 	proxy                *faultproxy.Proxy
+	rancher              *standin.Server
 	// issue returns a new credential and its key in the access Secret. revoke invalidates the current one.
 	issue  func() (key string, value []byte)
 	revoke func()
@@ -210,6 +212,12 @@ var temporaryName = regexp.MustCompile(`temporary(\d+)`)
 func (s *subject) isOutdated(path string) bool {
 	match := temporaryName.FindStringSubmatch(path)
 	return match != nil && (s.undoneEdit.Load() || match[1] != fmt.Sprint(s.revision.Load()))
+}
+
+// isOfUndoneEdit reports whether a name is that of an object of applyUndoneEdit.
+func isOfUndoneEdit(name string) bool {
+	match := temporaryName.FindStringSubmatch(name)
+	return match != nil && len(match[1]) >= len(fmt.Sprint(undoneRevisions))
 }
 
 func (s *subject) moveTo(shard string) {

@@ -14,6 +14,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/standin/kubelet"
+	"github.com/providerclusters/provider-clusters/cluster/test/standin/provisioning"
 	standin "github.com/providerclusters/provider-clusters/cluster/test/standin/rancher"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
@@ -27,6 +28,8 @@ type testbed struct {
 	garden       *framework.Project
 	rancher      *standin.Server
 	rancherAdmin *rancher.Client
+	// provisioning is a newer Rancher, for RKE2.
+	provisioning *provisioning.Rancher
 	// rancherDown stands in for a restart of Rancher.
 	rancherDown atomic.Bool
 	// deletionsStopped aborts the writes to the backend of every resource that is being deleted.
@@ -72,6 +75,9 @@ func newTestbed(t *testing.T) *testbed {
 	bed.rancherAdmin, err = rancher.New(rancher.Config{URL: bed.rancher.URL, Token: bed.rancher.AddUser(standin.Admin).Token, CABundle: string(bed.rancher.CA)})
 	framework.Check(t, err)
 
+	bed.provisioning, err = provisioning.Start(t.Context(), e.Stack, provisioning.V215, nil)
+	framework.Check(t, err)
+	t.Cleanup(bed.provisioning.Close)
 	bed.protect(bed.AdminToken())
 	bed.providers = startProviders(bed)
 	return bed

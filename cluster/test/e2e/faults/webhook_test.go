@@ -21,7 +21,7 @@ const (
 	webhookStartup = 300 * time.Millisecond
 )
 
-// hasAdmission spares the writes to Rancher, whose stand-in calls no webhook.
+// hasAdmission spares the writes to Rancher's /v3, whose stand-in calls no webhook.
 func hasAdmission(k *kind, c class) bool { return k != rke1Kind || c.to == controlPlane }
 
 // deadWebhook registers a webhook for the subject's objects on the server that a write is about to reach.
@@ -49,8 +49,8 @@ func deadWebhook(op *operation) faultproxy.Fault {
 // registerDeadWebhook may be called from any goroutine.
 func (s *subject) registerDeadWebhook(on side) (unregister func()) {
 	server, t := map[side]*framework.Cluster{controlPlane: s.controlPlane, backend: s.remote}[on], s.bed.t
-	// An object is the subject's if it is in its namespace, or has its name with or without a suffix.
-	ofSubject := fmt.Sprintf(`has(request.namespace) && request.namespace == %[1]q || has(request.name) && request.name.matches("^%[1]s([-.]|$)")`, s.name)
+	// An object is the subject's if it is in its namespace, or has its name with or without a suffix or a machine config's prefix.
+	ofSubject := fmt.Sprintf(`has(request.namespace) && request.namespace == %[1]q || has(request.name) && request.name.matches("^(nc-)?%[1]s([-.]|$)")`, s.name)
 	config := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{GenerateName: s.name + "-"}, Webhooks: []admissionv1.ValidatingWebhook{{
 		Name: webhookName, ClientConfig: admissionv1.WebhookClientConfig{URL: &s.bed.silentWebhook},
 		TimeoutSeconds: new(int32(2)), FailurePolicy: new(admissionv1.Fail), SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
