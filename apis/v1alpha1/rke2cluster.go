@@ -74,6 +74,7 @@ type RKE2ClusterParameters struct {
 
 	// CloudCredentialSecretName is the credential that machines are made with: cattle-global-data:cc-abcde, or a Secret in the cluster's namespace in Rancher.
 	// +optional
+	// +kubebuilder:validation:XValidation:rule="!self.contains(':') || self.startsWith('cattle-global-data:')",message="the only namespace that can be named is cattle-global-data"
 	CloudCredentialSecretName RancherSecretName `json:"cloudCredentialSecretName,omitempty"`
 
 	// LocalClusterAuthEndpoint lets clients reach the API server without going through Rancher.
@@ -93,6 +94,16 @@ type RKE2ClusterParameters struct {
 	// +optional
 	// +listType=atomic
 	AgentEnvVars []RKE2EnvVar `json:"agentEnvVars,omitempty"`
+
+	// ClusterAgentDeploymentCustomization sets the tolerations, affinity, resources and scheduling of Rancher's cluster agent.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	ClusterAgentDeploymentCustomization *runtime.RawExtension `json:"clusterAgentDeploymentCustomization,omitempty"`
+
+	// FleetAgentDeploymentCustomization does the same for Fleet's agent.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	FleetAgentDeploymentCustomization *runtime.RawExtension `json:"fleetAgentDeploymentCustomization,omitempty"`
 
 	// DefaultPodSecurityAdmissionConfigurationTemplateName names a pod security template of Rancher's, such as rancher-restricted.
 	// +optional

@@ -45,6 +45,7 @@ type RKE2MachinePool struct {
 
 	// CloudCredentialSecretName replaces the cluster's credential for this pool.
 	// +optional
+	// +kubebuilder:validation:XValidation:rule="!self.contains(':') || self.startsWith('cattle-global-data:')",message="the only namespace that can be named is cattle-global-data"
 	CloudCredentialSecretName RancherSecretName `json:"cloudCredentialSecretName,omitempty"`
 
 	// Labels of the pool's Kubernetes nodes.

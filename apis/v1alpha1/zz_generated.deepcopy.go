@@ -2569,6 +2569,16 @@ func (in *RKE2ClusterParameters) DeepCopyInto(out *RKE2ClusterParameters) {
 		*out = make([]RKE2EnvVar, len(*in))
 		copy(*out, *in)
 	}
+	if in.ClusterAgentDeploymentCustomization != nil {
+		in, out := &in.ClusterAgentDeploymentCustomization, &out.ClusterAgentDeploymentCustomization
+		*out = new(runtime.RawExtension)
+		(*in).DeepCopyInto(*out)
+	}
+	if in.FleetAgentDeploymentCustomization != nil {
+		in, out := &in.FleetAgentDeploymentCustomization, &out.FleetAgentDeploymentCustomization
+		*out = new(runtime.RawExtension)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.EnableNetworkPolicy != nil {
 		in, out := &in.EnableNetworkPolicy, &out.EnableNetworkPolicy
 		*out = new(bool)

@@ -109,6 +109,14 @@ spec:
                     maxLength: 317
                     pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?:)?[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
+                    x-kubernetes-validations:
+                    - message: the only namespace that can be named is cattle-global-data
+                      rule: '!self.contains('':'') || self.startsWith(''cattle-global-data:'')'
+                  clusterAgentDeploymentCustomization:
+                    description: ClusterAgentDeploymentCustomization sets the tolerations,
+                      affinity, resources and scheduling of Rancher's cluster agent.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   defaultPodSecurityAdmissionConfigurationTemplateName:
                     description: DefaultPodSecurityAdmissionConfigurationTemplateName
                       names a pod security template of Rancher's, such as rancher-restricted.
@@ -118,6 +126,11 @@ spec:
                     description: EnableNetworkPolicy isolates Rancher projects from
                       each other.
                     type: boolean
+                  fleetAgentDeploymentCustomization:
+                    description: FleetAgentDeploymentCustomization does the same for
+                      Fleet's agent.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   kubeconfig:
                     default: {}
                     description: Kubeconfig sets the terms of the published credential.
@@ -204,6 +217,9 @@ spec:
                           maxLength: 317
                           pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?:)?[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
+                          x-kubernetes-validations:
+                          - message: the only namespace that can be named is cattle-global-data
+                            rule: '!self.contains('':'') || self.startsWith(''cattle-global-data:'')'
                         controlPlaneRole:
                           description: ControlPlaneRole runs the Kubernetes control
                             plane on the pool's machines.

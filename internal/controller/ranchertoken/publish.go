@@ -18,7 +18,7 @@ type Publication struct {
 	Nodes []rancher.Node
 	// HasAPIServer holds back the first kubeconfig, so that dependent resources wait instead of failing to connect.
 	HasAPIServer bool
-	// Custom means that the cluster has no pools, so that its machines join by the key nodeCommand.
+	// Custom means that machines join the cluster by the key nodeCommand.
 	Custom bool
 	// History and MayRegister are as for access.GetNodeCommand.
 	History     access.History

@@ -14,8 +14,8 @@ var (
 	pollDelay = backoff.Proportional{Divisor: 10, Min: time.Second, Max: 15 * time.Second}
 )
 
-// WriteBackoff delays the retry of a failed create or delete. The reconciler's own backoff cannot do that:
-// each attempt changes an annotation, which triggers another reconcile at once.
+// WriteBackoff delays the retry of a write to Rancher. The reconciler's own backoff cannot do that if
+// each attempt changes an annotation or a watched object, which triggers another reconcile at once.
 type WriteBackoff struct {
 	// Err is that of the last attempt.
 	Err      error

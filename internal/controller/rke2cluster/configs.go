@@ -31,6 +31,10 @@ func (e *external) readConfigs(ctx context.Context) error {
 	refs := map[string]rancher.MachineConfigRef{}
 	if e.desired != nil {
 		refs = e.desired.ConfigRefs(e.live.Cluster)
+		// After a restore from a backup, the state may lack the config of a pool that is to be removed.
+		for _, ref := range e.desired.CreatedConfigs(e.live.Cluster) {
+			e.ownConfig(ref)
+		}
 	}
 	for name := range e.state.Replacements {
 		if pool, found := e.live.Pool(name); found {

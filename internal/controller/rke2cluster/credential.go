@@ -20,7 +20,7 @@ func (e *external) publishCredential(ctx context.Context) error {
 	publication := ranchertoken.Publication{
 		Cluster:      &rancher.Cluster{Object: rancher.Object{ID: live.Status.ID, Name: live.Name}, AuthEndpoint: live.Spec.AuthEndpoint},
 		HasAPIServer: e.live.HasAPIServer(), History: e.state.History,
-		Custom: len(e.cr.Spec.ForProvider.MachinePools)+len(live.MachinePools()) == 0,
+		Custom: e.live.IsCustom(),
 	}
 	if endpoint := live.Spec.AuthEndpoint; endpoint.Enabled && endpoint.FQDN == "" && publication.HasAPIServer && e.scope.Secret.Enabled() {
 		// The kubeconfig then has a context for each control-plane node.

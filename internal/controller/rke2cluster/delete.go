@@ -41,19 +41,16 @@ func (e *external) Delete(ctx context.Context) error {
 	if err := e.memory.backoff.Check(e.scope, e.retryKey()); err != nil {
 		return err
 	}
-	earlier := e.state.Removing
 	e.state.Removing = true
 	if err := e.bind(ctx); err != nil {
 		return err
 	}
-	err := e.client.DeleteProvisioningCluster(ctx, e.live.Cluster)
-	switch {
-	case err == nil:
-		e.scope.Event("DeletingCluster", "Asked Rancher to remove "+e.described())
-	case rancher.HadNoEffect(err):
+	if err := e.client.DeleteProvisioningCluster(ctx, e.live.Cluster); err != nil {
 		e.memory.backoff.RecordFailure(e.retryKey(), err)
-		e.state.Removing = earlier
+		e.state.Removing = !rancher.HadNoEffect(err)
 		e.storeState()
+		return ranchertoken.Classify(err)
 	}
-	return ranchertoken.Classify(err)
+	e.scope.Event("DeletingCluster", "Asked Rancher to remove "+e.described())
+	return nil
 }

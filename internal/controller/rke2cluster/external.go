@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -126,17 +127,36 @@ func (e *external) readParts(ctx context.Context) (err error) {
 	if e.live.ControlPlane, err = e.client.ControlPlane(ctx, e.namespace(), e.name()); err != nil {
 		return err
 	}
-	e.live.Deployments = map[string]*rancher.MachineDeployment{}
-	for _, pool := range e.live.Cluster.MachinePools() {
-		if e.live.Deployments[pool.Name], err = e.client.MachineDeployment(ctx, e.namespace(), e.name(), pool.Name); err != nil {
-			return err
-		}
+	if err := e.readDeployments(ctx); err != nil {
+		return err
 	}
 	if err := e.readConfigs(ctx); err != nil {
 		return err
 	}
 	e.followReplacements()
 	e.live.Stable = e.memory.readyTimers.Observe(e.live, time.Now())
+	return nil
+}
+
+// readDeployments includes the pools that Rancher has yet to get, as another cluster may have a MachineDeployment of the same name.
+func (e *external) readDeployments(ctx context.Context) (err error) {
+	var names []string
+	if e.live.Cluster != nil {
+		for _, pool := range e.live.Cluster.MachinePools() {
+			names = append(names, pool.Name)
+		}
+	}
+	for _, pool := range e.cr.Spec.ForProvider.MachinePools {
+		if e.desired != nil && !slices.Contains(names, pool.Name) {
+			names = append(names, pool.Name)
+		}
+	}
+	e.live.Deployments = map[string]*rancher.MachineDeployment{}
+	for _, name := range names {
+		if e.live.Deployments[name], err = e.client.MachineDeployment(ctx, e.namespace(), e.name(), name); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -54,8 +54,7 @@ func (e *external) claimCluster(ctx context.Context, cluster *rancher.Provisioni
 	if err != nil {
 		return err
 	}
-	asked := e.state.Removing && e.scope.Deleting() && user == e.state.User
-	e.state.User, e.state.Seen, e.state.Removing = user, true, asked || cluster.DeletionTimestamp != nil
+	e.state.User, e.state.Seen, e.state.Removing = user, true, cluster.DeletionTimestamp != nil
 	e.live.Cluster = cluster
 	reconciler.State[watch](e.scope).ensure(ctx, e.client, cluster, e.scope.RequeueFunc())
 	return e.bind(ctx)

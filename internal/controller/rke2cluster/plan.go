@@ -14,6 +14,11 @@ import (
 
 // makePlan sets e.plan, after asking Rancher about what it would accept and then wait on for ever.
 func (e *external) makePlan(ctx context.Context) (err error) {
+	if e.live.NeedsNodes() && e.live.Cluster.Status.ID != "" {
+		if e.live.Nodes, err = e.client.Nodes(ctx, e.live.Cluster.Status.ID); err != nil {
+			return err
+		}
+	}
 	e.plan, err = e.desired.Plan(e.live, rke2plan.Policies{
 		Create: e.scope.Can(xpv2.ManagementActionCreate), Update: e.scope.Can(xpv2.ManagementActionUpdate), Delete: e.scope.Can(xpv2.ManagementActionDelete),
 	})

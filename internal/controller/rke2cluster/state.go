@@ -77,5 +77,6 @@ type memory struct {
 	// hiddenSince holds, for each machine config that has yet to be seen, when it was created or first looked for.
 	hiddenSince map[rancher.MachineConfigRef]time.Time
 	// undone identifies the last write to the cluster of which Rancher stored nothing.
-	undone string
+	undone  string
+	repairs repairs
 }

@@ -33,6 +33,9 @@ func (e *external) prepareCreate(ctx context.Context) error {
 	if err := e.memory.backoff.Check(e.scope, e.retryKey()); err != nil {
 		return err
 	}
+	if err := e.readDeployments(ctx); err != nil {
+		return err
+	}
 	if err := e.readConfigs(ctx); err != nil {
 		return err
 	}
@@ -99,6 +102,9 @@ func (e *external) update(ctx context.Context) error {
 	live, changes := e.live.Cluster, abbreviate.List(e.plan.Changes, maxFields)
 	write := fmt.Sprint(e.cr.Generation, live.UID, live.Generation, e.plan.Changes)
 	if write != e.memory.undone {
+		if err := e.memory.repairs.check(e, changes); err != nil {
+			return err
+		}
 		if err := e.bind(ctx); err != nil {
 			return err
 		}
@@ -107,6 +113,7 @@ func (e *external) update(ctx context.Context) error {
 			return e.retryIfConflict(err)
 		}
 		if stored.Generation != live.Generation || !maps.Equal(stored.Labels, live.Labels) || !maps.Equal(stored.Annotations, live.Annotations) {
+			e.memory.repairs.record(e, changes)
 			e.scope.Event("UpdatedCluster", "Changed "+changes)
 			return nil
 		}

@@ -45,7 +45,7 @@ func (o localObject) request(method string, body any) request {
 	return req
 }
 
-// callLocal sends a request about one object. A 404 that is not about an object becomes ErrNotServed, so it is never taken for a deletion.
+// callLocal sends a request about one object. A 403 or 404 that is not about that object becomes another error, so it is never taken for a deletion.
 func (c *Client) callLocal(ctx context.Context, o localObject, req request, out any) error {
 	if o.name == "" {
 		return errors.New("the name is empty")
@@ -55,8 +55,11 @@ func (c *Client) callLocal(ctx context.Context, o localObject, req request, out 
 		api        *APIError
 		unexpected *UnexpectedResponseError
 	)
-	if errors.As(err, &api) && api.Status == http.StatusNotFound && api.Object == "" || errors.As(err, &unexpected) && unexpected.unknownPath {
+	switch isAPI := errors.As(err, &api); {
+	case errors.As(err, &unexpected) && unexpected.unknownPath, IsNotFound(err) && api.Object == "":
 		return ErrNotServed
+	case isAPI && IsHidden(err) && api.Object != o.name && req.method != http.MethodPost:
+		return &UnexpectedResponseError{URL: c.URL(), Status: api.Status, Content: "an error about another object (" + api.Message + ")"}
 	}
 	return err
 }

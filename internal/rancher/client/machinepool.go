@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
+	"strconv"
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,16 +16,17 @@ import (
 
 // A MachinePool holds the fields of a ProvisioningCluster's pool that the provider reasons about.
 type MachinePool struct {
-	Name             string           `json:"name"`
-	Quantity         *int32           `json:"quantity"`
-	EtcdRole         bool             `json:"etcdRole"`
-	ControlPlaneRole bool             `json:"controlPlaneRole"`
-	WorkerRole       bool             `json:"workerRole"`
-	MachineOS        string           `json:"machineOS"`
-	Config           MachineConfigRef `json:"machineConfigRef"`
-	MinSize          *int32           `json:"autoscalingMinSize"`
-	MaxSize          *int32           `json:"autoscalingMaxSize"`
-	RollingUpdate    struct {
+	Name                  string            `json:"name"`
+	Quantity              *int32            `json:"quantity"`
+	EtcdRole              bool              `json:"etcdRole"`
+	ControlPlaneRole      bool              `json:"controlPlaneRole"`
+	WorkerRole            bool              `json:"workerRole"`
+	MachineOS             string            `json:"machineOS"`
+	Config                MachineConfigRef  `json:"machineConfigRef"`
+	MinSize               *int32            `json:"autoscalingMinSize"`
+	MaxSize               *int32            `json:"autoscalingMaxSize"`
+	DeploymentAnnotations map[string]string `json:"machineDeploymentAnnotations"`
+	RollingUpdate         struct {
 		MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
 		MaxSurge       *intstr.IntOrString `json:"maxSurge"`
 	} `json:"rollingUpdate"`
@@ -32,13 +34,30 @@ type MachinePool struct {
 	DynamicSchemaSpec string `json:"dynamicSchemaSpec"`
 }
 
+// The annotations from which an autoscaler takes the bounds of a MachineDeployment. Rancher sets them from a pool's own fields.
+const (
+	AnnotationMinSize = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
+	AnnotationMaxSize = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"
+)
+
+// Autoscaling returns the bounds within which an autoscaler may change the pool's quantity, or false if none does.
+func (p MachinePool) Autoscaling() (minSize, maxSize int, enabled bool) {
+	if p.MinSize != nil && p.MaxSize != nil {
+		return int(*p.MinSize), int(*p.MaxSize), true
+	}
+	lower, errLower := strconv.ParseUint(p.DeploymentAnnotations[AnnotationMinSize], 10, 16)
+	upper, errUpper := strconv.ParseUint(p.DeploymentAnnotations[AnnotationMaxSize], 10, 16)
+	return int(lower), int(upper), errLower == nil && errUpper == nil && lower <= upper
+}
+
 // A MachineDeployment is the Cluster API object that keeps a pool's machines.
 type MachineDeployment struct {
 	metav1.ObjectMeta `json:"metadata"`
 
 	Spec struct {
-		Replicas int `json:"replicas"`
-		Template struct {
+		ClusterName string `json:"clusterName"`
+		Replicas    int    `json:"replicas"`
+		Template    struct {
 			Spec struct {
 				InfrastructureRef struct {
 					// Name ends in a digest of the machine config's values.
@@ -56,6 +75,11 @@ type MachineDeployment struct {
 		Updated  int `json:"updatedReplicas"`
 		UpToDate int `json:"upToDateReplicas"`
 	} `json:"status"`
+}
+
+// BelongsToOtherThan reports whether it is another cluster's. Cluster a with pool b-c, and cluster a-b with pool c, give the same name.
+func (d *MachineDeployment) BelongsToOtherThan(cluster string) bool {
+	return d.Spec.ClusterName != "" && d.Spec.ClusterName != cluster
 }
 
 // Template names the machine template that new machines are made from.

@@ -2,10 +2,14 @@ package rke2plan
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
@@ -26,6 +30,9 @@ var (
 	durationFields = []string{"drainBeforeDeleteTimeout", "nodeStartupTimeout", "unhealthyNodeTimeout"}
 )
 
+// longExponent matches a quantity that would take long to expand.
+var longExponent = regexp.MustCompile(`[eE][-+]?\d{3}`)
+
 // canonical returns a copy of one of Rancher's objects, or of a part of one, that is equal to another's if they mean the same.
 func canonical(object jsontree.Object) jsontree.Object {
 	result := jsontree.Object{}
@@ -44,6 +51,8 @@ func canonicalField(key string, value any) any {
 		switch {
 		case slices.Contains(freeFormFields, key):
 			return withFloats(value)
+		case key == "limits" || key == "requests":
+			return mapValues(value, canonicalQuantity)
 		case slices.Contains(registryFields, key):
 			return mapValues(value, func(entry any) any { return canonicalField("", entry) })
 		}
@@ -56,6 +65,16 @@ func canonicalField(key string, value any) any {
 		}
 		if key == "caBundle" {
 			return strings.Join(strings.Fields(value), "")
+		}
+	}
+	return withFloats(value)
+}
+
+func canonicalQuantity(value any) any {
+	const maxLength = 24
+	if text := fmt.Sprint(value); len(text) <= maxLength && !longExponent.MatchString(text) {
+		if quantity, err := resource.ParseQuantity(text); err == nil {
+			return fmt.Sprint(quantity.MilliValue(), "m")
 		}
 	}
 	return withFloats(value)

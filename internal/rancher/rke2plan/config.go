@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -20,6 +21,8 @@ var reservedConfigFields = []string{"apiVersion", "kind", "metadata", "common", 
 type desiredConfig struct {
 	kind   string
 	fields jsontree.Object
+	// numbers has the fields that the spec gives as numbers, whose spelling is lost.
+	numbers map[string]float64
 }
 
 func newConfig(config jsontree.Object) (*desiredConfig, error) {
@@ -33,7 +36,23 @@ func newConfig(config jsontree.Object) (*desiredConfig, error) {
 			return nil, errors.Errorf("machineConfig.fields.%s is not a setting of the driver; remove it", field)
 		}
 	}
-	return &desiredConfig{kind: jsontree.GetAs[string](config, "kind"), fields: fields}, nil
+	numbers := map[string]float64{}
+	for field := range fields {
+		if number, err := jsontree.GetAs[json.Number](config, "fields", field).Float64(); err == nil {
+			numbers[field] = number
+		}
+	}
+	return &desiredConfig{kind: jsontree.GetAs[string](config, "kind"), fields: fields, numbers: numbers}, nil
+}
+
+// matches reports whether a machine config's value is what the spec asks for.
+func (c *desiredConfig) matches(field string, stored any) bool {
+	text, _ := stored.(string)
+	if number, isNumber := c.numbers[field]; isNumber && strings.Contains(text, ".") {
+		parsed, err := strconv.ParseFloat(text, 64)
+		return err == nil && parsed == number
+	}
+	return reflect.DeepEqual(c.fields[field], stored) || stored == nil && isZero(c.fields[field])
 }
 
 // numbersAsText converts a value for a machine config, whose schema has no numbers.
@@ -58,11 +77,11 @@ type ConfigWrite struct {
 }
 
 // newConfigRef names the machine config for a new pool. The name is the same on every attempt, and no other owner's.
-func (d *Desired) newConfigRef(pool *desiredPool) rancher.MachineConfigRef {
+func (d *Desired) newConfigRef(pool, kind string) rancher.MachineConfigRef {
 	const maxPrefix = 46
-	prefix := "nc-" + d.name + "-" + pool.Name
+	prefix := "nc-" + d.name + "-" + pool
 	prefix = strings.TrimRight(prefix[:min(len(prefix), maxPrefix)], "-.")
-	return rancher.MachineConfigRef{Kind: pool.config.kind, Name: prefix + "-" + digest([]string{d.owner, d.name, pool.Name})}
+	return rancher.MachineConfigRef{Kind: kind, Name: prefix + "-" + digest([]string{d.owner, d.name, pool})}
 }
 
 // ConfigRefs returns, by pool, the machine configs that Plan needs. cluster is nil before it is created.
@@ -73,9 +92,19 @@ func (d *Desired) ConfigRefs(cluster *rancher.ProvisioningCluster) map[string]ra
 		switch live, exists := (Live{Cluster: cluster}).Pool(pool.Name); {
 		case pool.config == nil:
 		case !exists:
-			refs[pool.Name] = d.newConfigRef(pool)
+			refs[pool.Name] = d.newConfigRef(pool.Name, pool.config.kind)
 		case isDriverConfig(live.Config):
 			refs[pool.Name] = rancher.MachineConfigRef{Kind: live.Config.Kind, Name: live.Config.Name}
+		}
+	}
+	return refs
+}
+
+// CreatedConfigs returns those of a cluster's machine configs that have the name which this owner gives one.
+func (d *Desired) CreatedConfigs(cluster *rancher.ProvisioningCluster) (refs []rancher.MachineConfigRef) {
+	for _, pool := range (Live{Cluster: cluster}).pools() {
+		if pool.Config == d.newConfigRef(pool.Name, pool.Config.Kind) {
+			refs = append(refs, pool.Config)
 		}
 	}
 	return refs
@@ -93,6 +122,9 @@ func (p *planner) planConfigs(pools []*pool) error {
 		var err error
 		if pool.desired.fields["rollingUpdate"] != nil {
 			err = checkRollingUpdate(pool, pools)
+		}
+		if r, endangered := p.endangeredRole(pool, pools); err == nil && endangered && pool.repaced && pool.machines.rolling() && pool.machines.ready > 0 {
+			err = errors.Errorf("it is replacing its machines, and too few other %s machines are ready for that rollingUpdate", r.name)
 		}
 		if err == nil && pool.desired.config != nil {
 			err = p.planConfig(pool, pools)
@@ -128,7 +160,7 @@ func (p *planner) planConfig(pool *pool, pools []*pool) error {
 	}
 	p.warnOfUnusedFields(pool)
 	write.Document = jsontree.Clone(live.Document)
-	changed := mergeConfig(write.Document, desired.fields, previous)
+	changed := mergeConfig(write.Document, desired, previous)
 	switch {
 	case previous != nil && previous.Digest == record.Digest:
 		if len(changed) > 0 {
@@ -150,7 +182,7 @@ func (p *planner) setImportedConfigRecord(pool *pool, record *configRecord) {
 
 func (p *planner) planNewConfig(pool *pool, write ConfigWrite, record configRecord) error {
 	// The spec of an imported pool may hold only some of the fields, so its config cannot be made again from that.
-	if write.Ref != p.newConfigRef(pool.desired) {
+	if write.Ref != p.newConfigRef(pool.Name, pool.desired.config.kind) {
 		return errors.Errorf("Rancher does not show its machine config %s: that is gone, or the config's user may not read it; "+
 			"restore it or the access to it, or leave machineConfig out", write.Ref)
 	}
@@ -173,18 +205,18 @@ func (p *planner) planNewConfig(pool *pool, write ConfigWrite, record configReco
 }
 
 // mergeConfig sets the desired fields and removes the previous ones, which gives them the driver's defaults. It returns those that change.
-func mergeConfig(document, desired jsontree.Object, previous *configRecord) (changed []string) {
+func mergeConfig(document jsontree.Object, desired *desiredConfig, previous *configRecord) (changed []string) {
 	if previous != nil {
 		for _, field := range previous.Fields {
-			if _, stays := desired[field]; !stays && document[field] != nil && !slices.Contains(reservedConfigFields, field) {
+			if _, stays := desired.fields[field]; !stays && document[field] != nil && !slices.Contains(reservedConfigFields, field) {
 				delete(document, field)
 				changed = append(changed, field)
 			}
 		}
 	}
-	for _, field := range slices.Sorted(maps.Keys(desired)) {
-		if want, have := desired[field], document[field]; !reflect.DeepEqual(want, have) && (have != nil || !isZero(want)) {
-			document[field] = jsontree.CloneValue(want)
+	for _, field := range slices.Sorted(maps.Keys(desired.fields)) {
+		if !desired.matches(field, document[field]) {
+			document[field] = jsontree.CloneValue(desired.fields[field])
 			changed = append(changed, field)
 		}
 	}

@@ -86,6 +86,9 @@ func New(in Input) (*Desired, error) {
 	if d.operations, err = takeOperations(config); err != nil {
 		return nil, err
 	}
+	if err := d.checkHarvesterConfig(); err != nil {
+		return nil, err
+	}
 	for _, item := range pools {
 		fields, _ := item.(jsontree.Object)
 		pool, err := newPool(fields)
@@ -95,6 +98,17 @@ func New(in Input) (*Desired, error) {
 		d.pools = append(d.pools, pool)
 	}
 	return d, nil
+}
+
+// checkHarvesterConfig refuses a value that Rancher would move to a Secret, and that we would then put back in clear.
+func (d *Desired) checkHarvesterConfig() error {
+	for _, selected := range objects(jsontree.Get(d.settings, "spec", "rkeConfig", "machineSelectorConfig")) {
+		text := jsontree.GetAs[string](selected, "config", "cloud-provider-config")
+		if strings.EqualFold(jsontree.GetAs[string](selected, "config", "cloud-provider-name"), "harvester") && text != "" && !strings.HasPrefix(text, "secret://") {
+			return errors.New("Harvester's cloud-provider-config cannot be inline, as Rancher would replace it; put it in a Secret in Rancher, and set it to secret://<namespace>:<name>")
+		}
+	}
+	return nil
 }
 
 func newPool(fields jsontree.Object) (pool desiredPool, err error) {

@@ -19,6 +19,8 @@ type Live struct {
 	Deployments  map[string]*rancher.MachineDeployment
 	// Configs has those of Desired.ConfigRefs.
 	Configs map[string]*rancher.MachineConfig
+	// Nodes are needed only if NeedsNodes says so.
+	Nodes []rancher.Node
 	// Stable is the result of ReadyTimers.Observe.
 	Stable map[string]int
 	// Replacements are those that Rancher has yet to show in a MachineDeployment.
@@ -46,7 +48,38 @@ func pickControlPlaneFields(sources ...jsontree.Object) jsontree.Object {
 			}
 		}
 	}
-	return canonical(picked)
+	return withoutGenerationEdits(canonical(picked))
+}
+
+// withoutGenerationEdits edits a canonical spec, so that a cluster's, its control plane's and the applied one can be compared.
+// Rancher updates the control plane by a merge patch, which loses nulls. Its planner writes the cluster's ID into each chart's applied values.
+func withoutGenerationEdits(spec jsontree.Object) jsontree.Object {
+	charts := jsontree.GetAs[jsontree.Object](spec, "chartValues")
+	for name := range charts {
+		chart := jsontree.GetAs[jsontree.Object](charts, name)
+		for _, path := range []jsontree.Path{{"global", "cattle", "clusterId"}, {"global", "cattle"}, {"global"}} {
+			if last := len(path) - 1; last == 2 || isZero(jsontree.Get(chart, path...)) {
+				delete(jsontree.GetAs[jsontree.Object](chart, path[:last]...), path[last])
+			}
+		}
+	}
+	dropNulls(spec)
+	return canonical(spec)
+}
+
+func dropNulls(value any) {
+	switch value := value.(type) {
+	case jsontree.Object:
+		for key, child := range value {
+			if dropNulls(child); child == nil {
+				delete(value, key)
+			}
+		}
+	case []any:
+		for _, item := range value {
+			dropNulls(item)
+		}
+	}
 }
 
 func (l Live) document() jsontree.Object {
@@ -61,6 +94,14 @@ func (l Live) pools() []rancher.MachinePool {
 		return nil
 	}
 	return l.Cluster.MachinePools()
+}
+
+// deployment returns a pool's MachineDeployment, unless that name is taken by another cluster's.
+func (l Live) deployment(pool string) *rancher.MachineDeployment {
+	if deployment := l.Deployments[pool]; deployment != nil && l.Cluster != nil && !deployment.BelongsToOtherThan(l.Cluster.Name) {
+		return deployment
+	}
+	return nil
 }
 
 // Pool returns the pool of a name.
@@ -123,6 +164,12 @@ func (l Live) generated() bool {
 	return source == nil || equivalent(pools(source), pools(jsontree.GetAs[jsontree.Object](l.document(), "spec")))
 }
 
+// applied reports whether the control plane's spec is in effect on every machine.
+func (l Live) applied() bool {
+	plane := l.ControlPlane
+	return plane != nil && reflect.DeepEqual(withoutGenerationEdits(canonical(plane.Spec)), withoutGenerationEdits(canonical(plane.Status.AppliedSpec)))
+}
+
 // Message is what Rancher says about the cluster, or "".
 func (l Live) Message() string {
 	conditions := l.Cluster.Status.Conditions
@@ -146,7 +193,7 @@ func (l Live) ControlPlaneWait() string {
 		return "Rancher has yet to generate the control plane"
 	case l.GenerationError() != "" || !l.generated() || plane.Status.ObservedGeneration < plane.Generation:
 		return "Rancher has yet to take up the last change"
-	case !equivalent(plane.Spec, plane.Status.AppliedSpec):
+	case !l.applied():
 		return "Rancher has yet to apply the spec to every machine"
 	case !plane.Status.Conditions.IsTrue("Ready") || !plane.Status.Conditions.IsTrue("Reconciled"):
 		return "the control plane is not ready"

@@ -22,7 +22,7 @@ type machines struct {
 }
 
 func (l Live) machines(pool rancher.MachinePool) machines {
-	deployment := l.Deployments[pool.Name]
+	deployment := l.deployment(pool.Name)
 	m := machines{quantity: 1, missing: deployment == nil}
 	switch {
 	case pool.Quantity != nil:

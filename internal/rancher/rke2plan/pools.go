@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
@@ -28,6 +29,10 @@ type pool struct {
 	floor int
 	// isNew means that Rancher does not have the pool, and removed that the spec no longer lists it.
 	isNew, removed bool
+	// losesUnreadyFirst means that it has machines that are not ready, and that Cluster API will delete those first.
+	losesUnreadyFirst bool
+	// repaced means that its rollingUpdate is about to change.
+	repaced bool
 }
 
 // planPools merges the spec's pools into the cluster, and takes each a step toward its quantity.
@@ -93,11 +98,14 @@ func (p *planner) matchPools() ([]*pool, error) {
 
 func (p *planner) mergePool(pool *pool, desired *desiredPool) (err error) {
 	before := pool.MachinePool
+	if taken := p.live.Deployments[desired.Name]; taken != nil && taken.BelongsToOtherThan(p.name) {
+		return fmt.Errorf("Rancher would name its MachineDeployment %s, which is that of a pool of the cluster %s; choose another name", taken.Name, taken.Spec.ClusterName)
+	}
 	if pool.isNew {
 		if desired.config == nil {
 			return errors.New("a new pool needs a machineConfig")
 		}
-		ref := p.newConfigRef(desired)
+		ref := p.newConfigRef(desired.Name, desired.config.kind)
 		pool.document["machineConfigRef"] = jsontree.Object{"kind": ref.Kind, "name": ref.Name}
 	}
 	changed, fields := merge(pool.document, desired.fields, p.previous.Pools[desired.Name].Fields, canonical)
@@ -111,6 +119,7 @@ func (p *planner) mergePool(pool *pool, desired *desiredPool) (err error) {
 		return nil
 	}
 	for _, field := range changed {
+		pool.repaced = pool.repaced || strings.HasPrefix(field, "rollingUpdate.")
 		p.change(field + " of pool " + desired.Name)
 	}
 	const cure = "; to replace the machines, give the pool another name"
@@ -130,7 +139,7 @@ func (p *planner) mergePool(pool *pool, desired *desiredPool) (err error) {
 
 // targetOf leaves the quantity to an autoscaler, as long as it is within the pool's bounds.
 func targetOf(pool *pool) int {
-	autoscaled := pool.MinSize != nil && pool.MaxSize != nil
+	minSize, maxSize, autoscaled := pool.Autoscaling()
 	target := pool.machines.quantity
 	switch wanted := pool.desired.Quantity; {
 	case wanted != nil && (pool.isNew || !autoscaled):
@@ -139,14 +148,14 @@ func targetOf(pool *pool) int {
 		target = 1
 	}
 	if autoscaled {
-		return min(max(target, int(*pool.MinSize)), int(*pool.MaxSize))
+		return min(max(target, minSize), maxSize)
 	}
 	return target
 }
 
 func floorOf(pool rancher.MachinePool, quantity int) int {
-	if pool.MinSize != nil {
-		return min(quantity, int(*pool.MinSize))
+	if minSize, _, autoscaled := pool.Autoscaling(); autoscaled {
+		return min(quantity, minSize)
 	}
 	return quantity
 }
@@ -158,6 +167,7 @@ func (p *planner) checkRoles(pools []*pool) error {
 		target, floor := r.sum(pools, func(p *pool) int { return p.target }), r.sum(pools, func(p *pool) int { return floorOf(p.MachinePool, p.target) })
 		creating := p.live.Cluster == nil && len(pools) > 0
 		switch {
+		case r.name == worker.name && p.live.hasJoinedWorker():
 		case creating && target == 0:
 			return poolErrorf("no pool has a machine with the %s role, and Rancher builds nothing until each role has one", r.name)
 		case now > 0 && target == 0:
@@ -206,6 +216,8 @@ func (p *planner) writePool(pool *pool) (keep bool) {
 		// An autoscaler would add machines again.
 		delete(pool.document, "autoscalingMinSize")
 		delete(pool.document, "autoscalingMaxSize")
+		jsontree.Remove(pool.document, "machineDeploymentAnnotations", rancher.AnnotationMinSize)
+		jsontree.Remove(pool.document, "machineDeploymentAnnotations", rancher.AnnotationMaxSize)
 	}
 	pool.document["quantity"] = pool.next
 	return true

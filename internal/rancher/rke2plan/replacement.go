@@ -33,7 +33,7 @@ type Replacement struct {
 // Advance returns the replacement as it is now, or false if there is no more need to follow it.
 func (r Replacement) Advance(live Live, name string, now time.Time) (Replacement, bool) {
 	pool, exists := live.Pool(name)
-	config, deployment := live.Configs[name], live.Deployments[name]
+	config, deployment := live.Configs[name], live.deployment(name)
 	switch {
 	case !exists || deployment == nil && live.machines(pool).quantity == 0:
 		return r, false
@@ -89,7 +89,7 @@ func (p *planner) planConfigChange(pool *pool, pools []*pool, write ConfigWrite,
 
 func (p *planner) newReplacement(pool *pool, changed []string) *Replacement {
 	const maxFields = 10
-	deployment := p.live.Deployments[pool.Name]
+	deployment := p.live.deployment(pool.Name)
 	if deployment == nil {
 		return nil
 	}
@@ -122,23 +122,60 @@ func (p *planner) replacementObstacle(pool *pool, pools []*pool) string {
 	if p.firstWrite || len(p.plan.Changes) > 0 || pending && p.live.GenerationError() == "" {
 		return "Rancher has taken up the other changes"
 	}
-	// Machines that do not work are no members of etcd to lose, and the change may be what mends them.
-	if !pool.EtcdRole || pool.machines.ready == 0 {
+	// If no machine works, none can be lost, and the change may be what mends them.
+	m := pool.machines
+	if m.ready == 0 {
+		return ""
+	}
+	if r, endangered := p.endangeredRole(pool, pools); endangered {
+		return "enough other " + r.name + " machines are ready, as its rollingUpdate deletes a machine before it makes one"
+	}
+	if !pool.EtcdRole {
 		return ""
 	}
 	for _, other := range pools {
-		planned := slices.ContainsFunc(p.plan.Configs, func(w ConfigWrite) bool { return w.Pool == other.Name && w.Replacement != nil })
-		if other != pool && other.EtcdRole && other.machines.ready > 0 && (planned || other.machines.changing()) {
+		_, replacing := p.live.Replacements[other.Name]
+		// The pool's own rolling update may be stuck on the very values that are being corrected.
+		exempt := other == pool && (m.rolling() || replacing)
+		if other.EtcdRole && other.machines.ready > 0 && !exempt && (p.willReplace(other) || other.machines.changing()) {
 			return "pool " + other.Name + " has finished its change, as etcd loses one machine at a time"
 		}
 	}
+	if _, waits := p.live.Pools(); len(waits) == 0 && p.live.AppliedVersion() != "" && !p.live.applied() {
+		return "Rancher has applied the version and the settings, for which it restarts etcd"
+	}
 	return ""
+}
+
+func (p *planner) willReplace(pool *pool) bool {
+	return slices.ContainsFunc(p.plan.Configs, func(w ConfigWrite) bool { return w.Pool == pool.Name && w.Replacement != nil })
+}
+
+// endangeredRole returns a role that cannot now spare the machines which a pool's rolling update deletes first.
+func (p *planner) endangeredRole(replaced *pool, pools []*pool) (role, bool) {
+	if _, unavailable := pace(replaced); unavailable == 0 {
+		return role{}, false
+	}
+	for _, r := range roles {
+		left := r.sum(pools, func(other *pool) int {
+			staying := min(other.stable, other.target)
+			if _, unavailable := pace(other); other == replaced || p.willReplace(other) || other.machines.changing() {
+				return max(staying-unavailable, 0)
+			}
+			return staying
+		})
+		losesMajority := r.name == etcd.name && left <= (r.sum(pools, existing)-1)/2
+		if r.of(replaced.MachinePool) && (left == 0 || losesMajority) {
+			return r, true
+		}
+	}
+	return role{}, false
 }
 
 // checkRollingUpdate refuses a pace at which a replacement would take several etcd machines at once, or the last machine of a role.
 func checkRollingUpdate(checked *pool, pools []*pool) error {
 	surge, unavailable := pace(checked)
-	if checked.EtcdRole && checked.target > 1 && surge+unavailable > 1 {
+	if checked.EtcdRole && max(checked.target, checked.machines.quantity) > 1 && surge+unavailable > 1 {
 		return errors.New("its rollingUpdate would replace several etcd machines at once; set maxSurge to 1 and maxUnavailable to 0")
 	}
 	for _, r := range roles {
@@ -155,8 +192,9 @@ func checkRollingUpdate(checked *pool, pools []*pool) error {
 
 // pace resolves a pool's rolling update as Cluster API does.
 func pace(p *pool) (surge, unavailable int) {
-	surge, _ = intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(p.RollingUpdate.MaxSurge, intstr.FromInt32(1)), p.target, true)
-	unavailable, _ = intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(p.RollingUpdate.MaxUnavailable, intstr.FromInt32(0)), p.target, false)
+	size := max(p.target, p.machines.quantity)
+	surge, _ = intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(p.RollingUpdate.MaxSurge, intstr.FromInt32(1)), size, true)
+	unavailable, _ = intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(p.RollingUpdate.MaxUnavailable, intstr.FromInt32(0)), size, false)
 	if surge == 0 && unavailable == 0 {
 		return 0, 1
 	}

@@ -1,6 +1,7 @@
 package rke2plan
 
 import (
+	"slices"
 	"strings"
 
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
@@ -37,4 +38,33 @@ func (r role) sum(pools []*pool, count func(*pool) int) (total int) {
 		}
 	}
 	return total
+}
+
+// IsCustom reports whether some role has no pool, so that its machines must join by the node command.
+func (l Live) IsCustom() bool {
+	return slices.ContainsFunc(roles, func(r role) bool { return !slices.ContainsFunc(l.pools(), r.of) })
+}
+
+// hasJoinedWorker reports whether a custom cluster has more ready workers than its pools account for.
+func (l Live) hasJoinedWorker() bool {
+	joined := 0
+	for _, node := range l.Nodes {
+		if node.Worker && node.Conditions.IsTrue("Ready") && !node.Removing() {
+			joined++
+		}
+	}
+	for _, pool := range l.pools() {
+		if m := l.machines(pool); pool.WorkerRole {
+			joined -= max(m.existing, m.quantity)
+		}
+	}
+	return joined > 0 && !slices.ContainsFunc(l.pools(), etcd.of)
+}
+
+// NeedsNodes reports whether a plan may depend on Live.Nodes.
+func (l Live) NeedsNodes() bool {
+	return l.HasAPIServer() && slices.ContainsFunc(l.pools(), func(pool rancher.MachinePool) bool {
+		m := l.machines(pool)
+		return m.ready < m.quantity || l.IsCustom()
+	})
 }

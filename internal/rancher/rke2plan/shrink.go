@@ -6,16 +6,33 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
 // surplus counts the machines that the pool has yet to give up.
 func (p *pool) surplus() int { return max(p.machines.quantity-p.target, 0) }
 
 // lacking counts the machines that the pool is to have, and that cannot yet replace another.
-func (p *pool) lacking() int { return max(p.target-p.stable, 0) }
+// If the pool may lose working machines, it lacks every one that does not work now.
+func (p *pool) lacking() int {
+	if p.target > 0 && p.surplus() > 0 && !p.losesUnreadyFirst {
+		return max(p.machines.quantity-p.stable, 0)
+	}
+	return max(p.target-p.stable, 0)
+}
 
-// hasUnready reports whether a smaller quantity would remove a machine that does not work, as Cluster API takes those first.
 func (p *pool) hasUnready() bool { return p.machines.ready < p.machines.quantity }
+
+// noNodeIsDown reports whether every machine that is not ready has yet to become a node. Cluster API deletes those first.
+// It takes a node that no longer answers for healthy, and then deletes the oldest machine, which may be the last that works.
+func (l Live) noNodeIsDown() bool {
+	ready := 0
+	for _, pool := range l.pools() {
+		ready += l.machines(pool).ready
+	}
+	return ready > 0 && len(l.Nodes) == ready && !slices.ContainsFunc(l.Nodes, func(n rancher.Node) bool { return !n.Conditions.IsTrue("Ready") })
+}
 
 // planShrinking lowers the next quantity of each pool as far as is safe. Rancher deletes machines at once, whatever is left.
 func (p *planner) planShrinking(pools []*pool) {
@@ -26,25 +43,38 @@ func (p *planner) planShrinking(pools []*pool) {
 		}
 		return
 	}
+	for _, pool := range shrinking {
+		pool.losesUnreadyFirst = pool.hasUnready() && p.live.noNodeIsDown()
+	}
 	// etcd keeps its majority best if members that do not work go first.
 	slices.SortStableFunc(shrinking, func(a, b *pool) int { return cmp.Compare(rank(a), rank(b)) })
 	workers, etcdTaken := workerAllowance(pools), false
 	for _, pool := range shrinking {
+		if free := p.withoutNodes(pool, pools); free > 0 {
+			pool.next = pool.machines.quantity - free
+			if pool.WorkerRole {
+				workers = max(workers-free, 0)
+			}
+			continue
+		}
 		step, obstacle := pool.surplus(), ""
 		if pool.EtcdRole {
 			step, obstacle = 1, p.etcdObstacle(pool, pools, etcdTaken)
 			etcdTaken = true
 		}
-		if pool.ControlPlaneRole && !onlyLosesUnready(pool, pools, controlPlane) {
+		if pool.ControlPlaneRole {
 			obstacle = cmp.Or(obstacle, awaitedSuccessors(pools, controlPlane))
 		}
-		if pool.WorkerRole && obstacle == "" && !onlyLosesUnready(pool, pools, worker) {
+		if pool.WorkerRole && obstacle == "" {
 			if step = min(step, workers); step == 0 {
 				obstacle = awaitedSuccessors(pools, worker)
 			}
 			workers -= step
 		}
 		if obstacle != "" {
+			if pool.hasUnready() && !pool.losesUnreadyFirst {
+				obstacle += "; if a node of it is down for good, delete that machine in Rancher, which would otherwise remove a working one"
+			}
 			p.postpone("pool %s keeps %d machines until %s", pool.Name, pool.machines.quantity, obstacle)
 			continue
 		}
@@ -53,10 +83,18 @@ func (p *planner) planShrinking(pools []*pool) {
 }
 
 func rank(p *pool) int {
-	if p.hasUnready() {
+	switch {
+	case p.losesNoWorkingMachine():
 		return 0
+	case p.hasUnready():
+		return 1
 	}
-	return 1
+	return 2
+}
+
+// losesNoWorkingMachine reports whether that is certain of the next machine to go.
+func (p *pool) losesNoWorkingMachine() bool {
+	return p.losesUnreadyFirst || p.machines.ready == 0
 }
 
 // workerAllowance returns how many workers may go now. One goes for each successor. If the pools that
@@ -70,10 +108,22 @@ func workerAllowance(pools []*pool) int {
 	return max(surplus-lacking, 0)
 }
 
-// onlyLosesUnready reports whether a pool that stays gives up only machines that do not work, and nothing else waits for it.
-// That is how a pool comes back from a quantity that it cannot reach.
-func onlyLosesUnready(p *pool, pools []*pool, r role) bool {
-	return !p.machines.stale && p.machines.ready < p.target && r.sum(pools, (*pool).lacking) == p.lacking()
+// withoutNodes counts the machines of a pool's surplus that never became nodes, and so need no successor.
+// That is how a pool comes back from a quantity that it cannot reach, and how one goes that stops Rancher from generating any.
+func (p *planner) withoutNodes(pool *pool, pools []*pool) int {
+	switch m := pool.machines; {
+	case p.neverGenerated(pool, pools):
+		return pool.surplus()
+	// A machine may be a member of etcd before it is a node.
+	case pool.losesUnreadyFirst && !pool.EtcdRole && !m.stale && !m.rolling():
+		return min(pool.surplus(), m.quantity-m.ready)
+	}
+	return 0
+}
+
+// neverGenerated reports whether a pool has no MachineDeployment because Rancher cannot generate it, and not because the user may read none.
+func (p *planner) neverGenerated(checked *pool, pools []*pool) bool {
+	return checked.machines.missing && p.live.GenerationError() != "" && slices.ContainsFunc(pools, func(other *pool) bool { return !other.machines.missing })
 }
 
 // awaitedSuccessors names the pools of a role that lack machines, or returns "".
@@ -81,13 +131,13 @@ func awaitedSuccessors(pools []*pool, r role) string {
 	var awaited []string
 	for _, p := range pools {
 		if r.of(p.MachinePool) && p.lacking() > 0 {
-			awaited = append(awaited, fmt.Sprintf("pool %s has %d of %d", p.Name, p.stable, p.target))
+			awaited = append(awaited, fmt.Sprintf("pool %s has %d of %d", p.Name, p.stable, p.stable+p.lacking()))
 		}
 	}
 	if len(awaited) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("the %s machines that stay have been ready for %s (%s)", r.name, StableAfter, strings.Join(awaited, ", "))
+	return fmt.Sprintf("the %s machines that may stay have been ready for %s (%s)", r.name, StableAfter, strings.Join(awaited, ", "))
 }
 
 // etcdObstacle says what the removal of one of a pool's etcd members must wait for, or returns "".
@@ -96,23 +146,27 @@ func (p *planner) etcdObstacle(pool *pool, pools []*pool, taken bool) string {
 		return awaited
 	}
 	for _, other := range pools {
-		// A pool for which Rancher cannot generate a MachineDeployment has no machines.
-		neverGenerated := other.machines.missing && p.live.GenerationError() != ""
-		if other.EtcdRole && other.machines.changing() && !neverGenerated {
+		if other.EtcdRole && other.machines.changing() && !p.neverGenerated(other, pools) {
 			return "pool " + other.Name + " has finished its last change, as etcd loses one machine at a time"
 		}
 	}
+	members, working := etcd.sum(pools, existing), etcd.sum(pools, ready)
 	switch {
 	case taken:
 		return "another pool has shrunk, as etcd loses one machine at a time"
-	case pool.hasUnready():
+	case pool.losesNoWorkingMachine():
 		return ""
-	case p.live.ControlPlaneWait() != "" || p.changesControlPlane():
-		// Rancher restarts the members in turn to apply a change.
+	case working-1 <= (members-1)/2:
+		return fmt.Sprintf("etcd can lose a working machine and keep its majority (%d of %d work)", working, members)
+	// Rancher restarts the members in turn to apply a change. With a node that is down, the control plane is never ready.
+	case p.changesControlPlane() || !p.live.generated() || !p.live.applied() || !pool.hasUnready() && p.live.ControlPlaneWait() != "":
 		return "the control plane is ready and has the current settings"
 	}
 	return ""
 }
+
+func existing(p *pool) int { return p.machines.existing }
+func ready(p *pool) int    { return p.machines.ready }
 
 func (p *planner) changesControlPlane() bool {
 	return !reflect.DeepEqual(controlPlaneSpec(p.document), controlPlaneSpec(p.live.document()))

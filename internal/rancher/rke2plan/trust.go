@@ -17,8 +17,8 @@ const (
 	credentialField = "cloudCredentialSecretName"
 )
 
-// addressFields are the settings of Rancher's node drivers that say where the driver sends the cloud credential.
-var addressFields = []string{"endpoint", "apiEndpoint", "authUrl", "url", "vcenter", "vcenterPort"}
+// disclosingFields are the settings of Rancher's node drivers that say where the cloud credential is sent, or which of the driver's files a machine gets.
+var disclosingFields = []string{"endpoint", "apiEndpoint", "authUrl", "url", "vcenter", "vcenterPort", "cloudinit"}
 
 // A Credential is a Secret in Rancher's own cluster that machines are made with.
 type Credential struct {
@@ -60,9 +60,9 @@ func (d *Desired) Privileged(allowedSecrets []string) string {
 	metadata := []any{jsontree.Get(d.settings, "metadata", "labels"), jsontree.Get(d.settings, "metadata", "annotations")}
 	for _, pool := range d.pools {
 		metadata = append(metadata, pool.fields["labels"], pool.fields["machineDeploymentLabels"], pool.fields["machineDeploymentAnnotations"])
-		for _, field := range addressFields {
+		for _, field := range disclosingFields {
 			if pool.config != nil && !isZero(pool.config.fields[field]) {
-				return "set machineConfig.fields." + field + ", to which Rancher would send the cloud credential,"
+				return "set machineConfig.fields." + field + ", which could disclose the cloud credential,"
 			}
 		}
 	}

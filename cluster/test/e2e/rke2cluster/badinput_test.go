@@ -27,6 +27,7 @@ func TestTheSchemaRefusesWhatItCan(t *testing.T) {
 		pools(pool("a", 1, server+", autoscalingMinSize: 2, autoscalingMaxSize: 1")):       "must not be above",
 		pools(pool("a", 1, server+", rollingUpdate: {maxSurge: many}")):                    "a percentage",
 		pools("{name: a, workerRole: true, machineConfig: {kind: ../../secrets}}"):         "kind",
+		pools(pool("a", 1, server+", cloudCredentialSecretName: cattle-global-dat:cc-x")):  "the only namespace",
 		version + ", cloudCredentialSecretName: ../x":                                      "cloudCredentialSecretName",
 		version + ", localClusterAuthEndpoint: {enabled: true, caCerts: some certificate}": "caCerts needs an fqdn",
 	} {
@@ -53,6 +54,7 @@ func TestBadInputCreatesNoCluster(t *testing.T) {
 			{fields("metadata: {name: other}"), "InvalidMachinePools", "fields.metadata is not a setting"},
 			{fields("instanceTyp: m5.large"), "RancherRefused", `unknown field "instanceTyp"`},
 			{fields("monitoring: sometimes"), "RancherRefused", "must be of type boolean"},
+			{"rkeConfig: {machineSelectorConfig: [{config: {cloud-provider-name: harvester, cloud-provider-config: inline}}]}, " + basic, "InvalidRKEConfig", "cannot be inline"},
 			{"rkeConfig: {machinePools: []}, " + basic, "InvalidRKEConfig", "rkeConfig.machinePools cannot be set"},
 			{"rkeConfig: {rotateCertificates: {services: [etcd]}}, " + basic, "InvalidRKEConfig", "needs a generation"},
 			{"rkeConfig: {etcd: {snapshotRetension: 5}}, " + basic, "RancherRefused", `unknown field "spec.rkeConfig.etcd.snapshotRetension"`},
@@ -106,10 +108,12 @@ func TestARefusedEditIsRetriedWithBackoffAndCanBeCorrected(t *testing.T) {
 func TestWhatRancherAcceptsAndCannotBuildShowsItsMessage(t *testing.T) {
 	f := newFixture(t, standin.Standard)
 	f.applyAndWait(basic)
-	f.apply(pools(control, workers, pool("new", 1, "etcdRole: true, cloudCredentialSecretName: missing")))
+	// The bad pool keeps Rancher from growing the other, so its removal must not wait for that.
+	grown := pool("work", 3, "workerRole: true")
+	f.apply(pools(control, grown, pool("new", 2, "etcdRole: true, workerRole: true, cloudCredentialSecretName: missing")))
 	f.WaitNotSynced(kind, name, "RancherRefused", "applies no change", `"missing" not found`)
-	f.applyAndWait(basic)
-	f.expect("the pools", []string{"control=1", "work=2"}, f.pools())
+	f.applyAndWait(pools(control, grown))
+	f.expect("the pools", []string{"control=1", "work=3"}, f.pools())
 }
 
 func TestTheWebhooksUnauthorizedIsNotBlamedOnTheToken(t *testing.T) {
@@ -150,6 +154,7 @@ func TestAnUntrustedNamespaceCannotSteerRancher(t *testing.T) {
 		"rkeConfig: {machineSelectorFiles: [{fileSources: [{secret: {name: files}}]}]}, " + basic:      "name files",
 		`rkeConfig: {machineGlobalConfig: {cloud-provider-config: [" secret://a:b"]}}, ` + basic:       "name a:b",
 		"rkeConfig: {etcdSnapshotRestore: {name: theirs, generation: 1}}, " + basic:                    "restore a snapshot",
+		strings.Replace(basic, "instanceType", "cloudinit", 1):                                         "fields.cloudinit",
 		strings.Replace(basic, "instanceType", "endpoint", 1):                                          "fields.endpoint",
 	} {
 		f.apply(spec)

@@ -44,9 +44,8 @@ func TestTheAuthorisedEndpointGetsItsContexts(t *testing.T) {
 		}
 		return config.Clusters[context].Server
 	}
-	id := f.applyAndWait("localClusterAuthEndpoint: {enabled: true, fqdn: api.example.org}, " + basic).Str("status.atProvider.id")
+	f.applyAndWait("localClusterAuthEndpoint: {enabled: true, fqdn: api.example.org}, " + basic)
 	f.expect("the server", "https://api.example.org", serverOf(f.cluster+"-fqdn"))
-	f.rancher.Join(id, "node1")
 	f.applyAndWait("localClusterAuthEndpoint: {enabled: true}, " + basic)
 	framework.Check(t, framework.Contains(serverOf(f.cluster+"-node1"), ":6443"))
 }

@@ -6,16 +6,19 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 	"github.com/providerclusters/provider-clusters/cluster/test/standin/provisioning"
 	standin "github.com/providerclusters/provider-clusters/cluster/test/standin/rancher"
+	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
 
 // respelt has a value of each sort that Rancher drops, adds to or spells in another way.
 const respelt = version + `, labels: {empty: ""}, annotations: {field.cattle.io/description: Production}, enableNetworkPolicy: false,
   localClusterAuthEndpoint: {enabled: false}, agentEnvVars: [{name: NO_PROXY, value: ""}],
+  clusterAgentDeploymentCustomization: {overrideResourceRequirements: {limits: {cpu: "0.5", memory: 1024Mi}, requests: {cpu: 1}}},
   rkeConfig: {
     chartValues: {rke2-calico: {}, rke2-coredns: {replicas: 0, ratio: 1.0, big: 9007199254740993, enabled: false, name: "", unset: null, list: []}},
     machineGlobalConfig: {disable-kube-proxy: false, kube-apiserver-arg: [], kubelet-arg: max-pods=200},
@@ -48,6 +51,14 @@ func TestRanchersDefaultsAndSpellingsAreNotDrift(t *testing.T) {
 	f.expectNoMoreWrites()
 }
 
+func TestNullsAndChartValuesInAnEditBecomeReady(t *testing.T) {
+	f := newFixture(t, standin.Standard)
+	f.applyAndWait("rkeConfig: {machineGlobalConfig: {cni: calico}}, " + basic)
+	f.applyAndWait(`rkeConfig: {machineGlobalConfig: {cni: null}, machineSelectorConfig: [{config: {kubelet-arg: null}}],
+  chartValues: {a: {resources: {limits: null}}, b: {global: {}}, c: {global: {cattle: {clusterId: mine, url: x}}}, d: null}}, ` + basic)
+	f.expectNoMoreWrites()
+}
+
 func TestOnlyTheSpecsFieldsAreRepaired(t *testing.T) {
 	f := newFixture(t, standin.Standard)
 	f.applyAndWait("rkeConfig: {machineGlobalConfig: {cni: calico}, etcd: {disableSnapshots: false}}, " + basic)
@@ -62,17 +73,19 @@ func TestOnlyTheSpecsFieldsAreRepaired(t *testing.T) {
 
 func TestAnAutoscalersQuantityIsNotDrift(t *testing.T) {
 	f := newFixture(t, standin.Standard)
-	spec := pools(control, pool("auto", 2, "workerRole: true, autoscalingMinSize: 1, autoscalingMaxSize: 5"), `{name: free, workerRole: true, `+large+`}`)
+	spec := pools(control, pool("auto", 2, "workerRole: true, autoscalingMinSize: 1, autoscalingMaxSize: 5"), `{name: free, workerRole: true, `+large+`}`,
+		pool("own", 1, `workerRole: true, machineDeploymentAnnotations: {`+rancher.AnnotationMinSize+`: "1", `+rancher.AnnotationMaxSize+`: "4"}`))
 	f.applyAndWait(spec)
+	f.editPool("own", "quantity", int64(2))
 	f.editPool("auto", "quantity", int64(4))
 	f.editPool("free", "quantity", int64(3))
 	f.Reconcile(kind, name)
 	f.waitReady()
 	f.expect("the updates", []string(nil), f.writes("PUT"))
 	f.applyAndWait("labels: {team: a}, " + spec)
-	f.expect("the pools", []string{"control=1", "auto=4", "free=3"}, f.pools())
+	f.expect("the pools", []string{"control=1", "auto=4", "free=3", "own=2"}, f.pools())
 	f.applyAndWait(strings.Replace(spec, "autoscalingMaxSize: 5", "autoscalingMaxSize: 3", 1))
-	f.expect("the pools", []string{"control=1", "auto=3", "free=3"}, f.pools())
+	f.expect("the pools", []string{"control=1", "auto=3", "free=3", "own=2"}, f.pools())
 }
 
 func TestAWriteDoesNotOverwriteOneThatCameBetween(t *testing.T) {
@@ -122,6 +135,20 @@ func TestAValueThatRancherKeepsPuttingBackIsNotSentForEver(t *testing.T) {
 	f.apply("rkeConfig: {machineGlobalConfig: {cni: cilium}}, " + basic)
 	f.WaitNotSynced(kind, name, "RancherRefused", "rkeConfig.machineGlobalConfig.cni", "keeps its own value")
 	f.expectNoMoreWrites()
+}
+
+func TestAnotherWriterIsNotFoughtAtFullSpeed(t *testing.T) {
+	f := newFixture(t, standin.Standard)
+	f.applyAndWait("labels: {team: a}, " + basic)
+	for end := time.Now().Add(6 * time.Second); time.Now().Before(end); time.Sleep(100 * time.Millisecond) {
+		f.local.Patch(clusterKind, f.cluster, "{metadata: {labels: {team: b}}}")
+	}
+	f.WaitEvent(kind, name, "Contested", "labels.team")
+	if updates := len(f.writes("PUT")); updates > 10 {
+		t.Errorf("%d updates in 6 s", updates)
+	}
+	f.local.WaitField(clusterKind, f.cluster, "metadata.labels.team", "a")
+	f.waitReady()
 }
 
 func TestAnOperationRunsOnceForEachHigherGeneration(t *testing.T) {

@@ -44,7 +44,7 @@ spec:
 func TestImport(t *testing.T) {
 	bothUsers(t, func(f *fixture) {
 		f.addForeignCluster(true)
-		theirs := `{name: control, etcdRole: true, controlPlaneRole: true, unhealthyNodeTimeout: 300s, machineConfig: {kind: Amazonec2Config, fields: {rootSize: 80}}}`
+		theirs := `{name: control, etcdRole: true, controlPlaneRole: true, unhealthyNodeTimeout: 300s, machineConfig: {kind: Amazonec2Config, fields: {rootSize: 80, spotPrice: 0.50}}}`
 		spec := "rkeConfig: {machineGlobalConfig: {cni: calico}, rotateCertificates: {generation: 1}}, "
 		f.apply(spec + pools(theirs))
 		f.WaitNotSynced(kind, name, "NotOwned", adopt)
@@ -126,6 +126,21 @@ func TestLostAccessIsNotADeletion(t *testing.T) {
 	f.WaitNotReady(kind, name, "Deleting", "403", stateKey)
 	f.Reconcile(kind, name)
 	f.expect("the writes", before, f.writes())
+	f.control(func(c *provisioning.Controls) { c.RevokeRights = false })
+	f.expectNothingLeft()
+}
+
+func TestADeleteThatFailedDoesNotMakeLostAccessADeletion(t *testing.T) {
+	f := newFixture(t, standin.Standard)
+	f.applyAndWait(basic)
+	outage := f.proxy.Inject(faultproxy.Match{Method: http.MethodDelete, Path: "default/clusters"}, faultproxy.Answer(http.StatusServiceUnavailable))
+	f.Delete(kind, name)
+	// Each attempt is four requests. After the fourth attempt there is a pause of 8 s.
+	framework.WaitHits(t, framework.Timeout, outage, 16)
+	f.waitUntil("the provider has seen that no deletion is under way", func() bool { return !strings.Contains(f.Get(kind, name).GetAnnotations()[stateKey], "removing") })
+	f.control(func(c *provisioning.Controls) { c.RevokeRights = true })
+	f.WaitNotSynced(kind, name, "ClusterNotVisible", "403")
+	outage.Remove()
 	f.control(func(c *provisioning.Controls) { c.RevokeRights = false })
 	f.expectNothingLeft()
 }

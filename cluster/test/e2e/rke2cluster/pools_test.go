@@ -93,6 +93,40 @@ func TestADeadEtcdMachineCanBeReplaced(t *testing.T) {
 	f.expect("the pools", []string{"work=2", "new=3"}, f.pools())
 }
 
+// Cluster API takes a node that does not answer for healthy, and would delete the oldest machine.
+func TestAPoolWithADeadNodeDoesNotLoseItsWorkingOnes(t *testing.T) {
+	f := newFixture(t, standin.Standard)
+	f.applyAndWait(pools(pool("control", 3, server), workers))
+	f.control(func(c *provisioning.Controls) { c.Down["control"], c.Down["work"] = 1, 1 })
+	f.WaitNotReady(kind, name, "", "pool control has 2 of 3", "pool work has 1 of 2")
+	f.apply(pools(pool("control", 2, server), pool("work", 1, "workerRole: true")))
+	f.WaitNotReady(kind, name, "WaitingForNodes", "delete that machine in Rancher")
+	time.Sleep(rke2plan.StableAfter)
+	f.expectPoolsToStay("control=3", "work=2")
+	f.control(func(c *provisioning.Controls) { clear(c.Down) })
+	f.waitReady()
+	f.expect("the pools", []string{"control=2", "work=1"}, f.pools())
+}
+
+func TestAPoolComesBackFromAQuantityThatItCannotReach(t *testing.T) {
+	f := newFixture(t, standin.Standard)
+	f.applyAndWait(basic)
+	f.control(func(c *provisioning.Controls) { c.BootLimit["control"], c.BootLimit["work"] = 1, 2 })
+	f.apply(pools(pool("control", 3, server), pool("work", 9, "workerRole: true")))
+	f.WaitNotReady(kind, name, "", "pool control has 1 of 3", "pool work has 2 of 9")
+	f.applyAndWait(basic)
+	f.expect("the removals", 0, len(f.rancher.MachineRemovals(f.cluster)))
+}
+
+func TestAnotherClustersMachinesAreNoSuccessors(t *testing.T) {
+	f := newFixture(t, standin.Admin)
+	f.applyAndWait(basic)
+	f.local.Applyf(`{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineDeployment, metadata: {name: %[1]s-eu-work}, spec: {clusterName: %[1]s-eu, replicas: 2}}`, f.cluster)
+	f.apply(pools(control, pool("eu-work", 2, "workerRole: true")))
+	f.WaitNotSynced(kind, name, "InvalidMachinePools", "a pool of the cluster "+f.cluster+"-eu")
+	f.expect("the pools", []string{"control=1", "work=2"}, f.pools())
+}
+
 func TestHarmfulEditsAreRefusedWhole(t *testing.T) {
 	f := newFixture(t, standin.Standard)
 	f.applyAndWait(basic)
@@ -134,6 +168,50 @@ func TestASecondUpgradeWaitsForTheFirst(t *testing.T) {
 	f.expectNoMoreWrites()
 	f.control(func(c *provisioning.Controls) { c.HoldPlanner = false })
 	f.expect("the version", "v1.35.1+rke2r1", f.waitReady().Str("status.atProvider.kubernetesVersion"))
+}
+
+func TestAReplacementThatDeletesFirstWaitsForOtherMachines(t *testing.T) {
+	f := newFixture(t, standin.Standard)
+	f.applyAndWait(basic)
+	f.control(func(c *provisioning.Controls) { c.BootLimit["more"] = 0 })
+	deletesFirst := strings.Replace(pool("control", 1, server+", rollingUpdate: {maxSurge: 0, maxUnavailable: 1}"), "m5.large", "m6i.large", 1)
+	f.apply(pools(deletesFirst, workers, pool("more", 2, server)))
+	f.WaitNotReady(kind, name, "", "once enough other etcd machines are ready")
+	f.expectNoMoreWrites()
+	f.expect("writes to machine configs", []string(nil), f.writes("PUT", "amazonec2configs"))
+	f.control(func(c *provisioning.Controls) { clear(c.BootLimit) })
+	f.waitReady()
+	f.expectMachines("control", "instanceType", "m6i.large")
+}
+
+func TestEtcdIsNotReplacedWhileItShrinksOrIsUpgraded(t *testing.T) {
+	f := newFixture(t, standin.Standard)
+	f.applyAndWait(pools(pool("control", 4, server), workers))
+	edit := strings.Replace(pools(pool("control", 3, server+", rollingUpdate: {maxSurge: 0}"), workers), "m5.large", "m6i.large", 1)
+	time.Sleep(rke2plan.StableAfter)
+	f.control(func(c *provisioning.Controls) { c.HoldDrain = true })
+	f.apply(edit)
+	f.WaitNotReady(kind, name, "", "pool control still has 4 machines", "are replaced once")
+	f.control(func(c *provisioning.Controls) { c.HoldPlanner = true })
+	f.apply(strings.Replace(edit, "v1.33.5", "v1.34.1", 1))
+	f.local.WaitField(clusterKind, f.cluster, "spec.kubernetesVersion", "v1.34.1+rke2r1")
+	f.control(func(c *provisioning.Controls) { c.HoldDrain = false })
+	f.WaitNotReady(kind, name, "", "once Rancher has applied the version")
+	f.expect("writes to machine configs", []string(nil), f.writes("PUT", "amazonec2configs"))
+	f.control(func(c *provisioning.Controls) { c.HoldPlanner = false })
+	f.waitReady()
+	f.expectMachines("control", "instanceType", "m6i.large")
+}
+
+func TestACustomClusterKeepsItsCommandWithAPoolAndCanLoseThatPool(t *testing.T) {
+	f := newFixture(t, standin.Standard)
+	f.control(func(c *provisioning.Controls) { c.Joined = true })
+	f.applyAndWait(version)
+	command := f.WaitSecret(secret, "nodeCommand")
+	f.applyAndWait(pools(workers))
+	f.expect("the command", command, f.Secret(secret)["nodeCommand"])
+	f.applyAndWait(version)
+	f.expect("the pools", []string(nil), f.pools())
 }
 
 func TestEtcdPoolsAreReplacedOneAfterAnother(t *testing.T) {

@@ -50,7 +50,7 @@ func TestRemovingOrReorderingPoolsLeavesTheOthersAlone(t *testing.T) {
 	f.expect("the updates", []string(nil), f.writes("PUT"))
 	f.applyAndWait(pools(control, second))
 	f.expect("the pool that stays", before, f.storedPool("second"))
-	f.expect("the removals", []provisioning.Removal{{Pool: "first", Etcd: 1, ControlPlane: 1, Workers: 1}}, f.rancher.MachineRemovals(f.cluster))
+	f.expect("the removals", []provisioning.Removal{{Pool: "first", Etcd: 1, ControlPlane: 1, Workers: 1, EtcdMembers: 1}}, f.rancher.MachineRemovals(f.cluster))
 }
 
 // https://github.com/rancher/terraform-provider-rancher2/issues/1430

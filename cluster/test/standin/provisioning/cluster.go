@@ -20,7 +20,7 @@ const finalizer = "wrangler.cattle.io/provisioning-cluster-remove"
 // dynamicSchema lists the driver's fields as they were before it gained volumeType.
 const dynamicSchema = `{"resourceFields":{"ami":{"type":"string"},"endpoint":{"type":"string"},"iamInstanceProfile":{"type":"string"},` +
 	`"instanceType":{"type":"string"},"monitoring":{"type":"boolean"},"openPort":{"type":"array[string]"},"region":{"type":"string"},"rootSize":{"type":"string"},` +
-	`"securityGroup":{"type":"array[string]"},"subnetId":{"type":"string"},"userdata":{"type":"string"},"vpcId":{"type":"string"},"zone":{"type":"string"}}}`
+	`"securityGroup":{"type":"array[string]"},"spotPrice":{"type":"string"},"subnetId":{"type":"string"},"userdata":{"type":"string"},"vpcId":{"type":"string"},"zone":{"type":"string"}}}`
 
 // A cluster is what the controllers know of one provisioning cluster.
 type cluster struct {
@@ -43,6 +43,8 @@ type cluster struct {
 	planeStatus object
 	operations  int
 	deployments []*deployment
+	// nodes counts those that /v3 shows as ready and as down.
+	nodes [2]int
 
 	removing delay
 	removed  bool

@@ -17,9 +17,9 @@ type Controls struct {
 	HoldDeployments bool
 	// HoldDrain keeps the machines that are being deleted.
 	HoldDrain bool
-	// BootLimit caps, by pool, how many machines come up. Down is how many of those that did are not ready.
+	// BootLimit caps, by pool, how many machines come up. Down is how many of the newest stop answering.
 	BootLimit, Down map[string]int
-	// Joined means that machines of every role have run a custom cluster's node command.
+	// Joined means that a machine with every role has run a custom cluster's node command.
 	Joined bool
 	// Snapshot is the part of a cluster's spec that a restore brings back.
 	Snapshot object
@@ -33,12 +33,16 @@ type Removal struct {
 	Drained bool
 	// Etcd, ControlPlane and Workers count the working machines that were left.
 	Etcd, ControlPlane, Workers int
+	// EtcdMembers includes those that are down.
+	EtcdMembers int
 	// Overlapped means that it ran etcd, and that another etcd machine was still being deleted.
 	Overlapped bool
 }
 
-// Unsafe reports whether the removal took the last machine of a role, or a second etcd machine.
-func (r Removal) Unsafe() bool { return r.Overlapped || min(r.Etcd, r.ControlPlane, r.Workers) == 0 }
+// Unsafe reports whether the removal took the last machine of a role, a second etcd machine, or etcd's majority.
+func (r Removal) Unsafe() bool {
+	return r.Overlapped || min(r.Etcd, r.ControlPlane, r.Workers) == 0 || r.Etcd <= r.EtcdMembers/2
+}
 
 // Control changes the controls of the cluster of a name.
 func (r *Rancher) Control(name string, edit func(*Controls)) {

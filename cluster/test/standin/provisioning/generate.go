@@ -138,8 +138,20 @@ func (r *Rancher) generatePlane(ctx context.Context, c *cluster, o *unstructured
 			spec[field] = source[field]
 		}
 	}
+	if c.plane.stored != nil {
+		// An update is a merge patch, in which a null is a removal.
+		dropNulls(spec)
+	}
 	metadata := object{"name": c.name, "annotations": object{"rke.cattle.io/cluster-spec": base64.StdEncoding.EncodeToString(packed.Bytes())}}
 	return r.writeSpec(ctx, &c.plane, planeResource, "RKEControlPlane", metadata, spec)
+}
+
+func dropNulls(value any) {
+	for _, item := range children(value) {
+		dropNulls(item)
+	}
+	o, _ := value.(object)
+	maps.DeleteFunc(o, func(_ string, child any) bool { dropNulls(child); return child == nil })
 }
 
 func (r *Rancher) generateDeployments(ctx context.Context, c *cluster, pools []poolSpec, values map[string]object) error {

@@ -22,6 +22,7 @@ type deployment struct {
 	// removed means that Rancher no longer generates it.
 	removed  bool
 	machines []*machine
+	down     int
 	// observing delays Cluster API's reaction to a new generation.
 	observing delay
 }
@@ -71,6 +72,12 @@ func (r *Rancher) syncDeployments(ctx context.Context, c *cluster) error {
 			return err
 		}
 	}
+	all := func(poolSpec) bool { return true }
+	nodes := [2]int{c.joined() + c.count(all, (*machine).working), c.count(all, func(m *machine) bool { return m.booted && !m.working() })}
+	if nodes != c.nodes {
+		c.nodes = nodes
+		r.SetNodes(c.id, nodes[0], nodes[1])
+	}
 	return nil
 }
 
@@ -92,10 +99,16 @@ func (c *cluster) scale(d *deployment) {
 		return m.deleting() && time.Since(m.deleted) > 2*step && !c.controls.HoldDrain
 	})
 	limit, limited := c.controls.BootLimit[d.pool.Name]
-	for i, m := range d.machines {
+	for _, m := range d.machines {
 		booted := d.count(func(m *machine) bool { return m.booted })
 		m.booted = m.booted || time.Since(m.created) > 2*step && (!limited || booted < limit)
-		m.down = i >= len(d.machines)-c.controls.Down[d.pool.Name]
+	}
+	// The newest machines go down, and stay so.
+	if down := c.controls.Down[d.pool.Name]; down != d.down {
+		d.down = down
+		for i, m := range d.machines {
+			m.down = i >= len(d.machines)-down
+		}
 	}
 	replicas := d.replicas
 	if d.removed {
@@ -103,11 +116,14 @@ func (c *cluster) scale(d *deployment) {
 	}
 	surge, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(d.pool.RollingUpdate.MaxSurge, intstr.FromInt32(1)), replicas, true)
 	unavailable, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(d.pool.RollingUpdate.MaxUnavailable, intstr.FromInt32(0)), replicas, false)
+	if surge == 0 {
+		unavailable = max(unavailable, 1)
+	}
 	for d.count(d.isCurrent) > replicas {
 		c.deleteOne(d, d.isCurrent)
 	}
 	isOutdated := func(m *machine) bool { return m.template != d.template && !m.deleting() }
-	for d.count(isOutdated) > 0 && (d.count((*machine).working) > replicas-unavailable || d.count(func(m *machine) bool { return isOutdated(m) && !m.working() }) > 0) {
+	for d.count(isOutdated) > 0 && (d.count((*machine).working) > replicas-unavailable || d.count(func(m *machine) bool { return isOutdated(m) && !m.booted }) > 0) {
 		c.deleteOne(d, isOutdated)
 	}
 	ofTemplate := func(m *machine) bool { return m.template == d.template }
@@ -116,17 +132,21 @@ func (c *cluster) scale(d *deployment) {
 	}
 }
 
-// deleteOne starts the deletion of a candidate that does not work, or else of the oldest.
+// deleteOne starts the deletion of a candidate that has no node, or else of the oldest. A node that is down counts as healthy.
 func (c *cluster) deleteOne(d *deployment, candidate func(*machine) bool) {
-	i := slices.IndexFunc(d.machines, func(m *machine) bool { return candidate(m) && !m.working() })
-	if i >= 0 {
+	i := slices.IndexFunc(d.machines, func(m *machine) bool { return candidate(m) && !m.booted })
+	if i < 0 {
+		i = slices.IndexFunc(d.machines, candidate)
+	}
+	if !d.machines[i].working() {
 		d.machines[i].deleted = time.Now()
 		return
 	}
 	removal := Removal{Pool: d.pool.Name, Drained: d.pool.DrainBeforeDelete}
 	removal.Overlapped = d.pool.EtcdRole && c.count(hasEtcd, func(m *machine) bool { return m.deleting() && m.booted }) > 0
-	d.machines[slices.IndexFunc(d.machines, candidate)].deleted = time.Now()
+	d.machines[i].deleted = time.Now()
 	removal.Etcd, removal.ControlPlane, removal.Workers = c.working()
+	removal.EtcdMembers = c.count(hasEtcd, func(m *machine) bool { return m.booted && !m.deleting() })
 	c.controls.removals = append(c.controls.removals, removal)
 }
 
@@ -142,7 +162,15 @@ func (c *cluster) count(pool func(poolSpec) bool, matches func(*machine) bool) (
 }
 
 func (c *cluster) working() (etcd, controlPlane, workers int) {
-	return c.count(hasEtcd, (*machine).working),
-		c.count(func(pool poolSpec) bool { return pool.ControlPlaneRole }, (*machine).working),
-		c.count(func(pool poolSpec) bool { return pool.WorkerRole }, (*machine).working)
+	joined := c.joined()
+	return joined + c.count(hasEtcd, (*machine).working),
+		joined + c.count(func(pool poolSpec) bool { return pool.ControlPlaneRole }, (*machine).working),
+		joined + c.count(func(pool poolSpec) bool { return pool.WorkerRole }, (*machine).working)
+}
+
+func (c *cluster) joined() int {
+	if c.controls.Joined {
+		return 1
+	}
+	return 0
 }

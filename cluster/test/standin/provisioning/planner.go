@@ -36,7 +36,14 @@ func (r *Rancher) plan(ctx context.Context, c *cluster) error {
 	}
 	c.planeStatus = object{"observedGeneration": c.plane.generation, "conditions": conditions}
 	if c.applied != nil {
-		c.planeStatus["appliedSpec"] = c.applied
+		// The planner writes the cluster's ID into the values of each chart, in place.
+		applied := jsontree.Clone(c.applied)
+		for _, chart := range jsontree.GetAs[object](applied, "chartValues") {
+			if values, ok := chart.(object); ok {
+				jsontree.Set(values, c.id, "global", "cattle", "clusterId")
+			}
+		}
+		c.planeStatus["appliedSpec"] = applied
 	}
 	return r.writeStatus(ctx, &c.plane, planeResource, c.planeStatus)
 }
@@ -47,7 +54,7 @@ func (c *cluster) obstacle(version string) string {
 	switch {
 	case !slices.Contains(rancher.Releases, version):
 		return fmt.Sprintf("%s/%s: KDM release data is empty for %s", Namespace, c.name, version)
-	case min(etcd, controlPlane, workers) == 0 && !c.controls.Joined:
+	case min(etcd, controlPlane, workers) == 0:
 		return "waiting for at least one control plane, etcd, and worker node to be registered"
 	case c.count(func(poolSpec) bool { return true }, func(m *machine) bool { return m.booted && m.down && !m.deleting() }) > 0:
 		return "configuring the nodes: waiting for probes: kubelet"

@@ -24,6 +24,8 @@ spec:
               defaultPodSecurityAdmissionConfigurationTemplateName: *text
               enableNetworkPolicy: &flag {type: boolean}
               localClusterAuthEndpoint: *free
+              clusterAgentDeploymentCustomization: *free
+              fleetAgentDeploymentCustomization: *free
               agentEnvVars: &list {type: array, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}
               rkeConfig:
                 type: object
@@ -95,6 +97,7 @@ spec:
           ami: &empty {type: string, default: ""}
           endpoint: *empty
           iamInstanceProfile: *empty
+          spotPrice: {type: string, default: "0.50"}
           subnetId: *empty
           userdata: *empty
           vpcId: *empty

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -48,12 +49,18 @@ func children(list any) (objects []object) {
 }
 
 // typedSpec returns a cluster's spec as it is after a write through Rancher's Go types. They drop
-// most zero values, add empty blocks and drain options, respell durations and hold free-form numbers as floats.
+// most zero values, add empty blocks and drain options, respell durations and quantities, and hold free-form numbers as floats.
 func typedSpec(cluster object) object {
 	var spec object
 	data, _ := json.Marshal(convert[object](cluster["spec"]))
 	log.Report("converting a spec", kjson.Unmarshal(data, &spec))
 	dropZeros(jsontree.Ensure(spec, "localClusterAuthEndpoint"))
+	for _, bound := range []string{"limits", "requests"} {
+		amounts := jsontree.GetAs[object](spec, "clusterAgentDeploymentCustomization", "overrideResourceRequirements", bound)
+		for name, amount := range amounts {
+			amounts[name] = new(convert[resource.Quantity](amount)).String()
+		}
+	}
 	config := jsontree.GetAs[object](spec, "rkeConfig")
 	if config == nil {
 		return spec

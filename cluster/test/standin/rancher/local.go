@@ -2,6 +2,8 @@ package rancher
 
 import (
 	"crypto/rand"
+	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -85,4 +87,14 @@ func (s *Server) Remove(clusterID string) {
 func (s *Server) RotateRegistration(clusterID string) {
 	defer s.lock()()
 	s.registrations[clusterID+":default-token"].token = strings.ToLower(rand.Text() + rand.Text())
+}
+
+// SetNodes gives such a cluster so many nodes that are ready, and so many that are down. Each has every role.
+func (s *Server) SetNodes(clusterID string, ready, down int) {
+	defer s.lock()()
+	maps.DeleteFunc(s.nodes, func(_ string, n *node) bool { return n.clusterID == clusterID })
+	for i := 0; i < ready+down && s.clusters[clusterID] != nil; i++ {
+		roles := object{"etcd": true, "controlPlane": true, "worker": true}
+		s.addNode(&node{clusterID: clusterID, hostname: fmt.Sprint("node", i+1), roles: roles, booted: true, down: i >= ready})
+	}
 }

@@ -161,7 +161,7 @@ func (s *Server) showNode(n *node) object {
 		// No condition is pending yet, so the node reads as active.
 	case !n.booted:
 		state, transitioning, message, facts = "provisioning", "yes", "Creating machine...", append(facts, "Provisioned", "Unknown")
-	case !s.isApplied(n):
+	case !s.isApplied(n) && !s.clusters[n.clusterID].imported:
 		state, transitioning, message, facts = "registering", "yes", "waiting to register with Kubernetes", slices.Concat(hasMachine, []string{"Registered", "Unknown"})
 	case n.down:
 		state, transitioning, message, facts = "unavailable", "yes", "Kubelet stopped posting node status.", slices.Concat(hasMachine, []string{"Registered", "True", "Ready", "Unknown"})
