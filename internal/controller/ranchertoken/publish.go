@@ -1,6 +1,7 @@
 package ranchertoken
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
@@ -36,13 +37,11 @@ func (t Tokens) Publish(ctx context.Context, p Publication, status *v1alpha1.Con
 	if !secret.Enabled() {
 		return t.Prune(ctx, renewal.Record{})
 	}
-	extraKeys, err := t.extraKeys(ctx, p)
-	if err != nil {
-		return err
-	}
+	// A failure to read the node command must not hold up the renewal.
+	extraKeys, extraErr := t.extraKeys(ctx, p)
 	if published.Record.ID == "" && !p.HasAPIServer {
-		if extraKeys == nil {
-			return nil
+		if extraKeys == nil || extraErr != nil {
+			return extraErr
 		}
 		return secret.Write(ctx, extraKeys, nil)
 	}
@@ -57,15 +56,21 @@ func (t Tokens) Publish(ctx context.Context, p Publication, status *v1alpha1.Con
 		return err
 	}
 	t.WarnIfAdmin(ctx)
-	return t.Prune(ctx, credential.Record)
+	return cmp.Or(t.Prune(ctx, credential.Record), extraErr)
 }
 
 // extraKeys returns the key nodeCommand for a custom cluster, once Rancher has the command. Otherwise it returns nil.
+// With an error it returns the key as it is published.
 func (t Tokens) extraKeys(ctx context.Context, p Publication) (map[string][]byte, error) {
 	if !p.Custom {
 		return nil, nil //nolint:nilnil // Having no extra key is not an error.
 	}
 	node, err := access.GetNodeCommand(ctx, t.Client, p.Cluster.ID, p.History, p.MayRegister)
+	if err != nil {
+		if current, _ := t.Scope.Secret.Read(ctx); current != nil && current.Data[nodeCommandKey] != nil {
+			return map[string][]byte{nodeCommandKey: current.Data[nodeCommandKey]}, err
+		}
+	}
 	if node.Command == "" {
 		return nil, err
 	}

@@ -76,6 +76,9 @@ func (e *external) observe(ctx context.Context) (reconciler.Observation, error) 
 	if specErr != nil {
 		e.plan = rke2plan.Plan{}
 		e.reportHealth()
+		if errors.As(specErr, new(rke2plan.RestoredError)) {
+			e.scope.NotReady(v1alpha1.ReasonRestoredFromSnapshot, specErr.Error())
+		}
 		return reconciler.Observation{}, specErr
 	}
 	e.laterErr = cmp.Or(e.laterErr, e.reportReadiness(), e.deleteUnusedConfigs(ctx))
@@ -113,7 +116,7 @@ func (e *external) loadDesired(ctx context.Context) error {
 
 func classifyPlanError(err error) error {
 	if restored, ok := errors.AsType[rke2plan.RestoredError](err); ok {
-		return condition.Failf(v1alpha1.ReasonRestoredFromSnapshot, "%w (%s); set the spec to match or, to undo that, make any edit to forProvider",
+		return condition.Failf(v1alpha1.ReasonRestoredFromSnapshot, "%w (%s); set the spec to match or, to undo that, edit any setting outside machinePools and kubeconfig, such as a label",
 			err, abbreviate.List(restored.Fields, maxClauses))
 	}
 	if errors.As(err, new(rke2plan.PoolError)) {

@@ -48,6 +48,9 @@ func (e *external) claimCluster(ctx context.Context, cluster *rancher.Provisioni
 			"choose another external name, or use an ExternalCluster for it", e.described())
 	}
 	if _, err := e.scope.Claim("Rancher's "+e.described(), cluster.Annotations[ownership.AnnotationOwner], e.config.RequireTrust); err != nil {
+		// This holds even if the resource was Ready, as its kubeconfig is no longer renewed.
+		_, reason := condition.SeverityAndReason(err)
+		e.scope.NotReady(reason, err.Error())
 		return err
 	}
 	user, err := e.client.User(ctx)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
 )
@@ -15,29 +16,28 @@ const (
 	repairMemory = 2 * time.Minute
 )
 
-// repairs slows the provider down when another writer keeps undoing one change. Each round may restart the cluster's nodes.
+// repairs slows the provider down when another writer keeps undoing its changes. Each round may restart the cluster's nodes.
 type repairs struct {
-	key     ranchertoken.WriteKey
-	count   int
-	last    time.Time
-	backoff ranchertoken.WriteBackoff
+	// counts holds how often each change has been written for one generation.
+	generation int64
+	counts     map[string]int
+	last       time.Time
+	backoff    ranchertoken.WriteBackoff
 }
 
-func repairKey(e *external, changes string) ranchertoken.WriteKey {
-	return ranchertoken.WriteKey{Generation: e.cr.Generation, Inputs: changes, Client: e.client}
-}
-
-// check returns an error while the write must wait.
-func (r *repairs) check(e *external, changes string) error {
-	return r.backoff.Check(e.scope, repairKey(e, changes))
-}
-
-func (r *repairs) record(e *external, changes string) {
-	if key := repairKey(e, changes); key != r.key || time.Since(r.last) > repairMemory {
-		*r = repairs{key: key}
+func (r *repairs) record(key ranchertoken.WriteKey, changes []string) {
+	if key.Generation != r.generation || time.Since(r.last) > repairMemory {
+		*r = repairs{generation: key.Generation, counts: map[string]int{}}
 	}
-	if r.count, r.last = r.count+1, time.Now(); r.count >= contestedAfter {
-		r.backoff.RecordFailure(r.key, condition.Failf(v1alpha1.ReasonContested,
-			"another writer in Rancher keeps undoing the change to %s; stop that writer, or remove the field from forProvider", changes))
+	r.last = time.Now()
+	var contested []string
+	for _, change := range changes {
+		if r.counts[change]++; r.counts[change] >= contestedAfter {
+			contested = append(contested, change)
+		}
+	}
+	if len(contested) > 0 {
+		r.backoff.RecordFailure(key, condition.Failf(v1alpha1.ReasonContested,
+			"another writer in Rancher keeps undoing the change to %s; stop that writer, or remove the field from forProvider", abbreviate.List(contested, maxFields)))
 	}
 }

@@ -51,6 +51,9 @@ func (e *external) reportReadiness() error {
 		e.scope.NotReady(v1alpha1.ReasonHeldByPolicy, summarise(e.plan.Forbidden))
 	case stuck != "":
 		message := "Rancher applies no change to the cluster: " + stuck
+		if len(e.plan.Postponed) > 0 {
+			message = abbreviate.Join(message, summarise(e.plan.Postponed), "if the cause is in a pool that is being removed, list that pool again and correct it first")
+		}
 		if e.waitFor(v1alpha1.ReasonClusterNotActive, message) > generationErrorGrace {
 			return condition.Failf(v1alpha1.ReasonRancherRefused, "%s", message)
 		}

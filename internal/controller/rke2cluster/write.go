@@ -102,7 +102,7 @@ func (e *external) update(ctx context.Context) error {
 	live, changes := e.live.Cluster, abbreviate.List(e.plan.Changes, maxFields)
 	write := fmt.Sprint(e.cr.Generation, live.UID, live.Generation, e.plan.Changes)
 	if write != e.memory.undone {
-		if err := e.memory.repairs.check(e, changes); err != nil {
+		if err := e.memory.repairs.backoff.Check(e.scope, e.retryKey()); err != nil {
 			return err
 		}
 		if err := e.bind(ctx); err != nil {
@@ -113,7 +113,7 @@ func (e *external) update(ctx context.Context) error {
 			return e.retryIfConflict(err)
 		}
 		if stored.Generation != live.Generation || !maps.Equal(stored.Labels, live.Labels) || !maps.Equal(stored.Annotations, live.Annotations) {
-			e.memory.repairs.record(e, changes)
+			e.memory.repairs.record(e.retryKey(), e.plan.Changes)
 			e.scope.Event("UpdatedCluster", "Changed "+changes)
 			return nil
 		}

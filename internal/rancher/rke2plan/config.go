@@ -181,10 +181,14 @@ func (p *planner) setImportedConfigRecord(pool *pool, record *configRecord) {
 }
 
 func (p *planner) planNewConfig(pool *pool, write ConfigWrite, record configRecord) error {
-	// The spec of an imported pool may hold only some of the fields, so its config cannot be made again from that.
 	if write.Ref != p.newConfigRef(pool.Name, pool.desired.config.kind) {
-		return errors.Errorf("Rancher does not show its machine config %s: that is gone, or the config's user may not read it; "+
-			"restore it or the access to it, or leave machineConfig out", write.Ref)
+		// The spec of an imported pool may hold only some of the fields, so its config is made again only for an edit.
+		previous := p.previous.Pools[pool.Name].Config
+		if p.firstWrite || previous != nil && previous.Digest == record.Digest || !strings.Contains(p.live.GenerationError(), write.Ref.Name) {
+			return errors.Errorf("Rancher does not show its machine config %s: that is gone, or the config's user may not read it; restore it or the access to it, "+
+				"or edit machineConfig to hold every field, and a config that is gone is made again", write.Ref)
+		}
+		p.warn("the machine config of pool %s is made again from the spec; if its values differ from the lost ones, Rancher replaces the machines", pool.Name)
 	}
 	if !p.policies.Create {
 		p.forbid("Create", "create the machine config of pool "+pool.Name)

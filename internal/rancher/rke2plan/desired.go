@@ -41,7 +41,7 @@ type Input struct {
 // Desired is a valid spec.
 type Desired struct {
 	owner, namespace, name string
-	// digest covers the whole spec.
+	// digest covers the spec without its pools.
 	digest  string
 	version string
 	// settings has the shape of Rancher's cluster, without the version, the pools and the operations.
@@ -67,9 +67,9 @@ func New(in Input) (*Desired, error) {
 	}
 	delete(spec, "namespace")
 	delete(spec, "kubeconfig")
+	pools := take[[]any](spec, "machinePools")
 	d := &Desired{owner: in.Owner, namespace: in.Namespace, name: in.Name, digest: digest(spec)}
 	d.version = take[string](spec, "kubernetesVersion")
-	pools := take[[]any](spec, "machinePools")
 	metadata := jsontree.Object{"labels": take[jsontree.Object](spec, "labels"), "annotations": take[jsontree.Object](spec, "annotations")}
 	// Annotations that were copied from another cluster may include that cluster's.
 	jsontree.Remove(metadata, "annotations", ownership.AnnotationOwner)

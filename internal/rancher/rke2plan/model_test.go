@@ -94,7 +94,8 @@ func (m *model) live(d *Desired) Live {
 	for name, pool := range m.pools {
 		live.Deployments[name] = new(pool.deployment)
 		for i := range pool.ready + pool.drainsAsReady + pool.down {
-			live.Nodes = append(live.Nodes, rancher.Node{Conditions: rancher.Conditions{{Type: "Ready", Status: map[bool]string{true: "True"}[i >= pool.down]}}})
+			live.Nodes = append(live.Nodes, rancher.Node{Roles: rancher.Roles{Etcd: pool.EtcdRole, ControlPlane: pool.ControlPlaneRole, Worker: pool.WorkerRole},
+				Conditions: rancher.Conditions{{Type: "Ready", Status: map[bool]string{true: "True"}[i >= pool.down]}}})
 		}
 	}
 	if m.cluster != nil {

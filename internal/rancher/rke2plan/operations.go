@@ -57,8 +57,8 @@ func (p *planner) planOperations() {
 			p.change("rkeConfig." + field)
 		case wanted.generation > recorded:
 			p.warn("rkeConfig.%s was not run, as Rancher already has its generation %d; raise it", field, stored.generation)
-		case wanted.generation == stored.generation && !equivalent(wanted.value, stored.value):
-			p.warn("the change to rkeConfig.%s takes effect only with a generation above %d", field, recorded)
+		case wanted.generation == stored.generation && !equivalent(wanted.value, stored.value), field == restoreField && stored.value == nil:
+			p.warn("this rkeConfig.%s takes effect only with a generation above %d", field, recorded)
 		}
 		p.next.Operations[field] = max(p.next.Operations[field], wanted.generation)
 	}

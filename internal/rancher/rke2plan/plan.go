@@ -122,7 +122,7 @@ func (p *planner) finish() {
 		p.change("the owner mark")
 	}
 	record := clusterRecordFormat.Encode(p.next)
-	if len(p.plan.Changes) == 0 && p.policies.Update && p.recordHasChanged() {
+	if len(p.plan.Changes) == 0 && p.policies.Update && record != clusterRecordFormat.Encode(p.previous) {
 		p.change("the record of the spec's fields")
 	}
 	annotations[ownership.AnnotationOwner], annotations[AnnotationApplied] = p.owner, record
@@ -143,15 +143,6 @@ func (p *planner) finish() {
 			p.plan.Version = jsontree.GetAs[string](after, "kubernetesVersion")
 		}
 	}
-}
-
-// recordHasChanged ignores the digest of the spec, unless a restore may come to depend on it.
-func (p *planner) recordHasChanged() bool {
-	previous := p.previous
-	if !p.restoreRewritesSpec() {
-		previous.Digest = p.next.Digest
-	}
-	return clusterRecordFormat.Encode(previous) != clusterRecordFormat.Encode(p.next)
 }
 
 func (p *planner) change(what string) { p.plan.Changes = append(p.plan.Changes, what) }

@@ -99,7 +99,7 @@ func (p *planner) matchPools() ([]*pool, error) {
 func (p *planner) mergePool(pool *pool, desired *desiredPool) (err error) {
 	before := pool.MachinePool
 	if taken := p.live.Deployments[desired.Name]; taken != nil && taken.BelongsToOtherThan(p.name) {
-		return fmt.Errorf("Rancher would name its MachineDeployment %s, which is that of a pool of the cluster %s; choose another name", taken.Name, taken.Spec.ClusterName)
+		return fmt.Errorf("its MachineDeployment would be named %s, like that of a pool of the cluster %s; choose another name", taken.Name, taken.Spec.ClusterName)
 	}
 	if pool.isNew {
 		if desired.config == nil {

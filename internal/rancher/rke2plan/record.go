@@ -22,7 +22,7 @@ var (
 // A clusterRecord holds the names of fields, and none of their values.
 type clusterRecord struct {
 	Owner string `json:"owner"`
-	// Digest is that of the spec at the last write.
+	// Digest is that of the spec, without its pools, at the last write.
 	Digest string `json:"digest"`
 	// Fields are JSON pointers.
 	Fields []string `json:"fields,omitempty"`

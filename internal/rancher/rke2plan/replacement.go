@@ -141,7 +141,8 @@ func (p *planner) replacementObstacle(pool *pool, pools []*pool) string {
 			return "pool " + other.Name + " has finished its change, as etcd loses one machine at a time"
 		}
 	}
-	if _, waits := p.live.Pools(); len(waits) == 0 && p.live.AppliedVersion() != "" && !p.live.applied() {
+	// A pool that lacks machines may be what Rancher waits for.
+	if m.wait() == "" && p.live.AppliedVersion() != "" && !p.live.applied() {
 		return "Rancher has applied the version and the settings, for which it restarts etcd"
 	}
 	return ""
@@ -160,7 +161,8 @@ func (p *planner) endangeredRole(replaced *pool, pools []*pool) (role, bool) {
 		left := r.sum(pools, func(other *pool) int {
 			staying := min(other.stable, other.target)
 			if _, unavailable := pace(other); other == replaced || p.willReplace(other) || other.machines.changing() {
-				return max(staying-unavailable, 0)
+				// Machines that are missing already count toward maxUnavailable.
+				return min(staying, max(other.target-unavailable, 0))
 			}
 			return staying
 		})

@@ -24,14 +24,26 @@ func (p *pool) lacking() int {
 
 func (p *pool) hasUnready() bool { return p.machines.ready < p.machines.quantity }
 
-// noNodeIsDown reports whether every machine that is not ready has yet to become a node. Cluster API deletes those first.
+// noNodeIsDown reports whether every machine of a pool that is not ready has yet to become a node. Cluster API deletes those first.
 // It takes a node that no longer answers for healthy, and then deletes the oldest machine, which may be the last that works.
-func (l Live) noNodeIsDown() bool {
-	ready := 0
-	for _, pool := range l.pools() {
-		ready += l.machines(pool).ready
+// Rancher does not say which pool a node is of, so this looks at all that have the pool's roles.
+func (l Live) noNodeIsDown(pool rancher.MachinePool) bool {
+	unaccounted := 0
+	for _, node := range l.Nodes {
+		if node.Roles != (rancher.Roles{Etcd: pool.EtcdRole, ControlPlane: pool.ControlPlaneRole, Worker: pool.WorkerRole}) {
+			continue
+		}
+		if unaccounted++; !node.Conditions.IsTrue("Ready") {
+			return false
+		}
 	}
-	return ready > 0 && len(l.Nodes) == ready && !slices.ContainsFunc(l.Nodes, func(n rancher.Node) bool { return !n.Conditions.IsTrue("Ready") })
+	for _, other := range l.pools() {
+		if rolesOf(other) == rolesOf(pool) {
+			unaccounted -= l.machines(other).ready
+		}
+	}
+	// Unless machines join by hand, a node without a ready machine is one whose failure the list does not show yet.
+	return len(l.Nodes) > 0 && (unaccounted == 0 || unaccounted > 0 && l.IsCustom())
 }
 
 // planShrinking lowers the next quantity of each pool as far as is safe. Rancher deletes machines at once, whatever is left.
@@ -44,42 +56,54 @@ func (p *planner) planShrinking(pools []*pool) {
 		return
 	}
 	for _, pool := range shrinking {
-		pool.losesUnreadyFirst = pool.hasUnready() && p.live.noNodeIsDown()
+		pool.losesUnreadyFirst = pool.hasUnready() && p.live.noNodeIsDown(pool.MachinePool)
 	}
 	// etcd keeps its majority best if members that do not work go first.
 	slices.SortStableFunc(shrinking, func(a, b *pool) int { return cmp.Compare(rank(a), rank(b)) })
-	workers, etcdTaken := workerAllowance(pools), false
+	budget := shrinkBudget{workers: workerAllowance(pools)}
 	for _, pool := range shrinking {
-		if free := p.withoutNodes(pool, pools); free > 0 {
-			pool.next = pool.machines.quantity - free
-			if pool.WorkerRole {
-				workers = max(workers-free, 0)
-			}
+		step, obstacle := p.shrinkStep(pool, pools, &budget)
+		if obstacle == "" {
+			pool.next = pool.machines.quantity - step
 			continue
 		}
-		step, obstacle := pool.surplus(), ""
-		if pool.EtcdRole {
-			step, obstacle = 1, p.etcdObstacle(pool, pools, etcdTaken)
-			etcdTaken = true
+		if pool.hasUnready() && !pool.losesUnreadyFirst {
+			obstacle += "; if a node with its roles is down for good, delete that machine in Rancher, which would otherwise remove a working one"
 		}
-		if pool.ControlPlaneRole {
-			obstacle = cmp.Or(obstacle, awaitedSuccessors(pools, controlPlane))
-		}
-		if pool.WorkerRole && obstacle == "" {
-			if step = min(step, workers); step == 0 {
-				obstacle = awaitedSuccessors(pools, worker)
-			}
-			workers -= step
-		}
-		if obstacle != "" {
-			if pool.hasUnready() && !pool.losesUnreadyFirst {
-				obstacle += "; if a node of it is down for good, delete that machine in Rancher, which would otherwise remove a working one"
-			}
-			p.postpone("pool %s keeps %d machines until %s", pool.Name, pool.machines.quantity, obstacle)
-			continue
-		}
-		pool.next = pool.machines.quantity - step
+		p.postpone("pool %s keeps %d machines until %s", pool.Name, pool.machines.quantity, obstacle)
 	}
+}
+
+// A shrinkBudget is what the pools that shrink in one write have to share.
+type shrinkBudget struct {
+	workers int
+	// etcdTaken means that an etcd pool has had its turn.
+	etcdTaken bool
+}
+
+// shrinkStep returns how many of a pool's machines may go now, or what they must wait for.
+func (p *planner) shrinkStep(pool *pool, pools []*pool, budget *shrinkBudget) (step int, obstacle string) {
+	if step = p.withoutNodes(pool, pools); step > 0 {
+		if pool.WorkerRole {
+			budget.workers = max(budget.workers-step, 0)
+		}
+		return step, ""
+	}
+	step = pool.surplus()
+	if pool.EtcdRole {
+		step, obstacle = 1, p.etcdObstacle(pool, pools, budget.etcdTaken)
+		budget.etcdTaken = true
+	}
+	if pool.ControlPlaneRole {
+		obstacle = cmp.Or(obstacle, awaitedSuccessors(pools, controlPlane))
+	}
+	if pool.WorkerRole && obstacle == "" {
+		if step = min(step, budget.workers); step == 0 {
+			return 0, awaitedSuccessors(pools, worker)
+		}
+		budget.workers -= step
+	}
+	return step, obstacle
 }
 
 func rank(p *pool) int {
@@ -147,7 +171,11 @@ func (p *planner) etcdObstacle(pool *pool, pools []*pool, taken bool) string {
 	}
 	for _, other := range pools {
 		if other.EtcdRole && other.machines.changing() && !p.neverGenerated(other, pools) {
-			return "pool " + other.Name + " has finished its last change, as etcd loses one machine at a time"
+			obstacle := "pool " + other.Name + " has finished its last change, as etcd loses one machine at a time"
+			if other.machines.rolling() {
+				obstacle += "; if its new machines never come, list that pool with a machineConfig that works"
+			}
+			return obstacle
 		}
 	}
 	members, working := etcd.sum(pools, existing), etcd.sum(pools, ready)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
+	"github.com/providerclusters/provider-clusters/cluster/test/standin/provisioning"
 	standin "github.com/providerclusters/provider-clusters/cluster/test/standin/rancher"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
 )
@@ -32,6 +33,20 @@ func TestTheTokenIsScopedRenewedAndReplacedWhenRevoked(t *testing.T) {
 	f.rancher.RevokeToken(rancher.TokenName(second))
 	f.Reconcile(kind, name)
 	f.waitUntil("the token is replaced", func() bool { return f.token() != second })
+}
+
+func TestTheTokenIsRenewedWhileTheNodeCommandCannotBeRead(t *testing.T) {
+	f := newFixture(t, standin.Standard)
+	f.control(func(c *provisioning.Controls) { c.Joined = true })
+	f.applyAndWait("kubeconfig: {ttl: 9s}, " + version)
+	command := f.WaitSecret(secret, "nodeCommand")
+	f.proxy.Inject(faultproxy.Match{Path: "/clusterregistrationtokens"},
+		faultproxy.Page(http.StatusUnprocessableEntity, "application/json", `{"type":"error","code":"Invalid","message":"not today"}`))
+	f.Reconcile(kind, name)
+	f.WaitNotSynced(kind, name, "RancherRefused", "not today")
+	first := f.token()
+	f.waitUntil("the token is renewed", func() bool { return f.token() != first })
+	f.expect("the command", command, f.Secret(secret)["nodeCommand"])
 }
 
 func TestTheAuthorisedEndpointGetsItsContexts(t *testing.T) {

@@ -139,15 +139,17 @@ func TestAValueThatRancherKeepsPuttingBackIsNotSentForEver(t *testing.T) {
 
 func TestAnotherWriterIsNotFoughtAtFullSpeed(t *testing.T) {
 	f := newFixture(t, standin.Standard)
-	f.applyAndWait("labels: {team: a}, " + basic)
-	for end := time.Now().Add(6 * time.Second); time.Now().Before(end); time.Sleep(100 * time.Millisecond) {
-		f.local.Patch(clusterKind, f.cluster, "{metadata: {labels: {team: b}}}")
+	f.applyAndWait("labels: {team: a, tier: a}, " + basic)
+	for i, end := 0, time.Now().Add(8*time.Second); time.Now().Before(end); i++ {
+		f.local.Patch(clusterKind, f.cluster, "{metadata: {labels: {"+[]string{"team", "tier"}[i%2]+": b}}}")
+		time.Sleep(250 * time.Millisecond)
 	}
-	f.WaitEvent(kind, name, "Contested", "labels.team")
-	if updates := len(f.writes("PUT")); updates > 10 {
-		t.Errorf("%d updates in 6 s", updates)
+	f.WaitEvent(kind, name, "Contested", "labels.t")
+	if updates := len(f.writes("PUT")); updates > 14 {
+		t.Errorf("%d updates in 8 s", updates)
 	}
 	f.local.WaitField(clusterKind, f.cluster, "metadata.labels.team", "a")
+	f.local.WaitField(clusterKind, f.cluster, "metadata.labels.tier", "a")
 	f.waitReady()
 }
 
@@ -172,10 +174,17 @@ func TestARestoreOfTheSettingsIsNotUndone(t *testing.T) {
 	f := newFixture(t, standin.Standard)
 	upgraded := strings.Replace(basic, "v1.33.5", "v1.34.1", 1)
 	f.applyAndWait(upgraded)
+	// An edit from before the restore, even one that did not write the cluster, does not undo it.
+	f.applyAndWait(strings.Replace(upgraded, "m5.large", "m5.large, zone: a", 1))
+	f.Annotate(kind, name, "crossplane.io/paused", "true")
+	f.WaitNotSynced(kind, name, "ReconcilePaused")
 	f.control(func(c *provisioning.Controls) { c.Snapshot = map[string]any{"kubernetesVersion": "v1.33.5+rke2r1"} })
 	f.local.Patch(clusterKind, f.cluster, "{spec: {rkeConfig: {etcdSnapshotRestore: {name: before, generation: 1, restoreRKEConfig: kubernetesVersion}}}}")
+	f.waitUntil("the restore has run", func() bool { return f.rancher.State(f.cluster).Operations == 1 })
+	f.Annotate(kind, name, "crossplane.io/paused", "")
 	f.WaitNotSynced(kind, name, "RestoredFromSnapshot", "kubernetesVersion", "set the spec to match")
-	f.expect("the updates", []string(nil), f.writes("PUT"))
+	f.WaitNotReady(kind, name, "RestoredFromSnapshot")
+	f.expect("the updates", []string(nil), f.writes("PUT", "/clusters/"+f.cluster))
 	f.applyAndWait(basic)
 	f.applyAndWait(upgraded)
 

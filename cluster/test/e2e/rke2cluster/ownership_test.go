@@ -67,6 +67,22 @@ func TestImport(t *testing.T) {
 	})
 }
 
+func TestAnImportedPoolsLostMachineConfigIsMadeAgainOnlyForAnEdit(t *testing.T) {
+	f := newFixture(t, standin.Standard)
+	f.addForeignCluster(true)
+	apply := func(fields string) {
+		f.Apply(f.manifest(adopt+`: "true"`, "", pools("{name: theirs, workerRole: true, machineConfig: {kind: Amazonec2Config, fields: {"+fields+"}}}")))
+	}
+	apply("zone: a")
+	f.waitReady()
+	f.local.Delete(configKind, f.cluster+"-b")
+	f.WaitNotSynced(kind, name, "InvalidMachinePools", "edit machineConfig to hold every field")
+	f.expect("writes to machine configs", []string(nil), f.writes("amazonec2configs"))
+	apply("zone: a, instanceType: m5.large")
+	f.waitReady()
+	f.expect("the removals", 0, len(f.rancher.MachineRemovals(f.cluster)))
+}
+
 func TestObservingWritesOnlyAToken(t *testing.T) {
 	f := newFixture(t, standin.Standard)
 	f.addForeignCluster(true)
@@ -109,6 +125,7 @@ func TestAClusterThatAnotherOwnerHasTakenStays(t *testing.T) {
 	f.applyAndWait(basic)
 	f.local.Annotate(clusterKind, f.cluster, owner, "v1:default/RKE2Cluster/other/prod")
 	f.WaitNotSynced(kind, name, "NotOwned", "other/prod")
+	f.WaitNotReady(kind, name, "NotOwned")
 	f.Delete(kind, name)
 	f.WaitGone(kind, name)
 	f.expect("what is left", []int{0, 2, 2}, []int{len(f.liveTokens()), len(f.pools()), len(f.configNames())})

@@ -184,6 +184,20 @@ func TestAReplacementThatDeletesFirstWaitsForOtherMachines(t *testing.T) {
 	f.expectMachines("control", "instanceType", "m6i.large")
 }
 
+func TestAMachineConfigThatGetsNoMachinesCanBeReverted(t *testing.T) {
+	f := newFixture(t, standin.Standard)
+	good := pools(pool("control", 3, server+", rollingUpdate: {maxSurge: 0, maxUnavailable: 1}"), workers)
+	f.applyAndWait(good)
+	f.control(func(c *provisioning.Controls) { c.BootLimit["control"] = 2 })
+	f.apply(strings.Replace(good, "m5.large", "typo", 1))
+	f.WaitNotReady(kind, name, "", "1 of 3 are up to date, and 2 are ready")
+	f.apply(good)
+	f.waitUntil("the machine config is reverted", func() bool { return f.machineConfig("control").Str("instanceType") == "m5.large" })
+	f.control(func(c *provisioning.Controls) { clear(c.BootLimit) })
+	f.waitReady()
+	f.expectMachines("control", "instanceType", "m5.large")
+}
+
 func TestEtcdIsNotReplacedWhileItShrinksOrIsUpgraded(t *testing.T) {
 	f := newFixture(t, standin.Standard)
 	f.applyAndWait(pools(pool("control", 4, server), workers))
@@ -193,12 +207,14 @@ func TestEtcdIsNotReplacedWhileItShrinksOrIsUpgraded(t *testing.T) {
 	f.apply(edit)
 	f.WaitNotReady(kind, name, "", "pool control still has 4 machines", "are replaced once")
 	f.control(func(c *provisioning.Controls) { c.HoldPlanner = true })
-	f.apply(strings.Replace(edit, "v1.33.5", "v1.34.1", 1))
+	// Another pool that waits for machines must not turn the guard off.
+	f.control(func(c *provisioning.Controls) { c.BootLimit["work"] = 2 })
+	f.apply(strings.NewReplacer("v1.33.5", "v1.34.1", "quantity: 2", "quantity: 3").Replace(edit))
 	f.local.WaitField(clusterKind, f.cluster, "spec.kubernetesVersion", "v1.34.1+rke2r1")
 	f.control(func(c *provisioning.Controls) { c.HoldDrain = false })
 	f.WaitNotReady(kind, name, "", "once Rancher has applied the version")
 	f.expect("writes to machine configs", []string(nil), f.writes("PUT", "amazonec2configs"))
-	f.control(func(c *provisioning.Controls) { c.HoldPlanner = false })
+	f.control(func(c *provisioning.Controls) { c.HoldPlanner, c.BootLimit["work"] = false, 3 })
 	f.waitReady()
 	f.expectMachines("control", "instanceType", "m6i.large")
 }
@@ -208,6 +224,10 @@ func TestACustomClusterKeepsItsCommandWithAPoolAndCanLoseThatPool(t *testing.T) 
 	f.control(func(c *provisioning.Controls) { c.Joined = true })
 	f.applyAndWait(version)
 	command := f.WaitSecret(secret, "nodeCommand")
+	f.applyAndWait(pools(workers))
+	f.control(func(c *provisioning.Controls) { c.BootLimit["work"] = 2 })
+	f.apply(pools(pool("work", 9, "workerRole: true")))
+	f.WaitNotReady(kind, name, "", "pool work has 2 of 9")
 	f.applyAndWait(pools(workers))
 	f.expect("the command", command, f.Secret(secret)["nodeCommand"])
 	f.applyAndWait(version)

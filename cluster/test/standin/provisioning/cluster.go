@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/providerclusters/provider-clusters/cluster/test/standin/rancher"
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
 
@@ -43,8 +44,8 @@ type cluster struct {
 	planeStatus object
 	operations  int
 	deployments []*deployment
-	// nodes counts those that /v3 shows as ready and as down.
-	nodes [2]int
+	// nodes are those that /v3 shows.
+	nodes []rancher.Node
 
 	removing delay
 	removed  bool

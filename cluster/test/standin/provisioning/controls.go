@@ -19,7 +19,7 @@ type Controls struct {
 	HoldDrain bool
 	// BootLimit caps, by pool, how many machines come up. Down is how many of the newest stop answering.
 	BootLimit, Down map[string]int
-	// Joined means that a machine with every role has run a custom cluster's node command.
+	// Joined means that a machine of each role has run a custom cluster's node command.
 	Joined bool
 	// Snapshot is the part of a cluster's spec that a restore brings back.
 	Snapshot object

@@ -8,6 +8,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/providerclusters/provider-clusters/cluster/test/standin/rancher"
 )
 
 // A deployment is a MachineDeployment and its machines, oldest first.
@@ -72,13 +74,25 @@ func (r *Rancher) syncDeployments(ctx context.Context, c *cluster) error {
 			return err
 		}
 	}
-	all := func(poolSpec) bool { return true }
-	nodes := [2]int{c.joined() + c.count(all, (*machine).working), c.count(all, func(m *machine) bool { return m.booted && !m.working() })}
-	if nodes != c.nodes {
+	if nodes := c.listNodes(); !slices.Equal(nodes, c.nodes) {
 		c.nodes = nodes
-		r.SetNodes(c.id, nodes[0], nodes[1])
+		r.SetNodes(c.id, nodes)
 	}
 	return nil
+}
+
+func (c *cluster) listNodes() (nodes []rancher.Node) {
+	for _, d := range c.deployments {
+		for _, m := range d.machines {
+			if m.booted {
+				nodes = append(nodes, rancher.Node{Etcd: d.pool.EtcdRole, ControlPlane: d.pool.ControlPlaneRole, Worker: d.pool.WorkerRole, Down: !m.working()})
+			}
+		}
+	}
+	if c.controls.Joined {
+		nodes = append(nodes, rancher.Node{Etcd: true, ControlPlane: true}, rancher.Node{Worker: true})
+	}
+	return nodes
 }
 
 // countMachines counts those that are being deleted too. In v1beta1 they even count as ready.

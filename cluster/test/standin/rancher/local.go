@@ -89,12 +89,16 @@ func (s *Server) RotateRegistration(clusterID string) {
 	s.registrations[clusterID+":default-token"].token = strings.ToLower(rand.Text() + rand.Text())
 }
 
-// SetNodes gives such a cluster so many nodes that are ready, and so many that are down. Each has every role.
-func (s *Server) SetNodes(clusterID string, ready, down int) {
+// A Node is one of such a cluster's.
+type Node struct{ Etcd, ControlPlane, Worker, Down bool }
+
+// SetNodes replaces the nodes of such a cluster.
+func (s *Server) SetNodes(clusterID string, nodes []Node) {
 	defer s.lock()()
 	maps.DeleteFunc(s.nodes, func(_ string, n *node) bool { return n.clusterID == clusterID })
-	for i := 0; i < ready+down && s.clusters[clusterID] != nil; i++ {
-		roles := object{"etcd": true, "controlPlane": true, "worker": true}
-		s.addNode(&node{clusterID: clusterID, hostname: fmt.Sprint("node", i+1), roles: roles, booted: true, down: i >= ready})
+	for i, n := range nodes {
+		if roles := (object{"etcd": n.Etcd, "controlPlane": n.ControlPlane, "worker": n.Worker}); s.clusters[clusterID] != nil {
+			s.addNode(&node{clusterID: clusterID, hostname: fmt.Sprint("node", i+1), roles: roles, booted: true, down: n.Down})
+		}
 	}
 }
