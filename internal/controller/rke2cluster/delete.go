@@ -2,6 +2,7 @@ package rke2cluster
 
 import (
 	"context"
+	"errors"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
@@ -47,7 +48,8 @@ func (e *external) Delete(ctx context.Context) error {
 	}
 	if err := e.client.DeleteProvisioningCluster(ctx, e.live.Cluster); err != nil {
 		e.memory.backoff.RecordFailure(e.retryKey(), err)
-		e.state.Removing = !rancher.HadNoEffect(err)
+		// If Rancher has answered with an error and deleted the cluster all the same, the watch or the next read shows it.
+		e.state.Removing = errors.As(err, new(*rancher.ConnectionError)) && !rancher.HadNoEffect(err)
 		e.storeState()
 		return ranchertoken.Classify(err)
 	}

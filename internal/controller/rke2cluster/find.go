@@ -25,6 +25,10 @@ func (e *external) findCluster(ctx context.Context) error {
 	}
 	cluster, err := e.client.ProvisioningCluster(ctx, e.namespace(), e.name())
 	if rancher.IsHidden(err) {
+		if e.state.Seen && reconciler.State[watch](e.scope).sawDeletionWith.Load() == e.client {
+			e.state.Removing = true
+			e.storeState()
+		}
 		intent := access.Intent{Deleting: e.scope.Deleting(), MayCreate: e.scope.Can(xpv2.ManagementActionCreate)}
 		e.cr.Status.AtProvider = v1alpha1.RKE2ClusterObservation{ConnectionObservation: e.cr.Status.AtProvider.ConnectionObservation}
 		return e.handleAbsence(access.ExplainHidden(ctx, e.client, e.state.NamedHistory, &e.memory.absence, rancher.IsNotFound(err), intent))

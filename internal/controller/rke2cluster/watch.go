@@ -19,8 +19,10 @@ type watch struct {
 	client *rancher.Client
 	uid    types.UID
 	// read is the resource version that the last reconcile has read.
-	read      atomic.Pointer[string]
-	startedAt time.Time
+	read atomic.Pointer[string]
+	// sawDeletionWith is the client whose user has seen the cluster being deleted, which may be over before the next read.
+	sawDeletionWith atomic.Pointer[rancher.Client]
+	startedAt       time.Time
 	// stop ends running, which also ends with the watch.
 	running context.Context //nolint:containedctx // It outlives the reconcile.
 	stop    context.CancelFunc
@@ -34,15 +36,20 @@ func (w *watch) ensure(ctx context.Context, client *rancher.Client, cluster *ran
 	if w.client == client && w.uid == cluster.UID && (w.running.Err() == nil || time.Since(w.startedAt) < watchRetryDelay) {
 		return
 	}
-	w.Close()
+	if w.Close(); w.uid != cluster.UID {
+		w.sawDeletionWith.Store(nil)
+	}
 	running, stop := context.WithCancel(fair.WithFlow(context.Background(), fair.FlowOf(ctx)))
 	w.client, w.uid, w.startedAt, w.running, w.stop = client, cluster.UID, time.Now(), running, stop
 	namespace, name := cluster.Namespace, cluster.Name
 	go func() {
 		defer stop()
 		// The reconcile's own requests report what is wrong with Rancher.
-		_ = client.WatchProvisioningCluster(running, namespace, name, func(version string) {
-			if version != *w.read.Load() {
+		_ = client.WatchProvisioningCluster(running, namespace, name, func(version rancher.Version) {
+			if version.DeletionTimestamp != "" {
+				w.sawDeletionWith.Store(client)
+			}
+			if version.ResourceVersion != *w.read.Load() {
 				requeue()
 			}
 		})

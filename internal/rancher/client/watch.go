@@ -15,9 +15,16 @@ import (
 
 const watchLifetime = 30 * time.Minute
 
-// WatchProvisioningCluster calls seen with the cluster's resource version, first as it is and then after each change,
+// A Version is the state of a watched object.
+type Version struct {
+	ResourceVersion string
+	// DeletionTimestamp is empty unless the object is being deleted.
+	DeletionTimestamp string
+}
+
+// WatchProvisioningCluster calls seen with the cluster's version, first as it is and then after each change,
 // until the watch or ctx ends. It selects the cluster by name, which is the only watch that a standard user may have.
-func (c *Client) WatchProvisioningCluster(ctx context.Context, namespace, name string, seen func(resourceVersion string)) error {
+func (c *Client) WatchProvisioningCluster(ctx context.Context, namespace, name string, seen func(Version)) error {
 	ctx, cancel := context.WithTimeout(ctx, watchLifetime+time.Minute)
 	defer cancel()
 	req := provisioningCluster(namespace, "").request(http.MethodGet, nil)
@@ -46,21 +53,19 @@ func (c *Client) WatchProvisioningCluster(ctx context.Context, namespace, name s
 	}
 }
 
-// readEvent returns the resource version of a watch's next event. It calls abort if an event that has begun does not end.
-func (c *Client) readEvent(ctx context.Context, events *answer.Stream, abort func()) (string, error) {
+// readEvent returns the version in a watch's next event. It calls abort if an event that has begun does not end.
+func (c *Client) readEvent(ctx context.Context, events *answer.Stream, abort func()) (Version, error) {
 	var event struct {
-		Object struct {
-			Metadata struct{ ResourceVersion string }
-		}
+		Object struct{ Metadata Version }
 	}
 	before := events.Size()
 	if _, err := events.Peek(); err != nil {
-		return "", err
+		return Version{}, err
 	}
 	timeout := time.AfterFunc(c.config.Timeout, abort)
 	err := events.Value(ctx, func(value []byte) error { return unmarshal(value, &event) })
 	if timeout.Stop(); err != nil {
-		return "", err
+		return Version{}, err
 	}
-	return event.Object.Metadata.ResourceVersion, c.answers.PaceEvent(ctx, events.Size()-before)
+	return event.Object.Metadata, c.answers.PaceEvent(ctx, events.Size()-before)
 }

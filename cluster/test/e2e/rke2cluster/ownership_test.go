@@ -2,6 +2,7 @@ package rke2cluster
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -152,14 +153,24 @@ func TestADeleteThatFailedDoesNotMakeLostAccessADeletion(t *testing.T) {
 	f.applyAndWait(basic)
 	outage := f.proxy.Inject(faultproxy.Match{Method: http.MethodDelete, Path: "default/clusters"}, faultproxy.Answer(http.StatusServiceUnavailable))
 	f.Delete(kind, name)
-	// Each attempt is four requests. After the fourth attempt there is a pause of 8 s.
-	framework.WaitHits(t, framework.Timeout, outage, 16)
-	f.waitUntil("the provider has seen that no deletion is under way", func() bool { return !strings.Contains(f.Get(kind, name).GetAnnotations()[stateKey], "removing") })
+	framework.WaitHits(t, framework.Timeout, outage, 1)
 	f.control(func(c *provisioning.Controls) { c.RevokeRights = true })
 	f.WaitNotSynced(kind, name, "ClusterNotVisible", "403")
 	outage.Remove()
 	f.control(func(c *provisioning.Controls) { c.RevokeRights = false })
 	f.expectNothingLeft()
+}
+
+func TestADeleteThatWorkedDespiteItsErrorEnds(t *testing.T) {
+	f := newFixture(t, standin.Standard)
+	f.applyAndWait(basic)
+	// By the time of the answer, the cluster and the user's rights on it are gone.
+	f.proxy.Inject(faultproxy.Match{Method: http.MethodDelete, Path: "default/clusters", Times: 1}, func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		forward.ServeHTTP(httptest.NewRecorder(), r)
+		time.Sleep(3 * time.Second)
+		faultproxy.Answer(http.StatusInternalServerError)(w, r, forward)
+	})
+	f.deleteAndExpectNothingLeft()
 }
 
 func TestAnotherUsersForbiddenDoesNotEndADeletion(t *testing.T) {
