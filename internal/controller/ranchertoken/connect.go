@@ -1,5 +1,5 @@
 // Package ranchertoken is what the kinds share that reach a cluster through Rancher: the client for a provider
-// config, and a token that is scoped to one cluster, renewed in the connection secret, and revoked once nothing holds it.
+// config, the pace of retries and polls, and a token that is scoped to one cluster, renewed in the connection secret, and revoked once nothing holds it.
 package ranchertoken
 
 import (

@@ -6,6 +6,7 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
 	"github.com/providerclusters/provider-clusters/internal/rancher/access"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
 // Classify gives an error from Rancher its condition reason, unless it already has one.
@@ -26,4 +27,11 @@ func Classify(err error) error {
 	default:
 		return err
 	}
+}
+
+// NotVisible returns the failure for a cluster that Rancher does not show. It also sets Ready to False, even if this generation was Ready before.
+func NotVisible(scope *reconciler.Scope, format string, args ...any) error {
+	err := condition.Failf(v1alpha1.ReasonClusterNotVisible, format, args...)
+	scope.NotReady(v1alpha1.ReasonClusterNotVisible, err.Error())
+	return err
 }

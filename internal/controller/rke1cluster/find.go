@@ -11,6 +11,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/rancher/access"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
@@ -110,7 +111,7 @@ func (e *external) handleAbsence(id string, absent *access.AbsentError) error {
 		}
 		return condition.Waitf(xpv2.ReasonCreating, "Rancher may have created the cluster without saying so; looking for it for %s before trying again", access.CreateTimeout)
 	case access.CreatedByOtherUser:
-		return e.notVisible("Rancher may have created the cluster for user %s, where its user %s cannot see it; "+
+		return ranchertoken.NotVisible(e.scope, "Rancher may have created the cluster for user %s, where its user %s cannot see it; "+
 			"go back to a token of that user or, if Rancher has no such cluster, remove the annotation %s", e.state.User, absent.User, annotationState)
 	case access.AccessPending:
 		return condition.Waitf(xpv2.ReasonCreating, "waiting for Rancher to give its user access to the new cluster %s", id)
@@ -122,23 +123,16 @@ func (e *external) handleAbsence(id string, absent *access.AbsentError) error {
 		}
 		return e.forgetLostCluster(id)
 	case access.NotFound:
-		return e.notVisible("Rancher has no cluster with the ID %s; correct the external name or, to create a cluster, %s", id, howToUnbind)
+		return ranchertoken.NotVisible(e.scope, "Rancher has no cluster with the ID %s; correct the external name or, to create a cluster, %s", id, howToUnbind)
 	case access.Forbidden:
-		return e.notVisible("Rancher answers 403 for the cluster ID %s: the cluster is gone, or the config's user has no access to it; "+
+		return ranchertoken.NotVisible(e.scope, "Rancher answers 403 for the cluster ID %s: the cluster is gone, or the config's user has no access to it; "+
 			"restore that access or, if it is gone and a new one is wanted, %s", id, howToUnbind)
 	case access.ForbiddenToOtherUser:
-		return e.notVisible("Rancher answers 403 for cluster %s, and its user %s has never seen that cluster, so it may still run; go back to a token of %s, "+
+		return ranchertoken.NotVisible(e.scope, "Rancher answers 403 for cluster %s, and its user %s has never seen that cluster, so it may still run; go back to a token of %s, "+
 			"give this one access, or take Delete out of managementPolicies to leave the cluster", id, absent.User, cmp.Or(e.state.User, "its owner"))
 	default:
 		return absent
 	}
-}
-
-// notVisible returns a failure that also sets Ready to False, even if this generation was Ready before.
-func (e *external) notVisible(format string, args ...any) error {
-	err := condition.Failf(v1alpha1.ReasonClusterNotVisible, format, args...)
-	e.scope.NotReady(v1alpha1.ReasonClusterNotVisible, err.Error())
-	return err
 }
 
 // forgetLostCluster unbinds the resource from a cluster that someone deleted in Rancher, so that the next reconcile creates a new one.

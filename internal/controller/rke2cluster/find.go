@@ -8,6 +8,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/controller/ranchertoken"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/rancher/access"
 	rancher "github.com/providerclusters/provider-clusters/internal/rancher/client"
@@ -89,20 +90,13 @@ func (e *external) handleAbsence(absent *access.AbsentError) error {
 		}
 		return nil
 	case access.NotFound:
-		return e.notVisible("Rancher no longer has %s; to create a new one, allow Create in managementPolicies and %s", e.described(), howToForget)
+		return ranchertoken.NotVisible(e.scope, "Rancher no longer has %s; to create a new one, allow Create in managementPolicies and %s", e.described(), howToForget)
 	case access.Forbidden:
-		return e.notVisible("Rancher answers 403 for %s: the config's user has lost access to it, or it is gone; restore that access or, if it is gone, %s", e.described(), howToForget)
+		return ranchertoken.NotVisible(e.scope, "Rancher answers 403 for %s: the config's user has lost access to it, or it is gone; restore that access or, if it is gone, %s", e.described(), howToForget)
 	case access.ForbiddenToOtherUser, access.CreatedByOtherUser:
-		return e.notVisible("Rancher does not show %s to its user %s, so it may still run; go back to a token of %s, give this user access or, if it is gone, %s",
+		return ranchertoken.NotVisible(e.scope, "Rancher does not show %s to its user %s, so it may still run; go back to a token of %s, give this user access or, if it is gone, %s",
 			e.described(), absent.User, e.state.User, howToForget)
 	default:
 		return absent
 	}
-}
-
-// notVisible returns a failure that also sets Ready to False, even if this generation was Ready before.
-func (e *external) notVisible(format string, args ...any) error {
-	err := condition.Failf(v1alpha1.ReasonClusterNotVisible, format, args...)
-	e.scope.NotReady(v1alpha1.ReasonClusterNotVisible, err.Error())
-	return err
 }
