@@ -41,6 +41,13 @@ func (c Client) ReleaseLeftovers(ctx context.Context) (left []client.Object, err
 			}
 		}
 	}
+	if len(left) == 0 {
+		return nil, nil
+	}
+	// Helm stores a release before its objects, so this shows whether they are those of a new one of the same name.
+	if revisions, err := c.listMetadata(ctx, "Secret", releaseLabels(c.Name)); err != nil || len(revisions) > 0 {
+		return nil, err
+	}
 	return left, nil
 }
 

@@ -93,6 +93,29 @@ func TestWhatHelmTakesForDeletedOnAProxysWordIsDeleted(t *testing.T) {
 	f.host.Get("ConfigMap", "kept")
 }
 
+func TestTheObjectsOfANewReleaseAreNoLeftovers(t *testing.T) {
+	f := newFixture(t)
+	proxy := f.useProxy()
+	f.applyDev("")
+	f.waitDevReady()
+	// Helm misses an object. Someone starts to install a release of the same name just as the provider looks again, to delete that.
+	proxy.Inject(faultproxy.Match{Method: http.MethodDelete, Path: "/serviceaccounts/vc-dev", Times: 1}, faultproxy.Page(http.StatusNotFound, "text/plain", "no route"))
+	looksForLeftovers := func(r *http.Request) bool {
+		return strings.Contains(r.URL.Query().Get("labelSelector"), "managed-by=Helm")
+	}
+	install := proxy.Inject(faultproxy.Match{Path: "/configmaps", When: looksForLeftovers, Skip: 1, Times: 1}, faultproxy.Before(func(*http.Request) {
+		f.host.Applyf(`
+{kind: Secret, metadata: {name: sh.helm.release.v1.dev.v1, labels: {owner: helm, name: dev, version: "1"}}}
+---
+{kind: ConfigMap, metadata: {name: theirs, labels: {app.kubernetes.io/managed-by: Helm},
+  annotations: {meta.helm.sh/release-namespace: %s, meta.helm.sh/release-name: dev}}}`, f.host.Namespace)
+	}))
+	f.Delete(kind, "dev")
+	framework.WaitHits(t, framework.Timeout, install, 1)
+	f.host.WaitExists("ConfigMap", "theirs")
+	framework.Consistently(t, 2*time.Second, func() error { _, err := f.host.Find("ConfigMap", "theirs"); return err })
+}
+
 func TestAVolumeClaimIsNotGoneOnAProxysWord(t *testing.T) {
 	f := newFixture(t)
 	proxy := f.useProxy()

@@ -169,6 +169,9 @@ func TestNewerCLILeavesTheReleaseUnchanged(t *testing.T) {
 	f.Applyf(`{kind: VCluster, metadata: {name: successor, annotations: {crossplane.io/external-name: dev, %sadopt: %s/dev}},
   spec: {forProvider: {host: {secretRef: {name: host}}, namespace: %[2]s, distro: k8s}}}`, annotationPrefix, f.Namespace)
 	f.WaitNotSynced(kind, "successor", "Unsupported", "never switched to k8s")
+	// It would install a release of its own once the name is free.
+	f.Delete(kind, "successor")
+	f.WaitGone(kind, "successor")
 	f.wantRevision(1)
 	f.deleteDev()
 	f.wantRevision(0)
