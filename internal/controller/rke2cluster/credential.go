@@ -28,10 +28,10 @@ func (e *external) publishCredential(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		publication.Cluster.CACert = cluster.CACert
-		if publication.Nodes, err = e.client.Nodes(ctx, live.Status.ID); err != nil {
+		if err := e.readNodes(ctx); err != nil {
 			return err
 		}
+		publication.Cluster.CACert, publication.Nodes = cluster.CACert, e.live.Nodes
 	}
 	return e.tokens().Publish(ctx, publication, &e.cr.Status.AtProvider.ConnectionObservation)
 }

@@ -35,9 +35,10 @@ type external struct {
 	// Observe sets the remaining fields, and the other verbs act on them.
 
 	// desired is nil if the spec is invalid, or the resource only observes.
-	desired *rke2plan.Desired
-	live    rke2plan.Live
-	plan    rke2plan.Plan
+	desired   *rke2plan.Desired
+	live      rke2plan.Live
+	plan      rke2plan.Plan
+	nodesRead bool
 	// laterErr is returned only after the plan has been applied, so that it blocks no write.
 	laterErr error
 }
@@ -144,10 +145,8 @@ func (e *external) readParts(ctx context.Context) (err error) {
 // readDeployments includes the pools that Rancher has yet to get, as another cluster may have a MachineDeployment of the same name.
 func (e *external) readDeployments(ctx context.Context) (err error) {
 	var names []string
-	if e.live.Cluster != nil {
-		for _, pool := range e.live.Cluster.MachinePools() {
-			names = append(names, pool.Name)
-		}
+	for _, pool := range e.live.Cluster.MachinePools() {
+		names = append(names, pool.Name)
 	}
 	for _, pool := range e.cr.Spec.ForProvider.MachinePools {
 		if e.desired != nil && !slices.Contains(names, pool.Name) {
@@ -161,6 +160,15 @@ func (e *external) readDeployments(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// readNodes lists the cluster's nodes, at most once in a reconcile.
+func (e *external) readNodes(ctx context.Context) (err error) {
+	if !e.nodesRead {
+		e.live.Nodes, err = e.client.Nodes(ctx, e.live.Cluster.Status.ID)
+		e.nodesRead = err == nil
+	}
+	return err
 }
 
 func (e *external) Create(ctx context.Context) error {

@@ -15,7 +15,7 @@ import (
 // makePlan sets e.plan, after asking Rancher about what it would accept and then wait on for ever.
 func (e *external) makePlan(ctx context.Context) (err error) {
 	if e.live.NeedsNodes() && e.live.Cluster.Status.ID != "" {
-		if e.live.Nodes, err = e.client.Nodes(ctx, e.live.Cluster.Status.ID); err != nil {
+		if err := e.readNodes(ctx); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package rke2cluster
 
 import (
-	"reflect"
 	"time"
 
 	"github.com/pkg/errors"
@@ -54,7 +53,8 @@ func (e *external) loadState() error {
 
 // storeState updates the annotation, which is saved by the next bind or at the end of the reconcile.
 func (e *external) storeState() {
-	if e.state.Cluster = ""; len(e.state.Configs)+len(e.state.Replacements) == 0 && reflect.ValueOf(e.state.NamedHistory).IsZero() {
+	if len(e.state.Configs)+len(e.state.Replacements) == 0 && e.state.NamedHistory == (access.NamedHistory{}) {
+		e.state.Cluster = ""
 		e.scope.Annotate(annotationState, "")
 		return
 	}

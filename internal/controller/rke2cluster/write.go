@@ -101,25 +101,27 @@ func (e *external) update(ctx context.Context) error {
 	}
 	live, changes := e.live.Cluster, abbreviate.List(e.plan.Changes, maxFields)
 	write := fmt.Sprint(e.cr.Generation, live.UID, live.Generation, e.plan.Changes)
-	if write != e.memory.undone {
-		if err := e.memory.repairs.backoff.Check(e.scope, e.retryKey()); err != nil {
-			return err
-		}
-		if err := e.bind(ctx); err != nil {
-			return err
-		}
-		stored, err := e.client.ReplaceProvisioningCluster(ctx, e.namespace(), e.name(), e.plan.Cluster)
-		if err != nil {
-			return e.retryIfConflict(err)
-		}
-		if stored.Generation != live.Generation || !maps.Equal(stored.Labels, live.Labels) || !maps.Equal(stored.Annotations, live.Annotations) {
-			e.memory.repairs.record(e.retryKey(), e.plan.Changes)
-			e.scope.Event("UpdatedCluster", "Changed "+changes)
-			return nil
-		}
-		e.memory.undone = write
+	notStored := condition.Failf(v1alpha1.ReasonRancherRefused, "Rancher accepts the change to %s and keeps its own value; use that value in the spec, or leave the field out", changes)
+	if write == e.memory.undone {
+		return notStored
 	}
-	return condition.Failf(v1alpha1.ReasonRancherRefused, "Rancher accepts the change to %s and keeps its own value; use that value in the spec, or leave the field out", changes)
+	if err := e.memory.repairs.backoff.Check(e.scope, e.retryKey()); err != nil {
+		return err
+	}
+	if err := e.bind(ctx); err != nil {
+		return err
+	}
+	stored, err := e.client.ReplaceProvisioningCluster(ctx, e.namespace(), e.name(), e.plan.Cluster)
+	if err != nil {
+		return e.retryIfConflict(err)
+	}
+	if stored.Generation == live.Generation && maps.Equal(stored.Labels, live.Labels) && maps.Equal(stored.Annotations, live.Annotations) {
+		e.memory.undone = write
+		return notStored
+	}
+	e.memory.repairs.record(e.retryKey(), e.plan.Changes)
+	e.scope.Event("UpdatedCluster", "Changed "+changes)
+	return nil
 }
 
 // retryIfConflict makes ordinary waiting of a write that has lost to one of Rancher's own.

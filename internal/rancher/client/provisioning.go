@@ -62,9 +62,9 @@ func decodeDocument(data []byte, typed any) (jsontree.Object, error) {
 	return document, err
 }
 
-// MachinePools returns the cluster's pools.
+// MachinePools returns the cluster's pools. A nil cluster has none.
 func (p *ProvisioningCluster) MachinePools() []MachinePool {
-	if p.Spec.RKEConfig == nil {
+	if p == nil || p.Spec.RKEConfig == nil {
 		return nil
 	}
 	return p.Spec.RKEConfig.MachinePools

@@ -102,7 +102,7 @@ func (d *Desired) ConfigRefs(cluster *rancher.ProvisioningCluster) map[string]ra
 
 // CreatedConfigs returns those of a cluster's machine configs that have the name which this owner gives one.
 func (d *Desired) CreatedConfigs(cluster *rancher.ProvisioningCluster) (refs []rancher.MachineConfigRef) {
-	for _, pool := range (Live{Cluster: cluster}).pools() {
+	for _, pool := range cluster.MachinePools() {
 		if pool.Config == d.newConfigRef(pool.Name, pool.Config.Kind) {
 			refs = append(refs, pool.Config)
 		}
@@ -123,7 +123,7 @@ func (p *planner) planConfigs(pools []*pool) error {
 		if pool.desired.fields["rollingUpdate"] != nil {
 			err = checkRollingUpdate(pool, pools)
 		}
-		if r, endangered := p.endangeredRole(pool, pools); err == nil && endangered && pool.repaced && pool.machines.rolling() && pool.machines.ready > 0 {
+		if r, endangered := p.endangeredRole(pool, pools); err == nil && endangered && pool.changesRollingUpdate && pool.machines.rolling() && pool.machines.ready > 0 {
 			err = errors.Errorf("it is replacing its machines, and too few other %s machines are ready for that rollingUpdate", r.name)
 		}
 		if err == nil && pool.desired.config != nil {

@@ -48,19 +48,23 @@ func pickControlPlaneFields(sources ...jsontree.Object) jsontree.Object {
 			}
 		}
 	}
-	return withoutGenerationEdits(canonical(picked))
+	return withoutGenerationEdits(picked)
 }
 
-// withoutGenerationEdits edits a canonical spec, so that a cluster's, its control plane's and the applied one can be compared.
+// withoutGenerationEdits is canonical for the spec of a control plane, so that the cluster's, the generated and the applied one can be compared.
 // Rancher updates the control plane by a merge patch, which loses nulls. Its planner writes the cluster's ID into each chart's applied values.
 func withoutGenerationEdits(spec jsontree.Object) jsontree.Object {
+	spec = canonical(spec)
 	charts := jsontree.GetAs[jsontree.Object](spec, "chartValues")
 	for name := range charts {
 		chart := jsontree.GetAs[jsontree.Object](charts, name)
-		for _, path := range []jsontree.Path{{"global", "cattle", "clusterId"}, {"global", "cattle"}, {"global"}} {
-			if last := len(path) - 1; last == 2 || isZero(jsontree.Get(chart, path...)) {
-				delete(jsontree.GetAs[jsontree.Object](chart, path[:last]...), path[last])
-			}
+		global := jsontree.GetAs[jsontree.Object](chart, "global")
+		delete(jsontree.GetAs[jsontree.Object](global, "cattle"), "clusterId")
+		if isZero(global["cattle"]) {
+			delete(global, "cattle")
+		}
+		if isZero(chart["global"]) {
+			delete(chart, "global")
 		}
 	}
 	dropNulls(spec)
@@ -89,12 +93,7 @@ func (l Live) document() jsontree.Object {
 	return l.Cluster.Document
 }
 
-func (l Live) pools() []rancher.MachinePool {
-	if l.Cluster == nil {
-		return nil
-	}
-	return l.Cluster.MachinePools()
-}
+func (l Live) pools() []rancher.MachinePool { return l.Cluster.MachinePools() }
 
 // deployment returns a pool's MachineDeployment, unless that name is taken by another cluster's.
 func (l Live) deployment(pool string) *rancher.MachineDeployment {
@@ -167,7 +166,7 @@ func (l Live) generated() bool {
 // applied reports whether the control plane's spec is in effect on every machine.
 func (l Live) applied() bool {
 	plane := l.ControlPlane
-	return plane != nil && reflect.DeepEqual(withoutGenerationEdits(canonical(plane.Spec)), withoutGenerationEdits(canonical(plane.Status.AppliedSpec)))
+	return plane != nil && reflect.DeepEqual(withoutGenerationEdits(plane.Spec), withoutGenerationEdits(plane.Status.AppliedSpec))
 }
 
 // Message is what Rancher says about the cluster, or "".

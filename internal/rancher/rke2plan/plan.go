@@ -133,9 +133,8 @@ func (p *planner) finish() {
 		p.plan.Changes = nil
 	default:
 		p.plan.Cluster = p.document
-		p.plan.Credentials = slices.DeleteFunc(cloudCredentials(p.document, p.namespace), func(c Credential) bool {
-			return slices.Contains(cloudCredentials(p.live.document(), p.namespace), c)
-		})
+		known := cloudCredentials(p.live.document(), p.namespace)
+		p.plan.Credentials = slices.DeleteFunc(cloudCredentials(p.document, p.namespace), func(c Credential) bool { return slices.Contains(known, c) })
 		before, after := controlPlaneSpec(p.live.document()), controlPlaneSpec(p.document)
 		if slices.ContainsFunc([]string{"kubernetesVersion", "machineGlobalConfig", "machineSelectorConfig"}, func(field string) bool {
 			return !sameAt(before, after, jsontree.Path{field})

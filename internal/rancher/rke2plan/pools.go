@@ -30,9 +30,8 @@ type pool struct {
 	// isNew means that Rancher does not have the pool, and removed that the spec no longer lists it.
 	isNew, removed bool
 	// losesUnreadyFirst means that it has machines that are not ready, and that Cluster API will delete those first.
-	losesUnreadyFirst bool
-	// repaced means that its rollingUpdate is about to change.
-	repaced bool
+	losesUnreadyFirst    bool
+	changesRollingUpdate bool
 }
 
 // planPools merges the spec's pools into the cluster, and takes each a step toward its quantity.
@@ -119,7 +118,7 @@ func (p *planner) mergePool(pool *pool, desired *desiredPool) (err error) {
 		return nil
 	}
 	for _, field := range changed {
-		pool.repaced = pool.repaced || strings.HasPrefix(field, "rollingUpdate.")
+		pool.changesRollingUpdate = pool.changesRollingUpdate || strings.HasPrefix(field, "rollingUpdate.")
 		p.change(field + " of pool " + desired.Name)
 	}
 	const cure = "; to replace the machines, give the pool another name"
