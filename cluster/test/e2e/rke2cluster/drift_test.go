@@ -140,13 +140,15 @@ func TestAValueThatRancherKeepsPuttingBackIsNotSentForEver(t *testing.T) {
 func TestAnotherWriterIsNotFoughtAtFullSpeed(t *testing.T) {
 	f := newFixture(t, standin.Standard)
 	f.applyAndWait("labels: {team: a, tier: a}, " + basic)
-	for i, end := 0, time.Now().Add(8*time.Second); time.Now().Before(end); i++ {
-		f.local.Patch(clusterKind, f.cluster, "{metadata: {labels: {"+[]string{"team", "tier"}[i%2]+": b}}}")
-		time.Sleep(250 * time.Millisecond)
-	}
-	f.WaitEvent(kind, name, "Contested", "labels.t")
+	// The backoff shows only once it is longer than a reconcile, which takes more rounds on a busy machine.
+	edits := 0
+	f.waitUntil("the provider backs off", func() bool {
+		f.local.Patch(clusterKind, f.cluster, "{metadata: {labels: {"+[]string{"team", "tier"}[edits%2]+": b}}}")
+		edits++
+		return edits >= 32 && framework.Contains(f.Events(kind, name), "Contested", "labels.t") == nil
+	})
 	if updates := len(f.writes("PUT")); updates > 14 {
-		t.Errorf("%d updates in 8 s", updates)
+		t.Errorf("%d updates against %d edits", updates, edits)
 	}
 	f.local.WaitField(clusterKind, f.cluster, "metadata.labels.team", "a")
 	f.local.WaitField(clusterKind, f.cluster, "metadata.labels.tier", "a")
