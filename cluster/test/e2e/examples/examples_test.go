@@ -1,71 +1,47 @@
-// Package examples_test validates every file under examples/ on a real API server.
+// Package examples_test checks what users copy. It validates every file under examples/ and every YAML
+// block of the manual on a real API server, follows the manual's links, and runs the tutorial.
+//
+// The tests share one control plane with a running provider, so examples are only ever sent as dry runs.
 package examples_test
 
 import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
 func TestMain(m *testing.M) { framework.Main(m, framework.Options{}) }
 
-// Examples in these folders also hold other products' kinds. This test
-// skips those objects, because their CRDs are not installed.
-var mixedFolders = []string{"argocd", "compositions", "install", "monitoring"}
+// patchFiles names the object that each example for kubectl patch is merged into.
+var patchFiles = map[string]string{
+	"examples/argocd/health.yaml":  "ConfigMap",
+	"examples/argocd/polling.yaml": "ConfigMap",
+}
 
 func TestServerAcceptsEveryExample(t *testing.T) {
-	e := framework.Isolated(t)
-	examples := os.DirFS(filepath.Join(e.Stack.Root, "examples"))
+	v := newValidator(t)
+	checkout := os.DirFS(v.env.Stack.Root)
 	checked := 0
-	framework.Check(t, fs.WalkDir(examples, ".", func(path string, _ fs.DirEntry, err error) error {
+	framework.Check(t, fs.WalkDir(checkout, "examples", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || filepath.Ext(path) != ".yaml" {
 			return err
 		}
+		checked++
 		t.Run(path, func(t *testing.T) {
-			text, err := fs.ReadFile(examples, path)
+			text, err := fs.ReadFile(checkout, path)
 			framework.Check(t, err)
-			objects, err := stack.Parse(string(text))
-			framework.Check(t, err)
-			folder, _, _ := strings.Cut(path, "/")
-			for _, o := range objects {
-				if slices.Contains(mixedFolders, folder) && isForeign(e, o) {
-					continue
-				}
-				validate(t, e, o)
-				checked++
+			if kind := patchFiles[path]; kind != "" {
+				framework.Check(t, v.fragment(t.Context(), kind, ".", string(text)))
+			} else {
+				framework.Check(t, v.objects(t.Context(), string(text)))
 			}
 		})
 		return nil
 	}))
 	if checked == 0 {
 		t.Error("No example was found")
-	}
-}
-
-func isForeign(e *framework.Env, o *unstructured.Unstructured) bool {
-	_, err := e.Client().IsObjectNamespaced(o)
-	return err != nil && o.GroupVersionKind().Group != stack.Group
-}
-
-func validate(t *testing.T, e *framework.Env, o *unstructured.Unstructured) {
-	t.Helper()
-	if o.GetAPIVersion() == "" {
-		t.Fatalf("%s %s has no apiVersion", o.GetKind(), o.GetName())
-	}
-	if o.GetNamespace() != "" {
-		framework.Bind(t, e.Cluster.Cluster, o.GetNamespace())
-	}
-	// Server-side apply refuses unknown fields.
-	if err := e.ApplyObject(t.Context(), e.Namespace, o, client.DryRunAll); err != nil {
-		t.Error(err)
 	}
 }
