@@ -26,15 +26,21 @@ func alertRules(t *testing.T, e *framework.Env) []byte {
 
 func TestAlertsFire(t *testing.T) {
 	t.Parallel()
-	promtool, err := exec.LookPath("promtool")
-	if err != nil {
-		t.Skip("Install Prometheus's promtool to evaluate the alert rules")
-	}
 	cases, err := os.ReadFile(filepath.Join("testdata", "alerts_test.yaml"))
 	framework.Check(t, err)
+	runPromtool(t, map[string][]byte{"rules.yaml": alertRules(t, framework.Bare(t)), "cases.yaml": cases})
+}
+
+// runPromtool has Prometheus's own engine evaluate the file cases.yaml.
+func runPromtool(t *testing.T, files map[string][]byte) {
+	t.Helper()
+	promtool, err := exec.LookPath("promtool")
+	if err != nil {
+		t.Skip("Install Prometheus's promtool to evaluate PromQL")
+	}
 	cmd := exec.CommandContext(t.Context(), promtool, "test", "rules", "cases.yaml")
 	cmd.Dir = t.TempDir()
-	framework.Check(t, stack.WriteFiles(cmd.Dir, map[string][]byte{"rules.yaml": alertRules(t, framework.Bare(t)), "cases.yaml": cases}))
+	framework.Check(t, stack.WriteFiles(cmd.Dir, files))
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v: %s", err, out)
 	}
@@ -43,15 +49,7 @@ func TestAlertsFire(t *testing.T) {
 func TestProviderServesWhatTheAlertsUse(t *testing.T) {
 	t.Parallel()
 	e := onCrossplane(t)
-	target := applyBundle(t, e)
-	target.Patch("ConfigMap", "hello", "{data: {to: nobody}}")
-	target.WaitField("ConfigMap", "hello", "data.to", "WORLD")
-	e.Apply(`{kind: ManifestBundle, metadata: {name: broken}, spec: {forProvider: {
-  cluster: {ref: {kind: ExternalCluster, name: target}}, templates: [{inline: "{{ .missing }}"}]}}}`)
-	e.Apply(`{kind: ManifestBundleSet, metadata: {name: gated}, spec: {forProvider: {clusters: {}, bundle: {}, rollout: {stages: [{name: all, approval: true}]}}}}`)
-	e.Apply(`{kind: ClusterAccess, metadata: {name: viewer}, spec: {writeConnectionSecretToRef: {name: viewer}, forProvider: {
-  cluster: {ref: {kind: ExternalCluster, name: target}}, grants: [{clusterRole: view}]}}}`)
-	e.WaitFor("ClusterAccess", "viewer", isHealth(t, "Healthy"))
+	applyFleet(t, e)
 
 	namespace := fmt.Sprintf("namespace=%q", e.Namespace)
 	served := map[string][]string{
@@ -95,6 +93,26 @@ func TestPodMonitorFindsThePod(t *testing.T) {
 	}) {
 		t.Errorf("The pod serves no metrics on a port %q: %v", port, pod.Container().Ports)
 	}
+}
+
+// applyFleet gives each of the provider's metrics a series in the test's namespace, and returns the fleet's one cluster.
+func applyFleet(t *testing.T, e *framework.Env) *framework.Cluster {
+	t.Helper()
+	target := applyBundle(t, e)
+	causeDrift(target)
+	e.Apply(`{kind: ManifestBundle, metadata: {name: broken}, spec: {forProvider: {
+  cluster: {ref: {kind: ExternalCluster, name: target}}, templates: [{inline: "{{ .missing }}"}]}}}`)
+	e.Apply(`{kind: ManifestBundleSet, metadata: {name: gated}, spec: {forProvider: {clusters: {}, bundle: {}, rollout: {stages: [{name: all, approval: true}]}}}}`)
+	e.Apply(`{kind: ClusterAccess, metadata: {name: viewer}, spec: {writeConnectionSecretToRef: {name: viewer}, forProvider: {
+  cluster: {ref: {kind: ExternalCluster, name: target}}, grants: [{clusterRole: view}]}}}`)
+	e.WaitFor("ClusterAccess", "viewer", isHealth(t, "Healthy"))
+	return target
+}
+
+// causeDrift edits the object of applyBundle, and waits for the repair.
+func causeDrift(target *framework.Cluster) {
+	target.Patch("ConfigMap", "hello", "{data: {to: nobody}}")
+	target.WaitField("ConfigMap", "hello", "data.to", "WORLD")
 }
 
 // applyBundle has the provider publish a kubeconfig, render a template and apply
