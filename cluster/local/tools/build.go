@@ -5,12 +5,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 
 	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/tools/gobuild"
 )
 
 // Root returns the top folder of the checkout that holds the working directory.
@@ -45,12 +45,16 @@ func build(ctx context.Context, dir string, race bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// A fixed path lets go skip the link when nothing has changed.
-	out, command := filepath.Join(root, ".cache", "bin", dir, filepath.Base(dir)), compile
+	b, variant := gobuild.Build{Name: dir, Dir: filepath.Join(root, dir)}, ""
 	if race {
-		out, command = filepath.Join(root, ".cache", "bin", dir, "race", filepath.Base(dir)), compileRace
+		// These are the settings of "make test-unit", so the two share their compiled dependencies.
+		b.Name, b.Flags, b.Env, variant = dir+" with the race detector", []string{"-race"}, []string{"CGO_ENABLED=1"}, "race"
+	} else if b.Flags = gobuild.QuickFlags(); b.Flags != nil {
+		variant = "quick"
 	}
-	return out, locked(out+".lock", func() error { return command(ctx, filepath.Join(root, dir), out) })
+	// A fixed path for each variant lets go skip the link when nothing has changed.
+	b.Output = filepath.Join(root, ".cache", "bin", dir, variant, filepath.Base(dir))
+	return b.Output, locked(b.Output+".lock", func() error { return b.Run(ctx) })
 }
 
 // Garden returns the path of the binary of cluster/garden. It takes minutes to
@@ -66,8 +70,7 @@ func Garden(ctx context.Context) (string, error) {
 		return "", errors.Wrap(err, "cannot read cluster/garden")
 	}
 	dir, err := cached("garden-"+digest, func(dir string) error {
-		fmt.Fprintln(os.Stderr, "Compiling Gardener, which takes about 12 CPU minutes")
-		return compile(ctx, module, filepath.Join(dir, "garden"))
+		return gobuild.Build{Name: "Gardener", Dir: module, Output: filepath.Join(dir, "garden")}.Run(ctx)
 	})
 	return filepath.Join(dir, "garden"), err
 }
@@ -90,22 +93,4 @@ func digestModule(dir string) (string, error) {
 		fmt.Fprintf(sum, "%s %d\n%s", e.Name(), len(data), data)
 	}
 	return fmt.Sprintf("%.8x", sum.Sum(nil)), nil
-}
-
-func compile(ctx context.Context, dir, out string) error {
-	return errors.Wrapf(run(goBuild(ctx, dir, out)), "cannot build %s", dir)
-}
-
-// compileRace uses the settings of "make test-unit", so the two share their compiled dependencies.
-func compileRace(ctx context.Context, dir, out string) error {
-	cmd := goBuild(ctx, dir, out, "-race")
-	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=1")
-	return errors.Wrapf(run(cmd), "cannot build %s with the race detector", dir)
-}
-
-func goBuild(ctx context.Context, dir, out string, flags ...string) *exec.Cmd {
-	// Leaving out debug information makes the link much quicker. Stack traces keep their line numbers.
-	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"build", "-ldflags=-s -w", "-o", out}, flags, []string{"."})...)
-	cmd.Dir = dir
-	return cmd
 }

@@ -1,0 +1,122 @@
+// Package gobuild runs go build and shows its progress, as a count of modules
+// downloaded and of packages compiled. A build that ends quickly prints nothing.
+//
+// It imports only a little of the standard library, because it is compiled
+// before anything can show progress.
+package gobuild
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Build compiles one main package.
+type Build struct {
+	// Name is shown in the progress, as in "Compiling the provider".
+	Name string
+	// Dir is the package's folder, and Output the absolute path of the binary.
+	Dir, Output string
+	// Flags are build flags, and Env ("NAME=value") is added to the environment.
+	Flags, Env []string
+}
+
+// QuickFlags returns the build flags that make demo asks for when the build cache is cold, or nil.
+func QuickFlags() []string {
+	if flags := os.Getenv("QUICK_GCFLAGS"); flags != "" {
+		return []string{"-gcflags=" + flags}
+	}
+	return nil
+}
+
+// Run compiles the package, and writes the progress to standard error. An error includes the compiler's messages.
+func (b Build) Run(ctx context.Context) error { return b.run(ctx, newDisplay(os.Stderr)) }
+
+func (b Build) run(ctx context.Context, d *display) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	cmd := b.command(ctx, "build", "-v", "-o", b.Output)
+	output, err := cmd.StderrPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot compile %s: %w", b.Name, err)
+	}
+	start := time.Now()
+	p := b.follow(ctx, readLines(output), d, start)
+	if err := cmd.Wait(); err != nil {
+		d.finish("Stopped compiling " + b.Name)
+		return fmt.Errorf("cannot compile %s: %w\n%s", b.Name, err, strings.Join(p.messages, "\n"))
+	}
+	d.finish(fmt.Sprintf("Compiled %s in %s", b.Name, time.Since(start).Round(time.Second)))
+	return nil
+}
+
+// follow shows the progress until the build's output ends.
+func (b Build) follow(ctx context.Context, lines <-chan string, d *display, start time.Time) *progress {
+	p := newProgress()
+	ticker := time.NewTicker(d.tick)
+	defer ticker.Stop()
+	var stale chan []string
+	for {
+		select {
+		case line, ok := <-lines:
+			if !ok {
+				return p
+			}
+			p.read(line)
+		case packages := <-stale:
+			p.expect(packages)
+		case <-ticker.C:
+			elapsed := time.Since(start)
+			// Counting costs a second, so only a slow build pays for it. By its first package, the downloads have ended.
+			if stale == nil && elapsed >= d.quiet && len(p.started) > 0 {
+				stale = make(chan []string, 1)
+				go func() { stale <- b.stalePackages(ctx) }()
+			}
+			d.update(elapsed, fmt.Sprintf("Compiling %s: %s", b.Name, p))
+		}
+	}
+}
+
+// stalePackages returns the packages that are not in the build cache. If it fails, the progress has no total.
+func (b Build) stalePackages(ctx context.Context) []string {
+	out, err := b.command(ctx, "list", "-deps", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}").Output()
+	if err != nil {
+		return nil
+	}
+	return strings.Fields(string(out))
+}
+
+func (b Build) command(ctx context.Context, args ...string) *exec.Cmd {
+	// Leaving out debug information makes the link much quicker. Stack traces keep their line numbers.
+	cmd := exec.CommandContext(ctx, "go", slices.Concat(args, []string{"-ldflags=-s -w"}, b.Flags, []string{"."})...)
+	cmd.Dir = b.Dir
+	// The compiler collects its garbage less often, which saves time and changes no output. The user's own settings win.
+	cmd.Env = slices.Concat([]string{"GOGC=400", "GOMEMLIMIT=2GiB"}, cmd.Environ(), b.Env)
+	return cmd
+}
+
+func readLines(r io.Reader) <-chan string {
+	lines := make(chan string)
+	go func() {
+		defer close(lines)
+		for reader := bufio.NewReader(r); ; {
+			line, err := reader.ReadString('\n')
+			if line != "" {
+				lines <- strings.TrimSuffix(line, "\n")
+			}
+			if err != nil {
+				return
+			}
+		}
+	}()
+	return lines
+}
