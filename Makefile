@@ -22,10 +22,15 @@ RACE_SUITES ?= manifestbundle sets kubeconfigmerge externalcluster identities ac
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-demo: ## Show the provider at work on local API servers, then clean up
-	@echo "Compiling. With empty caches, this and Gardener take several minutes."
-	@go -C $(CLUSTER) build -ldflags='-s -w' -o ../.cache/bin/demo ./local/cmd/demo
-	@.cache/bin/demo $(STAY)
+# Unless an ordinary build has already cached the provider's dependencies, the demo and the provider are compiled
+# without optimisation, which shows the first result much sooner. Gardener's build is the one that the tests use.
+demo: ## Show the provider at work on local API servers, then clean up; GARDENER=no leaves Gardener out
+	$(if $(filter-out yes no,$(GARDENER)),$(error GARDENER must be yes or no, not "$(GARDENER)"))
+	@echo "==> Building the demo. With empty caches, progress shows once Go has compiled its runtime."
+	@stale=$$(GOPROXY=off go list -f '{{.Stale}}' github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed 2>/dev/null); \
+	[ "$$stale" = false ] || export QUICK_GCFLAGS='all=-N -l -dwarf=false'; \
+	go -C $(CLUSTER) run -gcflags="$$QUICK_GCFLAGS" ./local/tools/cmd/gobuild "the demo" local/cmd/demo "$(CURDIR)/.cache/bin/demo" && \
+	exec .cache/bin/demo $(STAY) $(if $(filter no,$(GARDENER)),--no-gardener)
 
 dev: STAY := --stay
 dev: demo ## The same, but stay up and print a KUBECONFIG

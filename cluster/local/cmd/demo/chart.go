@@ -1,40 +1,56 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"os"
 	"path/filepath"
 
 	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
-// installChart packages a chart as a user would, and has a bundle install it on the Shoot.
+const chartExample = "packaged-chart.yaml"
+
+// installChart packages a chart as a user would, and has a bundle install it on the virtual cluster.
 func installChart(ctx context.Context, d *demo) error {
-	heading("Installing a Helm chart on the Shoot")
+	heading("Installing a Helm chart on the virtual cluster")
 	chart := filepath.Join(d.stack.Root, "cluster", "local", "cmd", "demo", "guestbook")
 	if _, err := d.stack.Run(ctx, d.control.Kubeconfig(), "helm", "package", chart, "--destination", d.stack.Dir); err != nil {
 		return err
 	}
-	for _, args := range [][]string{
-		{"create", "configmap", "guestbook", "--from-file", filepath.Join(d.stack.Dir, "guestbook-0.1.0.tgz")},
-		{"apply", "--filename", filepath.Join(d.stack.Root, "examples", "manifestbundle", "packaged-chart.yaml")},
-		{"wait", "manifestbundle/guestbook", "--for=condition=Ready", "--timeout=" + waitTimeout.String()},
-		{"get", "secret/guestbook-generated"},
-	} {
-		if _, err := d.kubectl(ctx, d.control.Kubeconfig(), args...); err != nil {
-			return err
-		}
+	if err := d.copyChartExample(); err != nil {
+		return err
 	}
-	fleet, err := d.publishedKubeconfig(ctx, "fleet")
+	if err := d.onControlPlane(ctx,
+		[]string{"create", "configmap", "guestbook", "--from-file", filepath.Join(d.stack.Dir, "guestbook-0.1.0.tgz")},
+		[]string{"apply", "-f", filepath.Join(d.stack.Dir, chartExample)},
+		[]string{"wait", "manifestbundle/guestbook", "--for=condition=Ready", "--timeout=" + waitTimeout.String()},
+		[]string{"get", "secret/guestbook-generated"},
+	); err != nil {
+		return err
+	}
+	sandbox, err := d.savedKubeconfig("sandbox")
 	if err != nil {
 		return err
 	}
-	onShoot := []string{"--context=prod", "--namespace=guestbook", "get"}
-	if _, err := d.kubectl(ctx, fleet, append(onShoot, "configmap/guestbook-schema", "secret/guestbook", "--output=name")...); err != nil {
+	if _, err := d.kubectl(ctx, sandbox, "get", "--namespace=guestbook", "configmap/guestbook-schema", "secret/guestbook", "--output=name"); err != nil {
 		return err
 	}
-	title, err := d.kubectl(ctx, fleet, append(onShoot, "configmap/guestbook", "--output=jsonpath={.data.title}")...)
-	if want := "Guestbook of prod"; err == nil && title != want {
-		return errors.Errorf("the title is %q, but the chart's values should give %q", title, want)
+	if err := d.expect(ctx, sandbox, "data.title", "Guestbook of sandbox", "--namespace=guestbook", "configmap/guestbook"); err != nil {
+		return err
 	}
-	return err
+	proven("the chart's hook, its Secret and its values are on the cluster.")
+	return nil
+}
+
+// copyChartExample points a copy of the example at the virtual cluster, so that it needs no Gardener.
+func (d *demo) copyChartExample() error {
+	text, err := os.ReadFile(filepath.Join(d.stack.Root, "examples", "manifestbundle", chartExample))
+	if err != nil {
+		return errors.Wrap(err, "cannot read the chart's example")
+	}
+	text = bytes.Replace(text, []byte("{kind: Shoot, name: prod}"), []byte("{kind: VCluster, name: sandbox}"), 1)
+	return stack.WriteFiles(d.stack.Dir, map[string][]byte{chartExample: text})
 }

@@ -3,144 +3,160 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/process"
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
+	"github.com/providerclusters/provider-clusters/cluster/test/standin"
 )
 
-// A backend is the demo's code for Gardener, Rancher or vcluster. Its resources are in examples/*.yaml.
-type backend struct {
-	// simulated says in a sentence what is not real about it.
-	simulated string
-	// start runs before the provider does. It starts the backend, creates the
-	// Secrets that its examples name, and may add to d.providerOptions.
-	start func(ctx context.Context, d *demo) error
-	// verify runs once every resource is Ready, and reads the result as a user would.
-	verify func(ctx context.Context, d *demo) error
-}
+type options struct{ stay, noGardener bool }
 
-// backends is filled by an init function in each backend's file.
-var backends []backend
+// A step shows one thing, and returns an error unless it could read the result as a user would.
+type step func(ctx context.Context, d *demo) error
+
+// steps returns the steps in order. Each builds on the clusters of those before it.
+func (o options) steps() []step {
+	steps := []step{createVirtualCluster, installChart, createRancherCluster, rollBackBadRevision}
+	if o.noGardener {
+		return steps
+	}
+	return append(steps, createShoot)
+}
 
 type demo struct {
-	stack           *stack.Stack
-	control         *stack.Cluster
-	providerOptions stack.ProviderOptions
-	provider        *stack.Provider
+	options
+
+	stack    *stack.Stack
+	control  *stack.Cluster
+	provider *stack.Provider
+	// applied holds the files that applyExamples has applied, as arguments of kubectl.
+	applied []string
+	// simulated holds a sentence for each backend on what is not real about it.
+	simulated []string
 	// kubeconfigs holds the lines that --stay prints, each "description: path".
 	kubeconfigs []string
+	// shown holds the state that printProgress last printed for each resource.
+	shown map[string]string
 }
 
-func run(ctx context.Context, stay bool) error {
-	heading("Starting the control plane")
+func run(ctx context.Context, o options) error {
+	heading("Building the provider")
+	flags, err := buildPrograms(ctx)
+	if err != nil {
+		return err
+	}
+	heading("Starting the control plane and the provider")
 	s, err := stack.Start(ctx)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	d := &demo{stack: s}
-	if err := d.start(ctx); err != nil {
+	d := &demo{options: o, stack: s}
+	if err := d.start(ctx, flags); err != nil {
 		return err
 	}
-	if err := d.runExamples(ctx, stay); err != nil {
+	if err := d.runSteps(ctx); err != nil {
 		return errors.Errorf("%v\nThe provider's log ends:\n%s", err, process.Tail(d.provider.Log(), 15))
 	}
 	return nil
 }
 
-func (d *demo) start(ctx context.Context) error {
-	both, bothCtx := errgroup.WithContext(ctx)
-	both.Go(func() error {
-		_, err := stack.BuildProvider(bothCtx)
-		return err
-	})
-	both.Go(func() (err error) {
-		if d.control, err = d.stack.StartControlPlane(bothCtx); err != nil {
-			return err
-		}
-		return d.control.Apply(bothCtx, "", "{kind: Namespace, metadata: {name: crossplane-system}}")
-	})
-	err := both.Wait()
+// buildPrograms gets the provider and the programs that it runs, and returns the flags that name those.
+// It gets one at a time, so that their progress does not mix.
+func buildPrograms(ctx context.Context) ([]string, error) {
+	if _, err := stack.BuildProvider(ctx); err != nil {
+		return nil, err
+	}
+	vcluster, err := standin.ChooseCLI(ctx)
 	if err != nil {
+		return nil, err
+	}
+	helm, err := tools.Path(ctx, "helm")
+	return []string{"--vcluster-binary=" + vcluster, "--helm-binary=" + helm}, err
+}
+
+func (d *demo) start(ctx context.Context, flags []string) (err error) {
+	if d.control, err = d.stack.StartControlPlane(ctx); err != nil {
 		return err
 	}
-	for _, b := range backends {
-		if err := b.start(ctx, d); err != nil {
-			return err
-		}
-	}
-	heading("Starting the provider")
-	if d.provider, err = d.stack.NewProvider(ctx, d.control, d.providerOptions); err != nil {
+	if d.provider, err = d.stack.NewProvider(ctx, d.control, stack.ProviderOptions{Flags: flags}); err != nil {
 		return err
 	}
 	return d.provider.Start(ctx)
 }
 
-// runExamples applies the examples and verifies the result. It then deletes them, unless stay is set.
-func (d *demo) runExamples(ctx context.Context, stay bool) error {
-	heading("Applying the examples")
-	examples := filepath.Join(d.stack.Root, "examples")
-	if _, err := d.kubectl(ctx, d.control.Kubeconfig(), "apply", "--filename", examples); err != nil {
-		return err
-	}
-	if err := d.printProgress(ctx, allReady); err != nil {
-		return err
-	}
-	for _, b := range backends {
-		if err := b.verify(ctx, d); err != nil {
+// runSteps runs every step. It then deletes the examples, unless stay is set.
+func (d *demo) runSteps(ctx context.Context) error {
+	for _, run := range d.steps() {
+		if err := run(ctx, d); err != nil {
 			return err
 		}
 	}
-	if err := installChart(ctx, d); err != nil {
+	if d.stay {
+		d.printSimulated()
+		return d.stayUp(ctx)
+	}
+	if err := d.deleteExamples(ctx); err != nil {
 		return err
 	}
-	if err := rollBackBadRevision(ctx, d); err != nil {
-		return err
+	d.printSimulated()
+	again := "make dev"
+	if d.noGardener {
+		again += " GARDENER=no"
 	}
-	if stay {
-		printSimulated()
-		return d.stay(ctx)
-	}
-	heading("Deleting the examples")
-	if err := d.deleteExamples(ctx, examples); err != nil {
-		return err
-	}
-	printSimulated()
-	fmt.Println("\nThe demo passed. \"make dev\" runs it again and stays up.")
+	fmt.Printf("\nThe demo passed. %q runs it again and stays up.\n", again)
 	return nil
+}
+
+// applyExamples applies files in examples/, and waits until every resource is Ready.
+func (d *demo) applyExamples(ctx context.Context, files ...string) error {
+	var args []string
+	for _, file := range files {
+		args = append(args, "-f", filepath.Join(d.stack.Root, "examples", file))
+	}
+	d.applied = append(d.applied, args...)
+	if err := d.onControlPlane(ctx, append([]string{"apply"}, args...)); err != nil {
+		return err
+	}
+	return d.printProgress(ctx, allReady)
 }
 
 // deleteExamples deletes the bundles first, so that they clean up while their clusters still run.
 // The sets go before them, as a set would make its bundles again.
-func (d *demo) deleteExamples(ctx context.Context, examples string) error {
+func (d *demo) deleteExamples(ctx context.Context) error {
+	heading("Deleting the examples")
 	if err := d.onControlPlane(ctx,
 		[]string{"delete", "manifestbundlesets", "--all", "--timeout=" + waitTimeout.String()},
 		[]string{"delete", "manifestbundles", "--all", "--timeout=" + waitTimeout.String()},
-		[]string{"delete", "--filename", examples, "--ignore-not-found", "--wait=false"},
+		append([]string{"delete", "--ignore-not-found", "--wait=false"}, d.applied...),
 	); err != nil {
 		return err
 	}
 	return d.printProgress(ctx, allGone)
 }
 
-func printSimulated() {
+func (d *demo) printSimulated() {
 	heading("What was simulated")
 	fmt.Println("  The provider and every API server were real. The clusters have no nodes, so no pod ran.")
-	for _, b := range backends {
-		fmt.Println("  " + b.simulated)
+	for _, sentence := range d.simulated {
+		fmt.Println("  " + sentence)
+	}
+	if d.noGardener {
+		fmt.Println("  Gardener was left out, and with it the Shoot and the merged kubeconfig.")
 	}
 }
 
-// stay tells the user how to reach the clusters, and blocks until the demo is interrupted.
-func (d *demo) stay(ctx context.Context) error {
+// stayUp tells the user how to reach the clusters, and blocks until the demo is interrupted.
+func (d *demo) stayUp(ctx context.Context) error {
 	kubectl, err := tools.Path(ctx, "kubectl")
 	if err != nil {
 		return err
@@ -160,6 +176,12 @@ func (d *demo) stay(ctx context.Context) error {
 func (d *demo) saveKubeconfig(what, file string, kubeconfig []byte) error {
 	d.kubeconfigs = append(d.kubeconfigs, what+": "+filepath.Join(d.stack.Dir, file))
 	return stack.WriteFiles(d.stack.Dir, map[string][]byte{file: kubeconfig})
+}
+
+// savedKubeconfig returns the kubeconfig that an earlier step has saved for a cluster.
+func (d *demo) savedKubeconfig(cluster string) ([]byte, error) {
+	kubeconfig, err := os.ReadFile(filepath.Join(d.stack.Dir, cluster+".kubeconfig"))
+	return kubeconfig, errors.Wrapf(err, "cannot read the kubeconfig of %s", cluster)
 }
 
 // putSecret creates a Secret with one key on the control plane.
@@ -193,5 +215,17 @@ func (d *demo) onControlPlane(ctx context.Context, commands ...[]string) error {
 	}
 	return nil
 }
+
+// expect reads a field with kubectl get, and returns an error unless it has the value that the example should give.
+func (d *demo) expect(ctx context.Context, kubeconfig []byte, field, want string, object ...string) error {
+	got, err := d.kubectl(ctx, kubeconfig, slices.Concat([]string{"get"}, object, []string{"--output=jsonpath={." + field + "}"})...)
+	if err == nil && got != want {
+		return errors.Errorf("%s is %q, but the example should give %q", field, got, want)
+	}
+	return err
+}
+
+// proven reports what a step has checked.
+func proven(text string) { fmt.Println("  Proven:", text) }
 
 func heading(text string) { fmt.Printf("\n==> %s\n", text) }

@@ -1,5 +1,6 @@
 // Command demo applies examples/*.yaml on the local stack, and exits 0 only if
 // it could read the result from the clusters. It says what was simulated.
+// Gardener comes last, because it takes longer to compile than all the rest.
 package main
 
 import (
@@ -15,12 +16,14 @@ import (
 )
 
 func main() {
-	stay := flag.Bool("stay", false, "keep running until interrupted")
+	var o options
+	flag.BoolVar(&o.stay, "stay", false, "keep running until interrupted")
+	flag.BoolVar(&o.noGardener, "no-gardener", false, "leave out Gardener and the examples that need it")
 	flag.Parse()
 	log.SetLogger(logr.Discard())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *stay)
+	err := run(ctx, o)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "\nThe demo failed:", err)

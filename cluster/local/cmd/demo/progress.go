@@ -35,25 +35,25 @@ func allGone(resources []stack.Object) error {
 
 // printProgress prints each change in the managed resources' state until done returns nil.
 func (d *demo) printProgress(ctx context.Context, done func([]stack.Object) error) error {
-	start, shown := time.Now(), map[string]string{}
+	start := time.Now()
 	return stack.Retry(ctx, waitTimeout, func() error {
 		resources, err := d.listManaged(ctx)
 		if err != nil {
 			return err
 		}
 		states := map[string]string{}
-		for name := range shown {
+		for name := range d.shown {
 			states[name] = "Gone"
 		}
 		for _, o := range resources {
 			states[o.GetKind()+"/"+o.GetName()] = describeState(o)
 		}
 		for _, name := range slices.Sorted(maps.Keys(states)) {
-			if states[name] != shown[name] {
-				fmt.Printf("  %5.1fs  %-24s %s\n", time.Since(start).Seconds(), name, states[name])
+			if states[name] != d.shown[name] {
+				fmt.Printf("  %5.1fs  %-37s %s\n", time.Since(start).Seconds(), name, states[name])
 			}
 		}
-		shown = states
+		d.shown = states
 		return done(resources)
 	})
 }

@@ -12,12 +12,16 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/standin/rancher"
 )
 
-func init() {
-	backends = append(backends, backend{
-		simulated: "Rancher was a stand-in that follows recordings of a real one. It made no machine, and its proxy led to a plain API server, not to RKE.",
-		start:     startRancher,
-		verify:    readThroughRancher,
-	})
+func createRancherCluster(ctx context.Context, d *demo) error {
+	d.simulated = append(d.simulated, "Rancher was a stand-in that follows recordings of a real one. It made no machine, and its proxy led to a plain API server, not to RKE.")
+	if err := startRancher(ctx, d); err != nil {
+		return err
+	}
+	heading("Creating a cluster on Rancher")
+	if err := d.applyExamples(ctx, "rke1cluster.yaml"); err != nil {
+		return err
+	}
+	return readThroughRancher(ctx, d)
 }
 
 func startRancher(ctx context.Context, d *demo) error {
@@ -59,5 +63,6 @@ func readThroughRancher(ctx context.Context, d *demo) error {
 	if _, err := d.kubectl(ctx, kubeconfig, "get", "namespace/behind-rancher", "--output=name"); err != nil {
 		return errors.Wrap(err, "cannot read the cluster behind Rancher")
 	}
+	proven("the RKE1Cluster's kubeconfig reaches the cluster behind Rancher.")
 	return d.saveKubeconfig("The RKE1Cluster", "edge.kubeconfig", kubeconfig)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/pkg/errors"
@@ -19,14 +18,14 @@ const (
 // limits is the example's ConfigMap on one cluster. Its version changes with every write, even one that is undone.
 type limits struct{ pods, version string }
 
-// rollBackBadRevision puts a set on all three clusters, and then gives it a value that fails on the canary.
+// rollBackBadRevision puts a set on both clusters, and then gives it a value that fails on the canary.
 func rollBackBadRevision(ctx context.Context, d *demo) error {
-	heading("Putting one bundle on all three clusters, with the virtual cluster as the canary")
+	heading("Putting one bundle on both clusters, with the virtual cluster as the canary")
 	waitReady := []string{"wait", exampleSet, "--for=condition=Ready", "--timeout=" + waitTimeout.String()}
 	getSets := []string{"get", "manifestbundlesets"}
 	if err := d.onControlPlane(ctx,
 		[]string{"label", "vcluster/" + canary, "ring=canary"},
-		[]string{"apply", "--filename", filepath.Join(d.stack.Root, "examples", "manifestbundleset", "canary.yaml")},
+		[]string{"apply", "-f", filepath.Join(d.stack.Root, "examples", "manifestbundleset", "canary.yaml")},
 		waitReady, getSets,
 	); err != nil {
 		return err
@@ -37,7 +36,7 @@ func rollBackBadRevision(ctx context.Context, d *demo) error {
 	}
 
 	heading("Rolling out a bad revision, which stops at the canary and is rolled back")
-	if err := d.onControlPlane(ctx, setPods(badPods), waitStatus("phase", "RolledBack"), waitStatus("ready", "3"), getSets,
+	if err := d.onControlPlane(ctx, setPods(badPods), waitStatus("phase", "RolledBack"), waitStatus("ready", "2"), getSets,
 		[]string{"get", exampleSet, `--output=jsonpath={.status.conditions[?(@.type=="Ready")].message}`},
 	); err != nil {
 		return err
@@ -49,7 +48,7 @@ func rollBackBadRevision(ctx context.Context, d *demo) error {
 	if err := checkRollback(before, after); err != nil {
 		return err
 	}
-	fmt.Printf("  The canary had the bad revision and is back at %s pods. Nothing was written to the other two.\n", goodPods)
+	proven("the canary had the bad revision and is back at " + goodPods + " pods. Nothing was written to the other cluster.")
 
 	heading("Undoing the edit")
 	return d.onControlPlane(ctx, setPods(goodPods), waitReady, getSets)
@@ -77,13 +76,12 @@ func checkRollback(before, after map[string]limits) error {
 	return nil
 }
 
-// readLimits uses the kubeconfigs that the backends have saved.
 func (d *demo) readLimits(ctx context.Context) (map[string]limits, error) {
 	found := map[string]limits{}
-	for cluster, file := range map[string]string{"prod": "fleet", "edge": "edge", canary: canary} {
-		kubeconfig, err := os.ReadFile(filepath.Join(d.stack.Dir, file+".kubeconfig"))
+	for _, cluster := range []string{"edge", canary} {
+		kubeconfig, err := d.savedKubeconfig(cluster)
 		if err != nil {
-			return nil, errors.Wrapf(err, "cannot read the kubeconfig of %s", cluster)
+			return nil, err
 		}
 		out, err := d.stack.Run(ctx, kubeconfig, "kubectl", "--namespace=apps", "get", "configmap/limits", "--output=jsonpath={.data.pods} {.metadata.resourceVersion}")
 		var l limits

@@ -11,22 +11,26 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
-	"github.com/providerclusters/provider-clusters/cluster/local/tools"
 	"github.com/providerclusters/provider-clusters/cluster/test/standin"
 	"github.com/providerclusters/provider-clusters/cluster/test/standin/kubelet"
 )
 
-func init() {
+// createVirtualCluster is the first step, because it shows a cluster, its kubeconfig and a bundle with little to compile.
+func createVirtualCluster(ctx context.Context, d *demo) error {
 	programs := "The vcluster CLI and its chart were stand-ins (VCLUSTER_BIN names a real one); helm was real."
 	if standin.HasRealCLI() {
 		programs = "The vcluster CLI, its chart and helm were real."
 	}
+	d.simulated = append(d.simulated, programs+" A stand-in kubelet reported the virtual cluster's pod ready, issued its certificates and led the port-forward to a plain API server.")
 	var host vclusterHost
-	backends = append(backends, backend{
-		simulated: programs + " A stand-in kubelet reported the virtual cluster's pod ready, issued its certificates and led the port-forward to a plain API server.",
-		start:     host.start,
-		verify:    host.readInside,
-	})
+	if err := host.start(ctx, d); err != nil {
+		return err
+	}
+	heading("Creating a virtual cluster, with a bundle inside it")
+	if err := d.applyExamples(ctx, "providerconfig.yaml", "vcluster.yaml"); err != nil {
+		return err
+	}
+	return host.readInside(ctx, d)
 }
 
 // A vclusterHost is the cluster that examples/vcluster.yaml installs on.
@@ -38,9 +42,8 @@ type vclusterHost struct {
 func (h *vclusterHost) start(ctx context.Context, d *demo) error {
 	heading("Starting a host for virtual clusters")
 	var (
-		inside         *stack.Cluster
-		vcluster, helm string
-		all            errgroup.Group
+		inside *stack.Cluster
+		all    errgroup.Group
 	)
 	all.Go(func() (err error) {
 		h.cluster, err = d.stack.StartCluster(ctx, stack.ClusterOptions{Name: "host", Controllers: kubelet.Controllers()})
@@ -50,12 +53,6 @@ func (h *vclusterHost) start(ctx context.Context, d *demo) error {
 		inside, err = d.stack.StartCluster(ctx, stack.ClusterOptions{Name: "inside", NoControllers: true})
 		return err
 	})
-	all.Go(func() (err error) {
-		if vcluster, err = standin.ChooseCLI(ctx); err == nil {
-			helm, err = tools.Path(ctx, "helm")
-		}
-		return err
-	})
 	err := all.Wait()
 	if err != nil {
 		return err
@@ -63,7 +60,6 @@ func (h *vclusterHost) start(ctx context.Context, d *demo) error {
 	if h.node, err = kubelet.Start(ctx, h.cluster, inside); err != nil {
 		return err
 	}
-	d.providerOptions.Flags = append(d.providerOptions.Flags, "--vcluster-binary="+vcluster, "--helm-binary="+helm)
 	if err := d.saveKubeconfig("The virtual clusters' host", "host.kubeconfig", h.cluster.Kubeconfig()); err != nil {
 		return err
 	}
@@ -83,13 +79,10 @@ func (h *vclusterHost) readInside(ctx context.Context, d *demo) error {
 	if err != nil {
 		return err
 	}
-	stage, err := d.kubectl(ctx, local, "get", "configmap/settings", "--output=jsonpath={.data.stage}")
-	if err != nil {
+	if err := d.expect(ctx, local, "data.stage", "sandbox", "configmap/settings"); err != nil {
 		return err
 	}
-	if want := "sandbox"; stage != want {
-		return errors.Errorf("the stage is %q, but examples/vcluster.yaml should give %q", stage, want)
-	}
+	proven("the virtual cluster's kubeconfig works, and the bundle's ConfigMap is inside.")
 	return d.saveKubeconfig("The virtual cluster", "sandbox.kubeconfig", local)
 }
 
