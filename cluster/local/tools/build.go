@@ -49,7 +49,7 @@ func build(ctx context.Context, dir string, race bool) (string, error) {
 	if race {
 		// These are the settings of "make test-unit", so the two share their compiled dependencies.
 		b.Name, b.Flags, b.Env, variant = dir+" with the race detector", []string{"-race"}, []string{"CGO_ENABLED=1"}, "race"
-	} else if b.Flags = gobuild.QuickFlags(); b.Flags != nil {
+	} else if b.Flags, b.Env = gobuild.QuickSettings(); b.Flags != nil {
 		variant = "quick"
 	}
 	// A fixed path for each variant lets go skip the link when nothing has changed.

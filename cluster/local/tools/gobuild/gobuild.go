@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -27,12 +28,15 @@ type Build struct {
 	Flags, Env []string
 }
 
-// QuickFlags returns the build flags that make demo asks for when the build cache is cold, or nil.
-func QuickFlags() []string {
-	if flags := os.Getenv("QUICK_GCFLAGS"); flags != "" {
-		return []string{"-gcflags=" + flags}
+// QuickSettings returns the flags and environment that compile with the least processor time,
+// if make demo has asked for them because the build cache is cold. Otherwise it returns nil.
+func QuickSettings() (flags, env []string) {
+	gcflags := os.Getenv("QUICK_GCFLAGS")
+	if gcflags == "" {
+		return nil, nil
 	}
-	return nil
+	// There is a compiler for each core, so each needs only one thread. Few packages then need a garbage collection at all.
+	return []string{"-gcflags=" + gcflags, fmt.Sprint("-p=", runtime.GOMAXPROCS(0))}, []string{"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=1GiB"}
 }
 
 // Run compiles the package, and writes the progress to standard error. An error includes the compiler's messages.
@@ -99,7 +103,7 @@ func (b Build) command(ctx context.Context, args ...string) *exec.Cmd {
 	// Leaving out debug information makes the link much quicker. Stack traces keep their line numbers.
 	cmd := exec.CommandContext(ctx, "go", slices.Concat(args, []string{"-ldflags=-s -w"}, b.Flags, []string{"."})...)
 	cmd.Dir = b.Dir
-	// The compiler collects its garbage less often, which saves time and changes no output. The user's own settings win.
+	// The compiler collects its garbage less often, which saves time and changes no output.
 	cmd.Env = slices.Concat([]string{"GOGC=400", "GOMEMLIMIT=2GiB"}, cmd.Environ(), b.Env)
 	return cmd
 }

@@ -14,7 +14,8 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: gobuild NAME FOLDER ABSOLUTE-OUTPUT-PATH")
 		os.Exit(2)
 	}
-	b := gobuild.Build{Name: os.Args[1], Dir: os.Args[2], Output: os.Args[3], Flags: gobuild.QuickFlags()}
+	b := gobuild.Build{Name: os.Args[1], Dir: os.Args[2], Output: os.Args[3]}
+	b.Flags, b.Env = gobuild.QuickSettings()
 	if err := b.Run(context.Background()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
