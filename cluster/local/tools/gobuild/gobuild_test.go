@@ -71,18 +71,18 @@ func FuzzEveryLineIsCountedOrKept(f *testing.F) {
 func TestDisplay(t *testing.T) {
 	for name, c := range map[string]struct {
 		terminal bool
-		seconds  []time.Duration
+		seconds  []int
 		want     string
 	}{
-		"QuickBuild": {seconds: []time.Duration{0, 1}},
-		"Log":        {seconds: []time.Duration{1, 2, 3, 11, 12}, want: "  busy (2s)\n  busy (12s)\n  done\n"},
-		"Terminal":   {terminal: true, seconds: []time.Duration{1, 2, 3}, want: "\r\x1b[K  busy (2s)\r\x1b[K  busy (3s)\r\x1b[K  done\n"},
+		"QuickBuild": {seconds: []int{0, 1}},
+		"Log":        {seconds: []int{1, 2, 3, 11, 12}, want: "  busy (2s)\n  busy (12s)\n  done\n"},
+		"Terminal":   {terminal: true, seconds: []int{1, 2, 3}, want: "\r\x1b[K  busy (2s)\r\x1b[K  busy (3s)\r\x1b[K  done\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var out strings.Builder
 			d := &display{out: &out, terminal: c.terminal, quiet: 2 * time.Second}
 			for _, s := range c.seconds {
-				d.update(s*time.Second, "busy")
+				d.update(time.Duration(s)*time.Second, "busy")
 			}
 			d.finish("done")
 			if diff := cmp.Diff(c.want, out.String()); diff != "" {
