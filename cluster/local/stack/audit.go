@@ -55,7 +55,13 @@ type Requests []Request
 
 // Where returns the requests that keep accepts.
 func (rs Requests) Where(keep func(Request) bool) Requests {
-	return slices.DeleteFunc(slices.Clone(rs), func(r Request) bool { return !keep(r) })
+	var kept Requests
+	for _, r := range rs {
+		if keep(r) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
 }
 
 // By returns the requests whose user agent starts with agent.

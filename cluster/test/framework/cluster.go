@@ -27,6 +27,8 @@ type Cluster struct {
 
 	tb    testing.TB
 	shard string
+	// shared is set on the shared control plane.
+	shared bool
 }
 
 // Bind returns a test's view of a running cluster, and creates the namespace.
@@ -54,7 +56,11 @@ func (c *Cluster) For(tb testing.TB) *Cluster {
 // NewNamespace creates another namespace and returns the view of it.
 func (c *Cluster) NewNamespace() *Cluster {
 	c.tb.Helper()
-	return c.In(Bind(c.tb, c.Cluster, namespaceFor(c.tb)).Namespace)
+	view := c.In(Bind(c.tb, c.Cluster, namespaceFor(c.tb)).Namespace)
+	if c.shared {
+		c.tb.Cleanup(view.removeResources)
+	}
+	return view
 }
 
 // ctx is not cancelled when the test ends, so that helpers also work in clean-up functions.

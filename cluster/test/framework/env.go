@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,18 +29,22 @@ type Env struct {
 	// Provider serves this test's resources. Do not stop it unless the test started it.
 	Provider *Provider
 
+	usesTarget atomic.Bool
+
 	mu        sync.Mutex
 	providers []*stack.Provider
 	secrets   []string
 }
 
-// New gives the test a namespace on the shared control plane and provider.
+// New gives the test a namespace on the shared control plane and provider. Its resources are removed when it has passed.
 func New(tb testing.TB) *Env {
 	tb.Helper()
 	e := Bare(tb)
 	shared := sharedControlPlane(tb)
 	e.Cluster = Bind(tb, shared.cluster, e.Namespace)
-	e.Provider = e.track(shared.provider)
+	e.shared, e.Provider = true, e.track(shared.provider)
+	tb.Cleanup(e.removeCRDs)
+	tb.Cleanup(e.removeResources)
 	tb.Cleanup(func() {
 		if !shared.provider.Process().Running() {
 			tb.Errorf("The shared provider has ended:\n%s", logTail(shared.provider))
@@ -99,6 +104,7 @@ func Random(n int) string { return strings.ToLower(rand.Text()[:n]) }
 // Target returns the shared target cluster, with the test's namespace on it.
 func (e *Env) Target() *Cluster {
 	e.tb.Helper()
+	e.usesTarget.Store(true)
 	return Bind(e.tb, sharedTarget(e.tb), e.Namespace)
 }
 

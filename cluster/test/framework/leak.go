@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pkg/errors"
 	"sigs.k8s.io/yaml"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/process"
@@ -90,24 +89,6 @@ func (e *Env) allProviders() []*stack.Provider {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return slices.Clone(e.providers)
-}
-
-// resources returns the namespace's objects of the provider's installed kinds.
-func (e *Env) resources() []Object {
-	e.tb.Helper()
-	crds, err := e.Stack.CRDs()
-	Check(e.tb, err)
-	var objects []Object
-	for _, crd := range crds {
-		if (Object{Unstructured: crd}).Str("spec.scope") == "Namespaced" {
-			kind := stack.DefinedKind(crd) + "." + stack.Group
-			if _, err := e.Kind(kind); !errors.Is(err, stack.ErrKindNotServed) {
-				Check(e.tb, err)
-				objects = append(objects, e.List(kind)...)
-			}
-		}
-	}
-	return objects
 }
 
 // describe returns the end of each provider's log, and the status and events of the test's resources.

@@ -27,24 +27,26 @@ var defectPattern = regexp.MustCompile(`(?m)WARNING: DATA RACE|Observed a panic|
 // A logChecker reports each defect in a provider's log once, however many tests share that provider.
 type logChecker struct {
 	mu sync.Mutex
-	// reported is the number of defects that each log had at its last check.
-	reported map[*stack.Provider]int
+	// checked is how far each log has been searched. A shared provider's grows to megabytes, and every test checks it.
+	checked map[*stack.Provider]int
 }
 
 // check returns an error if the provider's log has defects that no earlier call has returned.
 func (c *logChecker) check(p *stack.Provider) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.reported == nil {
-		c.reported = map[*stack.Provider]int{}
+	if c.checked == nil {
+		c.checked = map[*stack.Provider]int{}
 	}
-	log := p.Log()
-	found := defectPattern.FindAllStringIndex(log, -1)
-	unreported := found[min(c.reported[p], len(found)):]
-	c.reported[p] = len(found)
+	log, start := p.Log(), c.checked[p]
+	log = log[start:]
+	// An unfinished line is searched again next time, apart from what has been reported.
+	c.checked[p] = start + strings.LastIndexByte(log, '\n') + 1
+	unreported := defectPattern.FindAllStringIndex(log, -1)
 	if len(unreported) == 0 {
 		return nil
 	}
+	c.checked[p] = max(c.checked[p], start+unreported[len(unreported)-1][1])
 	first, _, _ := strings.Cut(log[unreported[0][0]:], "\n==================") // That line ends a race report.
 	return errors.Errorf("a provider's log has data races or panics (%d new); the first is:\n%.*s", len(unreported), maxDefectText, first)
 }

@@ -50,3 +50,14 @@ func TestLogCheckerReportsEachDefectOnce(t *testing.T) {
 		t.Errorf("got %v, want only the later panic", err)
 	}
 }
+
+func TestLogCheckerFindsADefectThatWasHalfWritten(t *testing.T) {
+	var checker logChecker
+	p := providerWithLog(t, "started\nfatal er")
+	Check(t, checker.check(p))
+	Check(t, os.WriteFile(p.Spec.Log, []byte("started\nfatal error: out of memory"), 0o600))
+	if checker.check(p) == nil {
+		t.Fatal("The error was not reported")
+	}
+	Check(t, checker.check(p))
+}

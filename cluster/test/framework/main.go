@@ -40,13 +40,14 @@ const commitVariable = "E2E_COMMIT"
 var suite struct {
 	stack   *stack.Stack
 	options Options
+	race    bool
 	logs    logChecker
 }
 
 // Main starts the stack, runs the tests and exits. A package's TestMain only has to call it.
 func Main(m *testing.M, o Options) {
 	// These tests mostly wait, so more can run at once than there are cores.
-	_ = flag.Set("test.parallel", "8")
+	_ = flag.Set("test.parallel", "16")
 	flag.Parse()
 	log.SetLogger(logr.Discard())
 	code, err := run(m, o)
@@ -77,11 +78,11 @@ func run(m *testing.M, o Options) (int, error) {
 		}
 	}
 	if race {
-		fmt.Println("The provider is built with the race detector.")
-		o.Provider.Race = true
+		fmt.Println("The shared provider is built with the race detector.")
 	}
+	o.Provider.Race = race && os.Getenv(raceAllVariable) != ""
 	o.Provider.Commit = os.Getenv(commitVariable)
-	suite.stack, suite.options = s, o
+	suite.stack, suite.options, suite.race = s, o, race
 	code := m.Run()
 	return code, suite.logs.stopAndCheck(s.Providers())
 }
@@ -110,16 +111,17 @@ type controlPlane struct {
 }
 
 var sharedControlPlane = Shared(func(ctx context.Context, s *stack.Stack) (controlPlane, error) {
-	go suite.options.Provider.Build(ctx) //nolint:errcheck // This only starts the build early. NewProvider reports a failure.
+	o := stack.ProviderOptions{Race: suite.race}
+	if suite.options.Shards {
+		o.Flags = []string{"--watch-selector=!" + ShardLabel}
+	}
+	o = withSuiteOptions(o)
+	go o.Build(ctx) //nolint:errcheck // This only starts the build early. NewProvider reports a failure.
 	cluster, err := s.StartControlPlane(ctx)
 	if err != nil {
 		return controlPlane{}, err
 	}
-	var o stack.ProviderOptions
-	if suite.options.Shards {
-		o.Flags = []string{"--watch-selector=!" + ShardLabel}
-	}
-	provider, err := s.NewProvider(ctx, cluster, withSuiteOptions(o))
+	provider, err := s.NewProvider(ctx, cluster, o)
 	if err != nil {
 		return controlPlane{}, err
 	}

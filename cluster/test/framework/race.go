@@ -10,8 +10,12 @@ import (
 )
 
 // raceVariable lists the end-to-end packages, by folder name and separated by spaces,
-// whose providers are built with the race detector. "make test-e2e" sets it.
+// whose shared provider is built with the race detector. "make test-e2e" sets it.
 const raceVariable = "E2E_RACE"
+
+// raceAllVariable, if it is set, extends that to the providers that single tests start. They
+// have little to do at once, and each start of a race build costs seconds.
+const raceAllVariable = "E2E_RACE_ALL"
 
 // raceSelected reports whether the list names the package in dir. A name that is no
 // sibling of dir is an error, because a typo would silently turn the detector off.

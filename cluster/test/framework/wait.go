@@ -17,6 +17,9 @@ import (
 // provider's poll interval, so a test that passes only thanks to a poll usually fails.
 const Timeout = 50 * time.Second
 
+// maxWait limits a wait that keeps seeing progress.
+const maxWait = 3 * Timeout
+
 // An Object is an object of any kind, read by paths such as "spec.ports.0.name".
 type Object = stack.Object
 
@@ -62,16 +65,29 @@ func Contains(text string, parts ...string) error {
 	return nil
 }
 
-// WaitFor waits until an object exists and passes check, and returns it.
+// WaitFor waits until an object exists and passes check, and returns it. Timeout starts again each time that check
+// fails in a new way, because work of many steps takes longer on a busy machine although none of them is stuck.
 func (c *Cluster) WaitFor(kind, name string, check func(Object) error) Object {
 	c.tb.Helper()
+	ctx, cancel := context.WithCancel(c.ctx())
+	defer cancel()
+	stalled, seen := time.AfterFunc(Timeout, cancel), map[string]bool{}
+	defer stalled.Stop()
 	var o Object
-	Eventually(c.tb, func() (err error) {
-		if o, err = c.Find(kind, name); err != nil {
-			return err
+	err := stack.Retry(ctx, maxWait, func() (err error) {
+		if o, err = c.Find(kind, name); err == nil {
+			err = check(o)
 		}
-		return check(o)
+		if err != nil && !seen[err.Error()] {
+			seen[err.Error()] = true
+			stalled.Reset(Timeout)
+		}
+		return err
 	})
+	if ctx.Err() != nil {
+		err = errors.Wrapf(err, "no progress in %s", Timeout)
+	}
+	Check(c.tb, err)
 	return o
 }
 
