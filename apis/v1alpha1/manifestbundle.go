@@ -60,6 +60,7 @@ const (
 // +kubebuilder:printcolumn:name="SYNCED",type="string",JSONPath=".status.conditions[?(@.type=='Synced')].status"
 // +kubebuilder:printcolumn:name="READY",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].status"
 // +kubebuilder:printcolumn:name="REASON",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].reason"
+// +kubebuilder:printcolumn:name="CLUSTER",type="string",JSONPath=".status.atProvider.cluster"
 // +kubebuilder:printcolumn:name="OBJECTS",type="integer",JSONPath=".status.atProvider.objects"
 // +kubebuilder:printcolumn:name="HEALTHY",type="integer",JSONPath=".status.atProvider.healthy"
 // +kubebuilder:printcolumn:name="REVISION",type="string",JSONPath=".status.atProvider.revision"
@@ -286,6 +287,11 @@ type ManifestBundleStatus struct {
 
 // ManifestBundleObservation is what was seen of a bundle on its cluster.
 type ManifestBundleObservation struct {
+	// Cluster is the target cluster, such as Shoot/prod, Secret/prod-kubeconfig or ClusterAccess/platform/shop.
+	// For a selector it is the cluster that has matched.
+	// +optional
+	Cluster string `json:"cluster,omitempty"`
+
 	// Revision is a digest of the render.
 	// +optional
 	Revision string `json:"revision,omitempty"`

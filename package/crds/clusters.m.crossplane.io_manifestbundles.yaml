@@ -27,6 +27,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=='Ready')].reason
       name: REASON
       type: string
+    - jsonPath: .status.atProvider.cluster
+      name: CLUSTER
+      type: string
     - jsonPath: .status.atProvider.objects
       name: OBJECTS
       type: integer
@@ -766,6 +769,11 @@ spec:
               atProvider:
                 description: AtProvider is what was seen on the cluster.
                 properties:
+                  cluster:
+                    description: |-
+                      Cluster is the target cluster, such as Shoot/prod, Secret/prod-kubeconfig or ClusterAccess/platform/shop.
+                      For a selector it is the cluster that has matched.
+                    type: string
                   generated:
                     description: Generated is set if the bundle keeps generated values.
                     properties:

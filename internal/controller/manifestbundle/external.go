@@ -78,6 +78,7 @@ type external struct {
 func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) {
 	e.cache.Attach(ctx, e.renders)
 	e.noteReconcileRequest()
+	e.setCluster()
 	if e.scope.Deleting() {
 		return e.observeDeletion(ctx)
 	}
@@ -198,6 +199,7 @@ func (e *external) connect(ctx context.Context) error {
 		return err
 	}
 	e.found, e.target = target, target.ID
+	e.setCluster()
 	// This starts the first probe, which then runs while the templates render.
 	_, _ = e.connection.Health()
 	return nil

@@ -1,13 +1,17 @@
 package manifestbundle
 
 import (
+	"cmp"
+
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/bundle"
+	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
@@ -24,6 +28,24 @@ func (e *external) setObservation(result *bundle.Result) {
 	if result.Reason == "" && result.Healthy == status.Objects {
 		status.LastHealthyRevision = status.Revision
 	}
+}
+
+// setCluster names the target cluster in the status, which the first reconcile saves in any case.
+func (e *external) setCluster() {
+	e.resource.Status.AtProvider.Cluster = cmp.Or(e.target, NamedCluster(e.resource)).String()
+}
+
+// NamedCluster returns the cluster that a bundle's spec names or, for a selector, that it is bound to. It is zero if there is neither.
+func NamedCluster(resource *v1alpha1.ManifestBundle) clusterref.ID {
+	switch cluster := resource.Spec.ForProvider.Cluster; {
+	case cluster.Ref != nil:
+		return clusterref.IDOf(*cluster.Ref, resource.Namespace)
+	case cluster.SecretRef != nil:
+		return clusterref.ID{Kind: clusterref.SecretKind, Name: cluster.SecretRef.Name}
+	}
+	bound, _ := ownership.ParseBinding(resource.Annotations[ownership.AnnotationBoundTo])
+	id, _ := clusterref.ParseID(bound.Cluster)
+	return id
 }
 
 func rolloutOf(stored *v1alpha1.BundleRollout) bundle.Rollout {
