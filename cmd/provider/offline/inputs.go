@@ -17,10 +17,15 @@ import (
 // readInputs gathers what a bundle renders: from the catalog, from the local sources and from its origins.
 func (s session) readInputs(ctx context.Context, bundle *v1alpha1.ManifestBundle, r *renderedBundle) (source.Inputs, error) {
 	blanked := s.Sources.blank(bundle)
+	var lacksValues bool
+	if s.PlaceholderSecrets {
+		lacksValues = s.replaceMissingSecrets(ctx, blanked, r)
+	}
 	in, err := manifestbundle.ReadInputs(ctx, reader{s.catalog, bundle.Namespace, &r.secrets}, blanked)
 	if err != nil {
 		return in, err
 	}
+	in.Placeholders = lacksValues
 	s.Sources.fill(&in, bundle)
 	for i, entry := range blanked.Spec.ForProvider.Templates {
 		if !bundlespec.IsRemote(entry) {

@@ -7,11 +7,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/cmd/provider/manifests"
+	"github.com/providerclusters/provider-clusters/cmd/provider/mask"
 	"github.com/providerclusters/provider-clusters/internal/bundle/fetch"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render/engines"
@@ -26,6 +29,8 @@ type Options struct {
 	Bundle      string
 	Format      Format
 	ShowSecrets bool
+	// PlaceholderSecrets lets a bundle render without the Secrets that the files lack.
+	PlaceholderSecrets bool
 
 	// Sources replace entries of templates. They need a single bundle.
 	Sources Sources
@@ -61,17 +66,17 @@ type session struct {
 	Options
 
 	renderer *render.Renderer
-	catalog  catalog
+	catalog  *manifests.Catalog
 }
 
 // Render renders the bundles in files. With an error it returns only the notes on the bundle that failed, which may explain it.
-func Render(ctx context.Context, files []File, o Options) (Output, error) {
+func Render(ctx context.Context, files []manifests.File, o Options) (Output, error) {
 	s := session{Options: o, renderer: engines.NewRenderer()}
 	var err error
-	if s.catalog, err = readCatalog(ctx, s.renderer, files); err != nil {
+	if s.catalog, err = manifests.Parse(ctx, s.renderer, files); err != nil {
 		return Output{}, err
 	}
-	bundles, err := s.catalog.bundles(o.Bundle)
+	bundles, err := s.bundles()
 	if err != nil {
 		return Output{}, err
 	}
@@ -81,8 +86,8 @@ func Render(ctx context.Context, files []File, o Options) (Output, error) {
 	var out Output
 	results := make([]*renderedBundle, len(bundles))
 	for i, bundle := range bundles {
-		r := &renderedBundle{name: namespacedName(bundle.Namespace, bundle.Name), namespace: bundle.Spec.ForProvider.Namespace}
-		name, err := bundleKind+" "+r.name, s.render(ctx, bundle, r)
+		r := &renderedBundle{name: manifests.NamespacedName(bundle.Namespace, bundle.Name), namespace: bundle.Spec.ForProvider.Namespace}
+		name, err := v1alpha1.ManifestBundleKind+" "+r.name, s.render(ctx, bundle, r)
 		for j, note := range r.notes {
 			r.notes[j] = name + ": " + note
 		}
@@ -93,6 +98,28 @@ func Render(ctx context.Context, files []File, o Options) (Output, error) {
 	}
 	out.Objects, err = o.Format.print(results)
 	return out, err
+}
+
+// bundles returns the ManifestBundles that Options.Bundle names. Without that option it validates the sets too.
+func (s session) bundles() ([]*v1alpha1.ManifestBundle, error) {
+	var bundles []*v1alpha1.ManifestBundle
+	for _, o := range s.catalog.Objects {
+		var err error
+		switch {
+		case o.Kind == v1alpha1.ManifestBundleSetKind && s.Bundle == "":
+			err = s.catalog.Admit(o, nil, &v1alpha1.ManifestBundleSet{})
+		case o.Kind == v1alpha1.ManifestBundleKind && slices.Contains([]string{"", o.Name, manifests.NamespacedName(o.Namespace, o.Name)}, s.Bundle):
+			bundles = append(bundles, &v1alpha1.ManifestBundle{})
+			err = s.catalog.Admit(o, nil, bundles[len(bundles)-1])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(bundles) == 0 {
+		return nil, errors.Errorf("cannot find %s in the files", strings.TrimSpace(v1alpha1.ManifestBundleKind+" "+s.Bundle))
+	}
+	return bundles, nil
 }
 
 func (s session) render(ctx context.Context, bundle *v1alpha1.ManifestBundle, r *renderedBundle) error {
@@ -150,18 +177,19 @@ func (r *renderedBundle) noteOutcome() {
 // decode fills in the fields to print.
 func (r *renderedBundle) decode(showSecrets bool) error {
 	r.secrets.Add(r.Secrets...)
-	redaction := redactor{secrets: &r.secrets}
+	masker := mask.Masker{Secrets: &r.secrets}
 	for _, object := range r.Objects {
 		fields, err := jsontree.Decode(object.JSON)
 		if err != nil {
-			return errors.Wrapf(err, "cannot decode %s", describe(object))
+			return errors.Wrapf(err, "cannot decode %s", manifests.Describe(object))
 		}
 		if !showSecrets {
-			redaction.object(object, fields)
+			masker.Parts = object.Release != 0 && object.Kind != "CustomResourceDefinition"
+			fields = masker.Rendered(fields)
 		}
 		r.fields = append(r.fields, fields)
 	}
-	if redaction.changed {
+	if masker.Changed {
 		r.notef("secret values are %s, so do not apply this output; --show-secrets prints them", redact.Mask)
 	}
 	return nil

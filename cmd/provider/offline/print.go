@@ -9,6 +9,8 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/cmd/provider/manifests"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/values"
 )
@@ -41,7 +43,7 @@ func printYAML(bundles []*renderedBundle) ([]byte, error) {
 		if i > 0 {
 			out.WriteString("---\n")
 		}
-		fmt.Fprintf(&out, "# %s %s: revision %s, %s, default namespace %s\n", bundleKind, b.name, b.Revision, countObjects(b.Objects), oneLine(cmp.Or(b.namespace, "default")))
+		fmt.Fprintf(&out, "# %s %s: revision %s, %s, default namespace %s\n", v1alpha1.ManifestBundleKind, b.name, b.Revision, countObjects(b.Objects), oneLine(cmp.Or(b.namespace, "default")))
 		for j, o := range b.Objects {
 			text, err := values.ToYAML(b.fields[j])
 			if err != nil {
@@ -76,7 +78,7 @@ func plural(count int, noun string) string {
 
 // commentOn says where an object comes from and how it is applied.
 func commentOn(o render.Object) string {
-	parts := []string{oneLine(originOf(o))}
+	parts := []string{oneLine(manifests.Origin(o))}
 	if o.Hook != nil {
 		hook := "hook"
 		for _, event := range o.Hook.Events {
@@ -118,7 +120,7 @@ func printNames(bundles []*renderedBundle) []byte {
 	var out bytes.Buffer
 	for _, b := range bundles {
 		for _, o := range b.Objects {
-			fmt.Fprintf(&out, "%s %s %s\n", o.APIVersion, o.Kind, namespacedName(o.Namespace, o.Name))
+			fmt.Fprintf(&out, "%s %s %s\n", o.APIVersion, o.Kind, manifests.NamespacedName(o.Namespace, o.Name))
 		}
 	}
 	return out.Bytes()

@@ -16,6 +16,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/cmd/provider/manifests"
 	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render/archive"
@@ -101,7 +102,7 @@ func (s Sources) check(bundles []*v1alpha1.ManifestBundle) error {
 	const maxNamed = 5
 	names := make([]string, len(bundles))
 	for i, bundle := range bundles {
-		names[i] = namespacedName(bundle.Namespace, bundle.Name)
+		names[i] = manifests.NamespacedName(bundle.Namespace, bundle.Name)
 	}
 	if len(s) > 0 && len(bundles) > 1 {
 		return errors.Errorf("cannot tell which bundle --source is for; choose one of %s with --bundle", abbreviate.List(names, maxNamed))
@@ -109,9 +110,9 @@ func (s Sources) check(bundles []*v1alpha1.ManifestBundle) error {
 	for _, index := range slices.Sorted(maps.Keys(s)) {
 		switch count := len(bundles[0].Spec.ForProvider.Templates); {
 		case count == 0:
-			return errors.Errorf("cannot use --source %d: %s %s has no templates", index, bundleKind, names[0])
+			return errors.Errorf("cannot use --source %d: %s %s has no templates", index, v1alpha1.ManifestBundleKind, names[0])
 		case index >= count:
-			return errors.Errorf("cannot use --source %d: entries count from 0, and the last of %s %s is %s", index, bundleKind, names[0], source.EntryName(count-1))
+			return errors.Errorf("cannot use --source %d: entries count from 0, and the last of %s %s is %s", index, v1alpha1.ManifestBundleKind, names[0], source.EntryName(count-1))
 		}
 	}
 	return nil

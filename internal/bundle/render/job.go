@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -54,7 +55,7 @@ type job struct {
 
 	patcher patcher
 	// These name what the notices are about.
-	skippedHooks, unknownHooks, invalidWaits, otherReleases, unrecorded []string
+	skippedHooks, unknownHooks, invalidWaits, otherReleases, unrecorded, placeholders []string
 }
 
 func newJob(s *session) *job {
@@ -73,7 +74,13 @@ func (j *job) render(in Input) error {
 	}
 	// Parse every source before executing any, so that a template can use a define block from a later one.
 	set := gotemplate.NewSet(&j.secrets)
-	set.Host = j
+	if set.Host = j; in.Placeholders {
+		set.OnPlaceholder = func(key string) {
+			if key = j.secrets.Redact(key); !slices.Contains(j.placeholders, key) {
+				j.placeholders = append(j.placeholders, key)
+			}
+		}
+	}
 	templates := make([]*gotemplate.Template, len(sources))
 	for i, source := range sources {
 		j.hasSecretInput = j.hasSecretInput || source.Secret

@@ -14,6 +14,7 @@ const (
 	ReasonUnknownHooks   = "UnknownHooks"
 	ReasonOtherRelease   = "ReleaseNotTakenOver"
 	ReasonUnrecorded     = "LookupsNotRecorded"
+	ReasonPlaceholders   = "Placeholders"
 )
 
 // maxNamed is how many objects or patches a notice names.
@@ -32,5 +33,6 @@ func (j *job) notices() []Notice {
 	add(ReasonUnknownHooks, false, "left out, as Helm does, the hooks with an unknown event: %s", j.unknownHooks)
 	add(ReasonOtherRelease, true, "left in place the Helm release %s; helm uninstall would still delete its objects", j.otherReleases)
 	add(ReasonUnrecorded, true, "what %s look up is too large to keep, so it is read again after a restart, which may cause an upgrade", j.unrecorded)
+	add(ReasonPlaceholders, false, "used a placeholder for %s; check that the missing Secrets set each", j.placeholders)
 	return notices
 }

@@ -41,6 +41,7 @@ type request struct {
 	Budget                   budget
 	Namespace                string
 	Lists                    values.ListMode
+	Placeholders             bool
 	Sources, Layers, Patches int
 	History                  History
 }
@@ -114,7 +115,7 @@ func (c *conn) roundTrip(in Input, b budget, sink Sink, answer func(query) (repl
 }
 
 func (c *conn) sendRequest(in Input, b budget) (err error) {
-	r := request{Budget: b, Namespace: in.Namespace, Lists: in.Lists, Sources: len(in.Sources), Layers: len(in.Values), Patches: len(in.Patches), History: in.History}
+	r := request{Budget: b, Namespace: in.Namespace, Lists: in.Lists, Placeholders: in.Placeholders, Sources: len(in.Sources), Layers: len(in.Values), Patches: len(in.Patches), History: in.History}
 	if err := send(c, r); err != nil {
 		return err
 	}
@@ -177,7 +178,7 @@ func (c *conn) serveRequest() error {
 	r, p := requests[0], &progress{stderr: os.Stderr}
 	p.reportSource("the bundle")
 	stop := startWatchdog(r.Budget, p)
-	in := Input{Namespace: r.Namespace, Lists: r.Lists, History: r.History}
+	in := Input{Namespace: r.Namespace, Lists: r.Lists, Placeholders: r.Placeholders, History: r.History}
 	if in.Sources, err = receive[Source](c, r.Sources); err != nil {
 		return err
 	}

@@ -40,6 +40,9 @@ const (
 	MaxBytes   = gotemplate.MaxText
 )
 
+// Placeholder stands for a value that is not available.
+const Placeholder = gotemplate.Placeholder
+
 // A Source is one file of manifests.
 type Source struct {
 	// Name identifies the source in errors. If it ends in .gz, Data is decompressed.
@@ -114,6 +117,8 @@ type Input struct {
 	Patches []Patch
 	// Namespace is the templates' .namespace. Default: default.
 	Namespace string
+	// Placeholders makes templates get Placeholder for a missing value that they need. Only provider render sets it.
+	Placeholders bool
 
 	// Cluster and History count only for charts and for the functions cluster and password. Cluster may be nil.
 	Cluster Cluster
@@ -193,7 +198,7 @@ type Notice struct {
 // Digest returns a cache key that is equal only for equal input. It is not stored.
 func (in Input) Digest() string {
 	digest := sha256.New()
-	_, _ = fmt.Fprintf(digest, "%q %q %d\n", in.Namespace, in.Lists, in.Epoch)
+	_, _ = fmt.Fprintf(digest, "%q %q %d %t\n", in.Namespace, in.Lists, in.Epoch, in.Placeholders)
 	for _, s := range in.Sources {
 		_, _ = fmt.Fprintf(digest, "source %q %t %t %t %t %t %d %d\n", s.Name, s.Raw, s.Keep, s.Recreate, s.AllHooks, s.Secret, s.Wave, len(s.Data))
 		writeSum(digest, s.Data)

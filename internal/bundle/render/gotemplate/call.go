@@ -164,6 +164,9 @@ func (s *Set) prepareArgument(site *callSite, arg any, want reflect.Type) (any, 
 			return nil, nil
 		}
 		if !f.has(passesMissing|storesMissing) || want.Kind() != reflect.Interface {
+			if s.OnPlaceholder != nil {
+				return s.orPlaceholder(v), nil
+			}
 			return nil, missingError(site, v)
 		}
 		s.storedMissing = s.storedMissing || f.has(storesMissing)

@@ -77,6 +77,7 @@ func (b *limitedBuilder) Write(p []byte) (int, error) {
 
 // required returns v, or fails with message if v is missing, null or an empty string.
 func (s *Set) required(site *callSite, message string, v any) (any, error) {
+	v = s.orPlaceholder(v)
 	m, isMissing := v.(missing)
 	if !isMissing && v != nil && v != "" {
 		return v, nil

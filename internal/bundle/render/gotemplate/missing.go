@@ -27,6 +27,19 @@ func missingError(site *callSite, m missing) *Error {
 	return site.errorf("missing value: %.200s is not set; set it, or allow for that with default, if or with", m.key())
 }
 
+// Placeholder is what a template gets for a missing value if Set.OnPlaceholder is set. It is valid in a name, a label and base64.
+const Placeholder = "placeholder0"
+
+// orPlaceholder returns v, or Placeholder if that may take the place of a missing v.
+func (s *Set) orPlaceholder(v any) any {
+	m, isMissing := v.(missing)
+	if !isMissing || s.OnPlaceholder == nil {
+		return v
+	}
+	s.OnPlaceholder(m.key())
+	return Placeholder
+}
+
 // findMissing returns the first missing value in v, including those in nested lists and dicts.
 func findMissing(v any) (missing, bool) {
 	var items []any
@@ -148,7 +161,7 @@ func (s *Set) indexOnce(site *callSite, v, key any) (any, error) {
 // print implements hookPrint: it formats an action's result, and fails if that is null or missing.
 func (s *Set) print(index int, v any) (string, error) {
 	site := &s.callSites[index]
-	if v == nil {
+	if v = s.orPlaceholder(v); v == nil {
 		return "", site.errorf("missing value: the action gives null; allow for that with default, if or with")
 	}
 	if m, found := findMissing(v); found {

@@ -60,6 +60,8 @@ type Output interface {
 type Set struct {
 	// Host must be set before a template calls cluster or password.
 	Host Host
+	// OnPlaceholder, if set, is told of each missing value that is used. That is then Placeholder instead of an error.
+	OnPlaceholder func(key string)
 
 	secrets      *Secrets
 	templates    *template.Template
