@@ -36,6 +36,8 @@ type Kind struct {
 	Reader  Reader
 	Writer  Writer
 	Remover Remover
+	// Previewer is used only by Engine.Preview.
+	Previewer Previewer
 }
 
 // A Reader reads objects and dry-runs changes. It is all that the differ uses.
@@ -81,7 +83,7 @@ type remoteCluster struct {
 func (c *remoteCluster) Kind(ctx context.Context, gvk schema.GroupVersionKind, anyVersion bool) *Kind {
 	k := c.Client.Kind(ctx, gvk, anyVersion)
 	if c.kinds[k] == nil {
-		c.kinds[k] = &Kind{Resource: k.Resource, Err: k.Err, Reader: k, Writer: k, Remover: k}
+		c.kinds[k] = &Kind{Resource: k.Resource, Err: k.Err, Reader: k, Writer: k, Remover: k, Previewer: k}
 	}
 	return c.kinds[k]
 }

@@ -9,7 +9,8 @@
 // An Engine serves one reconcile, in three steps. The differ (diff.go) decides what each rendered object needs,
 // the applier (applier.go) writes it, and the pruner (prune.go) removes what has left the render. Their decisions
 // are in object.go, waves.go, prune_decision.go and prune_budget.go, and need no server.
-// A chart's hooks run between those steps (releases.go, hooks.go).
+// A chart's hooks run between those steps (releases.go, hooks.go). For the commands, Preview and Inspect
+// take the same decisions and write nothing (preview.go, inspect.go).
 //
 // The package knows nothing of Crossplane or of the ManifestBundle resource. It reaches the cluster through
 // Cluster, saves through Store and reports through Recorder, so a command can run it as a controller does.

@@ -197,6 +197,12 @@ func (e *Engine) planHooks(r *Result) {
 	if e.pruner.rules.deletingBundle || e.config.Spec.Hold != nil && !e.config.Spec.Allow.readOnly() {
 		return
 	}
+	e.forEachPendingHook(func(id inventory.ID, message string) {
+		r.Plan.add(Change{Action: "Create", ID: id, Message: message}, nil, e.messages)
+	})
+}
+
+func (e *Engine) forEachPendingHook(visit func(id inventory.ID, message string)) {
 	for i, release := range e.config.Inventory.record.Releases {
 		phases := map[inventory.Phase][]inventory.Phase{
 			inventory.PreHooks: {inventory.PreHooks, inventory.PostHooks}, inventory.Applying: {inventory.PostHooks}, inventory.PostHooks: {inventory.PostHooks},
@@ -205,7 +211,7 @@ func (e *Engine) planHooks(r *Result) {
 			event := eventOf(release, phase)
 			for step, h := range e.desired.charts[i].hooksAt(event) {
 				if phase != release.Phase || step >= release.Step {
-					r.Plan.add(Change{Action: "Create", ID: e.hooks.plannedID(h), Message: "it is a " + string(event) + " hook"}, nil, e.messages)
+					visit(e.hooks.plannedID(h), "it is a "+string(event)+" hook")
 				}
 			}
 		}

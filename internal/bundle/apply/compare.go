@@ -39,13 +39,11 @@ func (k *Kind) Compare(ctx context.Context, o Object, expected *Live, own bool) 
 }
 
 func (k *Kind) compare(ctx context.Context, o Object, expected *Live, own bool) (Difference, error) {
-	s := k.successionOf(o, expected, own)
-	s.takeOver = own && expected.OwnerMark != k.client.owner.Mark
-	u, err := k.startUpdate(ctx, o, expected, s)
+	u, err := k.startComparison(ctx, o, expected, own)
 	if err != nil {
 		return Difference{}, err
 	}
-	if u.refusal != nil && (o.Applied || apierrors.IsForbidden(u.refusal) && says(u.refusal, "cannot patch resource")) {
+	if u.refusal != nil && (o.Applied || forbidsDryRun(u.refusal)) {
 		return Difference{Paths: u.estimate(), MissingFields: true}, nil
 	}
 	if err := u.plan(ctx); err != nil {
@@ -59,6 +57,18 @@ func (k *Kind) compare(ctx context.Context, o Object, expected *Live, own bool) 
 		paths, err = u.withoutAdmissionChanges(ctx, paths)
 	}
 	return Difference{Paths: paths, MissingFields: u.refusal != nil || u.gainsFields()}, err
+}
+
+// startComparison starts the update or the take-over that the object needs.
+func (k *Kind) startComparison(ctx context.Context, o Object, expected *Live, own bool) (*update, error) {
+	s := k.successionOf(o, expected, own)
+	s.takeOver = own && expected.OwnerMark != k.client.owner.Mark
+	return k.startUpdate(ctx, o, expected, s)
+}
+
+// forbidsDryRun reports whether RBAC has refused an apply, whatever its content.
+func forbidsDryRun(err error) bool {
+	return apierrors.IsForbidden(err) && says(err, "cannot patch resource")
 }
 
 // withoutAdmissionChanges drops the paths that are right although a write would change them. A webhook

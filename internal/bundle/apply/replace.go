@@ -26,15 +26,8 @@ const (
 func (k *Kind) Replace(ctx context.Context, o Object, expected *Live, allowDataLoss bool) (*Live, error) {
 	ctx, end := answer.WithScope(ctx)
 	defer end()
-	current, live, err := k.readTree(ctx, expected)
+	current, live, err := k.prepareReplacement(ctx, o, expected, allowDataLoss)
 	if err != nil {
-		return nil, err
-	}
-	claims, _ := jsontree.Lookup(current, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
-	if kindOf(o.ID) == statefulSetKind && claims == "Delete" && !allowDataLoss {
-		return nil, ErrDeletesClaims
-	}
-	if err := k.checkReplacement(ctx, o, current); err != nil {
 		return nil, err
 	}
 	if terminating, err := k.Delete(ctx, live); err != nil || terminating != nil {
@@ -51,6 +44,19 @@ func (k *Kind) Replace(ctx context.Context, o Object, expected *Live, allowDataL
 		case <-time.After(replacementDelay):
 		}
 	}
+}
+
+// prepareReplacement reads the object, and fails if it cannot be replaced. It writes nothing.
+func (k *Kind) prepareReplacement(ctx context.Context, o Object, expected *Live, allowDataLoss bool) (jsontree.Object, *Live, error) {
+	current, live, err := k.readTree(ctx, expected)
+	if err != nil {
+		return nil, nil, err
+	}
+	claims, _ := jsontree.Lookup(current, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+	if kindOf(o.ID) == statefulSetKind && claims == "Delete" && !allowDataLoss {
+		return nil, nil, ErrDeletesClaims
+	}
+	return current, live, k.checkReplacement(ctx, o, current)
 }
 
 // checkReplacement fails if the server would refuse o once current has gone.

@@ -72,16 +72,20 @@ func (c renderCluster) Lookup(ctx context.Context, ref render.Ref) ([]byte, erro
 
 // facts describes the cluster that connect has found. With track, a change to its labels or annotations triggers a reconcile.
 func (e *external) facts(ctx context.Context, track bool) (render.Facts, error) {
+	return factsOf(ctx, e.scope.Clusters, e.found, track)
+}
+
+func factsOf(ctx context.Context, clusters *clusterref.Resolver, found clusterref.Target, track bool) (render.Facts, error) {
 	var (
 		described metav1.Object
 		err       error
 	)
-	switch cluster := e.found.Cluster; {
+	switch cluster := found.Cluster; {
 	case cluster == nil:
-		described, err = e.scope.Reader.Secret(ctx, e.resource.Namespace, e.target.Name)
+		described, err = clusters.Secret(ctx, clusters.Namespace(), found.ID.Name)
 	case track:
 		var tracked clusterref.Cluster
-		tracked, err = e.scope.Clusters.ClusterView(ctx, e.target, factsView)
+		tracked, err = clusters.ClusterView(ctx, found.ID, factsView)
 		described = tracked.Object
 	default:
 		described = cluster.Object
@@ -90,7 +94,7 @@ func (e *external) facts(ctx context.Context, track bool) (render.Facts, error) 
 		return render.Facts{}, err
 	}
 	return render.Facts{
-		Name: e.target.Name, Kind: e.target.Kind, Endpoint: e.found.Kubeconfig.Parts().Server,
+		Name: found.ID.Name, Kind: found.ID.Kind, Endpoint: found.Kubeconfig.Parts().Server,
 		Labels: maps.Clone(described.GetLabels()), Annotations: annotationFacts(described),
 	}, nil
 }

@@ -23,9 +23,11 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render/generated"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
+	"github.com/providerclusters/provider-clusters/internal/redact"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -52,6 +54,11 @@ func (s generatedSecret) data() map[string][]byte {
 	return s.stored.Data
 }
 
+// isLost reports whether objects on a cluster may have been made with later values than the Secret has.
+func (s generatedSecret) isLost(sources bundlespec.SourcesRecord, stored *bundle.StoredInventory, cluster remote.Identity) bool {
+	return s.serial < sources.Generated && !stored.IsEmpty() && !stored.IsAboutAnother(cluster)
+}
+
 func (s generatedSecret) version() string {
 	if s.stored == nil {
 		return ""
@@ -59,61 +66,75 @@ func (s generatedSecret) version() string {
 	return string(s.stored.UID) + "/" + s.stored.ResourceVersion
 }
 
-// secretName must not change, or every bundle would lose its values.
 func (e *external) secretName() string {
+	name := secretNameOf(e.resource.Name)
+	e.scope.Redactor().Allow(name)
+	return name
+}
+
+// secretNameOf must not change, or every bundle would lose its values.
+func secretNameOf(name string) string {
 	const suffix = "-generated"
-	name := e.resource.Name
 	if len(name)+len(suffix) > validation.DNS1123SubdomainMaxLength {
 		const kept = 220
 		sum := sha256.Sum256([]byte(name))
 		name = fmt.Sprintf("%s-%x", strings.TrimRight(name[:kept], "."), sum[:8])
 	}
-	e.scope.Redactor().Allow(name + suffix)
 	return name + suffix
 }
 
 // isOwnSecret ignores the mark's control plane and namespace, so that a restore under other names finds its values.
-func (e *external) isOwnSecret(secret *corev1.Secret) bool {
+func isOwnSecret(secret *corev1.Secret, bundleName string) bool {
 	mark, _ := ownership.ParseMark(secret.Annotations[ownership.AnnotationOwner])
-	return mark.Kind == v1alpha1.ManifestBundleKind && mark.Name == e.resource.Name
+	return mark.Kind == v1alpha1.ManifestBundleKind && mark.Name == bundleName
 }
 
 func (e *external) readSecret(ctx context.Context) (generatedSecret, error) {
-	secret, err := e.scope.Reader.Secret(ctx, e.resource.Namespace, e.secretName())
+	e.scope.Redactor().Allow(secretNameOf(e.resource.Name))
+	secret, err := readGenerated(ctx, e.scope.Reader, e.resource)
+	return secret, e.classify(err)
+}
+
+func readGenerated(ctx context.Context, reader *inputs.Reader, resource *v1alpha1.ManifestBundle) (generatedSecret, error) {
+	secret, err := reader.Secret(ctx, resource.Namespace, secretNameOf(resource.Name))
 	switch {
 	case errors.Is(err, inputs.ErrMissing):
 		return generatedSecret{}, nil
 	case err != nil:
 		return generatedSecret{}, err
-	case !e.isOwnSecret(secret):
-		return generatedSecret{}, e.classify(bundle.Error{Reason: bundle.ReasonConflict, Err: errors.Errorf(
-			"the bundle keeps its generated values in Secret %s, which exists and is not its own; rename one of the two", secret.Name)})
+	case !isOwnSecret(secret, resource.Name):
+		return generatedSecret{}, bundle.Error{Reason: bundle.ReasonConflict, Err: errors.Errorf(
+			"the bundle keeps its generated values in Secret %s, which exists and is not its own; rename one of the two", secret.Name)}
 	}
 	state, err := generated.DecodeValues(secret.Data)
 	if err != nil {
-		return generatedSecret{}, e.classify(bundle.Error{Reason: bundle.ReasonGeneratedValuesLost, Err: errors.Wrapf(err, "cannot read Secret %s", secret.Name)})
+		return generatedSecret{}, bundle.Error{Reason: bundle.ReasonGeneratedValuesLost, Err: errors.Wrapf(err, "cannot read Secret %s", secret.Name)}
 	}
 	return generatedSecret{secret, state.Serial}, nil
 }
 
 // generatedHold returns the Hold of a render that could change a password, unless the user has approved it.
 func (e *external) generatedHold(desired *bundle.Desired) *bundle.Hold {
-	outcome := desired.Outcome
-	switch {
-	case outcome == nil, !e.valuesLost && (len(outcome.Unrecovered) == 0 || outcome == reconciler.State[renderState](e.scope).stored):
-		return nil
-	case e.resource.Annotations[v1alpha1.AnnotationRegenerate] == desired.Revision:
+	if !e.valuesLost && desired.Outcome == reconciler.State[renderState](e.scope).stored {
 		return nil
 	}
-	e.scope.Redactor().Allow(desired.Revision)
-	e.scope.Redactor().Allow(outcome.Unrecovered...)
+	return regenerationHold(e.resource, desired, e.valuesLost, e.scope.Redactor())
+}
+
+func regenerationHold(resource *v1alpha1.ManifestBundle, desired *bundle.Desired, valuesLost bool, redactor *redact.Set) *bundle.Hold {
+	outcome, secretName := desired.Outcome, secretNameOf(resource.Name)
+	if outcome == nil || !valuesLost && len(outcome.Unrecovered) == 0 || resource.Annotations[v1alpha1.AnnotationRegenerate] == desired.Revision {
+		return nil
+	}
+	redactor.Allow(desired.Revision, secretName)
+	redactor.Allow(outcome.Unrecovered...)
 	changes := "all that are in use can be read back from the objects"
 	if len(outcome.Unrecovered) > 0 {
 		changes = "new ones would change " + abbreviate.List(outcome.Unrecovered, maxListedUnrecovered)
 	}
 	message := "some random values cannot be read back from the objects that exist, and " + changes + "; set them as values"
-	if e.valuesLost {
-		message = fmt.Sprintf("Secret %s, which holds the generated values, is missing or older than the objects, and %s; restore it", e.secretName(), changes)
+	if valuesLost {
+		message = fmt.Sprintf("Secret %s, which holds the generated values, is missing or older than the objects, and %s; restore it", secretName, changes)
 	}
 	return &bundle.Hold{Reason: bundle.ReasonGeneratedValuesLost, Message: fmt.Sprintf("%s, or to go on annotate this bundle %s: %q", message, v1alpha1.AnnotationRegenerate, desired.Revision)}
 }
@@ -200,7 +221,7 @@ func (e *external) removeSecret(ctx context.Context) error {
 		return err
 	}
 	for _, secret := range secrets {
-		if secret.Name != e.secretName() || !e.isOwnSecret(secret) || !e.scope.Can(xpv2.ManagementActionDelete) {
+		if secret.Name != e.secretName() || !isOwnSecret(secret, e.resource.Name) || !e.scope.Can(xpv2.ManagementActionDelete) {
 			continue
 		}
 		// A Secret that is older than the bundle was left for the data of an earlier one.

@@ -8,6 +8,8 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/bundle/target"
+	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -53,6 +55,16 @@ func hasCharts(in render.Input) bool {
 	return slices.ContainsFunc(in.Sources, func(s render.Source) bool { return s.Chart != nil })
 }
 
+// historyOf returns the part of a History that the resource itself holds.
+func historyOf(resource *v1alpha1.ManifestBundle, mark ownership.Mark, sources bundlespec.SourcesRecord) render.History {
+	return render.History{
+		TakeOver: resource.Spec.ForProvider.Existing == v1alpha1.ExistingTakeOver, OwnerMark: mark.String(), SiblingMarks: siblingMarkPrefix(resource, mark),
+		UpgradeToken: resource.Annotations[v1alpha1.AnnotationUpgrade],
+		// A bundle that has never been healthy may be a copy of one that has, as after the loss of a control plane.
+		Recover: sources.Generated == 0 && resource.Status.AtProvider.LastHealthyRevision == "",
+	}
+}
+
 // addContext gives an input its cluster, its History and its epoch.
 func (e *external) addContext(ctx context.Context, in *render.Input) error {
 	state := reconciler.State[renderState](e.scope)
@@ -64,12 +76,7 @@ func (e *external) addContext(ctx context.Context, in *render.Input) error {
 		e.factsTracked = state.answered.facts.Load() != nil
 		cluster.facts, cluster.factsErr = e.facts(ctx, e.factsTracked)
 	}
-	in.History = render.History{
-		TakeOver: e.resource.Spec.ForProvider.Existing == v1alpha1.ExistingTakeOver, OwnerMark: e.scope.Mark().String(), SiblingMarks: e.siblingMarkPrefix(),
-		UpgradeToken: e.resource.Annotations[v1alpha1.AnnotationUpgrade],
-		// A bundle that has never been healthy may be a copy of one that has, as after the loss of a control plane.
-		Recover: e.sources.Generated == 0 && e.resource.Status.AtProvider.LastHealthyRevision == "",
-	}
+	in.History = historyOf(e.resource, e.scope.Mark(), e.sources)
 	changed := cluster.hasChanged(ctx)
 	if hasCharts(*in) || state.generates || e.sources.Generated > 0 {
 		historyChanged, err := e.addHistory(ctx, in, state)
@@ -103,7 +110,7 @@ func (e *external) addHistory(ctx context.Context, in *render.Input, state *rend
 		key.upgradeToken, key.takeOver, key.cluster = history.UpgradeToken, history.TakeOver, e.identity
 		history.Releases = stored.ReleasesOn(e.identity)
 	}
-	e.valuesLost = e.secret.serial < e.sources.Generated && !stored.IsEmpty() && !stored.IsAboutAnother(e.identity)
+	e.valuesLost = e.secret.isLost(e.sources, stored, e.identity)
 	history.Generated, history.Unsaved, history.Recover = e.secret.data(), state.unsaved, history.Recover || e.valuesLost
 	changed = key != state.key || state.recorded && len(history.Releases) == 0
 	state.key, state.recorded = key, len(history.Releases) > 0

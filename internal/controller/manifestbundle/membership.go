@@ -59,10 +59,10 @@ func clusterKeepsObjects(cluster client.Object) bool {
 // whyItsSetWouldKeep goes by the set and the cluster's resource, as the bundle's record may not have caught up with them.
 func (e *external) whyItsSetWouldKeep(ctx context.Context, member *bundlespec.Member) (string, error) {
 	ref, set := e.resource.Spec.ForProvider.Cluster.Ref, &v1alpha1.ManifestBundleSet{}
-	if ref == nil || e.setName() == "" {
+	if ref == nil || SetOf(e.resource) == "" {
 		return "", nil
 	}
-	switch err := e.scope.Reader.GetView(ctx, v1alpha1.ManifestBundleSetKind, client.ObjectKey{Namespace: e.resource.Namespace, Name: e.setName()}, setKeepView, set); {
+	switch err := e.scope.Reader.GetView(ctx, v1alpha1.ManifestBundleSetKind, client.ObjectKey{Namespace: e.resource.Namespace, Name: SetOf(e.resource)}, setKeepView, set); {
 	case err == nil && bundlespec.SetKeepsObjects(set):
 		return "its set says to keep them", nil
 	case client.IgnoreNotFound(err) != nil:

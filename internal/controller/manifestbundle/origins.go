@@ -170,11 +170,17 @@ func (e *external) download(ctx context.Context, state *downloads, index int, fi
 }
 
 func (e *external) loadSources() (err error) {
-	if e.sources, err = bundlespec.LoadSources(e.resource); e.resource.Status.AtProvider.Generated != nil {
-		// The annotation may be lost, as after kubectl replace.
-		e.sources.Generated = max(e.sources.Generated, 1)
-	}
+	e.sources, err = sourcesOf(e.resource)
 	return err
+}
+
+func sourcesOf(resource *v1alpha1.ManifestBundle) (bundlespec.SourcesRecord, error) {
+	sources, err := bundlespec.LoadSources(resource)
+	if resource.Status.AtProvider.Generated != nil {
+		// The annotation may be lost, as after kubectl replace.
+		sources.Generated = max(sources.Generated, 1)
+	}
+	return sources, err
 }
 
 func (e *external) setSources() { e.scope.Annotate(bundlespec.AnnotationSources, e.sources.Encode()) }

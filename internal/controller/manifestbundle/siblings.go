@@ -12,6 +12,8 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/bundle"
 	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
+	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/ownership"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 )
 
@@ -25,26 +27,20 @@ type siblingState struct {
 	departures int
 }
 
-// setName returns "" for a bundle that is in no set.
-func (e *external) setName() string {
-	if set := e.resource.Labels[v1alpha1.LabelSet]; bundlespec.IsBundleOf(set, e.resource.Name) {
+// SetOf returns the name of a bundle's set, or "" if it is in none.
+func SetOf(resource *v1alpha1.ManifestBundle) string {
+	if set := resource.Labels[v1alpha1.LabelSet]; bundlespec.IsBundleOf(set, resource.Name) {
 		return set
 	}
 	return ""
 }
 
-// siblingMarkPrefix returns how the owner marks of the bundle's siblings begin, or "".
-func (e *external) siblingMarkPrefix() string {
-	mark := e.scope.Mark()
-	if mark.Name = e.setName(); mark.Name == "" {
+// siblingMarkPrefix returns how the owner marks of a bundle's siblings begin, or "". mark is its own.
+func siblingMarkPrefix(resource *v1alpha1.ManifestBundle, mark ownership.Mark) string {
+	if mark.Name = SetOf(resource); mark.Name == "" {
 		return ""
 	}
 	return mark.String() + "-"
-}
-
-func (e *external) isGone(ctx context.Context, bundle string) bool {
-	name := client.ObjectKey{Namespace: e.resource.Namespace, Name: bundle}
-	return apierrors.IsNotFound(e.scope.Reader.GetConfirmed(ctx, v1alpha1.ManifestBundleKind, name, deletionView, &v1alpha1.ManifestBundle{}))
 }
 
 // siblings implements bundle.Siblings for one reconcile.
@@ -57,16 +53,20 @@ type siblings struct {
 	gone  map[string]bool
 }
 
+func newSiblings(ctx context.Context, reader *inputs.Reader, resource *v1alpha1.ManifestBundle, mark ownership.Mark, state *siblingState) *siblings {
+	isGone := func(bundle string) bool {
+		name := client.ObjectKey{Namespace: resource.Namespace, Name: bundle}
+		return apierrors.IsNotFound(reader.GetConfirmed(ctx, v1alpha1.ManifestBundleKind, name, deletionView, &v1alpha1.ManifestBundle{}))
+	}
+	return &siblings{set: SetOf(resource), own: resource.Name, markPrefix: siblingMarkPrefix(resource, mark), isGone: isGone, state: state, gone: map[string]bool{}}
+}
+
 // siblings returns nil for a bundle that is in no set. It also returns the count of departures.
 func (e *external) siblings(ctx context.Context) (_ bundle.Siblings, departures int) {
-	set := e.setName()
-	if set == "" {
+	if SetOf(e.resource) == "" {
 		return nil, 0
 	}
-	s := &siblings{
-		set: set, own: e.resource.Name, markPrefix: e.siblingMarkPrefix(), isGone: func(name string) bool { return e.isGone(ctx, name) },
-		state: reconciler.State[siblingState](e.scope), gone: map[string]bool{},
-	}
+	s := newSiblings(ctx, e.scope.Reader, e.resource, e.scope.Mark(), reconciler.State[siblingState](e.scope))
 	for name := range s.state.present {
 		if s.isGone(name) {
 			delete(s.state.present, name)

@@ -27,8 +27,11 @@ type store struct {
 }
 
 func (e *external) loadInventory() (*bundle.StoredInventory, error) {
-	state := bundle.State{Inventory: e.resource.Status.AtProvider.Inventory, Record: e.resource.Annotations[bundle.AnnotationRecord]}
-	return bundle.LoadInventory(state, e.cache, e.scope)
+	return bundle.LoadInventory(stateOf(e.resource), e.cache, e.scope)
+}
+
+func stateOf(resource *v1alpha1.ManifestBundle) bundle.State {
+	return bundle.State{Inventory: resource.Status.AtProvider.Inventory, Record: resource.Annotations[bundle.AnnotationRecord]}
 }
 
 func (s store) Bind(ctx context.Context) error {
