@@ -63,7 +63,7 @@ func (c *runCommand) Run() error {
 }
 
 func (c *runCommand) newManager(options reconciler.Options, informers *inputs.Informers) (ctrl.Manager, error) {
-	config, namespace, err := controlPlaneConfig()
+	config, namespace, err := controlPlaneConfig("", &clientcmd.ConfigOverrides{})
 	if err != nil {
 		return nil, err
 	}
@@ -123,9 +123,11 @@ func eventBroadcaster() record.EventBroadcaster {
 }
 
 // controlPlaneConfig returns the control plane's client config and the provider's namespace. They
-// come from KUBECONFIG or ~/.kube/config, or else from the pod's service account.
-func controlPlaneConfig() (*rest.Config, string, error) {
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{})
+// come from path if that is set, else from KUBECONFIG or ~/.kube/config, or else from the pod's service account.
+func controlPlaneConfig(path string, overrides *clientcmd.ConfigOverrides) (*rest.Config, string, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = path
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, "", errors.New("cannot find a control plane: outside a pod, set KUBECONFIG to its kubeconfig")

@@ -25,7 +25,7 @@ func TestPatchedSecretsAreRedactedAndNoticesPrinted(t *testing.T) {
 
 func TestBadTargetPathIsRefusedEvenIfItsSourceIsAbsent(t *testing.T) {
 	got := render(t, bundle("app", "valuesFrom: [{secretRef: {name: db}, optional: true, targetPath: 'a[0]'}]"), "-")
-	if got.code != 1 || !strings.Contains(got.stderr, "valuesFrom[0]: targetPath is not valid") {
+	if got.code != 1 || !strings.Contains(got.stderr, "valuesFrom[0].targetPath: must be keys joined by dots") {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -82,23 +82,23 @@ func TestRulesOfTheCRD(t *testing.T) {
 	plain := untouchedServer(t)
 	origin := "http: {url: '" + plain + "', insecure: true}"
 	cases := map[string]struct{ entry, want string }{
-		"NoOrigin":        {"raw: true", "set exactly one of inline, configMapRef, secretRef, http, oci and chart"},
-		"TwoOrigins":      {"inline: '', " + origin, "set exactly one of"},
-		"TwoFormats":      {"chart: {repository: '" + plain + "', name: a, insecure: true}, kustomize: true", "set at most one of raw, kustomize and helm"},
-		"InlineChart":     {"inline: '', helm: {}", "inline is one file"},
-		"InlinePath":      {"inline: '', path: a", "inline is one file"},
-		"LocalRefresh":    {"inline: '', refresh: 1m", "refresh needs http, oci or chart"},
-		"ZeroRefresh":     {origin + ", refresh: 0s", "refresh must be a duration such as 10m"},
-		"OptionalOrigin":  {origin + ", optional: true", "only a configMapRef or secretRef can be optional"},
-		"PlainHTTP":       {"http: {url: '" + plain + "'}", "plain HTTP needs insecure: true"},
-		"PlainRepository": {"chart: {repository: '" + plain + "', name: a}", "plain HTTP needs insecure: true"},
-		"ReleaseName":     {origin + ", helm: {releaseName: My_App}", "helm.releaseName must be"},
+		"NoOrigin":        {"raw: true", ": set exactly one of inline, configMapRef, secretRef, http, oci and chart"},
+		"TwoOrigins":      {"inline: '', " + origin, ": set exactly one of"},
+		"TwoFormats":      {"chart: {repository: '" + plain + "', name: a, insecure: true}, kustomize: true", ": set at most one of raw, kustomize and helm"},
+		"InlineChart":     {"inline: '', helm: {}", ": inline is one file"},
+		"InlinePath":      {"inline: '', path: a", ": inline is one file"},
+		"LocalRefresh":    {"inline: '', refresh: 1m", ": refresh needs http, oci or chart"},
+		"ZeroRefresh":     {origin + ", refresh: 0s", ".refresh: must be a duration such as 10m"},
+		"OptionalOrigin":  {origin + ", optional: true", ": only a configMapRef or secretRef can be optional"},
+		"PlainHTTP":       {"http: {url: '" + plain + "'}", ".http: plain HTTP needs insecure: true"},
+		"PlainRepository": {"chart: {repository: '" + plain + "', name: a}", ".chart: plain HTTP needs insecure: true"},
+		"ReleaseName":     {origin + ", helm: {releaseName: My_App}", ".helm.releaseName: must match"},
 		"PasswordInURL":   {strings.Replace(origin, "//", "//me:canary@", 1), ""},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			wantRefusal(t, render(t, bundle("app", "templates: [{"+tc.entry+"}]"), "-"), "templates[0]: "+tc.want)
+			wantRefusal(t, render(t, bundle("app", "templates: [{"+tc.entry+"}]"), "-"), "templates[0]"+tc.want)
 		})
 	}
 }

@@ -82,7 +82,7 @@ func TestTheExampleInTheDocs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	page := read(t, filepath.Join(root, "docs", "templates.md"))
+	page := read(t, filepath.Join(root, "docs", "commands.md"))
 	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```.*?\\$ provider render teams.yaml\n(.*?)```").FindStringSubmatch(page)
 	if blocks == nil {
 		t.Fatal("the page has no example")
@@ -150,14 +150,16 @@ func TestErrorsPrintNoObject(t *testing.T) {
 		args  []string
 		want  string
 	}{
-		"NoFile":       {args: []string{"testdata/nothing.yaml"}, want: "testdata/nothing.yaml: no such file"},
-		"NoSuchBundle": {args: []string{"--bundle", "other"}, want: "cannot find ManifestBundle other"},
-		"BrokenFile":   {files: "---\na: b: c", want: "standard input: line 10: invalid YAML"},
-		"UnknownField": {files: bundle("bad", "template: []"), want: `unknown field "spec.forProvider.template"`},
-		"TwoOfOneOf":   {files: bundle("bad", "templates: [{inline: '', secretRef: {name: a}}]"), want: "templates[0]: set exactly one"},
-		"UnknownMerge": {files: bundle("bad", "listMerge: append"), want: "listMerge must be Replace or Append"},
-		"NoConfigMap":  {files: named, want: "ConfigMap addons does not exist in the files"},
-		"Elsewhere":    {files: named + object("ConfigMap", "name: addons, namespace: other", "data: {}"), want: "is not in the bundle's namespace"},
+		"NoFile":        {args: []string{"testdata/nothing.yaml"}, want: "testdata/nothing.yaml: no such file"},
+		"NoSuchBundle":  {args: []string{"--bundle", "other"}, want: "cannot find ManifestBundle other"},
+		"BrokenFile":    {files: "---\na: b: c", want: "standard input: line 10: invalid YAML"},
+		"UnknownField":  {files: bundle("bad", "template: []"), want: `unknown field "spec.forProvider.template"`},
+		"TwoOfOneOf":    {files: bundle("bad", "templates: [{inline: '', secretRef: {name: a}}]"), want: "templates[0]: set exactly one"},
+		"UnknownMerge":  {files: bundle("bad", "listMerge: append"), want: "listMerge: must be one of Replace, Append"},
+		"UnknownKind":   {files: strings.Replace(named, "ManifestBundle", "Manifestbundle", 1), want: "has no such kind"},
+		"UnknownPolicy": {files: bundle("bad", "existing: Takeover"), want: "spec.forProvider.existing: must be one of Share, TakeOver, Refuse"},
+		"NoConfigMap":   {files: named, want: "ConfigMap addons does not exist in the files"},
+		"Elsewhere":     {files: named + object("ConfigMap", "name: addons, namespace: other", "data: {}"), want: "is not in the bundle's namespace"},
 		"Ambiguous": {
 			files: strings.Replace(named, ", namespace: team", "", 1) + object("ConfigMap", "name: addons, namespace: a", "data: {}") + object("ConfigMap", "name: addons, namespace: b", "data: {}"),
 			want:  "give the bundle a namespace",
@@ -176,5 +178,18 @@ func TestErrorsPrintNoObject(t *testing.T) {
 				t.Errorf("got %+v, want exit code 1, no object and %q", got, tc.want)
 			}
 		})
+	}
+}
+
+func TestTheClusterFileInTheDocs(t *testing.T) {
+	root, err := tools.Root()
+	check(t, err)
+	block := regexp.MustCompile("(?s)```yaml cluster-file\n(.*?)```").FindStringSubmatch(read(t, filepath.Join(root, "docs", "commands.md")))
+	if block == nil {
+		t.Fatal("the page has no cluster file")
+	}
+	files := bundle("app", inline("{apiVersion: v1, kind: Namespace, metadata: {name: '{{ cluster.name }}-{{ cluster.labels.region }}'}}"))
+	if got := mustRender(t, files, "-", "-o", "name", "--cluster", file(t, "cluster.yaml", block[1])).stdout; got != "v1 Namespace prod-eu\n" {
+		t.Errorf("got %q", got)
 	}
 }

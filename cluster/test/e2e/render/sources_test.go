@@ -52,6 +52,7 @@ func TestSourceReplacesAnEntry(t *testing.T) {
 
 func TestMistakesWithSource(t *testing.T) {
 	dir, one := tarball.Files{"deploy/a/a.yaml": configMap("a")}.Write(t), bundle("a", inline(""))
+	chart := chartWith("a: b").Write(t)
 	cases := map[string]struct {
 		files string
 		args  []string
@@ -67,7 +68,7 @@ func TestMistakesWithSource(t *testing.T) {
 		"EmptyFolder":     {one, []string{"--source=0=" + t.TempDir()}, "the folder has no files"},
 		"TwoBundles":      {one + bundle("b", inline("")), []string{"--source=0=" + dir}, "with --bundle"},
 		"BelowOnlyChild":  {bundle("a", "templates: [{configMapRef: {name: c}, path: a}]"), []string{"--source=0=" + dir}, `cannot find "a"`},
-		"FolderArgument":  {one, []string{dir}, "--source INDEX=" + dir},
+		"FolderArgument":  {one, []string{chart}, "--source INDEX=" + chart},
 		"ArchiveArgument": {one, []string{file(t, "app.tgz", string(chartWith("a: b").Pack("app")))}, "app.tgz is an archive"},
 	}
 	for name, tc := range cases {
