@@ -3,6 +3,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
@@ -23,7 +24,10 @@ import (
 	"github.com/providerclusters/provider-clusters/internal/bundle/fetch"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
+	"github.com/providerclusters/provider-clusters/internal/controller/clusteraccess"
 	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundle"
+	"github.com/providerclusters/provider-clusters/internal/controller/vcluster"
+	"github.com/providerclusters/provider-clusters/internal/credentials"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -105,7 +109,10 @@ func (p *ControlPlane) resolver(ctx context.Context, namespace string, proposed 
 		}
 		return store, nil
 	})
-	return clusterref.NewResolver(store.NewReader(namespace, func() {}), nil)
+	return clusterref.NewResolver(store.NewReader(namespace, func() {}), map[string]clusterref.Hooks{
+		v1alpha1.ClusterAccessKind: clusteraccess.CommandHooks(),
+		v1alpha1.VClusterKind:      vcluster.CommandHooks(credentials.Loader{ControlPlane: p.options.Config}, cmp.Or(p.options.ControlPlaneID, "default")),
+	})
 }
 
 // get reads a bundle or a set, and reports whether it exists.

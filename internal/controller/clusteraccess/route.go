@@ -18,6 +18,9 @@ const maxNesting = 4
 // nestingKey is the context key of the current nesting depth.
 type nestingKey struct{}
 
+// CommandHooks returns how a command reaches the cluster of a ClusterAccess.
+func CommandHooks() clusterref.Hooks { return clusterref.Hooks{Route: route} }
+
 // route makes the users of a ClusterAccess follow its cluster: they learn that it is gone or asleep, and use its port-forward.
 // They get the dialer alone, which leads to the API server and nowhere else.
 func route(ctx context.Context, r *clusterref.Resolver, target *clusterref.Target) error {

@@ -9,7 +9,9 @@ import (
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/clusterref"
 	"github.com/providerclusters/provider-clusters/internal/condition"
+	"github.com/providerclusters/provider-clusters/internal/credentials"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -18,6 +20,12 @@ const maxNesting = 4
 
 // nestingKey is the context key of the current nesting depth.
 type nestingKey struct{}
+
+// CommandHooks returns how a command reaches VClusters. It runs outside the control plane, so it always needs the port-forward.
+func CommandHooks(configs credentials.Loader, controlPlaneID string) clusterref.Hooks {
+	c := &controller{configs: configs, options: reconciler.Options{ControlPlaneID: controlPlaneID}}
+	return clusterref.Hooks{Route: c.route}
+}
 
 // route sets up a port-forward through the host when another resource connects to a VCluster whose address
 // resolves only inside that host. The Service to forward to is derived from the spec. Users can edit the

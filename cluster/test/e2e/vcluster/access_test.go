@@ -1,6 +1,13 @@
 package vcluster
 
-import "testing"
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework"
+)
 
 func TestAClusterAccessUsesThePortForwardFromAnotherNamespace(t *testing.T) {
 	f := newFixture(t)
@@ -14,6 +21,13 @@ func TestAClusterAccessUsesThePortForwardFromAnotherNamespace(t *testing.T) {
   templates: [{inline: "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}}"}]}}}`, f.Namespace, inside.Namespace)
 	team.WaitReady("ManifestBundle", "app")
 	inside.Get("ConfigMap", "app")
+
+	binary, err := stack.BuildProvider(t.Context())
+	framework.Check(t, err)
+	tree, err := exec.CommandContext(t.Context(), binary, "tree", "bundle/app", "-n", team.Namespace, "--kubeconfig", f.KubeconfigPath()).CombinedOutput()
+	if err != nil || !strings.Contains(string(tree), "Healthy") {
+		t.Errorf("provider tree does not use the port-forward: %v: %s", err, tree)
+	}
 
 	f.applyDev("paused: true")
 	team.WaitNotReady("ManifestBundle", "app", "ClusterAsleep", "ClusterAccess/"+f.Namespace+"/shop")
