@@ -11,9 +11,12 @@ export CGO_ENABLED ?= 0
 # The race detector needs a C compiler.
 RACE ?= $(if $(shell command -v $$(go env CC)),-race)
 E2E ?= ./test/e2e/...
-# These end-to-end suites run against a provider that is built with the race detector, and the others against
+# In these end-to-end suites the shared provider is built with the race detector. The others use
 # the ordinary build. There is one suite per kind, and one for the clouds' tokens. Each reconciles many resources at once, on shared watches and clients.
 RACE_SUITES ?= manifestbundle sets kubeconfigmerge externalcluster identities access shoot rke1cluster rke2cluster vcluster
+
+# The longest suites start first, so that none is left to run alone at the end.
+LONG_SUITES := manifestbundle faults shoot crossplane rke2cluster
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
@@ -51,12 +54,13 @@ test-unit: ## Run the unit tests, with the race detector
 	cd $(CLUSTER) && go test -vet=off -timeout=15m $$(go list ./... | grep -v /e2e/)
 
 # -count=1 skips Go's test cache, which does not know that these tests depend on the provider's binary.
-# The isolation suite measures seconds, so it runs after the others.
+# Three suites run at once, as each spends much time waiting. The isolation suite measures seconds, so it runs after the others.
 test-e2e: test-tools ## Run the end-to-end tests; E2E=./test/e2e/shoot picks a package, ARGS adds flags, RACE= turns the race detector off
 	$(if $(RACE),,@echo "The race detector is off. It needs a C compiler.")
 	cd $(CLUSTER) && all=$$(go list $(E2E)) && failed=0 && \
-	for suites in "$$(echo "$$all" | grep -v /isolation$$)" "$$(echo "$$all" | grep /isolation$$)"; do \
-		[ -z "$$suites" ] || E2E_RACE='$(if $(RACE),$(RACE_SUITES))' go test -count=1 -vet=off -timeout=45m $$suites $(ARGS) || failed=1; \
+	together=$$({ for suite in $(LONG_SUITES); do echo "$$all" | grep /$$suite$$; done; echo "$$all"; } | awk '!seen[$$0]++ && !/\/isolation$$/') && \
+	for suites in "$$together" "$$(echo "$$all" | grep /isolation$$)"; do \
+		[ -z "$$suites" ] || E2E_RACE='$(if $(RACE),$(RACE_SUITES))' go test -p=3 -count=1 -vet=off -timeout=45m $$suites $(ARGS) || failed=1; \
 	done; exit $$failed
 
 test-tools:
@@ -73,7 +77,7 @@ vet: ## Run go vet on every module
 	go -C $(CLUSTER) vet ./...
 	go -C cluster/garden vet ./...
 
-generate: ## Regenerate the API's methods and the CRDs
+generate: ## Regenerate the API's methods, the CRDs and docs/api.md
 	go generate ./apis
 
 check-generated: ## Fail if generate changes a file
