@@ -48,6 +48,19 @@ func wholeForms(value string) []pattern {
 	return patterns
 }
 
+// exponentForm returns a number as Go prints a float, if that has an exponent, and otherwise "". To a chart, every number is a float.
+func exponentForm(value string) string {
+	const maxLength = 32
+	if value = strings.TrimSpace(value); len(value) > maxLength || strings.Trim(value, "-.0123456789") != "" {
+		return ""
+	}
+	number, err := strconv.ParseFloat(value, 64)
+	if form := fmt.Sprint(number); err == nil && strings.Contains(form, "e") {
+		return form
+	}
+	return ""
+}
+
 // decodedText returns the text that value encodes, if it is text in base64.
 func decodedText(value string) (string, bool) {
 	if len(value) < minWord || strings.ContainsFunc(value, func(r rune) bool { return r > '~' || !isBase64(byte(r)) && !strings.ContainsRune("=\r\n", r) }) { //nolint:gosec // It is ASCII.

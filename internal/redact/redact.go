@@ -141,6 +141,11 @@ func (s *Set) takePending() {
 	for _, document := range s.documents {
 		s.values = append(s.values, scalarsOf(document)...)
 	}
+	for _, value := range s.values {
+		if form := exponentForm(value); form != "" {
+			s.values = append(s.values, form)
+		}
+	}
 	slices.Sort(s.values)
 	s.values = slices.Compact(s.values)
 	s.known = slices.Grow(s.known, len(s.values))

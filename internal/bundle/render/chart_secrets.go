@@ -3,63 +3,106 @@ package render
 import (
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
 	"github.com/pkg/errors"
 
+	"github.com/providerclusters/provider-clusters/internal/bundle/render/gotemplate"
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 )
 
-// trackedFunctions make of a secret something that redaction would not recognise, or pass it on to those that do.
-const trackedFunctions = `b64enc b64dec b32enc b32dec sha1sum sha256sum sha512sum adler32sum derivePassword decryptAES
+// recoverableFunctions are those through which a generated value is followed, so that it can be found in an object again.
+const recoverableFunctions = `b64enc b64dec b32enc b32dec sha1sum sha256sum sha512sum adler32sum derivePassword decryptAES
 	upper lower title untitle swapcase snakecase kebabcase camelcase nospace trunc substr abbrev replace trimAll trimPrefix trimSuffix
 	regexReplaceAll regexReplaceAllLiteral mustRegexReplaceAll regexFind printf urlquery cat toString`
+
+// untrackedFunctions are Sprig's that Helm removes or replaces, which a wrapper would undo, and those that only count.
+const untrackedFunctions = `env expandenv getHostByName fail toJson mustToJson fromJson until untilStep seq`
 
 var chartLocation = regexp.MustCompile(`[-\w./]+\.(yaml|yml|tpl|txt|json)(:\d+)?`)
 
 // trackSecrets adds to a chart's functions those that record what they make of a secret or of a generated value.
 func (j *job) trackSecrets(functions map[string]any) {
 	originals := sprig.GenericFuncMap()
-	originals["printf"], originals["urlquery"] = fmt.Sprintf, template.URLQueryEscaper
-	for name := range strings.FieldsSeq(trackedFunctions) {
-		if functions[name] != nil {
-			originals[name] = functions[name]
+	maps.Copy(originals, map[string]any{
+		"print": fmt.Sprint, "println": fmt.Sprintln, "printf": fmt.Sprintf,
+		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
+	})
+	recoverable, untracked := strings.Fields(recoverableFunctions), strings.Fields(untrackedFunctions)
+	for name, original := range originals {
+		switch isRecoverable := slices.Contains(recoverable, name); {
+		case isRecoverable && functions[name] != nil:
+			functions[name] = j.tracked(name, functions[name], true)
+		case isRecoverable, functions[name] == nil && gotemplate.MakesSecrets(name) && !slices.Contains(untracked, name):
+			functions[name] = j.tracked(name, original, isRecoverable)
 		}
-		original := reflect.ValueOf(originals[name])
-		call := original.Call
-		if original.Type().IsVariadic() {
-			call = original.CallSlice
-		}
-		functions[name] = reflect.MakeFunc(original.Type(), func(in []reflect.Value) []reflect.Value {
-			out := call(in)
-			if j.secrets.Any() || j.generator.Used() {
-				args, result := textsOf(in), out[0].Interface()
-				j.secrets.Propagate(args, result)
-				j.generator.NoteResult(args, result)
-			}
-			return out
-		}).Interface()
 	}
 }
 
-// textsOf returns the strings among a function's arguments. Anything else may be as large as all the chart's data.
-func textsOf(in []reflect.Value) (texts []any) {
-	for _, arg := range in {
-		args, isVariadic := arg.Interface().([]any)
-		if !isVariadic {
-			args = []any{arg.Interface()}
+func (j *job) tracked(name string, function any, recoverable bool) any {
+	original := reflect.ValueOf(function)
+	call := original.Call
+	if original.Type().IsVariadic() {
+		call = original.CallSlice
+	}
+	return reflect.MakeFunc(original.Type(), func(in []reflect.Value) []reflect.Value {
+		out := call(in)
+		if j.secrets.Any() || j.generator.Used() {
+			args, result := scalarsOf(in), out[0].Interface()
+			if j.secrets.Propagate(name, args, result); recoverable {
+				j.generator.NoteResult(args, result)
+			}
 		}
-		for _, value := range args {
-			if text, isText := value.(string); isText {
-				texts = append(texts, text)
+		return out
+	}).Interface()
+}
+
+// scalarsOf returns the texts and numbers among a function's arguments, and directly in their lists and small maps.
+// Anything deeper may be as large as all the chart's data.
+func scalarsOf(in []reflect.Value) (scalars []any) {
+	const maxEntries = 16
+	add := func(values ...any) {
+		for _, value := range values {
+			switch value.(type) {
+			case string, int, int64, float64:
+				scalars = append(scalars, value)
 			}
 		}
 	}
-	return texts
+	for _, arg := range in {
+		switch value := arg.Interface().(type) {
+		case []string:
+			for _, item := range value {
+				add(item)
+			}
+		case []any:
+			add(value...)
+		case map[string]any:
+			if len(value) <= maxEntries {
+				add(slices.Collect(maps.Values(value))...)
+			}
+		default:
+			add(value)
+		}
+	}
+	return scalars
+}
+
+// hidePrintedPieces is for a template that has printed a secret piece by piece.
+func (j *job) hidePrintedPieces() {
+	if !j.secrets.HasSplits() {
+		return
+	}
+	for _, o := range j.objects {
+		fields, _ := jsontree.Decode(o.JSON) // The render has just encoded it.
+		j.secrets.AddPrintedPieces(fields)
+	}
 }
 
 func (j *job) hideGenerated(secret string) {

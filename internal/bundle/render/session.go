@@ -74,6 +74,7 @@ func (s *session) runJob() (*job, error) {
 	j := newJob(s)
 	s.generator.OnSecret = j.hideGenerated
 	err := j.render(s.in)
+	j.hidePrintedPieces()
 	return j, cmp.Or(errors.Wrap(j.secrets.Err(), "cannot render"), err)
 }
 

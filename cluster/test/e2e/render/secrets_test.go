@@ -68,3 +68,45 @@ func TestSourceInPlaceOfASecretIsRedacted(t *testing.T) {
 		t.Errorf("got %s", got.stdout)
 	}
 }
+
+func TestTransformedSecretsAreRedacted(t *testing.T) {
+	t.Parallel()
+	const values = "---\n{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {values.yaml: '{pw: Zq8&kfj3Xwv7, pin: 73914628}'}}\n"
+	data := []string{
+		`pin: {{ .Values.pin | quote }}`, `number: {{ .Values.pin }}`, `sum: {{ add .Values.pin 1 | quote }}`, `hash: {{ .Values.pin | toString | sha1sum | quote }}`,
+		`wrapped: {{ wrapWith 3 "." .Values.pw | quote }}`, `joined: {{ splitList "" .Values.pw | join "-" | quote }}`, `html: {{ html .Values.pw | quote }}`,
+		`reversed: {{ splitList "" .Values.pw | reverse | join "" | quote }}`, `ranged: "{{ range $i, $c := splitList "" .Values.pw }}{{ if $i }}-{{ end }}{{ $c }}{{ end }}"`,
+		`mapped: "{{ range split "" .Values.pw }}{{ . }}{{ end }}"`, `included: {{ include "conf" . | b32enc | quote }}`, `json: {{ toJson .Values.pw | b64enc | quote }}`,
+		`url: {{ urlJoin (dict "host" "db" "userinfo" (print "me:" (urlquery .Values.pw))) | quote }}`,
+		`public: {{ print "web-" (add 1000 1) | upper }}{{ define "conf" }}password={{ .Values.pw }};{{ end }}`,
+	}
+	plain := strings.ReplaceAll(chartWith(data...)["templates/app.yaml"], ".Values", "")
+	for entry, source := range map[string]string{"helm: {}": chartWith(data...).Write(t), "raw: false": file(t, "app.yaml", plain)} {
+		files := bundle("app", "valuesFrom: [{secretRef: {name: s}}]\n    templates: [{configMapRef: {name: c}, "+entry+"}]") + values
+		got := ours(t, mustRender(t, files, "-", "-o", "json", "--source=0="+source).stdout).at("ConfigMap app", "data")
+		want := map[string]any{}
+		for _, line := range data {
+			key, _, _ := strings.Cut(line, ":")
+			want[key] = "[redacted]"
+		}
+		want["public"] = "WEB-1001"
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Error(entry, diff)
+		}
+	}
+}
+
+func TestChartsErrorsHideANumber(t *testing.T) {
+	t.Parallel()
+	files := strings.Replace(secretChartBundle, "pw: canary-7", "pw: 73914628", 1)
+	chart := chartWith(`{{ fail (include "pin" .) }}{{ define "pin" }}<{{ .Values.given }}>{{ end }}`)
+	wantRefusal(t, render(t, files, "-", "--source=0="+chart.Write(t)), "<[redacted]>")
+}
+
+// The functions that are wrapped to track secrets must not bring back what Helm has taken out.
+func TestChartsCannotReadTheEnvironment(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"env", "expandenv"} {
+		wantRefusal(t, render(t, secretChartBundle, "-", "--source=0="+chartWith(`a: {{ `+name+` "HOME" }}`).Write(t)), `"`+name+`" not defined`)
+	}
+}

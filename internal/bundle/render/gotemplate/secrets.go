@@ -33,6 +33,9 @@ type Secrets struct {
 	redactor redact.Set
 	values   map[string]struct{} // the secrets themselves
 	bytes    int                 // their total size
+
+	splits map[string][]string // the pieces of each secret that was split finely, with duplicates left out
+	pieces map[string]bool     // those of the pieces that are short
 }
 
 // AddValues records the scalars in v, which comes straight from a Secret. It includes short numbers.
@@ -109,9 +112,6 @@ func (s *Secrets) anyTainted(v any) bool {
 	return false
 }
 
-// Propagate is for a function that another engine calls: its result is secret if an argument was.
-func (s *Secrets) Propagate(args []any, result any) { s.propagate(args, result, false) }
-
 // propagate taints a function's result if an argument was tainted. A result that only quotes or
 // embeds the secrets is not recorded as a new secret: redaction finds them inside it, and the
 // text around them stays readable.
@@ -119,10 +119,11 @@ func (s *Secrets) propagate(args []any, result any, quoted bool) {
 	if !s.anyTainted(args) {
 		return
 	}
-	if text, ok := result.(string); ok && text != "" && (quoted || s.embedsUnchanged(args, text)) {
+	if text, ok := result.(string); ok && text != "" && (quoted || s.embedsUnchanged(args, text)) && !s.joinsPieces(args) {
 		s.taint(text)
 		return
 	}
+	s.noteSplit(result)
 	s.AddDerived(result)
 }
 
