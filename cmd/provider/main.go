@@ -39,17 +39,17 @@ func main() {
 	if status := exitStatus(0); errors.As(err, &status) {
 		parser.Exit(int(status))
 	}
-	if err != nil && readsControlPlane(command) {
+	if code := errorCodeOf(command); err != nil && code != 0 {
 		parser.Errorf("%s", err)
-		parser.Exit(exitError)
+		parser.Exit(code)
 	}
 	parser.FatalIfErrorf(err)
 }
 
-// readsControlPlane reports whether the command is diff or tree, for which every error has one exit code.
-func readsControlPlane(command *kong.Context) bool {
+// errorCodeOf returns the exit code of a command that has one for every error, a wrong flag included. It is 0 for the others.
+func errorCodeOf(command *kong.Context) int {
 	if command == nil || command.Selected() == nil {
-		return false
+		return 0
 	}
-	return command.Selected().Name == "diff" || command.Selected().Name == "tree"
+	return map[string]int{"render": 1, "diff": exitError, "tree": exitError}[command.Selected().Name]
 }

@@ -80,7 +80,10 @@ func (c *CRD) Admit(resource, old []byte) ([]byte, error) {
 		return nil, errors.Wrap(err, "cannot decode the stored resource")
 	}
 	var problems []string
-	walk(node{c.root, "", fields, nil}, func(n node) { problems = append(problems, n.normalize()...) })
+	normalize := func(n node) { problems = append(problems, n.normalize()...) }
+	walk(node{c.root, "", fields, nil}, normalize)
+	// The API server drops a status, but refuses its unknown fields first.
+	walk(node{new(c.root.Properties["status"]), "status", fields["status"], nil}, normalize)
 	delete(fields, "status")
 	if problems = append(problems, checkKeywords(c.keywords, fields)...); len(problems) == 0 {
 		// Rules rely on the types being right.

@@ -39,7 +39,7 @@ func Parse(ctx context.Context, renderer *render.Renderer, files []File) (*Catal
 	// The files may contain Secrets. An empty secret layer stops the render's errors from quoting them.
 	in := render.Input{Values: []values.Layer{{Secret: true}}}
 	for _, f := range files {
-		in.Sources = append(in.Sources, render.Source{Name: f.Name, Data: f.Data, Raw: true, AllHooks: true})
+		in.Sources = append(in.Sources, render.Source{Name: f.Name, Data: f.Data, Raw: true, AllHooks: true, ForValidation: true})
 	}
 	result, err := renderer.Render(ctx, in)
 	if err != nil {
@@ -74,7 +74,10 @@ func (c *Catalog) Admit(o render.Object, stored []byte, into metav1.Object) (err
 	if err := Decode(o, into); err != nil {
 		return err
 	}
-	metadata := &metav1.ObjectMeta{Name: o.Name, Namespace: cmp.Or(o.Namespace, metav1.NamespaceDefault), Labels: into.GetLabels(), Annotations: into.GetAnnotations()}
+	metadata := &metav1.ObjectMeta{
+		Name: o.Name, GenerateName: into.GetGenerateName(), Namespace: cmp.Or(o.Namespace, metav1.NamespaceDefault),
+		Labels: into.GetLabels(), Annotations: into.GetAnnotations(), Finalizers: into.GetFinalizers(), OwnerReferences: into.GetOwnerReferences(),
+	}
 	return errors.Wrapf(validation.ValidateObjectMeta(metadata, true, validation.NameIsDNSSubdomain, field.NewPath("metadata")).ToAggregate(), "cannot read %s", Describe(o))
 }
 

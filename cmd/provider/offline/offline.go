@@ -76,14 +76,14 @@ func Render(ctx context.Context, files []manifests.File, o Options) (Output, err
 	if s.catalog, err = manifests.Parse(ctx, s.renderer, files); err != nil {
 		return Output{}, err
 	}
-	bundles, err := s.bundles()
+	bundles, notes, err := s.bundles()
 	if err != nil {
 		return Output{}, err
 	}
 	if err := o.Sources.check(bundles); err != nil {
 		return Output{}, err
 	}
-	var out Output
+	out := Output{Notes: notes}
 	results := make([]*renderedBundle, len(bundles))
 	for i, bundle := range bundles {
 		r := &renderedBundle{name: manifests.NamespacedName(bundle.Namespace, bundle.Name), namespace: bundle.Spec.ForProvider.Namespace}
@@ -100,26 +100,26 @@ func Render(ctx context.Context, files []manifests.File, o Options) (Output, err
 	return out, err
 }
 
-// bundles returns the ManifestBundles that Options.Bundle names. Without that option it validates the sets too.
-func (s session) bundles() ([]*v1alpha1.ManifestBundle, error) {
-	var bundles []*v1alpha1.ManifestBundle
+// bundles returns the ManifestBundles that Options.Bundle names. Without that option it validates the sets too, and notes each.
+func (s session) bundles() (bundles []*v1alpha1.ManifestBundle, notes []string, _ error) {
 	for _, o := range s.catalog.Objects {
 		var err error
 		switch {
 		case o.Kind == v1alpha1.ManifestBundleSetKind && s.Bundle == "":
 			err = s.catalog.Admit(o, nil, &v1alpha1.ManifestBundleSet{})
+			notes = append(notes, o.Kind+" "+manifests.NamespacedName(o.Namespace, o.Name)+" is valid; a set is not rendered")
 		case o.Kind == v1alpha1.ManifestBundleKind && slices.Contains([]string{"", o.Name, manifests.NamespacedName(o.Namespace, o.Name)}, s.Bundle):
 			bundles = append(bundles, &v1alpha1.ManifestBundle{})
 			err = s.catalog.Admit(o, nil, bundles[len(bundles)-1])
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	if len(bundles) == 0 {
-		return nil, errors.Errorf("cannot find %s in the files", strings.TrimSpace(v1alpha1.ManifestBundleKind+" "+s.Bundle))
+	if len(bundles) == 0 && (len(notes) == 0 || len(s.Sources) > 0) {
+		return nil, nil, errors.Errorf("cannot find %s in the files", strings.TrimSpace(v1alpha1.ManifestBundleKind+" "+s.Bundle))
 	}
-	return bundles, nil
+	return bundles, notes, nil
 }
 
 func (s session) render(ctx context.Context, bundle *v1alpha1.ManifestBundle, r *renderedBundle) error {

@@ -134,8 +134,12 @@ func (o *output) add(pos position, fields map[string]any) error {
 // store validates and normalizes one object, checks the limits, and appends it to the job's objects.
 func (o *output) store(pos position, object Object, fields map[string]any) error {
 	j := o.job
+	status, owners := fields["status"], jsontree.Get(fields, "metadata", "ownerReferences")
 	if docErr := (manifest{pos, fields}).normalize(&object); docErr != nil {
 		return docErr
+	}
+	if o.source.ForValidation {
+		restoreValidatedFields(fields, status, owners)
 	}
 	// Releases accepted any value here, so another one is not an error.
 	if wait := jsontree.Get(fields, "metadata", "annotations", AnnotationWait); wait != nil && wait != "true" && wait != "false" {

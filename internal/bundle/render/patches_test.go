@@ -191,6 +191,7 @@ func TestDigestCoversPatchesAndSettings(t *testing.T) {
 		"Unchanged":   func(*Input) {},
 		"Recreate":    func(in *Input) { in.Sources[0].Recreate = true },
 		"AllHooks":    func(in *Input) { in.Sources[0].AllHooks = true },
+		"Validation":  func(in *Input) { in.Sources[0].ForValidation = true },
 		"TargetPath":  func(in *Input) { in.Values[0].TargetPath = "a" },
 		"Converted":   func(in *Input) { in.Values[0].Converted = true },
 		"PatchText":   func(in *Input) { in.Patches[0].Data = []byte("a: c") },

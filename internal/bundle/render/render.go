@@ -56,6 +56,8 @@ type Source struct {
 	Recreate bool
 	// AllHooks includes the hooks that are not for an install or an upgrade, which are otherwise left out.
 	AllHooks bool
+	// ForValidation keeps the status and owner references, which an API server checks in what it is sent.
+	ForValidation bool
 	// Secret means that Data comes from a Secret, so errors must not quote it.
 	Secret bool
 	// Wave is the default for objects without AnnotationWave.
@@ -200,7 +202,7 @@ func (in Input) Digest() string {
 	digest := sha256.New()
 	_, _ = fmt.Fprintf(digest, "%q %q %d %t\n", in.Namespace, in.Lists, in.Epoch, in.Placeholders)
 	for _, s := range in.Sources {
-		_, _ = fmt.Fprintf(digest, "source %q %t %t %t %t %t %d %d\n", s.Name, s.Raw, s.Keep, s.Recreate, s.AllHooks, s.Secret, s.Wave, len(s.Data))
+		_, _ = fmt.Fprintf(digest, "source %q %t %t %t %t %t %t %d %d\n", s.Name, s.Raw, s.Keep, s.Recreate, s.AllHooks, s.ForValidation, s.Secret, s.Wave, len(s.Data))
 		writeSum(digest, s.Data)
 		_, _ = fmt.Fprintf(digest, "%#v %t %q %q\n", s.Chart, s.Kustomize, s.Path, s.Download.Digest)
 		for _, name := range slices.Sorted(maps.Keys(s.Files)) {

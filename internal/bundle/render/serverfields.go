@@ -31,6 +31,16 @@ func dropServerFields(o *Object, fields map[string]any) {
 	}
 }
 
+// restoreValidatedFields is for Source.ForValidation. Either value may be nil.
+func restoreValidatedFields(fields map[string]any, status, owners any) {
+	if status != nil {
+		fields["status"] = status
+	}
+	if owners != nil {
+		jsontree.Ensure(fields, "metadata")["ownerReferences"] = owners
+	}
+}
+
 // dropGeneratedSelector removes the selector and labels that hold an exported Job's UID.
 // The API server rejects a new Job that has them.
 func dropGeneratedSelector(job map[string]any) {

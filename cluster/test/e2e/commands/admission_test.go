@@ -42,6 +42,13 @@ func TestRenderRefusesWhatTheAPIServerDoes(t *testing.T) {
 	cases := []string{
 		resource(setKind, strings.Repeat("a", 63), minimalSet), resource(setKind, strings.Repeat("a", 64), minimalSet), resource(bundleKind, "Capital", "cluster: {selector: {}}"),
 	}
+	plain := resource(bundleKind, "a", "cluster: {selector: {}}")
+	for _, fields := range []string{"finalizers: [a b]", "finalizers: [example.org/a]", "ownerReferences: [{name: a}]", "ownerReferences: [{apiVersion: v1, kind: Pod, name: a, uid: b}]"} {
+		cases = append(cases, strings.Replace(plain, "metadata: {", "metadata: {"+fields+", ", 1))
+	}
+	for _, status := range []string{"{nothing: 1}", "{atProvider: {nothing: 1}}", "{atProvider: {objects: 1}}"} {
+		cases = append(cases, strings.Replace(plain, "spec: {", "status: "+status+", spec: {", 1))
+	}
 	for _, fields := range bundles {
 		cases = append(cases, resource(bundleKind, "a", "cluster: {selector: {}}, "+fields))
 	}
@@ -67,4 +74,13 @@ func TestRenderRefusesWhatTheAPIServerDoes(t *testing.T) {
 	if count := strings.Count(accepted.String(), "---"); count < len(cases)/4 {
 		t.Errorf("The API server accepts only %d of %d cases", count, len(cases))
 	}
+}
+
+func TestExitCodesOfRender(t *testing.T) {
+	f := newFixture(t)
+	set := f.set("prod", "small")
+	f.run(set, "render", "-").want(0, "ManifestBundleSet addons is valid").wantNothing()
+	f.run(set, "render", "-", "--source=0="+f.file("a.yaml", "")).want(1, "cannot find ManifestBundle")
+	f.run(configMap("a", ""), "render", "-").want(1, "cannot find ManifestBundle")
+	f.run(set, "render", "-", "--nothing").want(1, "unknown flag --nothing")
 }
