@@ -8,6 +8,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/bundle/target"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
 
@@ -17,6 +18,7 @@ type Cluster interface {
 	EnsureNamespace(ctx context.Context, name string) (created bool, err error)
 	Identify(ctx context.Context) (remote.Identity, error)
 	PolledKinds() []string
+	HelmRevisions(ctx context.Context, namespace, name string) ([]target.HelmRevision, error)
 	DeleteHelmRelease(ctx context.Context, namespace, name string) (deleted bool, err error)
 	Search(ctx context.Context, q apply.Query) (*apply.SearchResult, error)
 }

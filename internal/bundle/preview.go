@@ -24,6 +24,7 @@ type Previewer interface {
 	CheckCreate(ctx context.Context, o apply.Object) (checked bool, err error)
 	PreviewUpdate(ctx context.Context, o apply.Object, live *apply.Live, own bool) (apply.Preview, error)
 	CheckReplace(ctx context.Context, o apply.Object, live *apply.Live, allowDataLoss bool) error
+	VisitContents(ctx context.Context, parent inventory.ID, visit func(inventory.ID)) error
 }
 
 // An Action is what a reconcile would do with an object. Each has the name that users see.
@@ -58,6 +59,8 @@ type ObjectPreview struct {
 	// Rendered is the object as the render has it, or nil. FromChart means that a chart gives it.
 	Rendered  jsontree.Object
 	FromChart bool
+	// Ignored holds the paths of ignoreFields that apply to it.
+	Ignored []string
 	// Written means that a bundle has applied the live object, and WrittenByOthers that it was not this one alone.
 	Written, WrittenByOthers bool
 	// renderDigest is that of the render which this bundle last applied.
@@ -103,7 +106,8 @@ func Preview(ctx context.Context, c Config, desired *Desired, optional source.Op
 			previews = append(previews, *v)
 		}
 	}
-	return slices.Concat(previews, p.previewHooks(), pruned), nil
+	records, err := p.previewRetirements(ctx)
+	return slices.Concat(previews, p.previewHooks(), records, pruned), err
 }
 
 // diffReadOnly runs Diff with no permission and no time slice.
@@ -161,7 +165,7 @@ func (p *previewer) previewObject(ctx context.Context, o *object) ObjectPreview 
 	actions := map[action]Action{inSync: ActionUpdate, create: ActionCreate, update: ActionUpdate, takeOver: ActionTakeOver}
 	v := ObjectPreview{
 		ID: o.ID, Action: actions[o.action], FromChart: o.manifest.Release != 0 && !apply.IsCRD(o.ID),
-		renderDigest: o.entry.RenderDigest,
+		Ignored: o.Ignore, renderDigest: o.entry.RenderDigest,
 	}
 	v.noteWriters(o.live, p.config.Owner)
 	defer o.unload()
@@ -244,7 +248,9 @@ func (p *previewer) previewReplacement(ctx context.Context, o *object, v *Object
 		v.Failed, v.Message = true, why+"; "+refusal
 		return nil
 	}
-	v.Action, v.Message = ActionRecreate, why
+	if v.Action, v.Message = ActionRecreate, why; apply.IsCascading(o.ID) {
+		v.Message += "; " + p.describeContents(ctx, o.kind, o.ID)
+	}
 	return err
 }
 
@@ -299,6 +305,9 @@ func NewBaseline(desired *Desired, spec Spec) *Baseline {
 	}
 	return b
 }
+
+// Ignored returns the paths of the spec's ignoreFields that apply to an object.
+func (b *Baseline) Ignored(id inventory.ID) []string { return b.spec.ignoredPaths(id) }
 
 // Find returns a previewed object as the render has it, or nil. applied means that this is what the bundle last applied.
 func (b *Baseline) Find(v ObjectPreview) (rendered jsontree.Object, fromChart, applied bool) {

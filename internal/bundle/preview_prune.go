@@ -2,9 +2,14 @@ package bundle
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
+	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
 )
 
 // PreviewDeletion is Preview for the deletion of the bundle, without its hooks.
@@ -78,5 +83,71 @@ func (p *previewer) previewRemoval(ctx context.Context, c *pruneCandidate, held 
 	}
 	p.messages.name(c.id)
 	v.Message = p.messages.shorten(v.Message, 2*maxDetailBytes)
+	if v.Action == ActionPrune && !v.Failed && apply.IsCascading(c.id) {
+		v.Message = strings.TrimPrefix(v.Message+"; "+p.describeContents(ctx, c.kind, c.id), "; ")
+	}
 	return v
+}
+
+// describeContents names what the cluster would delete together with a Namespace or CRD, and no prune lists.
+func (p *previewer) describeContents(ctx context.Context, kind *Kind, parent inventory.ID) string {
+	const maxNamed = 10
+	var (
+		first []inventory.ID
+		count int
+	)
+	err := kind.Previewer.VisitContents(ctx, parent, func(id inventory.ID) {
+		if p.config.Inventory.Entries[id].Owned || isBoilerplate(id) {
+			return
+		}
+		count++
+		first = append(first, id)
+		slices.SortFunc(first, inventory.ID.Compare)
+		first = first[:min(len(first), maxNamed)]
+	})
+	if err != nil {
+		return p.messages.shorten("all its contents are deleted with it, and cannot be listed: "+apply.DescribeError(err, true), maxDetailBytes)
+	}
+	if count == 0 {
+		return "it holds no objects of others"
+	}
+	var names []string
+	for _, id := range first {
+		names = append(names, p.messages.name(id))
+	}
+	if count > maxNamed {
+		names = append(names, fmt.Sprintf("and %d more", count-maxNamed))
+	}
+	return "its contents are deleted with it: " + strings.Join(names, ", ")
+}
+
+// isBoilerplate reports whether Kubernetes puts such an object into any namespace.
+func isBoilerplate(id inventory.ID) bool {
+	isCore := id.Group == ""
+	return id.Kind == "Event" && (isCore || id.Group == "events.k8s.io") ||
+		isCore && (id.Kind == "ServiceAccount" && id.Name == "default" || id.Kind == "ConfigMap" && id.Name == "kube-root-ca.crt")
+}
+
+// previewRetirements returns the Secrets that retire would delete. It shows no content, as that holds the release's values.
+func (p *previewer) previewRetirements(ctx context.Context) (previews []ObjectPreview, err error) {
+	for _, r := range p.config.Inventory.record.Releases {
+		if r.TakeOver != inventory.Retiring {
+			continue
+		}
+		revisions, err := p.config.Target.Cluster.HelmRevisions(ctx, r.Namespace, r.Name)
+		if err != nil {
+			return nil, errors.Wrapf(err, "cannot list Helm's record of the release %s", r.Name)
+		}
+		for _, revision := range revisions {
+			v := ObjectPreview{
+				ID: inventory.ID{Kind: "Secret", Namespace: r.Namespace, Name: revision.SecretName}, Action: ActionPrune,
+				Message: "it is Helm's record of the release " + r.Name + ", which the bundle takes over",
+			}
+			if !p.allow.Delete {
+				v.Held, v.Message = true, heldByPolicy("Delete").message
+			}
+			previews = append(previews, v)
+		}
+	}
+	return previews, nil
 }

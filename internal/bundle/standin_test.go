@@ -13,6 +13,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/internal/bundle/apply"
 	"github.com/providerclusters/provider-clusters/internal/bundle/inventory"
+	"github.com/providerclusters/provider-clusters/internal/bundle/target"
 	"github.com/providerclusters/provider-clusters/internal/fair"
 	"github.com/providerclusters/provider-clusters/internal/remote"
 )
@@ -62,6 +63,10 @@ func (c *standInCluster) Kind(_ context.Context, gvk schema.GroupVersionKind, _ 
 func (c *standInCluster) EnsureNamespace(context.Context, string) (bool, error) { return false, nil }
 func (c *standInCluster) Identify(context.Context) (remote.Identity, error)     { return c.identity, nil }
 func (c *standInCluster) PolledKinds() []string                                 { return nil }
+
+func (*standInCluster) HelmRevisions(context.Context, string, string) ([]target.HelmRevision, error) {
+	return nil, nil
+}
 
 func (*standInCluster) DeleteHelmRelease(context.Context, string, string) (bool, error) {
 	return false, nil

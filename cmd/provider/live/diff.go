@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/cmd/provider/manifests"
@@ -30,13 +32,15 @@ type comparison struct {
 
 	// run is nil if the bundle's objects need no comparing.
 	run func(context.Context) (manifestbundle.Preview, error)
-	// removalHeld means that the set would wait for an approval before it deletes the bundle.
-	removalHeld bool
+	// held says why the set would not create, revise or delete the bundle yet. That does not hold back the repair of appliedRevision.
+	held, appliedRevision string
 
 	identity  remote.Identity
 	ownerMark string
 	// ownedBy holds the owner marks of the objects that other bundles have.
 	ownedBy map[inventory.ID]string
+	// rendered holds the changes that come from the render, unlike the namespace of createNamespace.
+	rendered sets.Set[inventory.ID]
 }
 
 // Diff returns what applying the files would change. The failure of one bundle or cluster is part of the result.
@@ -73,6 +77,7 @@ func (p *ControlPlane) Diff(ctx context.Context, catalog *manifests.Catalog) (re
 	for _, c := range all {
 		c.receiveFrom(all)
 	}
+	refuseSecondClaims(all)
 	for _, c := range all {
 		diff.Bundles = append(diff.Bundles, c.Bundle)
 	}
@@ -87,18 +92,21 @@ func (p *ControlPlane) compareSet(ctx context.Context, set *v1alpha1.ManifestBun
 		return []*comparison{{Bundle: report.Bundle{Namespace: set.Namespace, Set: set.Name, Error: err.Error()}}}
 	}
 	for _, m := range members {
-		c := &comparison{Bundle: report.Bundle{Namespace: set.Namespace, Set: set.Name, Cluster: m.ID, Stage: m.Stage}, removalHeld: m.RemovalHeld}
+		c := &comparison{Bundle: report.Bundle{Namespace: set.Namespace, Set: set.Name, Cluster: m.ID, Stage: m.Stage}, held: whyHeld(m)}
 		if m.Stored != nil {
-			c.Name = m.Stored.Name
+			c.Name, c.appliedRevision = m.Stored.Name, m.Stored.Status.AtProvider.Revision
 		}
 		switch {
 		case m.Held != "" && !m.Deleted:
 			c.Notes = []string{"it keeps its revision, as " + m.Held}
 		case m.Leaving && m.KeepsObjects:
 			c.Membership, c.Notes = report.Leaves, []string{"its objects stay on the cluster"}
+			if c.held != "" {
+				c.Notes = append(c.Notes, c.held)
+			}
 		case m.Leaving:
 			c.Membership = report.Leaves
-			c.run = func(ctx context.Context) (manifestbundle.Preview, error) { return p.previewer.Delete(ctx, m.Stored) }
+			c.run = func(ctx context.Context) (manifestbundle.Preview, error) { return p.previewer.Delete(ctx, m.Proposed) }
 		default:
 			if c.Name = m.Proposed.Name; m.Stored == nil {
 				c.Membership = report.Joins
@@ -112,6 +120,16 @@ func (p *ControlPlane) compareSet(ctx context.Context, set *v1alpha1.ManifestBun
 	return all
 }
 
+func whyHeld(m manifestbundleset.Member) string {
+	switch {
+	case m.Lacks != "":
+		return "the set's managementPolicies lacks " + string(m.Lacks)
+	case m.RemovalHeld:
+		return "more clusters leave than removal.maxPercent allows, so the set would wait for the annotation " + v1alpha1.AnnotationApprovePrune
+	}
+	return ""
+}
+
 func (c *comparison) compare(ctx context.Context) {
 	if c.Changes = []report.Change{}; c.run == nil {
 		return
@@ -122,10 +140,13 @@ func (c *comparison) compare(ctx context.Context) {
 		c.Error = err.Error()
 		return
 	}
-	c.ownedBy = map[inventory.ID]string{}
+	c.ownedBy, c.rendered = map[inventory.ID]string{}, sets.New[inventory.ID]()
 	for _, object := range preview.Objects {
-		if c.removalHeld && !object.Failed {
-			object.Held, object.Message = true, "more clusters leave than removal.maxPercent allows, so the set would wait for the annotation "+v1alpha1.AnnotationApprovePrune
+		if isRepair := c.Revision != "" && c.Revision == c.appliedRevision; c.held != "" && !isRepair && !object.Failed {
+			object.Held, object.Message = true, strings.TrimSuffix(c.held+"; "+object.Message, "; ")
+		}
+		if object.Rendered != nil {
+			c.rendered.Insert(object.ID)
 		}
 		if change, shown := changeOf(object, preview); shown {
 			c.Changes = append(c.Changes, change)
@@ -141,13 +162,18 @@ func changeOf(object bundle.ObjectPreview, preview manifestbundle.Preview) (chan
 	var (
 		former             jsontree.Object
 		fromChart, applied bool
+		ignored            []string
 	)
 	if preview.Baseline != nil {
 		former, fromChart, applied = preview.Baseline.Find(object)
+		ignored = preview.Baseline.Ignored(object.ID)
+	}
+	if object.Written {
+		ignored = slices.Concat(ignored, object.Ignored)
 	}
 	change = report.Change{Object: report.ObjectOf(object.ID), Action: object.Action, Held: object.Held, Failed: object.Failed, Message: object.Message}
 	sides := mask.Change{
-		Before: object.Before, After: object.After, Renders: []jsontree.Object{object.Rendered, former},
+		Before: object.Before, After: object.After, Renders: []jsontree.Object{object.Rendered, former}, Ignored: ignored,
 		HideUnknown: object.WrittenByOthers || object.Written && !applied && (former == nil || preview.MayHaveOtherSecrets),
 	}
 	if sides.HideUnknown && sides.After == nil {
@@ -183,6 +209,29 @@ func (c *comparison) receiveFrom(all []*comparison) {
 				Object: wanted.Object, Action: bundle.ActionTakeOver, Message: fmt.Sprintf("it moves here from %s; its content is not compared", ownership.Describe(owner)),
 			}
 			delete(c.ownedBy, wanted.ID())
+		}
+	}
+}
+
+// refuseSecondClaims finds the objects that two bundles of the diff would both come to own. Each was compared without the other.
+func refuseSecondClaims(all []*comparison) {
+	type claim struct {
+		cluster int
+		object  report.Object
+	}
+	owners := map[claim]string{}
+	for _, c := range all {
+		cluster := slices.IndexFunc(all, func(other *comparison) bool { return other.identity.Same(c.identity) })
+		for i, change := range c.Changes {
+			if change.Action != bundle.ActionCreate && change.Action != bundle.ActionTakeOver || change.Held || change.Failed || !c.rendered.Has(change.ID()) {
+				continue
+			}
+			key := claim{cluster, change.Object}
+			if owner, claimed := owners[key]; claimed {
+				c.Changes[i].Failed, c.Changes[i].Message = true, ownership.Describe(owner)+" would own it too, so one of the two bundles would report a Conflict"
+			} else {
+				owners[key] = c.ownerMark
+			}
 		}
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cmd/provider/manifests"
 	"github.com/providerclusters/provider-clusters/internal/abbreviate"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
+	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
 	"github.com/providerclusters/provider-clusters/internal/controller/manifestbundle"
 )
 
@@ -130,8 +131,8 @@ func (p *ControlPlane) admit(ctx context.Context, catalog *manifests.Catalog, o 
 	maps.DeleteFunc(annotations, func(key, value string) bool {
 		return strings.HasPrefix(key, v1alpha1.Group+"/") && strings.HasPrefix(value, "{")
 	})
-	proposed.SetAnnotations(labels.Merge(stored.GetAnnotations(), annotations))
-	proposed.SetLabels(labels.Merge(stored.GetLabels(), proposed.GetLabels()))
+	proposed.SetAnnotations(labels.Merge(withoutApplied(stored, "annotations", stored.GetAnnotations()), annotations))
+	proposed.SetLabels(labels.Merge(withoutApplied(stored, "labels", stored.GetLabels()), proposed.GetLabels()))
 	proposed.SetNamespace(name.Namespace)
 	proposed.SetUID(stored.GetUID())
 	proposed.SetGeneration(stored.GetGeneration())
@@ -163,16 +164,36 @@ func (p *ControlPlane) addReaders(ctx context.Context, out *proposal) error {
 			}
 		}
 		out.addReadersAmong(bundles.Items, bundleSets.Items, changed)
+		p.noteExternalClusters(ctx, namespace, changed, out)
 	}
 	return nil
 }
 
+// noteExternalClusters names those whose kubeconfig changes. Their bundles use the connection secret, which only the provider can write.
+func (p *ControlPlane) noteExternalClusters(ctx context.Context, namespace string, changed sets.Set[objectKey], out *proposal) {
+	var clusters v1alpha1.ExternalClusterList
+	if err := p.client.List(ctx, &clusters, client.InNamespace(namespace)); err != nil && !apimeta.IsNoMatchError(err) {
+		out.notes = append(out.notes, "ExternalClusters may read the Secrets in the files too: "+err.Error())
+	}
+	for _, cluster := range clusters.Items {
+		if name := cluster.Spec.ForProvider.SecretRef.Name; changed.Has(secretKey(namespace, name)) {
+			out.notes = append(out.notes, "Secret "+name+" is the kubeconfig of ExternalCluster "+namespace+"/"+cluster.Name+
+				"; if it now leads to another cluster, this diff does not show what that does to the bundles")
+		}
+	}
+}
+
 func (out *proposal) addReadersAmong(bundles []v1alpha1.ManifestBundle, bundleSets []v1alpha1.ManifestBundleSet, changed sets.Set[objectKey]) {
-	isAffected := func(resource client.Object, templates []v1alpha1.TemplateSource, values []v1alpha1.ValuesSource) bool {
-		return !out.named.Has(keyOf(resource)) && resource.GetDeletionTimestamp() == nil && changed.HasAny(inputsOf(resource.GetNamespace(), templates, values)...)
+	isAffected := func(resource client.Object, inputs []objectKey) bool {
+		return !out.named.Has(keyOf(resource)) && resource.GetDeletionTimestamp() == nil && changed.HasAny(inputs...)
 	}
 	for _, b := range bundles {
-		if spec := b.Spec.ForProvider; manifestbundle.SetOf(&b) == "" && isAffected(&b, spec.Templates, spec.ValuesFrom) {
+		spec := b.Spec.ForProvider
+		inputs := append(inputsOf(b.Namespace, spec.Templates, spec.ValuesFrom), secretKey(b.Namespace, manifestbundle.GeneratedSecretName(b.Name)))
+		if ref := spec.Cluster.SecretRef; ref != nil {
+			inputs = append(inputs, secretKey(b.Namespace, ref.Name))
+		}
+		if manifestbundle.SetOf(&b) == "" && isAffected(&b, inputs) {
 			out.bundles = append(out.bundles, bundleChange{&b, &b})
 		}
 	}
@@ -181,10 +202,14 @@ func (out *proposal) addReadersAmong(bundles []v1alpha1.ManifestBundle, bundleSe
 		for _, override := range set.Spec.ForProvider.Overrides {
 			values = slices.Concat(values, override.ValuesFrom)
 		}
-		if isAffected(&set, set.Spec.ForProvider.Bundle.Templates, values) {
+		if isAffected(&set, inputsOf(set.Namespace, set.Spec.ForProvider.Bundle.Templates, values)) {
 			out.sets = append(out.sets, &set)
 		}
 	}
+}
+
+func secretKey(namespace, name string) objectKey {
+	return objectKey{reflect.TypeFor[*corev1.Secret](), client.ObjectKey{Namespace: namespace, Name: name}}
 }
 
 func inputsOf(namespace string, templates []v1alpha1.TemplateSource, values []v1alpha1.ValuesSource) (keys []objectKey) {
@@ -193,11 +218,14 @@ func inputsOf(namespace string, templates []v1alpha1.TemplateSource, values []v1
 			keys = append(keys, objectKey{reflect.TypeFor[*corev1.ConfigMap](), client.ObjectKey{Namespace: namespace, Name: configMap.Name}})
 		}
 		if secret != nil {
-			keys = append(keys, objectKey{reflect.TypeFor[*corev1.Secret](), client.ObjectKey{Namespace: namespace, Name: secret.Name}})
+			keys = append(keys, secretKey(namespace, secret.Name))
 		}
 	}
 	for _, entry := range templates {
 		add(entry.ConfigMapRef, entry.SecretRef)
+		if credential := bundlespec.CredentialOf(entry); credential != nil {
+			keys = append(keys, secretKey(namespace, credential.Name))
+		}
 	}
 	for _, from := range values {
 		add(from.ConfigMapRef, from.SecretRef)

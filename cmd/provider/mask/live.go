@@ -17,12 +17,17 @@ type Change struct {
 	Renders []jsontree.Object
 	// HideUnknown means that the object may have secret values anywhere, as it was made from another render than those.
 	HideUnknown bool
+	// Ignored holds JSON pointers to the fields that keep their live value, which any earlier render may have set.
+	Ignored []string
 }
 
 // Change masks both sides of a change. They may hold secrets that the Masker does not know, such as a password from before
 // a rotation. So a value that no render has is hidden wherever a render has a secret. A hidden value that changes is marked.
 func (m *Masker) Change(c Change) (before, after jsontree.Object) {
 	root := place{hideUnknown: c.HideUnknown}
+	for _, pointer := range c.Ignored {
+		root.ignored = append(root.ignored, jsontree.ParsePointer(pointer))
+	}
 	for _, render := range c.Renders {
 		root.rendered = append(root.rendered, render)
 	}
@@ -40,12 +45,26 @@ type place struct {
 	rendered []any
 	other    any
 	label    string
+	// ignored holds the rest of each ignored path that leads through here.
+	ignored [][]string
 
 	isRender, isSecretData, hideUnknown bool
 }
 
-func (p place) field(m *Masker, key string) place {
+// descend follows the ignored paths whose next step matches.
+func (p place) descend(matches func(step string) bool) place {
 	child := p
+	child.ignored = nil
+	for _, path := range p.ignored {
+		if len(path) > 0 && matches(path[0]) {
+			child.ignored, child.hideUnknown = append(child.ignored, path[1:]), child.hideUnknown || len(path) == 1
+		}
+	}
+	return child
+}
+
+func (p place) field(m *Masker, key string) place {
+	child := p.descend(func(step string) bool { return step == key })
 	child.rendered = nil
 	child.other, _ = jsontree.Lookup(p.other, key)
 	for _, rendered := range p.rendered {
@@ -60,7 +79,7 @@ func (p place) field(m *Masker, key string) place {
 
 // item goes by an item's name. Positions shift, so one without a namesake may correspond to any item.
 func (p place) item(m *Masker, index int, item any) place {
-	child := p
+	child := p.descend(func(string) bool { return true })
 	child.rendered, child.other = nil, nil
 	for _, rendered := range p.rendered {
 		items, isList := rendered.([]any)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"sync"
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -26,17 +27,7 @@ const searchWorkers = 8
 // Contents lists the objects in a Namespace, or of a CRD, that any bundle applies or has released, or that are marked keep.
 // It asks the server, sorts the result, and leaves out objects that are being deleted.
 func (k *Kind) Contents(ctx context.Context, parent inventory.ID) ([]*Live, error) {
-	var (
-		resources []remote.Resource
-		namespace string
-		err       error
-	)
-	if IsNamespace(parent) {
-		namespace = parent.Name
-		resources, err = k.client.namespacedResources(ctx)
-	} else {
-		resources, err = k.resourcesOfCRD(ctx, parent)
-	}
+	resources, namespace, err := k.resourcesIn(ctx, parent)
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +37,34 @@ func (k *Kind) Contents(ctx context.Context, parent inventory.ID) ([]*Live, erro
 	})
 	slices.SortFunc(found, func(a, b *Live) int { return a.ID.Compare(b.ID) })
 	return found, err
+}
+
+// VisitContents visits every object in a Namespace, or of a CRD, that is not being deleted. The calls do not overlap.
+func (k *Kind) VisitContents(ctx context.Context, parent inventory.ID, visit func(inventory.ID)) error {
+	resources, namespace, err := k.resourcesIn(ctx, parent)
+	if err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	_, err = parallel.FlatMap(ctx, resources, searchWorkers, func(ctx context.Context, resource remote.Resource) ([]struct{}, error) {
+		return nil, k.client.listContents(ctx, resource, namespace, func(live *Live, _ *metav1.ObjectMeta) error {
+			mu.Lock()
+			defer mu.Unlock()
+			visit(live.ID)
+			return nil
+		})
+	})
+	return err
+}
+
+// resourcesIn says where the contents of a Namespace or CRD are.
+func (k *Kind) resourcesIn(ctx context.Context, parent inventory.ID) (resources []remote.Resource, namespace string, err error) {
+	if IsNamespace(parent) {
+		resources, err = k.client.namespacedResources(ctx)
+		return resources, parent.Name, err
+	}
+	resources, err = k.resourcesOfCRD(ctx, parent)
+	return resources, "", err
 }
 
 // listMarked lists the objects of one resource that carry any bundle's mark or a keep mark.

@@ -51,10 +51,15 @@ func helmReleaseOf(annotations map[string]string) string {
 	return intern(annotations[helmReleaseNamespace] + "/" + annotations[helmReleaseName])
 }
 
+// HelmRevisions lists the Secrets in which Helm keeps a release, oldest first.
+func (c *Client) HelmRevisions(ctx context.Context, namespace, name string) ([]target.HelmRevision, error) {
+	return target.ListHelmRevisions(ctx, c.cluster, namespace, name)
+}
+
 // DeleteHelmRelease deletes the Secrets in which Helm keeps a release, and reports whether there were any.
 // The latest goes last, so Helm never finds an earlier revision to be the current one.
 func (c *Client) DeleteHelmRelease(ctx context.Context, namespace, name string) (deleted bool, err error) {
-	revisions, err := target.ListHelmRevisions(ctx, c.cluster, namespace, name)
+	revisions, err := c.HelmRevisions(ctx, namespace, name)
 	if err != nil {
 		return false, err
 	}

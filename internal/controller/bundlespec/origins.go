@@ -24,6 +24,12 @@ func FetchCache(ctx context.Context, env *reconciler.Environment) *fetch.Cache {
 	})
 }
 
+// CredentialOf returns the Secret with which an entry of templates is downloaded, or nil.
+func CredentialOf(t v1alpha1.TemplateSource) *v1alpha1.SecretName {
+	_, access, _ := originOf(t)
+	return access.SecretRef
+}
+
 func originOf(t v1alpha1.TemplateSource) (origin fetch.Origin, access v1alpha1.OriginAccess, remote bool) {
 	switch {
 	case t.HTTP != nil:

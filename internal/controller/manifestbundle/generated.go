@@ -67,13 +67,13 @@ func (s generatedSecret) version() string {
 }
 
 func (e *external) secretName() string {
-	name := secretNameOf(e.resource.Name)
+	name := GeneratedSecretName(e.resource.Name)
 	e.scope.Redactor().Allow(name)
 	return name
 }
 
-// secretNameOf must not change, or every bundle would lose its values.
-func secretNameOf(name string) string {
+// GeneratedSecretName names the Secret of a bundle's generated values. It must not change, or every bundle would lose its values.
+func GeneratedSecretName(name string) string {
 	const suffix = "-generated"
 	if len(name)+len(suffix) > validation.DNS1123SubdomainMaxLength {
 		const kept = 220
@@ -90,13 +90,13 @@ func isOwnSecret(secret *corev1.Secret, bundleName string) bool {
 }
 
 func (e *external) readSecret(ctx context.Context) (generatedSecret, error) {
-	e.scope.Redactor().Allow(secretNameOf(e.resource.Name))
+	e.scope.Redactor().Allow(GeneratedSecretName(e.resource.Name))
 	secret, err := readGenerated(ctx, e.scope.Reader, e.resource)
 	return secret, e.classify(err)
 }
 
 func readGenerated(ctx context.Context, reader *inputs.Reader, resource *v1alpha1.ManifestBundle) (generatedSecret, error) {
-	secret, err := reader.Secret(ctx, resource.Namespace, secretNameOf(resource.Name))
+	secret, err := reader.Secret(ctx, resource.Namespace, GeneratedSecretName(resource.Name))
 	switch {
 	case errors.Is(err, inputs.ErrMissing):
 		return generatedSecret{}, nil
@@ -122,7 +122,7 @@ func (e *external) generatedHold(desired *bundle.Desired) *bundle.Hold {
 }
 
 func regenerationHold(resource *v1alpha1.ManifestBundle, desired *bundle.Desired, valuesLost bool, redactor *redact.Set) *bundle.Hold {
-	outcome, secretName := desired.Outcome, secretNameOf(resource.Name)
+	outcome, secretName := desired.Outcome, GeneratedSecretName(resource.Name)
 	if outcome == nil || !valuesLost && len(outcome.Unrecovered) == 0 || resource.Annotations[v1alpha1.AnnotationRegenerate] == desired.Revision {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
@@ -25,10 +26,13 @@ type Member struct {
 
 	// Stage is empty for a cluster that is leaving.
 	Stage string
-	// Stored is its bundle, or nil if it has none. Proposed is set by Preview, unless the cluster is leaving or held.
+	// Stored is its bundle, or nil if it has none. Proposed is set by Preview, unless the cluster is held and stays.
+	// For a cluster that is leaving, it is the bundle as it would be deleted.
 	Stored, Proposed *v1alpha1.ManifestBundle
 	// KeepsObjects and RemovalHeld are for a cluster that is leaving.
 	KeepsObjects, RemovalHeld bool
+	// Lacks is the management policy for want of which the set would not create, revise or delete the bundle. Preview sets it.
+	Lacks xpv2.ManagementAction
 }
 
 // A setReading is a set's fleet and record, read once and outside any reconcile.
@@ -121,11 +125,39 @@ func Preview(ctx context.Context, clusters *clusterref.Resolver, set *v1alpha1.M
 				return nil, err
 			}
 		}
-		if !m.Leaving && m.Held == "" {
+		if members[i].Lacks = s.lackingPolicy(byID[m.ID]); m.Leaving {
+			members[i].Proposed = s.leavingBundle(byID[m.ID], members[i].Stored)
+		} else if m.Held == "" {
 			members[i].Proposed = s.proposedBundle(byID[m.ID], spec, sources.Pins)
 		}
 	}
 	return members, nil
+}
+
+// lackingPolicy tells what dropForbidden would find for a member, or "".
+func (s setReading) lackingPolicy(m *member) xpv2.ManagementAction {
+	needed := xpv2.ManagementActionUpdate
+	switch {
+	case m.bundle == nil:
+		needed = xpv2.ManagementActionCreate
+	case m.Leaving && m.is(rollout.Deleting):
+		return ""
+	case m.Leaving:
+		needed = xpv2.ManagementActionDelete
+	}
+	if policies := s.set.Spec.ManagementPolicies; slices.Contains(policies, needed) || slices.Contains(policies, xpv2.ManagementActionAll) {
+		return ""
+	}
+	return needed
+}
+
+// leavingBundle has the policies that desiredSpec gives a bundle before its deletion. stored may be nil.
+func (s setReading) leavingBundle(m *member, stored *v1alpha1.ManifestBundle) *v1alpha1.ManifestBundle {
+	b := stored.DeepCopy()
+	if b != nil && !m.is(rollout.Deleting) {
+		b.Spec.ManagementPolicies = s.set.Spec.ManagementPolicies
+	}
+	return b
 }
 
 // proposedBundle has no snapshot, so it reads the inputs that the set would put into one.

@@ -124,7 +124,7 @@ func TestWhatTheSameBundleBrings(t *testing.T) {
 	f.diff(f.bundle("other", inline(deployment("web", "")))).want(2, "image: Required value")
 
 	f.target.Apply(strings.Replace(widget(""), "name: w", "name: theirs", 1))
-	f.diff(f.bundle("app", inline(namespace, inNew)), "-o", "json").want(1, "holds data that is not this bundle's").
+	f.diff(f.bundle("app", inline(namespace, inNew)), "-o", "json").want(1, "holds data that is not this bundle's", "deleted with it: Widget").
 		wantChanges("Prune Widget w held", "Prune CustomResourceDefinition widgets."+group+" held")
 }
 

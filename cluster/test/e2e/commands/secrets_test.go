@@ -68,6 +68,11 @@ func TestLiveSecretsOfOthersAreHidden(t *testing.T) {
 		want(2, "spec.type: Unsupported value").without(ours)
 }
 
+// packed returns a ConfigMap named chart.
+func packed(chart tarball.Files) string {
+	return fmt.Sprintf("---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: chart}, binaryData: {app.tgz: %s}}\n", base64.StdEncoding.EncodeToString(chart.Pack("app")))
+}
+
 func TestChartsAndPasswordsKeepTheirValues(t *testing.T) {
 	f := newFixture(t)
 	chart := tarball.Files{
@@ -77,9 +82,8 @@ func TestChartsAndPasswordsKeepTheirValues(t *testing.T) {
 		"templates/hook.yaml": annotated(configMap("hook", ""), "helm.sh/hook: pre-upgrade"),
 	}
 	files := func(size string) string {
-		packed := fmt.Sprintf("---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: chart}, binaryData: {app.tgz: %s}}\n", base64.StdEncoding.EncodeToString(chart.Pack("app")))
 		own := configMap("own", `size: '{{ .size }}', password: '{{ password "db" 24 }}'`)
-		return packed + f.bundle("app", "values: {size: "+size+"}", fmt.Sprintf("templates: [{configMapRef: {name: chart}, helm: {}}, {inline: %q}]", own))
+		return packed(chart) + f.bundle("app", "values: {size: "+size+"}", fmt.Sprintf("templates: [{configMapRef: {name: chart}, helm: {}}, {inline: %q}]", own))
 	}
 	f.diff(files("small"), "-o", "json").want(1).wantChanges("Create Secret made", "Create ConfigMap release", "Create ConfigMap own")
 	if f.Exists("Secret", "app-generated") {
@@ -91,4 +95,19 @@ func TestChartsAndPasswordsKeepTheirValues(t *testing.T) {
 		wantChanges("Update ConfigMap release", "Update ConfigMap own", "RunHook ConfigMap hook").
 		without(f.target.Get("ConfigMap", "own").Str("data.password"), string(f.target.Secret("made")["password"]), "(before)")
 	f.tree("manifestbundle/app").want(0, "Secret "+f.Namespace+"/made Healthy").without("OutOfSync")
+}
+
+func TestIgnoredFieldsMayHoldOldSecrets(t *testing.T) {
+	f := newFixture(t)
+	old := f.Canary()
+	const ignore = "ignoreFields: [{paths: [/data/pw, /spec/template/spec/containers/0/env]}], wait: false"
+	objects := func(password, version string) string {
+		return inline(configMap("a", "pw: '"+password+"', version: v"+version), deployment("web", "image: web:"+version+", env: [{name: PW, value: '"+password+"'}]"))
+	}
+	f.deploy(secret("values", "values.yaml: 'pw: "+old+"'") + f.bundle("app", ignore, "valuesFrom: [{secretRef: {name: values}}]", objects("{{ .pw }}", "1")))
+	f.deploy(f.bundle("app", ignore, objects("changeme", "1")))
+
+	f.diff(f.bundle("app", ignore, objects("changeme", "2"))).want(1, "pw: '[redacted]'", "- version: v1").without(old)
+	f.diff(f.bundle("app", objects("changeme", "1"))).want(1, "+ pw: changeme").without(old)
+	f.diff(f.bundle("app", inline(configMap("b", "")))).want(1, "2 to prune", "- version: v1").without(old)
 }

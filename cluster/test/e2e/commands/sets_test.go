@@ -97,3 +97,28 @@ func TestTreeOfASet(t *testing.T) {
 	}
 	f.tree("bundle/"+tree.Stages[0].Clusters[0].Bundle).want(0, "on ExternalCluster/a: Ready", "ConfigMap "+f.Namespace+"/a Healthy")
 }
+
+func TestSetsPoliciesComeFromTheFile(t *testing.T) {
+	f := newFixture(t)
+	f.addClusters("a=canary", "b=prod", "c=prod")
+	f.Apply(secret("values", "values.yaml: 'pw: none'"))
+	allowing := func(policies, set string) string {
+		return strings.Replace(set, "spec: {", "spec: {managementPolicies: ["+policies+"], ", 1)
+	}
+	f.Apply(f.set("canary, prod", "small"))
+	f.WaitReady(setKind, "addons")
+	f.diff(allowing("Observe, Create, Delete", f.set("canary, prod", "large"))).want(1, "(held): the set's managementPolicies lacks Update")
+
+	withoutDelete := allowing("Observe, Create, Update", f.set("prod", "small"))
+	f.diff(withoutDelete, "-o", "json").want(1, "lacks Delete").wantChanges("a Prune ConfigMap a held")
+	f.Apply(withoutDelete)
+	f.WaitFor(setKind, "addons", func(o framework.Object) error {
+		return framework.Contains(o.Condition("Ready").Message+o.Condition("Synced").Message, "lacks Delete")
+	})
+	for _, name := range f.Names(bundleKind) {
+		f.WaitField(bundleKind, name, "spec.managementPolicies", "[Observe Create Update]")
+	}
+	f.diff(f.set("prod", "small"), "-o", "json").want(1).wantChanges("a Prune ConfigMap a")
+	f.Apply(allowing("'*'", f.set("prod", "small")))
+	f.target.WaitGone("ConfigMap", "a")
+}
