@@ -38,6 +38,8 @@ type Provider struct {
 	HealthURL, MetricsURL string
 	// TempDir is the provider's TMPDIR, where a test can look for leftover files.
 	TempDir string
+	// Race says that it is built with the race detector.
+	Race bool
 	// Spec describes the process that the next Start runs.
 	Spec process.Spec
 
@@ -103,7 +105,7 @@ func (s *Stack) NewProvider(ctx context.Context, controlPlane *Cluster, o Provid
 	if err != nil {
 		return nil, err
 	}
-	p := &Provider{HealthURL: "http://" + health.String(), MetricsURL: "http://" + metrics.String(), stack: s}
+	p := &Provider{HealthURL: "http://" + health.String(), MetricsURL: "http://" + metrics.String(), Race: o.Race && o.Commit == "", stack: s}
 	if p.TempDir, err = s.NewDir("provider-tmp"); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package framework
 
 import (
 	"context"
+	"os"
 	"syscall"
 	"testing"
 
@@ -13,6 +14,11 @@ type Provider struct {
 	*stack.Provider
 
 	tb testing.TB
+}
+
+// BuildProvider returns the path of the provider's binary, for tests of its commands. It follows E2E_COMMIT.
+func BuildProvider(ctx context.Context) (string, error) {
+	return stack.ProviderOptions{Commit: os.Getenv(commitVariable)}.Build(ctx)
 }
 
 // NewProvider returns another provider on the control plane, not started yet.

@@ -17,9 +17,6 @@ import (
 // provider's poll interval, so a test that passes only thanks to a poll usually fails.
 const Timeout = 50 * time.Second
 
-// maxWait limits a wait that keeps seeing progress.
-const maxWait = 3 * Timeout
-
 // An Object is an object of any kind, read by paths such as "spec.ports.0.name".
 type Object = stack.Object
 
@@ -65,29 +62,16 @@ func Contains(text string, parts ...string) error {
 	return nil
 }
 
-// WaitFor waits until an object exists and passes check, and returns it. Timeout starts again each time that check
-// fails in a new way, because work of many steps takes longer on a busy machine although none of them is stuck.
+// WaitFor waits until an object exists and passes check, and returns it.
 func (c *Cluster) WaitFor(kind, name string, check func(Object) error) Object {
 	c.tb.Helper()
-	ctx, cancel := context.WithCancel(c.ctx())
-	defer cancel()
-	stalled, seen := time.AfterFunc(Timeout, cancel), map[string]bool{}
-	defer stalled.Stop()
 	var o Object
-	err := stack.Retry(ctx, maxWait, func() (err error) {
-		if o, err = c.Find(kind, name); err == nil {
-			err = check(o)
+	c.await(kind, name, func() (err error) {
+		if o, err = c.Find(kind, name); err != nil {
+			return err
 		}
-		if err != nil && !seen[err.Error()] {
-			seen[err.Error()] = true
-			stalled.Reset(Timeout)
-		}
-		return err
+		return check(o)
 	})
-	if ctx.Err() != nil {
-		err = errors.Wrapf(err, "no progress in %s", Timeout)
-	}
-	Check(c.tb, err)
 	return o
 }
 
@@ -111,7 +95,7 @@ func (c *Cluster) WaitField(kind, name, path, want string) Object {
 // WaitGone waits until the server says that an object does not exist.
 func (c *Cluster) WaitGone(kind, name string) {
 	c.tb.Helper()
-	Eventually(c.tb, func() error {
+	c.await(kind, name, func() error {
 		o, err := c.Find(kind, name)
 		if apierrors.IsNotFound(err) {
 			return nil
@@ -161,7 +145,7 @@ func (c *Cluster) waitFalse(conditionType, kind, name, reason string, parts []st
 // WaitEvent waits until one of an object's events holds every part.
 func (c *Cluster) WaitEvent(kind, name string, parts ...string) {
 	c.tb.Helper()
-	Eventually(c.tb, func() error {
+	c.await("Event", "", func() error {
 		events := c.Events(kind, name)
 		for event := range strings.Lines(events) {
 			if Contains(event, parts...) == nil {

@@ -90,7 +90,7 @@ type outcome struct {
 
 func (f *fixture) command(args ...string) *exec.Cmd {
 	f.t.Helper()
-	binary, err := stack.BuildProvider(f.t.Context())
+	binary, err := framework.BuildProvider(f.t.Context())
 	framework.Check(f.t, err)
 	cmd := exec.CommandContext(f.t.Context(), binary, args...)
 	cmd.Env = []string{"KUBECONFIG=" + f.kubeconfig}

@@ -142,7 +142,7 @@ func (v *validator) status(ctx context.Context, kind string, status any) error {
 
 // clusterFile has the real binary read a file for the flag --cluster.
 func (v *validator) clusterFile(ctx context.Context, text string) error {
-	provider, err := stack.BuildProvider(ctx)
+	provider, err := framework.BuildProvider(ctx)
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,7 @@
 package faults
 
 import (
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -95,7 +93,7 @@ func (p *providers) supervise() {
 func (p *providers) checkMemory(replica *framework.Provider) {
 	used := max(process.TreeMemoryBytes(replica.PID()), process.MemoryBytes(replica.PID(), "VmHWM"))
 	// The race detector multiplies memory.
-	if p.peakMemory = max(p.peakMemory, used); used > framework.MemoryCap && !slices.Contains(strings.Fields(os.Getenv("E2E_RACE")), "faults") {
+	if p.peakMemory = max(p.peakMemory, used); used > framework.MemoryCap && !replica.Race {
 		p.bed.t.Fatalf("A provider uses %d MiB", used>>20)
 	}
 }

@@ -22,7 +22,7 @@ import (
 // runAlone runs the provider without a control plane, so that it exits by itself.
 func runAlone(t *testing.T, env []string, args ...string) (string, error) {
 	t.Helper()
-	path, err := stack.BuildProvider(t.Context())
+	path, err := framework.BuildProvider(t.Context())
 	framework.Check(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), framework.Timeout)
 	defer cancel()

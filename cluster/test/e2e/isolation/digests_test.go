@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
@@ -21,7 +20,7 @@ func TestARevisionConfirmsAGuessAtAWeakSecret(t *testing.T) {
 	f.Apply(bundle)
 	ready := f.WaitReady(bundleKind, "app")
 
-	binary, err := stack.BuildProvider(t.Context())
+	binary, err := framework.BuildProvider(t.Context())
 	framework.Check(t, err)
 	for guess, right := range map[string]bool{"hunter1": false, "hunter2": true} {
 		cmd := exec.CommandContext(t.Context(), binary, "render", "-")

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
@@ -59,7 +58,7 @@ func TestRenderCommandGivesThePatchedRevision(t *testing.T) {
 	revision := f.WaitReady(kind, "app").Str("status.atProvider.revision")
 	want(t, "the id", "007", f.target.Get("ConfigMap", "a").Str("data.id"))
 
-	binary, err := stack.BuildProvider(t.Context())
+	binary, err := framework.BuildProvider(t.Context())
 	framework.Check(t, err)
 	cmd := exec.CommandContext(t.Context(), binary, "render", "-")
 	cmd.Stdin = strings.NewReader(`{"apiVersion": "` + prefix + `v1alpha1", ` + manifest[1:])

@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/providerclusters/provider-clusters/cluster/local/stack"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
 // The render child starts from an init function so that it can skip the slow initializers of
 // the Kubernetes clients. Go orders initializers by import, so one new import can undo that.
 func TestChildSkipsClientInitialization(t *testing.T) {
-	binary, err := stack.BuildProvider(t.Context())
+	binary, err := framework.BuildProvider(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

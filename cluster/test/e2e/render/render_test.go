@@ -16,8 +16,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
+	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
 type outcome struct {
@@ -31,7 +31,7 @@ type outcome struct {
 // render runs provider render with an empty environment.
 func render(t *testing.T, stdin string, args ...string) outcome {
 	t.Helper()
-	binary, err := stack.BuildProvider(t.Context())
+	binary, err := framework.BuildProvider(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

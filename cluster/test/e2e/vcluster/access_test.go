@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
 )
 
@@ -22,7 +21,7 @@ func TestAClusterAccessUsesThePortForwardFromAnotherNamespace(t *testing.T) {
 	team.WaitReady("ManifestBundle", "app")
 	inside.Get("ConfigMap", "app")
 
-	binary, err := stack.BuildProvider(t.Context())
+	binary, err := framework.BuildProvider(t.Context())
 	framework.Check(t, err)
 	tree, err := exec.CommandContext(t.Context(), binary, "tree", "bundle/app", "-n", team.Namespace, "--kubeconfig", f.KubeconfigPath()).CombinedOutput()
 	if err != nil || !strings.Contains(string(tree), "Healthy") {
