@@ -54,13 +54,13 @@ test-unit: ## Run the unit tests, with the race detector
 	cd $(CLUSTER) && go test -vet=off -timeout=15m $$(go list ./... | grep -v /e2e/)
 
 # -count=1 skips Go's test cache, which does not know that these tests depend on the provider's binary.
-# Three suites run at once, as each spends much time waiting. The isolation suite measures seconds, so it runs after the others.
+# The isolation suite measures seconds, so it runs after the others.
 test-e2e: test-tools ## Run the end-to-end tests; E2E=./test/e2e/shoot picks a package, ARGS adds flags, RACE= turns the race detector off
 	$(if $(RACE),,@echo "The race detector is off. It needs a C compiler.")
 	cd $(CLUSTER) && all=$$(go list $(E2E)) && failed=0 && \
 	together=$$({ for suite in $(LONG_SUITES); do echo "$$all" | grep /$$suite$$; done; echo "$$all"; } | awk '!seen[$$0]++ && !/\/isolation$$/') && \
 	for suites in "$$together" "$$(echo "$$all" | grep /isolation$$)"; do \
-		[ -z "$$suites" ] || E2E_RACE='$(if $(RACE),$(RACE_SUITES))' go test -p=3 -count=1 -vet=off -timeout=45m $$suites $(ARGS) || failed=1; \
+		[ -z "$$suites" ] || E2E_RACE='$(if $(RACE),$(RACE_SUITES))' go test -count=1 -vet=off -timeout=45m $$suites $(ARGS) || failed=1; \
 	done; exit $$failed
 
 test-tools:

@@ -51,7 +51,7 @@ func (c *component) run(ctx context.Context, ready func(context.Context) error, 
 	p, err := c.garden.stack.Start(process.Spec{
 		Path: c.garden.binary,
 		Args: append([]string{c.name}, args...),
-		Env:  append(stack.ServerEnv(), "KUBECONFIG="+c.file("kubeconfig")),
+		Env:  append(c.garden.stack.ServerEnv(), "KUBECONFIG="+c.file("kubeconfig")),
 		Log:  c.file("gardener-" + c.name + ".log"),
 	})
 	if err != nil {

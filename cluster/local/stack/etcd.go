@@ -58,7 +58,7 @@ func (e *etcd) start(ctx context.Context) error {
 	e.process, err = e.stack.Start(process.Spec{
 		Path: path,
 		Log:  filepath.Join(e.dir, "etcd.log"),
-		Env:  []string{"ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH}, // etcd 3.4 starts on Arm only if asked to.
+		Env:  append([]string{"ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH}, e.stack.options.ServerEnv...), // etcd 3.4 starts on Arm only if asked to.
 		Args: slices.Concat(e.memberFlags(), addresses, e.flags),
 	})
 	if err != nil {

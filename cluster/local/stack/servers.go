@@ -85,9 +85,16 @@ func (c *Cluster) apiServerFlags() []string {
 	}, c.options.APIServerFlags...)
 }
 
-// ServerEnv returns the environment of the stack's servers. A higher GOGC uses more memory, but
+// ServerEnv returns the usual environment of the stack's servers. A higher GOGC uses more memory, but
 // saves the garbage collection that otherwise takes most of their CPU time at start-up.
 func ServerEnv() []string { return []string{"GOGC=200"} }
+
+// SharedMachineEnv is for Options.ServerEnv when many servers share the cores. A server on one thread
+// wastes no time on spinning, and this takes about a quarter less CPU time for the same requests.
+func SharedMachineEnv() []string { return []string{"GOMAXPROCS=1", "GOGC=400", "GOMEMLIMIT=1GiB"} }
+
+// ServerEnv returns the environment of this stack's Kubernetes and Gardener servers.
+func (s *Stack) ServerEnv() []string { return append(ServerEnv(), s.options.ServerEnv...) }
 
 func (c *Cluster) startAPIServer(ctx context.Context) error {
 	path, err := tools.Path(ctx, "kube-apiserver")
@@ -101,7 +108,7 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 	if err != nil {
 		return errors.Wrap(err, "cannot build a client")
 	}
-	c.apiServer, err = c.stack.Start(process.Spec{Path: path, Args: c.apiServerFlags(), Env: ServerEnv(), Log: c.file("kube-apiserver.log")})
+	c.apiServer, err = c.stack.Start(process.Spec{Path: path, Args: c.apiServerFlags(), Env: c.stack.ServerEnv(), Log: c.file("kube-apiserver.log")})
 	if err != nil {
 		return err
 	}
@@ -129,7 +136,7 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 		"--kube-api-qps=200",
 		"--kube-api-burst=400",
 	}, c.options.ControllerFlags...)
-	c.controllers, err = c.stack.Start(process.Spec{Path: path, Args: args, Env: ServerEnv(), Log: c.file("kube-controller-manager.log")})
+	c.controllers, err = c.stack.Start(process.Spec{Path: path, Args: args, Env: c.stack.ServerEnv(), Log: c.file("kube-controller-manager.log")})
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,12 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/tools"
 )
 
+// Options configure a stack. The zero value gives an ordinary one.
+type Options struct {
+	// ServerEnv ("NAME=value") overrides the environment of etcd and of the Kubernetes and Gardener servers.
+	ServerEnv []string
+}
+
 // A Stack is one etcd, and the clusters and providers that were started on it. It is safe for concurrent use.
 type Stack struct {
 	*process.Group
@@ -24,16 +30,17 @@ type Stack struct {
 	// EtcdURL is shared by all API servers without ClusterOptions.OwnEtcd. Each stores its objects under its own prefix.
 	EtcdURL string
 
-	crds   func() ([]*unstructured.Unstructured, error)
-	life   context.Context //nolint:containedctx // It is the stack's own lifetime.
-	cancel context.CancelFunc
+	options Options
+	crds    func() ([]*unstructured.Unstructured, error)
+	life    context.Context //nolint:containedctx // It is the stack's own lifetime.
+	cancel  context.CancelFunc
 
 	mu        sync.Mutex
 	providers []*Provider
 }
 
 // Start returns a stack with no clusters yet. The caller must Close it.
-func Start(ctx context.Context) (*Stack, error) {
+func Start(ctx context.Context, o Options) (*Stack, error) {
 	root, err := tools.Root()
 	if err != nil {
 		return nil, err
@@ -42,7 +49,7 @@ func Start(ctx context.Context) (*Stack, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Stack{Group: group, Root: root}
+	s := &Stack{Group: group, Root: root, options: o}
 	s.life, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s.crds = sync.OnceValues(func() ([]*unstructured.Unstructured, error) { return readCRDs(root) })
 	shared, err := s.newEtcd(s.Dir, "--unsafe-no-fsync")

@@ -41,7 +41,7 @@ type benchEnv struct {
 func withEnv(ctx context.Context, o options, use func(context.Context, *benchEnv) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s, err := stack.Start(ctx)
+	s, err := stack.Start(ctx, stack.Options{})
 	if err != nil {
 		return err
 	}

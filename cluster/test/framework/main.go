@@ -30,6 +30,8 @@ type Options struct {
 	Garden garden.Options
 	// Shards makes the shared provider ignore resources with ShardLabel, so that Env.OwnProvider can serve them.
 	Shards bool
+	// Alone says that the suite has the machine to itself, so its servers are tuned for latency and not for CPU time.
+	Alone bool
 	// Setup runs before the tests. It may change the options.
 	Setup func(context.Context, *stack.Stack, *Options) error
 }
@@ -47,7 +49,7 @@ var suite struct {
 // Main starts the stack, runs the tests and exits. A package's TestMain only has to call it.
 func Main(m *testing.M, o Options) {
 	// These tests mostly wait, so more can run at once than there are cores.
-	_ = flag.Set("test.parallel", "16")
+	_ = flag.Set("test.parallel", "12")
 	flag.Parse()
 	log.SetLogger(logr.Discard())
 	code, err := run(m, o)
@@ -67,7 +69,11 @@ func run(m *testing.M, o Options) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	s, err := stack.Start(context.Background())
+	var servers stack.Options
+	if !o.Alone {
+		servers.ServerEnv = stack.SharedMachineEnv()
+	}
+	s, err := stack.Start(context.Background(), servers)
 	if err != nil {
 		return 0, err
 	}

@@ -55,7 +55,7 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	heading("Starting the control plane and the provider")
-	s, err := stack.Start(ctx)
+	s, err := stack.Start(ctx, stack.Options{})
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	framework.Main(m, framework.Options{Shards: true, Provider: stack.ProviderOptions{Flags: []string{"--poll=1h"}}})
+	framework.Main(m, framework.Options{Shards: true, Alone: true, Provider: stack.ProviderOptions{Flags: []string{"--poll=1h"}}})
 }
 
 // A fixture is a capped provider and the tenant that misbehaves. Its Env is on that tenant's namespace.
