@@ -31,10 +31,10 @@ rules:
 - apiGroups: [clusters.m.crossplane.io]
   resources: ["*/finalizers"]
   verbs: [update]
-# A kind's controller starts when its CRD is served.
+# A kind's controller starts when its CRD is served, and a reference to a kind without a CRD counts as missing.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  verbs: [list, watch]
+  verbs: [get, list, watch]
 # It reads credentials and values, and writes kubeconfigs, generated values and the revisions of sets.
 - apiGroups: [""]
   resources: [secrets]

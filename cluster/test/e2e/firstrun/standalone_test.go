@@ -165,10 +165,11 @@ func useEveryKind(t *testing.T, e *framework.Env) {
 }
 
 var notAlwaysRequested = []string{
-	"update */finalizers", // Only admission checks it.
-	"get *",               // For a resource that is too large to cache, or that another replica writes.
-	"create configmaps",   // For a deletion that is held up.
-	"patch events",        // For an event that repeats.
+	"update */finalizers",           // Only admission checks it.
+	"get *",                         // For a resource that is too large to cache, or that another replica writes.
+	"get customresourcedefinitions", // For a reference to a kind that is not served.
+	"create configmaps",             // For a deletion that is held up.
+	"patch events",                  // For an event that repeats.
 }
 
 // wantEveryVerbUsed shows that the role grants nothing in vain.
