@@ -30,9 +30,8 @@ func (f *fixture) storedState() map[string]map[string]any {
 			for _, path := range ignoredFields {
 				unstructured.RemoveNestedField(o.Object, path...)
 			}
-			if kind == "VCluster" {
-				// The field is new only in this kind.
-				unstructured.RemoveNestedField(o.Object, "status", "atProvider", "kubernetesVersion")
+			if field, found := addedObservations[kind]; found {
+				unstructured.RemoveNestedField(o.Object, "status", "atProvider", field)
 			}
 			state[kind+"/"+o.GetName()] = o.Object
 		}
@@ -59,3 +58,6 @@ func (f *fixture) requireStoredFields(r resource) {
 		}
 	}
 }
+
+// addedObservations names, for a kind, the field of status.atProvider that no release had.
+var addedObservations = map[string]string{"VCluster": "kubernetesVersion", "ManifestBundle": "cluster"}
