@@ -124,8 +124,11 @@ func (s *Scope) Mark() ownership.Mark {
 func (s *Scope) Deleting() bool { return meta.WasDeleted(s.object) && !s.republishing }
 
 // Can reports whether the management policies allow an action.
-func (s *Scope) Can(action xpv2.ManagementAction) bool {
-	policies := s.object.GetManagementPolicies()
+func (s *Scope) Can(action xpv2.ManagementAction) bool { return Can(s.object, action) }
+
+// Can is Scope.Can for a resource outside a reconcile.
+func Can(object resource.ModernManaged, action xpv2.ManagementAction) bool {
+	policies := object.GetManagementPolicies()
 	return slices.Contains(policies, action) || slices.Contains(policies, xpv2.ManagementActionAll)
 }
 

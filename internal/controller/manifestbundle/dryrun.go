@@ -131,9 +131,7 @@ func (r *dryRun) controlPlaneID(ctx context.Context) string {
 func (r *dryRun) withEngine(ctx context.Context, step func(bundle.Config) error) error {
 	cache, owner := &bundle.Cache{}, apply.NewOwner(r.mark, r.found.ID.String())
 	defer cache.Close()
-	can := func(action xpv2.ManagementAction) bool {
-		return slices.Contains(r.resource.Spec.ManagementPolicies, action) || slices.Contains(r.resource.Spec.ManagementPolicies, xpv2.ManagementActionAll)
-	}
+	can := func(action xpv2.ManagementAction) bool { return reconciler.Can(r.resource, action) }
 	spec := specOf(r.resource, nil, bundle.Permissions{
 		Create: can(xpv2.ManagementActionCreate), Update: can(xpv2.ManagementActionUpdate), Delete: can(xpv2.ManagementActionDelete),
 	})

@@ -145,7 +145,7 @@ func (s setReading) lackingPolicy(m *member) xpv2.ManagementAction {
 	case m.Leaving:
 		needed = xpv2.ManagementActionDelete
 	}
-	if policies := s.set.Spec.ManagementPolicies; slices.Contains(policies, needed) || slices.Contains(policies, xpv2.ManagementActionAll) {
+	if reconciler.Can(s.set, needed) {
 		return ""
 	}
 	return needed
