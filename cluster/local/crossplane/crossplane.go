@@ -81,7 +81,7 @@ func (c *ControlPlane) accountDir(ctx context.Context, account string) (string, 
 }
 
 func coreEnv(dir string) []string {
-	return append(stack.ServerEnv(), "HOME="+dir, "KUBECONFIG="+filepath.Join(dir, "kubeconfig"),
+	return append(stack.DefaultServerEnv(), "HOME="+dir, "KUBECONFIG="+filepath.Join(dir, "kubeconfig"),
 		"TLS_CA_SECRET_NAME=crossplane-root-ca", "TLS_SERVER_SECRET_NAME="+serverSecret, "TLS_CLIENT_SECRET_NAME="+clientSecret)
 }
 

@@ -85,16 +85,16 @@ func (c *Cluster) apiServerFlags() []string {
 	}, c.options.APIServerFlags...)
 }
 
-// ServerEnv returns the usual environment of the stack's servers. A higher GOGC uses more memory, but
+// DefaultServerEnv returns the environment of a server without Options.ServerEnv. A higher GOGC uses more memory, but
 // saves the garbage collection that otherwise takes most of their CPU time at start-up.
-func ServerEnv() []string { return []string{"GOGC=200"} }
+func DefaultServerEnv() []string { return []string{"GOGC=200"} }
 
 // SharedMachineEnv is for Options.ServerEnv when many servers share the cores. A server on one thread
-// wastes no time on spinning, and this takes about a quarter less CPU time for the same requests.
+// wastes no CPU time on spinning, and a larger heap is collected less often.
 func SharedMachineEnv() []string { return []string{"GOMAXPROCS=1", "GOGC=400", "GOMEMLIMIT=1GiB"} }
 
 // ServerEnv returns the environment of this stack's Kubernetes and Gardener servers.
-func (s *Stack) ServerEnv() []string { return append(ServerEnv(), s.options.ServerEnv...) }
+func (s *Stack) ServerEnv() []string { return append(DefaultServerEnv(), s.options.ServerEnv...) }
 
 func (c *Cluster) startAPIServer(ctx context.Context) error {
 	path, err := tools.Path(ctx, "kube-apiserver")

@@ -15,6 +15,8 @@ const (
 	fallbackPoll = 2 * time.Second
 	// minPause keeps an object that changes all the time from being read all the time.
 	minPause = 50 * time.Millisecond
+	// rewatchDelay is also the interval of the checks while no watch is possible.
+	rewatchDelay = 200 * time.Millisecond
 )
 
 // await runs check until it succeeds: at once, and whenever the named object changes or, without a name, any of its kind.
@@ -59,7 +61,7 @@ func (c *Cluster) signalChanges(ctx context.Context, kind, name string, changed 
 	if name != "" {
 		options = append(options, client.MatchingFields{"metadata.name": name})
 	}
-	for ; ctx.Err() == nil; time.Sleep(4 * minPause) {
+	for ; ctx.Err() == nil; time.Sleep(rewatchDelay) {
 		gvk, err := c.Kind(kind)
 		list := &metav1.PartialObjectMetadataList{}
 		list.SetGroupVersionKind(gvk.GroupVersion().WithKind(gvk.Kind + "List"))

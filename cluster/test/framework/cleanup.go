@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -22,10 +23,7 @@ func (c *Cluster) removeResources() {
 	if c.tb.Failed() {
 		return
 	}
-	for _, o := range c.resources() {
-		if o.Field("spec.forProvider") == nil {
-			continue
-		}
+	for _, o := range c.managedResources() {
 		err := c.Client().Patch(c.ctx(), o.Unstructured, pauseAndRelease)
 		if err == nil {
 			err = c.Client().Delete(c.ctx(), o.Unstructured)
@@ -52,6 +50,12 @@ func (e *Env) removeCRDs() {
 			Check(e.tb, client.IgnoreNotFound(target.Delete(e.ctx(), crd)))
 		}
 	}
+}
+
+// managedResources is resources without the provider configs and their usages.
+func (c *Cluster) managedResources() []Object {
+	c.tb.Helper()
+	return slices.DeleteFunc(c.resources(), func(o Object) bool { return o.Field("spec.forProvider") == nil })
 }
 
 // resources returns the namespace's objects of the provider's installed kinds.

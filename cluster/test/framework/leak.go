@@ -103,7 +103,7 @@ func (e *Env) describe() string {
 		}
 		fmt.Fprintf(&b, "\nThe log of provider %d ends:\n%s\n", i+1, process.Tail(lines.String(), 15))
 	}
-	resources := slices.DeleteFunc(e.resources(), func(o Object) bool { return o.Field("spec.forProvider") == nil })
+	resources := e.managedResources()
 	for _, o := range resources[:min(len(resources), 8)] {
 		observed, _ := yaml.Marshal(o.Field("status.atProvider"))
 		fmt.Fprintf(&b, "\n%s\n%.1000s\n%s\n", o.Summary(), observed, process.Tail(e.Events(o.GetKind(), o.GetName()), 6))

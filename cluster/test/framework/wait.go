@@ -13,7 +13,7 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/test/framework/faultproxy"
 )
 
-// Timeout limits every wait. It is long enough for a busy machine. It is shorter than the
+// Timeout limits Eventually, and the time for which a Wait method may see no progress. It is long enough for a busy machine. It is shorter than the
 // provider's poll interval, so a test that passes only thanks to a poll usually fails.
 const Timeout = 50 * time.Second
 
