@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -19,174 +18,182 @@ import (
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
-// A stepResult holds the time of each run of one step, and the most requests and writes that any run made.
-type stepResult struct {
-	timings
-
-	requests, writes int
+// A step is how long something took, and the requests that the target received for it.
+type step struct {
+	took time.Duration
+	sent stack.Requests
 }
 
-// measure runs and times a step. It then calls finish, if set, and counts the requests
-// that the user agent has sent to the target since the step began.
-func (t *stepResult) measure(e *benchEnv, agent string, step func() (time.Duration, error), finish func() error) error {
+// measureStep runs and times a step. It then calls finish, if set, and collects what the user agent has sent since the step began.
+func (e *benchEnv) measureStep(agent string, run func() (time.Duration, error), finish func() error) (s step, err error) {
 	since := time.Now()
-	took, err := step()
-	if err == nil && finish != nil {
+	if s.took, err = run(); err == nil && finish != nil {
 		err = finish()
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		s.sent, err = requests(e.target, agent, since)
 	}
-	sent, err := requests(e.target, agent, since)
-	t.timings, t.requests, t.writes = append(t.timings, took), max(t.requests, len(sent)), max(t.writes, len(sent.Writes()))
-	return err
+	return s, err
 }
 
-type bundleResults struct {
-	bare, kubectl, kubectlEdit, apply, edit, repair stepResult
-	applyCPU                                        timings
-	peak                                            int64
-}
-
-// oneBundle compares the provider with kubectl and a bare apply on 1,000 objects.
+// oneBundle compares the provider with a bare apply and kubectl on 1,000 objects.
 func oneBundle(ctx context.Context, e *benchEnv) error {
-	var f bundleResults
-	// Warm up: the API server is slow on its first requests for each kind.
-	if _, err := e.timeBare(ctx, workload{"warm-up", 200, "one"}); err != nil {
-		return err
-	}
-	for run := range e.runs {
-		if err := f.runBaselines(ctx, e, run); err != nil {
-			return err
-		}
-		provider, err := e.startProvider(ctx)
-		if err != nil {
-			return err
-		}
-		if err := f.runProvider(ctx, e, provider, run); err != nil {
-			return err
-		}
-		if run == e.runs-1 {
-			f.print()
-			return f.atRest(ctx, e, provider)
-		}
-		// Each run gets a new provider with empty caches and no other bundle.
-		e.profiling.Wait()
-		provider.Kill()
-		if err := e.orphanBundle(ctx, fmt.Sprint("bundle", run)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// runBaselines times the same work done by a bare apply and by kubectl.
-func (f *bundleResults) runBaselines(ctx context.Context, e *benchEnv, run int) error {
-	err := f.bare.measure(e, "bare", func() (time.Duration, error) { return e.timeBare(ctx, workload{fmt.Sprint("bare", run), 1000, "one"}) }, nil)
+	bare, err := e.measureBare(ctx)
 	if err != nil {
 		return err
 	}
-	w := workload{fmt.Sprint("kubectl", run), 1000, "one"}
-	file := filepath.Join(e.target.Dir, "objects.yaml")
-	kubectl := func(ctx context.Context) error {
-		_, err := e.stack.Run(ctx, e.target.Kubeconfig(), "kubectl", "apply", "--server-side", "--namespace", w.namespace, "--filename", file)
+	provider, err := e.startProvider(ctx)
+	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(file, []byte(w.file()), 0o600); err != nil {
+	e.addMemory("Memory of the idle provider", provider.memory())
+	e.profile(ctx, provider, "bundle-processor", "profile?seconds=5")
+	if err := e.measureBundle(ctx, provider, bare); err != nil {
 		return err
 	}
-	if err := f.kubectl.measure(e, "kubectl", func() (time.Duration, error) { return e.timeUntilAllExist(ctx, w, kubectl) }, nil); err != nil {
-		return err
-	}
-	w.value = "two"
-	if err := os.WriteFile(file, []byte(w.file()), 0o600); err != nil {
-		return err
-	}
-	return f.kubectlEdit.measure(e, "kubectl", func() (time.Duration, error) { return e.timeUntilLive(ctx, w, kubectl) }, nil)
+	e.checkMemory("Peak memory, with the render child", provider.peakMemory(), 80)
+	e.addMemory("Peak memory, without it", provider.ownPeakMemory())
+	e.profile(ctx, provider, "bundle-heap", "heap")
+	e.profiling.Wait()
+	provider.Kill()
+	return e.measureKubectl(ctx)
 }
 
-// runProvider times the provider's first apply, an edit of one object, and a repair of drift.
-func (f *bundleResults) runProvider(ctx context.Context, e *benchEnv, provider *monitoredProvider, run int) error {
-	w, revision := workload{fmt.Sprint("bundle", run), 1000, "one"}, ""
+// measureBare returns B, the time of a bare apply of 1,000 objects.
+func (e *benchEnv) measureBare(ctx context.Context) (time.Duration, error) {
+	if err := e.warmUp(ctx); err != nil {
+		return 0, err
+	}
+	bare, err := e.timeBare(ctx, workload{"bare", 1000, "one"})
+	if err == nil {
+		e.addTime("B: a bare apply, 8 at a time", bare)
+	}
+	return bare, err
+}
+
+// warmUp is needed because a new API server is slow on its first requests for each kind.
+func (e *benchEnv) warmUp(ctx context.Context) error {
+	_, err := e.timeBare(ctx, workload{"warm-up", 500, "one"})
+	if err != nil {
+		return err
+	}
+	objects, err := workload{"warm-up", len(objectTemplates), "one"}.bundleObjects(e.source)
+	if err != nil {
+		return err
+	}
+	for _, o := range objects {
+		if err := e.control.Client().Create(ctx, o, client.DryRunAll); err != nil {
+			return err
+		}
+	}
+	return sleep(ctx, settleTime)
+}
+
+// measureBundle times the provider's first apply, an edit of one object, and a repair of drift.
+func (e *benchEnv) measureBundle(ctx context.Context, provider *monitoredProvider, bare time.Duration) error {
+	w, revision := workload{"bundle", 1000, "one"}, ""
 	awaitReady := func() (err error) {
 		revision, err = e.awaitRevision(ctx, w.namespace, revision)
 		return err
 	}
-	e.profile(ctx, provider, "bundle-processor", "profile?seconds=5")
 	before := provider.cpuTime()
-	if err := f.apply.measure(e, stack.ProviderAgent, func() (time.Duration, error) { return e.timeBundle(ctx, w) }, awaitReady); err != nil {
-		return err
-	}
-	f.applyCPU = append(f.applyCPU, provider.cpuTime()-before)
-
-	w.value = "two"
-	edited, err := w.bundleObjects(e.source, "target")
+	apply, err := e.measureStep(stack.ProviderAgent, func() (time.Duration, error) { return e.timeBundle(ctx, w) }, awaitReady)
 	if err != nil {
 		return err
 	}
-	edit := func(ctx context.Context) error {
-		patch, err := client.MergeFrom(&unstructured.Unstructured{Object: map[string]any{}}).Data(edited[0])
-		if err != nil {
-			return err
-		}
-		return e.control.Client().Patch(ctx, edited[0], client.RawPatch(types.MergePatchType, patch))
-	}
-	if err := f.edit.measure(e, stack.ProviderAgent, func() (time.Duration, error) { return e.timeUntilLive(ctx, w, edit) }, awaitReady); err != nil {
+	e.checkRatio("Submit until all exist", apply.took, bare, "B", 1.2)
+	e.checkCount("Submit until all exist, requests", len(apply.sent), 1050)
+	e.addTime("Submit until Ready, the provider's processor time", provider.cpuTime()-before)
+
+	w.value = "two"
+	sendEdit, err := e.editOf(w)
+	if err != nil {
 		return err
 	}
-	drift := func(ctx context.Context) error {
+	edit, err := e.measureStep(stack.ProviderAgent, func() (time.Duration, error) { return e.timeUntilLive(ctx, w, sendEdit) }, awaitReady)
+	if err != nil {
+		return err
+	}
+	e.checkRatio("Edit one object until it is live", edit.took, bare, "B", 0.1)
+	e.checkCount("Edit one object, requests", len(edit.sent), 5)
+	e.checkCount("Edit one object, writes", len(edit.sent.Writes()), 1)
+
+	repair, err := e.timeUntilLive(ctx, w, func(ctx context.Context) error {
 		object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: w.editedName()}}
 		return e.target.Client().Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(`{"data":{"setting":"drifted"}}`)))
+	})
+	if err == nil {
+		e.checkRatio("Outside edit until repaired", repair, bare, "B", 0.06)
 	}
-	err = f.repair.measure(e, stack.ProviderAgent, func() (time.Duration, error) { return e.timeUntilLive(ctx, w, drift) }, nil)
-	f.peak = max(f.peak, provider.peakMemory())
-	e.profile(ctx, provider, "bundle-heap", "heap")
 	return err
 }
 
-func (f *bundleResults) print() {
-	for _, row := range []struct {
-		what string
-		stepResult
-	}{
-		{"Bare apply, 8 at a time", f.bare}, {"kubectl apply --server-side", f.kubectl}, {"kubectl, one object edited", f.kubectlEdit},
-		{"Provider", f.apply}, {"Provider, one object edited", f.edit}, {"Provider, outside edit", f.repair},
-	} {
-		printRow(row.what, fmt.Sprintf("%s, %d requests", row.timings, row.requests))
+// editOf returns a function that gives an existing bundle the workload's text or values.
+func (e *benchEnv) editOf(w workload) (func(context.Context) error, error) {
+	edited, err := w.bundleObjects(e.source)
+	if err != nil {
+		return nil, err
 	}
-	printRow("Provider's processor time for the apply", f.applyCPU.String())
-	checkRatio("Submit until all exist", f.apply.median(), f.kubectl.median(), "kubectl", 0.7)
-	checkCount("  requests", f.apply.requests, 1050)
-	checkRatio("Edit one object until it is live", f.edit.median(), f.kubectlEdit.median(), "kubectl", 0.15)
-	checkCount("  requests", f.edit.requests, 5)
-	checkCount("  writes", f.edit.writes, 1)
-	checkRatio("Outside edit until repaired", f.repair.median(), f.kubectlEdit.median(), "kubectl's edit", 0.1)
+	patch, err := client.MergeFrom(&unstructured.Unstructured{Object: map[string]any{}}).Data(edited[0])
+	return func(ctx context.Context) error {
+		return e.control.Client().Patch(ctx, edited[0], client.RawPatch(types.MergePatchType, patch))
+	}, err
 }
 
-func (f *bundleResults) atRest(ctx context.Context, e *benchEnv, provider *monitoredProvider) error {
-	e.profiling.Wait()
-	before := provider.cpuTime()
-	if err := e.measureAtRest(ctx, e.target); err != nil {
+func (e *benchEnv) measureKubectl(ctx context.Context) error {
+	w, file := workload{"kubectl", 1000, "one"}, filepath.Join(e.target.Dir, "objects.yaml")
+	kubectl := func(ctx context.Context) error {
+		_, err := e.stack.Run(ctx, e.target.Kubeconfig(), "kubectl", "apply", "--server-side", "--namespace", w.namespace, "--filename", file)
 		return err
 	}
-	used := time.Duration(float64(provider.cpuTime()-before) / e.rest.Minutes())
-	checkRatio("Processor time at rest, a minute", used, f.kubectlEdit.median(), "kubectl's edit", 0.1)
-	checkMemory("Peak memory", max(f.peak, provider.peakMemory()), 100)
+	measure := func(name string, until func(context.Context, workload, func(context.Context) error) (time.Duration, error)) error {
+		if err := os.WriteFile(file, []byte(w.file()), 0o600); err != nil {
+			return err
+		}
+		s, err := e.measureStep("kubectl", func() (time.Duration, error) { return until(ctx, w, kubectl) }, nil)
+		if err == nil {
+			e.addTime(name, s.took)
+			e.addCount(name+", requests", len(s.sent))
+		}
+		return err
+	}
+	if err := measure("kubectl apply --server-side", e.timeUntilAllExist); err != nil {
+		return err
+	}
+	w.value = "two"
+	return measure("kubectl, one object edited", e.timeUntilLive)
+}
+
+// bundleAtRest measures what a Ready bundle of 1,000 objects costs while nothing changes.
+func bundleAtRest(ctx context.Context, e *benchEnv) error {
+	bare, err := e.measureBare(ctx)
+	if err != nil {
+		return err
+	}
+	provider, err := e.startProvider(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := e.applyUntilReady(ctx, workload{"bundle", 1000, "one"}); err != nil {
+		return err
+	}
+	rest, err := e.watchAtRest(ctx, "rest", e.target, provider)
+	if err != nil {
+		return err
+	}
+	e.checkCount("Requests a minute", rest.requestsPerMinute, 6)
+	e.checkCount("Writes anywhere", rest.writes, 0)
+	e.checkRatio("Processor time a minute", rest.cpuPerMinute, bare, "B", 0.1)
 	return nil
 }
 
-// measureAtRest prints how many requests and writes an idle provider sends to a cluster.
-func (e *benchEnv) measureAtRest(ctx context.Context, c *stack.Cluster) error {
-	since := time.Now()
-	select {
-	case <-time.After(e.rest):
-	case <-ctx.Done():
-		return ctx.Err()
+// applyUntilReady returns the time until all objects exist, once the bundle is Ready.
+func (e *benchEnv) applyUntilReady(ctx context.Context, w workload) (time.Duration, error) {
+	took, err := e.timeBundle(ctx, w)
+	if err == nil {
+		_, err = e.awaitRevision(ctx, w.namespace, "")
 	}
-	sent, err := requests(c, stack.ProviderAgent, since)
-	checkCount("Requests at rest, a minute", int(float64(len(sent))/e.rest.Minutes()+0.5), 20)
-	checkCount("  writes", len(sent.Writes()), 0)
-	return err
+	return took, err
 }
 
 func (e *benchEnv) timeBare(ctx context.Context, w workload) (time.Duration, error) {
@@ -202,7 +209,11 @@ func (e *benchEnv) timeBare(ctx context.Context, w workload) (time.Duration, err
 }
 
 func (e *benchEnv) timeBundle(ctx context.Context, w workload) (time.Duration, error) {
-	objects, err := w.bundleObjects(e.source, "target")
+	// With a cluster reference of its own, a bundle does not watch the objects of those that were timed before it.
+	if err := e.putKubeconfig(ctx, w.namespace, e.target.Kubeconfig()); err != nil {
+		return 0, err
+	}
+	objects, err := w.bundleObjects(e.source)
 	if err != nil {
 		return 0, err
 	}

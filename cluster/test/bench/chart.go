@@ -60,17 +60,18 @@ func chartRender(ctx context.Context, e *benchEnv) error {
 	if err != nil {
 		return err
 	}
-	provider, err := e.startProvider(ctx)
-	if err != nil {
+	if _, err := e.startProvider(ctx); err != nil {
 		return err
 	}
-	printRow("Provider's memory with no chart in use", mebibytes(provider.memory()))
+	if err := e.putKubeconfig(ctx, "target", e.target.Kubeconfig()); err != nil {
+		return err
+	}
 	if err := e.installChart(ctx, archive); err != nil {
 		return err
 	}
-	var helm, render timings
+	const edits = 5
 	revision := ""
-	for run := range e.runs {
+	for run := range edits {
 		if revision, err = e.awaitRevision(ctx, "chart", revision); err != nil {
 			return err
 		}
@@ -83,11 +84,9 @@ func chartRender(ctx context.Context, e *benchEnv) error {
 		if err := cmp.Or(helmErr, renderErr); err != nil {
 			return err
 		}
-		helm, render = append(helm, helmTook), append(render, renderTook)
+		e.addTime("helm template", helmTook)
+		e.checkRatio("An edit until the new revision", renderTook, helmTook, "helm", 1.5)
 	}
-	printRow("helm template", helm.String())
-	printRow("Provider, edit until the new revision", render.String())
-	checkRatio("A chart's render", render.median(), helm.median(), "helm", 1.5)
 	return nil
 }
 

@@ -29,35 +29,55 @@ const (
 	settleTime = 500 * time.Millisecond
 )
 
-// A benchEnv is a control plane and a target cluster on one etcd. Each scenario gets new ones.
+// A benchEnv is a control plane and a target cluster on one etcd. Each run gets new ones.
 type benchEnv struct {
 	options
+	*report
 
 	stack           *stack.Stack
 	control, target *stack.Cluster
+	fleet           []fleetCluster
 	profiling       sync.WaitGroup
 }
 
-func withEnv(ctx context.Context, o options, use func(context.Context, *benchEnv) error) error {
+// close stops the servers and proxies. It may be called twice.
+func (e *benchEnv) close() {
+	e.profiling.Wait()
+	e.stack.Close()
+	for i := range e.fleet {
+		if proxy := e.fleet[i].proxy; proxy != nil {
+			proxy.Close()
+		}
+	}
+	e.fleet = nil
+}
+
+func withEnv(ctx context.Context, o options, figures *report, use func(context.Context, *benchEnv) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s, err := stack.Start(ctx, stack.Options{})
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	e := &benchEnv{options: o, stack: s}
-	defer e.profiling.Wait()
+	e := &benchEnv{options: o, report: figures, stack: s}
+	defer e.close()
 	if e.control, err = s.StartControlPlane(ctx); err != nil {
 		return err
 	}
 	if e.target, err = s.StartCluster(ctx, stack.ClusterOptions{Name: "target", NoControllers: true}); err != nil {
 		return err
 	}
-	if err := e.putKubeconfig(ctx, "target", e.target.Kubeconfig()); err != nil {
-		return err
-	}
 	return use(ctx, e)
+}
+
+// onNewServers stops this run's servers, and takes a time on new ones. A server that already holds thousands of objects is slower.
+func (e *benchEnv) onNewServers(ctx context.Context, measure func(*benchEnv, context.Context) (time.Duration, error)) (took time.Duration, err error) {
+	e.close()
+	err = withEnv(ctx, e.options, e.report, func(ctx context.Context, e *benchEnv) error {
+		took, err = measure(e, ctx)
+		return err
+	})
+	return took, err
 }
 
 func (e *benchEnv) startProvider(ctx context.Context, flags ...string) (*monitoredProvider, error) {
@@ -109,6 +129,16 @@ func requests(c *stack.Cluster, agent string, since time.Time) (stack.Requests, 
 	time.Sleep(settleTime)
 	all, err := c.AuditLog()
 	return all.By(agent).Since(since), err
+}
+
+// sleep waits, unless the benchmark is interrupted.
+func sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-time.After(duration):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // eightAtATime calls do with each number below count.

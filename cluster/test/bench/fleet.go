@@ -3,6 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"regexp"
+	"sync/atomic"
 	"time"
 
 	"github.com/pkg/errors"
@@ -16,9 +19,7 @@ import (
 )
 
 const (
-	fleetSize                  = 200
-	objectsEach                = 50
-	hangingEvery               = 10
+	objectsEach                = 10
 	annotationReconcileRequest = "crossplane.io/reconcile-requested-at"
 )
 
@@ -29,59 +30,23 @@ type fleetCluster struct {
 
 	proxy      *faultproxy.Proxy
 	kubeconfig []byte
+	hanging    *atomic.Bool
 }
 
-// fleet times a bare apply, the provider, and the provider with some clusters hanging. Each timing
-// gets new API servers, because one that already holds 10,000 objects is slower.
-func fleet(ctx context.Context, e *benchEnv) error {
-	bare, err := e.withFleet(ctx, fleetSize, objectsEach, e.applyFleetBare)
-	if err != nil {
-		return err
-	}
-	printRow("Bare apply, 8 at a time", seconds(bare))
-	e.stack.Close()
-
-	var whole time.Duration
-	err = withEnv(ctx, e.options, func(ctx context.Context, e *benchEnv) error {
-		whole, err = e.withFleet(ctx, fleetSize, objectsEach, func(ctx context.Context, clusters []fleetCluster) (time.Duration, error) {
-			return e.applyWholeFleet(ctx, clusters, bare)
-		})
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return withEnv(ctx, e.options, func(ctx context.Context, e *benchEnv) error {
-		took, err := e.withFleet(ctx, fleetSize, objectsEach, e.applyFleetWithHangingClusters)
-		if err == nil {
-			checkRatio("180 Ready while 20 never answer", took, whole, "all 200", 1.2)
-		}
-		return err
-	})
-}
-
-func (e *benchEnv) withFleet(ctx context.Context, size, objects int, measure func(context.Context, []fleetCluster) (time.Duration, error)) (time.Duration, error) {
+func (e *benchEnv) startFleet(ctx context.Context) ([]fleetCluster, error) {
 	err := e.target.Apply(ctx, "", `{kind: ClusterRoleBinding, metadata: {name: fleet}, subjects: [{kind: Group, name: "system:serviceaccounts:default"}],
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}}`)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	clusters := make([]fleetCluster, size)
-	defer func() {
-		for _, m := range clusters {
-			if m.proxy != nil {
-				m.proxy.Close()
-			}
-		}
-	}()
-	if err := eightAtATime(ctx, size, func(ctx context.Context, i int) error { return e.addFleetCluster(ctx, &clusters[i], i, objects) }); err != nil {
-		return 0, err
-	}
-	return measure(ctx, clusters)
+	clusters := make([]fleetCluster, e.clusters)
+	e.fleet = clusters
+	return clusters, eightAtATime(ctx, len(clusters), func(ctx context.Context, i int) error { return e.addFleetCluster(ctx, &clusters[i], i) })
 }
 
-func (e *benchEnv) addFleetCluster(ctx context.Context, m *fleetCluster, i, objects int) error {
-	m.workload = workload{fmt.Sprint("cluster", i), objects, "one"}
+func (e *benchEnv) addFleetCluster(ctx context.Context, m *fleetCluster, i int) error {
+	m.workload = workload{fmt.Sprint("cluster", i), objectsEach, "one"}
+	m.hanging = &atomic.Bool{}
 	if err := newNamespace(ctx, e.target, m.namespace); err != nil {
 		return err
 	}
@@ -93,105 +58,95 @@ func (e *benchEnv) addFleetCluster(ctx context.Context, m *fleetCluster, i, obje
 		return err
 	}
 	m.proxy.UseHTTP2()
+	m.proxy.Inject(faultproxy.Match{}, m.serve)
 	if m.kubeconfig, err = m.proxy.Front(direct); err != nil {
 		return err
 	}
 	return e.putKubeconfig(ctx, m.namespace, m.kubeconfig)
 }
 
-func restClientsOf(clusters []fleetCluster) ([]rest.Interface, error) {
+var clusterWide = regexp.MustCompile(`^(/api/v1|/apis/[^/]+/[^/]+)/(configmaps|secrets|serviceaccounts|roles|rolebindings)$`)
+
+// serve lists and watches only the cluster's own objects, as a server of its own would.
+// Otherwise the one server would offer each write to the watches of all clusters, which no real fleet does.
+func (m *fleetCluster) serve(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+	if m.hanging.Load() {
+		faultproxy.Hang()(w, r, forward)
+		return
+	}
+	r.URL.Path = clusterWide.ReplaceAllString(r.URL.Path, "$1/namespaces/"+m.namespace+"/$2")
+	forward.ServeHTTP(w, r)
+}
+
+// connectedClientsOf opens each connection, because a provider also has those from when its clusters were registered.
+func connectedClientsOf(ctx context.Context, clusters []fleetCluster) ([]rest.Interface, error) {
 	restClients := make([]rest.Interface, len(clusters))
-	for i, m := range clusters {
-		config, err := clientcmd.RESTConfigFromKubeConfig(m.kubeconfig)
+	return restClients, eightAtATime(ctx, len(clusters), func(ctx context.Context, i int) error {
+		config, err := clientcmd.RESTConfigFromKubeConfig(clusters[i].kubeconfig)
 		if err == nil {
 			restClients[i], err = newRESTClient(config)
 		}
 		if err != nil {
+			return err
+		}
+		return restClients[i].Get().AbsPath("/readyz").Do(ctx).Error()
+	})
+}
+
+// applyFleetBare times a bare apply of every cluster's objects.
+func (e *benchEnv) applyFleetBare(ctx context.Context) (time.Duration, error) {
+	clusters, err := e.startFleet(ctx)
+	if err != nil {
+		return 0, err
+	}
+	restClients, err := connectedClientsOf(ctx, clusters)
+	if err != nil {
+		return 0, err
+	}
+	took, err := timed(func() error {
+		return eightAtATime(ctx, len(clusters)*objectsEach, func(ctx context.Context, i int) error {
+			return clusters[i/objectsEach].applyBare(ctx, restClients[i/objectsEach], i%objectsEach)
+		})
+	})
+	if err == nil {
+		e.addTime("A bare apply, 8 at a time", took)
+	}
+	return took, err
+}
+
+// registerFleet starts a provider for each shard, and returns once they have made a Ready ExternalCluster of each cluster.
+// One cluster in ten has its token minted by the provider.
+func (e *benchEnv) registerFleet(ctx context.Context, clusters []fleetCluster, shards int) ([]*monitoredProvider, error) {
+	if err := e.control.Apply(ctx, "", `{kind: ClusterProviderConfig, metadata: {name: default}, spec: {allowedNamespaces: [`+resourceNamespace+`]}}`); err != nil {
+		return nil, err
+	}
+	providers := make([]*monitoredProvider, shards)
+	for i := range providers {
+		var (
+			flags []string
+			err   error
+		)
+		if shards > 1 {
+			flags = []string{fmt.Sprint("--watch-selector=shard=s", i)}
+		}
+		if providers[i], err = e.startProvider(ctx, flags...); err != nil {
 			return nil, err
 		}
 	}
-	return restClients, nil
-}
-
-func (e *benchEnv) applyFleetBare(ctx context.Context, clusters []fleetCluster) (time.Duration, error) {
-	restClients, err := restClientsOf(clusters)
-	if err != nil {
-		return 0, err
-	}
-	return applyBareWith(ctx, clusters, restClients)
-}
-
-func applyBareWith(ctx context.Context, clusters []fleetCluster, restClients []rest.Interface) (time.Duration, error) {
-	each := clusters[0].objects
-	return timed(func() error {
-		return eightAtATime(ctx, len(clusters)*each, func(ctx context.Context, i int) error {
-			return clusters[i/each].applyBare(ctx, restClients[i/each], i%each)
-		})
-	})
-}
-
-// applyFleet submits a bundle for each cluster, and returns the time until the given number of them are Ready.
-func (e *benchEnv) applyFleet(ctx context.Context, clusters []fleetCluster, ready int) (time.Duration, error) {
-	return e.timeUntilReady(ctx, "ManifestBundle", ready, func(ctx context.Context) error {
+	_, err := e.timeUntilReady(ctx, "ExternalCluster", len(clusters), func(ctx context.Context) error {
 		return eightAtATime(ctx, len(clusters), func(ctx context.Context, i int) error {
-			objects, err := clusters[i].bundleObjects("template", clusters[i].namespace)
-			if err != nil {
-				return err
-			}
-			return e.create(ctx, objects)
+			renew := map[bool]string{true: ", renew: {}"}[i%10 == 5]
+			return e.control.Apply(ctx, resourceNamespace, fmt.Sprintf(`{kind: ExternalCluster, metadata: {name: %[1]s, labels: {shard: s%[2]d}},
+  spec: {forProvider: {secretRef: {name: %[1]s}%[3]s}, writeConnectionSecretToRef: {name: %[1]s-connection}}}`, clusters[i].namespace, i%shards, renew))
 		})
 	})
-}
-
-// applyWholeFleet measures the first apply, the cost at rest and a restart, with every cluster answering.
-func (e *benchEnv) applyWholeFleet(ctx context.Context, clusters []fleetCluster, bare time.Duration) (time.Duration, error) {
-	provider, err := e.startProvider(ctx)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	idle, since := provider.memory(), time.Now()
-	e.profile(ctx, provider, "fleet-processor", "profile?seconds=20")
-	took, err := e.applyFleet(ctx, clusters, len(clusters))
-	if err != nil {
-		return 0, err
-	}
-	sent, err := requests(e.target, stack.ProviderAgent, since)
-	if err != nil {
-		return 0, err
-	}
-	checkRatio("All Ready", took, bare, "bare", 2)
-	printRow("  requests, and processor time", fmt.Sprintf("%d, %s", len(sent), seconds(provider.cpuTime())))
-
-	before, since := provider.cpuTime(), time.Now()
-	time.Sleep(e.rest)
-	used := provider.cpuTime() - before
-	if sent, err = requests(e.target, stack.ProviderAgent, since); err != nil {
-		return 0, err
-	}
-	clusterMinutes := fleetSize * e.rest.Minutes()
-	printRow("At rest, for each cluster and minute", fmt.Sprintf("%.1f requests, %.1f ms of processor time", float64(len(sent))/clusterMinutes, used.Seconds()*1000/clusterMinutes))
-	checkMemory("Peak memory for each cluster", (provider.peakMemory()-idle)/fleetSize, 1.5)
-	e.profile(ctx, provider, "fleet-heap", "heap")
-	e.profiling.Wait()
-	return took, e.measureRestart(ctx, provider, "ManifestBundle", e.target)
+	return providers, awaitQuiet(ctx, providers...)
 }
 
-func (e *benchEnv) applyFleetWithHangingClusters(ctx context.Context, clusters []fleetCluster) (time.Duration, error) {
-	for i := 0; i < len(clusters); i += hangingEvery {
-		clusters[i].proxy.Inject(faultproxy.Match{}, faultproxy.Hang())
-	}
-	if _, err := e.startProvider(ctx); err != nil {
-		return 0, err
-	}
-	return e.applyFleet(ctx, clusters, fleetSize-fleetSize/hangingEvery)
-}
-
-// reconcileAll requests a reconcile of each resource of a kind, and waits until all are reconciled and Ready.
-func (e *benchEnv) reconcileAll(ctx context.Context, kind string) error {
-	return e.changeAll(ctx, kind, "{}")
-}
-
-// changeAll is reconcileAll, and sets labels, given in JSON, in the same write.
+// changeAll sets labels, given in JSON, on each resource of a kind and requests its reconcile. It waits until all are reconciled and Ready.
 func (e *benchEnv) changeAll(ctx context.Context, kind, labels string) error {
 	all, err := e.control.List(ctx, kind, resourceNamespace)
 	if err != nil {

@@ -13,36 +13,23 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// connectedClientsOf opens each connection, because a provider also has those from when its clusters were registered.
-func connectedClientsOf(ctx context.Context, clusters []fleetCluster) ([]rest.Interface, error) {
-	restClients, err := restClientsOf(clusters)
-	if err != nil {
-		return nil, err
-	}
-	return restClients, eightAtATime(ctx, len(clusters), func(ctx context.Context, i int) error {
-		return restClients[i].Get().AbsPath("/readyz").Do(ctx).Error()
-	})
-}
-
 // applyFleetAtFloor sends, with no provider, only the requests that any controller with a bundle for each cluster would need.
 // It renders and decodes nothing.
-func (e *benchEnv) applyFleetAtFloor(ctx context.Context, clusters []fleetCluster, bare time.Duration) (time.Duration, error) {
+func (e *benchEnv) applyFleetAtFloor(ctx context.Context) (time.Duration, error) {
+	clusters, err := e.startFleet(ctx)
+	if err != nil {
+		return 0, err
+	}
 	ctx, stopWatches := context.WithCancel(ctx)
 	defer stopWatches()
 	restClients, err := connectedClientsOf(ctx, clusters)
 	if err != nil {
 		return 0, err
 	}
-	before := e.processorTimes()
-	took, err := timed(func() error {
+	return timed(func() error {
 		// The watches must outlast the context of the group.
 		return eightAtATime(ctx, len(clusters), func(_ context.Context, i int) error { return e.sendLeastRequests(ctx, clusters[i], restClients[i]) })
 	})
-	if err == nil {
-		printRow("The least requests, with no provider", fmt.Sprintf("%s = %.2f x bare", seconds(took), took.Seconds()/bare.Seconds()))
-		printRow("  processor time", e.describeUseSince(before))
-	}
-	return took, err
 }
 
 // sendLeastRequests creates a bundle and its owner, watches each kind for drift, applies the objects, and reports once.

@@ -20,10 +20,7 @@ func (e *benchEnv) applyWithNewProvider(ctx context.Context, w workload) (time.D
 		return 0, 0, err
 	}
 	e.profile(ctx, provider, w.namespace+"-processor", fmt.Sprint("profile?seconds=", w.objects/200))
-	took, err := e.timeBundle(ctx, w)
-	if err == nil {
-		_, err = e.awaitRevision(ctx, w.namespace, "")
-	}
+	took, err := e.applyUntilReady(ctx, w)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -37,24 +34,26 @@ func (e *benchEnv) applyWithNewProvider(ctx context.Context, w workload) (time.D
 
 // largeBundle compares a bundle of 10,000 objects with one of 1,000.
 func largeBundle(ctx context.Context, e *benchEnv) error {
-	if _, err := e.timeBare(ctx, workload{"warm-up", 200, "one"}); err != nil {
+	if err := e.warmUp(ctx); err != nil {
 		return err
 	}
-	var small timings
-	for run := range e.runs {
+	// The short time varies most, so it is the mean of three.
+	const smallRuns = 3
+	var small time.Duration
+	for run := range smallRuns {
 		took, _, err := e.applyWithNewProvider(ctx, workload{fmt.Sprint("small", run), 1000, "one"})
 		if err != nil {
 			return err
 		}
-		small = append(small, took)
+		small += took / smallRuns
 	}
 	took, peak, err := e.applyWithNewProvider(ctx, workload{"large", 10_000, "one"})
 	if err != nil {
 		return err
 	}
-	printRow("1,000 objects", small.String())
-	checkRatio("10,000 objects", took, small.median(), "1,000", 12)
-	checkMemory("Peak memory", peak, 300)
+	e.addTime("1,000 objects", small)
+	e.checkRatio("10,000 objects", took, small, "1,000", 11)
+	e.checkMemory("Peak memory", peak, 200)
 	return nil
 }
 
@@ -92,8 +91,9 @@ func amongUnrelated(ctx context.Context, e *benchEnv) error {
 	if err != nil {
 		return err
 	}
-	printRow("Peak memory without them", mebibytes(alone))
-	printRow(fmt.Sprintf("With them, and %d CRDs on the target", unrelatedKinds), fmt.Sprintf("%s, applied in %s", mebibytes(crowded), seconds(took)))
-	checkMemory("More memory", crowded-alone, 30)
+	e.addMemory("Peak memory without them", alone)
+	e.addMemory(fmt.Sprintf("Peak memory with them, and %d CRDs on the target", unrelatedKinds), crowded)
+	e.addTime("Submit until all exist", took)
+	e.checkMemory("More memory", crowded-alone, 30)
 	return nil
 }

@@ -1,6 +1,6 @@
 // Command bench measures the real provider, with default flags, on real API servers, and compares it with kubectl
-// and a bare apply (one server-side apply request per object, and nothing else). It prints each figure with its
-// target. It fails only if a measurement cannot be made, not if a target is missed.
+// and a bare apply (one server-side apply request per object, and nothing else). It prints the median of each
+// figure with its target. It fails only if a measurement cannot be made, not if a target is missed.
 package main
 
 import (
@@ -29,28 +29,32 @@ type options struct {
 	chart    string
 }
 
+// A scenario is run several times, each time on new servers.
 type scenario struct {
 	name, title string
-	run         func(context.Context, *benchEnv) error
+	// runFactor multiplies the runs of a scenario whose times are short, and so vary most.
+	runFactor int
+	run       func(context.Context, *benchEnv) error
 }
 
 var scenarios = []scenario{
-	{"bundle", "One bundle of 1,000 objects", oneBundle},
-	{"large", "One bundle of 10,000 objects", largeBundle},
-	{"chart", "A chart's render", chartRender},
-	{"fleet", "200 clusters with a bundle of 50 objects each", fleet},
-	{"set", "A set over 1,000 clusters, with 10 objects each", bundleSet},
-	{"selectors", "Ten times the clusters, with a selector bundle each", selectors},
-	{"shoots", "500 Shoots at rest", shootsAtRest},
-	{"unrelated", "One bundle of 1,000 objects among 40,000 unrelated ones", amongUnrelated},
+	{"bundle", "One bundle of 1,000 objects", 3, oneBundle},
+	{"rest", "One bundle of 1,000 objects at rest", 1, bundleAtRest},
+	{"large", "One bundle of 10,000 objects", 1, largeBundle},
+	{"chart", "A chart's render", 1, chartRender},
+	{"set", "A set over a fleet, with 10 objects for each cluster", 1, bundleSet},
+	{"shards", "The same set on two shards", 1, shardedSet},
+	{"selectors", "Ten times the clusters, with a selector bundle each", 1, selectors},
+	{"shoots", "500 Shoots at rest", 1, shootsAtRest},
+	{"unrelated", "One bundle of 1,000 objects among 40,000 unrelated ones", 1, amongUnrelated},
 }
 
 func main() {
 	var o options
-	only := flag.String("only", "", "comma-separated scenarios to run: bundle, large, chart, fleet, set, selectors, shoots, unrelated")
-	flag.IntVar(&o.runs, "runs", 3, "runs of each timing of the 1,000 objects, of the chart, and of the smaller fleet of selectors; the median counts")
-	flag.IntVar(&o.clusters, "clusters", 1000, "clusters of the scenario set, and of the larger fleet of selectors; the smaller has a tenth")
-	flag.DurationVar(&o.rest, "rest", time.Minute, "how long to watch a provider at rest")
+	only := flag.String("only", "", "comma-separated scenarios to run: "+strings.Join(scenarioNames(), ", "))
+	flag.IntVar(&o.runs, "runs", 3, "runs of each scenario, or a third of the runs of a short one")
+	flag.IntVar(&o.clusters, "clusters", 1000, "clusters of the scenarios set and shards, and of the larger fleet of selectors; the smaller has a tenth")
+	flag.DurationVar(&o.rest, "rest", 2*time.Minute, "how long to watch a provider at rest")
 	flag.StringVar(&o.source, "source", "configmap", "where a bundle's text is: configmap, inline or template")
 	flag.StringVar(&o.profiles, "profiles", "", "folder for the provider's processor and heap profiles")
 	flag.StringVar(&o.chart, "chart", "", "folder of a chart without Job hooks, for the scenario chart; default: one of its own")
@@ -90,9 +94,30 @@ func run(ctx context.Context, only string, o options) error {
 	fmt.Printf("%d processors, %s\n", runtime.NumCPU(), runtime.Version())
 	for _, s := range chosen {
 		fmt.Printf("\n%s\n", s.title)
-		if err := withEnv(ctx, o, s.run); err != nil {
+		if err := s.measure(ctx, o); err != nil {
 			return errors.Wrap(err, s.name)
 		}
 	}
+	return nil
+}
+
+func scenarioNames() (names []string) {
+	for _, s := range scenarios {
+		names = append(names, s.name)
+	}
+	return names
+}
+
+// measure prints what it has measured even if a run fails.
+func (s scenario) measure(ctx context.Context, o options) error {
+	figures, runs := &report{}, o.runs*s.runFactor
+	defer figures.print(os.Stdout)
+	for run := range runs {
+		fmt.Fprintf(os.Stderr, "  run %d of %d\r", run+1, runs)
+		if err := withEnv(ctx, o, figures, s.run); err != nil {
+			return err
+		}
+	}
+	fmt.Printf("  The median and range of %d runs:\n", runs)
 	return nil
 }

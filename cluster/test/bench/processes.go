@@ -1,9 +1,7 @@
 package main
 
 import (
-	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/process"
@@ -27,14 +25,12 @@ func (e *benchEnv) processorTimes() []processorTime {
 			etcd += child.CPU
 		}
 	}
-	return []processorTime{{"clusters", of(e.target.APIServerPID())}, {"proxies and clients", of(os.Getpid())}, {"etcd", etcd}, {"control plane", of(e.control.APIServerPID())}}
+	return []processorTime{{"the clusters", of(e.target.APIServerPID())}, {"the proxies", of(os.Getpid())}, {"etcd", etcd}, {"the control plane", of(e.control.APIServerPID())}}
 }
 
-// describeUseSince says how much processor time each process has used since processorTimes returned before.
-func (e *benchEnv) describeUseSince(before []processorTime) string {
-	var parts []string
+// addUseSince records how much processor time each process has used since processorTimes returned before.
+func (e *benchEnv) addUseSince(what string, before []processorTime) {
 	for i, now := range e.processorTimes() {
-		parts = append(parts, fmt.Sprintf("%s %.1f s", now.name, (now.used-before[i].used).Seconds()))
+		e.addTime(what+", processor time of "+now.name, now.used-before[i].used)
 	}
-	return strings.Join(parts, ", ")
 }

@@ -10,36 +10,31 @@ const (
 	// selectorGrowth is how many times the larger fleet has the clusters of the smaller, and selectorGrowthLimit how many times it may cost.
 	selectorGrowth      = 10
 	selectorGrowthLimit = 12
-	// changeWindow is how long both fleets are measured while they change. Every connection is probed
-	// every 20 s, so a window that grew with the fleet would count those probes twice over.
+	// changeWindow is how long both fleets are measured while they change. Connections are probed
+	// meanwhile, so a window that grew with the fleet would count those probes twice over.
 	changeWindow = 40 * time.Second
 )
 
 // A selectorCost is the provider's processor time in the two phases of the scenario.
 type selectorCost struct{ untilReady, change time.Duration }
 
-// selectors compares two fleets in which each cluster has a bundle that finds it by its labels. Each run gets new API servers.
-// The smaller fleet's times are short, and so vary more. It runs several times.
+// selectors compares two fleets in which each cluster has a bundle that finds it by its labels.
 func selectors(ctx context.Context, e *benchEnv) error {
 	few := e.clusters / selectorGrowth
-	large, err := e.measureSelectors(ctx, few*selectorGrowth)
+	small, err := e.measureSelectors(ctx, few)
 	if err != nil {
 		return err
 	}
-	e.stack.Close()
-	var untilReady, change timings
-	for range e.runs {
-		if err := withEnv(ctx, e.options, func(ctx context.Context, e *benchEnv) error {
-			small, err := e.measureSelectors(ctx, few)
-			untilReady, change = append(untilReady, small.untilReady), append(change, small.change)
-			return err
-		}); err != nil {
-			return err
+	e.close()
+	return withEnv(ctx, e.options, e.report, func(ctx context.Context, e *benchEnv) error {
+		large, err := e.measureSelectors(ctx, few*selectorGrowth)
+		if err == nil {
+			unit := fmt.Sprint("x ", few)
+			e.check("Growth of the processor time until all are Ready", large.untilReady.Seconds()/small.untilReady.Seconds(), unit, selectorGrowthLimit)
+			e.check("Growth of the processor time while each changes once", large.change.Seconds()/small.change.Seconds(), unit, selectorGrowthLimit)
 		}
-	}
-	checkRatio("Processor time until all are Ready", large.untilReady, untilReady.median(), fmt.Sprint(few), selectorGrowthLimit)
-	checkRatio("Processor time while each changes once", large.change, change.median(), fmt.Sprint(few), selectorGrowthLimit)
-	return nil
+		return err
+	})
 }
 
 func (e *benchEnv) measureSelectors(ctx context.Context, count int) (cost selectorCost, err error) {
@@ -57,24 +52,24 @@ func (e *benchEnv) measureSelectors(ctx context.Context, count int) (cost select
 		return cost, err
 	}
 	e.profile(ctx, provider, fmt.Sprint("selectors-ready-", count), fmt.Sprint("profile?seconds=", 1+count/20))
-	if cost.untilReady, err = measurePhase(provider, fmt.Sprint(count, " clusters, until all are Ready"), func() error { return e.createSelectedFleet(ctx, count) }); err != nil {
+	if cost.untilReady, err = e.measurePhase(provider, fmt.Sprint(count, " clusters, until all are Ready"), func() error { return e.createSelectedFleet(ctx, count) }); err != nil {
 		return cost, err
 	}
 	e.profiling.Wait()
 	e.profile(ctx, provider, fmt.Sprint("selectors-change-", count), fmt.Sprint("profile?seconds=", 1+count/50))
-	cost.change, err = measurePhase(provider, fmt.Sprint(count, " clusters, while each changes once"), func() error {
+	cost.change, err = e.measurePhase(provider, fmt.Sprint(count, " clusters, while each changes once"), func() error {
 		end := time.Now().Add(changeWindow)
 		err := e.changeAll(ctx, "ExternalCluster", `{"tier":"gold"}`)
 		time.Sleep(time.Until(end))
 		return err
 	})
-	printRow("  peak memory", mebibytes(provider.peakMemory()))
+	e.addMemory(fmt.Sprint(count, " clusters, peak memory"), provider.peakMemory())
 	e.profiling.Wait()
 	return cost, err
 }
 
 // measurePhase returns the processor time of a phase, including the reconciles that trail it.
-func measurePhase(provider *monitoredProvider, what string, phase func() error) (time.Duration, error) {
+func (e *benchEnv) measurePhase(provider *monitoredProvider, what string, phase func() error) (time.Duration, error) {
 	before := provider.cpuTime()
 	took, err := timed(phase)
 	if err != nil {
@@ -82,7 +77,8 @@ func measurePhase(provider *monitoredProvider, what string, phase func() error) 
 	}
 	time.Sleep(2 * settleTime)
 	used := provider.cpuTime() - before
-	printRow(what, fmt.Sprintf("%s of processor time in %s", seconds(used), seconds(took)))
+	e.addTime(what, took)
+	e.addTime(what+", processor time", used)
 	return used, nil
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/garden"
-	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
 const shoots = 500
@@ -37,17 +36,18 @@ func shootsAtRest(ctx context.Context, e *benchEnv) error {
 	if err != nil {
 		return err
 	}
-	printRow("All Ready, with a stand-in gardenlet", seconds(took))
-	time.Sleep(10 * settleTime)
-	before := provider.cpuTime()
-	if err := e.measureAtRest(ctx, g.Cluster); err != nil {
+	e.addTime("All Ready, with a stand-in gardenlet", took)
+	rest, err := e.watchAtRest(ctx, "shoots", g.Cluster, provider)
+	if err != nil {
 		return err
 	}
-	printRow("Processor time at rest, a minute", seconds(time.Duration(float64(provider.cpuTime()-before)/e.rest.Minutes())))
-	printRow("Peak memory for each Shoot", mebibytes((provider.peakMemory()-idle)/shoots))
+	e.checkCount("At rest, requests a minute to the garden", rest.requestsPerMinute, 20)
+	e.checkCount("At rest, writes anywhere", rest.writes, 0)
+	e.addTime("At rest, processor time a minute", rest.cpuPerMinute)
+	e.addMemory("Peak memory for each Shoot", (provider.peakMemory()-idle)/shoots)
 	e.profile(ctx, provider, "shoots-heap", "heap")
-	e.profiling.Wait()
-	return e.measureRestart(ctx, provider, "Shoot", g.Cluster)
+	// The provider watches all Shoots together, so only a request shows that it has reconciled each.
+	return e.measureRestart(ctx, provider, g.Cluster, func(time.Time) error { return e.changeAll(ctx, "Shoot", "{}") })
 }
 
 func (e *benchEnv) useGarden(ctx context.Context) (*garden.Garden, error) {
@@ -64,31 +64,4 @@ func (e *benchEnv) useGarden(ctx context.Context) (*garden.Garden, error) {
 	}
 	return g, e.control.Apply(ctx, "", `{kind: ClusterProviderConfig, metadata: {name: default},
   spec: {gardener: {credentials: {secretRef: {namespace: `+resourceNamespace+`, name: garden, key: kubeconfig}}}}}`)
-}
-
-// measureRestart restarts the provider, has it reconcile every resource of a kind, and counts its writes
-// to a backend. Minting a credential counts as a write.
-func (e *benchEnv) measureRestart(ctx context.Context, provider *monitoredProvider, kind string, backend *stack.Cluster) error {
-	provider.Kill()
-	since := time.Now()
-	if err := provider.Start(ctx); err != nil {
-		return err
-	}
-	// This outlasts the delay before a restarted provider searches for orphans.
-	time.Sleep(time.Minute)
-	requested := time.Now()
-	if err := e.reconcileAll(ctx, kind); err != nil {
-		return err
-	}
-	time.Sleep(20 * settleTime)
-	sent, err := requests(backend, stack.ProviderAgent, since)
-	printRow("Requests in the minute after a restart", countByVerb(sent.Where(func(r stack.Request) bool { return r.Time.Before(requested) })))
-	printRow("  and after a reconcile request to each", countByVerb(sent.Since(requested)))
-	checkCount("  writes, minted credentials included", len(sent.Writes()), 0)
-	return err
-}
-
-func countByVerb(sent stack.Requests) string {
-	return fmt.Sprintf("%d: %d lists, %d watches, %d reads, %d dry runs",
-		len(sent), len(sent.Verb("list")), len(sent.Verb("watch")), len(sent.Verb("get")), len(sent.DryRuns()))
 }

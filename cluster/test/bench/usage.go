@@ -33,8 +33,10 @@ func (p *monitoredProvider) sampleMemory(ctx context.Context) {
 func (p *monitoredProvider) memory() int64 { return process.TreeMemoryBytes(p.PID()) }
 
 func (p *monitoredProvider) peakMemory() int64 {
-	return max(p.peak.Load(), process.MemoryBytes(p.PID(), "VmHWM"))
+	return max(p.peak.Load(), p.ownPeakMemory())
 }
+
+func (p *monitoredProvider) ownPeakMemory() int64 { return process.MemoryBytes(p.PID(), "VmHWM") }
 
 // cpuTime covers the provider and its children, both running and ended.
 func (p *monitoredProvider) cpuTime() time.Duration {
@@ -42,6 +44,13 @@ func (p *monitoredProvider) cpuTime() time.Duration {
 	for _, pid := range append(process.Children(p.PID()), p.PID()) {
 		stat, _ := process.ReadStat(pid) // A child may just have ended.
 		total += stat.CPU
+	}
+	return total
+}
+
+func totalCPUTime(providers []*monitoredProvider) (total time.Duration) {
+	for _, p := range providers {
+		total += p.cpuTime()
 	}
 	return total
 }

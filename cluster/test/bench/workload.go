@@ -97,11 +97,11 @@ func (w workload) applyBare(ctx context.Context, restClient rest.Interface, i in
 	return restClient.Patch(types.ApplyYAMLPatchType).AbsPath(path).Param("fieldManager", "bare").Body([]byte(text)).Do(ctx).Error()
 }
 
-// bundleObjects returns the objects to create on the control plane for a bundle of the workload.
-// The first one holds the manifests or values, so an edit sends only that.
-func (w workload) bundleObjects(source, cluster string) ([]client.Object, error) {
+// bundleObjects returns the objects to create on the control plane for a bundle of the workload, whose
+// kubeconfig Secret is named after its namespace. The first one holds the manifests or values, so an edit sends only that.
+func (w workload) bundleObjects(source string) ([]client.Object, error) {
 	bundle := newResource("ManifestBundle", w.namespace)
-	spec := map[string]any{"cluster": map[string]any{"secretRef": map[string]any{"name": cluster}}, "namespace": w.namespace}
+	spec := map[string]any{"cluster": map[string]any{"secretRef": map[string]any{"name": w.namespace}}, "namespace": w.namespace}
 	bundle.Object["spec"] = map[string]any{"forProvider": spec}
 	switch source {
 	case "inline":
