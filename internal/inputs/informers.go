@@ -34,12 +34,14 @@ var errWatchBroken = apierrors.NewResourceExpired("the watch was interrupted, an
 var errNotAList = errors.New("the answer is not a list; check any proxy in front of the control plane")
 
 // Informers makes the control plane's informers. client-go's own resume an interrupted watch, and so
-// miss a restore of etcd. These list again instead; remote.Continuity says when.
+// miss a restore of etcd. These list again instead; remote.Continuity and openWatches say when.
 // They also outlast a resource that cannot be decoded, and bound what one namespace adds to the cache.
 type Informers struct {
 	Client *Client
 	// Shard selects the resources that this replica reconciles.
 	Shard labels.Selector
+
+	open openWatches
 
 	mu       sync.Mutex
 	handlers []func(kind string)
@@ -55,7 +57,7 @@ func (i *Informers) New(source toolscache.ListerWatcher, example runtime.Object,
 		shardLabels = append(shardLabels, requirement.Key())
 	}
 	bounded := i.Client.source(toolscache.ToListerWatcherWithContext(source), example, shardLabels)
-	guarded := &relistingSource{source: bounded, relisted: func() { i.notify(kind) }}
+	guarded := &relistingSource{source: bounded, open: &i.open, relisted: func() { i.notify(kind) }}
 	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{ListWithContextFunc: guarded.list, WatchFuncWithContext: guarded.watch}, example, resync, indexers)
 }
 
@@ -78,8 +80,10 @@ func (i *Informers) notify(kind string) {
 // A relistingSource serves one informer, which calls it from one goroutine at a time.
 type relistingSource struct {
 	source   toolscache.ListerWatcherWithContext
+	open     *openWatches
 	relisted func()
 
+	latest     *trackedWatch
 	continuity remote.Continuity
 	// watched means that a watch was asked for since the latest list, and broken that one has failed.
 	watched, broken bool
@@ -111,17 +115,23 @@ func (s *relistingSource) watch(ctx context.Context, options metav1.ListOptions)
 			return nil, err
 		}
 		s.startOver()
-	case s.broken || !s.continuity.Holds():
+	case s.broken || !s.continuity.Holds() && !s.open.wasDroppedAlone(s.latest):
 		return nil, errWatchBroken
 	default:
 		events, err = request()
 	}
-	s.watched, s.broken = true, err != nil
-	if err == nil && !s.continuity.Extend(time.Duration(ptr.Deref(options.TimeoutSeconds, 0))*time.Second) {
+	if s.watched, s.broken = true, err != nil; err != nil {
+		return nil, err
+	}
+	if s.open.wasDroppedAlone(s.latest) {
+		s.continuity = remote.Continuity{}
+	}
+	if !s.continuity.Extend(time.Duration(ptr.Deref(options.TimeoutSeconds, 0)) * time.Second) {
 		events.Stop()
 		return nil, errWatchBroken
 	}
-	return events, err
+	s.latest = s.open.track(events)
+	return s.latest, nil
 }
 
 // startOver records that the server has answered a list.
@@ -129,7 +139,7 @@ func (s *relistingSource) startOver() {
 	if s.watched {
 		s.relisted()
 	}
-	s.continuity, s.watched, s.broken = remote.Continuity{}, false, false
+	s.continuity, s.latest, s.watched, s.broken = remote.Continuity{}, nil, false, false
 }
 
 // untilConnected repeats a request for as long as the connection is refused.

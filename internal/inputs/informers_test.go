@@ -22,6 +22,8 @@ type scriptedServer struct {
 	watchDelay  time.Duration
 	downUntil   time.Time
 	relists     int
+	// events, if set, is the next watch. Otherwise that ends at once.
+	events *watch.FakeWatcher
 }
 
 func (s *scriptedServer) refusal() error {
@@ -32,12 +34,15 @@ func (s *scriptedServer) refusal() error {
 }
 
 func (s *scriptedServer) source() *relistingSource {
-	return &relistingSource{relisted: func() { s.relists++ }, source: &toolscache.ListWatch{
+	return &relistingSource{open: &openWatches{}, relisted: func() { s.relists++ }, source: &toolscache.ListWatch{
 		ListWithContextFunc: func(context.Context, metav1.ListOptions) (runtime.Object, error) {
 			return &corev1.SecretList{ListMeta: metav1.ListMeta{ResourceVersion: s.listVersion}}, s.refusal()
 		},
 		WatchFuncWithContext: func(context.Context, metav1.ListOptions) (watch.Interface, error) {
 			time.Sleep(s.watchDelay)
+			if s.events != nil {
+				return s.events, nil
+			}
 			return watch.NewEmptyWatch(), s.refusal()
 		},
 	}}
@@ -80,6 +85,51 @@ func TestAWatchIsResumedOnlyAtItsTimeout(t *testing.T) {
 			}
 			if listAndWatch(); server.relists != 1 {
 				t.Errorf("%s: the second list was reported %d times", name, server.relists)
+			}
+		})
+	}
+}
+
+func TestAWatchThatABusyServerDroppedIsResumed(t *testing.T) {
+	options := metav1.ListOptions{ResourceVersion: "7", TimeoutSeconds: new(int64(300))}
+	for name, tc := range map[string]struct {
+		last        watch.EventType
+		quiet, held time.Duration
+		// otherEnds and otherReopens describe the watch of another informer.
+		otherEnds, otherReopens, resumed bool
+	}{
+		"DroppedAlone":       {last: watch.Modified, resumed: true},
+		"AllWatchesEnded":    {last: watch.Modified, otherEnds: true},
+		"AnotherIsBackFirst": {last: watch.Modified, otherEnds: true, otherReopens: true},
+		"EndedWhileQuiet":    {last: watch.Modified, quiet: 3 * time.Second},
+		"OnlyABookmark":      {last: watch.Bookmark},
+		"EndedByAnError":     {last: watch.Error},
+		"HeldByAProxy":       {last: watch.Modified, held: 3 * time.Second},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			server := &scriptedServer{listVersion: "7", events: watch.NewFake()}
+			source, other := server.source(), watch.NewFake()
+			defer source.open.track(other).Stop()
+			first, err := source.watch(t.Context(), options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(time.Minute)
+			server.events.Action(tc.last, &corev1.Secret{})
+			if event := <-first.ResultChan(); event.Type != tc.last {
+				t.Errorf("%s: the informer got the event %q", name, event.Type)
+			}
+			time.Sleep(tc.quiet)
+			if server.events.Stop(); tc.otherEnds {
+				other.Stop()
+			}
+			if tc.otherReopens {
+				defer source.open.track(watch.NewFake()).Stop()
+			}
+			synctest.Wait()
+			server.events, server.watchDelay = nil, tc.held
+			if _, err = source.watch(t.Context(), options); tc.resumed && err != nil || !tc.resumed && !apierrors.IsResourceExpired(err) {
+				t.Errorf("%s: got %v, want resumed to be %t", name, err, tc.resumed)
 			}
 		})
 	}
