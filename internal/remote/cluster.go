@@ -52,6 +52,7 @@ type Cluster struct {
 	sockets  *connrotation.ConnectionTracker
 	answers  *answer.Source
 	kinds    discoveryCache
+	version  versionCache
 	monitor  monitor
 
 	mu      sync.Mutex

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pkg/errors"
@@ -14,7 +15,8 @@ import (
 )
 
 const (
-	healthyProbeInterval = 20 * time.Second
+	// A healthy cluster is probed less often while a watch is open, because the end of a watch triggers a probe.
+	healthyProbeInterval, watchedProbeInterval = 20 * time.Second, time.Minute
 	// firstProbeWait is how long a reconcile waits for a new connection's first probe. It saves a second
 	// reconcile if the cluster responds quickly, and is the most that a dead cluster blocks a worker.
 	firstProbeWait   = 250 * time.Millisecond
@@ -46,6 +48,7 @@ type monitor struct {
 	// firstResult is closed when the first probe has finished.
 	firstResult chan struct{}
 	probeNow    chan struct{}
+	openWatches *atomic.Int32
 
 	mu       *sync.Mutex
 	started  time.Time
@@ -62,7 +65,7 @@ type monitor struct {
 func newMonitor() monitor {
 	return monitor{
 		start: &sync.Once{}, mu: &sync.Mutex{}, firstResult: make(chan struct{}), probeNow: make(chan struct{}, 1),
-		err: ErrConnecting, inFlight: map[*time.Timer]context.CancelCauseFunc{},
+		openWatches: &atomic.Int32{}, err: ErrConnecting, inFlight: map[*time.Timer]context.CancelCauseFunc{},
 	}
 }
 
@@ -135,8 +138,7 @@ func (c *Cluster) probeLoop() {
 		c.setHealth(identity, err)
 		if err == nil {
 			failingSince = time.Time{}
-			waitFor(c.ctx, nil, minProbeInterval)
-			waitFor(c.ctx, c.monitor.probeNow, wait.Jitter(min(c.options.Poll, healthyProbeInterval), 0.1))
+			c.awaitNextProbe()
 			continue
 		}
 		if failingSince.IsZero() {
@@ -144,6 +146,20 @@ func (c *Cluster) probeLoop() {
 		}
 		waitFor(c.ctx, nil, outageBackoff.Delay(time.Since(failingSince)))
 	}
+}
+
+// awaitNextProbe returns when a healthy cluster is due for a probe, or one is requested.
+func (c *Cluster) awaitNextProbe() {
+	passed := time.Now()
+	waitFor(c.ctx, c.monitor.probeNow, backoff.Coalesce(passed, wait.Jitter(c.probeInterval(), 0.1)))
+	waitFor(c.ctx, nil, time.Until(passed.Add(minProbeInterval)))
+}
+
+func (c *Cluster) probeInterval() time.Duration {
+	if c.monitor.openWatches.Load() > 0 {
+		return min(c.options.Poll, watchedProbeInterval)
+	}
+	return min(c.options.Poll, healthyProbeInterval)
 }
 
 // setHealth stores a probe's result, and notifies the users if it changed. If the cluster
@@ -157,6 +173,7 @@ func (c *Cluster) setHealth(identity Identity, err error) {
 	if err == nil && !first && (oldErr != nil || identity != oldIdentity) {
 		// Do this under the lock, so that no caller sees the new identity together with the old cluster's objects.
 		c.kinds.reset()
+		c.version.expire()
 		c.restartWatches()
 	}
 	if oldErr == nil && errors.Is(err, context.DeadlineExceeded) {

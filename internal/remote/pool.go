@@ -41,7 +41,7 @@ type Access struct {
 
 // Options tune a Pool.
 type Options struct {
-	// Poll is the interval between lists of objects that cannot be watched. Healthy clusters are probed at least as often.
+	// Poll is the interval between lists of objects that cannot be watched. Healthy clusters are probed about as often, or more.
 	Poll time.Duration
 	// ProbeTimeout is the deadline of each request of a health probe. A cluster that has answered slowly gets longer.
 	ProbeTimeout time.Duration

@@ -165,7 +165,8 @@ func (w *Watch[T]) follow(ctx context.Context) error {
 		}
 		if !errors.Is(err, io.EOF) || !continuity.Holds() {
 			w.endProbation(ctx)
-			// The server may be down, or may have been replaced.
+			// The server may be down, or may have been upgraded or replaced.
+			w.cluster.version.expire()
 			w.cluster.monitor.requestProbe()
 			return err
 		}
@@ -194,6 +195,8 @@ func (w *Watch[T]) stream(ctx context.Context, continuity *Continuity) error {
 	if !continuity.Extend(lifetime) {
 		return errors.New("the server was slow to resume the watch")
 	}
+	w.cluster.monitor.openWatches.Add(1)
+	defer w.cluster.monitor.openWatches.Add(-1)
 	defer time.AfterFunc(probation, func() { w.endProbation(ctx) }).Stop()
 	return w.readEvents(ctx, w.cluster.answers.Watch("watch "+w.selector.String(), body), cancel)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
@@ -24,6 +25,18 @@ const maxListBytes = 8 << 20
 // A Reader is the part of a render.Cluster that takes requests. It is safe for concurrent use.
 // Its answers count against the budget of ctx until that ends.
 type Reader struct{ Connection *remote.Cluster }
+
+// Version implements render.Cluster.
+func (r Reader) Version(ctx context.Context) (string, error) {
+	reported, err := r.Connection.Version(ctx)
+	if err != nil {
+		return "", errors.Wrap(err, "cannot read the cluster's version")
+	}
+	if _, err := version.ParseGeneric(reported); err != nil {
+		return "", errors.New("cannot read the cluster's version: /version does not answer as a Kubernetes API server")
+	}
+	return reported, nil
+}
 
 // APIs implements render.Cluster.
 func (r Reader) APIs(ctx context.Context) (render.APIs, error) {

@@ -2,13 +2,11 @@ package externalcluster
 
 import (
 	"context"
-	"encoding/json"
 	"regexp"
 	"sync"
 	"time"
 
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
 	"github.com/providerclusters/provider-clusters/internal/remote"
@@ -70,13 +68,12 @@ func (p *versionPoller) store(cluster *remote.Cluster, version string, err error
 
 // fetchVersion fails only for an answer over a limit. Any other failure leaves the version empty, since a cluster may withhold it.
 func fetchVersion(ctx context.Context, cluster *remote.Cluster) (string, error) {
-	var info version.Info
-	response, err := cluster.Get(ctx, "/version")
+	version, err := cluster.Version(ctx)
 	if answer.IsLimit(err) {
 		return "", errors.Wrap(err, "cannot read /version")
 	}
-	if err == nil && json.Unmarshal(response, &info) == nil && versionPattern.MatchString(info.GitVersion) {
-		return info.GitVersion, nil
+	if versionPattern.MatchString(version) {
+		return version, nil
 	}
 	return "", nil
 }
