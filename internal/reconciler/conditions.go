@@ -44,7 +44,7 @@ func (s *Scope) saveOutcome(ctx context.Context) error {
 	next := s.nextConditions()
 	s.setConditions(next.ready, next.synced)
 	if next.ready.Reason != s.previous.ready.Reason {
-		s.state.retries = 0
+		s.state.retries = nil
 	}
 	if !s.paused() {
 		s.markHandled()

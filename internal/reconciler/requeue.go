@@ -1,9 +1,11 @@
 package reconciler
 
 import (
+	"cmp"
 	"sync/atomic"
 	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +21,23 @@ const (
 )
 
 var retryBackoff = backoff.Exponential{Initial: 500 * time.Millisecond, Max: 30 * time.Second}
+
+// retryCounts holds how often a resource was requeued with backoff, by the reason of its error, if any. Each reason has its own
+// backoff, so a request that fails at the end of a long wait, such as a deletion's, is not retried at that wait's slow pace.
+type retryCounts map[xpv2.ConditionReason]int
+
+func (c *retryCounts) next(err error) time.Duration {
+	var reason xpv2.ConditionReason
+	if err != nil {
+		_, reason = severityAndReason(err)
+	}
+	if *c == nil {
+		*c = retryCounts{}
+	}
+	delay := retryBackoff.Delay((*c)[reason])
+	(*c)[reason]++
+	return delay
+}
 
 // Watch events bypass the work queue's backoff, so each resource batches and rate-limits its own.
 const (
@@ -47,7 +66,7 @@ func (s *Scope) AwaitRequeue() { s.awaitsRequeue = true }
 // requeueAfter returns the delay until the next reconcile, and counts the retry if it is one.
 // A watch event triggers a reconcile sooner.
 func (s *Scope) requeueAfter(poll time.Duration, saveErr error) time.Duration {
-	delay := wait.Jitter(poll/10*9, 0.1)
+	delay := backoff.Coalesce(time.Now(), wait.Jitter(poll/10*9, 0.1))
 	failed := s.err != nil || saveErr != nil || !s.observed
 	inProgress := s.Deleting() || s.wrote && !s.reportedReady()
 	switch {
@@ -55,10 +74,9 @@ func (s *Scope) requeueAfter(poll time.Duration, saveErr error) time.Duration {
 		return minRequeueDelay
 	case s.awaitsRequeue && saveErr == nil:
 	case failed, inProgress:
-		delay = min(delay, retryBackoff.Delay(s.state.retries))
-		s.state.retries++
+		delay = min(delay, s.state.retries.next(cmp.Or(s.err, saveErr)))
 	default:
-		s.state.retries = 0
+		s.state.retries = nil
 	}
 	if !s.requeueBy.IsZero() {
 		delay = min(delay, time.Until(s.requeueBy))

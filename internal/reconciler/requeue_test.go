@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"io"
 	"testing"
 	"time"
 
@@ -43,6 +44,27 @@ func TestRetriesBackOff(t *testing.T) {
 	}
 }
 
+func TestAFailureAfterALongWaitIsRetriedSoon(t *testing.T) {
+	for name, wait := range map[string]error{"A deletion in progress": nil, "A wait that is an error": errWaiting} {
+		s := scopeAt(1)
+		s.observed = true
+		s.object.SetDeletionTimestamp(new(metav1.Now()))
+		requeue := func(err error) time.Duration {
+			s.err = err
+			return s.requeueAfter(time.Minute, nil)
+		}
+		for range 10 {
+			requeue(wait)
+		}
+		// Taking turns must not keep either at its first delay.
+		for _, want := range []time.Duration{500 * time.Millisecond, time.Second, 2 * time.Second} {
+			if failed, waited := requeue(io.ErrUnexpectedEOF), requeue(wait); failed != want || waited != retryBackoff.Max {
+				t.Errorf("%s: the failure is retried after %s, want %s, and the wait after %s", name, failed, want, waited)
+			}
+		}
+	}
+}
+
 func TestRequeueAfter(t *testing.T) {
 	const firstRetry = 500 * time.Millisecond
 	cases := map[string]struct {
@@ -50,8 +72,8 @@ func TestRequeueAfter(t *testing.T) {
 		saveErr     error
 		least, most time.Duration
 	}{
-		"Unchanged":        {func(*Scope) {}, nil, 54 * time.Second, time.Minute},
-		"WroteAndReady":    {func(s *Scope) { s.wrote = true; s.Ready() }, nil, 54 * time.Second, time.Minute},
+		"Unchanged":        {func(*Scope) {}, nil, 52 * time.Second, time.Minute},
+		"WroteAndReady":    {func(s *Scope) { s.wrote = true; s.Ready() }, nil, 52 * time.Second, time.Minute},
 		"WroteAndNotReady": {func(s *Scope) { s.wrote = true }, nil, firstRetry, firstRetry},
 		"NotObserved":      {func(s *Scope) { s.observed = false }, nil, firstRetry, firstRetry},
 		"Deleting":         {func(s *Scope) { s.object.SetDeletionTimestamp(new(metav1.Now())) }, nil, firstRetry, firstRetry},

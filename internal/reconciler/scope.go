@@ -77,7 +77,7 @@ func scopeOf(ctx context.Context) *Scope {
 func (r *reconciler) newScope(object resource.ModernManaged) *Scope {
 	state := r.ensureState(object)
 	if state.generation != object.GetGeneration() {
-		state.generation, state.specDigest, state.retries = object.GetGeneration(), specDigest(object), 0
+		state.generation, state.specDigest, state.retries = object.GetGeneration(), specDigest(object), nil
 	}
 	state.resourceVersion = object.GetResourceVersion()
 	s := &Scope{

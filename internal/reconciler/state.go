@@ -27,7 +27,7 @@ type resourceState struct {
 	// specDigest is that of the spec of generation.
 	specDigest [sha256.Size]byte
 	// retries counts the consecutive reconciles that were requeued with backoff.
-	retries  int
+	retries  retryCounts
 	warnings standingWarnings
 	// namespaceTerminating means that the namespace is known to be being deleted, and abandoned that Scope.Abandon was called.
 	namespaceTerminating, abandoned bool

@@ -101,6 +101,22 @@ func TestALostResponseRepeatsNoWrite(t *testing.T) {
 	}
 }
 
+func TestAFailureAtTheEndOfALongDeletionIsRetriedSoon(t *testing.T) {
+	f := start(t)
+	proxy := f.proxy()
+	f.applyReady("prod", forProvider(`kubernetes: {oidc: {issuerURL: "https://id.example.org", clientID: a}}`))
+	shoot := f.garden.Shoot("prod").Hold()
+	f.Delete(kind, "prod")
+	// Gardener's reports of progress do the same: each reconcile of a deletion doubles its backoff.
+	for range 8 {
+		f.Reconcile(kind, "prod")
+	}
+	rule := proxy.Inject(faultproxy.Match{Method: http.MethodDelete, Path: "/configmaps/", Times: 3}, faultproxy.Answer(http.StatusInternalServerError))
+	shoot.Release()
+	framework.WaitHits(t, 25*time.Second, rule, 3)
+	f.WaitGone(kind, "prod")
+}
+
 func TestAShootThatAppearsDuringCreationIsNotAdopted(t *testing.T) {
 	f := start(t)
 	arrived, proceed := make(chan struct{}), make(chan struct{})
