@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/base64"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -35,9 +34,9 @@ const (
 )
 
 var (
-	regionPattern      = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]{1,16}){1,2}-[0-9]{1,2}$`)
-	clusterNamePattern = regexp.MustCompile(`^[!-~]{1,253}$`)
-	rolePattern        = regexp.MustCompile(`^arn:[a-z-]+:iam::[0-9]{12}:role/[!-~]{1,600}$`)
+	regionPattern      = lazyPattern(`^[a-z]{2,4}(-[a-z]{1,16}){1,2}-[0-9]{1,2}$`)
+	clusterNamePattern = lazyPattern(`^[!-~]{1,253}$`)
+	rolePattern        = lazyPattern(`^arn:[a-z-]+:iam::[0-9]{12}:role/[!-~]{1,600}$`)
 )
 
 // AWS is an identity for EKS.
@@ -67,11 +66,11 @@ func (a AWS) IssuerFor(plugin kubeconfig.Plugin) (Issuer, error) {
 		return Issuer{}, errors.New("it does not give the EKS cluster's name; set identity.clusterName")
 	case plugin.Region == "":
 		return Issuer{}, errors.New("it does not give the EKS cluster's region; set identity.region")
-	case !clusterNamePattern.MatchString(plugin.ClusterName):
+	case !clusterNamePattern().MatchString(plugin.ClusterName):
 		return Issuer{}, errors.New("its exec entry has a cluster name that EKS cannot have; set identity.clusterName")
-	case !regionPattern.MatchString(plugin.Region):
+	case !regionPattern().MatchString(plugin.Region):
 		return Issuer{}, errors.New("its region is not one such as eu-west-1; set identity.region")
-	case plugin.RoleARN != "" && !rolePattern.MatchString(plugin.RoleARN):
+	case plugin.RoleARN != "" && !rolePattern().MatchString(plugin.RoleARN):
 		return Issuer{}, errors.New("its exec entry has a role that is not an ARN such as arn:aws:iam::111122223333:role/admin")
 	case a.Injected && !hasWebIdentity() && os.Getenv(envPodIdentityURL) == "":
 		return Issuer{}, settingErrorf("the provider's pod has no AWS identity, as it lacks %s with %s, and %s; give its service account a role", envRoleARN, envWebIdentityFile, envPodIdentityURL)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -29,7 +28,7 @@ const (
 )
 
 // A tenant is a GUID or a domain, and goes into a URL's path.
-var tenantPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.-]{0,252}$`)
+var tenantPattern = lazyPattern(`^[A-Za-z0-9][A-Za-z0-9.-]{0,252}$`)
 
 // Azure is an identity for AKS.
 type Azure struct {
@@ -63,7 +62,7 @@ func (a Azure) IssuerFor(plugin kubeconfig.Plugin) (Issuer, error) {
 	}
 	authority, podsAuthority := authorityOf(a.Environment), strings.TrimRight(os.Getenv("AZURE_AUTHORITY_HOST"), "/")
 	switch {
-	case !tenantPattern.MatchString(a.TenantID):
+	case !tenantPattern().MatchString(a.TenantID):
 		return Issuer{}, settingErrorf("the tenant ID is neither a GUID nor a domain")
 	case cmp.Or(strings.ToLower(plugin.ServerID), aksServerID) != aksServerID:
 		return Issuer{}, errors.New("its server ID is not that of AKS, " + aksServerID + ", and no token is issued for another audience")

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -29,7 +28,7 @@ const (
 // Without userinfo.email, GKE knows a service account only by its number, and bindings to its address do not apply.
 var googleScopes = []string{"https://www.googleapis.com/auth/cloud-platform", "https://www.googleapis.com/auth/userinfo.email"}
 
-var accountPattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,128}@[A-Za-z0-9.-]{1,253}$`)
+var accountPattern = lazyPattern(`^[A-Za-z0-9._-]{1,128}@[A-Za-z0-9.-]{1,253}$`)
 
 // Google is an identity for GKE. Make one with InjectedGoogle or ParseGoogleKey.
 type Google struct {
@@ -57,7 +56,7 @@ func ParseGoogleKey(data []byte) (Google, error) {
 		return Google{}, errors.New("is not the JSON file of a service account's key")
 	case key.Type != "service_account":
 		return Google{}, errors.New(`lacks "type": "service_account", and other types are refused because they can name files, programs and hosts`)
-	case !accountPattern.MatchString(key.Email):
+	case !accountPattern().MatchString(key.Email):
 		return Google{}, errors.New("has no address in client_email")
 	case key.Universe != "" && key.Universe != "googleapis.com":
 		return Google{}, errors.New("has a universe_domain other than googleapis.com, which is not supported")
@@ -75,7 +74,7 @@ func (g Google) Secrets() []string { return []string{g.key.PrivateKey} }
 func (g Google) IssuerFor(plugin kubeconfig.Plugin) (Issuer, error) {
 	var chain []string
 	for account := range strings.FieldsFuncSeq(plugin.Impersonate, func(r rune) bool { return r == ',' }) {
-		if !accountPattern.MatchString(account) {
+		if !accountPattern().MatchString(account) {
 			return Issuer{}, errors.New("its exec entry impersonates something that is not a service account's address")
 		}
 		chain = append(chain, "projects/-/serviceAccounts/"+account)

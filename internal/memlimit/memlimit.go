@@ -17,11 +17,13 @@ const (
 	// maxOutside is the most that is left for what is outside the Go runtime: the render children,
 	// three runs of the vcluster CLI, and the temporary directory.
 	maxOutside = 1 << 30
-	// A heap may always grow by minHeadroom, and by minPercent of its live data, before the next collection.
+	// A heap that is not small may always grow by minHeadroom, and by minPercent of its live data, before the next collection.
 	minHeadroom, minPercent = 64 << 20, 25
 	defaultPercent          = 100
 	// It may grow by more than largeHeadroom only up to half of its live data.
 	largeHeadroom = 192 << 20
+	// A heap below smallHeap grows by smallPercent. Collecting it takes only milliseconds.
+	smallHeap, smallPercent = 16 << 20, 50
 )
 
 // Limits are in bytes, and zero if there is none.
@@ -71,9 +73,12 @@ func softLimit(container int64, u usage) int64 {
 
 // gcPercent returns how far the heap may grow between collections. A collection costs in proportion to what
 // it scans. So a heap that is mostly the bytes of inputs and renders is collected sooner, and any other as by default.
-// One that is large, as with a thousand clusters, does not double.
+// One that is small, or as large as with a thousand clusters, does not double.
 func gcPercent(u usage) int {
 	const step = 5 // Each change stops the world for a moment.
+	if u.live < smallHeap {
+		return smallPercent
+	}
 	percent := 100 * max(minHeadroom, min(2*u.scanned, max(largeHeadroom, u.live/2))) / max(u.live, 1)
 	return int(min(max(percent/step*step, minPercent), defaultPercent))
 }

@@ -24,11 +24,11 @@ func TestSoftLimit(t *testing.T) {
 	}
 }
 
-func TestOnlyALargeHeapIsCollectedSooner(t *testing.T) {
+func TestOnlyASmallOrLargeHeapIsCollectedSooner(t *testing.T) {
 	for _, tc := range []struct {
 		live, scanned int64
 		want          int
-	}{{0, 0, 100}, {60, 5, 100}, {128, 10, 50}, {400, 10, 25}, {150, 100, 100}, {256, 200, 75}, {400, 200, 50}} {
+	}{{0, 0, 50}, {15, 10, 50}, {16, 10, 100}, {60, 5, 100}, {128, 10, 50}, {400, 10, 25}, {150, 100, 100}, {256, 200, 75}, {400, 200, 50}} {
 		if got := gcPercent(usage{live: tc.live * mebibyte, scanned: tc.scanned * mebibyte}); got != tc.want {
 			t.Errorf("%+v: got %d", tc, got)
 		}

@@ -26,8 +26,11 @@ type fairQueue struct {
 	limiter *rate.Limiter
 	// dispatching lets one idle worker at a time wait for work. wake tells that one to look again.
 	dispatching, wake chan struct{}
-	stopped           context.Context //nolint:containedctx // It ends with the queue, whose methods take none.
-	stop              context.CancelFunc
+	// used is closed by the first resource that is queued.
+	used     chan struct{}
+	markUsed func()
+	stopped  context.Context //nolint:containedctx // It ends with the queue, whose methods take none.
+	stop     context.CancelFunc
 
 	// mu is taken with the wrapped queue's lock held, so that queue must not be called under it.
 	mu        sync.Mutex
@@ -55,8 +58,10 @@ func newFairQueue(name string, share int, limiter *rate.Limiter, flowOf func(rec
 		dispatching: make(chan struct{}, 1), wake: make(chan struct{}, 1),
 		changed: map[reconcile.Request]bool{}, timers: map[reconcile.Request]*dueTimer{},
 	}
+	q.used = make(chan struct{})
+	q.markUsed = sync.OnceFunc(func() { close(q.used) })
 	q.stopped, q.stop = context.WithCancel(context.Background())
-	q.TypedInterface = workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[reconcile.Request]{Name: name, Queue: queueStorage{q}})
+	q.TypedInterface = workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[reconcile.Request]{Name: name, Queue: queueStorage{q}, Clock: slowTicks{}})
 	return q
 }
 
@@ -206,6 +211,7 @@ func (s queueStorage) Push(request reconcile.Request) {
 		q.scheduler.AddRoutine(q.flowOf(request), request)
 	}
 	delete(q.changed, request)
+	q.markUsed()
 	q.wakeDispatcher()
 }
 

@@ -103,11 +103,13 @@ func (r *reconciler) start() error {
 		Named(r.controllerName()).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: r.queue.scheduler.Workers(),
+			CacheSyncTimeout:        untilFirstUse,
 			NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
 				return r.queue
 			},
 		}).
 		For(r.newManaged(), builder.WithPredicates(r.flows.recorder(), r.eventFilter(), r.pending.recorder())).
+		WatchesRawSource(firstUse{r.queue.used}).
 		Complete(r)
 }
 

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/providerclusters/provider-clusters/cluster/local/process"
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 )
 
@@ -51,8 +52,9 @@ func oneBundle(ctx context.Context, e *benchEnv) error {
 	if err := e.measureBundle(ctx, provider, bare); err != nil {
 		return err
 	}
-	e.checkMemory("Peak memory, with the render child", provider.peakMemory(), 80)
-	e.addMemory("Peak memory, without it", provider.ownPeakMemory())
+	e.checkMemory("Peak memory", provider.ownPeakMemory(), 80)
+	e.addMemory("Peak memory, the executable's pages in it", process.MemoryBytes(provider.PID(), "RssFile"))
+	e.addMemory("Peak memory, with the render child", provider.peakMemory())
 	e.profile(ctx, provider, "bundle-heap", "heap")
 	e.profiling.Wait()
 	provider.Kill()

@@ -10,6 +10,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
@@ -39,6 +40,7 @@ func start(env *reconciler.Environment, kind string, config client.Object) error
 	events := event.NewAPIRecorder(env.Manager.GetEventRecorderFor(name)) //nolint:staticcheck // Crossplane grants no access to events.k8s.io.
 	builder := ctrl.NewControllerManagedBy(env.Manager).
 		Named(name).
+		WithOptions(controller.Options{NewQueue: reconciler.NewPlainQueue}).
 		For(config).
 		Watches(config, warnOfFaults(kind, events, env.Log)).
 		Watches(&v1alpha1.ProviderConfigUsage{}, &resource.EnqueueRequestForProviderConfig{Kind: kind})
