@@ -7,37 +7,53 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 )
 
-// ForEach calls work on the items, at most limit at once. Before it starts each one it calls proceed, from the
+// ForEach calls work on the items, at most limit at once, which must be above zero. Before it starts each one it calls proceed, from the
 // caller's goroutine, and stops at the first false. It returns the items that it did not start, and the first error.
 // An error does not stop the other items.
 func ForEach[T any](items []T, limit int, proceed func() bool, work func(T) error) (skipped []T, err error) {
 	var (
-		group    errgroup.Group
+		workers  sync.WaitGroup
+		failed   atomic.Pointer[error]
 		panicked atomic.Pointer[string]
 	)
-	group.SetLimit(limit)
+	run := func(item T) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				panicked.CompareAndSwap(nil, new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
+			}
+		}()
+		if err := work(item); err != nil {
+			failed.CompareAndSwap(nil, &err)
+		}
+	}
+	// A worker takes many items, because a new goroutine would have to grow its stack again for each.
+	waiting := make(chan T)
 	for i, item := range items {
 		if !proceed() {
 			skipped = items[i:]
 			break
 		}
-		group.Go(func() error {
-			defer func() {
-				if cause := recover(); cause != nil {
-					panicked.CompareAndSwap(nil, new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
-				}
-			}()
-			return work(item)
+		if i >= limit {
+			waiting <- item
+			continue
+		}
+		workers.Go(func() {
+			for open := true; open; item, open = <-waiting {
+				run(item)
+			}
 		})
 	}
-	err = group.Wait()
+	close(waiting)
+	workers.Wait()
 	if cause := panicked.Load(); cause != nil {
 		panic(*cause)
+	}
+	if first := failed.Load(); first != nil {
+		err = *first
 	}
 	return skipped, err
 }

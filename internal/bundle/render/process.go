@@ -79,8 +79,9 @@ func startProcess(mode string) (*process, error) {
 		Path: path,
 		Args: []string{"provider-clusters-render"},
 		// The child gets none of the parent's environment. Without MALLOC_ARENA_MAX, glibc reserves
-		// address space for each thread, which would count against the child's limit.
-		Env:    []string{childEnvVar + "=" + mode, "TZ=UTC", "GOMAXPROCS=2", "GOTRACEBACK=none", "MALLOC_ARENA_MAX=1"},
+		// address space for each thread, which would count against the child's limit. Parsing YAML makes
+		// mostly garbage, and a higher GOGC saves a tenth of its time.
+		Env:    []string{childEnvVar + "=" + mode, "TZ=UTC", "GOMAXPROCS=2", "GOGC=200", "GOTRACEBACK=none", "MALLOC_ARENA_MAX=1"},
 		Stderr: &p.stderr, SysProcAttr: childAttributes(),
 	}
 	stdin, err := p.cmd.StdinPipe()
