@@ -47,10 +47,12 @@ var (
 	anywhere       = []class{backendWrite, backendWrite, backendWrite, backendWrite, backendRead, backendRead, controlPlaneWrite, controlPlaneWrite, controlPlaneRead}
 )
 
+var killFault = &fault{name: "kill", classes: anywhere, onRequest: hold, disrupt: kill}
+
 // These faults start a new provider process, which would hide that the
 // old one was stuck. They therefore come first in a cycle.
 var processFaults = []*fault{
-	{name: "kill", classes: anywhere, onRequest: hold, disrupt: kill},
+	killFault,
 	{name: "failover", classes: anywhere, onRequest: hold, prepare: func(r *run) { r.providers.standby.Start() }, disrupt: failOver},
 	{name: "restore", classes: anywhere, onRequest: hold, disrupt: restore},
 }

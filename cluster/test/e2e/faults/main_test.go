@@ -45,14 +45,16 @@ type cycleSize struct {
 	// repeats is how often each single-request fault hits each kind. parallelism
 	// is how many resources of a kind get such a fault at once.
 	repeats, parallelism int
+	// extraKills is how many more times the provider is killed, each time while it works on one resource of each kind.
+	extraKills int
 	// longestHang is when a hanging proxy aborts the request, unless its client has given up earlier.
 	longestHang time.Duration
 }
 
 var (
 	short = cycleSize{resourcesPerKind: 1, repeats: 1, parallelism: 5, longestHang: 6 * time.Second}
-	// Here a hang lasts longer than the provider's request timeout.
-	long = cycleSize{resourcesPerKind: 3, repeats: 2, parallelism: 6, longestHang: 40 * time.Second}
+	// Here a hang lasts longer than the provider's request timeout, and over a tenth of the faults are kills.
+	long = cycleSize{resourcesPerKind: 3, repeats: 2, parallelism: 6, extraKills: 26, longestHang: 40 * time.Second}
 )
 
 func isSelected(f *fault) bool {

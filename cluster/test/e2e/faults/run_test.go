@@ -92,12 +92,24 @@ func (r *run) progress(what string) {
 
 // cycle injects every type of fault into every kind, and waits for the last resource to recover.
 func (r *run) cycle() {
+	r.injectExtraKills()
 	for _, f := range selected(slices.Concat(shuffled(r.random, processFaults), shuffled(r.random, systemFaults))) {
-		r.injectSystemFault(f)
+		r.injectSystemFault(f, r.size.resourcesPerKind)
 	}
 	r.injectRequestFaults()
 	r.until(r.idle)
 	r.progress(fmt.Sprintf("All have recovered, from %d faults so far", r.stats.injected))
+}
+
+// injectExtraKills lets most kills hit a provider that is still recovering from those before.
+// It limits the unfinished operations, because some need half a minute without a kill.
+func (r *run) injectExtraKills() {
+	for range r.size.extraKills * len(selected([]*fault{killFault})) {
+		r.until(func() bool {
+			return len(slices.DeleteFunc(r.everySubject(), func(s *subject) bool { return s.operation.Load() == nil })) <= len(kinds)
+		})
+		r.injectSystemFault(killFault, 1)
+	}
 }
 
 func shuffled[T any](random *rand.Rand, items []T) []T {
@@ -120,15 +132,15 @@ func (r *run) newInjections(faults []*fault, times int) []*injection {
 
 // injectSystemFault repeats a system-wide fault until it has interrupted every
 // kind. Once is usually enough. It does not wait for the recovery.
-func (r *run) injectSystemFault(f *fault) {
-	for injections := r.newInjections([]*fault{f}, r.size.resourcesPerKind); len(injections) > 0; {
+func (r *run) injectSystemFault(f *fault, resourcesPerKind int) {
+	for injections := r.newInjections([]*fault{f}, resourcesPerKind); len(injections) > 0; {
 		if f.prepare != nil {
 			f.prepare(r)
 		}
 		var c heldOperations
 		c, injections = r.holdRequests(injections)
 		r.progress(fmt.Sprintf("Injecting: %s, on %d resources", f.name, len(c)))
-		r.stats.injected += min(len(c), 1)
+		r.stats.addSystemFault(f, len(c))
 		f.disrupt(r, c)
 		r.lastDisruption = time.Now()
 	}

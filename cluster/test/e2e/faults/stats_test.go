@@ -14,10 +14,10 @@ var allFaults = slices.Concat(processFaults, systemFaults, requestFaults, []*fau
 type stats struct {
 	began time.Time
 	// injected counts a system-wide fault once, however many resources it has interrupted.
-	injected    int
-	interrupted map[cell]int
-	byAction    [actions]int
-	took        []time.Duration
+	injected, kills int
+	interrupted     map[cell]int
+	byAction        [actions]int
+	took            []time.Duration
 }
 
 type cell struct {
@@ -34,6 +34,15 @@ func (t *stats) add(op *operation) {
 	t.took = append(t.took, time.Since(op.began))
 	if op.fault.disrupt == nil {
 		t.injected++
+	}
+}
+
+func (t *stats) addSystemFault(f *fault, interrupted int) {
+	if interrupted == 0 {
+		return
+	}
+	if t.injected++; f == killFault {
+		t.kills++
 	}
 }
 
@@ -65,8 +74,8 @@ func (t *stats) String() string {
 	}
 	fmt.Fprintln(table)
 	_ = table.Flush() // A strings.Builder does not fail.
-	fmt.Fprintf(&b, "%d faults interrupted %d creations, %d changes and %d deletions in %s.",
-		t.injected, t.byAction[create], t.byAction[change], t.byAction[remove], time.Since(t.began).Round(time.Second))
+	fmt.Fprintf(&b, "%d faults, %d of them kills, interrupted %d creations, %d changes and %d deletions in %s.",
+		t.injected, t.kills, t.byAction[create], t.byAction[change], t.byAction[remove], time.Since(t.began).Round(time.Second))
 	if took := slices.Sorted(slices.Values(t.took)); len(took) > 0 {
 		fmt.Fprintf(&b, " The median one took %s, and the slowest %s.", took[len(took)/2].Round(100*time.Millisecond), took[len(took)-1].Round(time.Second))
 	}
