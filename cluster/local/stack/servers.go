@@ -51,7 +51,7 @@ func (c *Cluster) writeServerFiles() error {
 }
 
 func (c *Cluster) apiServerFlags() []string {
-	return append([]string{
+	return slices.Concat([]string{
 		"--bind-address=" + c.address.Addr().String(),
 		"--advertise-address=" + c.address.Addr().String(),
 		fmt.Sprint("--secure-port=", c.address.Port()),
@@ -82,16 +82,18 @@ func (c *Cluster) apiServerFlags() []string {
 		"--audit-log-maxsize=100000", // In megabytes: never rotate.
 		"--allow-privileged=true",
 		"--profiling=false",
-	}, c.options.APIServerFlags...)
+	}, c.stack.options.APIServerFlags, c.options.APIServerFlags)
 }
 
 // DefaultServerEnv returns the environment of a server without Options.ServerEnv. A higher GOGC uses more memory, but
 // saves the garbage collection that otherwise takes most of their CPU time at start-up.
 func DefaultServerEnv() []string { return []string{"GOGC=200"} }
 
-// SharedMachineEnv is for Options.ServerEnv when many servers share the cores. A server on one thread
-// wastes no CPU time on spinning, and a larger heap is collected less often.
-func SharedMachineEnv() []string { return []string{"GOMAXPROCS=1", "GOGC=400", "GOMEMLIMIT=1GiB"} }
+// SharedMachine returns the options for when many servers share the cores. A server on one thread wastes no CPU time
+// on spinning, and a larger heap is collected less often. API Priority and Fairness is a third of a server's start.
+func SharedMachine() Options {
+	return Options{ServerEnv: []string{"GOMAXPROCS=1", "GOGC=400", "GOMEMLIMIT=1GiB"}, APIServerFlags: []string{"--enable-priority-and-fairness=false"}}
+}
 
 // ServerEnv returns the environment of this stack's Kubernetes and Gardener servers.
 func (s *Stack) ServerEnv() []string { return append(DefaultServerEnv(), s.options.ServerEnv...) }

@@ -19,6 +19,8 @@ import (
 type Options struct {
 	// ServerEnv ("NAME=value") overrides the environment of etcd and of the Kubernetes and Gardener servers.
 	ServerEnv []string
+	// APIServerFlags are for every kube-apiserver. Those of ClusterOptions override them.
+	APIServerFlags []string
 }
 
 // A Stack is one etcd, and the clusters and providers that were started on it. It is safe for concurrent use.

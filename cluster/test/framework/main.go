@@ -71,7 +71,7 @@ func run(m *testing.M, o Options) (int, error) {
 	}
 	var servers stack.Options
 	if !o.Alone {
-		servers.ServerEnv = stack.SharedMachineEnv()
+		servers = stack.SharedMachine()
 	}
 	s, err := stack.Start(context.Background(), servers)
 	if err != nil {
