@@ -47,12 +47,12 @@ run: build ## Install the CRDs in the cluster of your KUBECONFIG and run the pro
 
 test: test-unit test-e2e ## Run all tests
 
-# A package that imports none of these starts no goroutine, so the race detector would only make its tests ten times slower.
+# A package that imports none of these starts no goroutine, so the race detector would only make its tests several times slower.
 CONCURRENT := / (sync|context|os\/exec|net\/http|.*\/internal\/parallel)/
 unit-packages = $$(go list -f '{{.ImportPath}} {{join .Imports " "}}' ./... | awk '$(1)$(CONCURRENT) { print $$1 }')
 
 # -vet=off saves analysing every dependency again for -race. The vet target runs those checks.
-test-unit: ## Run the unit tests, with the race detector
+test-unit: ## Run the unit tests, those of concurrent packages with the race detector
 	$(if $(RACE),,@echo "The race detector is off. It needs a C compiler.")
 	$(if $(RACE),CGO_ENABLED=1) go test $(RACE) -vet=off -timeout=15m $(call unit-packages,)
 	go test -vet=off -timeout=15m $(call unit-packages,!)

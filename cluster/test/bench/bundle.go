@@ -39,11 +39,7 @@ func (e *benchEnv) measureStep(agent string, run func() (time.Duration, error), 
 
 // oneBundle compares the provider with a bare apply and kubectl on 1,000 objects.
 func oneBundle(ctx context.Context, e *benchEnv) error {
-	bare, err := e.measureBare(ctx)
-	if err != nil {
-		return err
-	}
-	provider, err := e.startProvider(ctx)
+	bare, provider, err := e.prepareBundleRun(ctx)
 	if err != nil {
 		return err
 	}
@@ -61,16 +57,18 @@ func oneBundle(ctx context.Context, e *benchEnv) error {
 	return e.measureKubectl(ctx)
 }
 
-// measureBare returns B, the time of a bare apply of 1,000 objects.
-func (e *benchEnv) measureBare(ctx context.Context) (time.Duration, error) {
+// prepareBundleRun measures B, the time of a bare apply of 1,000 objects, and only then starts a provider.
+func (e *benchEnv) prepareBundleRun(ctx context.Context) (time.Duration, *monitoredProvider, error) {
 	if err := e.warmUp(ctx); err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	bare, err := e.timeBare(ctx, workload{"bare", 1000, "one"})
-	if err == nil {
-		e.addTime("B: a bare apply, 8 at a time", bare)
+	if err != nil {
+		return 0, nil, err
 	}
-	return bare, err
+	e.addTime("B: a bare apply, 8 at a time", bare)
+	provider, err := e.startProvider(ctx)
+	return bare, provider, err
 }
 
 // warmUp is needed because a new API server is slow on its first requests for each kind.
@@ -168,11 +166,7 @@ func (e *benchEnv) measureKubectl(ctx context.Context) error {
 
 // bundleAtRest measures what a Ready bundle of 1,000 objects costs while nothing changes.
 func bundleAtRest(ctx context.Context, e *benchEnv) error {
-	bare, err := e.measureBare(ctx)
-	if err != nil {
-		return err
-	}
-	provider, err := e.startProvider(ctx)
+	bare, provider, err := e.prepareBundleRun(ctx)
 	if err != nil {
 		return err
 	}

@@ -80,7 +80,7 @@ func startProcess(mode string) (*process, error) {
 		Args: []string{"provider-clusters-render"},
 		// The child gets none of the parent's environment. Without MALLOC_ARENA_MAX, glibc reserves
 		// address space for each thread, which would count against the child's limit. Parsing YAML makes
-		// mostly garbage, and a higher GOGC saves a tenth of its time.
+		// mostly garbage, so a higher GOGC makes it faster.
 		Env:    []string{childEnvVar + "=" + mode, "TZ=UTC", "GOMAXPROCS=2", "GOGC=200", "GOTRACEBACK=none", "MALLOC_ARENA_MAX=1"},
 		Stderr: &p.stderr, SysProcAttr: childAttributes(),
 	}

@@ -104,7 +104,10 @@ func (r *run) cycle() {
 // injectExtraKills lets most kills hit a provider that is still recovering from those before.
 // It limits the unfinished operations, because some need half a minute without a kill.
 func (r *run) injectExtraKills() {
-	for range r.size.extraKills * len(selected([]*fault{killFault})) {
+	if !isSelected(killFault) {
+		return
+	}
+	for range r.size.extraKills {
 		r.until(func() bool {
 			return len(slices.DeleteFunc(r.everySubject(), func(s *subject) bool { return s.operation.Load() == nil })) <= len(kinds)
 		})
