@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/providerclusters/provider-clusters/cluster/local/tools/gobuild"
 )
 
 const (
@@ -20,6 +22,8 @@ const (
 	functionModule      = "github.com/crossplane-contrib/function-patch-and-transform"
 	cliPackage          = "github.com/crossplane/cli/v2/cmd/crossplane"
 )
+
+var crossplaneEnv = []string{"GOTOOLCHAIN=" + crossplaneToolchain, "CGO_ENABLED=0", "GOWORK=off"}
 
 // An edit replaces text that occurs exactly once in a file of a module.
 type edit struct{ module, file, old, new string }
@@ -60,7 +64,7 @@ func Crossplane(ctx context.Context) (CrossplaneFiles, error) {
 // CrossplaneCLI returns the path of the Crossplane CLI, which is built from unedited source.
 func CrossplaneCLI(ctx context.Context) (string, error) {
 	dir, err := cachedCrossplane("crossplane-cli", func(module, dir string) error {
-		return run(crossplaneBuild(ctx, module, "-ldflags=-s -w", "-o", filepath.Join(dir, "crossplane"), cliPackage))
+		return crossplaneBuild("Crossplane's CLI", module, cliPackage, filepath.Join(dir, "crossplane")).Run(ctx)
 	})
 	return filepath.Join(dir, "crossplane"), err
 }
@@ -106,10 +110,12 @@ func buildCore(ctx context.Context, module, dir string) error {
 	}
 	// Core checks packages' version constraints against this variable.
 	version := "-X github.com/crossplane/crossplane-runtime/v2/pkg/version.version=" + versions[coreModule]
-	if err := run(crossplaneBuild(ctx, dir, "-ldflags=-s -w "+version+" "+noRBACMetrics, "-o", "crossplane", coreModule+"/cmd/crossplane")); err != nil {
+	core := crossplaneBuild("Crossplane", dir, coreModule+"/cmd/crossplane", filepath.Join(dir, "crossplane"))
+	core.Flags = append(core.Flags, "-ldflags=-s -w "+version+" "+noRBACMetrics)
+	if err := core.Run(ctx); err != nil {
 		return err
 	}
-	return run(crossplaneBuild(ctx, dir, "-ldflags=-s -w", "-o", "function", functionModule))
+	return crossplaneBuild("Crossplane's function", dir, functionModule, filepath.Join(dir, "function")).Run(ctx)
 }
 
 func sourceCopy(dir, module string) string {
@@ -118,8 +124,8 @@ func sourceCopy(dir, module string) string {
 
 // copySource copies the source of module, a dependency of the module in dir, to dest, and returns its version.
 func copySource(ctx context.Context, dir, module, dest string) (string, error) {
-	cmd := crossplaneGo(ctx, dir, "mod", "download", "-json", module)
-	cmd.Stderr = os.Stderr
+	cmd := exec.CommandContext(ctx, "go", "mod", "download", "-json", module)
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), crossplaneEnv...), os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return "", errors.Wrapf(err, "cannot download it: %s", out)
@@ -144,13 +150,9 @@ func (e edit) apply(dir string) error {
 }
 
 // crossplaneBuild leaves out inlining and debug information, to compile sooner.
-func crossplaneBuild(ctx context.Context, dir string, args ...string) *exec.Cmd {
-	return crossplaneGo(ctx, dir, append([]string{"build", "-buildvcs=false", "-gcflags=all=-l -dwarf=false"}, args...)...)
-}
-
-func crossplaneGo(ctx context.Context, dir string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), "GOTOOLCHAIN="+crossplaneToolchain, "CGO_ENABLED=0", "GOWORK=off")
-	return cmd
+func crossplaneBuild(name, module, pkg, output string) gobuild.Build {
+	return gobuild.Build{
+		Name: name, Dir: module, Package: pkg, Output: output,
+		Flags: []string{"-buildvcs=false", "-gcflags=all=-l -dwarf=false"}, Env: crossplaneEnv,
+	}
 }

@@ -7,6 +7,7 @@ package gobuild
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -24,6 +25,8 @@ type Build struct {
 	Name string
 	// Dir is the package's folder, and Output the absolute path of the binary.
 	Dir, Output string
+	// Package, if set, is the import path of a package that the module in Dir requires.
+	Package string
 	// Flags are build flags, and Env ("NAME=value") is added to the environment.
 	Flags, Env []string
 }
@@ -101,7 +104,7 @@ func (b Build) stalePackages(ctx context.Context) []string {
 
 func (b Build) command(ctx context.Context, args ...string) *exec.Cmd {
 	// Leaving out debug information makes the link much quicker. Stack traces keep their line numbers.
-	cmd := exec.CommandContext(ctx, "go", slices.Concat(args, []string{"-ldflags=-s -w"}, b.Flags, []string{"."})...)
+	cmd := exec.CommandContext(ctx, "go", slices.Concat(args, []string{"-ldflags=-s -w"}, b.Flags, []string{cmp.Or(b.Package, ".")})...)
 	cmd.Dir = b.Dir
 	// The compiler collects its garbage less often, which saves time and changes no output.
 	cmd.Env = slices.Concat([]string{"GOGC=400", "GOMEMLIMIT=2GiB"}, cmd.Environ(), b.Env)
