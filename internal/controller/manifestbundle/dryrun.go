@@ -209,15 +209,10 @@ func (r *dryRun) addContext(ctx context.Context, in *render.Input, sources bundl
 	}
 	cluster := renderCluster{Reader: target.Reader{Connection: r.connection}, answered: &answers{}}
 	cluster.facts, cluster.factsErr = factsOf(ctx, r.clusters, r.found, false)
-	valuesLost = secret.isLost(sources, inventory, r.identity)
-	history := historyOf(r.resource, r.mark, sources)
-	history.Generated, history.Recover, history.Now = secret.data(), history.Recover || valuesLost, time.Now()
-	if hasCharts(*in) {
-		history.Releases = inventory.ReleasesOn(r.identity)
-	}
 	// The Renderer caches failures by input, and one cluster's must not be taken for another's.
-	in.Cluster, in.History, in.Epoch = cluster, history, int(r.previewer.renders.Add(1))
-	return valuesLost, nil
+	in.Cluster, in.History, in.Epoch = cluster, historyOf(r.resource, r.mark, sources), int(r.previewer.renders.Add(1))
+	in.History.Now = time.Now()
+	return addStored(in, secret, sources, inventory, r.identity), nil
 }
 
 func (r *dryRun) addDownloads(ctx context.Context, in *source.Inputs, sources bundlespec.SourcesRecord, stored *v1alpha1.ManifestBundle) error {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
+	"github.com/providerclusters/provider-clusters/internal/bundle"
 	"github.com/providerclusters/provider-clusters/internal/bundle/render"
 	"github.com/providerclusters/provider-clusters/internal/bundle/target"
 	"github.com/providerclusters/provider-clusters/internal/controller/bundlespec"
@@ -65,6 +66,16 @@ func historyOf(resource *v1alpha1.ManifestBundle, mark ownership.Mark, sources b
 	}
 }
 
+// addStored gives an input's History the generated values and the releases on a cluster, and reports whether later values were lost.
+func addStored(in *render.Input, secret generatedSecret, sources bundlespec.SourcesRecord, stored *bundle.StoredInventory, cluster remote.Identity) (valuesLost bool) {
+	valuesLost = secret.isLost(sources, stored, cluster)
+	in.History.Generated, in.History.Recover = secret.data(), in.History.Recover || valuesLost
+	if hasCharts(*in) {
+		in.History.Releases = stored.ReleasesOn(cluster)
+	}
+	return valuesLost
+}
+
 // addContext gives an input its cluster, its History and its epoch.
 func (e *external) addContext(ctx context.Context, in *render.Input) error {
 	state := reconciler.State[renderState](e.scope)
@@ -105,13 +116,12 @@ func (e *external) addHistory(ctx context.Context, in *render.Input, state *rend
 	if err != nil {
 		return false, err
 	}
+	e.valuesLost = addStored(in, e.secret, e.sources, stored, e.identity)
 	history, key := &in.History, historyKey{secretVersion: e.secret.version(), approval: e.resource.Annotations[v1alpha1.AnnotationRegenerate]}
 	if hasCharts(*in) {
 		key.upgradeToken, key.takeOver, key.cluster = history.UpgradeToken, history.TakeOver, e.identity
-		history.Releases = stored.ReleasesOn(e.identity)
 	}
-	e.valuesLost = e.secret.isLost(e.sources, stored, e.identity)
-	history.Generated, history.Unsaved, history.Recover = e.secret.data(), state.unsaved, history.Recover || e.valuesLost
+	history.Unsaved = state.unsaved
 	changed = key != state.key || state.recorded && len(history.Releases) == 0
 	state.key, state.recorded = key, len(history.Releases) > 0
 	return changed, nil

@@ -48,6 +48,14 @@ type member struct {
 	renamed bool
 }
 
+// writeAction returns the management policy that a write of the member's bundle needs.
+func (m *member) writeAction() xpv2.ManagementAction {
+	if m.bundle == nil {
+		return xpv2.ManagementActionCreate
+	}
+	return xpv2.ManagementActionUpdate
+}
+
 // A fleet is all members, sorted by ID.
 type fleet struct{ members []*member }
 

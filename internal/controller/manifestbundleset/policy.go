@@ -137,11 +137,7 @@ func (e *external) dropForbidden(plan *rollout.Plan, f *fleet) (lacking []string
 		return e.scope.Can(action)
 	}
 	for _, m := range f.members {
-		action := xpv2.ManagementActionUpdate
-		if m.bundle == nil {
-			action = xpv2.ManagementActionCreate
-		}
-		if _, assigned := plan.Assign[m.ID]; assigned && !allows(action) {
+		if _, assigned := plan.Assign[m.ID]; assigned && !allows(m.writeAction()) {
 			delete(plan.Assign, m.ID)
 		}
 	}

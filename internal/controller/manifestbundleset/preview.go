@@ -134,15 +134,13 @@ func Preview(ctx context.Context, clusters *clusterref.Resolver, set *v1alpha1.M
 	return members, nil
 }
 
-// lackingPolicy tells what dropForbidden would find for a member, or "".
+// lackingPolicy returns the management policy without which the set cannot change a member's bundle, or "".
 func (s setReading) lackingPolicy(m *member) xpv2.ManagementAction {
-	needed := xpv2.ManagementActionUpdate
-	switch {
-	case m.bundle == nil:
-		needed = xpv2.ManagementActionCreate
-	case m.Leaving && m.is(rollout.Deleting):
-		return ""
-	case m.Leaving:
+	needed := m.writeAction()
+	if m.Leaving && m.bundle != nil {
+		if m.is(rollout.Deleting) {
+			return ""
+		}
 		needed = xpv2.ManagementActionDelete
 	}
 	if reconciler.Can(s.set, needed) {
