@@ -316,7 +316,7 @@ type ManifestBundleObservation struct {
 	// +optional
 	Rollout *BundleRollout `json:"rollout,omitempty"`
 
-	// Plan is what is still to do. With managementPolicies [Observe] it is a preview.
+	// Plan lists the changes that are not yet made. With managementPolicies [Observe] it is a preview.
 	// +optional
 	Plan *Plan `json:"plan,omitempty"`
 

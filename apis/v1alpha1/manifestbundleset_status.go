@@ -86,7 +86,7 @@ type ManifestBundleSetObservation struct {
 	// +optional
 	Skipped []ClusterMessage `json:"skipped,omitempty"`
 
-	// Plan is what is still to do. With managementPolicies [Observe] it is a preview.
+	// Plan lists the changes that are not yet made. With managementPolicies [Observe] it is a preview.
 	// +optional
 	Plan *SetPlan `json:"plan,omitempty"`
 }

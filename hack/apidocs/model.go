@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -14,6 +15,13 @@ type schema = extv1.JSONSchemaProps
 
 // standardFields are the same in every Kubernetes object, so the reference leaves them out.
 var standardFields = []string{"apiVersion", "kind", "metadata"}
+
+// ownDescriptions replace those of Crossplane's common fields, which speak of its internals and link to its design papers.
+var ownDescriptions = map[string]string{
+	"ManagedResourceSpec.writeConnectionSecretToRef": "Names the Secret, in the resource's namespace, in which it publishes its kubeconfig.",
+	"ManagedResourceSpec.providerConfigRef":          "Names the provider config that holds the credentials for the resource's backend.",
+	"ManagedResourceSpec.managementPolicies":         "Lists what the provider may do for the resource. The list must include Observe, or be empty to pause the resource.",
+}
 
 // A model holds the API's kinds, and each of their structures once.
 type model struct {
@@ -111,6 +119,7 @@ func (m *model) addMember(parent *structure, member reflect.StructField, s *sche
 		}
 		return errors.Errorf("the schema lacks the field %s of the type %s", name, parent.name)
 	}
+	property.Description = cmp.Or(ownDescriptions[parent.name+"."+name], property.Description)
 	f := field{name: name, required: slices.Contains(s.Required, name), schema: &property}
 	if value := innermost(&property); len(value.Properties) > 0 {
 		f.structure, err = m.use(elementType(member.Type), value)

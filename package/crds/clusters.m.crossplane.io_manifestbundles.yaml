@@ -827,8 +827,8 @@ spec:
                     description: Objects is the number of objects in the render.
                     type: integer
                   plan:
-                    description: Plan is what is still to do. With managementPolicies
-                      [Observe] it is a preview.
+                    description: Plan lists the changes that are not yet made. With
+                      managementPolicies [Observe] it is a preview.
                     properties:
                       changes:
                         description: Changes are the first 50 of them, and the objects

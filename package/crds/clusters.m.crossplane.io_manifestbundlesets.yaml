@@ -1104,8 +1104,8 @@ spec:
                       Paused, Halted, RolledBack or Complete.
                     type: string
                   plan:
-                    description: Plan is what is still to do. With managementPolicies
-                      [Observe] it is a preview.
+                    description: Plan lists the changes that are not yet made. With
+                      managementPolicies [Observe] it is a preview.
                     properties:
                       changes:
                         description: Changes are the first of them, with removals
