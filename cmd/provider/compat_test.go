@@ -14,7 +14,7 @@ import (
 
 // The compatibility tests fail if something that a release offered its users is gone or accepts less.
 // They compare with listings that were captured from each release, so they need no git history.
-// docs/compatibility.md says how to add a release.
+// docs/development.md says how to add a release.
 
 const releasesDir = "testdata/releases"
 

@@ -3,7 +3,7 @@
 // write nothing, keep them Ready, and still be able to edit, prune and delete them.
 //
 // The package imports nothing of the provider, so a renamed annotation or a changed format cannot change the test
-// along with the product. docs/compatibility.md says how to add a release.
+// along with the product. docs/development.md says how to add a release.
 package upgrade
 
 import (
