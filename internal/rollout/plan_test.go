@@ -50,6 +50,7 @@ func TestNext(t *testing.T) {
 	}
 	failing := midRollout(Cluster{ID: "c", Matches: canary, Bundle: with(next, Failing)}, waiting)
 	old := Cluster{ID: "old", Address: "a", Leaving: true, Bundle: with(good, Healthy)}
+	prod := Stage{Name: "prod", ByLabel: true, Approval: true}
 	for name, c := range map[string]struct {
 		in   Input
 		want string
@@ -106,6 +107,12 @@ func TestNext(t *testing.T) {
 		"A share that has passed is not filled up": {edit(midRollout(waiting), func(in *Input) {
 			in.Policy.Stages[0], in.Policy.Stages[1].Approval, in.Record.Stages["canary"] = Stage{Name: "canary", Share: Amount{Value: 1}}, true, StageRecord{Passed: true}
 		}), "AwaitingApproval"},
+		"A stage without a selector leaves a cluster to its approval": {edit(midRollout(Cluster{ID: "p", Matches: []int{1}, Bundle: with(good, Healthy)}), func(in *Input) {
+			in.Policy.Stages, in.Record.Stages = []Stage{{Name: "early", Share: Amount{20, true}}, prod, {Name: "rest"}}, nil
+		}), "AwaitingApproval"},
+		"One with a selector may take it": {edit(midRollout(Cluster{ID: "p", Matches: []int{0, 1}, Bundle: with(good, Healthy)}), func(in *Input) {
+			in.Policy.Stages, in.Record.Stages = []Stage{{Name: "early", ByLabel: true, Share: Amount{Value: 1}}, prod, {Name: "rest"}}, nil
+		}), "Progressing p=next"},
 		"A cluster that merely has the same address is no new name": {edit(midRollout(old, Cluster{ID: "w", Address: "a", Bundle: with(good, Healthy)}), func(in *Input) { in.Policy.MaxRemovalPercent = 49 }), "Progressing held"},
 	} {
 		if got := describe(Next(c.in)); got != c.want {

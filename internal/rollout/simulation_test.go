@@ -285,6 +285,8 @@ func (s *simulation) check(plan Plan) {
 			s.failf("%s is started during a pause, or after %d failures", id, failures)
 		case policy.Stages[stage].Approval && !s.approved[policy.Stages[stage].Name]:
 			s.failf("%s is started without an approval", id)
+		case slices.ContainsFunc(c.Matches, func(i int) bool { return policy.Stages[i].Approval && !s.approved[policy.Stages[i].Name] }):
+			s.failf("%s is started without the approval of the stage that selects it", id)
 		default:
 			started[stage]++
 			s.checkEarlierStages(plan, stages, stage, id)

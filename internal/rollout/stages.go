@@ -23,7 +23,7 @@ func (p *planner) assignStages() {
 	for i, stage := range stages {
 		matching := slices.DeleteFunc(slices.Clone(p.selected), func(m *member) bool { return stage.ByLabel && !slices.Contains(m.Matches, i) })
 		size := max(stage.Share.Of(len(matching)), 1)
-		members := slices.DeleteFunc(matching, func(m *member) bool { return taken[m] })
+		members := slices.DeleteFunc(matching, func(m *member) bool { return taken[m] || p.awaitsLaterApproval(m, i) })
 		if stage.Share != (Amount{}) && p.Record.Stages[stage.Name].Passed && !p.Record.Proven() {
 			// Filling it up would take a cluster past the gate of its own stage.
 			members = slices.DeleteFunc(members, func(m *member) bool { return p.reluctance(m, i) >= 0 })
@@ -39,6 +39,14 @@ func (p *planner) assignStages() {
 	for _, m := range p.selected {
 		p.stages[m.stage] = append(p.stages[m.stage], m)
 	}
+}
+
+// awaitsLaterApproval reports whether a stage without a selector must leave a cluster to a later stage, which selects it and needs an approval.
+// A cluster that has come through this stage's gate stays in it.
+func (p *planner) awaitsLaterApproval(m *member, stage int) bool {
+	stages := p.in.Policy.Stages
+	return !stages[stage].ByLabel && p.reluctance(m, stage) >= 0 &&
+		slices.ContainsFunc(m.Matches, func(other int) bool { return other > stage && stages[other].Approval })
 }
 
 // reluctance orders the candidates for a stage that takes a share. Those that have come through its gate

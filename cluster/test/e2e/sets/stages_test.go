@@ -156,3 +156,15 @@ func TestAPauseStartsNoClusterAndKeepsRepairing(t *testing.T) {
 	f.WaitReady(kind, set)
 	f.waitValues("c=2 p=2")
 }
+
+func TestAShareTakesNoClusterPastItsApproval(t *testing.T) {
+	f := newFleet(t).add("prod", "p", "q")
+	f.completeWorkload("maxConcurrent: 100%, stages: [{name: early, share: 50%}, " + gated + "]")
+	revision := f.next("2")
+	f.waitStatus("phase=AwaitingApproval", "stage=prod", "stages.1.clusters=2")
+	f.staysAt("p=1 q=1")
+	f.approve(revision, "prod")
+	f.setHealth("p", "2", true)
+	f.setHealth("q", "2", true)
+	f.waitValues("p=2 q=2")
+}
