@@ -15,6 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
+// exitInterrupted is what a shell reports for a program that Ctrl-C has ended.
+const exitInterrupted = 130
+
 func main() {
 	var o options
 	flag.BoolVar(&o.stay, "stay", false, "keep running until interrupted")
@@ -24,7 +27,12 @@ func main() {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, o)
+	interrupted := ctx.Err() != nil
 	stop()
+	if err != nil && interrupted {
+		fmt.Fprintln(os.Stderr, "\nThe demo was interrupted, and has stopped its servers.")
+		os.Exit(exitInterrupted)
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "\nThe demo failed:", err)
 		os.Exit(1)

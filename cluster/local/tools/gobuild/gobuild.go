@@ -48,7 +48,14 @@ func (b Build) Run(ctx context.Context) error { return b.run(ctx, newDisplay(os.
 func (b Build) run(ctx context.Context, d *display) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	// An interrupted go build leaves its work folder behind, which can hold hundreds of MiB.
+	work, err := os.MkdirTemp(os.Getenv("GOTMPDIR"), "gobuild")
+	if err != nil {
+		return fmt.Errorf("cannot compile %s: %w", b.Name, err)
+	}
+	defer os.RemoveAll(work)
 	cmd := b.command(ctx, "build", "-v", "-o", b.Output)
+	cmd.Env = append(cmd.Env, "GOTMPDIR="+work)
 	output, err := cmd.StderrPipe()
 	if err == nil {
 		err = cmd.Start()

@@ -1,7 +1,9 @@
 package gobuild
 
 import (
+	"context"
 	"fmt"
+	"io/fs"
 	"math/rand"
 	"os"
 	"os/exec"
@@ -127,5 +129,29 @@ func TestErrorHasTheCompilersMessage(t *testing.T) {
 	err := newBuild(t, "missing()").Run(t.Context())
 	if err == nil || !strings.Contains(err.Error(), "cannot compile the app") || !strings.Contains(err.Error(), "undefined: missing") {
 		t.Errorf("The error is %v", err)
+	}
+}
+
+func TestInterruptedBuildLeavesNoWorkFolder(t *testing.T) {
+	b, temp := newBuild(t, `print("hello")`), t.TempDir()
+	t.Setenv("GOTMPDIR", temp)
+	// Compiling the standard library again keeps the build running until it is interrupted.
+	b.Flags = append(b.Flags, "-a")
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	go func() {
+		defer interrupt()
+		for started := false; !started && ctx.Err() == nil; time.Sleep(time.Millisecond) {
+			_ = filepath.WalkDir(temp, func(path string, _ fs.DirEntry, _ error) error {
+				started = started || strings.HasPrefix(filepath.Base(path), "go-build")
+				return nil
+			})
+		}
+	}()
+	if err := b.Run(ctx); err == nil {
+		t.Fatal("The build was not interrupted")
+	}
+	if left, err := os.ReadDir(temp); err != nil || len(left) > 0 {
+		t.Errorf("The build has left %v: %v", left, err)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/tools/gobuild"
 )
@@ -16,7 +18,10 @@ func main() {
 	}
 	b := gobuild.Build{Name: os.Args[1], Dir: os.Args[2], Output: os.Args[3]}
 	b.Flags, b.Env = gobuild.QuickSettings()
-	if err := b.Run(context.Background()); err != nil {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := b.Run(ctx)
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
