@@ -6,7 +6,8 @@ import xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 type AWSConfig struct {
 	AWSRole `json:",inline"`
 
-	// Credentials hold the keys accessKeyID, secretAccessKey and, for temporary ones, sessionToken.
+	// The AWS credentials. A Secret must have the keys accessKeyID and secretAccessKey, and sessionToken for temporary
+	// credentials.
 	Credentials CloudCredentials `json:"credentials"`
 }
 
@@ -14,20 +15,21 @@ type AWSConfig struct {
 type LocalAWSConfig struct {
 	AWSRole `json:",inline"`
 
-	// Credentials hold the keys accessKeyID, secretAccessKey and, for temporary ones, sessionToken.
+	// The AWS credentials. A Secret must have the keys accessKeyID and secretAccessKey, and sessionToken for temporary
+	// credentials.
 	Credentials LocalCloudCredentials `json:"credentials"`
 }
 
 // AWSRole is a role to assume with the credentials.
 // +kubebuilder:validation:XValidation:rule="!has(self.externalID) || size(self.externalID) == 0 || has(self.roleARN) && size(self.roleARN) > 0",message="externalID needs roleARN"
 type AWSRole struct {
-	// RoleARN is a role that is assumed before any token is signed.
+	// The ARN of an IAM role that the provider assumes before it signs tokens for EKS clusters.
 	// +optional
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^(arn:[a-z-]+:iam::[0-9]{12}:role/[!-~]+)?$`
 	RoleARN string `json:"roleARN,omitempty"`
 
-	// ExternalID is sent when that role is assumed.
+	// The external ID that the provider sends to AWS when it assumes the role in roleARN.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1224
 	// +kubebuilder:validation:Pattern=`^([A-Za-z0-9_+=,.@:/-]{2,})?$`
@@ -36,13 +38,13 @@ type AWSRole struct {
 
 // GCPConfig is an identity for GKE clusters.
 type GCPConfig struct {
-	// Credentials hold a service account's key. The Secret's key defaults to key.json.
+	// The Google Cloud credentials. A Secret must hold a service account's JSON key, by default under key.json.
 	Credentials CloudCredentials `json:"credentials"`
 }
 
 // LocalGCPConfig is an identity for GKE clusters.
 type LocalGCPConfig struct {
-	// Credentials hold a service account's key. The Secret's key defaults to key.json.
+	// The Google Cloud credentials. A Secret must hold a service account's JSON key, by default under key.json.
 	Credentials LocalCloudCredentials `json:"credentials"`
 }
 
@@ -50,7 +52,7 @@ type LocalGCPConfig struct {
 type AzureConfig struct {
 	AzureCloud `json:",inline"`
 
-	// Credentials hold the keys tenantID, clientID and clientSecret.
+	// The Azure credentials. A Secret must have the keys tenantID, clientID and clientSecret.
 	Credentials CloudCredentials `json:"credentials"`
 }
 
@@ -58,13 +60,14 @@ type AzureConfig struct {
 type LocalAzureConfig struct {
 	AzureCloud `json:",inline"`
 
-	// Credentials hold the keys tenantID, clientID and clientSecret.
+	// The Azure credentials. A Secret must have the keys tenantID, clientID and clientSecret.
 	Credentials LocalCloudCredentials `json:"credentials"`
 }
 
 // AzureCloud says which of Azure's clouds an identity is in.
 type AzureCloud struct {
-	// Environment is the cloud that issues the tokens. It defaults to that of the provider's AZURE_AUTHORITY_HOST, or else the public one.
+	// The Azure cloud that issues the tokens. Default: the cloud that the provider's environment variable AZURE_AUTHORITY_HOST
+	// names, or else AzurePublicCloud.
 	// +optional
 	// +kubebuilder:validation:Enum=AzurePublicCloud;AzureUSGovernmentCloud;AzureChinaCloud
 	Environment string `json:"environment,omitempty"`
@@ -73,25 +76,28 @@ type AzureCloud struct {
 // CloudCredentials are read from a Secret, or are those of the provider's pod.
 // +kubebuilder:validation:XValidation:rule="(self.source == 'Secret') == has(self.secretRef)",message="set secretRef with source Secret, and only with it"
 type CloudCredentials struct {
-	// Source of the credentials. InjectedIdentity is the workload identity of the provider's pod.
+	// Where the credentials come from. Secret reads secretRef, and InjectedIdentity uses the workload identity of the
+	// provider's pod.
 	// +optional
 	// +kubebuilder:validation:Enum=Secret;InjectedIdentity
 	// +kubebuilder:default=Secret
 	Source xpv2.CredentialsSource `json:"source,omitempty"`
 
-	// SecretRef names the Secret. Only a GCP identity uses its key.
+	// The Secret that holds the cloud credentials. secretRef.key applies only to GCP, because AWS and Azure use fixed key
+	// names.
 	// +optional
 	SecretRef *NamespacedKeyReference `json:"secretRef,omitempty"`
 }
 
 // LocalCloudCredentials are read from a Secret in the config's own namespace.
 type LocalCloudCredentials struct {
-	// Source of the credentials.
+	// Where the credentials come from. A namespaced ProviderConfig can read them only from a Secret.
 	// +optional
 	// +kubebuilder:validation:Enum=Secret
 	// +kubebuilder:default=Secret
 	Source xpv2.CredentialsSource `json:"source,omitempty"`
 
-	// SecretRef names the Secret. Only a GCP identity uses its key.
+	// The Secret that holds the cloud credentials. secretRef.key applies only to GCP, because AWS and Azure use fixed key
+	// names.
 	SecretRef KeyReference `json:"secretRef"`
 }

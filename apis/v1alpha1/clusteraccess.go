@@ -19,7 +19,8 @@ const (
 	ReasonCannotGrant xpv2.ConditionReason = "CannotGrant"
 )
 
-// A ClusterAccess is a narrow, short-lived and renewed credential for a cluster. It can be named wherever a cluster can.
+// A ClusterAccess is a short-lived credential for a cluster that has only the roles you grant, and that the provider keeps
+// renewing. Other resources can name it in a ref, as they would a cluster.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Namespaced,path=clusteraccesses,categories={crossplane,managed}
@@ -37,7 +38,7 @@ type ClusterAccess struct {
 
 	// Spec says what the credential may do, and who may use it.
 	Spec ClusterAccessSpec `json:"spec"`
-	// Status says what is in effect.
+	// Status reports whether the credential is ready, when it expires and which namespaces may use it.
 	// +optional
 	// +kubebuilder:default={conditions: {{type: "Ready", status: "Unknown", reason: "Pending", lastTransitionTime: "1970-01-01T00:00:00Z"}}}
 	Status ClusterAccessStatus `json:"status,omitzero"`
@@ -47,22 +48,24 @@ type ClusterAccess struct {
 type ClusterAccessSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`
 
-	// ForProvider holds the credential's own settings.
+	// The target cluster, the roles to grant and the namespaces that may use the credential.
 	ForProvider ClusterAccessParameters `json:"forProvider"`
 }
 
 // ClusterAccessParameters are a ClusterAccess's own settings.
 type ClusterAccessParameters struct {
-	// Cluster is where the credential works. It cannot be changed.
+	// The cluster that the credential gives access to. It cannot be changed.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cluster is immutable: make a new ClusterAccess for another cluster"
 	Cluster ClusterReference `json:"cluster"`
 
-	// Grants are the roles that the credential has. Without any, it has only what every authenticated user has.
+	// The roles to bind to the credential's ServiceAccount. With no grants, the credential has only the permissions of any
+	// authenticated user.
 	// +optional
 	// +kubebuilder:validation:MaxItems=32
 	Grants []Grant `json:"grants,omitempty"`
 
-	// TTL is the life to ask for. The cluster may grant less.
+	// The lifetime to request for each token. The cluster may grant less, and the provider renews the token after two thirds
+	// of the granted lifetime.
 	// +optional
 	// +kubebuilder:default="24h"
 	// +kubebuilder:validation:Type=string
@@ -70,14 +73,15 @@ type ClusterAccessParameters struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10m') && duration(self) <= duration('87600h')",message="must be a duration such as 24h, from 10m to 87600h"
 	TTL *metav1.Duration `json:"ttl,omitempty"`
 
-	// ShareWith lists the other namespaces whose resources may name this one. Removing one ends every token issued so far.
+	// The other namespaces whose resources may refer to this ClusterAccess. Removing a namespace revokes every token issued so
+	// far, and the remaining namespaces get a new token.
 	// +optional
 	// +kubebuilder:validation:MaxItems=256
 	// +kubebuilder:validation:items:MaxLength=63
 	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	ShareWith []string `json:"shareWith,omitempty"`
 
-	// OnDelete says when a deletion stops waiting for the cluster.
+	// Sets how long the deletion of this ClusterAccess waits for a cluster that is unreachable or refuses requests.
 	// +optional
 	OnDelete *AbandonPolicy `json:"onDelete,omitempty"`
 }
@@ -91,7 +95,8 @@ type Grant struct {
 	// +kubebuilder:validation:Pattern=`^[^/%\s]*[^/%\s.][^/%\s]*$`
 	ClusterRole string `json:"clusterRole"`
 
-	// Namespaces in which the role applies. Leave the field out for the whole cluster; an empty list is refused.
+	// The namespaces in which the ClusterRole is granted. Omit the field to grant the role in the whole cluster; an empty list
+	// is refused.
 	// +optional
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=128
@@ -100,7 +105,8 @@ type Grant struct {
 	// +kubebuilder:validation:XValidation:rule="!('provider-clusters-access' in self)",message="the namespace provider-clusters-access holds the accounts themselves, and cannot be granted"
 	Namespaces []string `json:"namespaces,omitzero"`
 
-	// CreateNamespaces creates those that do not exist. They are never deleted.
+	// If true, the provider creates any of this grant's namespaces that is missing on the cluster. It never deletes a
+	// namespace.
 	// +optional
 	CreateNamespaces bool `json:"createNamespaces,omitempty"`
 }
@@ -109,7 +115,7 @@ type Grant struct {
 type ClusterAccessStatus struct {
 	xpv2.ManagedResourceStatus `json:",inline"`
 
-	// AtProvider is what was last seen on the cluster.
+	// The state of the credential, as the provider last observed it on the cluster.
 	// +optional
 	AtProvider ClusterAccessObservation `json:"atProvider,omitzero"`
 }
@@ -122,7 +128,7 @@ type ClusterAccessObservation struct {
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
 
-	// User is the name under which the cluster and its audit log know the credential.
+	// The user name of the credential's ServiceAccount, as it appears in the cluster's audit log.
 	// +optional
 	User string `json:"user,omitempty"`
 
@@ -132,7 +138,8 @@ type ClusterAccessObservation struct {
 	// +kubebuilder:validation:items:MaxLength=63
 	SharedWith []string `json:"sharedWith,omitempty"`
 
-	// Revision changes whenever the connection secret does, so that a composition passes it on at once.
+	// A value that changes whenever the connection secret changes. The change of status makes a Crossplane composition pass on
+	// the new connection details at once.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 }

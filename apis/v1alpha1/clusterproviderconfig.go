@@ -12,7 +12,8 @@ func init() {
 // AnyNamespace stands for every namespace in allowedNamespaces and trustedNamespaces.
 const AnyNamespace = "*"
 
-// A ClusterProviderConfig gives resources in many namespaces access to backends.
+// A ClusterProviderConfig holds credentials for Gardener, Rancher, a vcluster host or a cloud, for resources in many
+// namespaces.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Cluster,categories={crossplane,provider}
@@ -22,57 +23,59 @@ type ClusterProviderConfig struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says who may use the config, and holds a block for each backend in use.
+	// Spec says which namespaces may use the config, and holds the credentials for each backend, such as Gardener or Rancher.
 	// +optional
 	// +kubebuilder:default={}
 	Spec ClusterProviderConfigSpec `json:"spec,omitzero"`
-	// Status counts the config's users.
+	// Status reports how many resources use the config.
 	// +optional
 	Status ProviderConfigStatus `json:"status,omitzero"`
 }
 
 // ClusterProviderConfigSpec says who may use a config, and holds a block for each backend in use.
 type ClusterProviderConfigSpec struct {
-	// AllowedNamespaces may use this config at all; "*" is every namespace, and an empty list is none.
+	// The namespaces whose resources may use this config. "*" allows every namespace, and an empty list allows none.
 	// +optional
 	// +kubebuilder:default={"*"}
 	AllowedNamespaces []string `json:"allowedNamespaces,omitzero"`
 
-	// TrustedNamespaces may also import clusters, use cloud identities, register with Argo CD, name any Secret in Rancher, and choose the host namespace,
-	// chart and values of a VCluster on this config's host; "*" is every allowed namespace. Default: none.
+	// The allowed namespaces whose resources may also import clusters, use cloud identities, register clusters with Argo CD,
+	// name any Secret in Rancher, and choose the host namespace, chart and values of a VCluster on this config's host. "*"
+	// trusts every allowed namespace. Default: none.
 	// +optional
 	TrustedNamespaces []string `json:"trustedNamespaces,omitempty"`
 
-	// Gardener is the garden in which Shoots are made.
+	// The Gardener project in which Shoots are created, and the credentials for it.
 	// +optional
 	Gardener *GardenerConfig `json:"gardener,omitempty"`
 
-	// AllowedRancherSecrets are the cloud credentials and other Secrets in Rancher that the RKE2Clusters of
-	// a namespace that is not trusted may name, such as cattle-global-data:cc-abcde. Default: none.
+	// The cloud credentials and other Secrets in Rancher that an RKE2Cluster may name if its namespace is not in
+	// trustedNamespaces, such as cattle-global-data:cc-abcde. Default: none.
 	// +optional
 	AllowedRancherSecrets []RancherSecretName `json:"allowedRancherSecrets,omitempty"`
 
-	// Rancher is the server on which RKE1Clusters and RKE2Clusters are made, and whose clusters ExternalClusters may name.
+	// The Rancher server on which RKE1Clusters and RKE2Clusters are created. An ExternalCluster may also name a cluster of
+	// this server.
 	// +optional
 	Rancher *RancherConfig `json:"rancher,omitempty"`
 
-	// VCluster is the host of VClusters that name none.
+	// The default host cluster, for VClusters that do not set forProvider.host.
 	// +optional
 	VCluster *VClusterConfig `json:"vcluster,omitempty"`
 
-	// ArgoCD is where KubeconfigMerges in trusted namespaces may register clusters.
+	// The Argo CD installation with which KubeconfigMerges in trustedNamespaces may register clusters.
 	// +optional
 	ArgoCD *ArgoCDConfig `json:"argoCD,omitempty"`
 
-	// AWS is the identity of ExternalClusters on EKS, in trusted namespaces.
+	// The AWS identity with which ExternalClusters in trustedNamespaces get tokens for EKS clusters.
 	// +optional
 	AWS *AWSConfig `json:"aws,omitempty"`
 
-	// GCP is the identity of ExternalClusters on GKE, in trusted namespaces.
+	// The Google Cloud identity with which ExternalClusters in trustedNamespaces get tokens for GKE clusters.
 	// +optional
 	GCP *GCPConfig `json:"gcp,omitempty"`
 
-	// Azure is the identity of ExternalClusters on AKS, in trusted namespaces.
+	// The Azure identity with which ExternalClusters in trustedNamespaces get tokens for AKS clusters.
 	// +optional
 	Azure *AzureConfig `json:"azure,omitempty"`
 }
@@ -80,13 +83,14 @@ type ClusterProviderConfigSpec struct {
 // Credentials are read from a Secret, or are the provider's own.
 // +kubebuilder:validation:XValidation:rule="(self.source == 'Secret') == has(self.secretRef)",message="set secretRef with source Secret, and only with it"
 type Credentials struct {
-	// Source of the credentials. InjectedIdentity is the provider's own access to its control plane.
+	// Where the credentials come from. Secret reads secretRef, and InjectedIdentity uses the provider's own credentials for
+	// the Crossplane control plane.
 	// +optional
 	// +kubebuilder:validation:Enum=Secret;InjectedIdentity
 	// +kubebuilder:default=Secret
 	Source xpv2.CredentialsSource `json:"source,omitempty"`
 
-	// SecretRef names the Secret. The key defaults to kubeconfig, or for Rancher to token.
+	// The Secret that holds the credentials. The default key is "kubeconfig", or "token" for Rancher.
 	// +optional
 	SecretRef *NamespacedKeyReference `json:"secretRef,omitempty"`
 }
@@ -105,7 +109,7 @@ type NamespacedKeyReference struct {
 type GardenerConfig struct {
 	GardenerProject `json:",inline"`
 
-	// Credentials hold a kubeconfig for the garden.
+	// A kubeconfig for the garden cluster, which serves Gardener's API.
 	Credentials Credentials `json:"credentials"`
 }
 
@@ -113,14 +117,14 @@ type GardenerConfig struct {
 type RancherConfig struct {
 	RancherServer `json:",inline"`
 
-	// Credentials hold an API token that is not scoped to one cluster.
+	// A Rancher API token. The token must not be scoped to one cluster.
 	// +kubebuilder:validation:XValidation:rule="self.source == 'Secret'",message="Rancher needs a token from a Secret"
 	Credentials Credentials `json:"credentials"`
 }
 
 // VClusterConfig reaches the default host of virtual clusters.
 type VClusterConfig struct {
-	// Credentials hold a kubeconfig for the host.
+	// A kubeconfig for the host cluster on which virtual clusters are installed.
 	Credentials Credentials `json:"credentials"`
 }
 

@@ -19,7 +19,8 @@ const (
 	ReasonIssuerRefused xpv2.ConditionReason = "IssuerRefused"
 )
 
-// An ExternalCluster is a cluster made elsewhere, so that it can be watched, selected and referenced.
+// An ExternalCluster registers a cluster that was created elsewhere, so that other resources can refer to it or select it.
+// The provider probes the cluster's health and publishes its kubeconfig.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Namespaced,categories={crossplane,managed}
@@ -38,7 +39,7 @@ type ExternalCluster struct {
 
 	// Spec says how to reach the cluster.
 	Spec ExternalClusterSpec `json:"spec"`
-	// Status says how the cluster is doing.
+	// Status reports the cluster's health, Kubernetes version and number of Nodes.
 	// +optional
 	// +kubebuilder:default={conditions: {{type: "Ready", status: "Unknown", reason: "Pending", lastTransitionTime: "1970-01-01T00:00:00Z"}}}
 	Status ExternalClusterStatus `json:"status,omitzero"`
@@ -49,7 +50,7 @@ type ExternalCluster struct {
 type ExternalClusterSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`
 
-	// ForProvider holds the cluster's own settings.
+	// Where the cluster's credential comes from, and what deleting this resource does to the cluster.
 	ForProvider ExternalClusterParameters `json:"forProvider"`
 }
 
@@ -63,29 +64,31 @@ type ExternalClusterParameters struct {
 	// +optional
 	SecretRef KeyReference `json:"secretRef,omitzero"`
 
-	// Identity gets the tokens of an EKS, GKE or AKS cluster with the provider config's identity for that cloud.
-	// The kubeconfig's exec entry is read and never run. This namespace must be one that the config trusts.
+	// Gets tokens for an EKS, GKE or AKS cluster with the cloud identity in the provider config, which must trust this
+	// resource's namespace. The provider reads the kubeconfig's exec entry but never runs it.
 	// +optional
 	Identity *CloudIdentity `json:"identity,omitempty"`
 
-	// Rancher, in place of secretRef, names a cluster of the provider config's Rancher. This namespace must be one that the config trusts.
+	// Gets the kubeconfig from the Rancher server in the provider config, instead of from secretRef. The provider config must
+	// trust this resource's namespace.
 	// +optional
 	Rancher *RancherClusterReference `json:"rancher,omitempty"`
 
-	// Kubeconfig sets the terms of the token that Rancher issues.
+	// Sets the lifetime and rotation of the Rancher token in the connection secret. It applies only if rancher is set.
 	// +optional
 	Kubeconfig *RKE1Kubeconfig `json:"kubeconfig,omitempty"`
 
-	// Renew keeps the kubeconfig's service account token alive. The account must be allowed to request its own tokens.
+	// If set, the provider renews the kubeconfig's ServiceAccount token before it expires. The ServiceAccount must be allowed
+	// to request its own tokens.
 	// +optional
 	Renew *TokenRenewal `json:"renew,omitempty"`
 
-	// Context is the kubeconfig context to use. It defaults to the current one, or the only one.
+	// The kubeconfig context to use. Default: the kubeconfig's current context, or else its only context.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Context string `json:"context,omitempty"`
 
-	// Server replaces the cluster's address, in the probe and in the connection secret.
+	// Overrides the kubeconfig's API server URL, both for health probes and in the connection secret.
 	// +optional
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^(https?://[^\s/@?#]+(/[^\s?#]*)?)?$`
@@ -99,17 +102,18 @@ type ExternalClusterParameters struct {
 // CloudIdentity says which cloud issues a cluster's tokens.
 // +kubebuilder:validation:XValidation:rule="self.type == 'AWS' || (!has(self.clusterName) || size(self.clusterName) == 0) && (!has(self.region) || size(self.region) == 0)",message="clusterName and region are for the type AWS"
 type CloudIdentity struct {
-	// Type is the cloud.
+	// The cloud that issues the cluster's tokens: AWS for EKS, GCP for GKE, or Azure for AKS.
 	// +kubebuilder:validation:Enum=AWS;GCP;Azure
 	Type string `json:"type"`
 
-	// ClusterName is the cluster's name in EKS. It defaults to the exec entry's.
+	// The cluster's name in EKS. Default: the name in the kubeconfig's exec entry.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[!-~]*$`
 	ClusterName string `json:"clusterName,omitempty"`
 
-	// Region is the cluster's region in AWS. It defaults to the exec entry's, or else to that in the cluster's ARN or address.
+	// The AWS region of the EKS cluster. Default: the region in the kubeconfig's exec entry, or else in the cluster's ARN or
+	// address.
 	// +optional
 	// +kubebuilder:validation:MaxLength=48
 	// +kubebuilder:validation:Pattern=`^([a-z]{2,4}(-[a-z]{1,16}){1,2}-[0-9]{1,2})?$`
@@ -118,7 +122,7 @@ type CloudIdentity struct {
 
 // RancherClusterReference names a cluster that Rancher manages.
 type RancherClusterReference struct {
-	// Cluster is its name in Rancher, or its ID.
+	// The name or ID of the cluster in Rancher.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Cluster string `json:"cluster"`
@@ -126,7 +130,8 @@ type RancherClusterReference struct {
 
 // TokenRenewal sets the terms of a service account's renewed token.
 type TokenRenewal struct {
-	// TTL is the life to ask for. The cluster may grant less.
+	// The lifetime to request for each ServiceAccount token. The cluster may grant less, and the provider renews the token
+	// after two thirds of the granted lifetime.
 	// +optional
 	// +kubebuilder:default="24h"
 	// +kubebuilder:validation:Type=string
@@ -139,12 +144,12 @@ type TokenRenewal struct {
 type ExternalClusterDeletion struct {
 	AbandonPolicy `json:",inline"`
 
-	// DeleteNodes deletes the cluster's Node objects and then waits out the grace period, so that
-	// cloud controllers release routes before the machines are torn down.
+	// If true, deleting this resource deletes the cluster's Node objects and then waits for gracePeriod. Cloud controllers can
+	// then release the Nodes' routes before you tear down the machines.
 	// +optional
 	DeleteNodes bool `json:"deleteNodes,omitempty"`
 
-	// GracePeriod is how long to wait once the Nodes are gone. Default: 1m.
+	// How long the deletion of this resource waits after deleteNodes has removed the last Node. Default: 1m.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -156,7 +161,7 @@ type ExternalClusterDeletion struct {
 type ExternalClusterStatus struct {
 	xpv2.ManagedResourceStatus `json:",inline"`
 
-	// AtProvider is what was last seen of the cluster.
+	// The state of the cluster, as the provider last observed it.
 	// +optional
 	AtProvider ExternalClusterObservation `json:"atProvider,omitzero"`
 }
@@ -165,7 +170,8 @@ type ExternalClusterStatus struct {
 type ExternalClusterObservation struct {
 	ConnectionObservation `json:",inline"`
 
-	// Revision changes whenever the connection secret does, so that a composition passes it on at once.
+	// A value that changes whenever the connection secret changes. The change of status makes a Crossplane composition pass on
+	// the new connection details at once.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
@@ -177,7 +183,7 @@ type ExternalClusterObservation struct {
 	// +optional
 	Nodes *int `json:"nodes,omitempty"`
 
-	// ReadyNodes is the number of those whose Ready condition is true.
+	// The number of Nodes whose Ready condition is true. It is absent when the credential may not list Nodes.
 	// +optional
 	ReadyNodes *int `json:"readyNodes,omitempty"`
 }

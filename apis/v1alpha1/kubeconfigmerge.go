@@ -26,7 +26,8 @@ const (
 	ReasonUnknownContext xpv2.ConditionReason = "UnknownContext"
 )
 
-// A KubeconfigMerge keeps one kubeconfig, and optionally Argo CD's cluster list, current for many clusters.
+// A KubeconfigMerge merges the kubeconfigs of many clusters into one and keeps it up to date. It can also register the
+// clusters with Argo CD.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Namespaced,categories={crossplane,managed}
@@ -42,9 +43,9 @@ type KubeconfigMerge struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says what to merge, and where to publish it.
+	// Spec says which clusters to merge, and where to publish the merged kubeconfig.
 	Spec KubeconfigMergeSpec `json:"spec"`
-	// Status says how each source is doing.
+	// Status reports whether each source cluster is healthy and published.
 	// +optional
 	// +kubebuilder:default={conditions: {{type: "Ready", status: "Unknown", reason: "Pending", lastTransitionTime: "1970-01-01T00:00:00Z"}}}
 	Status KubeconfigMergeStatus `json:"status,omitzero"`
@@ -55,35 +56,37 @@ type KubeconfigMerge struct {
 type KubeconfigMergeSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`
 
-	// ForProvider holds the merge's own settings.
+	// The clusters to merge, and the options for the merged kubeconfig and for Argo CD.
 	ForProvider KubeconfigMergeParameters `json:"forProvider"`
 }
 
 // KubeconfigMergeParameters are a merge's own settings.
 // +kubebuilder:validation:XValidation:rule="has(self.base) || !has(self.sources) || self.sources.all(s, !has(s.user) || size(s.user) == 0)",message="a source's user is a user of the base: set base"
 type KubeconfigMergeParameters struct {
-	// Sources are the clusters to merge. Each becomes a context, a cluster and a user of one name.
+	// The clusters to merge. Each gets a context, a cluster and a user entry in the merged kubeconfig, all with the same name.
 	// +optional
 	// +kubebuilder:validation:MaxItems=1000
 	Sources []MergeSource `json:"sources,omitempty"`
 
-	// Base is a kubeconfig to add the sources to. It is kept whole, except that a source replaces
-	// the entries of its own name.
+	// An existing kubeconfig to add the sources to. Its entries are kept, except that a source replaces the entries that have
+	// the source's name.
 	// +optional
 	Base *MergeBase `json:"base,omitempty"`
 
-	// CurrentContext of the result. It defaults to the base's, else to the first published source, which stays the default while it is published.
+	// The current-context of the merged kubeconfig. Default: the base kubeconfig's current context, or else the first
+	// published source, for as long as that source stays published.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	CurrentContext string `json:"currentContext,omitempty"`
 
-	// WaitForHealthy lets a source in only once its API server is ready and accepts its credential.
+	// If true, a source is published only once its API server is ready and accepts its credential. If false, every source that
+	// can be read is published.
 	// +optional
 	// +kubebuilder:default=true
 	WaitForHealthy *bool `json:"waitForHealthy,omitempty"`
 
-	// ArgoCD also keeps one Argo CD cluster Secret per source, in the namespace that the provider
-	// config names. This namespace must be one that the config trusts.
+	// If set, even to {}, each source is registered with Argo CD by a cluster Secret. The provider config must name Argo CD's
+	// namespace and trust this resource's namespace.
 	// +optional
 	ArgoCD *ArgoCDRegistration `json:"argoCD,omitempty"`
 }
@@ -93,13 +96,14 @@ type KubeconfigMergeParameters struct {
 type MergeSource struct {
 	ClusterReference `json:",inline"`
 
-	// Name of the source's context, cluster and user. It defaults to the resource's or Secret's name.
+	// The name of the source's context, cluster and user in the merged kubeconfig. Default: the name of the cluster resource
+	// or Secret.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[^\s,\x00-\x1f\x7f]*$`
 	Name string `json:"name,omitempty"`
 
-	// Server replaces the cluster's address, in the probe and in the result.
+	// Overrides the source's API server URL, both for health probes and in the merged kubeconfig.
 	// +optional
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^(https?://[^\s/@?#]+(/[^\s?#]*)?)?$`
@@ -111,24 +115,25 @@ type MergeSource struct {
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$`
 	ContextNamespace string `json:"contextNamespace,omitempty"`
 
-	// User is a user of the base for the context to use. The source's own credential is then probed
-	// with and not copied into the kubeconfig. An Argo CD cluster Secret still holds it.
+	// The name of a user in the base kubeconfig, which the source's context uses instead of the source's own credential. That
+	// credential is left out of the merged kubeconfig, but is still used for health probes and in the Argo CD cluster Secret.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	User string `json:"user,omitempty"`
 
-	// Optional keeps Ready from waiting for this source.
+	// If true, the KubeconfigMerge can be Ready while this source is unreadable or unhealthy.
 	// +optional
 	Optional bool `json:"optional,omitempty"`
 
-	// AllowExec copies an exec entry as data. The provider never runs it, and so does not probe the source.
+	// If true, a kubeconfig with an exec credential plugin is copied instead of refused. The provider never runs the plugin,
+	// so it does not probe the health of such a source.
 	// +optional
 	AllowExec bool `json:"allowExec,omitempty"`
 }
 
 // MergeBase names the kubeconfig that sources are added to.
 type MergeBase struct {
-	// SecretRef names a Secret in this namespace. The key defaults to kubeconfig.
+	// The Secret in this namespace that holds the base kubeconfig. The key defaults to kubeconfig.
 	SecretRef KeyReference `json:"secretRef"`
 }
 
@@ -139,7 +144,8 @@ type ArgoCDRegistration struct {
 	// +kubebuilder:validation:MaxLength=253
 	Project string `json:"project,omitempty"`
 
-	// Labels are set on every cluster Secret, over the source's own.
+	// Labels to set on every Argo CD cluster Secret. They override the labels that are copied from the source's cluster
+	// resource or Secret.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Labels map[string]string `json:"labels,omitempty"`
@@ -149,26 +155,28 @@ type ArgoCDRegistration struct {
 type KubeconfigMergeStatus struct {
 	xpv2.ManagedResourceStatus `json:",inline"`
 
-	// AtProvider is what was seen of the sources.
+	// The state of the source clusters, as the provider last observed it.
 	// +optional
 	AtProvider KubeconfigMergeObservation `json:"atProvider,omitzero"`
 }
 
 // KubeconfigMergeObservation is what was seen of a merge's sources.
 type KubeconfigMergeObservation struct {
-	// Sources are in the order of the spec, and a selector's matches by name.
+	// The state of each source, in the order of spec.forProvider.sources. The clusters that one selector matches are sorted by
+	// name.
 	// +optional
 	Sources []MergeSourceObservation `json:"sources,omitempty"`
 
-	// Published is the number of sources in the result.
+	// The number of sources that are published, in the merged kubeconfig or to Argo CD.
 	// +optional
 	Published int `json:"published"`
 
-	// Healthy is the number of sources that passed their last probe.
+	// The number of sources that passed their last health probe.
 	// +optional
 	Healthy int `json:"healthy"`
 
-	// Revision changes whenever the published Secret does, so that a composition passes it on at once.
+	// A value that changes whenever the connection secret changes. The change of status makes a Crossplane composition pass on
+	// the new connection details at once.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 }
@@ -182,11 +190,11 @@ type MergeSourceObservation struct {
 	// +optional
 	From string `json:"from,omitempty"`
 
-	// Server is the source's address.
+	// The URL of the source's API server.
 	// +optional
 	Server string `json:"server,omitempty"`
 
-	// Published says that the source is in the result.
+	// True if the source is published, in the merged kubeconfig or to Argo CD.
 	// +optional
 	Published bool `json:"published"`
 
@@ -194,20 +202,21 @@ type MergeSourceObservation struct {
 	// +optional
 	Healthy bool `json:"healthy"`
 
-	// Reason names what is wrong with the source, as a condition's reason would.
+	// A CamelCase code for the source's problem, such as ClusterUnreachable.
 	// +optional
 	Reason xpv2.ConditionReason `json:"reason,omitempty"`
 
-	// Message says what is wrong with the source, or what is special about it.
+	// Describes the source's problem, or gives a note about a source that has none.
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// CredentialExpiresAt is when the source's client certificate or token expires, if it says.
+	// When the source's client certificate or JWT expires. It is absent if the credential states no expiry.
 	// +optional
 	CredentialExpiresAt *metav1.Time `json:"credentialExpiresAt,omitempty"`
 
-	// SeenBy is the merge's UID once it has seen the source's cluster resource. A restore changes or
-	// drops it, which tells a resource that is not back yet from one that was deleted.
+	// For the provider's own use: the UID of this KubeconfigMerge, recorded once the source's cluster resource has been seen.
+	// After a restore from backup the UID differs or is missing, so the provider keeps the entry of a cluster resource that is
+	// not restored yet.
 	// +optional
 	SeenBy types.UID `json:"seenBy,omitempty"`
 }

@@ -53,7 +53,7 @@ const (
 	ReasonGeneratedValuesLost xpv2.ConditionReason = "GeneratedValuesLost"
 )
 
-// A ManifestBundle keeps templated manifests applied on a cluster.
+// A ManifestBundle keeps manifests, Helm charts and kustomizations applied on one cluster.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Namespaced,categories={crossplane,managed}
@@ -70,9 +70,9 @@ type ManifestBundle struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says what to keep applied, and where.
+	// Spec says which objects to keep applied, and on which cluster.
 	Spec ManifestBundleSpec `json:"spec"`
-	// Status says how far that has come.
+	// Status reports whether the bundle's objects are applied and healthy, and which changes are pending.
 	// +optional
 	// +kubebuilder:default={conditions: {{type: "Ready", status: "Unknown", reason: "Pending", lastTransitionTime: "1970-01-01T00:00:00Z"}}}
 	Status ManifestBundleStatus `json:"status,omitzero"`
@@ -82,7 +82,7 @@ type ManifestBundle struct {
 type ManifestBundleSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`
 
-	// ForProvider holds the bundle's own settings.
+	// The target cluster, the templates and values, and the rules for applying and pruning the objects.
 	ForProvider ManifestBundleParameters `json:"forProvider"`
 }
 
@@ -113,13 +113,14 @@ type ManifestBundleParameters struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cluster is immutable: make a new ManifestBundle for another cluster"
 	Cluster ClusterReference `json:"cluster"`
 
-	// Namespace is given to namespaced objects that name none, and to templates as .namespace. Default: default.
+	// The namespace for namespaced objects that do not set one. Templates can read it as .namespace. Default: "default".
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$`
 	Namespace string `json:"namespace,omitempty"`
 
-	// CreateNamespace creates that namespace while it is missing. The bundle never deletes it.
+	// If true, the bundle creates the namespace in the field "namespace" whenever it is missing on the target cluster. The
+	// bundle never deletes that namespace.
 	// +optional
 	CreateNamespace bool `json:"createNamespace,omitempty"`
 
@@ -128,72 +129,79 @@ type ManifestBundleParameters struct {
 	// +kubebuilder:validation:MaxItems=1000
 	Templates []TemplateSource `json:"templates,omitempty"`
 
-	// ValuesFrom are layers of values, in order: maps merge, null removes a key, and anything else replaces.
+	// Sources of values for the templates, merged in order. Maps are merged, null removes a key, and any other value replaces
+	// the earlier one.
 	// +optional
 	// +kubebuilder:validation:MaxItems=100
 	ValuesFrom []ValuesSource `json:"valuesFrom,omitempty"`
 
-	// Values is the last layer. Clients may drop a null or round a huge integer here; an inline layer keeps both.
+	// Values for the templates, merged over valuesFrom. kubectl or a composition may drop a null or round a very large integer
+	// in this field; an inline entry of valuesFrom keeps both.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Values *runtime.RawExtension `json:"values,omitempty"`
 
-	// ListMerge says whether a list in a later layer replaces an earlier one or is appended to it.
+	// How lists are merged across valuesFrom and values. With Replace, a later list replaces the earlier list; with Append, it
+	// is appended.
 	// +optional
 	// +kubebuilder:default=Replace
 	ListMerge ListMerge `json:"listMerge,omitempty"`
 
-	// Patches change the objects of every source, in order, before they are applied.
+	// Strategic-merge or JSON patches that change the objects from all templates, in order, before the objects are applied.
 	// +optional
 	// +kubebuilder:validation:MaxItems=1000
 	Patches []ManifestPatch `json:"patches,omitempty"`
 
-	// Existing says what to do with an object that is already there. Share applies over it and never
-	// deletes it, TakeOver makes it this bundle's, and Refuse reports it and leaves it alone.
+	// What to do with an object that already exists on the cluster and that this bundle does not own. Share applies the
+	// bundle's fields but never deletes the object, TakeOver makes the bundle its owner, and Refuse reports a Conflict and
+	// leaves it unchanged. If another bundle owns the object, Share reports a Conflict too.
 	// +optional
 	// +kubebuilder:default=Share
 	Existing ExistingPolicy `json:"existing,omitempty"`
 
-	// Prune governs the deletion of objects that have left the render.
+	// Controls whether objects that you remove from the templates are deleted from the cluster, and when such a deletion needs
+	// your approval.
 	// +optional
 	Prune *PrunePolicy `json:"prune,omitempty"`
 
-	// IgnoreFields are set when an object is created, and keep their live value from then on.
+	// Fields to leave to another controller, such as replicas to an autoscaler. The bundle sets them when it creates an
+	// object, and keeps their live values after that.
 	// +optional
 	// +kubebuilder:validation:MaxItems=1000
 	IgnoreFields []IgnoreRule `json:"ignoreFields,omitempty"`
 
-	// Wait makes Ready wait until every object is healthy.
+	// If true, the bundle is Ready only when every object is healthy. If false, it is Ready once every object is applied.
 	// +optional
 	// +kubebuilder:default=true
 	Wait *bool `json:"wait,omitempty"`
 
-	// Timeout is how long a revision may take to become healthy, such as 10m. After that the bundle is Failed. Default: none.
+	// How long the objects may take to become healthy, such as 10m, before the bundle reports the reason Failed. Default: no
+	// timeout.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a duration such as 10m, and more than zero"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
-	// DependsOn names bundles of this namespace that must be Ready before this one applies a revision.
-	// If they are deleted together with this one, they go last.
+	// ManifestBundles in this namespace that must be Ready before this bundle applies a change. If you delete them together
+	// with this bundle, this bundle is deleted first.
 	// +optional
 	// +kubebuilder:validation:MaxItems=100
 	DependsOn []BundleReference `json:"dependsOn,omitempty"`
 
-	// OnDelete governs the bundle's own deletion.
+	// Sets how long the deletion of this bundle waits when its objects cannot be deleted, as on an unreachable cluster.
 	// +optional
 	OnDelete *AbandonPolicy `json:"onDelete,omitempty"`
 
-	// Snapshot is set by a ManifestBundleSet on its bundles. They read their ConfigMaps, Secrets,
-	// downloads and long inline templates from that snapshot, as they were when it was taken.
+	// Set by a ManifestBundleSet on the bundles that it creates. It names the set's stored copy of the ConfigMaps, Secrets,
+	// downloads and long inline templates of one revision, which the bundle reads instead of the originals.
 	// +optional
 	Snapshot *SecretName `json:"snapshot,omitempty"`
 }
 
 // BundleReference names a ManifestBundle in the same namespace.
 type BundleReference struct {
-	// Name of the ManifestBundle.
+	// The name of a ManifestBundle in the same namespace. In a ManifestBundleSet, it may also be the name of another set.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
@@ -202,50 +210,55 @@ type BundleReference struct {
 
 // ManifestPatch changes rendered objects.
 type ManifestPatch struct {
-	// Target selects the objects. Default: the object that the patch names by kind and name, or else every object.
+	// Selects the objects to patch. By default, a strategic-merge patch selects objects by its own API group, kind, namespace
+	// and name. A patch that has none of these, or a JSON patch, applies to every object.
 	// +optional
 	Target *PatchTarget `json:"target,omitempty"`
 
-	// Patch is a template that gives a strategic-merge patch, or a list of JSON patch operations.
+	// A strategic-merge patch or a list of JSON patch operations, in YAML or JSON. It is rendered as a Go template with the
+	// bundle's values.
 	// +kubebuilder:validation:MinLength=1
 	Patch string `json:"patch"`
 }
 
 // PatchTarget selects rendered objects. An object must match every field that is set.
 type PatchTarget struct {
-	// Group of the objects. Default: any.
+	// Patches only objects of this API group. Default: any group.
 	// +optional
 	Group string `json:"group,omitempty"`
 
-	// Kind of the objects. Default: any.
+	// Patches only objects of this kind. Default: any kind.
 	// +optional
 	Kind string `json:"kind,omitempty"`
 
-	// Namespace of the objects. Default: any.
+	// Patches only objects in this namespace. Default: any namespace.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
-	// Name of the objects. Default: any.
+	// Patches only objects with exactly this name. Default: any name.
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// LabelSelector is a selector as kubectl takes it, such as tier=web. Default: any labels.
+	// Patches only objects that match this label selector, written as for kubectl, such as tier=web. Default: any labels.
 	// +optional
 	LabelSelector string `json:"labelSelector,omitempty"`
 }
 
-// PrunePolicy governs the deletion of objects that have left the render.
+// PrunePolicy controls the deletion of objects that were removed from a bundle's templates.
 type PrunePolicy struct {
-	// Enabled deletes them. When false they stay on the cluster, and in the inventory, until the bundle is deleted.
+	// If true, objects that you remove from the templates are deleted from the cluster. If false, they stay until the bundle
+	// is deleted.
 	// +optional
 	// +kubebuilder:default=true
 	Enabled *bool `json:"enabled,omitempty"`
 
-	// AllowEmpty lets an empty render remove everything without an approval.
+	// If true, templates that produce no objects may prune all of the bundle's objects. Otherwise such a prune waits for the
+	// annotation clusters.m.crossplane.io/approve-prune.
 	// +optional
 	AllowEmpty bool `json:"allowEmpty,omitempty"`
 
-	// MaxPercent is the largest share of the bundle's objects that a prune removes without an approval.
+	// The largest percentage of the bundle's objects that one prune may delete without approval. A larger prune waits for the
+	// annotation clusters.m.crossplane.io/approve-prune. Default: no limit.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
@@ -254,137 +267,26 @@ type PrunePolicy struct {
 
 // IgnoreRule names fields that are left to others once their object exists.
 type IgnoreRule struct {
-	// Group of the objects. Default: any.
+	// Limits the rule to objects of this API group. Default: any group.
 	// +optional
 	Group string `json:"group,omitempty"`
 
-	// Kind of the objects. Default: any.
+	// Limits the rule to objects of this kind. Default: any kind.
 	// +optional
 	Kind string `json:"kind,omitempty"`
 
-	// Namespace of the objects. Default: any.
+	// Limits the rule to objects in this namespace. Default: any namespace.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
-	// Name of the objects. Default: any.
+	// Limits the rule to objects with this name. Default: any name.
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// Paths are JSON pointers, such as /spec/replicas. In a key, / is written ~1 and ~ is written ~0.
+	// The fields to ignore, as JSON pointers such as /spec/replicas. In a key, write / as ~1 and ~ as ~0.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:items:Pattern=`^(/([^/~]|~[01])+)+$`
 	Paths []string `json:"paths"`
-}
-
-// ManifestBundleStatus says how far a bundle has come.
-type ManifestBundleStatus struct {
-	xpv2.ManagedResourceStatus `json:",inline"`
-
-	// AtProvider is what was seen on the cluster.
-	// +optional
-	AtProvider ManifestBundleObservation `json:"atProvider,omitzero"`
-}
-
-// ManifestBundleObservation is what was seen of a bundle on its cluster.
-type ManifestBundleObservation struct {
-	// Cluster is the target cluster, such as Shoot/prod, Secret/prod-kubeconfig or ClusterAccess/platform/shop.
-	// For a selector it is the cluster that has matched.
-	// +optional
-	Cluster string `json:"cluster,omitempty"`
-
-	// Revision is a digest of the render.
-	// +optional
-	Revision string `json:"revision,omitempty"`
-
-	// Objects is the number of objects in the render.
-	// +optional
-	Objects int `json:"objects"`
-
-	// Healthy is the number of those that are applied and healthy.
-	// +optional
-	Healthy int `json:"healthy"`
-
-	// Shared is the number of objects that the bundle applies but does not own, and so never deletes.
-	// +optional
-	Shared int `json:"shared,omitempty"`
-
-	// LastHealthyRevision is the latest revision of which every object was applied and healthy.
-	// +optional
-	LastHealthyRevision string `json:"lastHealthyRevision,omitempty"`
-
-	// Rollout says since when a revision has not been healthy. It is set only while timeout is counting.
-	// +optional
-	Rollout *BundleRollout `json:"rollout,omitempty"`
-
-	// Plan lists the changes that are not yet made. With managementPolicies [Observe] it is a preview.
-	// +optional
-	Plan *Plan `json:"plan,omitempty"`
-
-	// PolledKinds cannot be watched with the cluster's credential, so their drift is seen only at each poll.
-	// +optional
-	PolledKinds []string `json:"polledKinds,omitempty"`
-
-	// Inventory lists the objects that the bundle has applied or is about to, compressed.
-	// If it is lost it is rebuilt from the cluster.
-	// +optional
-	Inventory string `json:"inventory,omitempty"`
-
-	// Sources says what each http, oci and chart origin has given.
-	// +optional
-	Sources []SourceObservation `json:"sources,omitempty"`
-
-	// Generated is set if the bundle keeps generated values.
-	// +optional
-	Generated *GeneratedObservation `json:"generated,omitempty"`
-
-	// InputDigest covers the spec's templates, values and patches as they were last rendered. It is set only if the
-	// render depends on more than those, so that the bundles which depend on this one cannot repeat it.
-	// +optional
-	InputDigest string `json:"inputDigest,omitempty"`
-}
-
-// BundleRollout is a revision that is not healthy yet.
-type BundleRollout struct {
-	// Revision that is being rolled out.
-	Revision string `json:"revision"`
-	// Since is when the timeout began to count.
-	Since metav1.Time `json:"since"`
-}
-
-// Plan counts and samples what a bundle still has to do.
-type Plan struct {
-	// Create is the number of objects to create.
-	Create int `json:"create"`
-	// Update is the number of objects to change.
-	Update int `json:"update"`
-	// Delete is the number of objects to prune.
-	Delete int `json:"delete"`
-	// TakeOver is the number of updates that make the bundle the owner of an object, which it may delete from then on.
-	// +optional
-	TakeOver int `json:"takeOver,omitempty"`
-
-	// Changes are the first 50 of them, and the objects that are kept from a prune.
-	// +optional
-	Changes []PlannedChange `json:"changes,omitempty"`
-}
-
-// PlannedChange is what is to happen to one object. It never holds a field's value.
-type PlannedChange struct {
-	// Action is Create, Update, Delete or Keep.
-	Action string `json:"action"`
-	// Kind of the object.
-	Kind string `json:"kind"`
-	// Namespace of the object.
-	// +optional
-	Namespace string `json:"namespace,omitempty"`
-	// Name of the object.
-	Name string `json:"name"`
-	// Paths are the first 10 fields that an update changes, as JSON pointers.
-	// +optional
-	Paths []string `json:"paths,omitempty"`
-	// Message says what holds the change up, and whether a take-over makes the object deletable.
-	// +optional
-	Message string `json:"message,omitempty"`
 }
 
 // ManifestBundleList is a list of ManifestBundles.

@@ -19,46 +19,50 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.refresh) || has(self.http) || has(self.oci) || has(self.chart)",message="refresh needs http, oci or chart"
 // +kubebuilder:validation:XValidation:rule="!(has(self.optional) && self.optional) || !(has(self.http) || has(self.oci) || has(self.chart))",message="only a configMapRef or secretRef can be optional"
 type TemplateSource struct {
-	// Inline holds the text itself.
+	// The manifests as YAML or JSON text. The text is rendered as a Go template, unless raw or kustomize is set.
 	// +optional
 	Inline *string `json:"inline,omitempty"`
 
-	// ConfigMapRef reads one key of a ConfigMap, or with no key all of them in sorted order. A *.gz key and an archive are unpacked.
+	// Reads the manifests from a ConfigMap in this namespace: from one key, or by default from all keys in sorted order. Keys
+	// that end in .gz and .tar.gz archives are unpacked.
 	// +optional
 	ConfigMapRef *KeyReference `json:"configMapRef,omitempty"`
 
-	// SecretRef reads a Secret as configMapRef reads a ConfigMap.
+	// Reads the manifests from a Secret in this namespace: from one key, or by default from all keys in sorted order. Keys
+	// that end in .gz and .tar.gz archives are unpacked.
 	// +optional
 	SecretRef *KeyReference `json:"secretRef,omitempty"`
 
-	// Raw takes the text as it is, not as a template.
+	// If true, the manifests are used as they are, and not rendered as a Go template.
 	// +optional
 	Raw bool `json:"raw,omitempty"`
 
-	// Wave is the wave of this source's objects that have no wave annotation.
+	// Orders this source's objects: they are applied once all objects in lower waves are healthy. An object's annotation
+	// clusters.m.crossplane.io/wave overrides this field. Default: 0.
 	// +optional
 	// +kubebuilder:validation:Minimum=-2147483648
 	// +kubebuilder:validation:Maximum=2147483647
 	Wave int32 `json:"wave,omitempty"`
 
-	// Keep marks this source's objects as never to be deleted, unless their keep annotation says otherwise.
+	// If true, the bundle never deletes this source's objects. An object's annotation clusters.m.crossplane.io/keep overrides
+	// this field.
 	// +optional
 	Keep bool `json:"keep,omitempty"`
 
-	// Recreate lets this source's objects be deleted and created again when an immutable
-	// field changes, unless their recreate annotation says otherwise.
+	// If true, an object of this source is deleted and created again when one of its immutable fields changes. An object's
+	// annotation clusters.m.crossplane.io/recreate overrides this field.
 	// +optional
 	Recreate bool `json:"recreate,omitempty"`
 
-	// Optional skips this source while the object or its key does not exist.
+	// If true, this source is skipped while its ConfigMap, Secret or key does not exist.
 	// +optional
 	Optional bool `json:"optional,omitempty"`
 
-	// HTTP downloads a file or a .tar.gz archive.
+	// Downloads the manifests from a URL, as a file or a .tar.gz archive.
 	// +optional
 	HTTP *HTTPOrigin `json:"http,omitempty"`
 
-	// OCI pulls an artifact from a registry.
+	// Pulls the manifests from an artifact in an OCI registry.
 	// +optional
 	OCI *OCIOrigin `json:"oci,omitempty"`
 
@@ -66,23 +70,25 @@ type TemplateSource struct {
 	// +optional
 	Chart *ChartOrigin `json:"chart,omitempty"`
 
-	// Refresh is how often a moving tag, address or version range is followed, such as 10m. Default: never.
+	// How often to check the tag, URL or version range for new content, such as 10m. By default the bundle stays with the
+	// content that it downloaded first.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a duration such as 10m, and more than zero"
 	Refresh *metav1.Duration `json:"refresh,omitempty"`
 
-	// Path names a folder or a file within an archive. Default: its top folder.
+	// The folder or file to use within an archive. Default: the archive's top folder.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Path string `json:"path,omitempty"`
 
-	// Kustomize builds the source with Kustomize.
+	// If true, the source is built as by kustomize build, and not rendered as a Go template.
 	// +optional
 	Kustomize bool `json:"kustomize,omitempty"`
 
-	// Helm renders the source as a Helm chart.
+	// If set, even to {}, the source is rendered as a Helm chart; a chart source always is. The bundle applies the objects
+	// itself and creates no Helm release.
 	// +optional
 	Helm *HelmOptions `json:"helm,omitempty"`
 }
@@ -90,7 +96,7 @@ type TemplateSource struct {
 // HTTPOrigin is a file or an archive at a URL.
 // +kubebuilder:validation:XValidation:rule="!self.url.startsWith('http://') || has(self.insecure) && self.insecure",message="plain HTTP needs insecure: true"
 type HTTPOrigin struct {
-	// URL is an https:// address without a user name or password.
+	// The https:// URL to download, without a user name or password. An http:// URL needs insecure: true.
 	// +kubebuilder:validation:MaxLength=4096
 	// +kubebuilder:validation:Pattern=`^https?://[^/?#@\s]+([/?#].*)?$`
 	URL string `json:"url"`
@@ -105,7 +111,7 @@ type HTTPOrigin struct {
 
 // OCIOrigin is an artifact in an OCI registry.
 type OCIOrigin struct {
-	// Reference is a repository with a tag or a digest, such as registry.example.com/addons:v3.
+	// The artifact's repository with a tag or a digest, such as registry.example.com/addons:v3. The default tag is latest.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
 	Reference string `json:"reference"`
@@ -126,7 +132,7 @@ type ChartOrigin struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// Version is a version or a range, such as 1.2.x. Default: the newest that is no pre-release.
+	// The chart's version or a version range, such as 1.2.x. Default: the newest version that is not a pre-release.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	Version string `json:"version,omitempty"`
@@ -136,11 +142,12 @@ type ChartOrigin struct {
 
 // OriginAccess says how to connect to an origin.
 type OriginAccess struct {
-	// SecretRef names a Secret that holds username and password, token, or .dockerconfigjson; and optionally ca.crt.
+	// A Secret in this namespace with the credentials for the download: the keys username and password, the key token, or the
+	// key .dockerconfigjson. The key ca.crt adds a CA certificate to trust.
 	// +optional
 	SecretRef *SecretName `json:"secretRef,omitempty"`
 
-	// Insecure allows plain HTTP. It does not turn off the check of a certificate.
+	// If true, the download may use plain HTTP. TLS certificates are still verified for HTTPS.
 	// +optional
 	Insecure bool `json:"insecure,omitempty"`
 }
@@ -156,35 +163,36 @@ type SecretName struct {
 
 // HelmOptions say how a chart is rendered. Its namespace is the bundle's.
 type HelmOptions struct {
-	// ReleaseName is the chart's .Release.Name. Default: the bundle's name.
+	// The release name that the chart sees as .Release.Name. Default: the name of the ManifestBundle or ManifestBundleSet.
 	// +optional
 	// +kubebuilder:validation:MaxLength=53
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$`
 	ReleaseName string `json:"releaseName,omitempty"`
 
-	// Values is a template that gives the chart's values as YAML. Default: the chart gets the bundle's values.
+	// The chart's values as YAML, rendered as a Go template with the bundle's values. If it is set, the chart gets only these
+	// values. Default: the chart gets the bundle's values.
 	// +optional
 	Values *string `json:"values,omitempty"`
 
-	// SkipSchema does not check the values against the chart's values.schema.json.
+	// If true, the values are not validated against the chart's values.schema.json.
 	// +optional
 	SkipSchema bool `json:"skipSchema,omitempty"`
 }
 
-// SourceObservation says what an origin has given.
+// SourceObservation says what was downloaded for one entry of templates.
 type SourceObservation struct {
-	// Name is the entry of templates, such as templates[2].
+	// The entry of spec.forProvider.templates that was downloaded, such as templates[2].
 	Name string `json:"name"`
 	// Version is the chart's version, or the artifact's tag.
 	// +optional
 	Version string `json:"version,omitempty"`
-	// Digest is that of the download, or of the artifact's manifest.
+	// The digest of the downloaded file, or of the OCI artifact's manifest.
 	Digest string `json:"digest"`
 }
 
 // GeneratedObservation says where a bundle keeps its generated values.
 type GeneratedObservation struct {
-	// SecretName names the Secret, in the bundle's namespace.
+	// The name of the Secret, in the bundle's namespace, that stores the generated values.
 	SecretName string `json:"secretName"`
 	// Certificates are the 20 generated certificates that expire first, in that order.
 	// +optional
@@ -193,8 +201,9 @@ type GeneratedObservation struct {
 
 // GeneratedCertificate is a certificate that a chart has generated.
 type GeneratedCertificate struct {
-	// Key of the Secret that holds it. Remove that key to have it made anew.
+	// The certificate's key in the Secret that generated.secretName names. Remove the key from the Secret to have a new
+	// certificate generated.
 	Key string `json:"key"`
-	// ExpiresAt is when it expires.
+	// When the certificate expires.
 	ExpiresAt metav1.Time `json:"expiresAt"`
 }

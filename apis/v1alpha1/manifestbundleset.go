@@ -66,7 +66,7 @@ type ManifestBundleSet struct {
 
 	// Spec says what to keep applied, on which clusters, and how a change reaches them.
 	Spec ManifestBundleSetSpec `json:"spec"`
-	// Status says how far the rollout has come.
+	// Status reports the progress of the rollout and the health of the clusters.
 	// +optional
 	// +kubebuilder:default={conditions: {{type: "Ready", status: "Unknown", reason: "Pending", lastTransitionTime: "1970-01-01T00:00:00Z"}}}
 	Status ManifestBundleSetStatus `json:"status,omitzero"`
@@ -76,29 +76,34 @@ type ManifestBundleSet struct {
 type ManifestBundleSetSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`
 
-	// ForProvider holds the set's own settings.
+	// The clusters to select, the bundle to apply to each, and the rules for rolling out changes.
 	ForProvider ManifestBundleSetParameters `json:"forProvider"`
 }
 
 // ManifestBundleSetParameters are a set's own settings.
 type ManifestBundleSetParameters struct {
-	// Clusters selects among the cluster resources of every kind in this namespace. An empty selector matches them all.
+	// Selects the Shoots, RKE1Clusters, RKE2Clusters, VClusters and ExternalClusters in this namespace that get the bundle. An
+	// empty selector matches all of them.
 	Clusters ClusterSelector `json:"clusters"`
 
-	// Bundle is what each cluster gets. A change to it, or to anything that it reads, is a new revision.
+	// The settings of the ManifestBundle that the set creates for each cluster. A change to them, or to a ConfigMap or Secret
+	// key that they read, is rolled out as a new revision.
 	Bundle BundleTemplate `json:"bundle"`
 
-	// Overrides are laid over the bundle's values, in order. They are part of the revision.
+	// Extra values for some of the clusters, merged in order over the bundle's values. A change to an override is rolled out
+	// as a new revision.
 	// +optional
 	// +kubebuilder:validation:MaxItems=64
 	Overrides []ValuesOverride `json:"overrides,omitempty"`
 
-	// Rollout says how a revision reaches the clusters. A change to it takes effect at once.
+	// Controls the order and pace in which clusters get a new revision, and what happens when clusters fail. A change to these
+	// settings takes effect at once, without a new revision.
 	// +optional
 	// +kubebuilder:default={}
 	Rollout *RolloutPolicy `json:"rollout,omitempty"`
 
-	// Removal says what happens to a cluster that is no longer selected.
+	// Controls what happens when a cluster is no longer selected. By default the set deletes that cluster's bundle and its
+	// objects.
 	// +optional
 	// +kubebuilder:default={}
 	Removal *RemovalPolicy `json:"removal,omitempty"`
@@ -116,14 +121,16 @@ const (
 
 // RolloutPolicy says how a revision reaches the clusters.
 type RolloutPolicy struct {
-	// Stages get a revision one after another. A cluster is in the first that takes it, and the others form a last stage, named rest.
+	// Groups of clusters that get a new revision one after another. A cluster belongs to the first stage that selects it, and
+	// the remaining clusters form a last stage, named "rest".
 	// +optional
 	// +kubebuilder:validation:MaxItems=20
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.name == b.name))",message="each stage needs a name of its own"
 	// +listType=atomic
 	Stages []RolloutStage `json:"stages,omitempty"`
 
-	// MaxConcurrent is how many clusters of a stage are updated at once, as a number or a percentage of the stage. It is at least 1.
+	// How many clusters of a stage are updated at once, as a number or a percentage of the stage's clusters. A percentage is
+	// rounded down, to no less than one cluster.
 	// +optional
 	// +kubebuilder:default="25%"
 	// +kubebuilder:validation:XIntOrString
@@ -131,7 +138,8 @@ type RolloutPolicy struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1, or a percentage from 1% to 100%"
 	MaxConcurrent *intstr.IntOrString `json:"maxConcurrent,omitempty"`
 
-	// MaxFailures is how many clusters may fail with a revision before its rollout halts, as a number or a percentage of all.
+	// How many clusters may fail with a new revision without halting its rollout, as a number or a percentage of all the set's
+	// clusters.
 	// +optional
 	// +kubebuilder:default=0
 	// +kubebuilder:validation:XIntOrString
@@ -139,7 +147,8 @@ type RolloutPolicy struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a number from 0, or a percentage from 0% to 100%"
 	MaxFailures *intstr.IntOrString `json:"maxFailures,omitempty"`
 
-	// Timeout is how long one cluster may be unhealthy before it counts as failed.
+	// How long a cluster's bundle may be unhealthy before the cluster counts as failed. If bundle.timeout is shorter,
+	// bundle.timeout applies.
 	// +optional
 	// +kubebuilder:default="10m"
 	// +kubebuilder:validation:Type=string
@@ -147,12 +156,13 @@ type RolloutPolicy struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a duration such as 10m, and more than zero"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
-	// OnFailure is Halt, or Rollback to also return the clusters that got the revision to the last good one.
+	// What happens when more clusters fail than maxFailures allows. Halt stops the rollout, and Rollback also returns the
+	// updated clusters to the last revision that passed every stage.
 	// +optional
 	// +kubebuilder:default=Halt
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
 
-	// Paused gives the revision to no further cluster. Drift is still repaired on all of them.
+	// If true, no further cluster gets the new revision and no rollback starts. Drift is still repaired on every cluster.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
 }
@@ -165,18 +175,22 @@ type RolloutStage struct {
 	// +kubebuilder:validation:XValidation:rule="self != 'rest'",message="rest is the name of the last stage, which has the clusters that are in no other"
 	Name string `json:"name"`
 
-	// Clusters limits the stage to the clusters that it matches.
+	// Limits the stage to the clusters that match this selector. A stage with neither clusters nor share takes every cluster
+	// that is in no earlier stage.
 	// +optional
 	Clusters *ClusterSelector `json:"clusters,omitempty"`
 
-	// Share limits the stage to a number of clusters, or to a percentage of the set's clusters that match. It is at least 1.
+	// Limits the stage to a number of clusters, or to a percentage (at least one cluster) of the set's clusters that match the
+	// stage's selector, if it has one. A stage that has share but neither clusters nor approval never takes a cluster that a
+	// later stage with approval selects by label.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1, or a percentage from 1% to 100%"
 	Share *intstr.IntOrString `json:"share,omitempty"`
 
-	// MaxConcurrent replaces that of the rollout for this stage.
+	// How many clusters of this stage are updated at once, as a number or a percentage of the stage's clusters. Default:
+	// rollout.maxConcurrent.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
@@ -190,21 +204,23 @@ type RolloutStage struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 30m or 2h, and not negative"
 	Soak *metav1.Duration `json:"soak,omitempty"`
 
-	// Approval makes the stage wait for the annotation clusters.m.crossplane.io/approve-stage: <revision>/<stage>.
+	// If true, the stage starts only once you annotate the set with clusters.m.crossplane.io/approve-stage:
+	// <revision>/<stage>.
 	// +optional
 	Approval bool `json:"approval,omitempty"`
 }
 
 // RemovalPolicy says what happens to a cluster that is no longer selected.
 type RemovalPolicy struct {
-	// MaxPercent is the largest share of the set's clusters that is removed without an approval.
+	// The largest percentage of the set's clusters that may leave the set at once without approval. If more leave, no bundle
+	// is deleted until the set gets the annotation clusters.m.crossplane.io/approve-prune.
 	// +optional
 	// +kubebuilder:default=50
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	MaxPercent *int32 `json:"maxPercent,omitempty"`
 
-	// KeepObjects leaves the objects on a cluster when its bundle is removed, also when the set is deleted.
+	// If true, the applied objects stay on a cluster that leaves the set, and on all clusters when you delete the set.
 	// +optional
 	KeepObjects bool `json:"keepObjects,omitempty"`
 }

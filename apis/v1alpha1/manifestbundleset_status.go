@@ -23,14 +23,14 @@ const (
 type ManifestBundleSetStatus struct {
 	xpv2.ManagedResourceStatus `json:",inline"`
 
-	// AtProvider sums up the set's bundles.
+	// A summary of the rollout and of the bundles on the selected clusters.
 	// +optional
 	AtProvider ManifestBundleSetObservation `json:"atProvider,omitzero"`
 }
 
 // ManifestBundleSetObservation sums up a set's bundles.
 type ManifestBundleSetObservation struct {
-	// Revision is a digest of the bundle, the overrides and all their inputs.
+	// The current revision: a digest of bundle, overrides, and the ConfigMaps, Secrets and downloads that they read.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
@@ -38,15 +38,15 @@ type ManifestBundleSetObservation struct {
 	// +optional
 	LastGoodRevision string `json:"lastGoodRevision,omitempty"`
 
-	// Phase is Progressing, Soaking, AwaitingApproval, Paused, Halted, RolledBack or Complete.
+	// The state of the rollout: Progressing, Soaking, AwaitingApproval, Paused, Halted, RolledBack or Complete.
 	// +optional
 	Phase RolloutPhase `json:"phase,omitempty"`
 
-	// Stage is the one that the rollout has reached.
+	// The name of the stage that the rollout has reached.
 	// +optional
 	Stage string `json:"stage,omitempty"`
 
-	// SoakUntil is when that stage's soak ends, if its clusters stay healthy.
+	// When the current stage's soak time ends, if the stage's clusters stay healthy.
 	// +optional
 	SoakUntil *metav1.Time `json:"soakUntil,omitempty"`
 
@@ -54,39 +54,43 @@ type ManifestBundleSetObservation struct {
 	// +optional
 	Clusters int `json:"clusters"`
 
-	// Updated is the number of those that have been given the revision.
+	// The number of selected clusters that have been given the current revision.
 	// +optional
 	Updated int `json:"updated"`
 
-	// Ready is the number of those that are healthy with the revision that they have, whichever that is.
+	// The number of selected clusters whose bundle is healthy, with the current revision or an earlier one.
 	// +optional
 	Ready int `json:"ready"`
 
-	// Failed is the number of those that have failed with the revision that they have.
+	// The number of selected clusters whose bundle has failed, with the current revision or an earlier one.
 	// +optional
 	Failed int `json:"failed"`
 
-	// Absent is the number of those that are asleep or unreachable.
+	// The number of selected clusters that are hibernated, paused or unreachable, or have no working kubeconfig. The rollout
+	// skips these clusters until they return.
 	// +optional
 	Absent int `json:"absent"`
 
-	// Held is the number of those that are kept at their revision.
+	// The number of selected clusters that stay at their revision, because the cluster resource has the annotation
+	// clusters.m.crossplane.io/hold or the cluster's bundle is paused.
 	// +optional
 	Held int `json:"held,omitempty"`
 
-	// Stages are in the order of the rollout.
+	// The progress of each stage, in the order of the rollout.
 	// +optional
 	Stages []StageObservation `json:"stages,omitempty"`
 
-	// Blocking are the first clusters that hold the rollout up.
+	// Up to 10 clusters that block the rollout, each with the cause.
 	// +optional
 	Blocking []ClusterMessage `json:"blocking,omitempty"`
 
-	// Skipped are the first clusters that the rollout passes over, as they are absent or held.
+	// Up to 10 clusters that the rollout skips, each with the cause, such as hibernation or the annotation
+	// clusters.m.crossplane.io/hold.
 	// +optional
 	Skipped []ClusterMessage `json:"skipped,omitempty"`
 
-	// Plan lists the changes that are not yet made. With managementPolicies [Observe] it is a preview.
+	// The bundles that the set has yet to create, update or delete. With managementPolicies [Observe], it previews what the
+	// set would do.
 	// +optional
 	Plan *SetPlan `json:"plan,omitempty"`
 }
@@ -95,11 +99,11 @@ type ManifestBundleSetObservation struct {
 type StageObservation struct {
 	// Name of the stage.
 	Name string `json:"name"`
-	// State is Waiting, Active, Passed, or Skipped if the stage has no cluster.
+	// The state of the stage: Waiting, Active, Passed, or Skipped if the stage has no clusters.
 	State string `json:"state"`
-	// Clusters is the number of its clusters.
+	// The number of clusters in the stage.
 	Clusters int `json:"clusters"`
-	// Done is the number of those that are healthy with the revision.
+	// The number of the stage's clusters that are healthy with the current revision.
 	Done int `json:"done"`
 }
 
@@ -107,10 +111,10 @@ type StageObservation struct {
 type ClusterMessage struct {
 	// Cluster is the cluster's resource, as <kind>/<name>.
 	Cluster string `json:"cluster"`
-	// Revision is the one that the cluster has, if any.
+	// The revision of the set that the cluster has, if any.
 	// +optional
 	Revision string `json:"revision,omitempty"`
-	// Message says what is the matter.
+	// Says why the cluster blocks the rollout or is skipped.
 	// +optional
 	Message string `json:"message,omitempty"`
 }
@@ -119,23 +123,23 @@ type ClusterMessage struct {
 type SetPlan struct {
 	// Create is the number of clusters that have no bundle yet.
 	Create int `json:"create"`
-	// Update is the number of bundles that have another revision than they should.
+	// The number of bundles that have yet to be updated to another revision.
 	Update int `json:"update"`
 	// Delete is the number of bundles whose cluster is no longer selected.
 	Delete int `json:"delete"`
 
-	// Changes are the first of them, with removals before the others.
+	// The first 20 pending changes to the set's bundles, with deletions first.
 	// +optional
 	Changes []PlannedClusterChange `json:"changes,omitempty"`
 }
 
 // PlannedClusterChange is what is to happen to one cluster's bundle.
 type PlannedClusterChange struct {
-	// Action is Create, Update or Delete.
+	// What will happen to the cluster's bundle: Create, Update or Delete.
 	Action string `json:"action"`
 	// Cluster is the cluster's resource, as <kind>/<name>.
 	Cluster string `json:"cluster"`
-	// Stage is the one in which it happens.
+	// The name of the stage that the cluster belongs to. It is empty for a deletion.
 	// +optional
 	Stage string `json:"stage,omitempty"`
 }

@@ -9,7 +9,8 @@ func init() {
 	register(&ProviderConfig{}, &ProviderConfigList{}, &ProviderConfigUsage{}, &ProviderConfigUsageList{})
 }
 
-// A ProviderConfig gives the resources of its own namespace access to backends, and trusts them.
+// A ProviderConfig holds credentials for Gardener, Rancher, a vcluster host or a cloud, for the resources in its own
+// namespace. That namespace has the rights that trustedNamespaces gives in a ClusterProviderConfig.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Namespaced,categories={crossplane,provider}
@@ -19,54 +20,56 @@ type ProviderConfig struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec holds a block for each backend in use.
+	// Spec holds the credentials for each backend that you use, such as Gardener or Rancher.
 	// +optional
 	Spec ProviderConfigSpec `json:"spec,omitzero"`
-	// Status counts the config's users.
+	// Status reports how many resources use the config.
 	// +optional
 	Status ProviderConfigStatus `json:"status,omitzero"`
 }
 
 // ProviderConfigSpec holds a block for each backend in use.
 type ProviderConfigSpec struct {
-	// Gardener is the garden in which Shoots are made.
+	// The Gardener project in which Shoots are created, and the credentials for it.
 	// +optional
 	Gardener *LocalGardenerConfig `json:"gardener,omitempty"`
 
-	// Rancher is the server on which RKE1Clusters and RKE2Clusters are made, and whose clusters ExternalClusters may name.
+	// The Rancher server on which RKE1Clusters and RKE2Clusters are created. An ExternalCluster may also name a cluster of
+	// this server.
 	// +optional
 	Rancher *LocalRancherConfig `json:"rancher,omitempty"`
 
-	// VCluster is the host of VClusters that name none.
+	// The default host cluster, for VClusters that do not set forProvider.host.
 	// +optional
 	VCluster *LocalVClusterConfig `json:"vcluster,omitempty"`
 
-	// ArgoCD is where KubeconfigMerges may register clusters: only this config's own namespace.
+	// The Argo CD installation with which KubeconfigMerges may register clusters. argoCD.namespace must be this
+	// ProviderConfig's own namespace.
 	// +optional
 	ArgoCD *ArgoCDConfig `json:"argoCD,omitempty"`
 
-	// AWS is the identity of ExternalClusters on EKS.
+	// The AWS identity with which ExternalClusters get tokens for EKS clusters.
 	// +optional
 	AWS *LocalAWSConfig `json:"aws,omitempty"`
 
-	// GCP is the identity of ExternalClusters on GKE.
+	// The Google Cloud identity with which ExternalClusters get tokens for GKE clusters.
 	// +optional
 	GCP *LocalGCPConfig `json:"gcp,omitempty"`
 
-	// Azure is the identity of ExternalClusters on AKS.
+	// The Azure identity with which ExternalClusters get tokens for AKS clusters.
 	// +optional
 	Azure *LocalAzureConfig `json:"azure,omitempty"`
 }
 
 // LocalCredentials are read from a Secret in the config's own namespace.
 type LocalCredentials struct {
-	// Source of the credentials.
+	// Where the credentials come from. A namespaced ProviderConfig can read them only from a Secret.
 	// +optional
 	// +kubebuilder:validation:Enum=Secret
 	// +kubebuilder:default=Secret
 	Source xpv2.CredentialsSource `json:"source,omitempty"`
 
-	// SecretRef names the Secret. The key defaults to kubeconfig, or for Rancher to token.
+	// The Secret that holds the credentials. The default key is "kubeconfig", or "token" for Rancher.
 	SecretRef KeyReference `json:"secretRef"`
 }
 
@@ -74,7 +77,7 @@ type LocalCredentials struct {
 type LocalGardenerConfig struct {
 	GardenerProject `json:",inline"`
 
-	// Credentials hold a kubeconfig for the garden.
+	// A kubeconfig for the garden cluster, which serves Gardener's API.
 	Credentials LocalCredentials `json:"credentials"`
 }
 
@@ -82,19 +85,19 @@ type LocalGardenerConfig struct {
 type LocalRancherConfig struct {
 	RancherServer `json:",inline"`
 
-	// Credentials hold an API token that is not scoped to one cluster.
+	// A Rancher API token. The token must not be scoped to one cluster.
 	Credentials LocalCredentials `json:"credentials"`
 }
 
 // LocalVClusterConfig reaches the default host of virtual clusters.
 type LocalVClusterConfig struct {
-	// Credentials hold a kubeconfig for the host.
+	// A kubeconfig for the host cluster on which virtual clusters are installed.
 	Credentials LocalCredentials `json:"credentials"`
 }
 
 // GardenerProject says where in a garden Shoots are made.
 type GardenerProject struct {
-	// Namespace of the Gardener project. It defaults to that of the kubeconfig's context.
+	// The namespace of the Gardener project, such as garden-dev. Default: the namespace of the kubeconfig's context.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$`
@@ -104,16 +107,16 @@ type GardenerProject struct {
 // RancherServer says where a Rancher server is and how its certificate is checked.
 // +kubebuilder:validation:XValidation:rule="!(has(self.caBundle) && size(self.caBundle) > 0 && has(self.insecureSkipTLSVerify) && self.insecureSkipTLSVerify)",message="set caBundle or insecureSkipTLSVerify, not both"
 type RancherServer struct {
-	// URL of the server, with or without a trailing / or /v3.
+	// The URL of the Rancher server, with or without a trailing / or /v3.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=2048
 	URL string `json:"url"`
 
-	// CABundle holds the PEM certificates to trust in place of the system's.
+	// The PEM-encoded CA certificates that verify the Rancher server's certificate. Default: the system's CAs.
 	// +optional
 	CABundle string `json:"caBundle,omitempty"`
 
-	// InsecureSkipTLSVerify accepts any server certificate.
+	// If true, the provider does not verify the Rancher server's TLS certificate.
 	// +optional
 	InsecureSkipTLSVerify bool `json:"insecureSkipTLSVerify,omitempty"`
 }
@@ -140,7 +143,8 @@ type ProviderConfigList struct {
 	Items []ProviderConfig `json:"items"`
 }
 
-// A ProviderConfigUsage records that a resource uses a config of either kind, and so holds up its deletion.
+// A ProviderConfigUsage records that a resource uses a ProviderConfig or ClusterProviderConfig. A deleted config stays
+// until no resource uses it.
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Namespaced,categories={crossplane,provider}
 // +kubebuilder:printcolumn:name="CONFIG-KIND",type="string",JSONPath=".providerConfigRef.kind"

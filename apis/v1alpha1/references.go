@@ -5,7 +5,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // ClusterReference names a cluster in one of three ways.
 // +kubebuilder:validation:XValidation:rule="(has(self.ref) ? 1 : 0) + (has(self.secretRef) ? 1 : 0) + (has(self.selector) ? 1 : 0) == 1",message="set exactly one of ref, secretRef and selector"
 type ClusterReference struct {
-	// Ref names a cluster resource or a ClusterAccess, whose connection secret is used.
+	// Names a cluster resource, such as a Shoot, or a ClusterAccess. The provider uses the kubeconfig in that resource's
+	// connection secret.
 	// +optional
 	Ref *ClusterResourceReference `json:"ref,omitempty"`
 
@@ -17,7 +18,7 @@ type ClusterReference struct {
 	// +optional
 	Selector *ClusterSelector `json:"selector,omitempty"`
 
-	// Context is the kubeconfig context to use. It defaults to the current one, or the only one.
+	// The kubeconfig context to use. Default: the kubeconfig's current context, or else its only context.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Context string `json:"context,omitempty"`
@@ -36,7 +37,8 @@ type ClusterResourceReference struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	Name string `json:"name"`
 
-	// Namespace of a ClusterAccess whose shareWith lists this one. It defaults to this namespace.
+	// The namespace of a ClusterAccess, whose shareWith must list the referring resource's namespace. Default: the referring
+	// resource's namespace.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
@@ -45,18 +47,18 @@ type ClusterResourceReference struct {
 
 // ClusterSelector matches cluster resources in the same namespace. An empty one matches them all.
 type ClusterSelector struct {
-	// MatchLabels are labels that a cluster resource must all have.
+	// Matches only cluster resources that have all of these labels.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	MatchLabels map[string]string `json:"matchLabels,omitempty"`
 
-	// MatchExpressions are requirements that the labels of a cluster resource must all meet.
+	// Matches only cluster resources whose labels meet all of these requirements.
 	// +optional
 	// +kubebuilder:validation:MaxItems=64
 	MatchExpressions []LabelRequirement `json:"matchExpressions,omitempty"`
 
-	// MatchControllerRef matches only resources with the same controller as this one,
-	// such as those composed for the same composite resource.
+	// If true, matches only cluster resources that have the same controller owner as the selecting resource, such as those
+	// composed for the same composite resource.
 	// +optional
 	MatchControllerRef bool `json:"matchControllerRef,omitempty"`
 }
@@ -89,7 +91,7 @@ type KeyReference struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	Name string `json:"name"`
 
-	// Key to read. The field that holds this reference states the default.
+	// The key to read from the Secret or ConfigMap. For the default, see the description of the parent field.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	Key string `json:"key,omitempty"`
@@ -98,7 +100,7 @@ type KeyReference struct {
 // ValuesSource is one layer of values, as YAML or JSON.
 // +kubebuilder:validation:XValidation:rule="(has(self.inline) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.secretRef) ? 1 : 0) == 1",message="set exactly one of inline, configMapRef and secretRef"
 type ValuesSource struct {
-	// Inline holds the values as text, which keeps nulls and large integers exact.
+	// The values as YAML or JSON text. As text, nulls and very large integers reach the provider unchanged.
 	// +optional
 	Inline *string `json:"inline,omitempty"`
 
@@ -110,22 +112,23 @@ type ValuesSource struct {
 	// +optional
 	SecretRef *KeyReference `json:"secretRef,omitempty"`
 
-	// TargetPath makes the source's text, unparsed, the one value at this path, such as db.password.
-	// In a key, put a backslash before a dot, a bracket or a backslash. The path cannot lead into a list.
+	// Sets the source's text, unparsed, as one string value at this path, such as db.password. In a key, put a backslash
+	// before a dot, a bracket or a backslash. The path cannot lead into a list.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^(([^][.\\]|\\[][.\\])+(\.([^][.\\]|\\[][.\\])+)*)?$')`,message="must be keys joined by dots, such as db.password, with no list index; in a key, put a backslash before a dot, a bracket or a backslash"
 	TargetPath string `json:"targetPath,omitempty"`
 
-	// Optional skips this layer while the object or its key does not exist.
+	// If true, this source of values is skipped while its ConfigMap, Secret or key does not exist.
 	// +optional
 	Optional bool `json:"optional,omitempty"`
 }
 
 // AbandonPolicy says when a deletion stops waiting for its cluster.
 type AbandonPolicy struct {
-	// AbandonAfter is how long a deletion waits for a cluster that is asleep, unreachable or without
-	// credentials, such as 30m. It then finishes, with an event that lists what was left. Default: never.
+	// How long a deletion waits for a cluster that is hibernated or unreachable, refuses requests or has no working
+	// credential, such as 30m. The provider then removes the resource, and lists what it left behind in an Abandoned event.
+	// Default: no limit, or 1m while the resource's namespace is being deleted.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32

@@ -48,9 +48,9 @@ type RKE1Cluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says what the cluster should be.
+	// Spec describes the cluster that Rancher should build.
 	Spec RKE1ClusterSpec `json:"spec"`
-	// Status says what Rancher reports.
+	// Status reports the state of the cluster and its pools in Rancher.
 	// +optional
 	// +kubebuilder:default={conditions: {{type: "Ready", status: "Unknown", reason: "Pending", lastTransitionTime: "1970-01-01T00:00:00Z"}}}
 	Status RKE1ClusterStatus `json:"status,omitzero"`
@@ -60,7 +60,7 @@ type RKE1Cluster struct {
 type RKE1ClusterSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`
 
-	// ForProvider holds the cluster's own settings.
+	// The settings of the cluster and its node pools in Rancher.
 	// +optional
 	ForProvider RKE1ClusterParameters `json:"forProvider,omitzero"`
 }
@@ -68,7 +68,8 @@ type RKE1ClusterSpec struct {
 // RKE1ClusterParameters are the settings of a cluster. One that was never set is left to Rancher;
 // one that is taken out goes back to Rancher's default.
 type RKE1ClusterParameters struct {
-	// Name of the cluster in Rancher. Default: the resource's name; an imported cluster keeps its own.
+	// The name of the cluster in Rancher. Default: this resource's name, or for an imported cluster the name that it already
+	// has.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$`
@@ -86,8 +87,8 @@ type RKE1ClusterParameters struct {
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
 
-	// KubernetesVersion as RKE spells it, such as v1.31.7-rancher1-1. A short one, such as 1.31,
-	// is resolved to Rancher's newest match once, and then stays. Default: Rancher's.
+	// The RKE Kubernetes version, such as v1.31.7-rancher1-1. A short version such as "1.31" is resolved once to Rancher's
+	// newest match, and does not follow later patch releases. Default: Rancher's default version.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
@@ -104,7 +105,7 @@ type RKE1ClusterParameters struct {
 	// +optional
 	LocalClusterAuthEndpoint *RKE1AuthEndpoint `json:"localClusterAuthEndpoint,omitempty"`
 
-	// RKEConfig is Rancher's rancherKubernetesEngineConfig, as its API spells it (camelCase).
+	// The cluster's rancherKubernetesEngineConfig. Keys are camelCase as in Rancher's API, unlike in cluster.yml.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	RKEConfig *runtime.RawExtension `json:"rkeConfig,omitempty"`
@@ -114,8 +115,8 @@ type RKE1ClusterParameters struct {
 	// +optional
 	RKEConfigSecretRef *KeyReference `json:"rkeConfigSecretRef,omitempty"`
 
-	// NodePools are the machines that Rancher provisions. With none, machines join by the
-	// connection secret's nodeCommand. A pool that is taken out of the list is emptied and deleted.
+	// The pools of machines that Rancher provisions. A pool that you remove from the list is scaled to zero and deleted. To
+	// use your own machines, omit the pools and run the connection secret's nodeCommand on each machine.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -123,7 +124,7 @@ type RKE1ClusterParameters struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(p, !has(p.hostnamePrefix) || size(p.hostnamePrefix) == 0 || self.exists_one(q, has(q.hostnamePrefix) && q.hostnamePrefix == p.hostnamePrefix))",message="two pools share a hostnamePrefix"
 	NodePools []RKE1NodePool `json:"nodePools,omitempty"`
 
-	// Kubeconfig sets the terms of the published credential.
+	// Sets the lifetime and rotation of the Rancher token in the connection secret's kubeconfig.
 	// +optional
 	// +kubebuilder:default={}
 	Kubeconfig *RKE1Kubeconfig `json:"kubeconfig,omitempty"`
@@ -131,23 +132,26 @@ type RKE1ClusterParameters struct {
 
 // RKE1AuthEndpoint is Rancher's authorised cluster endpoint.
 type RKE1AuthEndpoint struct {
-	// Enabled turns the endpoint on.
+	// If true, turns on Rancher's authorized cluster endpoint, through which clients reach the API server without going
+	// through Rancher.
 	// +optional
 	Enabled *bool `json:"enabled,omitempty"`
 
-	// FQDN of a load balancer in front of the API servers. Without one, each control-plane node gets a context.
+	// The domain name of a load balancer in front of the API servers. Without it, the kubeconfig has a context for each
+	// control-plane node.
 	// +optional
 	// +kubebuilder:validation:MaxLength=260
 	FQDN string `json:"fqdn,omitempty"`
 
-	// CACerts holds the PEM certificates that the FQDN's certificate is checked against.
+	// The PEM-encoded CA certificates that verify the certificate of the load balancer in fqdn.
 	// +optional
 	CACerts string `json:"caCerts,omitempty"`
 }
 
-// RKE1Kubeconfig sets the terms of a token of Rancher's, which works on one cluster alone.
+// RKE1Kubeconfig sets the lifetime and rotation of a Rancher token that is scoped to one cluster.
 type RKE1Kubeconfig struct {
-	// TTL is the life to ask for. Rancher may grant less.
+	// The lifetime to request for each Rancher token. Rancher may grant less, and the provider replaces the token after two
+	// thirds of the granted lifetime.
 	// +optional
 	// +kubebuilder:default="720h"
 	// +kubebuilder:validation:Type=string
@@ -155,7 +159,7 @@ type RKE1Kubeconfig struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration such as 720h, and at least 1s"
 	TTL *metav1.Duration `json:"ttl,omitempty"`
 
-	// Overlap is how long a token keeps working after its successor is published. Default: 30s.
+	// How long the old token keeps working after a new token is published in the connection secret. Default: 30s.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -167,7 +171,7 @@ type RKE1Kubeconfig struct {
 type RKE1ClusterStatus struct {
 	xpv2.ManagedResourceStatus `json:",inline"`
 
-	// AtProvider is what was seen in Rancher.
+	// The state of the cluster, as the provider last observed it in Rancher.
 	// +optional
 	AtProvider RKE1ClusterObservation `json:"atProvider,omitzero"`
 }
@@ -180,11 +184,11 @@ type RKE1ClusterObservation struct {
 	// +optional
 	ID string `json:"id,omitempty"`
 
-	// State is Rancher's, such as provisioning, active or updating.
+	// The cluster's state in Rancher, such as provisioning, active or updating.
 	// +optional
 	State string `json:"state,omitempty"`
 
-	// Message is Rancher's, followed by the errors of any failing nodes.
+	// Rancher's status message for the cluster, followed by the errors of any failing nodes.
 	// +optional
 	Message string `json:"message,omitempty"`
 
@@ -192,15 +196,16 @@ type RKE1ClusterObservation struct {
 	// +optional
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 
-	// NodePools are all of the cluster's pools, listed in the spec or not.
+	// The state of every node pool of the cluster, including pools that the spec does not list.
 	// +optional
 	NodePools []RKE1NodePoolObservation `json:"nodePools,omitempty"`
 
-	// UnknownFields are the keys of rkeConfig that Rancher dropped.
+	// The keys of rkeConfig that Rancher dropped because it does not know them.
 	// +optional
 	UnknownFields []string `json:"unknownFields,omitempty"`
 
-	// OverriddenFields are the keys for which Rancher stored a value of its own.
+	// The fields for which Rancher stored a different value than the provider sent. The provider does not treat these as
+	// drift.
 	// +optional
 	OverriddenFields []string `json:"overriddenFields,omitempty"`
 }

@@ -3,33 +3,36 @@ package v1alpha1
 // RKE1NodePool is a set of like machines. A new pool needs a node template and a role.
 // +kubebuilder:validation:XValidation:rule="!(has(self.nodeTemplateName) && size(self.nodeTemplateName) > 0 && has(self.nodeTemplateID) && size(self.nodeTemplateID) > 0)",message="set nodeTemplateName or nodeTemplateID, not both"
 type RKE1NodePool struct {
-	// Name of the pool. A new name is a new pool.
+	// The name of the pool. Changing the name creates a new pool and removes the old pool.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 
-	// ID binds a pool that already exists under another name, such as c-abcde:np-fghij.
+	// The Rancher ID of an existing pool to manage, such as c-abcde:np-fghij. Set it if the pool has a different name in
+	// Rancher.
 	// +optional
 	// +kubebuilder:validation:MaxLength=127
 	ID string `json:"id,omitempty"`
 
-	// HostnamePrefix is followed by a counter in each new node's name. Default: <cluster>-<pool>-.
+	// The prefix of each new node's name, to which Rancher appends a number. Default: <cluster>-<pool>-.
 	// +optional
 	// +kubebuilder:validation:MaxLength=60
 	// +kubebuilder:validation:Pattern=`^([a-zA-Z0-9][-.a-zA-Z0-9]*)?$`
 	HostnamePrefix string `json:"hostnamePrefix,omitempty"`
 
-	// NodeTemplateName names the one node template of that name that the config's user can see.
+	// The name of the Rancher node template for the pool's nodes. It must match exactly one template that the provider
+	// config's Rancher user can see.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	NodeTemplateName string `json:"nodeTemplateName,omitempty"`
 
-	// NodeTemplateID is a node template's ID, such as cattle-global-nt:nt-abcde.
+	// The ID of the Rancher node template for the pool's nodes, such as cattle-global-nt:nt-abcde.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	NodeTemplateID string `json:"nodeTemplateID,omitempty"`
 
-	// Quantity is the number of nodes. Without it a new pool gets one, and others may scale it.
+	// The number of nodes in the pool. If you omit it, a new pool starts with one node, and the provider lets others scale the
+	// pool.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
@@ -47,11 +50,12 @@ type RKE1NodePool struct {
 	// +optional
 	Worker *bool `json:"worker,omitempty"`
 
-	// DrainBeforeDelete drains each node before it goes, also when the whole pool is removed.
+	// If true, Rancher drains each node before deleting it, unless the node runs etcd. This also applies when you remove the
+	// whole pool.
 	// +optional
 	DrainBeforeDelete *bool `json:"drainBeforeDelete,omitempty"`
 
-	// DeleteNotReadyAfterSecs replaces a node that has been unreachable for this long. 0 is never.
+	// Rancher replaces a node that has been unreachable for this many seconds. With 0, the default, it never does.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=31540000
@@ -65,7 +69,7 @@ type RKE1NodePool struct {
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
 
-	// NodeTaints are put on nodes as they are created.
+	// Taints for the pool's new nodes. A change does not affect existing nodes.
 	// +optional
 	NodeTaints []RKE1Taint `json:"nodeTaints,omitempty"`
 }
@@ -89,15 +93,15 @@ type RKE1Taint struct {
 
 // RKE1NodePoolObservation is what was seen of a pool and its nodes.
 type RKE1NodePoolObservation struct {
-	// Name of the pool in the spec, or else in Rancher.
+	// The pool's name in the spec, or its name in Rancher if the spec does not list it.
 	Name string `json:"name"`
 	// ID of the pool in Rancher.
 	ID string `json:"id"`
-	// Quantity is the number of nodes that Rancher aims for.
+	// The desired number of nodes in the pool, as stored in Rancher.
 	Quantity int `json:"quantity"`
 	// ReadyNodes is the number of nodes that are active.
 	ReadyNodes int `json:"readyNodes"`
-	// OutdatedNodes were made from an earlier node template. Rancher does not replace them.
+	// The number of nodes that were created from an earlier node template. Rancher does not replace these nodes.
 	// +optional
 	OutdatedNodes int `json:"outdatedNodes,omitempty"`
 }

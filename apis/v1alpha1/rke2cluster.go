@@ -36,9 +36,9 @@ type RKE2Cluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says what the cluster should be.
+	// Spec describes the cluster that Rancher should build.
 	Spec RKE2ClusterSpec `json:"spec"`
-	// Status says what Rancher reports.
+	// Status reports the state of the cluster and its pools in Rancher.
 	// +optional
 	// +kubebuilder:default={conditions: {{type: "Ready", status: "Unknown", reason: "Pending", lastTransitionTime: "1970-01-01T00:00:00Z"}}}
 	Status RKE2ClusterStatus `json:"status,omitzero"`
@@ -49,7 +49,7 @@ type RKE2Cluster struct {
 type RKE2ClusterSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`
 
-	// ForProvider holds the cluster's own settings.
+	// The settings of the cluster and its machine pools, named as in Rancher's provisioning.cattle.io/v1 API.
 	// +optional
 	// +kubebuilder:default={}
 	ForProvider RKE2ClusterParameters `json:"forProvider,omitzero"`
@@ -72,7 +72,8 @@ type RKE2ClusterParameters struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^v[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}(-rc[0-9]{1,4})?[+](rke2r|k3s)[0-9]{1,4}$')",message="must be an exact release, such as v1.33.5+rke2r1 or v1.33.5+k3s1"
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 
-	// CloudCredentialSecretName is the credential that machines are made with: cattle-global-data:cc-abcde, or a Secret in the cluster's namespace in Rancher.
+	// The cloud credential with which Rancher creates machines. Give either cattle-global-data:<name>, or the name of a Secret
+	// in the cluster's namespace in Rancher.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="!self.contains(':') || self.startsWith('cattle-global-data:')",message="the only namespace that can be named is cattle-global-data"
 	CloudCredentialSecretName RancherSecretName `json:"cloudCredentialSecretName,omitempty"`
@@ -90,7 +91,7 @@ type RKE2ClusterParameters struct {
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
 
-	// AgentEnvVars are set for Rancher's agents, for example to name a proxy.
+	// Environment variables for Rancher's agents, for example to configure a proxy.
 	// +optional
 	// +listType=atomic
 	AgentEnvVars []RKE2EnvVar `json:"agentEnvVars,omitempty"`
@@ -100,12 +101,12 @@ type RKE2ClusterParameters struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	ClusterAgentDeploymentCustomization *runtime.RawExtension `json:"clusterAgentDeploymentCustomization,omitempty"`
 
-	// FleetAgentDeploymentCustomization does the same for Fleet's agent.
+	// FleetAgentDeploymentCustomization sets the tolerations, affinity, resources and scheduling of the Fleet agent.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	FleetAgentDeploymentCustomization *runtime.RawExtension `json:"fleetAgentDeploymentCustomization,omitempty"`
 
-	// DefaultPodSecurityAdmissionConfigurationTemplateName names a pod security template of Rancher's, such as rancher-restricted.
+	// The name of Rancher's Pod Security Admission configuration template for the cluster, such as rancher-restricted.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	DefaultPodSecurityAdmissionConfigurationTemplateName string `json:"defaultPodSecurityAdmissionConfigurationTemplateName,omitempty"`
@@ -114,20 +115,22 @@ type RKE2ClusterParameters struct {
 	// +optional
 	EnableNetworkPolicy *bool `json:"enableNetworkPolicy,omitempty"`
 
-	// RKEConfig is Rancher's spec.rkeConfig, without machinePools.
+	// The spec.rkeConfig of the cluster in Rancher, with keys such as machineGlobalConfig, chartValues and etcd. Pools go in
+	// forProvider.machinePools instead.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	RKEConfig *runtime.RawExtension `json:"rkeConfig,omitempty"`
 
-	// MachinePools are the machines that Rancher provisions. With none, machines join by the connection
-	// secret's nodeCommand. A pool that is taken out of the list is emptied as its successors become ready, and then deleted.
+	// The pools of machines that Rancher provisions. A pool that you remove from the list is scaled down as the machines that
+	// replace it become ready, and is then deleted. To use your own machines, omit the pools and run the connection secret's
+	// nodeCommand on each machine.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=100
 	MachinePools []RKE2MachinePool `json:"machinePools,omitempty"`
 
-	// Kubeconfig sets the terms of the published credential.
+	// Sets the lifetime and rotation of the Rancher token in the connection secret's kubeconfig.
 	// +optional
 	// +kubebuilder:default={}
 	Kubeconfig *RKE1Kubeconfig `json:"kubeconfig,omitempty"`
@@ -153,7 +156,7 @@ type RKE2EnvVar struct {
 type RKE2ClusterStatus struct {
 	xpv2.ManagedResourceStatus `json:",inline"`
 
-	// AtProvider is what was seen in Rancher.
+	// The state of the cluster, as the provider last observed it in Rancher.
 	// +optional
 	AtProvider RKE2ClusterObservation `json:"atProvider,omitzero"`
 }
@@ -166,7 +169,7 @@ type RKE2ClusterObservation struct {
 	// +optional
 	ID string `json:"id,omitempty"`
 
-	// Message is what Rancher says that it is waiting for, or cannot do.
+	// Rancher's status message, which says what Rancher is waiting for or what has failed.
 	// +optional
 	Message string `json:"message,omitempty"`
 
@@ -174,7 +177,7 @@ type RKE2ClusterObservation struct {
 	// +optional
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 
-	// MachinePools are all of the cluster's pools, listed in the spec or not.
+	// The state of every machine pool of the cluster, including pools that the spec does not list.
 	// +optional
 	MachinePools []RKE2MachinePoolObservation `json:"machinePools,omitempty"`
 }

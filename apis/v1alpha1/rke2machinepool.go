@@ -11,7 +11,7 @@ import (
 // +kubebuilder:validation:XValidation:rule="has(self.autoscalingMinSize) == has(self.autoscalingMaxSize)",message="set both autoscalingMinSize and autoscalingMaxSize, or neither"
 // +kubebuilder:validation:XValidation:rule="!has(self.autoscalingMinSize) || !has(self.autoscalingMaxSize) || self.autoscalingMinSize <= self.autoscalingMaxSize",message="autoscalingMinSize must not be above autoscalingMaxSize"
 type RKE2MachinePool struct {
-	// Name of the pool. A new name is a new pool.
+	// The name of the pool. Changing the name creates a new pool and removes the old pool.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
@@ -20,8 +20,8 @@ type RKE2MachinePool struct {
 	// +optional
 	DisplayName string `json:"displayName,omitempty"`
 
-	// Quantity is the number of machines. Without it a new pool gets one, and others may scale it.
-	// With autoscaling it is only the size that the pool starts with.
+	// The number of machines in the pool, or with autoscaling only the initial number. If you omit it, a new pool starts with
+	// one machine, and the provider lets others scale the pool.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=10000
@@ -39,11 +39,12 @@ type RKE2MachinePool struct {
 	// +optional
 	WorkerRole bool `json:"workerRole,omitempty"`
 
-	// MachineConfig describes the machines. A new pool needs it. Without it, an existing pool keeps the one that it has.
+	// The node driver and its settings for the pool's machines. A new pool needs this field; an existing pool keeps its
+	// machine config if you omit it.
 	// +optional
 	MachineConfig *RKE2MachineConfig `json:"machineConfig,omitempty"`
 
-	// CloudCredentialSecretName replaces the cluster's credential for this pool.
+	// The cloud credential with which Rancher creates this pool's machines. Default: the cluster's cloudCredentialSecretName.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="!self.contains(':') || self.startsWith('cattle-global-data:')",message="the only namespace that can be named is cattle-global-data"
 	CloudCredentialSecretName RancherSecretName `json:"cloudCredentialSecretName,omitempty"`
@@ -57,28 +58,28 @@ type RKE2MachinePool struct {
 	// +listType=atomic
 	Taints []RKE1Taint `json:"taints,omitempty"`
 
-	// DrainBeforeDelete drains each node before its machine goes.
+	// If true, Rancher drains each node before it deletes the node's machine.
 	// +optional
 	DrainBeforeDelete *bool `json:"drainBeforeDelete,omitempty"`
 
-	// DrainBeforeDeleteTimeout limits that drain.
+	// How long Rancher may spend draining a node before it deletes the machine, if drainBeforeDelete is true.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 5m, and not negative"
 	DrainBeforeDeleteTimeout *metav1.Duration `json:"drainBeforeDeleteTimeout,omitempty"`
 
-	// RollingUpdate paces the replacement of machines after a change to the machine config.
+	// Controls how many machines are replaced at a time after a change to machineConfig.
 	// +optional
 	RollingUpdate *RKE2RollingUpdate `json:"rollingUpdate,omitempty"`
 
-	// AutoscalingMinSize is the fewest machines that Rancher's autoscaler leaves.
+	// The minimum number of machines to which Rancher's autoscaler may scale the pool.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=10000
 	AutoscalingMinSize *int32 `json:"autoscalingMinSize,omitempty"`
 
-	// AutoscalingMaxSize is the most machines that Rancher's autoscaler makes.
+	// The maximum number of machines to which Rancher's autoscaler may scale the pool.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=10000
@@ -98,12 +99,13 @@ type RKE2MachinePool struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 5m, and not negative"
 	NodeStartupTimeout *metav1.Duration `json:"nodeStartupTimeout,omitempty"`
 
-	// MaxUnhealthy stops those replacements while more machines than this are unhealthy, such as "2" or "40%".
+	// Rancher stops replacing unhealthy machines while more than this number or percentage of the pool's machines are
+	// unhealthy, such as "2" or "40%".
 	// +optional
 	// +kubebuilder:validation:Pattern=`^[0-9]{1,5}%?$`
 	MaxUnhealthy string `json:"maxUnhealthy,omitempty"`
 
-	// UnhealthyRange allows those replacements only while the number of unhealthy machines is in a range, such as "[1-3]".
+	// Rancher replaces unhealthy machines only while their number is within this range, such as "[1-3]".
 	// +optional
 	// +kubebuilder:validation:Pattern=`^\[[0-9]{1,5}-[0-9]{1,5}\]$`
 	UnhealthyRange string `json:"unhealthyRange,omitempty"`
@@ -113,7 +115,7 @@ type RKE2MachinePool struct {
 	// +kubebuilder:validation:Enum=linux;windows
 	MachineOS string `json:"machineOS,omitempty"`
 
-	// HostnameLengthLimit shortens the names of new machines.
+	// The maximum length of a new machine's hostname. Rancher shortens longer names.
 	// +optional
 	// +kubebuilder:validation:Minimum=10
 	// +kubebuilder:validation:Maximum=63
@@ -134,12 +136,13 @@ type RKE2MachinePool struct {
 
 // RKE2MachineConfig holds the settings of a node driver. Any change to them replaces the pool's machines.
 type RKE2MachineConfig struct {
-	// Kind is the driver's kind in rke-machine-config.cattle.io, such as Amazonec2Config.
+	// The node driver's machine config kind in the API group rke-machine-config.cattle.io, such as Amazonec2Config.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Z][A-Za-z0-9]*Config$`
 	Kind string `json:"kind"`
 
-	// Fields are the driver's settings, such as instanceType. Numbers are sent as the strings that Rancher expects.
+	// The node driver's settings, such as instanceType. Changing them replaces every machine of the pool. Numbers are sent as
+	// the strings that Rancher expects.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Fields *runtime.RawExtension `json:"fields,omitempty"`
@@ -147,14 +150,14 @@ type RKE2MachineConfig struct {
 
 // RKE2RollingUpdate paces the replacement of a pool's machines.
 type RKE2RollingUpdate struct {
-	// MaxUnavailable is how many machines may be missing, as a number or a percentage. Default: 0.
+	// How many of the pool's machines may be unavailable during a rolling update, as a number or a percentage. Default: 0.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 10000 : self.matches('^[0-9]{1,3}%$')",message="must be a number of machines, or a percentage such as 25%"
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 
-	// MaxSurge is how many extra machines there may be, as a number or a percentage. Default: 1.
+	// How many machines a rolling update may create above the pool's quantity, as a number or a percentage. Default: 1.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
@@ -169,12 +172,12 @@ type RKE2MachinePoolObservation struct {
 	// MachineConfig is the pool's machine config in Rancher, as <kind>/<name>.
 	// +optional
 	MachineConfig string `json:"machineConfig,omitempty"`
-	// Quantity is the number of machines that Rancher aims for.
+	// The desired number of machines in the pool, as stored in Rancher.
 	Quantity int `json:"quantity"`
-	// Machines is the number that exist, including those that are being made or deleted.
+	// The number of machines in the pool, including those that are being created or deleted.
 	Machines int `json:"machines"`
-	// ReadyMachines is the number whose nodes are ready.
+	// The number of the pool's machines whose nodes are ready.
 	ReadyMachines int `json:"readyMachines"`
-	// UpToDateMachines is the number that were made from the current machine config.
+	// The number of the pool's machines that were created from the current machine config.
 	UpToDateMachines int `json:"upToDateMachines"`
 }

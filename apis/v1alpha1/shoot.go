@@ -53,9 +53,9 @@ type Shoot struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says which cluster is wanted.
+	// Spec describes the cluster that Gardener should run.
 	Spec ShootSpec `json:"spec"`
-	// Status says what Gardener has made of it.
+	// Status reports the Shoot's last operation and health in Gardener.
 	// +optional
 	// +kubebuilder:default={conditions: {{type: "Ready", status: "Unknown", reason: "Pending", lastTransitionTime: "1970-01-01T00:00:00Z"}}}
 	Status ShootStatus `json:"status,omitzero"`
@@ -71,11 +71,11 @@ type ShootSpec struct {
 	ForProvider ShootParameters `json:"forProvider,omitzero"`
 }
 
-// ShootStatus says what Gardener has made of a Shoot.
+// ShootStatus reports a Shoot's last operation and health in Gardener.
 type ShootStatus struct {
 	xpv2.ManagedResourceStatus `json:",inline"`
 
-	// AtProvider is what was seen in the garden.
+	// The state of the Shoot, as the provider last observed it in Gardener.
 	// +optional
 	AtProvider ShootObservation `json:"atProvider,omitzero"`
 }
@@ -104,56 +104,56 @@ type ShootObservation struct {
 	// +optional
 	SeedName string `json:"seedName,omitempty"`
 
-	// Hibernated is true from the end of hibernating to the end of waking up.
+	// True once the cluster has finished hibernating, and until it has finished waking up.
 	// +optional
 	Hibernated bool `json:"hibernated"`
 
-	// LastOperation is what Gardener is doing, or did last.
+	// The operation that Gardener is running on the Shoot, or ran last.
 	// +optional
 	LastOperation *ShootOperation `json:"lastOperation,omitempty"`
 
-	// ErrorCodes are Gardener's codes for what went wrong in that operation, such as ERR_INFRA_QUOTA_EXCEEDED.
+	// Gardener's error codes for the Shoot's last operation, such as ERR_INFRA_QUOTA_EXCEEDED.
 	// +optional
 	ErrorCodes []string `json:"errorCodes,omitempty"`
 
-	// Health holds the status of each of Gardener's health checks, such as EveryNodeReady:
-	// True, False, Progressing or Unknown.
+	// Maps each of Gardener's health checks, such as EveryNodeReady, to its status: True, False, Progressing or Unknown.
 	// +optional
 	Health map[string]string `json:"health,omitempty"`
 
-	// NeedsApproval is true once dual approval has blocked the deletion. From then on the provider
-	// leaves confirming it to someone else.
+	// True once the Gardener project's dual approval rule has blocked the Shoot's deletion. Another project member must then
+	// confirm the deletion in Gardener.
 	// +optional
 	NeedsApproval bool `json:"needsApproval,omitempty"`
 
-	// RolledOut identifies the provider's last change that Gardener was seen to finish. It tells a routine
-	// reconciliation from a rollout. If it is lost, Ready waits for the running operation.
+	// For the provider's own use: identifies the provider's last change that Gardener finished rolling out, so that Ready
+	// stays true during Gardener's routine reconciliations. If the value is lost, Ready waits for the running operation.
 	// +optional
 	RolledOut string `json:"rolledOut,omitempty"`
 
-	// Normalized holds digests of the values that Gardener stores in another form than they were sent in,
-	// and that are therefore no drift. If it is lost, they are sent once more.
+	// For the provider's own use: digests of the values that Gardener rewrote when it stored them, so that they do not count
+	// as drift. If the digests are lost, the provider sends those values once more.
 	// +optional
 	Normalized string `json:"normalized,omitempty"`
 }
 
 // ShootOperation is an operation of Gardener's on a Shoot.
 type ShootOperation struct {
-	// Type is Create, Reconcile, Delete, Migrate, LiveMigrate or Restore.
+	// The type of the operation: Create, Reconcile, Delete, Migrate, LiveMigrate or Restore.
 	// +optional
 	Type string `json:"type,omitempty"`
 
-	// State is Pending, Processing, Succeeded, Error (Gardener tries again), Failed (it does not) or Aborted.
+	// The state of the operation: Pending, Processing, Succeeded, Error, Failed or Aborted. Gardener retries after Error, but
+	// after Failed only if the cause was a rate limit.
 	// +optional
 	State string `json:"state,omitempty"`
 
-	// Progress is a percentage.
+	// The progress of the operation, in percent.
 	// +optional
 	// +kubebuilder:validation:Minimum=-2147483648
 	// +kubebuilder:validation:Maximum=2147483647
 	Progress int32 `json:"progress"`
 
-	// Description is Gardener's account of it.
+	// Gardener's description of the operation's progress or error.
 	// +optional
 	Description string `json:"description,omitempty"`
 }

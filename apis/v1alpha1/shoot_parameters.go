@@ -26,7 +26,8 @@ type ShootParameters struct {
 	// +optional
 	CredentialsBindingName string `json:"credentialsBindingName,omitempty"`
 
-	// SecretBindingName names a SecretBinding instead. Gardener accepts it up to Kubernetes 1.33.
+	// The project's SecretBinding for the cloud account, as an alternative to credentialsBindingName. Gardener accepts it only
+	// up to Kubernetes 1.33.
 	// +optional
 	SecretBindingName string `json:"secretBindingName,omitempty"`
 
@@ -40,21 +41,21 @@ type ShootParameters struct {
 	// +optional
 	SeedSelector *ShootSeedSelector `json:"seedSelector,omitempty"`
 
-	// Purpose sets the Shoot's monitoring and priority. Gardener's default is evaluation.
+	// The Shoot's purpose, from which Gardener derives its monitoring and priority. Gardener's default is evaluation.
 	// +optional
 	// +kubebuilder:validation:Enum=evaluation;testing;development;production;infrastructure
 	Purpose string `json:"purpose,omitempty"`
 
-	// Labels go on Gardener's Shoot.
+	// Labels to set on the Shoot object in Gardener.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// Annotations go on Gardener's Shoot. gardener.cloud/operation and maintenance.gardener.cloud/operation
-	// are sent once each time their value changes.
+	// Annotations to set on the Shoot object in Gardener. The provider sends gardener.cloud/operation and
+	// maintenance.gardener.cloud/operation once each time their value changes.
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
 
-	// Kubernetes sets the version and who may do what.
+	// Sets the Kubernetes version, the default Pod Security level and OIDC authentication.
 	// +optional
 	Kubernetes *ShootKubernetes `json:"kubernetes,omitempty"`
 
@@ -66,33 +67,32 @@ type ShootParameters struct {
 	// +optional
 	Provider *ShootProvider `json:"provider,omitempty"`
 
-	// Maintenance says when Gardener updates the Shoot, and what.
+	// Sets Gardener's daily maintenance window, and which versions Gardener updates automatically.
 	// +optional
 	Maintenance *ShootMaintenance `json:"maintenance,omitempty"`
 
-	// Hibernation scales the cluster to nothing, now or on a schedule.
+	// Hibernates the cluster, now or on a schedule. Gardener scales a hibernated cluster's nodes and control plane to zero.
 	// +optional
 	Hibernation *ShootHibernation `json:"hibernation,omitempty"`
 
-	// ExtraSpec holds any other part of Gardener's Shoot spec, and is merged last.
-	// Workers and admission plugins merge by name, tolerations by key,
-	// and the zones of a generated AWS config by name; other lists replace.
+	// Any other fields of Gardener's Shoot spec, merged over the rest of forProvider. Workers, admission plugins and the zones
+	// of a generated AWS infrastructureConfig are merged by name, and tolerations by key. Any other list is replaced.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	ExtraSpec *runtime.RawExtension `json:"extraSpec,omitempty"`
 
-	// Kubeconfig says what to put in the connection secret.
+	// Sets the access level and lifetime of the kubeconfig in the connection secret.
 	// +optional
 	Kubeconfig *ShootKubeconfig `json:"kubeconfig,omitempty"`
 }
 
 // ShootCloudProfile names a cloud profile.
 type ShootCloudProfile struct {
-	// Name of the profile.
+	// The name of the Gardener cloud profile.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 
-	// Kind of the profile. Gardener's default is CloudProfile.
+	// The kind of the Gardener cloud profile. Gardener's default is CloudProfile.
 	// +optional
 	// +kubebuilder:validation:Enum=CloudProfile;NamespacedCloudProfile
 	Kind string `json:"kind,omitempty"`
@@ -100,65 +100,67 @@ type ShootCloudProfile struct {
 
 // ShootSeedSelector matches seeds.
 type ShootSeedSelector struct {
-	// MatchLabels are labels that the seed must all have.
+	// Matches only seeds that have all of these labels.
 	// +optional
 	MatchLabels map[string]string `json:"matchLabels,omitempty"`
 
-	// MatchExpressions are requirements that the seed's labels must all meet.
+	// Matches only seeds whose labels meet all of these requirements.
 	// +optional
 	MatchExpressions []metav1.LabelSelectorRequirement `json:"matchExpressions,omitempty"`
 
-	// ProviderTypes admits seeds on other clouds than the Shoot's; "*" is any.
+	// The cloud provider types that the seed may have, to allow a seed on a different cloud than the Shoot. "*" allows any
+	// type.
 	// +optional
 	ProviderTypes []string `json:"providerTypes,omitempty"`
 }
 
-// ShootKubernetes sets a Shoot's Kubernetes version and who may do what.
+// ShootKubernetes sets a Shoot's Kubernetes version, default Pod Security level and OIDC authentication.
 type ShootKubernetes struct {
-	// Version is a minimum, such as "1.34" or "1.34.2": what maintenance has raised is never pushed back.
-	// Without a patch level, Gardener picks its newest once. Omitted, it picks its newest version.
+	// The minimum Kubernetes version, such as "1.34" or "1.34.2". If Gardener's maintenance upgrades the cluster, the provider
+	// keeps the newer version. If you omit the patch level or the whole field, Gardener picks its newest matching version
+	// once.
 	// +optional
 	// +kubebuilder:validation:Pattern=`^(v?[0-9]+\.[0-9]+(\.[0-9]+)?)?$`
 	Version string `json:"version,omitempty"`
 
-	// AllowPrivilegedContainers sets the Pod Security level of namespaces that choose none:
-	// false enforces baseline and true privileged. Omitted, there is no such setting.
+	// Sets the Pod Security level of namespaces that set none of their own: false enforces baseline, and true enforces
+	// privileged. If you omit the field, the provider sets no level.
 	// +optional
 	AllowPrivilegedContainers *bool `json:"allowPrivilegedContainers,omitempty"`
 
-	// OIDC lets the API server accept an OpenID Connect issuer's tokens. The provider keeps it as
-	// structured authentication in the project's ConfigMap <Shoot name>-oidc.
+	// Lets the API server accept tokens from an OpenID Connect issuer. The provider writes these settings as a structured
+	// authentication configuration to the ConfigMap <Shoot name>-oidc in the Gardener project.
 	// +optional
 	OIDC *ShootOIDC `json:"oidc,omitempty"`
 }
 
 // ShootOIDC describes an OpenID Connect issuer.
 type ShootOIDC struct {
-	// IssuerURL must equal the tokens' iss claim.
+	// The URL of the OpenID Connect issuer. It must equal the iss claim of the tokens.
 	// +kubebuilder:validation:Pattern=`^https://.+`
 	IssuerURL string `json:"issuerURL"`
 
-	// ClientID must be among the tokens' audiences.
+	// The OpenID Connect client ID. It must be among the audiences of the tokens.
 	// +kubebuilder:validation:MinLength=1
 	ClientID string `json:"clientID"`
 
-	// CABundle holds the PEM certificates with which the issuer is verified. Default: the system's.
+	// The PEM-encoded CA certificates that verify the issuer's TLS certificate. Default: the system's CAs.
 	// +optional
 	CABundle string `json:"caBundle,omitempty"`
 
-	// UsernameClaim holds the user's name. Default: sub.
+	// The token claim to use as the user name. Default: sub.
 	// +optional
 	UsernameClaim string `json:"usernameClaim,omitempty"`
 
-	// UsernamePrefix goes before that name; "-" is no prefix. Default: "<issuerURL>#", or none for the claim email.
+	// The prefix for user names, or "-" for no prefix. Default: "<issuerURL>#", or no prefix if usernameClaim is email.
 	// +optional
 	UsernamePrefix string `json:"usernamePrefix,omitempty"`
 
-	// GroupsClaim holds the user's groups.
+	// The token claim that lists the user's groups.
 	// +optional
 	GroupsClaim string `json:"groupsClaim,omitempty"`
 
-	// GroupsPrefix goes before each group.
+	// The prefix for each group name from groupsClaim.
 	// +optional
 	GroupsPrefix string `json:"groupsPrefix,omitempty"`
 
@@ -179,13 +181,13 @@ type ShootNetworking struct {
 	// +optional
 	Nodes string `json:"nodes,omitempty"`
 
-	// Pods is the CIDR of the pods. Omitted, the seed supplies one. It cannot be changed.
+	// The CIDR of the pod network. It cannot be changed. Default: a range that the seed supplies.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule="size(oldSelf) == 0 || size(self) == 0 || self == oldSelf",message="networking.pods is immutable"
 	Pods string `json:"pods,omitempty"`
 
-	// Services is the CIDR of the Services. Omitted, the seed supplies one. It cannot be changed.
+	// The CIDR of the Service network. It cannot be changed. Default: a range that the seed supplies.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule="size(oldSelf) == 0 || size(self) == 0 || self == oldSelf",message="networking.services is immutable"
@@ -198,40 +200,42 @@ type ShootMaintenance struct {
 	// +optional
 	TimeWindow *ShootTimeWindow `json:"timeWindow,omitempty"`
 
-	// AutoUpdate says what is updated in it. A version that has expired is updated regardless.
+	// Says which versions Gardener updates automatically during the maintenance window. Gardener updates an expired version
+	// regardless of these settings.
 	// +optional
 	AutoUpdate *ShootAutoUpdate `json:"autoUpdate,omitempty"`
 }
 
 // ShootTimeWindow is a daily span of time.
 type ShootTimeWindow struct {
-	// Begin is HHMMSS and the zone's offset, such as 220000+0100.
+	// The start of the maintenance window, as HHMMSS and a UTC offset, such as 220000+0100.
 	// +kubebuilder:validation:Pattern=`^[0-9]{6}[+-][0-9]{4}$`
 	Begin string `json:"begin"`
 
-	// End has the same form.
+	// The end of the maintenance window, as HHMMSS and a UTC offset, such as 230000+0100.
 	// +kubebuilder:validation:Pattern=`^[0-9]{6}[+-][0-9]{4}$`
 	End string `json:"end"`
 }
 
 // ShootAutoUpdate says what maintenance updates.
 type ShootAutoUpdate struct {
-	// KubernetesVersion updates to the newest patch release. Default: true.
+	// If true, Gardener's maintenance updates Kubernetes to the newest patch release. Default: true.
 	// +optional
 	KubernetesVersion *bool `json:"kubernetesVersion,omitempty"`
 
-	// MachineImageVersion updates the pools' images. Default: true, if there are workers.
+	// If true, Gardener's maintenance updates the machine images of the worker pools. Default: true, if the Shoot has workers.
 	// +optional
 	MachineImageVersion *bool `json:"machineImageVersion,omitempty"`
 }
 
 // ShootHibernation scales a cluster to nothing.
 type ShootHibernation struct {
-	// Enabled hibernates the cluster when true, and wakes it when false. Beside schedules, it takes effect once each time it changes.
+	// Hibernates the cluster if true, and wakes it up if false. If schedules are set too, this field takes effect only once
+	// each time you change it.
 	// +optional
 	Enabled *bool `json:"enabled,omitempty"`
 
-	// Schedules leave that to Gardener.
+	// Cron schedules on which Gardener hibernates the cluster and wakes it up.
 	// +optional
 	Schedules []ShootSchedule `json:"schedules,omitempty"`
 }
@@ -239,15 +243,15 @@ type ShootHibernation struct {
 // ShootSchedule says when a cluster sleeps.
 // +kubebuilder:validation:XValidation:rule="has(self.start) || has(self.end)",message="set start, end or both"
 type ShootSchedule struct {
-	// Start is a cron expression for going to sleep.
+	// A cron expression for when to hibernate the cluster, such as "0 20 * * 1-5".
 	// +optional
 	Start string `json:"start,omitempty"`
 
-	// End is a cron expression for waking up.
+	// A cron expression for when to wake the cluster up, such as "0 7 * * 1-5".
 	// +optional
 	End string `json:"end,omitempty"`
 
-	// Location is the time zone of both, such as Europe/Berlin. Default: UTC.
+	// The time zone of the schedule's start and end, such as Europe/Berlin. Default: UTC.
 	// +optional
 	Location string `json:"location,omitempty"`
 }
@@ -264,11 +268,12 @@ const (
 
 // ShootKubeconfig says what to put in a Shoot's connection secret.
 type ShootKubeconfig struct {
-	// Access is Admin, or Viewer to read everything but Secrets. Default: Admin.
+	// The kubeconfig's access level: Admin, or Viewer to read everything except Secrets. Default: Admin.
 	// +optional
 	Access ShootAccess `json:"access,omitempty"`
 
-	// TTL is the life to ask for, at least 10m. A garden may grant less; renewal goes by what it grants. Default: 24h.
+	// The lifetime to request for each kubeconfig, at least 10m. Gardener may grant less, and the provider replaces the
+	// kubeconfig after two thirds of the granted lifetime. Default: 24h.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10m')",message="ttl must be a duration of at least 10m"
 	TTL *metav1.Duration `json:"ttl,omitempty"`

@@ -7,30 +7,31 @@ import (
 
 // ShootProvider sets a Shoot's cloud and worker pools.
 type ShootProvider struct {
-	// Type is the cloud: aws, azure, gcp, or any other that the garden has. It cannot be changed.
+	// The cloud provider: aws, azure, gcp, or any other type that your Gardener installation supports. It cannot be changed.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="provider.type is immutable"
 	Type string `json:"type,omitempty"`
 
-	// NetworkCIDR is the VPC or VNet of a generated infrastructureConfig. Default: networking.nodes.
+	// The CIDR of the AWS VPC or Azure VNet, if the provider generates infrastructureConfig. Default: networking.nodes.
 	// +optional
 	NetworkCIDR string `json:"networkCIDR,omitempty"`
 
-	// InfrastructureConfig is the cloud extension's own. Omitted or empty, it is generated for aws, azure
-	// and gcp. Either way, keys that others added to it are kept.
+	// The InfrastructureConfig of Gardener's extension for the cloud. If it is omitted or empty, the provider generates it for
+	// aws, azure and gcp. Keys that others add to it in Gardener are kept.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	InfrastructureConfig *runtime.RawExtension `json:"infrastructureConfig,omitempty"`
 
-	// ControlPlaneConfig is treated as infrastructureConfig is.
+	// The ControlPlaneConfig of Gardener's extension for the cloud. If it is omitted or empty, the provider generates it for
+	// aws, azure and gcp. Keys that others add to it in Gardener are kept.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	ControlPlaneConfig *runtime.RawExtension `json:"controlPlaneConfig,omitempty"`
 
-	// Workers are the pools of nodes. A Shoot created with none is workerless for good.
-	// A pool that leaves this list is removed; one that was never in it is left alone.
+	// The worker pools. A Shoot that is created without workers can never get any. A pool that you remove from this list is
+	// deleted, and a pool that was never in the list is left alone.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -46,12 +47,12 @@ type ShootWorker struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 
-	// Minimum is the fewest nodes, over all of the pool's zones.
+	// The minimum number of nodes in the pool, across all of its zones.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	Minimum int32 `json:"minimum"`
 
-	// Maximum is the most nodes that the autoscaler may ask for.
+	// The maximum number of nodes to which the autoscaler may scale the pool.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	Maximum int32 `json:"maximum"`
@@ -63,30 +64,30 @@ type ShootWorker struct {
 	// +kubebuilder:validation:XValidation:rule="self.endsWith('%') || self >= 0 && self <= 2147483647",message="maxSurge must be a number from 0, or a percentage"
 	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
 
-	// MaxUnavailable is how many nodes it may take away: a number or a percentage.
+	// MaxUnavailable is how many nodes may be unavailable during a rolling update: a number, or a percentage such as 25%.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0-9]+%$`
 	// +kubebuilder:validation:XValidation:rule="self.endsWith('%') || self >= 0 && self <= 2147483647",message="maxUnavailable must be a number from 0, or a percentage"
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 
-	// Zones are the availability zones of the nodes. On aws, azure and gcp they can be added to, not removed.
+	// The availability zones of the pool's nodes. On aws, azure and gcp you can add zones, but not remove them.
 	// +optional
 	// +listType=set
 	Zones []string `json:"zones,omitempty"`
 
-	// Machine is what each node runs on.
+	// The machine type, CPU architecture and operating system image of the pool's nodes.
 	Machine ShootMachine `json:"machine"`
 
-	// Volume is each node's root disk. aws, azure and gcp need it, with its type.
+	// The root disk of each node. On aws, azure and gcp it is required, including its type.
 	// +optional
 	Volume *ShootVolume `json:"volume,omitempty"`
 
-	// Labels go on the nodes.
+	// Labels to set on the pool's nodes.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// Taints go on the nodes.
+	// Taints to set on the pool's nodes.
 	// +optional
 	Taints []ShootTaint `json:"taints,omitempty"`
 }
@@ -97,12 +98,13 @@ type ShootMachine struct {
 	// +kubebuilder:validation:MinLength=1
 	Type string `json:"type"`
 
-	// Architecture is amd64 or arm64. Gardener derives it from the type only for a new pool, so set it to move a pool to another.
+	// The CPU architecture of the nodes. Gardener derives it from the machine type only for a new pool, so set it when you
+	// move an existing pool to another architecture.
 	// +optional
 	// +kubebuilder:validation:Enum=amd64;arm64
 	Architecture string `json:"architecture,omitempty"`
 
-	// Image is the operating system. Omitted, Gardener picks the cloud profile's first.
+	// The operating system image of the nodes. Default: the first machine image in the cloud profile.
 	// +optional
 	Image *ShootImage `json:"image,omitempty"`
 }
@@ -113,8 +115,9 @@ type ShootImage struct {
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 
-	// Version is a minimum: what maintenance has raised stays. Only lowering it here rolls the pool back.
-	// Short or omitted, Gardener picks its newest once.
+	// The minimum version of the machine image. If Gardener's maintenance updates the image, the provider keeps the newer
+	// version; lowering this field rolls the pool back. For a partial or omitted version, Gardener picks its newest match
+	// once.
 	// +optional
 	Version string `json:"version,omitempty"`
 }
@@ -125,7 +128,7 @@ type ShootVolume struct {
 	// +optional
 	Type string `json:"type,omitempty"`
 
-	// Size is a quantity, such as 50Gi.
+	// The size of each node's root disk, such as 50Gi.
 	// +kubebuilder:validation:MinLength=1
 	Size string `json:"size"`
 }
@@ -140,7 +143,7 @@ type ShootTaint struct {
 	// +optional
 	Value string `json:"value,omitempty"`
 
-	// Effect on pods that do not tolerate it.
+	// The effect of the taint on pods that do not tolerate it.
 	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule;NoExecute
 	Effect string `json:"effect"`
 }

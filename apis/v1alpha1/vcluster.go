@@ -52,9 +52,9 @@ type VCluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says what to install, and where.
+	// Spec describes the virtual cluster, and the host cluster to install it on.
 	Spec VClusterSpec `json:"spec"`
-	// Status says what is on the host.
+	// Status reports the state of the virtual cluster's Helm release and control plane on the host cluster.
 	// +optional
 	// +kubebuilder:default={conditions: {{type: "Ready", status: "Unknown", reason: "Pending", lastTransitionTime: "1970-01-01T00:00:00Z"}}}
 	Status VClusterStatus `json:"status,omitzero"`
@@ -64,7 +64,7 @@ type VCluster struct {
 type VClusterSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`
 
-	// ForProvider holds the virtual cluster's own settings.
+	// The virtual cluster's host, chart and settings. A field that you set overrides the same setting in the chart values.
 	// +optional
 	// +kubebuilder:default={}
 	ForProvider VClusterParameters `json:"forProvider"`
@@ -88,43 +88,47 @@ const (
 // +kubebuilder:validation:XValidation:rule="!(has(self.expose) && self.expose && has(self.exposeLocal) && self.exposeLocal)",message="set expose or exposeLocal, not both"
 // +kubebuilder:validation:XValidation:rule="!has(self.maxPods) || has(self.isolate) && self.isolate",message="maxPods sizes the quota of isolate: set isolate to true"
 type VClusterParameters struct {
-	// Host is the cluster to install on. It cannot be changed. Default: the vcluster block of the provider config.
+	// The cluster on which the virtual cluster is installed. It cannot be changed. Default: the host in the provider config's
+	// vcluster block.
 	// +optional
 	Host *ClusterReference `json:"host,omitempty"`
 
-	// Namespace on the host. It cannot be changed. Default: one of its own, made of this resource's namespace and name.
+	// The namespace on the host cluster in which the virtual cluster is installed. It cannot be changed. Default:
+	// vcluster-<namespace>-<name>-<digest>, from this resource's namespace and name.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$`
 	Namespace string `json:"namespace,omitempty"`
 
-	// CreateNamespace creates that namespace if it is missing. When false, the virtual cluster waits for it.
+	// If true, the provider creates the virtual cluster's namespace on the host if it is missing. If false, the installation
+	// waits until the namespace exists.
 	// +optional
 	// +kubebuilder:default=true
 	CreateNamespace *bool `json:"createNamespace,omitempty"`
 
-	// Distro cannot be changed. k3s needs a CLI and chart before 0.33, and k0s before 0.26.
-	// Default: that of the installed release, else k8s.
+	// The Kubernetes distribution of the virtual cluster. It cannot be changed. k3s needs a vcluster CLI and chart before
+	// 0.33, and k0s before 0.26. Default: the installed release's distribution, or else k8s.
 	// +optional
 	Distro VClusterDistro `json:"distro,omitempty"`
 
-	// KubernetesVersion with its patch level, such as v1.34.1. It never goes down, or skips a minor version.
-	// Default: the one that was last set, else the chart's.
+	// The virtual cluster's Kubernetes version with its patch level, such as v1.34.1. A downgrade, or an upgrade that skips a
+	// minor version, is refused. Default: the version that was last set, or else the chart's default.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(v?[0-9]+[.][0-9]+[.][0-9]+(-[0-9A-Za-z.-]+)?)?$')",message="is the tag of an image and must have its patch level: in place of v1.34, write v1.34.0 or a later patch release"
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 
-	// Chart to install. Default: the one that the CLI carries.
+	// The Helm chart to install. Default: the chart that is built into the vcluster CLI.
 	// +optional
 	Chart *VClusterChart `json:"chart,omitempty"`
 
-	// ValuesFrom are layers of chart values, in order: maps merge, null removes a key, and anything else replaces.
+	// Sources of Helm values for the chart, merged in order. Maps are merged, null removes a key of an earlier source, and any
+	// other value replaces the earlier one.
 	// +optional
 	// +kubebuilder:validation:MaxItems=100
 	ValuesFrom []ValuesSource `json:"valuesFrom,omitempty"`
 
-	// Values is the last layer.
+	// Helm values for the chart, merged over valuesFrom.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Values *runtime.RawExtension `json:"values,omitempty"`
@@ -141,28 +145,32 @@ type VClusterParameters struct {
 	// +optional
 	Isolate *bool `json:"isolate,omitempty"`
 
-	// MaxPods sizes the quota of isolate so that it admits this many pods besides vcluster's own. Default: the chart's quota.
+	// How many pods the virtual cluster's resource quota admits, besides vcluster's own pods. It needs isolate: true. Default:
+	// the chart's quota.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100000
 	MaxPods *int32 `json:"maxPods,omitempty"`
 
-	// DisableIngressSync keeps Ingresses off the host; false turns their sync on. Default: the chart's.
+	// If true, Ingresses are not synced from the virtual cluster to the host cluster; if false, they are. Default: the chart's
+	// setting.
 	// +optional
 	DisableIngressSync *bool `json:"disableIngressSync,omitempty"`
 
-	// Paused stops the control plane and its pods, and keeps its data.
+	// If true, the virtual cluster's control plane and pods are stopped. Its data is kept.
 	// +optional
 	Paused *bool `json:"paused,omitempty"`
 
-	// Server is the address to publish, such as https://dev.example.com; its host joins the serving certificate.
-	// Default: the exposed address, else the Service's name inside the host.
+	// The API server URL to publish in the kubeconfig, such as https://dev.example.com. Its host name is added to the serving
+	// certificate. Default: the address at which the virtual cluster is exposed, or else its Service's name inside the host
+	// cluster.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(https://([A-Za-z0-9][-A-Za-z0-9.]*|[[][0-9A-Fa-f:.]+[]])(:[0-9]{1,5})?/?)?$')",message="must be an address such as https://dev.example.com or https://192.0.2.7:8443"
 	Server string `json:"server,omitempty"`
 
-	// OnDelete governs the virtual cluster's deletion.
+	// Controls what deleting this resource removes from the host cluster, and how long the deletion waits for an unreachable
+	// host.
 	// +optional
 	OnDelete *VClusterDeletePolicy `json:"onDelete,omitempty"`
 }
@@ -176,20 +184,21 @@ type VClusterChart struct {
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$`
 	Name string `json:"name,omitempty"`
 
-	// Version of the chart, such as 0.36.1. Default: the installed one; for a first install, the newest
-	// in the repository, or with no repository the CLI's own.
+	// The chart's version, such as 0.36.1. Default: the installed version. A first install takes the newest version in
+	// chart.repository, or without a repository the vcluster CLI's own version.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:Pattern=`^(v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?)?$`
 	Version string `json:"version,omitempty"`
 
-	// Repository is the http or https URL of a Helm repository, without credentials. Default: the CLI's.
+	// The http or https URL of the chart's Helm repository, without credentials. Default: the vcluster CLI's default
+	// repository.
 	// +optional
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^(https?://[^\s/@]+(/\S*)?)?$`
 	Repository string `json:"repository,omitempty"`
 
-	// LocalDir is a chart's folder under the provider's --chart-root.
+	// The folder of a local chart to install, relative to the folder in the provider's --chart-root flag.
 	// +optional
 	// +kubebuilder:validation:MaxLength=255
 	// +kubebuilder:validation:Pattern=`^(\w[-+.\w]*(/\w[-+.\w]*)*)?$`
@@ -201,11 +210,13 @@ type VClusterChart struct {
 type VClusterDeletePolicy struct {
 	AbandonPolicy `json:",inline"`
 
-	// DeleteNamespace also deletes the host namespace with all that is in it, if this resource created it.
+	// If true, deleting this resource also deletes the host namespace and everything in it, provided that this resource
+	// created the namespace and no other virtual cluster is in it.
 	// +optional
 	DeleteNamespace bool `json:"deleteNamespace,omitempty"`
 
-	// KeepPVC keeps the volume claims of the control plane and of the applications.
+	// If true, the PersistentVolumeClaims of the control plane and of the applications stay on the host when you delete this
+	// resource.
 	// +optional
 	KeepPVC bool `json:"keepPVC,omitempty"`
 }
@@ -214,7 +225,7 @@ type VClusterDeletePolicy struct {
 type VClusterStatus struct {
 	xpv2.ManagedResourceStatus `json:",inline"`
 
-	// AtProvider is what was last seen there.
+	// The state of the virtual cluster, as the provider last observed it on the host cluster.
 	// +optional
 	AtProvider VClusterObservation `json:"atProvider,omitzero"`
 }
@@ -234,15 +245,16 @@ const (
 type VClusterObservation struct {
 	ConnectionObservation `json:",inline"`
 
-	// Namespace on the host.
+	// The namespace on the host cluster in which the virtual cluster is installed.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
-	// Phase is Pending, Running (a replica is ready), Paused, or Failed (the last revision failed and no replica is ready).
+	// The state of the control plane: Pending, Running (a replica is ready), Paused, or Failed (the last Helm revision failed
+	// and no replica is ready).
 	// +optional
 	Phase VClusterPhase `json:"phase,omitempty"`
 
-	// Created is when the release was first installed.
+	// When the virtual cluster's Helm release was first installed.
 	// +optional
 	Created *metav1.Time `json:"created,omitempty"`
 
@@ -250,11 +262,12 @@ type VClusterObservation struct {
 	// +optional
 	ChartVersion string `json:"chartVersion,omitempty"`
 
-	// KubernetesVersion is the version that the control plane last rolled out.
+	// The Kubernetes version of the control plane's last completed rollout.
 	// +optional
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 
-	// BackingStore is where that rollout keeps its data, such as database.embedded. It is empty for a store without a volume.
+	// Where the control plane stores its data, such as database.embedded. It is empty if the data has no persistent volume and
+	// is lost with the pod.
 	// +optional
 	BackingStore string `json:"backingStore,omitempty"`
 

@@ -47,8 +47,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A ClusterAccess is a narrow, short-lived and renewed credential
-          for a cluster. It can be named wherever a cluster can.
+        description: |-
+          A ClusterAccess is a short-lived credential for a cluster that has only the roles you grant, and that the provider keeps
+          renewing. Other resources can name it in a ref, as they would a cluster.
         properties:
           apiVersion:
             description: |-
@@ -71,20 +72,22 @@ spec:
             description: Spec says what the credential may do, and who may use it.
             properties:
               forProvider:
-                description: ForProvider holds the credential's own settings.
+                description: The target cluster, the roles to grant and the namespaces
+                  that may use the credential.
                 properties:
                   cluster:
-                    description: Cluster is where the credential works. It cannot
-                      be changed.
+                    description: The cluster that the credential gives access to.
+                      It cannot be changed.
                     properties:
                       context:
-                        description: Context is the kubeconfig context to use. It
-                          defaults to the current one, or the only one.
+                        description: 'The kubeconfig context to use. Default: the
+                          kubeconfig''s current context, or else its only context.'
                         maxLength: 1024
                         type: string
                       ref:
-                        description: Ref names a cluster resource or a ClusterAccess,
-                          whose connection secret is used.
+                        description: |-
+                          Names a cluster resource, such as a Shoot, or a ClusterAccess. The provider uses the kubeconfig in that resource's
+                          connection secret.
                         properties:
                           kind:
                             description: Kind of the cluster resource.
@@ -103,8 +106,9 @@ spec:
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
                           namespace:
-                            description: Namespace of a ClusterAccess whose shareWith
-                              lists this one. It defaults to this namespace.
+                            description: |-
+                              The namespace of a ClusterAccess, whose shareWith must list the referring resource's namespace. Default: the referring
+                              resource's namespace.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -120,8 +124,8 @@ spec:
                           holds a kubeconfig. The key defaults to kubeconfig.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -139,12 +143,12 @@ spec:
                         properties:
                           matchControllerRef:
                             description: |-
-                              MatchControllerRef matches only resources with the same controller as this one,
-                              such as those composed for the same composite resource.
+                              If true, matches only cluster resources that have the same controller owner as the selecting resource, such as those
+                              composed for the same composite resource.
                             type: boolean
                           matchExpressions:
-                            description: MatchExpressions are requirements that the
-                              labels of a cluster resource must all meet.
+                            description: Matches only cluster resources whose labels
+                              meet all of these requirements.
                             items:
                               description: LabelRequirement is a requirement on one
                                 label, as in a Kubernetes label selector.
@@ -184,8 +188,8 @@ spec:
                           matchLabels:
                             additionalProperties:
                               type: string
-                            description: MatchLabels are labels that a cluster resource
-                              must all have.
+                            description: Matches only cluster resources that have
+                              all of these labels.
                             maxProperties: 64
                             type: object
                         type: object
@@ -198,8 +202,9 @@ spec:
                       rule: '(has(self.ref) ? 1 : 0) + (has(self.secretRef) ? 1 :
                         0) + (has(self.selector) ? 1 : 0) == 1'
                   grants:
-                    description: Grants are the roles that the credential has. Without
-                      any, it has only what every authenticated user has.
+                    description: |-
+                      The roles to bind to the credential's ServiceAccount. With no grants, the credential has only the permissions of any
+                      authenticated user.
                     items:
                       description: A Grant binds a ClusterRole in some namespaces,
                         or in the whole cluster.
@@ -212,13 +217,14 @@ spec:
                           pattern: ^[^/%\s]*[^/%\s.][^/%\s]*$
                           type: string
                         createNamespaces:
-                          description: CreateNamespaces creates those that do not
-                            exist. They are never deleted.
+                          description: |-
+                            If true, the provider creates any of this grant's namespaces that is missing on the cluster. It never deletes a
+                            namespace.
                           type: boolean
                         namespaces:
-                          description: Namespaces in which the role applies. Leave
-                            the field out for the whole cluster; an empty list is
-                            refused.
+                          description: |-
+                            The namespaces in which the ClusterRole is granted. Omit the field to grant the role in the whole cluster; an empty list
+                            is refused.
                           items:
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -240,13 +246,14 @@ spec:
                     maxItems: 32
                     type: array
                   onDelete:
-                    description: OnDelete says when a deletion stops waiting for the
-                      cluster.
+                    description: Sets how long the deletion of this ClusterAccess
+                      waits for a cluster that is unreachable or refuses requests.
                     properties:
                       abandonAfter:
                         description: |-
-                          AbandonAfter is how long a deletion waits for a cluster that is asleep, unreachable or without
-                          credentials, such as 30m. It then finishes, with an event that lists what was left. Default: never.
+                          How long a deletion waits for a cluster that is hibernated or unreachable, refuses requests or has no working
+                          credential, such as 30m. The provider then removes the resource, and lists what it left behind in an Abandoned event.
+                          Default: no limit, or 1m while the resource's namespace is being deleted.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -254,8 +261,9 @@ spec:
                           rule: duration(self) >= duration('0s')
                     type: object
                   shareWith:
-                    description: ShareWith lists the other namespaces whose resources
-                      may name this one. Removing one ends every token issued so far.
+                    description: |-
+                      The other namespaces whose resources may refer to this ClusterAccess. Removing a namespace revokes every token issued so
+                      far, and the remaining namespaces get a new token.
                     items:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -264,8 +272,9 @@ spec:
                     type: array
                   ttl:
                     default: 24h
-                    description: TTL is the life to ask for. The cluster may grant
-                      less.
+                    description: |-
+                      The lifetime to request for each token. The cluster may grant less, and the provider renews the token after two thirds
+                      of the granted lifetime.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -340,10 +349,12 @@ spec:
                 reason: Pending
                 status: Unknown
                 type: Ready
-            description: Status says what is in effect.
+            description: Status reports whether the credential is ready, when it expires
+              and which namespaces may use it.
             properties:
               atProvider:
-                description: AtProvider is what was last seen on the cluster.
+                description: The state of the credential, as the provider last observed
+                  it on the cluster.
                 properties:
                   cluster:
                     description: Cluster is the resource or Secret that the credential
@@ -360,8 +371,9 @@ spec:
                       in the connection secret.
                     type: string
                   revision:
-                    description: Revision changes whenever the connection secret does,
-                      so that a composition passes it on at once.
+                    description: |-
+                      A value that changes whenever the connection secret changes. The change of status makes a Crossplane composition pass on
+                      the new connection details at once.
                     type: string
                   sharedWith:
                     description: SharedWith lists the namespaces of shareWith that
@@ -372,8 +384,8 @@ spec:
                     maxItems: 256
                     type: array
                   user:
-                    description: User is the name under which the cluster and its
-                      audit log know the credential.
+                    description: The user name of the credential's ServiceAccount,
+                      as it appears in the cluster's audit log.
                     type: string
                 type: object
               conditions:

@@ -27,8 +27,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A ClusterProviderConfig gives resources in many namespaces access
-          to backends.
+        description: |-
+          A ClusterProviderConfig holds credentials for Gardener, Rancher, a vcluster host or a cloud, for resources in many
+          namespaces.
         properties:
           apiVersion:
             description: |-
@@ -49,21 +50,21 @@ spec:
             type: object
           spec:
             default: {}
-            description: Spec says who may use the config, and holds a block for each
-              backend in use.
+            description: Spec says which namespaces may use the config, and holds
+              the credentials for each backend, such as Gardener or Rancher.
             properties:
               allowedNamespaces:
                 default:
                 - '*'
-                description: AllowedNamespaces may use this config at all; "*" is
-                  every namespace, and an empty list is none.
+                description: The namespaces whose resources may use this config. "*"
+                  allows every namespace, and an empty list allows none.
                 items:
                   type: string
                 type: array
               allowedRancherSecrets:
                 description: |-
-                  AllowedRancherSecrets are the cloud credentials and other Secrets in Rancher that the RKE2Clusters of
-                  a namespace that is not trusted may name, such as cattle-global-data:cc-abcde. Default: none.
+                  The cloud credentials and other Secrets in Rancher that an RKE2Cluster may name if its namespace is not in
+                  trustedNamespaces, such as cattle-global-data:cc-abcde. Default: none.
                 items:
                   description: 'RancherSecretName names a Secret in Rancher''s own
                     cluster: <namespace>:<name>, or <name> in the namespace of the
@@ -73,8 +74,8 @@ spec:
                   type: string
                 type: array
               argoCD:
-                description: ArgoCD is where KubeconfigMerges in trusted namespaces
-                  may register clusters.
+                description: The Argo CD installation with which KubeconfigMerges
+                  in trustedNamespaces may register clusters.
                 properties:
                   namespace:
                     description: Namespace in which Argo CD runs.
@@ -85,20 +86,22 @@ spec:
                 - namespace
                 type: object
               aws:
-                description: AWS is the identity of ExternalClusters on EKS, in trusted
-                  namespaces.
+                description: The AWS identity with which ExternalClusters in trustedNamespaces
+                  get tokens for EKS clusters.
                 properties:
                   credentials:
-                    description: Credentials hold the keys accessKeyID, secretAccessKey
-                      and, for temporary ones, sessionToken.
+                    description: |-
+                      The AWS credentials. A Secret must have the keys accessKeyID and secretAccessKey, and sessionToken for temporary
+                      credentials.
                     properties:
                       secretRef:
-                        description: SecretRef names the Secret. Only a GCP identity
-                          uses its key.
+                        description: |-
+                          The Secret that holds the cloud credentials. secretRef.key applies only to GCP, because AWS and Azure use fixed key
+                          names.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -118,8 +121,9 @@ spec:
                         type: object
                       source:
                         default: Secret
-                        description: Source of the credentials. InjectedIdentity is
-                          the workload identity of the provider's pod.
+                        description: |-
+                          Where the credentials come from. Secret reads secretRef, and InjectedIdentity uses the workload identity of the
+                          provider's pod.
                         enum:
                         - Secret
                         - InjectedIdentity
@@ -129,13 +133,14 @@ spec:
                     - message: set secretRef with source Secret, and only with it
                       rule: (self.source == 'Secret') == has(self.secretRef)
                   externalID:
-                    description: ExternalID is sent when that role is assumed.
+                    description: The external ID that the provider sends to AWS when
+                      it assumes the role in roleARN.
                     maxLength: 1224
                     pattern: ^([A-Za-z0-9_+=,.@:/-]{2,})?$
                     type: string
                   roleARN:
-                    description: RoleARN is a role that is assumed before any token
-                      is signed.
+                    description: The ARN of an IAM role that the provider assumes
+                      before it signs tokens for EKS clusters.
                     maxLength: 2048
                     pattern: ^(arn:[a-z-]+:iam::[0-9]{12}:role/[!-~]+)?$
                     type: string
@@ -147,20 +152,21 @@ spec:
                   rule: '!has(self.externalID) || size(self.externalID) == 0 || has(self.roleARN)
                     && size(self.roleARN) > 0'
               azure:
-                description: Azure is the identity of ExternalClusters on AKS, in
-                  trusted namespaces.
+                description: The Azure identity with which ExternalClusters in trustedNamespaces
+                  get tokens for AKS clusters.
                 properties:
                   credentials:
-                    description: Credentials hold the keys tenantID, clientID and
-                      clientSecret.
+                    description: The Azure credentials. A Secret must have the keys
+                      tenantID, clientID and clientSecret.
                     properties:
                       secretRef:
-                        description: SecretRef names the Secret. Only a GCP identity
-                          uses its key.
+                        description: |-
+                          The Secret that holds the cloud credentials. secretRef.key applies only to GCP, because AWS and Azure use fixed key
+                          names.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -180,8 +186,9 @@ spec:
                         type: object
                       source:
                         default: Secret
-                        description: Source of the credentials. InjectedIdentity is
-                          the workload identity of the provider's pod.
+                        description: |-
+                          Where the credentials come from. Secret reads secretRef, and InjectedIdentity uses the workload identity of the
+                          provider's pod.
                         enum:
                         - Secret
                         - InjectedIdentity
@@ -191,9 +198,9 @@ spec:
                     - message: set secretRef with source Secret, and only with it
                       rule: (self.source == 'Secret') == has(self.secretRef)
                   environment:
-                    description: Environment is the cloud that issues the tokens.
-                      It defaults to that of the provider's AZURE_AUTHORITY_HOST,
-                      or else the public one.
+                    description: |-
+                      The Azure cloud that issues the tokens. Default: the cloud that the provider's environment variable AZURE_AUTHORITY_HOST
+                      names, or else AzurePublicCloud.
                     enum:
                     - AzurePublicCloud
                     - AzureUSGovernmentCloud
@@ -203,18 +210,20 @@ spec:
                 - credentials
                 type: object
               gardener:
-                description: Gardener is the garden in which Shoots are made.
+                description: The Gardener project in which Shoots are created, and
+                  the credentials for it.
                 properties:
                   credentials:
-                    description: Credentials hold a kubeconfig for the garden.
+                    description: A kubeconfig for the garden cluster, which serves
+                      Gardener's API.
                     properties:
                       secretRef:
-                        description: SecretRef names the Secret. The key defaults
-                          to kubeconfig, or for Rancher to token.
+                        description: The Secret that holds the credentials. The default
+                          key is "kubeconfig", or "token" for Rancher.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -234,8 +243,9 @@ spec:
                         type: object
                       source:
                         default: Secret
-                        description: Source of the credentials. InjectedIdentity is
-                          the provider's own access to its control plane.
+                        description: |-
+                          Where the credentials come from. Secret reads secretRef, and InjectedIdentity uses the provider's own credentials for
+                          the Crossplane control plane.
                         enum:
                         - Secret
                         - InjectedIdentity
@@ -245,8 +255,8 @@ spec:
                     - message: set secretRef with source Secret, and only with it
                       rule: (self.source == 'Secret') == has(self.secretRef)
                   namespace:
-                    description: Namespace of the Gardener project. It defaults to
-                      that of the kubeconfig's context.
+                    description: 'The namespace of the Gardener project, such as garden-dev.
+                      Default: the namespace of the kubeconfig''s context.'
                     maxLength: 63
                     pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
                     type: string
@@ -254,20 +264,21 @@ spec:
                 - credentials
                 type: object
               gcp:
-                description: GCP is the identity of ExternalClusters on GKE, in trusted
-                  namespaces.
+                description: The Google Cloud identity with which ExternalClusters
+                  in trustedNamespaces get tokens for GKE clusters.
                 properties:
                   credentials:
-                    description: Credentials hold a service account's key. The Secret's
-                      key defaults to key.json.
+                    description: The Google Cloud credentials. A Secret must hold
+                      a service account's JSON key, by default under key.json.
                     properties:
                       secretRef:
-                        description: SecretRef names the Secret. Only a GCP identity
-                          uses its key.
+                        description: |-
+                          The Secret that holds the cloud credentials. secretRef.key applies only to GCP, because AWS and Azure use fixed key
+                          names.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -287,8 +298,9 @@ spec:
                         type: object
                       source:
                         default: Secret
-                        description: Source of the credentials. InjectedIdentity is
-                          the workload identity of the provider's pod.
+                        description: |-
+                          Where the credentials come from. Secret reads secretRef, and InjectedIdentity uses the workload identity of the
+                          provider's pod.
                         enum:
                         - Secret
                         - InjectedIdentity
@@ -301,24 +313,25 @@ spec:
                 - credentials
                 type: object
               rancher:
-                description: Rancher is the server on which RKE1Clusters and RKE2Clusters
-                  are made, and whose clusters ExternalClusters may name.
+                description: |-
+                  The Rancher server on which RKE1Clusters and RKE2Clusters are created. An ExternalCluster may also name a cluster of
+                  this server.
                 properties:
                   caBundle:
-                    description: CABundle holds the PEM certificates to trust in place
-                      of the system's.
+                    description: 'The PEM-encoded CA certificates that verify the
+                      Rancher server''s certificate. Default: the system''s CAs.'
                     type: string
                   credentials:
-                    description: Credentials hold an API token that is not scoped
+                    description: A Rancher API token. The token must not be scoped
                       to one cluster.
                     properties:
                       secretRef:
-                        description: SecretRef names the Secret. The key defaults
-                          to kubeconfig, or for Rancher to token.
+                        description: The Secret that holds the credentials. The default
+                          key is "kubeconfig", or "token" for Rancher.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -338,8 +351,9 @@ spec:
                         type: object
                       source:
                         default: Secret
-                        description: Source of the credentials. InjectedIdentity is
-                          the provider's own access to its control plane.
+                        description: |-
+                          Where the credentials come from. Secret reads secretRef, and InjectedIdentity uses the provider's own credentials for
+                          the Crossplane control plane.
                         enum:
                         - Secret
                         - InjectedIdentity
@@ -351,11 +365,12 @@ spec:
                     - message: set secretRef with source Secret, and only with it
                       rule: (self.source == 'Secret') == has(self.secretRef)
                   insecureSkipTLSVerify:
-                    description: InsecureSkipTLSVerify accepts any server certificate.
+                    description: If true, the provider does not verify the Rancher
+                      server's TLS certificate.
                     type: boolean
                   url:
-                    description: URL of the server, with or without a trailing / or
-                      /v3.
+                    description: The URL of the Rancher server, with or without a
+                      trailing / or /v3.
                     maxLength: 2048
                     minLength: 1
                     type: string
@@ -369,24 +384,27 @@ spec:
                     && self.insecureSkipTLSVerify)'
               trustedNamespaces:
                 description: |-
-                  TrustedNamespaces may also import clusters, use cloud identities, register with Argo CD, name any Secret in Rancher, and choose the host namespace,
-                  chart and values of a VCluster on this config's host; "*" is every allowed namespace. Default: none.
+                  The allowed namespaces whose resources may also import clusters, use cloud identities, register clusters with Argo CD,
+                  name any Secret in Rancher, and choose the host namespace, chart and values of a VCluster on this config's host. "*"
+                  trusts every allowed namespace. Default: none.
                 items:
                   type: string
                 type: array
               vcluster:
-                description: VCluster is the host of VClusters that name none.
+                description: The default host cluster, for VClusters that do not set
+                  forProvider.host.
                 properties:
                   credentials:
-                    description: Credentials hold a kubeconfig for the host.
+                    description: A kubeconfig for the host cluster on which virtual
+                      clusters are installed.
                     properties:
                       secretRef:
-                        description: SecretRef names the Secret. The key defaults
-                          to kubeconfig, or for Rancher to token.
+                        description: The Secret that holds the credentials. The default
+                          key is "kubeconfig", or "token" for Rancher.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -406,8 +424,9 @@ spec:
                         type: object
                       source:
                         default: Secret
-                        description: Source of the credentials. InjectedIdentity is
-                          the provider's own access to its control plane.
+                        description: |-
+                          Where the credentials come from. Secret reads secretRef, and InjectedIdentity uses the provider's own credentials for
+                          the Crossplane control plane.
                         enum:
                         - Secret
                         - InjectedIdentity
@@ -421,7 +440,7 @@ spec:
                 type: object
             type: object
           status:
-            description: Status counts the config's users.
+            description: Status reports how many resources use the config.
             properties:
               conditions:
                 description: Conditions of the resource.

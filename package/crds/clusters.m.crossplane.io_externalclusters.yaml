@@ -50,8 +50,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: An ExternalCluster is a cluster made elsewhere, so that it can
-          be watched, selected and referenced.
+        description: |-
+          An ExternalCluster registers a cluster that was created elsewhere, so that other resources can refer to it or select it.
+          The provider probes the cluster's health and publishes its kubeconfig.
         properties:
           apiVersion:
             description: |-
@@ -74,33 +75,35 @@ spec:
             description: Spec says how to reach the cluster.
             properties:
               forProvider:
-                description: ForProvider holds the cluster's own settings.
+                description: Where the cluster's credential comes from, and what deleting
+                  this resource does to the cluster.
                 properties:
                   context:
-                    description: Context is the kubeconfig context to use. It defaults
-                      to the current one, or the only one.
+                    description: 'The kubeconfig context to use. Default: the kubeconfig''s
+                      current context, or else its only context.'
                     maxLength: 1024
                     type: string
                   identity:
                     description: |-
-                      Identity gets the tokens of an EKS, GKE or AKS cluster with the provider config's identity for that cloud.
-                      The kubeconfig's exec entry is read and never run. This namespace must be one that the config trusts.
+                      Gets tokens for an EKS, GKE or AKS cluster with the cloud identity in the provider config, which must trust this
+                      resource's namespace. The provider reads the kubeconfig's exec entry but never runs it.
                     properties:
                       clusterName:
-                        description: ClusterName is the cluster's name in EKS. It
-                          defaults to the exec entry's.
+                        description: 'The cluster''s name in EKS. Default: the name
+                          in the kubeconfig''s exec entry.'
                         maxLength: 253
                         pattern: ^[!-~]*$
                         type: string
                       region:
-                        description: Region is the cluster's region in AWS. It defaults
-                          to the exec entry's, or else to that in the cluster's ARN
-                          or address.
+                        description: |-
+                          The AWS region of the EKS cluster. Default: the region in the kubeconfig's exec entry, or else in the cluster's ARN or
+                          address.
                         maxLength: 48
                         pattern: ^([a-z]{2,4}(-[a-z]{1,16}){1,2}-[0-9]{1,2})?$
                         type: string
                       type:
-                        description: Type is the cloud.
+                        description: 'The cloud that issues the cluster''s tokens:
+                          AWS for EKS, GCP for GKE, or Azure for AKS.'
                         enum:
                         - AWS
                         - GCP
@@ -114,12 +117,13 @@ spec:
                       rule: self.type == 'AWS' || (!has(self.clusterName) || size(self.clusterName)
                         == 0) && (!has(self.region) || size(self.region) == 0)
                   kubeconfig:
-                    description: Kubeconfig sets the terms of the token that Rancher
-                      issues.
+                    description: Sets the lifetime and rotation of the Rancher token
+                      in the connection secret. It applies only if rancher is set.
                     properties:
                       overlap:
-                        description: 'Overlap is how long a token keeps working after
-                          its successor is published. Default: 30s.'
+                        description: 'How long the old token keeps working after a
+                          new token is published in the connection secret. Default:
+                          30s.'
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -127,8 +131,9 @@ spec:
                           rule: duration(self) >= duration('0s')
                       ttl:
                         default: 720h
-                        description: TTL is the life to ask for. Rancher may grant
-                          less.
+                        description: |-
+                          The lifetime to request for each Rancher token. Rancher may grant less, and the provider replaces the token after two
+                          thirds of the granted lifetime.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -141,8 +146,9 @@ spec:
                     properties:
                       abandonAfter:
                         description: |-
-                          AbandonAfter is how long a deletion waits for a cluster that is asleep, unreachable or without
-                          credentials, such as 30m. It then finishes, with an event that lists what was left. Default: never.
+                          How long a deletion waits for a cluster that is hibernated or unreachable, refuses requests or has no working
+                          credential, such as 30m. The provider then removes the resource, and lists what it left behind in an Abandoned event.
+                          Default: no limit, or 1m while the resource's namespace is being deleted.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -150,12 +156,12 @@ spec:
                           rule: duration(self) >= duration('0s')
                       deleteNodes:
                         description: |-
-                          DeleteNodes deletes the cluster's Node objects and then waits out the grace period, so that
-                          cloud controllers release routes before the machines are torn down.
+                          If true, deleting this resource deletes the cluster's Node objects and then waits for gracePeriod. Cloud controllers can
+                          then release the Nodes' routes before you tear down the machines.
                         type: boolean
                       gracePeriod:
-                        description: 'GracePeriod is how long to wait once the Nodes
-                          are gone. Default: 1m.'
+                        description: 'How long the deletion of this resource waits
+                          after deleteNodes has removed the last Node. Default: 1m.'
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -163,12 +169,12 @@ spec:
                           rule: duration(self) >= duration('0s')
                     type: object
                   rancher:
-                    description: Rancher, in place of secretRef, names a cluster of
-                      the provider config's Rancher. This namespace must be one that
-                      the config trusts.
+                    description: |-
+                      Gets the kubeconfig from the Rancher server in the provider config, instead of from secretRef. The provider config must
+                      trust this resource's namespace.
                     properties:
                       cluster:
-                        description: Cluster is its name in Rancher, or its ID.
+                        description: The name or ID of the cluster in Rancher.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -176,13 +182,15 @@ spec:
                     - cluster
                     type: object
                   renew:
-                    description: Renew keeps the kubeconfig's service account token
-                      alive. The account must be allowed to request its own tokens.
+                    description: |-
+                      If set, the provider renews the kubeconfig's ServiceAccount token before it expires. The ServiceAccount must be allowed
+                      to request its own tokens.
                     properties:
                       ttl:
                         default: 24h
-                        description: TTL is the life to ask for. The cluster may grant
-                          less.
+                        description: |-
+                          The lifetime to request for each ServiceAccount token. The cluster may grant less, and the provider renews the token
+                          after two thirds of the granted lifetime.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -195,8 +203,8 @@ spec:
                       a kubeconfig. The key defaults to kubeconfig.
                     properties:
                       key:
-                        description: Key to read. The field that holds this reference
-                          states the default.
+                        description: The key to read from the Secret or ConfigMap.
+                          For the default, see the description of the parent field.
                         maxLength: 253
                         type: string
                       name:
@@ -209,8 +217,8 @@ spec:
                     - name
                     type: object
                   server:
-                    description: Server replaces the cluster's address, in the probe
-                      and in the connection secret.
+                    description: Overrides the kubeconfig's API server URL, both for
+                      health probes and in the connection secret.
                     maxLength: 2048
                     pattern: ^(https?://[^\s/@?#]+(/[^\s?#]*)?)?$
                     type: string
@@ -296,10 +304,12 @@ spec:
                 reason: Pending
                 status: Unknown
                 type: Ready
-            description: Status says how the cluster is doing.
+            description: Status reports the cluster's health, Kubernetes version and
+              number of Nodes.
             properties:
               atProvider:
-                description: AtProvider is what was last seen of the cluster.
+                description: The state of the cluster, as the provider last observed
+                  it.
                 properties:
                   credentialExpiresAt:
                     description: CredentialExpiresAt is when the credential in the
@@ -319,12 +329,13 @@ spec:
                       credential may not list them.
                     type: integer
                   readyNodes:
-                    description: ReadyNodes is the number of those whose Ready condition
-                      is true.
+                    description: The number of Nodes whose Ready condition is true.
+                      It is absent when the credential may not list Nodes.
                     type: integer
                   revision:
-                    description: Revision changes whenever the connection secret does,
-                      so that a composition passes it on at once.
+                    description: |-
+                      A value that changes whenever the connection secret changes. The change of status makes a Crossplane composition pass on
+                      the new connection details at once.
                     type: string
                 type: object
               conditions:

@@ -46,8 +46,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A KubeconfigMerge keeps one kubeconfig, and optionally Argo CD's
-          cluster list, current for many clusters.
+        description: |-
+          A KubeconfigMerge merges the kubeconfigs of many clusters into one and keeps it up to date. It can also register the
+          clusters with Argo CD.
         properties:
           apiVersion:
             description: |-
@@ -67,21 +68,24 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says what to merge, and where to publish it.
+            description: Spec says which clusters to merge, and where to publish the
+              merged kubeconfig.
             properties:
               forProvider:
-                description: ForProvider holds the merge's own settings.
+                description: The clusters to merge, and the options for the merged
+                  kubeconfig and for Argo CD.
                 properties:
                   argoCD:
                     description: |-
-                      ArgoCD also keeps one Argo CD cluster Secret per source, in the namespace that the provider
-                      config names. This namespace must be one that the config trusts.
+                      If set, even to {}, each source is registered with Argo CD by a cluster Secret. The provider config must name Argo CD's
+                      namespace and trust this resource's namespace.
                     properties:
                       labels:
                         additionalProperties:
                           type: string
-                        description: Labels are set on every cluster Secret, over
-                          the source's own.
+                        description: |-
+                          Labels to set on every Argo CD cluster Secret. They override the labels that are copied from the source's cluster
+                          resource or Secret.
                         maxProperties: 64
                         type: object
                       project:
@@ -91,16 +95,16 @@ spec:
                     type: object
                   base:
                     description: |-
-                      Base is a kubeconfig to add the sources to. It is kept whole, except that a source replaces
-                      the entries of its own name.
+                      An existing kubeconfig to add the sources to. Its entries are kept, except that a source replaces the entries that have
+                      the source's name.
                     properties:
                       secretRef:
-                        description: SecretRef names a Secret in this namespace. The
-                          key defaults to kubeconfig.
+                        description: The Secret in this namespace that holds the base
+                          kubeconfig. The key defaults to kubeconfig.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -116,25 +120,27 @@ spec:
                     - secretRef
                     type: object
                   currentContext:
-                    description: CurrentContext of the result. It defaults to the
-                      base's, else to the first published source, which stays the
-                      default while it is published.
+                    description: |-
+                      The current-context of the merged kubeconfig. Default: the base kubeconfig's current context, or else the first
+                      published source, for as long as that source stays published.
                     maxLength: 1024
                     type: string
                   sources:
-                    description: Sources are the clusters to merge. Each becomes a
-                      context, a cluster and a user of one name.
+                    description: The clusters to merge. Each gets a context, a cluster
+                      and a user entry in the merged kubeconfig, all with the same
+                      name.
                     items:
                       description: MergeSource is one cluster, or with a selector
                         any number of them.
                       properties:
                         allowExec:
-                          description: AllowExec copies an exec entry as data. The
-                            provider never runs it, and so does not probe the source.
+                          description: |-
+                            If true, a kubeconfig with an exec credential plugin is copied instead of refused. The provider never runs the plugin,
+                            so it does not probe the health of such a source.
                           type: boolean
                         context:
-                          description: Context is the kubeconfig context to use. It
-                            defaults to the current one, or the only one.
+                          description: 'The kubeconfig context to use. Default: the
+                            kubeconfig''s current context, or else its only context.'
                           maxLength: 1024
                           type: string
                         contextNamespace:
@@ -144,18 +150,20 @@ spec:
                           pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
                           type: string
                         name:
-                          description: Name of the source's context, cluster and user.
-                            It defaults to the resource's or Secret's name.
+                          description: |-
+                            The name of the source's context, cluster and user in the merged kubeconfig. Default: the name of the cluster resource
+                            or Secret.
                           maxLength: 253
                           pattern: ^[^\s,\x00-\x1f\x7f]*$
                           type: string
                         optional:
-                          description: Optional keeps Ready from waiting for this
-                            source.
+                          description: If true, the KubeconfigMerge can be Ready while
+                            this source is unreadable or unhealthy.
                           type: boolean
                         ref:
-                          description: Ref names a cluster resource or a ClusterAccess,
-                            whose connection secret is used.
+                          description: |-
+                            Names a cluster resource, such as a Shoot, or a ClusterAccess. The provider uses the kubeconfig in that resource's
+                            connection secret.
                           properties:
                             kind:
                               description: Kind of the cluster resource.
@@ -174,8 +182,9 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                               type: string
                             namespace:
-                              description: Namespace of a ClusterAccess whose shareWith
-                                lists this one. It defaults to this namespace.
+                              description: |-
+                                The namespace of a ClusterAccess, whose shareWith must list the referring resource's namespace. Default: the referring
+                                resource's namespace.
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
@@ -192,8 +201,9 @@ spec:
                             that holds a kubeconfig. The key defaults to kubeconfig.
                           properties:
                             key:
-                              description: Key to read. The field that holds this
-                                reference states the default.
+                              description: The key to read from the Secret or ConfigMap.
+                                For the default, see the description of the parent
+                                field.
                               maxLength: 253
                               type: string
                             name:
@@ -211,12 +221,12 @@ spec:
                           properties:
                             matchControllerRef:
                               description: |-
-                                MatchControllerRef matches only resources with the same controller as this one,
-                                such as those composed for the same composite resource.
+                                If true, matches only cluster resources that have the same controller owner as the selecting resource, such as those
+                                composed for the same composite resource.
                               type: boolean
                             matchExpressions:
-                              description: MatchExpressions are requirements that
-                                the labels of a cluster resource must all meet.
+                              description: Matches only cluster resources whose labels
+                                meet all of these requirements.
                               items:
                                 description: LabelRequirement is a requirement on
                                   one label, as in a Kubernetes label selector.
@@ -257,21 +267,21 @@ spec:
                             matchLabels:
                               additionalProperties:
                                 type: string
-                              description: MatchLabels are labels that a cluster resource
-                                must all have.
+                              description: Matches only cluster resources that have
+                                all of these labels.
                               maxProperties: 64
                               type: object
                           type: object
                         server:
-                          description: Server replaces the cluster's address, in the
-                            probe and in the result.
+                          description: Overrides the source's API server URL, both
+                            for health probes and in the merged kubeconfig.
                           maxLength: 2048
                           pattern: ^(https?://[^\s/@?#]+(/[^\s?#]*)?)?$
                           type: string
                         user:
                           description: |-
-                            User is a user of the base for the context to use. The source's own credential is then probed
-                            with and not copied into the kubeconfig. An Argo CD cluster Secret still holds it.
+                            The name of a user in the base kubeconfig, which the source's context uses instead of the source's own credential. That
+                            credential is left out of the merged kubeconfig, but is still used for health probes and in the Argo CD cluster Secret.
                           maxLength: 1024
                           type: string
                       type: object
@@ -286,8 +296,9 @@ spec:
                     type: array
                   waitForHealthy:
                     default: true
-                    description: WaitForHealthy lets a source in only once its API
-                      server is ready and accepts its credential.
+                    description: |-
+                      If true, a source is published only once its API server is ready and accepts its credential. If false, every source that
+                      can be read is published.
                     type: boolean
                 type: object
                 x-kubernetes-validations:
@@ -362,32 +373,37 @@ spec:
                 reason: Pending
                 status: Unknown
                 type: Ready
-            description: Status says how each source is doing.
+            description: Status reports whether each source cluster is healthy and
+              published.
             properties:
               atProvider:
-                description: AtProvider is what was seen of the sources.
+                description: The state of the source clusters, as the provider last
+                  observed it.
                 properties:
                   healthy:
-                    description: Healthy is the number of sources that passed their
-                      last probe.
+                    description: The number of sources that passed their last health
+                      probe.
                     type: integer
                   published:
-                    description: Published is the number of sources in the result.
+                    description: The number of sources that are published, in the
+                      merged kubeconfig or to Argo CD.
                     type: integer
                   revision:
-                    description: Revision changes whenever the published Secret does,
-                      so that a composition passes it on at once.
+                    description: |-
+                      A value that changes whenever the connection secret changes. The change of status makes a Crossplane composition pass on
+                      the new connection details at once.
                     type: string
                   sources:
-                    description: Sources are in the order of the spec, and a selector's
-                      matches by name.
+                    description: |-
+                      The state of each source, in the order of spec.forProvider.sources. The clusters that one selector matches are sorted by
+                      name.
                     items:
                       description: MergeSourceObservation is what was seen of one
                         source.
                       properties:
                         credentialExpiresAt:
-                          description: CredentialExpiresAt is when the source's client
-                            certificate or token expires, if it says.
+                          description: When the source's client certificate or JWT
+                            expires. It is absent if the credential states no expiry.
                           format: date-time
                           pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                           type: string
@@ -400,26 +416,28 @@ spec:
                             server is ready and its credential is accepted.
                           type: boolean
                         message:
-                          description: Message says what is wrong with the source,
-                            or what is special about it.
+                          description: Describes the source's problem, or gives a
+                            note about a source that has none.
                           type: string
                         name:
                           description: Name of the source's context.
                           type: string
                         published:
-                          description: Published says that the source is in the result.
+                          description: True if the source is published, in the merged
+                            kubeconfig or to Argo CD.
                           type: boolean
                         reason:
-                          description: Reason names what is wrong with the source,
-                            as a condition's reason would.
+                          description: A CamelCase code for the source's problem,
+                            such as ClusterUnreachable.
                           type: string
                         seenBy:
                           description: |-
-                            SeenBy is the merge's UID once it has seen the source's cluster resource. A restore changes or
-                            drops it, which tells a resource that is not back yet from one that was deleted.
+                            For the provider's own use: the UID of this KubeconfigMerge, recorded once the source's cluster resource has been seen.
+                            After a restore from backup the UID differs or is missing, so the provider keeps the entry of a cluster resource that is
+                            not restored yet.
                           type: string
                         server:
-                          description: Server is the source's address.
+                          description: The URL of the source's API server.
                           type: string
                       required:
                       - name

@@ -49,7 +49,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A ManifestBundle keeps templated manifests applied on a cluster.
+        description: A ManifestBundle keeps manifests, Helm charts and kustomizations
+          applied on one cluster.
         properties:
           apiVersion:
             description: |-
@@ -69,23 +70,25 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says what to keep applied, and where.
+            description: Spec says which objects to keep applied, and on which cluster.
             properties:
               forProvider:
-                description: ForProvider holds the bundle's own settings.
+                description: The target cluster, the templates and values, and the
+                  rules for applying and pruning the objects.
                 properties:
                   cluster:
                     description: Cluster is where the objects are applied. It cannot
                       be changed.
                     properties:
                       context:
-                        description: Context is the kubeconfig context to use. It
-                          defaults to the current one, or the only one.
+                        description: 'The kubeconfig context to use. Default: the
+                          kubeconfig''s current context, or else its only context.'
                         maxLength: 1024
                         type: string
                       ref:
-                        description: Ref names a cluster resource or a ClusterAccess,
-                          whose connection secret is used.
+                        description: |-
+                          Names a cluster resource, such as a Shoot, or a ClusterAccess. The provider uses the kubeconfig in that resource's
+                          connection secret.
                         properties:
                           kind:
                             description: Kind of the cluster resource.
@@ -104,8 +107,9 @@ spec:
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
                           namespace:
-                            description: Namespace of a ClusterAccess whose shareWith
-                              lists this one. It defaults to this namespace.
+                            description: |-
+                              The namespace of a ClusterAccess, whose shareWith must list the referring resource's namespace. Default: the referring
+                              resource's namespace.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -121,8 +125,8 @@ spec:
                           holds a kubeconfig. The key defaults to kubeconfig.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -140,12 +144,12 @@ spec:
                         properties:
                           matchControllerRef:
                             description: |-
-                              MatchControllerRef matches only resources with the same controller as this one,
-                              such as those composed for the same composite resource.
+                              If true, matches only cluster resources that have the same controller owner as the selecting resource, such as those
+                              composed for the same composite resource.
                             type: boolean
                           matchExpressions:
-                            description: MatchExpressions are requirements that the
-                              labels of a cluster resource must all meet.
+                            description: Matches only cluster resources whose labels
+                              meet all of these requirements.
                             items:
                               description: LabelRequirement is a requirement on one
                                 label, as in a Kubernetes label selector.
@@ -185,8 +189,8 @@ spec:
                           matchLabels:
                             additionalProperties:
                               type: string
-                            description: MatchLabels are labels that a cluster resource
-                              must all have.
+                            description: Matches only cluster resources that have
+                              all of these labels.
                             maxProperties: 64
                             type: object
                         type: object
@@ -199,19 +203,22 @@ spec:
                       rule: '(has(self.ref) ? 1 : 0) + (has(self.secretRef) ? 1 :
                         0) + (has(self.selector) ? 1 : 0) == 1'
                   createNamespace:
-                    description: CreateNamespace creates that namespace while it is
-                      missing. The bundle never deletes it.
+                    description: |-
+                      If true, the bundle creates the namespace in the field "namespace" whenever it is missing on the target cluster. The
+                      bundle never deletes that namespace.
                     type: boolean
                   dependsOn:
                     description: |-
-                      DependsOn names bundles of this namespace that must be Ready before this one applies a revision.
-                      If they are deleted together with this one, they go last.
+                      ManifestBundles in this namespace that must be Ready before this bundle applies a change. If you delete them together
+                      with this bundle, this bundle is deleted first.
                     items:
                       description: BundleReference names a ManifestBundle in the same
                         namespace.
                       properties:
                         name:
-                          description: Name of the ManifestBundle.
+                          description: The name of a ManifestBundle in the same namespace.
+                            In a ManifestBundleSet, it may also be the name of another
+                            set.
                           maxLength: 253
                           minLength: 1
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -224,35 +231,41 @@ spec:
                   existing:
                     default: Share
                     description: |-
-                      Existing says what to do with an object that is already there. Share applies over it and never
-                      deletes it, TakeOver makes it this bundle's, and Refuse reports it and leaves it alone.
+                      What to do with an object that already exists on the cluster and that this bundle does not own. Share applies the
+                      bundle's fields but never deletes the object, TakeOver makes the bundle its owner, and Refuse reports a Conflict and
+                      leaves it unchanged. If another bundle owns the object, Share reports a Conflict too.
                     enum:
                     - Share
                     - TakeOver
                     - Refuse
                     type: string
                   ignoreFields:
-                    description: IgnoreFields are set when an object is created, and
-                      keep their live value from then on.
+                    description: |-
+                      Fields to leave to another controller, such as replicas to an autoscaler. The bundle sets them when it creates an
+                      object, and keeps their live values after that.
                     items:
                       description: IgnoreRule names fields that are left to others
                         once their object exists.
                       properties:
                         group:
-                          description: 'Group of the objects. Default: any.'
+                          description: 'Limits the rule to objects of this API group.
+                            Default: any group.'
                           type: string
                         kind:
-                          description: 'Kind of the objects. Default: any.'
+                          description: 'Limits the rule to objects of this kind. Default:
+                            any kind.'
                           type: string
                         name:
-                          description: 'Name of the objects. Default: any.'
+                          description: 'Limits the rule to objects with this name.
+                            Default: any name.'
                           type: string
                         namespace:
-                          description: 'Namespace of the objects. Default: any.'
+                          description: 'Limits the rule to objects in this namespace.
+                            Default: any namespace.'
                           type: string
                         paths:
-                          description: Paths are JSON pointers, such as /spec/replicas.
-                            In a key, / is written ~1 and ~ is written ~0.
+                          description: The fields to ignore, as JSON pointers such
+                            as /spec/replicas. In a key, write / as ~1 and ~ as ~0.
                           items:
                             pattern: ^(/([^/~]|~[01])+)+$
                             type: string
@@ -265,25 +278,28 @@ spec:
                     type: array
                   listMerge:
                     default: Replace
-                    description: ListMerge says whether a list in a later layer replaces
-                      an earlier one or is appended to it.
+                    description: |-
+                      How lists are merged across valuesFrom and values. With Replace, a later list replaces the earlier list; with Append, it
+                      is appended.
                     enum:
                     - Replace
                     - Append
                     type: string
                   namespace:
-                    description: 'Namespace is given to namespaced objects that name
-                      none, and to templates as .namespace. Default: default.'
+                    description: 'The namespace for namespaced objects that do not
+                      set one. Templates can read it as .namespace. Default: "default".'
                     maxLength: 63
                     pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
                     type: string
                   onDelete:
-                    description: OnDelete governs the bundle's own deletion.
+                    description: Sets how long the deletion of this bundle waits when
+                      its objects cannot be deleted, as on an unreachable cluster.
                     properties:
                       abandonAfter:
                         description: |-
-                          AbandonAfter is how long a deletion waits for a cluster that is asleep, unreachable or without
-                          credentials, such as 30m. It then finishes, with an event that lists what was left. Default: never.
+                          How long a deletion waits for a cluster that is hibernated or unreachable, refuses requests or has no working
+                          credential, such as 30m. The provider then removes the resource, and lists what it left behind in an Abandoned event.
+                          Default: no limit, or 1m while the resource's namespace is being deleted.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -291,35 +307,42 @@ spec:
                           rule: duration(self) >= duration('0s')
                     type: object
                   patches:
-                    description: Patches change the objects of every source, in order,
-                      before they are applied.
+                    description: Strategic-merge or JSON patches that change the objects
+                      from all templates, in order, before the objects are applied.
                     items:
                       description: ManifestPatch changes rendered objects.
                       properties:
                         patch:
-                          description: Patch is a template that gives a strategic-merge
-                            patch, or a list of JSON patch operations.
+                          description: |-
+                            A strategic-merge patch or a list of JSON patch operations, in YAML or JSON. It is rendered as a Go template with the
+                            bundle's values.
                           minLength: 1
                           type: string
                         target:
-                          description: 'Target selects the objects. Default: the object
-                            that the patch names by kind and name, or else every object.'
+                          description: |-
+                            Selects the objects to patch. By default, a strategic-merge patch selects objects by its own API group, kind, namespace
+                            and name. A patch that has none of these, or a JSON patch, applies to every object.
                           properties:
                             group:
-                              description: 'Group of the objects. Default: any.'
+                              description: 'Patches only objects of this API group.
+                                Default: any group.'
                               type: string
                             kind:
-                              description: 'Kind of the objects. Default: any.'
+                              description: 'Patches only objects of this kind. Default:
+                                any kind.'
                               type: string
                             labelSelector:
-                              description: 'LabelSelector is a selector as kubectl
-                                takes it, such as tier=web. Default: any labels.'
+                              description: 'Patches only objects that match this label
+                                selector, written as for kubectl, such as tier=web.
+                                Default: any labels.'
                               type: string
                             name:
-                              description: 'Name of the objects. Default: any.'
+                              description: 'Patches only objects with exactly this
+                                name. Default: any name.'
                               type: string
                             namespace:
-                              description: 'Namespace of the objects. Default: any.'
+                              description: 'Patches only objects in this namespace.
+                                Default: any namespace.'
                               type: string
                           type: object
                       required:
@@ -328,21 +351,25 @@ spec:
                     maxItems: 1000
                     type: array
                   prune:
-                    description: Prune governs the deletion of objects that have left
-                      the render.
+                    description: |-
+                      Controls whether objects that you remove from the templates are deleted from the cluster, and when such a deletion needs
+                      your approval.
                     properties:
                       allowEmpty:
-                        description: AllowEmpty lets an empty render remove everything
-                          without an approval.
+                        description: |-
+                          If true, templates that produce no objects may prune all of the bundle's objects. Otherwise such a prune waits for the
+                          annotation clusters.m.crossplane.io/approve-prune.
                         type: boolean
                       enabled:
                         default: true
-                        description: Enabled deletes them. When false they stay on
-                          the cluster, and in the inventory, until the bundle is deleted.
+                        description: |-
+                          If true, objects that you remove from the templates are deleted from the cluster. If false, they stay until the bundle
+                          is deleted.
                         type: boolean
                       maxPercent:
-                        description: MaxPercent is the largest share of the bundle's
-                          objects that a prune removes without an approval.
+                        description: |-
+                          The largest percentage of the bundle's objects that one prune may delete without approval. A larger prune waits for the
+                          annotation clusters.m.crossplane.io/approve-prune. Default: no limit.
                         format: int32
                         maximum: 100
                         minimum: 0
@@ -350,8 +377,8 @@ spec:
                     type: object
                   snapshot:
                     description: |-
-                      Snapshot is set by a ManifestBundleSet on its bundles. They read their ConfigMaps, Secrets,
-                      downloads and long inline templates from that snapshot, as they were when it was taken.
+                      Set by a ManifestBundleSet on the bundles that it creates. It names the set's stored copy of the ConfigMaps, Secrets,
+                      downloads and long inline templates of one revision, which the bundle reads instead of the originals.
                     properties:
                       name:
                         description: Name of the Secret.
@@ -375,8 +402,8 @@ spec:
                             or a registry.
                           properties:
                             insecure:
-                              description: Insecure allows plain HTTP. It does not
-                                turn off the check of a certificate.
+                              description: If true, the download may use plain HTTP.
+                                TLS certificates are still verified for HTTPS.
                               type: boolean
                             name:
                               description: Name of the chart.
@@ -391,9 +418,9 @@ spec:
                               pattern: ^(https?|oci)://[^/?#@\s]+([/?#].*)?$
                               type: string
                             secretRef:
-                              description: SecretRef names a Secret that holds username
-                                and password, token, or .dockerconfigjson; and optionally
-                                ca.crt.
+                              description: |-
+                                A Secret in this namespace with the credentials for the download: the keys username and password, the key token, or the
+                                key .dockerconfigjson. The key ca.crt adds a CA certificate to trust.
                               properties:
                                 name:
                                   description: Name of the Secret.
@@ -405,8 +432,9 @@ spec:
                               - name
                               type: object
                             version:
-                              description: 'Version is a version or a range, such
-                                as 1.2.x. Default: the newest that is no pre-release.'
+                              description: 'The chart''s version or a version range,
+                                such as 1.2.x. Default: the newest version that is
+                                not a pre-release.'
                               maxLength: 253
                               type: string
                           required:
@@ -418,13 +446,14 @@ spec:
                             rule: '!self.repository.startsWith(''http://'') || has(self.insecure)
                               && self.insecure'
                         configMapRef:
-                          description: ConfigMapRef reads one key of a ConfigMap,
-                            or with no key all of them in sorted order. A *.gz key
-                            and an archive are unpacked.
+                          description: |-
+                            Reads the manifests from a ConfigMap in this namespace: from one key, or by default from all keys in sorted order. Keys
+                            that end in .gz and .tar.gz archives are unpacked.
                           properties:
                             key:
-                              description: Key to read. The field that holds this
-                                reference states the default.
+                              description: The key to read from the Secret or ConfigMap.
+                                For the default, see the description of the parent
+                                field.
                               maxLength: 253
                               type: string
                             name:
@@ -437,35 +466,39 @@ spec:
                           - name
                           type: object
                         helm:
-                          description: Helm renders the source as a Helm chart.
+                          description: |-
+                            If set, even to {}, the source is rendered as a Helm chart; a chart source always is. The bundle applies the objects
+                            itself and creates no Helm release.
                           properties:
                             releaseName:
-                              description: 'ReleaseName is the chart''s .Release.Name.
-                                Default: the bundle''s name.'
+                              description: 'The release name that the chart sees as
+                                .Release.Name. Default: the name of the ManifestBundle
+                                or ManifestBundleSet.'
                               maxLength: 53
                               pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
                               type: string
                             skipSchema:
-                              description: SkipSchema does not check the values against
+                              description: If true, the values are not validated against
                                 the chart's values.schema.json.
                               type: boolean
                             values:
-                              description: 'Values is a template that gives the chart''s
-                                values as YAML. Default: the chart gets the bundle''s
-                                values.'
+                              description: |-
+                                The chart's values as YAML, rendered as a Go template with the bundle's values. If it is set, the chart gets only these
+                                values. Default: the chart gets the bundle's values.
                               type: string
                           type: object
                         http:
-                          description: HTTP downloads a file or a .tar.gz archive.
+                          description: Downloads the manifests from a URL, as a file
+                            or a .tar.gz archive.
                           properties:
                             insecure:
-                              description: Insecure allows plain HTTP. It does not
-                                turn off the check of a certificate.
+                              description: If true, the download may use plain HTTP.
+                                TLS certificates are still verified for HTTPS.
                               type: boolean
                             secretRef:
-                              description: SecretRef names a Secret that holds username
-                                and password, token, or .dockerconfigjson; and optionally
-                                ca.crt.
+                              description: |-
+                                A Secret in this namespace with the credentials for the download: the keys username and password, the key token, or the
+                                key .dockerconfigjson. The key ca.crt adds a CA certificate to trust.
                               properties:
                                 name:
                                   description: Name of the Secret.
@@ -482,8 +515,9 @@ spec:
                               pattern: ^([0-9a-fA-F]{64})?$
                               type: string
                             url:
-                              description: URL is an https:// address without a user
-                                name or password.
+                              description: 'The https:// URL to download, without
+                                a user name or password. An http:// URL needs insecure:
+                                true.'
                               maxLength: 4096
                               pattern: ^https?://[^/?#@\s]+([/?#].*)?$
                               type: string
@@ -495,32 +529,38 @@ spec:
                             rule: '!self.url.startsWith(''http://'') || has(self.insecure)
                               && self.insecure'
                         inline:
-                          description: Inline holds the text itself.
+                          description: The manifests as YAML or JSON text. The text
+                            is rendered as a Go template, unless raw or kustomize
+                            is set.
                           type: string
                         keep:
-                          description: Keep marks this source's objects as never to
-                            be deleted, unless their keep annotation says otherwise.
+                          description: |-
+                            If true, the bundle never deletes this source's objects. An object's annotation clusters.m.crossplane.io/keep overrides
+                            this field.
                           type: boolean
                         kustomize:
-                          description: Kustomize builds the source with Kustomize.
+                          description: If true, the source is built as by kustomize
+                            build, and not rendered as a Go template.
                           type: boolean
                         oci:
-                          description: OCI pulls an artifact from a registry.
+                          description: Pulls the manifests from an artifact in an
+                            OCI registry.
                           properties:
                             insecure:
-                              description: Insecure allows plain HTTP. It does not
-                                turn off the check of a certificate.
+                              description: If true, the download may use plain HTTP.
+                                TLS certificates are still verified for HTTPS.
                               type: boolean
                             reference:
-                              description: Reference is a repository with a tag or
+                              description: The artifact's repository with a tag or
                                 a digest, such as registry.example.com/addons:v3.
+                                The default tag is latest.
                               maxLength: 1024
                               minLength: 1
                               type: string
                             secretRef:
-                              description: SecretRef names a Secret that holds username
-                                and password, token, or .dockerconfigjson; and optionally
-                                ca.crt.
+                              description: |-
+                                A Secret in this namespace with the credentials for the download: the keys username and password, the key token, or the
+                                key .dockerconfigjson. The key ca.crt adds a CA certificate to trust.
                               properties:
                                 name:
                                   description: Name of the Secret.
@@ -535,25 +575,27 @@ spec:
                           - reference
                           type: object
                         optional:
-                          description: Optional skips this source while the object
-                            or its key does not exist.
+                          description: If true, this source is skipped while its ConfigMap,
+                            Secret or key does not exist.
                           type: boolean
                         path:
-                          description: 'Path names a folder or a file within an archive.
-                            Default: its top folder.'
+                          description: 'The folder or file to use within an archive.
+                            Default: the archive''s top folder.'
                           maxLength: 1024
                           type: string
                         raw:
-                          description: Raw takes the text as it is, not as a template.
+                          description: If true, the manifests are used as they are,
+                            and not rendered as a Go template.
                           type: boolean
                         recreate:
                           description: |-
-                            Recreate lets this source's objects be deleted and created again when an immutable
-                            field changes, unless their recreate annotation says otherwise.
+                            If true, an object of this source is deleted and created again when one of its immutable fields changes. An object's
+                            annotation clusters.m.crossplane.io/recreate overrides this field.
                           type: boolean
                         refresh:
-                          description: 'Refresh is how often a moving tag, address
-                            or version range is followed, such as 10m. Default: never.'
+                          description: |-
+                            How often to check the tag, URL or version range for new content, such as 10m. By default the bundle stays with the
+                            content that it downloaded first.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations:
@@ -561,12 +603,14 @@ spec:
                               zero
                             rule: duration(self) > duration('0s')
                         secretRef:
-                          description: SecretRef reads a Secret as configMapRef reads
-                            a ConfigMap.
+                          description: |-
+                            Reads the manifests from a Secret in this namespace: from one key, or by default from all keys in sorted order. Keys
+                            that end in .gz and .tar.gz archives are unpacked.
                           properties:
                             key:
-                              description: Key to read. The field that holds this
-                                reference states the default.
+                              description: The key to read from the Secret or ConfigMap.
+                                For the default, see the description of the parent
+                                field.
                               maxLength: 253
                               type: string
                             name:
@@ -579,8 +623,9 @@ spec:
                           - name
                           type: object
                         wave:
-                          description: Wave is the wave of this source's objects that
-                            have no wave annotation.
+                          description: |-
+                            Orders this source's objects: they are applied once all objects in lower waves are healthy. An object's annotation
+                            clusters.m.crossplane.io/wave overrides this field. Default: 0.
                           format: int32
                           maximum: 2147483647
                           minimum: -2147483648
@@ -610,22 +655,24 @@ spec:
                     maxItems: 1000
                     type: array
                   timeout:
-                    description: 'Timeout is how long a revision may take to become
-                      healthy, such as 10m. After that the bundle is Failed. Default:
-                      none.'
+                    description: |-
+                      How long the objects may take to become healthy, such as 10m, before the bundle reports the reason Failed. Default: no
+                      timeout.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration such as 10m, and more than zero
                       rule: duration(self) > duration('0s')
                   values:
-                    description: Values is the last layer. Clients may drop a null
-                      or round a huge integer here; an inline layer keeps both.
+                    description: |-
+                      Values for the templates, merged over valuesFrom. kubectl or a composition may drop a null or round a very large integer
+                      in this field; an inline entry of valuesFrom keeps both.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   valuesFrom:
-                    description: 'ValuesFrom are layers of values, in order: maps
-                      merge, null removes a key, and anything else replaces.'
+                    description: |-
+                      Sources of values for the templates, merged in order. Maps are merged, null removes a key, and any other value replaces
+                      the earlier one.
                     items:
                       description: ValuesSource is one layer of values, as YAML or
                         JSON.
@@ -635,8 +682,9 @@ spec:
                             The key defaults to values.yaml.
                           properties:
                             key:
-                              description: Key to read. The field that holds this
-                                reference states the default.
+                              description: The key to read from the Secret or ConfigMap.
+                                For the default, see the description of the parent
+                                field.
                               maxLength: 253
                               type: string
                             name:
@@ -649,20 +697,21 @@ spec:
                           - name
                           type: object
                         inline:
-                          description: Inline holds the values as text, which keeps
-                            nulls and large integers exact.
+                          description: The values as YAML or JSON text. As text, nulls
+                            and very large integers reach the provider unchanged.
                           type: string
                         optional:
-                          description: Optional skips this layer while the object
-                            or its key does not exist.
+                          description: If true, this source of values is skipped while
+                            its ConfigMap, Secret or key does not exist.
                           type: boolean
                         secretRef:
                           description: SecretRef reads the values from a Secret. The
                             key defaults to values.yaml.
                           properties:
                             key:
-                              description: Key to read. The field that holds this
-                                reference states the default.
+                              description: The key to read from the Secret or ConfigMap.
+                                For the default, see the description of the parent
+                                field.
                               maxLength: 253
                               type: string
                             name:
@@ -676,8 +725,8 @@ spec:
                           type: object
                         targetPath:
                           description: |-
-                            TargetPath makes the source's text, unparsed, the one value at this path, such as db.password.
-                            In a key, put a backslash before a dot, a bracket or a backslash. The path cannot lead into a list.
+                            Sets the source's text, unparsed, as one string value at this path, such as db.password. In a key, put a backslash
+                            before a dot, a bracket or a backslash. The path cannot lead into a list.
                           maxLength: 1024
                           type: string
                           x-kubernetes-validations:
@@ -694,7 +743,8 @@ spec:
                     type: array
                   wait:
                     default: true
-                    description: Wait makes Ready wait until every object is healthy.
+                    description: If true, the bundle is Ready only when every object
+                      is healthy. If false, it is Ready once every object is applied.
                     type: boolean
                 required:
                 - cluster
@@ -764,10 +814,12 @@ spec:
                 reason: Pending
                 status: Unknown
                 type: Ready
-            description: Status says how far that has come.
+            description: Status reports whether the bundle's objects are applied and
+              healthy, and which changes are pending.
             properties:
               atProvider:
-                description: AtProvider is what was seen on the cluster.
+                description: The state of the bundle's objects, as the provider last
+                  observed it on the target cluster.
                 properties:
                   cluster:
                     description: |-
@@ -775,7 +827,9 @@ spec:
                       For a selector it is the cluster that has matched.
                     type: string
                   generated:
-                    description: Generated is set if the bundle keeps generated values.
+                    description: |-
+                      Says where the passwords, keys and certificates that the bundle's charts and templates generated are stored. It is
+                      absent if there are none.
                     properties:
                       certificates:
                         description: Certificates are the 20 generated certificates
@@ -785,13 +839,14 @@ spec:
                             a chart has generated.
                           properties:
                             expiresAt:
-                              description: ExpiresAt is when it expires.
+                              description: When the certificate expires.
                               format: date-time
                               pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                               type: string
                             key:
-                              description: Key of the Secret that holds it. Remove
-                                that key to have it made anew.
+                              description: |-
+                                The certificate's key in the Secret that generated.secretName names. Remove the key from the Secret to have a new
+                                certificate generated.
                               type: string
                           required:
                           - expiresAt
@@ -799,53 +854,59 @@ spec:
                           type: object
                         type: array
                       secretName:
-                        description: SecretName names the Secret, in the bundle's
-                          namespace.
+                        description: The name of the Secret, in the bundle's namespace,
+                          that stores the generated values.
                         type: string
                     required:
                     - secretName
                     type: object
                   healthy:
-                    description: Healthy is the number of those that are applied and
-                      healthy.
+                    description: The number of the bundle's objects that are applied
+                      and healthy.
                     type: integer
                   inputDigest:
                     description: |-
-                      InputDigest covers the spec's templates, values and patches as they were last rendered. It is set only if the
-                      render depends on more than those, so that the bundles which depend on this one cannot repeat it.
+                      For the provider's own use: a digest of the templates, values and patches that were last rendered. Bundles that depend
+                      on this bundle use it to tell whether the latest edit has been rolled out. It is set only if rendering needs other data
+                      too, such as a download or facts about the cluster.
                     type: string
                   inventory:
                     description: |-
-                      Inventory lists the objects that the bundle has applied or is about to, compressed.
-                      If it is lost it is rebuilt from the cluster.
+                      For the provider's own use: a compressed list of the objects that the bundle has applied or is about to apply. If the
+                      list is lost, the provider rebuilds it from the cluster.
                     type: string
                   lastHealthyRevision:
                     description: LastHealthyRevision is the latest revision of which
                       every object was applied and healthy.
                     type: string
                   objects:
-                    description: Objects is the number of objects in the render.
+                    description: The number of objects that the templates and values
+                      produce, not counting Helm hooks.
                     type: integer
                   plan:
-                    description: Plan lists the changes that are not yet made. With
-                      managementPolicies [Observe] it is a preview.
+                    description: |-
+                      The changes that the bundle has yet to make on the cluster. With managementPolicies [Observe], it previews what the
+                      bundle would do.
                     properties:
                       changes:
-                        description: Changes are the first 50 of them, and the objects
-                          that are kept from a prune.
+                        description: The first 50 pending changes, including objects
+                          that are kept on the cluster instead of pruned.
                         items:
                           description: PlannedChange is what is to happen to one object.
                             It never holds a field's value.
                           properties:
                             action:
-                              description: Action is Create, Update, Delete or Keep.
+                              description: 'What will happen to the object: Create,
+                                Update, Delete, or Keep if it is left on the cluster
+                                instead of pruned.'
                               type: string
                             kind:
                               description: Kind of the object.
                               type: string
                             message:
-                              description: Message says what holds the change up,
-                                and whether a take-over makes the object deletable.
+                              description: |-
+                                Says why the change is waiting. For an object that is taken over, it says whether the bundle could then delete the
+                                object.
                               type: string
                             name:
                               description: Name of the object.
@@ -872,9 +933,9 @@ spec:
                         description: Delete is the number of objects to prune.
                         type: integer
                       takeOver:
-                        description: TakeOver is the number of updates that make the
-                          bundle the owner of an object, which it may delete from
-                          then on.
+                        description: The number of existing objects that the bundle
+                          will take over. Once the bundle owns an object, it may delete
+                          the object.
                         type: integer
                       update:
                         description: Update is the number of objects to change.
@@ -885,23 +946,26 @@ spec:
                     - update
                     type: object
                   polledKinds:
-                    description: PolledKinds cannot be watched with the cluster's
-                      credential, so their drift is seen only at each poll.
+                    description: |-
+                      The kinds that the cluster's credential is not allowed to watch. Drift in objects of these kinds is noticed only at the
+                      provider's --poll interval.
                     items:
                       type: string
                     type: array
                   revision:
-                    description: Revision is a digest of the render.
+                    description: A short digest of the objects that the templates
+                      and values currently produce.
                     type: string
                   rollout:
-                    description: Rollout says since when a revision has not been healthy.
-                      It is set only while timeout is counting.
+                    description: The revision that is not healthy yet, and since when.
+                      It is set only while spec.forProvider.timeout is counting.
                     properties:
                       revision:
                         description: Revision that is being rolled out.
                         type: string
                       since:
-                        description: Since is when the timeout began to count.
+                        description: When spec.forProvider.timeout began to count
+                          for this revision.
                         format: date-time
                         pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                         type: string
@@ -914,17 +978,19 @@ spec:
                       but does not own, and so never deletes.
                     type: integer
                   sources:
-                    description: Sources says what each http, oci and chart origin
-                      has given.
+                    description: The version and digest that were downloaded for each
+                      http, oci and chart entry of templates.
                     items:
-                      description: SourceObservation says what an origin has given.
+                      description: SourceObservation says what was downloaded for
+                        one entry of templates.
                       properties:
                         digest:
-                          description: Digest is that of the download, or of the artifact's
-                            manifest.
+                          description: The digest of the downloaded file, or of the
+                            OCI artifact's manifest.
                           type: string
                         name:
-                          description: Name is the entry of templates, such as templates[2].
+                          description: The entry of spec.forProvider.templates that
+                            was downloaded, such as templates[2].
                           type: string
                         version:
                           description: Version is the chart's version, or the artifact's

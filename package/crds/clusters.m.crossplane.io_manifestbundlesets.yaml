@@ -87,26 +87,31 @@ spec:
               a change reaches them.
             properties:
               forProvider:
-                description: ForProvider holds the set's own settings.
+                description: The clusters to select, the bundle to apply to each,
+                  and the rules for rolling out changes.
                 properties:
                   bundle:
-                    description: Bundle is what each cluster gets. A change to it,
-                      or to anything that it reads, is a new revision.
+                    description: |-
+                      The settings of the ManifestBundle that the set creates for each cluster. A change to them, or to a ConfigMap or Secret
+                      key that they read, is rolled out as a new revision.
                     properties:
                       createNamespace:
-                        description: CreateNamespace creates that namespace while
-                          it is missing. The bundle never deletes it.
+                        description: |-
+                          If true, the bundle creates the namespace in the field "namespace" whenever it is missing on the target cluster. The
+                          bundle never deletes that namespace.
                         type: boolean
                       dependsOn:
                         description: |-
-                          DependsOn names sets of this namespace that a cluster must have before it gets a revision of this one.
-                          A name that no set has may be that of a ManifestBundle, which every cluster then waits for.
+                          ManifestBundleSets in this namespace whose current revision must be Ready on a cluster before that cluster gets a new
+                          revision of this set. If no set has the name, it may name a ManifestBundle, which every cluster then waits for.
                         items:
                           description: BundleReference names a ManifestBundle in the
                             same namespace.
                           properties:
                             name:
-                              description: Name of the ManifestBundle.
+                              description: The name of a ManifestBundle in the same
+                                namespace. In a ManifestBundleSet, it may also be
+                                the name of another set.
                               maxLength: 253
                               minLength: 1
                               pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -119,35 +124,42 @@ spec:
                       existing:
                         default: Share
                         description: |-
-                          Existing says what to do with an object that is already there. Share applies over it and never
-                          deletes it, TakeOver makes it this bundle's, and Refuse reports it and leaves it alone.
+                          What to do with an object that already exists on the cluster and that this bundle does not own. Share applies the
+                          bundle's fields but never deletes the object, TakeOver makes the bundle its owner, and Refuse reports a Conflict and
+                          leaves it unchanged. If another bundle owns the object, Share reports a Conflict too.
                         enum:
                         - Share
                         - TakeOver
                         - Refuse
                         type: string
                       ignoreFields:
-                        description: IgnoreFields are set when an object is created,
-                          and keep their live value from then on.
+                        description: |-
+                          Fields to leave to another controller, such as replicas to an autoscaler. The bundle sets them when it creates an
+                          object, and keeps their live values after that.
                         items:
                           description: IgnoreRule names fields that are left to others
                             once their object exists.
                           properties:
                             group:
-                              description: 'Group of the objects. Default: any.'
+                              description: 'Limits the rule to objects of this API
+                                group. Default: any group.'
                               type: string
                             kind:
-                              description: 'Kind of the objects. Default: any.'
+                              description: 'Limits the rule to objects of this kind.
+                                Default: any kind.'
                               type: string
                             name:
-                              description: 'Name of the objects. Default: any.'
+                              description: 'Limits the rule to objects with this name.
+                                Default: any name.'
                               type: string
                             namespace:
-                              description: 'Namespace of the objects. Default: any.'
+                              description: 'Limits the rule to objects in this namespace.
+                                Default: any namespace.'
                               type: string
                             paths:
-                              description: Paths are JSON pointers, such as /spec/replicas.
-                                In a key, / is written ~1 and ~ is written ~0.
+                              description: The fields to ignore, as JSON pointers
+                                such as /spec/replicas. In a key, write / as ~1 and
+                                ~ as ~0.
                               items:
                                 pattern: ^(/([^/~]|~[01])+)+$
                                 type: string
@@ -160,27 +172,30 @@ spec:
                         type: array
                       listMerge:
                         default: Replace
-                        description: ListMerge says whether a list in a later layer
-                          replaces an earlier one or is appended to it.
+                        description: |-
+                          How lists are merged across valuesFrom and values. With Replace, a later list replaces the earlier list; with Append, it
+                          is appended.
                         enum:
                         - Replace
                         - Append
                         type: string
                       namespace:
-                        description: 'Namespace is given to namespaced objects that
-                          name none, and to templates as .namespace. Default: default.'
+                        description: 'The namespace for namespaced objects that do
+                          not set one. Templates can read it as .namespace. Default:
+                          "default".'
                         maxLength: 63
                         pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
                         type: string
                       onDelete:
-                        description: OnDelete governs the deletion of each bundle.
-                          It is no part of a revision, so a change takes effect at
-                          once.
+                        description: |-
+                          Sets how long the deletion of a cluster's bundle waits when its objects cannot be deleted, as on an unreachable cluster.
+                          A change takes effect at once, without a new revision.
                         properties:
                           abandonAfter:
                             description: |-
-                              AbandonAfter is how long a deletion waits for a cluster that is asleep, unreachable or without
-                              credentials, such as 30m. It then finishes, with an event that lists what was left. Default: never.
+                              How long a deletion waits for a cluster that is hibernated or unreachable, refuses requests or has no working
+                              credential, such as 30m. The provider then removes the resource, and lists what it left behind in an Abandoned event.
+                              Default: no limit, or 1m while the resource's namespace is being deleted.
                             maxLength: 32
                             type: string
                             x-kubernetes-validations:
@@ -189,37 +204,43 @@ spec:
                               rule: duration(self) >= duration('0s')
                         type: object
                       patches:
-                        description: Patches change the objects of every source, in
-                          order, before they are applied.
+                        description: Strategic-merge or JSON patches that change the
+                          objects from all templates, in order, before the objects
+                          are applied.
                         items:
                           description: ManifestPatch changes rendered objects.
                           properties:
                             patch:
-                              description: Patch is a template that gives a strategic-merge
-                                patch, or a list of JSON patch operations.
+                              description: |-
+                                A strategic-merge patch or a list of JSON patch operations, in YAML or JSON. It is rendered as a Go template with the
+                                bundle's values.
                               minLength: 1
                               type: string
                             target:
-                              description: 'Target selects the objects. Default: the
-                                object that the patch names by kind and name, or else
-                                every object.'
+                              description: |-
+                                Selects the objects to patch. By default, a strategic-merge patch selects objects by its own API group, kind, namespace
+                                and name. A patch that has none of these, or a JSON patch, applies to every object.
                               properties:
                                 group:
-                                  description: 'Group of the objects. Default: any.'
+                                  description: 'Patches only objects of this API group.
+                                    Default: any group.'
                                   type: string
                                 kind:
-                                  description: 'Kind of the objects. Default: any.'
+                                  description: 'Patches only objects of this kind.
+                                    Default: any kind.'
                                   type: string
                                 labelSelector:
-                                  description: 'LabelSelector is a selector as kubectl
-                                    takes it, such as tier=web. Default: any labels.'
+                                  description: 'Patches only objects that match this
+                                    label selector, written as for kubectl, such as
+                                    tier=web. Default: any labels.'
                                   type: string
                                 name:
-                                  description: 'Name of the objects. Default: any.'
+                                  description: 'Patches only objects with exactly
+                                    this name. Default: any name.'
                                   type: string
                                 namespace:
-                                  description: 'Namespace of the objects. Default:
-                                    any.'
+                                  description: 'Patches only objects in this namespace.
+                                    Default: any namespace.'
                                   type: string
                               type: object
                           required:
@@ -228,22 +249,25 @@ spec:
                         maxItems: 1000
                         type: array
                       prune:
-                        description: Prune governs the deletion of objects that have
-                          left the render.
+                        description: |-
+                          Controls whether objects that you remove from the templates are deleted from the cluster, and when such a deletion needs
+                          your approval.
                         properties:
                           allowEmpty:
-                            description: AllowEmpty lets an empty render remove everything
-                              without an approval.
+                            description: |-
+                              If true, templates that produce no objects may prune all of the bundle's objects. Otherwise such a prune waits for the
+                              annotation clusters.m.crossplane.io/approve-prune.
                             type: boolean
                           enabled:
                             default: true
-                            description: Enabled deletes them. When false they stay
-                              on the cluster, and in the inventory, until the bundle
+                            description: |-
+                              If true, objects that you remove from the templates are deleted from the cluster. If false, they stay until the bundle
                               is deleted.
                             type: boolean
                           maxPercent:
-                            description: MaxPercent is the largest share of the bundle's
-                              objects that a prune removes without an approval.
+                            description: |-
+                              The largest percentage of the bundle's objects that one prune may delete without approval. A larger prune waits for the
+                              annotation clusters.m.crossplane.io/approve-prune. Default: no limit.
                             format: int32
                             maximum: 100
                             minimum: 0
@@ -263,8 +287,9 @@ spec:
                                 repository or a registry.
                               properties:
                                 insecure:
-                                  description: Insecure allows plain HTTP. It does
-                                    not turn off the check of a certificate.
+                                  description: If true, the download may use plain
+                                    HTTP. TLS certificates are still verified for
+                                    HTTPS.
                                   type: boolean
                                 name:
                                   description: Name of the chart.
@@ -279,9 +304,9 @@ spec:
                                   pattern: ^(https?|oci)://[^/?#@\s]+([/?#].*)?$
                                   type: string
                                 secretRef:
-                                  description: SecretRef names a Secret that holds
-                                    username and password, token, or .dockerconfigjson;
-                                    and optionally ca.crt.
+                                  description: |-
+                                    A Secret in this namespace with the credentials for the download: the keys username and password, the key token, or the
+                                    key .dockerconfigjson. The key ca.crt adds a CA certificate to trust.
                                   properties:
                                     name:
                                       description: Name of the Secret.
@@ -293,8 +318,9 @@ spec:
                                   - name
                                   type: object
                                 version:
-                                  description: 'Version is a version or a range, such
-                                    as 1.2.x. Default: the newest that is no pre-release.'
+                                  description: 'The chart''s version or a version
+                                    range, such as 1.2.x. Default: the newest version
+                                    that is not a pre-release.'
                                   maxLength: 253
                                   type: string
                               required:
@@ -306,13 +332,14 @@ spec:
                                 rule: '!self.repository.startsWith(''http://'') ||
                                   has(self.insecure) && self.insecure'
                             configMapRef:
-                              description: ConfigMapRef reads one key of a ConfigMap,
-                                or with no key all of them in sorted order. A *.gz
-                                key and an archive are unpacked.
+                              description: |-
+                                Reads the manifests from a ConfigMap in this namespace: from one key, or by default from all keys in sorted order. Keys
+                                that end in .gz and .tar.gz archives are unpacked.
                               properties:
                                 key:
-                                  description: Key to read. The field that holds this
-                                    reference states the default.
+                                  description: The key to read from the Secret or
+                                    ConfigMap. For the default, see the description
+                                    of the parent field.
                                   maxLength: 253
                                   type: string
                                 name:
@@ -325,35 +352,40 @@ spec:
                               - name
                               type: object
                             helm:
-                              description: Helm renders the source as a Helm chart.
+                              description: |-
+                                If set, even to {}, the source is rendered as a Helm chart; a chart source always is. The bundle applies the objects
+                                itself and creates no Helm release.
                               properties:
                                 releaseName:
-                                  description: 'ReleaseName is the chart''s .Release.Name.
-                                    Default: the bundle''s name.'
+                                  description: 'The release name that the chart sees
+                                    as .Release.Name. Default: the name of the ManifestBundle
+                                    or ManifestBundleSet.'
                                   maxLength: 53
                                   pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
                                   type: string
                                 skipSchema:
-                                  description: SkipSchema does not check the values
+                                  description: If true, the values are not validated
                                     against the chart's values.schema.json.
                                   type: boolean
                                 values:
-                                  description: 'Values is a template that gives the
-                                    chart''s values as YAML. Default: the chart gets
-                                    the bundle''s values.'
+                                  description: |-
+                                    The chart's values as YAML, rendered as a Go template with the bundle's values. If it is set, the chart gets only these
+                                    values. Default: the chart gets the bundle's values.
                                   type: string
                               type: object
                             http:
-                              description: HTTP downloads a file or a .tar.gz archive.
+                              description: Downloads the manifests from a URL, as
+                                a file or a .tar.gz archive.
                               properties:
                                 insecure:
-                                  description: Insecure allows plain HTTP. It does
-                                    not turn off the check of a certificate.
+                                  description: If true, the download may use plain
+                                    HTTP. TLS certificates are still verified for
+                                    HTTPS.
                                   type: boolean
                                 secretRef:
-                                  description: SecretRef names a Secret that holds
-                                    username and password, token, or .dockerconfigjson;
-                                    and optionally ca.crt.
+                                  description: |-
+                                    A Secret in this namespace with the credentials for the download: the keys username and password, the key token, or the
+                                    key .dockerconfigjson. The key ca.crt adds a CA certificate to trust.
                                   properties:
                                     name:
                                       description: Name of the Secret.
@@ -370,8 +402,9 @@ spec:
                                   pattern: ^([0-9a-fA-F]{64})?$
                                   type: string
                                 url:
-                                  description: URL is an https:// address without
-                                    a user name or password.
+                                  description: 'The https:// URL to download, without
+                                    a user name or password. An http:// URL needs
+                                    insecure: true.'
                                   maxLength: 4096
                                   pattern: ^https?://[^/?#@\s]+([/?#].*)?$
                                   type: string
@@ -383,32 +416,39 @@ spec:
                                 rule: '!self.url.startsWith(''http://'') || has(self.insecure)
                                   && self.insecure'
                             inline:
-                              description: Inline holds the text itself.
+                              description: The manifests as YAML or JSON text. The
+                                text is rendered as a Go template, unless raw or kustomize
+                                is set.
                               type: string
                             keep:
-                              description: Keep marks this source's objects as never
-                                to be deleted, unless their keep annotation says otherwise.
+                              description: |-
+                                If true, the bundle never deletes this source's objects. An object's annotation clusters.m.crossplane.io/keep overrides
+                                this field.
                               type: boolean
                             kustomize:
-                              description: Kustomize builds the source with Kustomize.
+                              description: If true, the source is built as by kustomize
+                                build, and not rendered as a Go template.
                               type: boolean
                             oci:
-                              description: OCI pulls an artifact from a registry.
+                              description: Pulls the manifests from an artifact in
+                                an OCI registry.
                               properties:
                                 insecure:
-                                  description: Insecure allows plain HTTP. It does
-                                    not turn off the check of a certificate.
+                                  description: If true, the download may use plain
+                                    HTTP. TLS certificates are still verified for
+                                    HTTPS.
                                   type: boolean
                                 reference:
-                                  description: Reference is a repository with a tag
+                                  description: The artifact's repository with a tag
                                     or a digest, such as registry.example.com/addons:v3.
+                                    The default tag is latest.
                                   maxLength: 1024
                                   minLength: 1
                                   type: string
                                 secretRef:
-                                  description: SecretRef names a Secret that holds
-                                    username and password, token, or .dockerconfigjson;
-                                    and optionally ca.crt.
+                                  description: |-
+                                    A Secret in this namespace with the credentials for the download: the keys username and password, the key token, or the
+                                    key .dockerconfigjson. The key ca.crt adds a CA certificate to trust.
                                   properties:
                                     name:
                                       description: Name of the Secret.
@@ -423,26 +463,27 @@ spec:
                               - reference
                               type: object
                             optional:
-                              description: Optional skips this source while the object
-                                or its key does not exist.
+                              description: If true, this source is skipped while its
+                                ConfigMap, Secret or key does not exist.
                               type: boolean
                             path:
-                              description: 'Path names a folder or a file within an
-                                archive. Default: its top folder.'
+                              description: 'The folder or file to use within an archive.
+                                Default: the archive''s top folder.'
                               maxLength: 1024
                               type: string
                             raw:
-                              description: Raw takes the text as it is, not as a template.
+                              description: If true, the manifests are used as they
+                                are, and not rendered as a Go template.
                               type: boolean
                             recreate:
                               description: |-
-                                Recreate lets this source's objects be deleted and created again when an immutable
-                                field changes, unless their recreate annotation says otherwise.
+                                If true, an object of this source is deleted and created again when one of its immutable fields changes. An object's
+                                annotation clusters.m.crossplane.io/recreate overrides this field.
                               type: boolean
                             refresh:
-                              description: 'Refresh is how often a moving tag, address
-                                or version range is followed, such as 10m. Default:
-                                never.'
+                              description: |-
+                                How often to check the tag, URL or version range for new content, such as 10m. By default the bundle stays with the
+                                content that it downloaded first.
                               maxLength: 32
                               type: string
                               x-kubernetes-validations:
@@ -450,12 +491,14 @@ spec:
                                   than zero
                                 rule: duration(self) > duration('0s')
                             secretRef:
-                              description: SecretRef reads a Secret as configMapRef
-                                reads a ConfigMap.
+                              description: |-
+                                Reads the manifests from a Secret in this namespace: from one key, or by default from all keys in sorted order. Keys
+                                that end in .gz and .tar.gz archives are unpacked.
                               properties:
                                 key:
-                                  description: Key to read. The field that holds this
-                                    reference states the default.
+                                  description: The key to read from the Secret or
+                                    ConfigMap. For the default, see the description
+                                    of the parent field.
                                   maxLength: 253
                                   type: string
                                 name:
@@ -468,8 +511,9 @@ spec:
                               - name
                               type: object
                             wave:
-                              description: Wave is the wave of this source's objects
-                                that have no wave annotation.
+                              description: |-
+                                Orders this source's objects: they are applied once all objects in lower waves are healthy. An object's annotation
+                                clusters.m.crossplane.io/wave overrides this field. Default: 0.
                               format: int32
                               maximum: 2147483647
                               minimum: -2147483648
@@ -499,23 +543,24 @@ spec:
                         maxItems: 1000
                         type: array
                       timeout:
-                        description: Timeout is how long a revision may take to become
-                          healthy, such as 10m. If rollout.timeout is shorter, that
-                          counts.
+                        description: |-
+                          How long the objects on a cluster may take to become healthy, such as 10m, before the cluster counts as failed. If
+                          rollout.timeout is shorter, rollout.timeout applies.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
                         - message: must be a duration such as 10m, and more than zero
                           rule: duration(self) > duration('0s')
                       values:
-                        description: Values is the last layer. Clients may drop a
-                          null or round a huge integer here; an inline layer keeps
-                          both.
+                        description: |-
+                          Values for the templates, merged over valuesFrom. kubectl or a composition may drop a null or round a very large integer
+                          in this field; an inline entry of valuesFrom keeps both.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       valuesFrom:
-                        description: 'ValuesFrom are layers of values, in order: maps
-                          merge, null removes a key, and anything else replaces.'
+                        description: |-
+                          Sources of values for the templates, merged in order. Maps are merged, null removes a key, and any other value replaces
+                          the earlier one.
                         items:
                           description: ValuesSource is one layer of values, as YAML
                             or JSON.
@@ -525,8 +570,9 @@ spec:
                                 The key defaults to values.yaml.
                               properties:
                                 key:
-                                  description: Key to read. The field that holds this
-                                    reference states the default.
+                                  description: The key to read from the Secret or
+                                    ConfigMap. For the default, see the description
+                                    of the parent field.
                                   maxLength: 253
                                   type: string
                                 name:
@@ -539,20 +585,21 @@ spec:
                               - name
                               type: object
                             inline:
-                              description: Inline holds the values as text, which
-                                keeps nulls and large integers exact.
+                              description: The values as YAML or JSON text. As text,
+                                nulls and very large integers reach the provider unchanged.
                               type: string
                             optional:
-                              description: Optional skips this layer while the object
-                                or its key does not exist.
+                              description: If true, this source of values is skipped
+                                while its ConfigMap, Secret or key does not exist.
                               type: boolean
                             secretRef:
                               description: SecretRef reads the values from a Secret.
                                 The key defaults to values.yaml.
                               properties:
                                 key:
-                                  description: Key to read. The field that holds this
-                                    reference states the default.
+                                  description: The key to read from the Secret or
+                                    ConfigMap. For the default, see the description
+                                    of the parent field.
                                   maxLength: 253
                                   type: string
                                 name:
@@ -566,8 +613,8 @@ spec:
                               type: object
                             targetPath:
                               description: |-
-                                TargetPath makes the source's text, unparsed, the one value at this path, such as db.password.
-                                In a key, put a backslash before a dot, a bracket or a backslash. The path cannot lead into a list.
+                                Sets the source's text, unparsed, as one string value at this path, such as db.password. In a key, put a backslash
+                                before a dot, a bracket or a backslash. The path cannot lead into a list.
                               maxLength: 1024
                               type: string
                               x-kubernetes-validations:
@@ -584,21 +631,24 @@ spec:
                         type: array
                       wait:
                         default: true
-                        description: Wait makes Ready wait until every object is healthy.
+                        description: If true, the bundle is Ready only when every
+                          object is healthy. If false, it is Ready once every object
+                          is applied.
                         type: boolean
                     type: object
                   clusters:
-                    description: Clusters selects among the cluster resources of every
-                      kind in this namespace. An empty selector matches them all.
+                    description: |-
+                      Selects the Shoots, RKE1Clusters, RKE2Clusters, VClusters and ExternalClusters in this namespace that get the bundle. An
+                      empty selector matches all of them.
                     properties:
                       matchControllerRef:
                         description: |-
-                          MatchControllerRef matches only resources with the same controller as this one,
-                          such as those composed for the same composite resource.
+                          If true, matches only cluster resources that have the same controller owner as the selecting resource, such as those
+                          composed for the same composite resource.
                         type: boolean
                       matchExpressions:
-                        description: MatchExpressions are requirements that the labels
-                          of a cluster resource must all meet.
+                        description: Matches only cluster resources whose labels meet
+                          all of these requirements.
                         items:
                           description: LabelRequirement is a requirement on one label,
                             as in a Kubernetes label selector.
@@ -638,28 +688,30 @@ spec:
                       matchLabels:
                         additionalProperties:
                           type: string
-                        description: MatchLabels are labels that a cluster resource
-                          must all have.
+                        description: Matches only cluster resources that have all
+                          of these labels.
                         maxProperties: 64
                         type: object
                     type: object
                   overrides:
-                    description: Overrides are laid over the bundle's values, in order.
-                      They are part of the revision.
+                    description: |-
+                      Extra values for some of the clusters, merged in order over the bundle's values. A change to an override is rolled out
+                      as a new revision.
                     items:
                       description: ValuesOverride gives some clusters other values.
                       properties:
                         clusters:
-                          description: Clusters selects the clusters.
+                          description: Selects which of the set's clusters get this
+                            override's values.
                           properties:
                             matchControllerRef:
                               description: |-
-                                MatchControllerRef matches only resources with the same controller as this one,
-                                such as those composed for the same composite resource.
+                                If true, matches only cluster resources that have the same controller owner as the selecting resource, such as those
+                                composed for the same composite resource.
                               type: boolean
                             matchExpressions:
-                              description: MatchExpressions are requirements that
-                                the labels of a cluster resource must all meet.
+                              description: Matches only cluster resources whose labels
+                                meet all of these requirements.
                               items:
                                 description: LabelRequirement is a requirement on
                                   one label, as in a Kubernetes label selector.
@@ -700,18 +752,20 @@ spec:
                             matchLabels:
                               additionalProperties:
                                 type: string
-                              description: MatchLabels are labels that a cluster resource
-                                must all have.
+                              description: Matches only cluster resources that have
+                                all of these labels.
                               maxProperties: 64
                               type: object
                           type: object
                         values:
-                          description: Values is the last layer of this override.
+                          description: Values for the selected clusters, merged over
+                            this override's valuesFrom, earlier overrides and the
+                            bundle's values.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         valuesFrom:
-                          description: ValuesFrom are layers over the bundle's values,
-                            and over those of earlier overrides.
+                          description: Sources of values, merged in order over the
+                            bundle's values and the values of earlier overrides.
                           items:
                             description: ValuesSource is one layer of values, as YAML
                               or JSON.
@@ -721,8 +775,9 @@ spec:
                                   ConfigMap. The key defaults to values.yaml.
                                 properties:
                                   key:
-                                    description: Key to read. The field that holds
-                                      this reference states the default.
+                                    description: The key to read from the Secret or
+                                      ConfigMap. For the default, see the description
+                                      of the parent field.
                                     maxLength: 253
                                     type: string
                                   name:
@@ -735,20 +790,22 @@ spec:
                                 - name
                                 type: object
                               inline:
-                                description: Inline holds the values as text, which
-                                  keeps nulls and large integers exact.
+                                description: The values as YAML or JSON text. As text,
+                                  nulls and very large integers reach the provider
+                                  unchanged.
                                 type: string
                               optional:
-                                description: Optional skips this layer while the object
-                                  or its key does not exist.
+                                description: If true, this source of values is skipped
+                                  while its ConfigMap, Secret or key does not exist.
                                 type: boolean
                               secretRef:
                                 description: SecretRef reads the values from a Secret.
                                   The key defaults to values.yaml.
                                 properties:
                                   key:
-                                    description: Key to read. The field that holds
-                                      this reference states the default.
+                                    description: The key to read from the Secret or
+                                      ConfigMap. For the default, see the description
+                                      of the parent field.
                                     maxLength: 253
                                     type: string
                                   name:
@@ -762,8 +819,8 @@ spec:
                                 type: object
                               targetPath:
                                 description: |-
-                                  TargetPath makes the source's text, unparsed, the one value at this path, such as db.password.
-                                  In a key, put a backslash before a dot, a bracket or a backslash. The path cannot lead into a list.
+                                  Sets the source's text, unparsed, as one string value at this path, such as db.password. In a key, put a backslash
+                                  before a dot, a bracket or a backslash. The path cannot lead into a list.
                                 maxLength: 1024
                                 type: string
                                 x-kubernetes-validations:
@@ -786,17 +843,20 @@ spec:
                     type: array
                   removal:
                     default: {}
-                    description: Removal says what happens to a cluster that is no
-                      longer selected.
+                    description: |-
+                      Controls what happens when a cluster is no longer selected. By default the set deletes that cluster's bundle and its
+                      objects.
                     properties:
                       keepObjects:
-                        description: KeepObjects leaves the objects on a cluster when
-                          its bundle is removed, also when the set is deleted.
+                        description: If true, the applied objects stay on a cluster
+                          that leaves the set, and on all clusters when you delete
+                          the set.
                         type: boolean
                       maxPercent:
                         default: 50
-                        description: MaxPercent is the largest share of the set's
-                          clusters that is removed without an approval.
+                        description: |-
+                          The largest percentage of the set's clusters that may leave the set at once without approval. If more leave, no bundle
+                          is deleted until the set gets the annotation clusters.m.crossplane.io/approve-prune.
                         format: int32
                         maximum: 100
                         minimum: 0
@@ -804,17 +864,18 @@ spec:
                     type: object
                   rollout:
                     default: {}
-                    description: Rollout says how a revision reaches the clusters.
-                      A change to it takes effect at once.
+                    description: |-
+                      Controls the order and pace in which clusters get a new revision, and what happens when clusters fail. A change to these
+                      settings takes effect at once, without a new revision.
                     properties:
                       maxConcurrent:
                         anyOf:
                         - type: integer
                         - type: string
                         default: 25%
-                        description: MaxConcurrent is how many clusters of a stage
-                          are updated at once, as a number or a percentage of the
-                          stage. It is at least 1.
+                        description: |-
+                          How many clusters of a stage are updated at once, as a number or a percentage of the stage's clusters. A percentage is
+                          rounded down, to no less than one cluster.
                         maxLength: 16
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
@@ -827,9 +888,9 @@ spec:
                         - type: integer
                         - type: string
                         default: 0
-                        description: MaxFailures is how many clusters may fail with
-                          a revision before its rollout halts, as a number or a percentage
-                          of all.
+                        description: |-
+                          How many clusters may fail with a new revision without halting its rollout, as a number or a percentage of all the set's
+                          clusters.
                         maxLength: 16
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
@@ -839,42 +900,45 @@ spec:
                             : self.matches(''^(100|[1-9]?[0-9])%$'')'
                       onFailure:
                         default: Halt
-                        description: OnFailure is Halt, or Rollback to also return
-                          the clusters that got the revision to the last good one.
+                        description: |-
+                          What happens when more clusters fail than maxFailures allows. Halt stops the rollout, and Rollback also returns the
+                          updated clusters to the last revision that passed every stage.
                         enum:
                         - Halt
                         - Rollback
                         type: string
                       paused:
-                        description: Paused gives the revision to no further cluster.
-                          Drift is still repaired on all of them.
+                        description: If true, no further cluster gets the new revision
+                          and no rollback starts. Drift is still repaired on every
+                          cluster.
                         type: boolean
                       stages:
-                        description: Stages get a revision one after another. A cluster
-                          is in the first that takes it, and the others form a last
-                          stage, named rest.
+                        description: |-
+                          Groups of clusters that get a new revision one after another. A cluster belongs to the first stage that selects it, and
+                          the remaining clusters form a last stage, named "rest".
                         items:
                           description: RolloutStage is a group of clusters that get
                             a revision together. With neither clusters nor share,
                             it takes all that are left.
                           properties:
                             approval:
-                              description: 'Approval makes the stage wait for the
-                                annotation clusters.m.crossplane.io/approve-stage:
-                                <revision>/<stage>.'
+                              description: |-
+                                If true, the stage starts only once you annotate the set with clusters.m.crossplane.io/approve-stage:
+                                <revision>/<stage>.
                               type: boolean
                             clusters:
-                              description: Clusters limits the stage to the clusters
-                                that it matches.
+                              description: |-
+                                Limits the stage to the clusters that match this selector. A stage with neither clusters nor share takes every cluster
+                                that is in no earlier stage.
                               properties:
                                 matchControllerRef:
                                   description: |-
-                                    MatchControllerRef matches only resources with the same controller as this one,
-                                    such as those composed for the same composite resource.
+                                    If true, matches only cluster resources that have the same controller owner as the selecting resource, such as those
+                                    composed for the same composite resource.
                                   type: boolean
                                 matchExpressions:
-                                  description: MatchExpressions are requirements that
-                                    the labels of a cluster resource must all meet.
+                                  description: Matches only cluster resources whose
+                                    labels meet all of these requirements.
                                   items:
                                     description: LabelRequirement is a requirement
                                       on one label, as in a Kubernetes label selector.
@@ -916,8 +980,8 @@ spec:
                                 matchLabels:
                                   additionalProperties:
                                     type: string
-                                  description: MatchLabels are labels that a cluster
-                                    resource must all have.
+                                  description: Matches only cluster resources that
+                                    have all of these labels.
                                   maxProperties: 64
                                   type: object
                               type: object
@@ -925,8 +989,9 @@ spec:
                               anyOf:
                               - type: integer
                               - type: string
-                              description: MaxConcurrent replaces that of the rollout
-                                for this stage.
+                              description: |-
+                                How many clusters of this stage are updated at once, as a number or a percentage of the stage's clusters. Default:
+                                rollout.maxConcurrent.
                               maxLength: 16
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
@@ -947,9 +1012,10 @@ spec:
                               anyOf:
                               - type: integer
                               - type: string
-                              description: Share limits the stage to a number of clusters,
-                                or to a percentage of the set's clusters that match.
-                                It is at least 1.
+                              description: |-
+                                Limits the stage to a number of clusters, or to a percentage (at least one cluster) of the set's clusters that match the
+                                stage's selector, if it has one. A stage that has share but neither clusters nor approval never takes a cluster that a
+                                later stage with approval selects by label.
                               maxLength: 16
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
@@ -978,8 +1044,9 @@ spec:
                           rule: self.all(a, self.exists_one(b, a.name == b.name))
                       timeout:
                         default: 10m
-                        description: Timeout is how long one cluster may be unhealthy
-                          before it counts as failed.
+                        description: |-
+                          How long a cluster's bundle may be unhealthy before the cluster counts as failed. If bundle.timeout is shorter,
+                          bundle.timeout applies.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -1055,18 +1122,21 @@ spec:
                 reason: Pending
                 status: Unknown
                 type: Ready
-            description: Status says how far the rollout has come.
+            description: Status reports the progress of the rollout and the health
+              of the clusters.
             properties:
               atProvider:
-                description: AtProvider sums up the set's bundles.
+                description: A summary of the rollout and of the bundles on the selected
+                  clusters.
                 properties:
                   absent:
-                    description: Absent is the number of those that are asleep or
-                      unreachable.
+                    description: |-
+                      The number of selected clusters that are hibernated, paused or unreachable, or have no working kubeconfig. The rollout
+                      skips these clusters until they return.
                     type: integer
                   blocking:
-                    description: Blocking are the first clusters that hold the rollout
-                      up.
+                    description: Up to 10 clusters that block the rollout, each with
+                      the cause.
                     items:
                       description: ClusterMessage says something about one cluster.
                       properties:
@@ -1074,11 +1144,12 @@ spec:
                           description: Cluster is the cluster's resource, as <kind>/<name>.
                           type: string
                         message:
-                          description: Message says what is the matter.
+                          description: Says why the cluster blocks the rollout or
+                            is skipped.
                           type: string
                         revision:
-                          description: Revision is the one that the cluster has, if
-                            any.
+                          description: The revision of the set that the cluster has,
+                            if any.
                           type: string
                       required:
                       - cluster
@@ -1088,40 +1159,44 @@ spec:
                     description: Clusters is the number of selected clusters.
                     type: integer
                   failed:
-                    description: Failed is the number of those that have failed with
-                      the revision that they have.
+                    description: The number of selected clusters whose bundle has
+                      failed, with the current revision or an earlier one.
                     type: integer
                   held:
-                    description: Held is the number of those that are kept at their
-                      revision.
+                    description: |-
+                      The number of selected clusters that stay at their revision, because the cluster resource has the annotation
+                      clusters.m.crossplane.io/hold or the cluster's bundle is paused.
                     type: integer
                   lastGoodRevision:
                     description: LastGoodRevision is the latest revision that has
                       passed every stage.
                     type: string
                   phase:
-                    description: Phase is Progressing, Soaking, AwaitingApproval,
-                      Paused, Halted, RolledBack or Complete.
+                    description: 'The state of the rollout: Progressing, Soaking,
+                      AwaitingApproval, Paused, Halted, RolledBack or Complete.'
                     type: string
                   plan:
-                    description: Plan lists the changes that are not yet made. With
-                      managementPolicies [Observe] it is a preview.
+                    description: |-
+                      The bundles that the set has yet to create, update or delete. With managementPolicies [Observe], it previews what the
+                      set would do.
                     properties:
                       changes:
-                        description: Changes are the first of them, with removals
-                          before the others.
+                        description: The first 20 pending changes to the set's bundles,
+                          with deletions first.
                         items:
                           description: PlannedClusterChange is what is to happen to
                             one cluster's bundle.
                           properties:
                             action:
-                              description: Action is Create, Update or Delete.
+                              description: 'What will happen to the cluster''s bundle:
+                                Create, Update or Delete.'
                               type: string
                             cluster:
                               description: Cluster is the cluster's resource, as <kind>/<name>.
                               type: string
                             stage:
-                              description: Stage is the one in which it happens.
+                              description: The name of the stage that the cluster
+                                belongs to. It is empty for a deletion.
                               type: string
                           required:
                           - action
@@ -1137,8 +1212,8 @@ spec:
                           is no longer selected.
                         type: integer
                       update:
-                        description: Update is the number of bundles that have another
-                          revision than they should.
+                        description: The number of bundles that have yet to be updated
+                          to another revision.
                         type: integer
                     required:
                     - create
@@ -1146,16 +1221,17 @@ spec:
                     - update
                     type: object
                   ready:
-                    description: Ready is the number of those that are healthy with
-                      the revision that they have, whichever that is.
+                    description: The number of selected clusters whose bundle is healthy,
+                      with the current revision or an earlier one.
                     type: integer
                   revision:
-                    description: Revision is a digest of the bundle, the overrides
-                      and all their inputs.
+                    description: 'The current revision: a digest of bundle, overrides,
+                      and the ConfigMaps, Secrets and downloads that they read.'
                     type: string
                   skipped:
-                    description: Skipped are the first clusters that the rollout passes
-                      over, as they are absent or held.
+                    description: |-
+                      Up to 10 clusters that the rollout skips, each with the cause, such as hibernation or the annotation
+                      clusters.m.crossplane.io/hold.
                     items:
                       description: ClusterMessage says something about one cluster.
                       properties:
@@ -1163,43 +1239,44 @@ spec:
                           description: Cluster is the cluster's resource, as <kind>/<name>.
                           type: string
                         message:
-                          description: Message says what is the matter.
+                          description: Says why the cluster blocks the rollout or
+                            is skipped.
                           type: string
                         revision:
-                          description: Revision is the one that the cluster has, if
-                            any.
+                          description: The revision of the set that the cluster has,
+                            if any.
                           type: string
                       required:
                       - cluster
                       type: object
                     type: array
                   soakUntil:
-                    description: SoakUntil is when that stage's soak ends, if its
+                    description: When the current stage's soak time ends, if the stage's
                       clusters stay healthy.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
                   stage:
-                    description: Stage is the one that the rollout has reached.
+                    description: The name of the stage that the rollout has reached.
                     type: string
                   stages:
-                    description: Stages are in the order of the rollout.
+                    description: The progress of each stage, in the order of the rollout.
                     items:
                       description: StageObservation sums up one stage.
                       properties:
                         clusters:
-                          description: Clusters is the number of its clusters.
+                          description: The number of clusters in the stage.
                           type: integer
                         done:
-                          description: Done is the number of those that are healthy
-                            with the revision.
+                          description: The number of the stage's clusters that are
+                            healthy with the current revision.
                           type: integer
                         name:
                           description: Name of the stage.
                           type: string
                         state:
-                          description: State is Waiting, Active, Passed, or Skipped
-                            if the stage has no cluster.
+                          description: 'The state of the stage: Waiting, Active, Passed,
+                            or Skipped if the stage has no clusters.'
                           type: string
                       required:
                       - clusters
@@ -1209,8 +1286,8 @@ spec:
                       type: object
                     type: array
                   updated:
-                    description: Updated is the number of those that have been given
-                      the revision.
+                    description: The number of selected clusters that have been given
+                      the current revision.
                     type: integer
                 type: object
               conditions:

@@ -27,8 +27,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A ProviderConfig gives the resources of its own namespace access
-          to backends, and trusts them.
+        description: |-
+          A ProviderConfig holds credentials for Gardener, Rancher, a vcluster host or a cloud, for the resources in its own
+          namespace. That namespace has the rights that trustedNamespaces gives in a ClusterProviderConfig.
         properties:
           apiVersion:
             description: |-
@@ -48,11 +49,13 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec holds a block for each backend in use.
+            description: Spec holds the credentials for each backend that you use,
+              such as Gardener or Rancher.
             properties:
               argoCD:
-                description: 'ArgoCD is where KubeconfigMerges may register clusters:
-                  only this config''s own namespace.'
+                description: |-
+                  The Argo CD installation with which KubeconfigMerges may register clusters. argoCD.namespace must be this
+                  ProviderConfig's own namespace.
                 properties:
                   namespace:
                     description: Namespace in which Argo CD runs.
@@ -63,19 +66,22 @@ spec:
                 - namespace
                 type: object
               aws:
-                description: AWS is the identity of ExternalClusters on EKS.
+                description: The AWS identity with which ExternalClusters get tokens
+                  for EKS clusters.
                 properties:
                   credentials:
-                    description: Credentials hold the keys accessKeyID, secretAccessKey
-                      and, for temporary ones, sessionToken.
+                    description: |-
+                      The AWS credentials. A Secret must have the keys accessKeyID and secretAccessKey, and sessionToken for temporary
+                      credentials.
                     properties:
                       secretRef:
-                        description: SecretRef names the Secret. Only a GCP identity
-                          uses its key.
+                        description: |-
+                          The Secret that holds the cloud credentials. secretRef.key applies only to GCP, because AWS and Azure use fixed key
+                          names.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -89,7 +95,8 @@ spec:
                         type: object
                       source:
                         default: Secret
-                        description: Source of the credentials.
+                        description: Where the credentials come from. A namespaced
+                          ProviderConfig can read them only from a Secret.
                         enum:
                         - Secret
                         type: string
@@ -97,13 +104,14 @@ spec:
                     - secretRef
                     type: object
                   externalID:
-                    description: ExternalID is sent when that role is assumed.
+                    description: The external ID that the provider sends to AWS when
+                      it assumes the role in roleARN.
                     maxLength: 1224
                     pattern: ^([A-Za-z0-9_+=,.@:/-]{2,})?$
                     type: string
                   roleARN:
-                    description: RoleARN is a role that is assumed before any token
-                      is signed.
+                    description: The ARN of an IAM role that the provider assumes
+                      before it signs tokens for EKS clusters.
                     maxLength: 2048
                     pattern: ^(arn:[a-z-]+:iam::[0-9]{12}:role/[!-~]+)?$
                     type: string
@@ -115,19 +123,21 @@ spec:
                   rule: '!has(self.externalID) || size(self.externalID) == 0 || has(self.roleARN)
                     && size(self.roleARN) > 0'
               azure:
-                description: Azure is the identity of ExternalClusters on AKS.
+                description: The Azure identity with which ExternalClusters get tokens
+                  for AKS clusters.
                 properties:
                   credentials:
-                    description: Credentials hold the keys tenantID, clientID and
-                      clientSecret.
+                    description: The Azure credentials. A Secret must have the keys
+                      tenantID, clientID and clientSecret.
                     properties:
                       secretRef:
-                        description: SecretRef names the Secret. Only a GCP identity
-                          uses its key.
+                        description: |-
+                          The Secret that holds the cloud credentials. secretRef.key applies only to GCP, because AWS and Azure use fixed key
+                          names.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -141,7 +151,8 @@ spec:
                         type: object
                       source:
                         default: Secret
-                        description: Source of the credentials.
+                        description: Where the credentials come from. A namespaced
+                          ProviderConfig can read them only from a Secret.
                         enum:
                         - Secret
                         type: string
@@ -149,9 +160,9 @@ spec:
                     - secretRef
                     type: object
                   environment:
-                    description: Environment is the cloud that issues the tokens.
-                      It defaults to that of the provider's AZURE_AUTHORITY_HOST,
-                      or else the public one.
+                    description: |-
+                      The Azure cloud that issues the tokens. Default: the cloud that the provider's environment variable AZURE_AUTHORITY_HOST
+                      names, or else AzurePublicCloud.
                     enum:
                     - AzurePublicCloud
                     - AzureUSGovernmentCloud
@@ -161,18 +172,20 @@ spec:
                 - credentials
                 type: object
               gardener:
-                description: Gardener is the garden in which Shoots are made.
+                description: The Gardener project in which Shoots are created, and
+                  the credentials for it.
                 properties:
                   credentials:
-                    description: Credentials hold a kubeconfig for the garden.
+                    description: A kubeconfig for the garden cluster, which serves
+                      Gardener's API.
                     properties:
                       secretRef:
-                        description: SecretRef names the Secret. The key defaults
-                          to kubeconfig, or for Rancher to token.
+                        description: The Secret that holds the credentials. The default
+                          key is "kubeconfig", or "token" for Rancher.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -186,7 +199,8 @@ spec:
                         type: object
                       source:
                         default: Secret
-                        description: Source of the credentials.
+                        description: Where the credentials come from. A namespaced
+                          ProviderConfig can read them only from a Secret.
                         enum:
                         - Secret
                         type: string
@@ -194,8 +208,8 @@ spec:
                     - secretRef
                     type: object
                   namespace:
-                    description: Namespace of the Gardener project. It defaults to
-                      that of the kubeconfig's context.
+                    description: 'The namespace of the Gardener project, such as garden-dev.
+                      Default: the namespace of the kubeconfig''s context.'
                     maxLength: 63
                     pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
                     type: string
@@ -203,19 +217,21 @@ spec:
                 - credentials
                 type: object
               gcp:
-                description: GCP is the identity of ExternalClusters on GKE.
+                description: The Google Cloud identity with which ExternalClusters
+                  get tokens for GKE clusters.
                 properties:
                   credentials:
-                    description: Credentials hold a service account's key. The Secret's
-                      key defaults to key.json.
+                    description: The Google Cloud credentials. A Secret must hold
+                      a service account's JSON key, by default under key.json.
                     properties:
                       secretRef:
-                        description: SecretRef names the Secret. Only a GCP identity
-                          uses its key.
+                        description: |-
+                          The Secret that holds the cloud credentials. secretRef.key applies only to GCP, because AWS and Azure use fixed key
+                          names.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -229,7 +245,8 @@ spec:
                         type: object
                       source:
                         default: Secret
-                        description: Source of the credentials.
+                        description: Where the credentials come from. A namespaced
+                          ProviderConfig can read them only from a Secret.
                         enum:
                         - Secret
                         type: string
@@ -240,24 +257,25 @@ spec:
                 - credentials
                 type: object
               rancher:
-                description: Rancher is the server on which RKE1Clusters and RKE2Clusters
-                  are made, and whose clusters ExternalClusters may name.
+                description: |-
+                  The Rancher server on which RKE1Clusters and RKE2Clusters are created. An ExternalCluster may also name a cluster of
+                  this server.
                 properties:
                   caBundle:
-                    description: CABundle holds the PEM certificates to trust in place
-                      of the system's.
+                    description: 'The PEM-encoded CA certificates that verify the
+                      Rancher server''s certificate. Default: the system''s CAs.'
                     type: string
                   credentials:
-                    description: Credentials hold an API token that is not scoped
+                    description: A Rancher API token. The token must not be scoped
                       to one cluster.
                     properties:
                       secretRef:
-                        description: SecretRef names the Secret. The key defaults
-                          to kubeconfig, or for Rancher to token.
+                        description: The Secret that holds the credentials. The default
+                          key is "kubeconfig", or "token" for Rancher.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -271,7 +289,8 @@ spec:
                         type: object
                       source:
                         default: Secret
-                        description: Source of the credentials.
+                        description: Where the credentials come from. A namespaced
+                          ProviderConfig can read them only from a Secret.
                         enum:
                         - Secret
                         type: string
@@ -279,11 +298,12 @@ spec:
                     - secretRef
                     type: object
                   insecureSkipTLSVerify:
-                    description: InsecureSkipTLSVerify accepts any server certificate.
+                    description: If true, the provider does not verify the Rancher
+                      server's TLS certificate.
                     type: boolean
                   url:
-                    description: URL of the server, with or without a trailing / or
-                      /v3.
+                    description: The URL of the Rancher server, with or without a
+                      trailing / or /v3.
                     maxLength: 2048
                     minLength: 1
                     type: string
@@ -296,18 +316,20 @@ spec:
                   rule: '!(has(self.caBundle) && size(self.caBundle) > 0 && has(self.insecureSkipTLSVerify)
                     && self.insecureSkipTLSVerify)'
               vcluster:
-                description: VCluster is the host of VClusters that name none.
+                description: The default host cluster, for VClusters that do not set
+                  forProvider.host.
                 properties:
                   credentials:
-                    description: Credentials hold a kubeconfig for the host.
+                    description: A kubeconfig for the host cluster on which virtual
+                      clusters are installed.
                     properties:
                       secretRef:
-                        description: SecretRef names the Secret. The key defaults
-                          to kubeconfig, or for Rancher to token.
+                        description: The Secret that holds the credentials. The default
+                          key is "kubeconfig", or "token" for Rancher.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -321,7 +343,8 @@ spec:
                         type: object
                       source:
                         default: Secret
-                        description: Source of the credentials.
+                        description: Where the credentials come from. A namespaced
+                          ProviderConfig can read them only from a Secret.
                         enum:
                         - Secret
                         type: string
@@ -333,7 +356,7 @@ spec:
                 type: object
             type: object
           status:
-            description: Status counts the config's users.
+            description: Status reports how many resources use the config.
             properties:
               conditions:
                 description: Conditions of the resource.

@@ -36,8 +36,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A ProviderConfigUsage records that a resource uses a config of
-          either kind, and so holds up its deletion.
+        description: |-
+          A ProviderConfigUsage records that a resource uses a ProviderConfig or ClusterProviderConfig. A deleted config stays
+          until no resource uses it.
         properties:
           apiVersion:
             description: |-

@@ -72,10 +72,10 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says what the cluster should be.
+            description: Spec describes the cluster that Rancher should build.
             properties:
               forProvider:
-                description: ForProvider holds the cluster's own settings.
+                description: The settings of the cluster and its node pools in Rancher.
                 properties:
                   annotations:
                     additionalProperties:
@@ -94,11 +94,13 @@ spec:
                     type: boolean
                   kubeconfig:
                     default: {}
-                    description: Kubeconfig sets the terms of the published credential.
+                    description: Sets the lifetime and rotation of the Rancher token
+                      in the connection secret's kubeconfig.
                     properties:
                       overlap:
-                        description: 'Overlap is how long a token keeps working after
-                          its successor is published. Default: 30s.'
+                        description: 'How long the old token keeps working after a
+                          new token is published in the connection secret. Default:
+                          30s.'
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -106,8 +108,9 @@ spec:
                           rule: duration(self) >= duration('0s')
                       ttl:
                         default: 720h
-                        description: TTL is the life to ask for. Rancher may grant
-                          less.
+                        description: |-
+                          The lifetime to request for each Rancher token. Rancher may grant less, and the provider replaces the token after two
+                          thirds of the granted lifetime.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -116,8 +119,8 @@ spec:
                     type: object
                   kubernetesVersion:
                     description: |-
-                      KubernetesVersion as RKE spells it, such as v1.31.7-rancher1-1. A short one, such as 1.31,
-                      is resolved to Rancher's newest match once, and then stays. Default: Rancher's.
+                      The RKE Kubernetes version, such as v1.31.7-rancher1-1. A short version such as "1.31" is resolved once to Rancher's
+                      newest match, and does not follow later patch releases. Default: Rancher's default version.
                     maxLength: 64
                     type: string
                   labels:
@@ -130,28 +133,32 @@ spec:
                       server without going through Rancher.
                     properties:
                       caCerts:
-                        description: CACerts holds the PEM certificates that the FQDN's
-                          certificate is checked against.
+                        description: The PEM-encoded CA certificates that verify the
+                          certificate of the load balancer in fqdn.
                         type: string
                       enabled:
-                        description: Enabled turns the endpoint on.
+                        description: |-
+                          If true, turns on Rancher's authorized cluster endpoint, through which clients reach the API server without going
+                          through Rancher.
                         type: boolean
                       fqdn:
-                        description: FQDN of a load balancer in front of the API servers.
-                          Without one, each control-plane node gets a context.
+                        description: |-
+                          The domain name of a load balancer in front of the API servers. Without it, the kubeconfig has a context for each
+                          control-plane node.
                         maxLength: 260
                         type: string
                     type: object
                   name:
-                    description: 'Name of the cluster in Rancher. Default: the resource''s
-                      name; an imported cluster keeps its own.'
+                    description: |-
+                      The name of the cluster in Rancher. Default: this resource's name, or for an imported cluster the name that it already
+                      has.
                     maxLength: 63
                     pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
                     type: string
                   nodePools:
                     description: |-
-                      NodePools are the machines that Rancher provisions. With none, machines join by the
-                      connection secret's nodeCommand. A pool that is taken out of the list is emptied and deleted.
+                      The pools of machines that Rancher provisions. A pool that you remove from the list is scaled to zero and deleted. To
+                      use your own machines, omit the pools and run the connection secret's nodeCommand on each machine.
                     items:
                       description: RKE1NodePool is a set of like machines. A new pool
                         needs a node template and a role.
@@ -167,28 +174,30 @@ spec:
                             on the pool's nodes.
                           type: boolean
                         deleteNotReadyAfterSecs:
-                          description: DeleteNotReadyAfterSecs replaces a node that
-                            has been unreachable for this long. 0 is never.
+                          description: Rancher replaces a node that has been unreachable
+                            for this many seconds. With 0, the default, it never does.
                           format: int64
                           maximum: 31540000
                           minimum: 0
                           type: integer
                         drainBeforeDelete:
-                          description: DrainBeforeDelete drains each node before it
-                            goes, also when the whole pool is removed.
+                          description: |-
+                            If true, Rancher drains each node before deleting it, unless the node runs etcd. This also applies when you remove the
+                            whole pool.
                           type: boolean
                         etcd:
                           description: Etcd runs etcd on the pool's nodes.
                           type: boolean
                         hostnamePrefix:
-                          description: 'HostnamePrefix is followed by a counter in
-                            each new node''s name. Default: <cluster>-<pool>-.'
+                          description: 'The prefix of each new node''s name, to which
+                            Rancher appends a number. Default: <cluster>-<pool>-.'
                           maxLength: 60
                           pattern: ^([a-zA-Z0-9][-.a-zA-Z0-9]*)?$
                           type: string
                         id:
-                          description: ID binds a pool that already exists under another
-                            name, such as c-abcde:np-fghij.
+                          description: |-
+                            The Rancher ID of an existing pool to manage, such as c-abcde:np-fghij. Set it if the pool has a different name in
+                            Rancher.
                           maxLength: 127
                           type: string
                         labels:
@@ -198,12 +207,14 @@ spec:
                             nodes.
                           type: object
                         name:
-                          description: Name of the pool. A new name is a new pool.
+                          description: The name of the pool. Changing the name creates
+                            a new pool and removes the old pool.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                         nodeTaints:
-                          description: NodeTaints are put on nodes as they are created.
+                          description: Taints for the pool's new nodes. A change does
+                            not affect existing nodes.
                           items:
                             description: RKE1Taint is a Kubernetes node taint.
                             properties:
@@ -229,18 +240,20 @@ spec:
                             type: object
                           type: array
                         nodeTemplateID:
-                          description: NodeTemplateID is a node template's ID, such
-                            as cattle-global-nt:nt-abcde.
+                          description: The ID of the Rancher node template for the
+                            pool's nodes, such as cattle-global-nt:nt-abcde.
                           maxLength: 253
                           type: string
                         nodeTemplateName:
-                          description: NodeTemplateName names the one node template
-                            of that name that the config's user can see.
+                          description: |-
+                            The name of the Rancher node template for the pool's nodes. It must match exactly one template that the provider
+                            config's Rancher user can see.
                           maxLength: 253
                           type: string
                         quantity:
-                          description: Quantity is the number of nodes. Without it
-                            a new pool gets one, and others may scale it.
+                          description: |-
+                            The number of nodes in the pool. If you omit it, a new pool starts with one node, and the provider lets others scale the
+                            pool.
                           format: int32
                           maximum: 2147483647
                           minimum: 0
@@ -267,8 +280,8 @@ spec:
                         == 0 || self.exists_one(q, has(q.hostnamePrefix) && q.hostnamePrefix
                         == p.hostnamePrefix))
                   rkeConfig:
-                    description: RKEConfig is Rancher's rancherKubernetesEngineConfig,
-                      as its API spells it (camelCase).
+                    description: The cluster's rancherKubernetesEngineConfig. Keys
+                      are camelCase as in Rancher's API, unlike in cluster.yml.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   rkeConfigSecretRef:
@@ -277,8 +290,8 @@ spec:
                       The key defaults to config.yaml.
                     properties:
                       key:
-                        description: Key to read. The field that holds this reference
-                          states the default.
+                        description: The key to read from the Secret or ConfigMap.
+                          For the default, see the description of the parent field.
                         maxLength: 253
                         type: string
                       name:
@@ -354,10 +367,12 @@ spec:
                 reason: Pending
                 status: Unknown
                 type: Ready
-            description: Status says what Rancher reports.
+            description: Status reports the state of the cluster and its pools in
+              Rancher.
             properties:
               atProvider:
-                description: AtProvider is what was seen in Rancher.
+                description: The state of the cluster, as the provider last observed
+                  it in Rancher.
                 properties:
                   credentialExpiresAt:
                     description: CredentialExpiresAt is when the credential in the
@@ -377,12 +392,12 @@ spec:
                       runs.
                     type: string
                   message:
-                    description: Message is Rancher's, followed by the errors of any
-                      failing nodes.
+                    description: Rancher's status message for the cluster, followed
+                      by the errors of any failing nodes.
                     type: string
                   nodePools:
-                    description: NodePools are all of the cluster's pools, listed
-                      in the spec or not.
+                    description: The state of every node pool of the cluster, including
+                      pools that the spec does not list.
                     items:
                       description: RKE1NodePoolObservation is what was seen of a pool
                         and its nodes.
@@ -391,15 +406,17 @@ spec:
                           description: ID of the pool in Rancher.
                           type: string
                         name:
-                          description: Name of the pool in the spec, or else in Rancher.
+                          description: The pool's name in the spec, or its name in
+                            Rancher if the spec does not list it.
                           type: string
                         outdatedNodes:
-                          description: OutdatedNodes were made from an earlier node
-                            template. Rancher does not replace them.
+                          description: The number of nodes that were created from
+                            an earlier node template. Rancher does not replace these
+                            nodes.
                           type: integer
                         quantity:
-                          description: Quantity is the number of nodes that Rancher
-                            aims for.
+                          description: The desired number of nodes in the pool, as
+                            stored in Rancher.
                           type: integer
                         readyNodes:
                           description: ReadyNodes is the number of nodes that are
@@ -413,18 +430,19 @@ spec:
                       type: object
                     type: array
                   overriddenFields:
-                    description: OverriddenFields are the keys for which Rancher stored
-                      a value of its own.
+                    description: |-
+                      The fields for which Rancher stored a different value than the provider sent. The provider does not treat these as
+                      drift.
                     items:
                       type: string
                     type: array
                   state:
-                    description: State is Rancher's, such as provisioning, active
-                      or updating.
+                    description: The cluster's state in Rancher, such as provisioning,
+                      active or updating.
                     type: string
                   unknownFields:
-                    description: UnknownFields are the keys of rkeConfig that Rancher
-                      dropped.
+                    description: The keys of rkeConfig that Rancher dropped because
+                      it does not know them.
                     items:
                       type: string
                     type: array

@@ -73,15 +73,16 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says what the cluster should be.
+            description: Spec describes the cluster that Rancher should build.
             properties:
               forProvider:
                 default: {}
-                description: ForProvider holds the cluster's own settings.
+                description: The settings of the cluster and its machine pools, named
+                  as in Rancher's provisioning.cattle.io/v1 API.
                 properties:
                   agentEnvVars:
-                    description: AgentEnvVars are set for Rancher's agents, for example
-                      to name a proxy.
+                    description: Environment variables for Rancher's agents, for example
+                      to configure a proxy.
                     items:
                       description: RKE2EnvVar is an environment variable.
                       properties:
@@ -103,9 +104,9 @@ spec:
                     description: Annotations of the cluster in Rancher.
                     type: object
                   cloudCredentialSecretName:
-                    description: 'CloudCredentialSecretName is the credential that
-                      machines are made with: cattle-global-data:cc-abcde, or a Secret
-                      in the cluster''s namespace in Rancher.'
+                    description: |-
+                      The cloud credential with which Rancher creates machines. Give either cattle-global-data:<name>, or the name of a Secret
+                      in the cluster's namespace in Rancher.
                     maxLength: 317
                     pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?:)?[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
@@ -118,8 +119,8 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   defaultPodSecurityAdmissionConfigurationTemplateName:
-                    description: DefaultPodSecurityAdmissionConfigurationTemplateName
-                      names a pod security template of Rancher's, such as rancher-restricted.
+                    description: The name of Rancher's Pod Security Admission configuration
+                      template for the cluster, such as rancher-restricted.
                     maxLength: 253
                     type: string
                   enableNetworkPolicy:
@@ -127,17 +128,19 @@ spec:
                       each other.
                     type: boolean
                   fleetAgentDeploymentCustomization:
-                    description: FleetAgentDeploymentCustomization does the same for
-                      Fleet's agent.
+                    description: FleetAgentDeploymentCustomization sets the tolerations,
+                      affinity, resources and scheduling of the Fleet agent.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   kubeconfig:
                     default: {}
-                    description: Kubeconfig sets the terms of the published credential.
+                    description: Sets the lifetime and rotation of the Rancher token
+                      in the connection secret's kubeconfig.
                     properties:
                       overlap:
-                        description: 'Overlap is how long a token keeps working after
-                          its successor is published. Default: 30s.'
+                        description: 'How long the old token keeps working after a
+                          new token is published in the connection secret. Default:
+                          30s.'
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -145,8 +148,9 @@ spec:
                           rule: duration(self) >= duration('0s')
                       ttl:
                         default: 720h
-                        description: TTL is the life to ask for. Rancher may grant
-                          less.
+                        description: |-
+                          The lifetime to request for each Rancher token. Rancher may grant less, and the provider replaces the token after two
+                          thirds of the granted lifetime.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -172,15 +176,18 @@ spec:
                       server without going through Rancher.
                     properties:
                       caCerts:
-                        description: CACerts holds the PEM certificates that the FQDN's
-                          certificate is checked against.
+                        description: The PEM-encoded CA certificates that verify the
+                          certificate of the load balancer in fqdn.
                         type: string
                       enabled:
-                        description: Enabled turns the endpoint on.
+                        description: |-
+                          If true, turns on Rancher's authorized cluster endpoint, through which clients reach the API server without going
+                          through Rancher.
                         type: boolean
                       fqdn:
-                        description: FQDN of a load balancer in front of the API servers.
-                          Without one, each control-plane node gets a context.
+                        description: |-
+                          The domain name of a load balancer in front of the API servers. Without it, the kubeconfig has a context for each
+                          control-plane node.
                         maxLength: 260
                         type: string
                     type: object
@@ -190,30 +197,31 @@ spec:
                         && size(self.fqdn) > 0'
                   machinePools:
                     description: |-
-                      MachinePools are the machines that Rancher provisions. With none, machines join by the connection
-                      secret's nodeCommand. A pool that is taken out of the list is emptied as its successors become ready, and then deleted.
+                      The pools of machines that Rancher provisions. A pool that you remove from the list is scaled down as the machines that
+                      replace it become ready, and is then deleted. To use your own machines, omit the pools and run the connection secret's
+                      nodeCommand on each machine.
                     items:
                       description: RKE2MachinePool is a set of like machines. Its
                         roles, operating system and driver cannot change once it exists
                         in Rancher.
                       properties:
                         autoscalingMaxSize:
-                          description: AutoscalingMaxSize is the most machines that
-                            Rancher's autoscaler makes.
+                          description: The maximum number of machines to which Rancher's
+                            autoscaler may scale the pool.
                           format: int32
                           maximum: 10000
                           minimum: 0
                           type: integer
                         autoscalingMinSize:
-                          description: AutoscalingMinSize is the fewest machines that
-                            Rancher's autoscaler leaves.
+                          description: The minimum number of machines to which Rancher's
+                            autoscaler may scale the pool.
                           format: int32
                           maximum: 10000
                           minimum: 0
                           type: integer
                         cloudCredentialSecretName:
-                          description: CloudCredentialSecretName replaces the cluster's
-                            credential for this pool.
+                          description: 'The cloud credential with which Rancher creates
+                            this pool''s machines. Default: the cluster''s cloudCredentialSecretName.'
                           maxLength: 317
                           pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?:)?[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
@@ -229,11 +237,13 @@ spec:
                             pool.
                           type: string
                         drainBeforeDelete:
-                          description: DrainBeforeDelete drains each node before its
-                            machine goes.
+                          description: If true, Rancher drains each node before it
+                            deletes the node's machine.
                           type: boolean
                         drainBeforeDeleteTimeout:
-                          description: DrainBeforeDeleteTimeout limits that drain.
+                          description: How long Rancher may spend draining a node
+                            before it deletes the machine, if drainBeforeDelete is
+                            true.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations:
@@ -243,8 +253,8 @@ spec:
                           description: EtcdRole runs etcd on the pool's machines.
                           type: boolean
                         hostnameLengthLimit:
-                          description: HostnameLengthLimit shortens the names of new
-                            machines.
+                          description: The maximum length of a new machine's hostname.
+                            Rancher shortens longer names.
                           format: int32
                           maximum: 63
                           minimum: 10
@@ -255,19 +265,20 @@ spec:
                           description: Labels of the pool's Kubernetes nodes.
                           type: object
                         machineConfig:
-                          description: MachineConfig describes the machines. A new
-                            pool needs it. Without it, an existing pool keeps the
-                            one that it has.
+                          description: |-
+                            The node driver and its settings for the pool's machines. A new pool needs this field; an existing pool keeps its
+                            machine config if you omit it.
                           properties:
                             fields:
-                              description: Fields are the driver's settings, such
-                                as instanceType. Numbers are sent as the strings that
-                                Rancher expects.
+                              description: |-
+                                The node driver's settings, such as instanceType. Changing them replaces every machine of the pool. Numbers are sent as
+                                the strings that Rancher expects.
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             kind:
-                              description: Kind is the driver's kind in rke-machine-config.cattle.io,
-                                such as Amazonec2Config.
+                              description: The node driver's machine config kind in
+                                the API group rke-machine-config.cattle.io, such as
+                                Amazonec2Config.
                               maxLength: 63
                               pattern: ^[A-Z][A-Za-z0-9]*Config$
                               type: string
@@ -294,13 +305,14 @@ spec:
                           - windows
                           type: string
                         maxUnhealthy:
-                          description: MaxUnhealthy stops those replacements while
-                            more machines than this are unhealthy, such as "2" or
-                            "40%".
+                          description: |-
+                            Rancher stops replacing unhealthy machines while more than this number or percentage of the pool's machines are
+                            unhealthy, such as "2" or "40%".
                           pattern: ^[0-9]{1,5}%?$
                           type: string
                         name:
-                          description: Name of the pool. A new name is a new pool.
+                          description: The name of the pool. Changing the name creates
+                            a new pool and removes the old pool.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -319,22 +331,23 @@ spec:
                           type: boolean
                         quantity:
                           description: |-
-                            Quantity is the number of machines. Without it a new pool gets one, and others may scale it.
-                            With autoscaling it is only the size that the pool starts with.
+                            The number of machines in the pool, or with autoscaling only the initial number. If you omit it, a new pool starts with
+                            one machine, and the provider lets others scale the pool.
                           format: int32
                           maximum: 10000
                           minimum: 0
                           type: integer
                         rollingUpdate:
-                          description: RollingUpdate paces the replacement of machines
-                            after a change to the machine config.
+                          description: Controls how many machines are replaced at
+                            a time after a change to machineConfig.
                           properties:
                             maxSurge:
                               anyOf:
                               - type: integer
                               - type: string
-                              description: 'MaxSurge is how many extra machines there
-                                may be, as a number or a percentage. Default: 1.'
+                              description: 'How many machines a rolling update may
+                                create above the pool''s quantity, as a number or
+                                a percentage. Default: 1.'
                               maxLength: 4
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
@@ -346,9 +359,9 @@ spec:
                               anyOf:
                               - type: integer
                               - type: string
-                              description: 'MaxUnavailable is how many machines may
-                                be missing, as a number or a percentage. Default:
-                                0.'
+                              description: 'How many of the pool''s machines may be
+                                unavailable during a rolling update, as a number or
+                                a percentage. Default: 0.'
                               maxLength: 4
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
@@ -393,9 +406,8 @@ spec:
                           - message: must be a duration such as 5m, and not negative
                             rule: duration(self) >= duration('0s')
                         unhealthyRange:
-                          description: UnhealthyRange allows those replacements only
-                            while the number of unhealthy machines is in a range,
-                            such as "[1-3]".
+                          description: Rancher replaces unhealthy machines only while
+                            their number is within this range, such as "[1-3]".
                           pattern: ^\[[0-9]{1,5}-[0-9]{1,5}\]$
                           type: string
                         workerRole:
@@ -431,7 +443,9 @@ spec:
                     - message: namespace is immutable
                       rule: self == oldSelf
                   rkeConfig:
-                    description: RKEConfig is Rancher's spec.rkeConfig, without machinePools.
+                    description: |-
+                      The spec.rkeConfig of the cluster in Rancher, with keys such as machineGlobalConfig, chartValues and etcd. Pools go in
+                      forProvider.machinePools instead.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
@@ -503,10 +517,12 @@ spec:
                 reason: Pending
                 status: Unknown
                 type: Ready
-            description: Status says what Rancher reports.
+            description: Status reports the state of the cluster and its pools in
+              Rancher.
             properties:
               atProvider:
-                description: AtProvider is what was seen in Rancher.
+                description: The state of the cluster, as the provider last observed
+                  it in Rancher.
                 properties:
                   credentialExpiresAt:
                     description: CredentialExpiresAt is when the credential in the
@@ -526,8 +542,8 @@ spec:
                       has applied to every machine.
                     type: string
                   machinePools:
-                    description: MachinePools are all of the cluster's pools, listed
-                      in the spec or not.
+                    description: The state of every machine pool of the cluster, including
+                      pools that the spec does not list.
                     items:
                       description: RKE2MachinePoolObservation is what was seen of
                         a pool and its machines.
@@ -537,23 +553,23 @@ spec:
                             in Rancher, as <kind>/<name>.
                           type: string
                         machines:
-                          description: Machines is the number that exist, including
-                            those that are being made or deleted.
+                          description: The number of machines in the pool, including
+                            those that are being created or deleted.
                           type: integer
                         name:
                           description: Name of the pool.
                           type: string
                         quantity:
-                          description: Quantity is the number of machines that Rancher
-                            aims for.
+                          description: The desired number of machines in the pool,
+                            as stored in Rancher.
                           type: integer
                         readyMachines:
-                          description: ReadyMachines is the number whose nodes are
-                            ready.
+                          description: The number of the pool's machines whose nodes
+                            are ready.
                           type: integer
                         upToDateMachines:
-                          description: UpToDateMachines is the number that were made
-                            from the current machine config.
+                          description: The number of the pool's machines that were
+                            created from the current machine config.
                           type: integer
                       required:
                       - machines
@@ -564,8 +580,8 @@ spec:
                       type: object
                     type: array
                   message:
-                    description: Message is what Rancher says that it is waiting for,
-                      or cannot do.
+                    description: Rancher's status message, which says what Rancher
+                      is waiting for or what has failed.
                     type: string
                 type: object
               conditions:

@@ -78,7 +78,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says which cluster is wanted.
+            description: Spec describes the cluster that Gardener should run.
             properties:
               forProvider:
                 description: ForProvider holds the cluster's settings, with Gardener's
@@ -88,21 +88,22 @@ spec:
                     additionalProperties:
                       type: string
                     description: |-
-                      Annotations go on Gardener's Shoot. gardener.cloud/operation and maintenance.gardener.cloud/operation
-                      are sent once each time their value changes.
+                      Annotations to set on the Shoot object in Gardener. The provider sends gardener.cloud/operation and
+                      maintenance.gardener.cloud/operation once each time their value changes.
                     type: object
                   cloudProfile:
                     description: CloudProfile lists the regions, versions and machines
                       that the Shoot can choose from.
                     properties:
                       kind:
-                        description: Kind of the profile. Gardener's default is CloudProfile.
+                        description: The kind of the Gardener cloud profile. Gardener's
+                          default is CloudProfile.
                         enum:
                         - CloudProfile
                         - NamespacedCloudProfile
                         type: string
                       name:
-                        description: Name of the profile.
+                        description: The name of the Gardener cloud profile.
                         minLength: 1
                         type: string
                     required:
@@ -115,35 +116,36 @@ spec:
                     type: string
                   extraSpec:
                     description: |-
-                      ExtraSpec holds any other part of Gardener's Shoot spec, and is merged last.
-                      Workers and admission plugins merge by name, tolerations by key,
-                      and the zones of a generated AWS config by name; other lists replace.
+                      Any other fields of Gardener's Shoot spec, merged over the rest of forProvider. Workers, admission plugins and the zones
+                      of a generated AWS infrastructureConfig are merged by name, and tolerations by key. Any other list is replaced.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   hibernation:
-                    description: Hibernation scales the cluster to nothing, now or
-                      on a schedule.
+                    description: Hibernates the cluster, now or on a schedule. Gardener
+                      scales a hibernated cluster's nodes and control plane to zero.
                     properties:
                       enabled:
-                        description: Enabled hibernates the cluster when true, and
-                          wakes it when false. Beside schedules, it takes effect once
-                          each time it changes.
+                        description: |-
+                          Hibernates the cluster if true, and wakes it up if false. If schedules are set too, this field takes effect only once
+                          each time you change it.
                         type: boolean
                       schedules:
-                        description: Schedules leave that to Gardener.
+                        description: Cron schedules on which Gardener hibernates the
+                          cluster and wakes it up.
                         items:
                           description: ShootSchedule says when a cluster sleeps.
                           properties:
                             end:
-                              description: End is a cron expression for waking up.
+                              description: A cron expression for when to wake the
+                                cluster up, such as "0 7 * * 1-5".
                               type: string
                             location:
-                              description: 'Location is the time zone of both, such
-                                as Europe/Berlin. Default: UTC.'
+                              description: 'The time zone of the schedule''s start
+                                and end, such as Europe/Berlin. Default: UTC.'
                               type: string
                             start:
-                              description: Start is a cron expression for going to
-                                sleep.
+                              description: A cron expression for when to hibernate
+                                the cluster, such as "0 20 * * 1-5".
                               type: string
                           type: object
                           x-kubernetes-validations:
@@ -152,53 +154,58 @@ spec:
                         type: array
                     type: object
                   kubeconfig:
-                    description: Kubeconfig says what to put in the connection secret.
+                    description: Sets the access level and lifetime of the kubeconfig
+                      in the connection secret.
                     properties:
                       access:
-                        description: 'Access is Admin, or Viewer to read everything
-                          but Secrets. Default: Admin.'
+                        description: 'The kubeconfig''s access level: Admin, or Viewer
+                          to read everything except Secrets. Default: Admin.'
                         enum:
                         - Admin
                         - Viewer
                         type: string
                       ttl:
-                        description: 'TTL is the life to ask for, at least 10m. A
-                          garden may grant less; renewal goes by what it grants. Default:
-                          24h.'
+                        description: |-
+                          The lifetime to request for each kubeconfig, at least 10m. Gardener may grant less, and the provider replaces the
+                          kubeconfig after two thirds of the granted lifetime. Default: 24h.
                         type: string
                         x-kubernetes-validations:
                         - message: ttl must be a duration of at least 10m
                           rule: duration(self) >= duration('10m')
                     type: object
                   kubernetes:
-                    description: Kubernetes sets the version and who may do what.
+                    description: Sets the Kubernetes version, the default Pod Security
+                      level and OIDC authentication.
                     properties:
                       allowPrivilegedContainers:
                         description: |-
-                          AllowPrivilegedContainers sets the Pod Security level of namespaces that choose none:
-                          false enforces baseline and true privileged. Omitted, there is no such setting.
+                          Sets the Pod Security level of namespaces that set none of their own: false enforces baseline, and true enforces
+                          privileged. If you omit the field, the provider sets no level.
                         type: boolean
                       oidc:
                         description: |-
-                          OIDC lets the API server accept an OpenID Connect issuer's tokens. The provider keeps it as
-                          structured authentication in the project's ConfigMap <Shoot name>-oidc.
+                          Lets the API server accept tokens from an OpenID Connect issuer. The provider writes these settings as a structured
+                          authentication configuration to the ConfigMap <Shoot name>-oidc in the Gardener project.
                         properties:
                           caBundle:
-                            description: 'CABundle holds the PEM certificates with
-                              which the issuer is verified. Default: the system''s.'
+                            description: 'The PEM-encoded CA certificates that verify
+                              the issuer''s TLS certificate. Default: the system''s
+                              CAs.'
                             type: string
                           clientID:
-                            description: ClientID must be among the tokens' audiences.
+                            description: The OpenID Connect client ID. It must be
+                              among the audiences of the tokens.
                             minLength: 1
                             type: string
                           groupsClaim:
-                            description: GroupsClaim holds the user's groups.
+                            description: The token claim that lists the user's groups.
                             type: string
                           groupsPrefix:
-                            description: GroupsPrefix goes before each group.
+                            description: The prefix for each group name from groupsClaim.
                             type: string
                           issuerURL:
-                            description: IssuerURL must equal the tokens' iss claim.
+                            description: The URL of the OpenID Connect issuer. It
+                              must equal the iss claim of the tokens.
                             pattern: ^https://.+
                             type: string
                           requiredClaims:
@@ -208,13 +215,13 @@ spec:
                               have, with these values.
                             type: object
                           usernameClaim:
-                            description: 'UsernameClaim holds the user''s name. Default:
-                              sub.'
+                            description: 'The token claim to use as the user name.
+                              Default: sub.'
                             type: string
                           usernamePrefix:
-                            description: 'UsernamePrefix goes before that name; "-"
-                              is no prefix. Default: "<issuerURL>#", or none for the
-                              claim email.'
+                            description: 'The prefix for user names, or "-" for no
+                              prefix. Default: "<issuerURL>#", or no prefix if usernameClaim
+                              is email.'
                             type: string
                         required:
                         - clientID
@@ -222,31 +229,34 @@ spec:
                         type: object
                       version:
                         description: |-
-                          Version is a minimum, such as "1.34" or "1.34.2": what maintenance has raised is never pushed back.
-                          Without a patch level, Gardener picks its newest once. Omitted, it picks its newest version.
+                          The minimum Kubernetes version, such as "1.34" or "1.34.2". If Gardener's maintenance upgrades the cluster, the provider
+                          keeps the newer version. If you omit the patch level or the whole field, Gardener picks its newest matching version
+                          once.
                         pattern: ^(v?[0-9]+\.[0-9]+(\.[0-9]+)?)?$
                         type: string
                     type: object
                   labels:
                     additionalProperties:
                       type: string
-                    description: Labels go on Gardener's Shoot.
+                    description: Labels to set on the Shoot object in Gardener.
                     type: object
                   maintenance:
-                    description: Maintenance says when Gardener updates the Shoot,
-                      and what.
+                    description: Sets Gardener's daily maintenance window, and which
+                      versions Gardener updates automatically.
                     properties:
                       autoUpdate:
-                        description: AutoUpdate says what is updated in it. A version
-                          that has expired is updated regardless.
+                        description: |-
+                          Says which versions Gardener updates automatically during the maintenance window. Gardener updates an expired version
+                          regardless of these settings.
                         properties:
                           kubernetesVersion:
-                            description: 'KubernetesVersion updates to the newest
-                              patch release. Default: true.'
+                            description: 'If true, Gardener''s maintenance updates
+                              Kubernetes to the newest patch release. Default: true.'
                             type: boolean
                           machineImageVersion:
-                            description: 'MachineImageVersion updates the pools''
-                              images. Default: true, if there are workers.'
+                            description: 'If true, Gardener''s maintenance updates
+                              the machine images of the worker pools. Default: true,
+                              if the Shoot has workers.'
                             type: boolean
                         type: object
                       timeWindow:
@@ -254,12 +264,13 @@ spec:
                           Default: 030000+0000 to 040000+0000.'
                         properties:
                           begin:
-                            description: Begin is HHMMSS and the zone's offset, such
-                              as 220000+0100.
+                            description: The start of the maintenance window, as HHMMSS
+                              and a UTC offset, such as 220000+0100.
                             pattern: ^[0-9]{6}[+-][0-9]{4}$
                             type: string
                           end:
-                            description: End has the same form.
+                            description: The end of the maintenance window, as HHMMSS
+                              and a UTC offset, such as 230000+0100.
                             pattern: ^[0-9]{6}[+-][0-9]{4}$
                             type: string
                         required:
@@ -275,16 +286,16 @@ spec:
                         description: 'Nodes is the CIDR of the nodes. Default: provider.networkCIDR.'
                         type: string
                       pods:
-                        description: Pods is the CIDR of the pods. Omitted, the seed
-                          supplies one. It cannot be changed.
+                        description: 'The CIDR of the pod network. It cannot be changed.
+                          Default: a range that the seed supplies.'
                         maxLength: 64
                         type: string
                         x-kubernetes-validations:
                         - message: networking.pods is immutable
                           rule: size(oldSelf) == 0 || size(self) == 0 || self == oldSelf
                       services:
-                        description: Services is the CIDR of the Services. Omitted,
-                          the seed supplies one. It cannot be changed.
+                        description: 'The CIDR of the Service network. It cannot be
+                          changed. Default: a range that the seed supplies.'
                         maxLength: 64
                         type: string
                         x-kubernetes-validations:
@@ -303,23 +314,25 @@ spec:
                     description: Provider sets the cloud and the worker pools.
                     properties:
                       controlPlaneConfig:
-                        description: ControlPlaneConfig is treated as infrastructureConfig
-                          is.
+                        description: |-
+                          The ControlPlaneConfig of Gardener's extension for the cloud. If it is omitted or empty, the provider generates it for
+                          aws, azure and gcp. Keys that others add to it in Gardener are kept.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       infrastructureConfig:
                         description: |-
-                          InfrastructureConfig is the cloud extension's own. Omitted or empty, it is generated for aws, azure
-                          and gcp. Either way, keys that others added to it are kept.
+                          The InfrastructureConfig of Gardener's extension for the cloud. If it is omitted or empty, the provider generates it for
+                          aws, azure and gcp. Keys that others add to it in Gardener are kept.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       networkCIDR:
-                        description: 'NetworkCIDR is the VPC or VNet of a generated
-                          infrastructureConfig. Default: networking.nodes.'
+                        description: 'The CIDR of the AWS VPC or Azure VNet, if the
+                          provider generates infrastructureConfig. Default: networking.nodes.'
                         type: string
                       type:
-                        description: 'Type is the cloud: aws, azure, gcp, or any other
-                          that the garden has. It cannot be changed.'
+                        description: 'The cloud provider: aws, azure, gcp, or any
+                          other type that your Gardener installation supports. It
+                          cannot be changed.'
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -328,30 +341,32 @@ spec:
                           rule: self == oldSelf
                       workers:
                         description: |-
-                          Workers are the pools of nodes. A Shoot created with none is workerless for good.
-                          A pool that leaves this list is removed; one that was never in it is left alone.
+                          The worker pools. A Shoot that is created without workers can never get any. A pool that you remove from this list is
+                          deleted, and a pool that was never in the list is left alone.
                         items:
                           description: ShootWorker is a pool of like nodes.
                           properties:
                             labels:
                               additionalProperties:
                                 type: string
-                              description: Labels go on the nodes.
+                              description: Labels to set on the pool's nodes.
                               type: object
                             machine:
-                              description: Machine is what each node runs on.
+                              description: The machine type, CPU architecture and
+                                operating system image of the pool's nodes.
                               properties:
                                 architecture:
-                                  description: Architecture is amd64 or arm64. Gardener
-                                    derives it from the type only for a new pool,
-                                    so set it to move a pool to another.
+                                  description: |-
+                                    The CPU architecture of the nodes. Gardener derives it from the machine type only for a new pool, so set it when you
+                                    move an existing pool to another architecture.
                                   enum:
                                   - amd64
                                   - arm64
                                   type: string
                                 image:
-                                  description: Image is the operating system. Omitted,
-                                    Gardener picks the cloud profile's first.
+                                  description: 'The operating system image of the
+                                    nodes. Default: the first machine image in the
+                                    cloud profile.'
                                   properties:
                                     name:
                                       description: Name of a machine image of the
@@ -360,8 +375,9 @@ spec:
                                       type: string
                                     version:
                                       description: |-
-                                        Version is a minimum: what maintenance has raised stays. Only lowering it here rolls the pool back.
-                                        Short or omitted, Gardener picks its newest once.
+                                        The minimum version of the machine image. If Gardener's maintenance updates the image, the provider keeps the newer
+                                        version; lowering this field rolls the pool back. For a partial or omitted version, Gardener picks its newest match
+                                        once.
                                       type: string
                                   required:
                                   - name
@@ -390,8 +406,9 @@ spec:
                               anyOf:
                               - type: integer
                               - type: string
-                              description: 'MaxUnavailable is how many nodes it may
-                                take away: a number or a percentage.'
+                              description: 'MaxUnavailable is how many nodes may be
+                                unavailable during a rolling update: a number, or
+                                a percentage such as 25%.'
                               pattern: ^[0-9]+%$
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
@@ -399,15 +416,15 @@ spec:
                                   a percentage
                                 rule: self.endsWith('%') || self >= 0 && self <= 2147483647
                             maximum:
-                              description: Maximum is the most nodes that the autoscaler
-                                may ask for.
+                              description: The maximum number of nodes to which the
+                                autoscaler may scale the pool.
                               format: int32
                               maximum: 2147483647
                               minimum: 0
                               type: integer
                             minimum:
-                              description: Minimum is the fewest nodes, over all of
-                                the pool's zones.
+                              description: The minimum number of nodes in the pool,
+                                across all of its zones.
                               format: int32
                               maximum: 2147483647
                               minimum: 0
@@ -418,14 +435,14 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
                             taints:
-                              description: Taints go on the nodes.
+                              description: Taints to set on the pool's nodes.
                               items:
                                 description: ShootTaint keeps pods that do not tolerate
                                   it off a node.
                                 properties:
                                   effect:
-                                    description: Effect on pods that do not tolerate
-                                      it.
+                                    description: The effect of the taint on pods that
+                                      do not tolerate it.
                                     enum:
                                     - NoSchedule
                                     - PreferNoSchedule
@@ -444,11 +461,12 @@ spec:
                                 type: object
                               type: array
                             volume:
-                              description: Volume is each node's root disk. aws, azure
-                                and gcp need it, with its type.
+                              description: The root disk of each node. On aws, azure
+                                and gcp it is required, including its type.
                               properties:
                                 size:
-                                  description: Size is a quantity, such as 50Gi.
+                                  description: The size of each node's root disk,
+                                    such as 50Gi.
                                   minLength: 1
                                   type: string
                                 type:
@@ -459,9 +477,9 @@ spec:
                               - size
                               type: object
                             zones:
-                              description: Zones are the availability zones of the
-                                nodes. On aws, azure and gcp they can be added to,
-                                not removed.
+                              description: The availability zones of the pool's nodes.
+                                On aws, azure and gcp you can add zones, but not remove
+                                them.
                               items:
                                 type: string
                               type: array
@@ -482,8 +500,8 @@ spec:
                         x-kubernetes-list-type: map
                     type: object
                   purpose:
-                    description: Purpose sets the Shoot's monitoring and priority.
-                      Gardener's default is evaluation.
+                    description: The Shoot's purpose, from which Gardener derives
+                      its monitoring and priority. Gardener's default is evaluation.
                     enum:
                     - evaluation
                     - testing
@@ -501,8 +519,9 @@ spec:
                     - message: region is immutable
                       rule: self == oldSelf
                   secretBindingName:
-                    description: SecretBindingName names a SecretBinding instead.
-                      Gardener accepts it up to Kubernetes 1.33.
+                    description: |-
+                      The project's SecretBinding for the cloud account, as an alternative to credentialsBindingName. Gardener accepts it only
+                      up to Kubernetes 1.33.
                     type: string
                   seedName:
                     description: |-
@@ -515,8 +534,8 @@ spec:
                       name.seed.gardener.cloud/<its name>: "true".
                     properties:
                       matchExpressions:
-                        description: MatchExpressions are requirements that the seed's
-                          labels must all meet.
+                        description: Matches only seeds whose labels meet all of these
+                          requirements.
                         items:
                           description: |-
                             A label selector requirement is a selector that contains values, a key, and an operator that
@@ -549,12 +568,12 @@ spec:
                       matchLabels:
                         additionalProperties:
                           type: string
-                        description: MatchLabels are labels that the seed must all
-                          have.
+                        description: Matches only seeds that have all of these labels.
                         type: object
                       providerTypes:
-                        description: ProviderTypes admits seeds on other clouds than
-                          the Shoot's; "*" is any.
+                        description: |-
+                          The cloud provider types that the seed may have, to allow a seed on a different cloud than the Shoot. "*" allows any
+                          type.
                         items:
                           type: string
                         type: array
@@ -636,10 +655,11 @@ spec:
                 reason: Pending
                 status: Unknown
                 type: Ready
-            description: Status says what Gardener has made of it.
+            description: Status reports the Shoot's last operation and health in Gardener.
             properties:
               atProvider:
-                description: AtProvider is what was seen in the garden.
+                description: The state of the Shoot, as the provider last observed
+                  it in Gardener.
                 properties:
                   credentialExpiresAt:
                     description: CredentialExpiresAt is when the credential in the
@@ -652,8 +672,8 @@ spec:
                       in the connection secret.
                     type: string
                   errorCodes:
-                    description: ErrorCodes are Gardener's codes for what went wrong
-                      in that operation, such as ERR_INFRA_QUOTA_EXCEEDED.
+                    description: Gardener's error codes for the Shoot's last operation,
+                      such as ERR_INFRA_QUOTA_EXCEEDED.
                     items:
                       type: string
                     type: array
@@ -664,53 +684,55 @@ spec:
                   health:
                     additionalProperties:
                       type: string
-                    description: |-
-                      Health holds the status of each of Gardener's health checks, such as EveryNodeReady:
-                      True, False, Progressing or Unknown.
+                    description: 'Maps each of Gardener''s health checks, such as
+                      EveryNodeReady, to its status: True, False, Progressing or Unknown.'
                     type: object
                   hibernated:
-                    description: Hibernated is true from the end of hibernating to
-                      the end of waking up.
+                    description: True once the cluster has finished hibernating, and
+                      until it has finished waking up.
                     type: boolean
                   kubernetesVersion:
                     description: KubernetesVersion is the full version in Gardener's
                       spec, which maintenance may have raised.
                     type: string
                   lastOperation:
-                    description: LastOperation is what Gardener is doing, or did last.
+                    description: The operation that Gardener is running on the Shoot,
+                      or ran last.
                     properties:
                       description:
-                        description: Description is Gardener's account of it.
+                        description: Gardener's description of the operation's progress
+                          or error.
                         type: string
                       progress:
-                        description: Progress is a percentage.
+                        description: The progress of the operation, in percent.
                         format: int32
                         maximum: 2147483647
                         minimum: -2147483648
                         type: integer
                       state:
-                        description: State is Pending, Processing, Succeeded, Error
-                          (Gardener tries again), Failed (it does not) or Aborted.
+                        description: |-
+                          The state of the operation: Pending, Processing, Succeeded, Error, Failed or Aborted. Gardener retries after Error, but
+                          after Failed only if the cause was a rate limit.
                         type: string
                       type:
-                        description: Type is Create, Reconcile, Delete, Migrate, LiveMigrate
-                          or Restore.
+                        description: 'The type of the operation: Create, Reconcile,
+                          Delete, Migrate, LiveMigrate or Restore.'
                         type: string
                     type: object
                   needsApproval:
                     description: |-
-                      NeedsApproval is true once dual approval has blocked the deletion. From then on the provider
-                      leaves confirming it to someone else.
+                      True once the Gardener project's dual approval rule has blocked the Shoot's deletion. Another project member must then
+                      confirm the deletion in Gardener.
                     type: boolean
                   normalized:
                     description: |-
-                      Normalized holds digests of the values that Gardener stores in another form than they were sent in,
-                      and that are therefore no drift. If it is lost, they are sent once more.
+                      For the provider's own use: digests of the values that Gardener rewrote when it stored them, so that they do not count
+                      as drift. If the digests are lost, the provider sends those values once more.
                     type: string
                   rolledOut:
                     description: |-
-                      RolledOut identifies the provider's last change that Gardener was seen to finish. It tells a routine
-                      reconciliation from a rollout. If it is lost, Ready waits for the running operation.
+                      For the provider's own use: identifies the provider's last change that Gardener finished rolling out, so that Ready
+                      stays true during Gardener's routine reconciliations. If the value is lost, Ready waits for the running operation.
                     type: string
                   seedName:
                     description: SeedName is the seed that hosts the control plane.

@@ -69,19 +69,21 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says what to install, and where.
+            description: Spec describes the virtual cluster, and the host cluster
+              to install it on.
             properties:
               forProvider:
                 default: {}
-                description: ForProvider holds the virtual cluster's own settings.
+                description: The virtual cluster's host, chart and settings. A field
+                  that you set overrides the same setting in the chart values.
                 properties:
                   chart:
-                    description: 'Chart to install. Default: the one that the CLI
-                      carries.'
+                    description: 'The Helm chart to install. Default: the chart that
+                      is built into the vcluster CLI.'
                     properties:
                       localDir:
-                        description: LocalDir is a chart's folder under the provider's
-                          --chart-root.
+                        description: The folder of a local chart to install, relative
+                          to the folder in the provider's --chart-root flag.
                         maxLength: 255
                         pattern: ^(\w[-+.\w]*(/\w[-+.\w]*)*)?$
                         type: string
@@ -91,15 +93,16 @@ spec:
                         pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
                         type: string
                       repository:
-                        description: 'Repository is the http or https URL of a Helm
-                          repository, without credentials. Default: the CLI''s.'
+                        description: |-
+                          The http or https URL of the chart's Helm repository, without credentials. Default: the vcluster CLI's default
+                          repository.
                         maxLength: 2048
                         pattern: ^(https?://[^\s/@]+(/\S*)?)?$
                         type: string
                       version:
                         description: |-
-                          Version of the chart, such as 0.36.1. Default: the installed one; for a first install, the newest
-                          in the repository, or with no repository the CLI's own.
+                          The chart's version, such as 0.36.1. Default: the installed version. A first install takes the newest version in
+                          chart.repository, or without a repository the vcluster CLI's own version.
                         maxLength: 64
                         pattern: ^(v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?)?$
                         type: string
@@ -112,17 +115,19 @@ spec:
                         > 0 || has(self.repository) && size(self.repository) > 0))'
                   createNamespace:
                     default: true
-                    description: CreateNamespace creates that namespace if it is missing.
-                      When false, the virtual cluster waits for it.
+                    description: |-
+                      If true, the provider creates the virtual cluster's namespace on the host if it is missing. If false, the installation
+                      waits until the namespace exists.
                     type: boolean
                   disableIngressSync:
-                    description: 'DisableIngressSync keeps Ingresses off the host;
-                      false turns their sync on. Default: the chart''s.'
+                    description: |-
+                      If true, Ingresses are not synced from the virtual cluster to the host cluster; if false, they are. Default: the chart's
+                      setting.
                     type: boolean
                   distro:
                     description: |-
-                      Distro cannot be changed. k3s needs a CLI and chart before 0.33, and k0s before 0.26.
-                      Default: that of the installed release, else k8s.
+                      The Kubernetes distribution of the virtual cluster. It cannot be changed. k3s needs a vcluster CLI and chart before
+                      0.33, and k0s before 0.26. Default: the installed release's distribution, or else k8s.
                     enum:
                     - k8s
                     - k3s
@@ -137,17 +142,19 @@ spec:
                       Service.
                     type: boolean
                   host:
-                    description: 'Host is the cluster to install on. It cannot be
-                      changed. Default: the vcluster block of the provider config.'
+                    description: |-
+                      The cluster on which the virtual cluster is installed. It cannot be changed. Default: the host in the provider config's
+                      vcluster block.
                     properties:
                       context:
-                        description: Context is the kubeconfig context to use. It
-                          defaults to the current one, or the only one.
+                        description: 'The kubeconfig context to use. Default: the
+                          kubeconfig''s current context, or else its only context.'
                         maxLength: 1024
                         type: string
                       ref:
-                        description: Ref names a cluster resource or a ClusterAccess,
-                          whose connection secret is used.
+                        description: |-
+                          Names a cluster resource, such as a Shoot, or a ClusterAccess. The provider uses the kubeconfig in that resource's
+                          connection secret.
                         properties:
                           kind:
                             description: Kind of the cluster resource.
@@ -166,8 +173,9 @@ spec:
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
                           namespace:
-                            description: Namespace of a ClusterAccess whose shareWith
-                              lists this one. It defaults to this namespace.
+                            description: |-
+                              The namespace of a ClusterAccess, whose shareWith must list the referring resource's namespace. Default: the referring
+                              resource's namespace.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -183,8 +191,8 @@ spec:
                           holds a kubeconfig. The key defaults to kubeconfig.
                         properties:
                           key:
-                            description: Key to read. The field that holds this reference
-                              states the default.
+                            description: The key to read from the Secret or ConfigMap.
+                              For the default, see the description of the parent field.
                             maxLength: 253
                             type: string
                           name:
@@ -202,12 +210,12 @@ spec:
                         properties:
                           matchControllerRef:
                             description: |-
-                              MatchControllerRef matches only resources with the same controller as this one,
-                              such as those composed for the same composite resource.
+                              If true, matches only cluster resources that have the same controller owner as the selecting resource, such as those
+                              composed for the same composite resource.
                             type: boolean
                           matchExpressions:
-                            description: MatchExpressions are requirements that the
-                              labels of a cluster resource must all meet.
+                            description: Matches only cluster resources whose labels
+                              meet all of these requirements.
                             items:
                               description: LabelRequirement is a requirement on one
                                 label, as in a Kubernetes label selector.
@@ -247,8 +255,8 @@ spec:
                           matchLabels:
                             additionalProperties:
                               type: string
-                            description: MatchLabels are labels that a cluster resource
-                              must all have.
+                            description: Matches only cluster resources that have
+                              all of these labels.
                             maxProperties: 64
                             type: object
                         type: object
@@ -263,8 +271,8 @@ spec:
                     type: boolean
                   kubernetesVersion:
                     description: |-
-                      KubernetesVersion with its patch level, such as v1.34.1. It never goes down, or skips a minor version.
-                      Default: the one that was last set, else the chart's.
+                      The virtual cluster's Kubernetes version with its patch level, such as v1.34.1. A downgrade, or an upgrade that skips a
+                      minor version, is refused. Default: the version that was last set, or else the chart's default.
                     maxLength: 64
                     type: string
                     x-kubernetes-validations:
@@ -272,38 +280,44 @@ spec:
                         in place of v1.34, write v1.34.0 or a later patch release'
                       rule: self.matches('^(v?[0-9]+[.][0-9]+[.][0-9]+(-[0-9A-Za-z.-]+)?)?$')
                   maxPods:
-                    description: 'MaxPods sizes the quota of isolate so that it admits
-                      this many pods besides vcluster''s own. Default: the chart''s
-                      quota.'
+                    description: |-
+                      How many pods the virtual cluster's resource quota admits, besides vcluster's own pods. It needs isolate: true. Default:
+                      the chart's quota.
                     format: int32
                     maximum: 100000
                     minimum: 0
                     type: integer
                   namespace:
-                    description: 'Namespace on the host. It cannot be changed. Default:
-                      one of its own, made of this resource''s namespace and name.'
+                    description: |-
+                      The namespace on the host cluster in which the virtual cluster is installed. It cannot be changed. Default:
+                      vcluster-<namespace>-<name>-<digest>, from this resource's namespace and name.
                     maxLength: 63
                     pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
                     type: string
                   onDelete:
-                    description: OnDelete governs the virtual cluster's deletion.
+                    description: |-
+                      Controls what deleting this resource removes from the host cluster, and how long the deletion waits for an unreachable
+                      host.
                     properties:
                       abandonAfter:
                         description: |-
-                          AbandonAfter is how long a deletion waits for a cluster that is asleep, unreachable or without
-                          credentials, such as 30m. It then finishes, with an event that lists what was left. Default: never.
+                          How long a deletion waits for a cluster that is hibernated or unreachable, refuses requests or has no working
+                          credential, such as 30m. The provider then removes the resource, and lists what it left behind in an Abandoned event.
+                          Default: no limit, or 1m while the resource's namespace is being deleted.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
                         - message: must be a duration such as 30m or 2h, and not negative
                           rule: duration(self) >= duration('0s')
                       deleteNamespace:
-                        description: DeleteNamespace also deletes the host namespace
-                          with all that is in it, if this resource created it.
+                        description: |-
+                          If true, deleting this resource also deletes the host namespace and everything in it, provided that this resource
+                          created the namespace and no other virtual cluster is in it.
                         type: boolean
                       keepPVC:
-                        description: KeepPVC keeps the volume claims of the control
-                          plane and of the applications.
+                        description: |-
+                          If true, the PersistentVolumeClaims of the control plane and of the applications stay on the host when you delete this
+                          resource.
                         type: boolean
                     type: object
                     x-kubernetes-validations:
@@ -312,13 +326,14 @@ spec:
                       rule: '!(has(self.deleteNamespace) && self.deleteNamespace &&
                         has(self.keepPVC) && self.keepPVC)'
                   paused:
-                    description: Paused stops the control plane and its pods, and
-                      keeps its data.
+                    description: If true, the virtual cluster's control plane and
+                      pods are stopped. Its data is kept.
                     type: boolean
                   server:
                     description: |-
-                      Server is the address to publish, such as https://dev.example.com; its host joins the serving certificate.
-                      Default: the exposed address, else the Service's name inside the host.
+                      The API server URL to publish in the kubeconfig, such as https://dev.example.com. Its host name is added to the serving
+                      certificate. Default: the address at which the virtual cluster is exposed, or else its Service's name inside the host
+                      cluster.
                     maxLength: 512
                     type: string
                     x-kubernetes-validations:
@@ -326,12 +341,13 @@ spec:
                         or https://192.0.2.7:8443
                       rule: self.matches('^(https://([A-Za-z0-9][-A-Za-z0-9.]*|[[][0-9A-Fa-f:.]+[]])(:[0-9]{1,5})?/?)?$')
                   values:
-                    description: Values is the last layer.
+                    description: Helm values for the chart, merged over valuesFrom.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   valuesFrom:
-                    description: 'ValuesFrom are layers of chart values, in order:
-                      maps merge, null removes a key, and anything else replaces.'
+                    description: |-
+                      Sources of Helm values for the chart, merged in order. Maps are merged, null removes a key of an earlier source, and any
+                      other value replaces the earlier one.
                     items:
                       description: ValuesSource is one layer of values, as YAML or
                         JSON.
@@ -341,8 +357,9 @@ spec:
                             The key defaults to values.yaml.
                           properties:
                             key:
-                              description: Key to read. The field that holds this
-                                reference states the default.
+                              description: The key to read from the Secret or ConfigMap.
+                                For the default, see the description of the parent
+                                field.
                               maxLength: 253
                               type: string
                             name:
@@ -355,20 +372,21 @@ spec:
                           - name
                           type: object
                         inline:
-                          description: Inline holds the values as text, which keeps
-                            nulls and large integers exact.
+                          description: The values as YAML or JSON text. As text, nulls
+                            and very large integers reach the provider unchanged.
                           type: string
                         optional:
-                          description: Optional skips this layer while the object
-                            or its key does not exist.
+                          description: If true, this source of values is skipped while
+                            its ConfigMap, Secret or key does not exist.
                           type: boolean
                         secretRef:
                           description: SecretRef reads the values from a Secret. The
                             key defaults to values.yaml.
                           properties:
                             key:
-                              description: Key to read. The field that holds this
-                                reference states the default.
+                              description: The key to read from the Secret or ConfigMap.
+                                For the default, see the description of the parent
+                                field.
                               maxLength: 253
                               type: string
                             name:
@@ -382,8 +400,8 @@ spec:
                           type: object
                         targetPath:
                           description: |-
-                            TargetPath makes the source's text, unparsed, the one value at this path, such as db.password.
-                            In a key, put a backslash before a dot, a bracket or a backslash. The path cannot lead into a list.
+                            Sets the source's text, unparsed, as one string value at this path, such as db.password. In a key, put a backslash
+                            before a dot, a bracket or a backslash. The path cannot lead into a list.
                           maxLength: 1024
                           type: string
                           x-kubernetes-validations:
@@ -478,21 +496,24 @@ spec:
                 reason: Pending
                 status: Unknown
                 type: Ready
-            description: Status says what is on the host.
+            description: Status reports the state of the virtual cluster's Helm release
+              and control plane on the host cluster.
             properties:
               atProvider:
-                description: AtProvider is what was last seen there.
+                description: The state of the virtual cluster, as the provider last
+                  observed it on the host cluster.
                 properties:
                   backingStore:
-                    description: BackingStore is where that rollout keeps its data,
-                      such as database.embedded. It is empty for a store without a
-                      volume.
+                    description: |-
+                      Where the control plane stores its data, such as database.embedded. It is empty if the data has no persistent volume and
+                      is lost with the pod.
                     type: string
                   chartVersion:
                     description: ChartVersion is the version of the installed chart.
                     type: string
                   created:
-                    description: Created is when the release was first installed.
+                    description: When the virtual cluster's Helm release was first
+                      installed.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
@@ -507,15 +528,17 @@ spec:
                       in the connection secret.
                     type: string
                   kubernetesVersion:
-                    description: KubernetesVersion is the version that the control
-                      plane last rolled out.
+                    description: The Kubernetes version of the control plane's last
+                      completed rollout.
                     type: string
                   namespace:
-                    description: Namespace on the host.
+                    description: The namespace on the host cluster in which the virtual
+                      cluster is installed.
                     type: string
                   phase:
-                    description: Phase is Pending, Running (a replica is ready), Paused,
-                      or Failed (the last revision failed and no replica is ready).
+                    description: |-
+                      The state of the control plane: Pending, Running (a replica is ready), Paused, or Failed (the last Helm revision failed
+                      and no replica is ready).
                     type: string
                   revision:
                     description: Revision is the number of the release's latest Helm
