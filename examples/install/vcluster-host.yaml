@@ -8,6 +8,7 @@ metadata:
   name: provider-clusters-vcluster-host
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 subjects:
+# With standalone.yaml, the namespace is provider-clusters.
 - {kind: ServiceAccount, name: provider-clusters, namespace: crossplane-system}
 ---
 apiVersion: clusters.m.crossplane.io/v1alpha1

@@ -1,9 +1,9 @@
-# For the Prometheus Operator. Without the operator, use the content of spec as a Prometheus rule file.
+# For the Prometheus Operator. Apply it in the same namespace as podmonitor.yaml.
+# Without the operator, use the content of spec as a Prometheus rule file.
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   name: provider-clusters
-  namespace: crossplane-system
 spec:
   groups:
   - name: provider-clusters

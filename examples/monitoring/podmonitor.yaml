@@ -1,9 +1,9 @@
-# For the Prometheus Operator. The label comes from examples/install/runtime-config.yaml.
+# For the Prometheus Operator. Apply it with -n and the provider's namespace, because it finds only the pods there:
+# crossplane-system with examples/install/runtime-config.yaml, or provider-clusters with examples/install/standalone.yaml.
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
   name: provider-clusters
-  namespace: crossplane-system
 spec:
   selector:
     matchLabels: {app.kubernetes.io/name: provider-clusters}
