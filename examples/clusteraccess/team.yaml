@@ -1,10 +1,10 @@
-# The platform team gives team-a the namespace shop on production.
+# The platform team gives team-a the namespace shop on production. docs/team-access.md has the set-up.
 apiVersion: clusters.m.crossplane.io/v1alpha1
 kind: ClusterAccess
 metadata: {name: shop, namespace: platform}
 spec:
   forProvider:
-    cluster: {ref: {kind: Shoot, name: prod}}
+    cluster: {ref: {kind: ExternalCluster, name: prod}}
     grants:
     - {clusterRole: admin, namespaces: [shop], createNamespaces: true}
     shareWith: [team-a]

@@ -1,7 +1,7 @@
 // Package examples_test checks what users copy. It validates every file under examples/ and every YAML
-// block of the manual on a real API server, follows the manual's links, and runs the tutorial.
+// block of the manual on a real API server, follows the manual's links, and runs the tutorial and the pages' opening examples.
 //
-// The tests share one control plane with a running provider, so examples are only ever sent as dry runs.
+// The validating tests share one control plane with a running provider, so they send examples only as dry runs.
 package examples_test
 
 import (

@@ -25,6 +25,7 @@ var (
 )
 
 func TestTutorial(t *testing.T) {
+	t.Parallel()
 	e := framework.New(t)
 	dev := e.Cluster
 	// The page must work without controllers, because one of the clusters of make dev has none.
