@@ -175,14 +175,13 @@ type RolloutStage struct {
 	// +kubebuilder:validation:XValidation:rule="self != 'rest'",message="rest is the name of the last stage, which has the clusters that are in no other"
 	Name string `json:"name"`
 
-	// Limits the stage to the clusters that match this selector. A stage with neither clusters nor share takes every cluster
-	// that is in no earlier stage.
+	// Limits the stage to the clusters that match this selector. Without a selector, the stage can take any cluster that is in
+	// no earlier stage, except those that a later stage with approval selects by label.
 	// +optional
 	Clusters *ClusterSelector `json:"clusters,omitempty"`
 
 	// Limits the stage to a number of clusters, or to a percentage (at least one cluster) of the set's clusters that match the
-	// stage's selector, if it has one. A stage that has share but neither clusters nor approval never takes a cluster that a
-	// later stage with approval selects by label.
+	// stage's selector, if it has one. Default: no limit.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16

@@ -928,8 +928,8 @@ spec:
                               type: boolean
                             clusters:
                               description: |-
-                                Limits the stage to the clusters that match this selector. A stage with neither clusters nor share takes every cluster
-                                that is in no earlier stage.
+                                Limits the stage to the clusters that match this selector. Without a selector, the stage can take any cluster that is in
+                                no earlier stage, except those that a later stage with approval selects by label.
                               properties:
                                 matchControllerRef:
                                   description: |-
@@ -1014,8 +1014,7 @@ spec:
                               - type: string
                               description: |-
                                 Limits the stage to a number of clusters, or to a percentage (at least one cluster) of the set's clusters that match the
-                                stage's selector, if it has one. A stage that has share but neither clusters nor approval never takes a cluster that a
-                                later stage with approval selects by label.
+                                stage's selector, if it has one. Default: no limit.
                               maxLength: 16
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
