@@ -25,23 +25,26 @@ type opening struct {
 	file string
 	// wholePage makes every block of the page part of the example.
 	wholePage bool
+	// awaitsCommands means that the resources become Ready only through the commands that follow them, which also wait for that.
+	awaitsCommands bool
 	// afterApply runs before the example's resources must be Ready. It gets the namespace platform.
 	afterApply func(*testing.T, *framework.Cluster)
 }
 
 var openings = map[string]opening{
-	"docs/applying.md":        {afterApply: finishWaves},
-	"docs/clusteraccess.md":   {},
-	"docs/commands.md":        {},
-	"docs/concepts.md":        {},
-	"docs/dependencies.md":    {},
-	"docs/health.md":          {afterApply: finishRollout("api")},
-	"docs/kubeconfigmerge.md": {},
-	"docs/manifestbundle.md":  {file: "web.yaml", afterApply: finishRollout("web")},
-	"docs/migrating.md":       {afterApply: takeOver},
-	"docs/pruning.md":         {afterApply: pruneWeekly},
-	"docs/team-access.md":     {wholePage: true},
-	"docs/templates.md":       {file: "teams.yaml"},
+	"docs/applying.md":          {afterApply: finishWaves},
+	"docs/clusteraccess.md":     {},
+	"docs/commands.md":          {},
+	"docs/concepts.md":          {},
+	"docs/dependencies.md":      {},
+	"docs/health.md":            {afterApply: finishRollout("api")},
+	"docs/kubeconfigmerge.md":   {},
+	"docs/manifestbundle.md":    {file: "web.yaml", afterApply: finishRollout("web")},
+	"docs/manifestbundleset.md": {awaitsCommands: true},
+	"docs/migrating.md":         {afterApply: takeOver},
+	"docs/pruning.md":           {afterApply: pruneWeekly},
+	"docs/team-access.md":       {wholePage: true},
+	"docs/templates.md":         {file: "teams.yaml"},
 }
 
 // notRun says why the example of a page that relies on the set-up is only validated.
@@ -150,7 +153,9 @@ func (r *reader) apply(t *testing.T, text string, o opening) (ready int) {
 	framework.Check(t, err)
 	for _, object := range objects {
 		if object.GroupVersionKind().Group == stack.Group {
-			platform.In(object.GetNamespace()).WaitReady(object.GetKind(), object.GetName())
+			if !o.awaitsCommands {
+				platform.In(object.GetNamespace()).WaitReady(object.GetKind(), object.GetName())
+			}
 			ready++
 		}
 	}
