@@ -31,12 +31,6 @@ var (
 		Help: "Outside changes that were put back.",
 	}, resourceLabels)
 
-	// ClusterHealthy is labelled by the source of the cluster's credential.
-	ClusterHealthy = prometheus.NewGaugeVec(prometheus.GaugeOpts{
-		Namespace: namespace, Name: "cluster_healthy",
-		Help: "1 while a cluster is ready and accepts its credential, else 0.",
-	}, []string{"source"})
-
 	// Renders has no labels.
 	Renders = prometheus.NewCounter(prometheus.CounterOpts{
 		Namespace: namespace, Name: "renders_total",
@@ -51,7 +45,7 @@ var (
 
 // Collectors returns every metric of this package.
 func Collectors() []prometheus.Collector {
-	return []prometheus.Collector{CredentialExpiry, CredentialRenewal, DriftRepairs, ClusterHealthy, Renders, remoteRequests, resourceStates, rolloutStates}
+	return []prometheus.Collector{CredentialExpiry, CredentialRenewal, DriftRepairs, ClusterHealth, Renders, remoteRequests, resourceStates, rolloutStates}
 }
 
 // DeleteResourceSeries deletes the series of one resource.

@@ -53,9 +53,12 @@ func (c *stateCollector) Collect(samples chan<- prometheus.Metric) {
 }
 
 func (r resourceKey) sample(gauge *prometheus.Desc, isTrue bool, reason string) prometheus.Metric {
-	value := 0.0
+	return prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, gaugeValue(isTrue), r.kind, r.namespace, r.name, reason)
+}
+
+func gaugeValue(isTrue bool) float64 {
 	if isTrue {
-		value = 1
+		return 1
 	}
-	return prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, value, r.kind, r.namespace, r.name, reason)
+	return 0
 }

@@ -69,6 +69,8 @@ func (s *Scope) saveOutcome(ctx context.Context) error {
 
 // setGauges runs before the save, so that an alert fires even for a resource whose status cannot be written.
 func (s *Scope) setGauges(next conditions) {
+	// Prometheus sees no increase in a counter's first sample, so the series must exist before the first repair.
+	s.CountDriftRepairs(0)
 	metrics.SetResourceState(s.r.kind.Name, s.object.GetNamespace(), s.object.GetName(), metrics.ResourceState{
 		Ready: next.ready.Status == corev1.ConditionTrue, ReadyReason: string(next.ready.Reason),
 		// A resource that was just resumed keeps the Synced condition of its pause until its cluster answers.

@@ -17,7 +17,6 @@ import (
 	"k8s.io/client-go/util/connrotation"
 
 	"github.com/providerclusters/provider-clusters/internal/answer"
-	"github.com/providerclusters/provider-clusters/internal/metrics"
 )
 
 const (
@@ -58,8 +57,6 @@ type Cluster struct {
 	mu      sync.Mutex
 	users   map[user]struct{}
 	watches map[watchKey]sharedWatch
-	// healthMetric is nil until the first probe has ended.
-	healthMetric *float64
 
 	// shared holds the values that Shared returns.
 	shared sync.Map
@@ -151,14 +148,10 @@ func apiPath(gv schema.GroupVersion) string {
 	return "/apis/" + gv.Group + "/" + gv.Version
 }
 
-func (c *Cluster) addUser(u user) (isNew bool) {
+func (c *Cluster) addUser(u user) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_, known := c.users[u]
-	if c.users[u] = struct{}{}; c.healthMetric != nil {
-		metrics.ClusterHealthy.WithLabelValues(u.source).Set(*c.healthMetric)
-	}
-	return !known
+	c.users[u] = struct{}{}
 }
 
 func (c *Cluster) removeUser(u user) (last bool) {

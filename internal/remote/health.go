@@ -192,14 +192,9 @@ func (c *Cluster) setHealth(identity Identity, err error) {
 
 // setHealthMetric does nothing once the last user is gone. It would recreate a series that nobody deletes.
 func (c *Cluster) setHealthMetric(healthy bool) {
-	value := 0.0
-	if healthy {
-		value = 1
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.healthMetric = &value
-	for u := range c.users {
-		metrics.ClusterHealthy.WithLabelValues(u.source).Set(value)
+	if len(c.users) > 0 {
+		metrics.ClusterHealth.Set(c, c.source, healthy)
 	}
 }

@@ -25,7 +25,7 @@ type DialFunc func(ctx context.Context, network, address string) (net.Conn, erro
 type Access struct {
 	// Source names where the credential comes from. It appears in metrics.
 	Source string
-	// SharedAs, if set, takes the place of Source in deciding who shares the connection.
+	// SharedAs, if set, takes the place of Source in deciding who shares the connection, and in metrics.
 	SharedAs string
 	// Fingerprint changes whenever the address, the route or the authenticated user changes.
 	Fingerprint string
@@ -55,8 +55,6 @@ type Pool struct {
 	mu sync.Mutex
 	// connections has several for one key only if some credentials work and others do not.
 	connections map[connectionKey][]*Cluster
-	// users counts the users of each Source, whose metric lasts as long as it has any.
-	users map[string]int
 }
 
 type connectionKey struct{ source, fingerprint string }
@@ -69,7 +67,7 @@ type user struct {
 
 // NewPool returns a Pool whose watches and probes end with ctx.
 func NewPool(ctx context.Context, options Options) *Pool {
-	return &Pool{ctx: ctx, options: options, connections: map[connectionKey][]*Cluster{}, users: map[string]int{}}
+	return &Pool{ctx: ctx, options: options, connections: map[connectionKey][]*Cluster{}}
 }
 
 // acquire adds session to the connection for access, and creates the connection if there is none.
@@ -87,9 +85,7 @@ func (p *Pool) acquire(access Access, session *Session) (*Cluster, error) {
 		}
 		p.connections[key] = append(p.connections[key], cluster)
 	}
-	if cluster.addUser(u) {
-		p.users[u.source]++
-	}
+	cluster.addUser(u)
 	return cluster, nil
 }
 
@@ -109,12 +105,9 @@ func chooseConnection(candidates []*Cluster, access Access) *Cluster {
 func (p *Pool) release(cluster *Cluster, u user) {
 	p.mu.Lock()
 	last := cluster.removeUser(u)
-	if p.users[u.source]--; p.users[u.source] == 0 {
-		delete(p.users, u.source)
-		metrics.ClusterHealthy.DeleteLabelValues(u.source)
-	}
 	if last {
 		cluster.cancel()
+		metrics.ClusterHealth.Delete(cluster)
 		key := connectionKey{cluster.source, cluster.fingerprint}
 		if p.connections[key] = slices.DeleteFunc(p.connections[key], func(c *Cluster) bool { return c == cluster }); len(p.connections[key]) == 0 {
 			delete(p.connections, key)

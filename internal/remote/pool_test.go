@@ -53,9 +53,10 @@ func TestAConnectionLivesAsLongAsItsUsers(t *testing.T) {
 
 func TestTwoSourcesCanShareAConnectionAndKeepTheirMetrics(t *testing.T) {
 	pool := NewPool(t.Context(), Options{})
+	config := func() (*rest.Config, error) { return &rest.Config{Host: "https://cluster.invalid"}, nil }
 	connect := func(session *Session, source, sharedAs string) *Cluster {
 		t.Helper()
-		cluster, err := session.Connect(Access{Source: source, SharedAs: sharedAs, Fingerprint: "one", REST: func() (*rest.Config, error) { return &rest.Config{Host: "https://cluster.invalid"}, nil }})
+		cluster, err := session.Connect(Access{Source: source, SharedAs: sharedAs, Fingerprint: "one", REST: config})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -67,14 +68,25 @@ func TestTwoSourcesCanShareAConnectionAndKeepTheirMetrics(t *testing.T) {
 	if connect(user, "ExternalCluster/a", "") != shared {
 		t.Fatal("Each has a connection of its own")
 	}
-	if series := testutil.CollectAndCount(metrics.ClusterHealthy); series != 2 {
-		t.Errorf("Two sources have %d series", series)
+	if series := testutil.CollectAndCount(metrics.ClusterHealth); series != 1 {
+		t.Errorf("One cluster has %d series", series)
+	}
+	candidate := pool.NewSession("", func() {})
+	refused, err := candidate.Connect(Access{Source: "ExternalCluster/a", Fingerprint: "two", REST: config})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if refused.setHealthMetric(false); testutil.ToFloat64(metrics.ClusterHealth) != 0 {
+		t.Error("A healthy connection hides one that fails")
+	}
+	if candidate.Close(); testutil.ToFloat64(metrics.ClusterHealth) != 1 {
+		t.Error("A closed connection still counts")
 	}
 	publisher.Close()
-	if series := testutil.CollectAndCount(metrics.ClusterHealthy); series != 1 || shared.ctx.Err() != nil {
+	if series := testutil.CollectAndCount(metrics.ClusterHealth); series != 1 || shared.ctx.Err() != nil {
 		t.Errorf("With one user left there are %d series, and the connection's state is %v", series, shared.ctx.Err())
 	}
-	if user.Close(); testutil.CollectAndCount(metrics.ClusterHealthy) != 0 || shared.ctx.Err() == nil {
+	if user.Close(); testutil.CollectAndCount(metrics.ClusterHealth) != 0 || shared.ctx.Err() == nil {
 		t.Error("A series or the connection outlasts the last user")
 	}
 }

@@ -25,6 +25,9 @@ func (e *external) makePlan(ctx context.Context) (err error) {
 	if err != nil {
 		return classifyPlanError(err)
 	}
+	if !e.plan.HasWrites() && len(e.plan.Postponed)+len(e.plan.Forbidden) == 0 {
+		e.memory.inSyncAt = e.cr.Generation
+	}
 	for _, credential := range e.plan.Credentials {
 		if err := e.checkCredential(ctx, credential); err != nil {
 			return err

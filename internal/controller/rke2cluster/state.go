@@ -79,4 +79,6 @@ type memory struct {
 	// undone identifies the last write to the cluster of which Rancher stored nothing.
 	undone  string
 	repairs repairs
+	// inSyncAt is the last generation that Rancher has matched in full. A further write for it repairs drift.
+	inSyncAt int64
 }

@@ -120,6 +120,9 @@ func (e *external) update(ctx context.Context) error {
 		return notStored
 	}
 	e.memory.repairs.record(e.retryKey(), e.plan.Changes)
+	if e.memory.inSyncAt == e.cr.Generation {
+		e.scope.CountDriftRepairs(1)
+	}
 	e.scope.Event("UpdatedCluster", "Changed "+changes)
 	return nil
 }

@@ -104,6 +104,8 @@ func TestDashboardShowsTheFleet(t *testing.T) {
 	waitForMetric(t, e, 1, "provider_clusters_drift_repairs_total", namespace)
 	waitForMetric(t, e, 3, "provider_clusters_resource_failed", namespace)
 	waitForMetric(t, e, 2, "provider_clusters_set_clusters", namespace, `state="selected"`)
+	// A series that began with the first repair would hide that repair from increase().
+	waitForMetric(t, e, 0, "provider_clusters_drift_repairs_total", namespace, `name="cut-off"`)
 	first := scrape(t, e.Provider)
 	causeDrift(target)
 	waitForMetric(t, e, 2, "provider_clusters_drift_repairs_total", namespace)

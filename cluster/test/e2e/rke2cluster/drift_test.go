@@ -136,6 +136,20 @@ func TestAValueThatRancherKeepsPuttingBackIsNotSentForEver(t *testing.T) {
 	f.expectNoMoreWrites()
 }
 
+func TestARepairIsCountedAndAnEditIsNot(t *testing.T) {
+	f := newFixture(t, standin.Standard)
+	repairs := func() float64 {
+		return f.Provider.Metric("provider_clusters_drift_repairs_total", `namespace="`+f.Namespace+`"`)
+	}
+	f.applyAndWait(basic)
+	f.applyAndWait("labels: {team: a}, " + basic)
+	f.expect("the repairs after an edit", 0.0, repairs())
+	f.local.Patch(clusterKind, f.cluster, "{metadata: {labels: {team: b}}}")
+	f.Reconcile(kind, name)
+	f.local.WaitField(clusterKind, f.cluster, "metadata.labels.team", "a")
+	f.waitUntil("the repair is counted", func() bool { return repairs() == 1 })
+}
+
 func TestAnotherWriterIsNotFoughtAtFullSpeed(t *testing.T) {
 	f := newFixture(t, standin.Standard)
 	f.applyAndWait("labels: {team: a, tier: a}, " + basic)
