@@ -101,6 +101,9 @@ func (e *external) markUnreachable(err error) error {
 	if reason == v1alpha1.ReasonClusterUnreachable || reason == v1alpha1.ReasonClusterAsleep {
 		e.cache.NoteOutage()
 	}
+	if severity != condition.Pending {
+		e.resource.Status.AtProvider.Healthy = 0
+	}
 	if severity != condition.Pending && e.resource.Spec.ForProvider.Snapshot != nil {
 		// To a set, an absent cluster has not failed. It gets its whole timeout when it returns.
 		e.resource.Status.AtProvider.Rollout = nil

@@ -149,3 +149,13 @@ func TestNewRevisionIsNotReadyUntilTheClusterAnswers(t *testing.T) {
 		})
 	}
 }
+
+// No diff runs for a bundle that has no kubeconfig, so nothing else would correct its count.
+func TestNoObjectCountsAsHealthyWithoutItsCluster(t *testing.T) {
+	f := newFixture(t)
+	f.putReady("app", configMaps("a"))
+	f.Delete("Secret", "target")
+	f.WaitField(kind, "app", "status.atProvider.healthy", "0")
+	f.useAccount(f.target.NewAdmin())
+	want(t, "healthy", 1, f.WaitReady(kind, "app").Int("status.atProvider.healthy"))
+}
