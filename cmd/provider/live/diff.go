@@ -79,6 +79,7 @@ func (p *ControlPlane) Diff(ctx context.Context, catalog *manifests.Catalog) (re
 	}
 	refuseSecondClaims(all)
 	for _, c := range all {
+		c.holdPrunesAfterRefusal()
 		diff.Bundles = append(diff.Bundles, c.Bundle)
 	}
 	return diff, nil
@@ -187,6 +188,18 @@ func changeOf(object bundle.ObjectPreview, preview manifestbundle.Preview) (chan
 	}
 	change.OldValuesHidden = sides.HideUnknown && masker.Changed && sides.Before != nil
 	return change, !object.Unchanged || former != nil
+}
+
+// holdPrunesAfterRefusal marks the prunes as held if an object is refused, because a prune starts only once all are applied.
+func (c *comparison) holdPrunesAfterRefusal() {
+	if !slices.ContainsFunc(c.Changes, func(change report.Change) bool { return change.Failed && c.rendered.Has(change.ID()) }) {
+		return
+	}
+	for i := range c.Changes {
+		if change := &c.Changes[i]; change.Action == bundle.ActionPrune && !change.Held && !change.Failed {
+			change.Held, change.Message = true, strings.TrimSuffix("it waits until no object of the bundle is refused; "+change.Message, "; ")
+		}
+	}
 }
 
 // receiveFrom finds the objects that another bundle of the diff gives up. The provider hands those over instead of deleting them.

@@ -1,16 +1,19 @@
-// Package mask hides secret values in the objects that a command prints. The apiVersion, kind,
-// namespace and name of an object are public, and so are the names of its top-level fields.
+// Package mask hides secret values in the objects that a command prints. The kind, namespace
+// and name of an object are public, and so is an apiVersion that has the form of one.
 package mask
 
 import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/providerclusters/provider-clusters/internal/encoding/jsontree"
 	"github.com/providerclusters/provider-clusters/internal/redact"
 )
+
+var apiVersion = regexp.MustCompile(`^([a-z0-9.-]+/)?v\d+((alpha|beta)\d+)?$`)
 
 // A Masker replaces secret values with redact.Mask. It changes none of its arguments.
 type Masker struct {
@@ -30,32 +33,29 @@ func (m *Masker) object(object jsontree.Object, root place) jsontree.Object {
 	if object == nil {
 		return nil
 	}
-	masked, isSecret := jsontree.Object{}, object["apiVersion"] == "v1" && object["kind"] == "Secret"
-	for key, value := range object {
-		at := root.field(m, key)
+	isSecret := object["apiVersion"] == "v1" && object["kind"] == "Secret"
+	return m.entries(object, root, []string{"apiVersion", "kind", "metadata"}, func(key string, value any, at place) any {
 		switch fields, isMap := value.(jsontree.Object); {
-		case key == "apiVersion" || key == "kind":
-			masked[key] = value
+		case key == "kind", key == "apiVersion" && apiVersion.MatchString(fmt.Sprint(value)):
+			return value
 		case key == "metadata" && isMap:
-			masked[key] = m.metadata(fields, at, isSecret)
-		default:
-			at.isSecretData = isSecret && key == "data"
-			masked[key] = m.value(value, at)
+			return m.metadata(fields, at, isSecret)
 		}
-	}
-	return masked
+		at.isSecretData = isSecret && key == "data"
+		return m.value(value, at)
+	})
 }
 
 func (m *Masker) metadata(fields jsontree.Object, parent place, isSecret bool) jsontree.Object {
-	masked := maps.Clone(fields)
-	for key, value := range fields {
-		if at := parent.field(m, key); key != "name" && key != "namespace" {
-			// Tools keep copies of a Secret in its annotations.
-			at.hideUnknown = at.hideUnknown || isSecret && key == "annotations"
-			masked[key] = m.value(value, at)
+	public := []string{"name", "namespace"}
+	return m.entries(fields, parent, public, func(key string, value any, at place) any {
+		if slices.Contains(public, key) {
+			return value
 		}
-	}
-	return masked
+		// Tools keep copies of a Secret in its annotations.
+		at.hideUnknown = at.hideUnknown || isSecret && key == "annotations"
+		return m.value(value, at)
+	})
 }
 
 func (m *Masker) value(v any, at place) any {
@@ -71,23 +71,27 @@ func (m *Masker) value(v any, at place) any {
 		}
 		return masked
 	case jsontree.Object:
-		return m.entries(v, at)
+		return m.entries(v, at, nil, func(_ string, value any, at place) any { return m.value(value, at) })
 	}
 	return v
 }
 
-// entries masks a map's keys and values. It numbers keys that become equal, so that no entry is lost.
-func (m *Masker) entries(entries jsontree.Object, at place) jsontree.Object {
+// entries masks a map's values, and its keys apart from the public ones. It numbers keys that become equal, so that no entry is lost.
+func (m *Masker) entries(entries jsontree.Object, at place, public []string, maskValue func(key string, value any, at place) any) jsontree.Object {
 	masked := make(jsontree.Object, len(entries))
 	for i, key := range slices.Sorted(maps.Keys(entries)) {
-		shown := m.text(key)
-		if at.mayBeOldKey(m, key) {
+		shown := key
+		switch {
+		case slices.Contains(public, key):
+		case at.mayBeOldKey(m, key):
 			shown, m.Changed = redact.Mask, true
+		default:
+			shown = m.text(key)
 		}
 		if _, taken := masked[shown]; taken {
 			shown = fmt.Sprintf("%s#%d", shown, i+1)
 		}
-		masked[shown] = m.value(entries[key], at.field(m, key))
+		masked[shown] = maskValue(key, entries[key], at.field(m, key))
 	}
 	return masked
 }

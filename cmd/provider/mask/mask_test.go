@@ -34,6 +34,18 @@ func knowing(secrets ...string) *Masker {
 	return m
 }
 
+func TestOnlyTheIdentityOfAnObjectIsPublic(t *testing.T) {
+	for rendered, want := range map[string]string{
+		"{s3cret: a, metadata: {s3cret: b}}":                            "{'[redacted]': a, metadata: {'[redacted]': b}}",
+		"{apiVersion: s3cret}":                                          "{apiVersion: '[redacted]'}",
+		"{apiVersion: v1beta1, kind: s3cret, metadata: {name: s3cret}}": "{apiVersion: v1beta1, kind: s3cret, metadata: {name: s3cret}}",
+	} {
+		if diff := cmp.Diff(parse(t, want), knowing("s3cret", "v1beta1", "metadata").Rendered(parse(t, rendered))); diff != "" {
+			t.Errorf("%s: %s", rendered, diff)
+		}
+	}
+}
+
 func TestLiveSide(t *testing.T) {
 	for name, tc := range map[string]struct {
 		before, render, want string
