@@ -69,6 +69,10 @@ func (s *Scope) requeueAfter(poll time.Duration, saveErr error) time.Duration {
 	delay := backoff.Coalesce(time.Now(), wait.Jitter(poll/10*9, 0.1))
 	failed := s.err != nil || saveErr != nil || !s.observed
 	inProgress := s.Deleting() || s.wrote && !s.reportedReady()
+	if s.Deleting() && !failed && s.savedAny {
+		// The deletion has moved on, so its next step may be quick, however long the last one took.
+		delete(s.state.retries, "")
+	}
 	switch {
 	case s.conflicted:
 		return minRequeueDelay

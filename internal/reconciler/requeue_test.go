@@ -65,6 +65,21 @@ func TestAFailureAfterALongWaitIsRetriedSoon(t *testing.T) {
 	}
 }
 
+func TestADeletionThatMovesOnIsCheckedAgainSoon(t *testing.T) {
+	s := scopeAt(1)
+	s.observed = true
+	s.object.SetDeletionTimestamp(new(metav1.Now()))
+	for range 10 {
+		s.requeueAfter(time.Minute, nil)
+	}
+	for i, want := range []time.Duration{500 * time.Millisecond, time.Second, 2 * time.Second} {
+		s.savedAny = i == 0
+		if got := s.requeueAfter(time.Minute, nil); got != want {
+			t.Errorf("Check %d after the new status comes after %s, want %s", i, got, want)
+		}
+	}
+}
+
 func TestRequeueAfter(t *testing.T) {
 	const firstRetry = 500 * time.Millisecond
 	cases := map[string]struct {

@@ -1,6 +1,7 @@
 package shoot_test
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -101,20 +102,25 @@ func TestALostResponseRepeatsNoWrite(t *testing.T) {
 	}
 }
 
-func TestAFailureAtTheEndOfALongDeletionIsRetriedSoon(t *testing.T) {
+func TestTheLastStepOfALongDeletionIsRetriedAndConfirmedSoon(t *testing.T) {
 	f := start(t)
 	proxy := f.proxy()
 	f.applyReady("prod", forProvider(`kubernetes: {oidc: {issuerURL: "https://id.example.org", clientID: a}}`))
 	shoot := f.garden.Shoot("prod").Hold()
 	f.Delete(kind, "prod")
-	// Gardener's reports of progress do the same: each reconcile of a deletion doubles its backoff.
-	for range 8 {
-		f.Reconcile(kind, "prod")
+	// Each reconcile that brings no news doubles the deletion's backoff, as in a long wait for Gardener.
+	for i := range 8 {
+		f.Annotate(kind, "prod", "example.org/touched", fmt.Sprint(i))
+		time.Sleep(300 * time.Millisecond)
 	}
 	rule := proxy.Inject(faultproxy.Match{Method: http.MethodDelete, Path: "/configmaps/", Times: 3}, faultproxy.Answer(http.StatusInternalServerError))
 	shoot.Release()
 	framework.WaitHits(t, 25*time.Second, rule, 3)
+	lastFailure := time.Now()
 	f.WaitGone(kind, "prod")
+	if took := time.Since(lastFailure); took > 25*time.Second {
+		t.Errorf("The resource stayed for %s after the last failure", took)
+	}
 }
 
 func TestAShootThatAppearsDuringCreationIsNotAdopted(t *testing.T) {
