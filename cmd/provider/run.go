@@ -27,6 +27,7 @@ import (
 
 	"github.com/providerclusters/provider-clusters/apis/v1alpha1"
 	"github.com/providerclusters/provider-clusters/internal/inputs"
+	"github.com/providerclusters/provider-clusters/internal/memlimit"
 	"github.com/providerclusters/provider-clusters/internal/reconciler"
 	"github.com/providerclusters/provider-clusters/internal/version"
 )
@@ -58,6 +59,7 @@ func (c *runCommand) Run() error {
 			return err
 		}
 	}
+	memlimit.UnmapExecutable()
 	log.Info("Starting", "version", version.String(), "controlPlaneID", options.ControlPlaneID, "shard", options.Shard.String())
 	return errors.Wrap(mgr.Start(ctx), "cannot run the controllers")
 }

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package memlimit
+
+// UnmapExecutable does nothing outside Linux.
+func UnmapExecutable() {}
