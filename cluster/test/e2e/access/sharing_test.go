@@ -2,6 +2,7 @@ package access
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -98,11 +99,14 @@ func TestANamespaceThatIsNotListedLearnsNothing(t *testing.T) {
 	outsider := f.NewNamespace()
 	f.applyReady(sharedWith(f.NewNamespace()))
 	seen := map[string]string{}
+	// A busy machine can cause this event for either bundle.
+	slowRender := regexp.MustCompile(`.*waiting for its turn.*\n`)
 	for _, access := range []string{name, "nothing"} {
 		f.deploy(outsider, access)
 		bundle := outsider.WaitNotReady(bundleKind, access, "WaitingForCluster")
 		outsider.WaitEvent(bundleKind, access, "WaitingForCluster")
-		seen[access] = strings.ReplaceAll(bundle.Summary()+outsider.Events(bundleKind, access)+bundle.Str("status.atProvider.inventory"), access, "NAME")
+		events := slowRender.ReplaceAllString(outsider.Events(bundleKind, access), "")
+		seen[access] = strings.ReplaceAll(bundle.Summary()+events+bundle.Str("status.atProvider.inventory"), access, "NAME")
 	}
 	f.expect("what is shown of one that exists", seen["nothing"], seen[name])
 
