@@ -17,8 +17,6 @@ RACE_SUITES ?= manifestbundle sets kubeconfigmerge externalcluster identities ac
 
 # The longest suites start first, so that none is left to run alone at the end.
 LONG_SUITES := manifestbundle faults shoot crossplane rke2cluster
-# The suites spend a third of their time waiting for timers, so one more than there are cores keeps the machine busy.
-SUITES_AT_ONCE ?= $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 1)))
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
@@ -67,7 +65,7 @@ test-e2e: test-tools ## Run the end-to-end tests; E2E=./test/e2e/shoot picks a p
 	cd $(CLUSTER) && all=$$(go list $(E2E)) && failed=0 && \
 	together=$$({ for suite in $(LONG_SUITES); do echo "$$all" | grep /$$suite$$; done; echo "$$all"; } | awk '!seen[$$0]++ && !/\/isolation$$/') && \
 	for suites in "$$together" "$$(echo "$$all" | grep /isolation$$)"; do \
-		[ -z "$$suites" ] || E2E_RACE='$(if $(RACE),$(RACE_SUITES))' go test -p=$(SUITES_AT_ONCE) -count=1 -vet=off -timeout=45m $$suites $(ARGS) || failed=1; \
+		[ -z "$$suites" ] || E2E_RACE='$(if $(RACE),$(RACE_SUITES))' go test -count=1 -vet=off -timeout=45m $$suites $(ARGS) || failed=1; \
 	done; exit $$failed
 
 test-tools:
