@@ -11,7 +11,7 @@ var ClusterHealth = &HealthCollector{
 	healthy: prometheus.NewDesc(namespace+"_cluster_healthy", "1 while a cluster is ready and accepts its credential, else 0.", []string{"source"}, nil),
 }
 
-// A HealthCollector reports a source as healthy if all its connections are. It has several while its credential or address changes.
+// A HealthCollector reports a source as healthy if all its connections are. A source has several while its credential or address changes.
 type HealthCollector struct {
 	healthy     *prometheus.Desc
 	connections sync.Map // a connection to its connectionHealth
