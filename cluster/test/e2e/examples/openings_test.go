@@ -2,7 +2,6 @@ package examples_test
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/stack"
 	"github.com/providerclusters/provider-clusters/cluster/test/framework"
@@ -164,14 +162,7 @@ func (r *reader) apply(t *testing.T, text string, o opening) (ready int) {
 
 // finishRollout reports a Deployment's pods as available, because no pod runs here.
 func finishRollout(name string) func(*testing.T, *framework.Cluster) {
-	return func(_ *testing.T, platform *framework.Cluster) {
-		apps := platform.In("apps")
-		d := apps.WaitExists("Deployment", name)
-		apps.PatchStatus("Deployment", name, fmt.Sprintf(`status: {observedGeneration: %d,
-  replicas: %[2]d, updatedReplicas: %[2]d, readyReplicas: %[2]d, availableReplicas: %[2]d,
-  conditions: [{type: Available, status: "True"}, {type: Progressing, status: "True", reason: NewReplicaSetAvailable}]}`,
-			d.GetGeneration(), d.Int("spec.replicas")))
-	}
+	return func(_ *testing.T, platform *framework.Cluster) { platform.In("apps").CompleteRollout(name) }
 }
 
 // finishWaves checks that the Deployment waits for the Job, and lets both succeed.
@@ -182,9 +173,8 @@ func finishWaves(t *testing.T, platform *framework.Cluster) {
 	if apps.Exists("Deployment", "shop") {
 		t.Error("The Deployment did not wait for the Job")
 	}
-	apps.PatchStatus("Job", "migrate", fmt.Sprintf(`status: {startTime: %[1]q, completionTime: %[1]q, succeeded: 1, conditions: [
-  {type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]}`, time.Now().UTC().Format(time.RFC3339)))
-	finishRollout("shop")(t, platform)
+	apps.CompleteJob("migrate")
+	apps.CompleteRollout("shop")
 }
 
 // takeOver follows the numbered steps: it reads the plan, allows writes, and checks that nothing is shared.

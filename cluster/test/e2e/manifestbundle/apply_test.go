@@ -84,7 +84,7 @@ func TestUnservedKindBlocksOnlyItsOwnObjects(t *testing.T) {
 	f := newFixture(t)
 	f.useCluster(framework.Bind(t, otherCluster(t), f.Namespace))
 	f.putBundle("app", f.widget("w")+deployment("operator", 1, "image: operator"))
-	f.completeRollout("operator")
+	f.target.CompleteRollout("operator")
 	bundle := f.WaitNotReady(kind, "app", "Applying", "Widget")
 	want(t, "Synced", "True", bundle.Condition("Synced").Status)
 	f.target.Apply(f.crd())
@@ -112,13 +112,13 @@ func TestWavesWaitForHealth(t *testing.T) {
 	f.wantConfigMaps("first")
 	want(t, "Jobs before the rollout", nil, f.target.Names("Job"))
 
-	f.completeRollout("db")
-	f.startJob("migrate")
+	f.target.CompleteRollout("db")
+	f.target.StartJob("migrate")
 	f.WaitNotReady(kind, "app", "", "migrate")
 	f.Reconcile(kind, "app")
 	f.wantConfigMaps("first")
 
-	f.completeJob("migrate")
+	f.target.CompleteJob("migrate")
 	f.WaitReady(kind, "app")
 	f.wantConfigMaps("first", "last")
 }
@@ -127,7 +127,7 @@ func TestChangeOfALaterWaveWaitsForTheRollout(t *testing.T) {
 	f := newFixture(t)
 	version := func(v string) string { return deployment("db", 1, "image: "+v) + configMap(wave("after", 1), "v: "+v) }
 	f.putBundle("app", version("one")+configMaps("old"))
-	f.completeRollout("db")
+	f.target.CompleteRollout("db")
 	f.WaitReady(kind, "app")
 
 	f.putBundle("app", version("two"))
@@ -135,7 +135,7 @@ func TestChangeOfALaterWaveWaitsForTheRollout(t *testing.T) {
 	f.Reconcile(kind, "app")
 	want(t, "the later wave", "one", f.target.Get("ConfigMap", "after").Str("data.v"))
 	f.wantConfigMaps("after", "old")
-	f.completeRollout("db")
+	f.target.CompleteRollout("db")
 	f.WaitReady(kind, "app")
 	want(t, "the later wave", "two", f.target.Get("ConfigMap", "after").Str("data.v"))
 	f.wantConfigMaps("after")
@@ -147,7 +147,7 @@ func TestReadyFollowsHealth(t *testing.T) {
 	bundle := f.WaitNotReady(kind, "app", "Unhealthy", "Deployment", "web")
 	want(t, "healthy", 1, bundle.Int("status.atProvider.healthy"))
 	want(t, "Synced", "True", bundle.Condition("Synced").Status)
-	f.completeRollout("web")
+	f.target.CompleteRollout("web")
 	want(t, "healthy", 2, f.WaitReady(kind, "app").Int("status.atProvider.healthy"))
 	f.target.PatchStatus("Deployment", "web", "status: {readyReplicas: 1, availableReplicas: 1}")
 	f.WaitNotReady(kind, "app", "Unhealthy", "web")

@@ -43,7 +43,7 @@ func TestBundleFollowsItsClusterThroughRestartAndRebuild(t *testing.T) {
 	f.useCluster(f.NewCluster(stack.ClusterOptions{NoControllers: true}))
 	template := configMaps("a") + job("once", "one", deleteWhenFinished)
 	f.putReady("app", template+configMaps("old"), "wait: false")
-	f.completeJob("once")
+	f.target.CompleteJob("once")
 	f.target.Kubectl("delete", "job", "once")
 
 	f.target.Stop()

@@ -26,7 +26,7 @@ func TestDependencyIsAwaitedButDriftRepairIsNot(t *testing.T) {
 	f.putBundle("base", deployment("web", 1, "image: one"))
 	f.WaitNotReady(kind, "app", "WaitingForDependency", "base, which is not Ready")
 	f.wantConfigMaps()
-	f.completeRollout("web")
+	f.target.CompleteRollout("web")
 	f.WaitReady(kind, "app")
 	f.wantAtRest("app", "base")
 
@@ -38,7 +38,7 @@ func TestDependencyIsAwaitedButDriftRepairIsNot(t *testing.T) {
 	f.target.Patch("ConfigMap", "a", "data: {key: drifted}")
 	f.target.WaitField("ConfigMap", "a", "data.key", "value")
 	f.wantConfigMaps("a", "old")
-	f.completeRollout("web")
+	f.target.CompleteRollout("web")
 	f.WaitReady(kind, "app")
 	f.wantConfigMaps("a", "new")
 }
@@ -55,12 +55,12 @@ func TestDependencyThatIsEditedTogetherGoesFirst(t *testing.T) {
 				f.Apply(manifests[order[0]] + "\n---\n" + manifests[order[1]])
 			}
 			applyBoth("one")
-			f.completeRollout("web")
+			f.target.CompleteRollout("web")
 			f.WaitReady(kind, "app")
 			applyBoth("two")
 			f.WaitNotReady(kind, "base", "Unhealthy")
 			f.dependencyKeepsValue("a", "one")
-			f.completeRollout("web")
+			f.target.CompleteRollout("web")
 			f.target.WaitField("ConfigMap", "a", "data.key", "two")
 		})
 	}

@@ -78,7 +78,7 @@ func (f *fixture) putImage(image, more string, settings ...string) {
 func (f *fixture) waitImage(image string) {
 	f.t.Helper()
 	f.target.WaitField("Deployment", "web", restoredImage, image)
-	f.completeRollout("web")
+	f.target.CompleteRollout("web")
 	f.WaitReady(kind, "app")
 }
 

@@ -74,7 +74,7 @@ func TestFailedJobIsLoudOnceAndHeals(t *testing.T) {
 	provider := f.OwnProvider()
 	f.putBundle("app", job("migrate", "one", "")+laterWave)
 	f.wantArgoHealth("Progressing", f.WaitNotReady(kind, "app", "Applying", "migrate"))
-	f.failJob("migrate")
+	f.target.FailJob("migrate")
 	f.waitLoudFailure("migrate", "BackoffLimitExceeded")
 	f.wantAtRest("app")
 	provider.Restart()
@@ -85,7 +85,7 @@ func TestFailedJobIsLoudOnceAndHeals(t *testing.T) {
 
 	f.target.Kubectl("delete", "job", "migrate", "--wait=false")
 	want(t, "Synced while it runs again", "True", f.WaitNotReady(kind, "app", "Applying", "migrate").Condition("Synced").Status)
-	f.completeJob("migrate")
+	f.target.CompleteJob("migrate")
 	f.waitHealed()
 
 	f.deleteBundle("app")
@@ -146,7 +146,7 @@ func TestJobThatFailedAndWasDeletedByItsTTLIsNotDone(t *testing.T) {
 	f.putBundle("app", job("migrate", "one", deleteWhenFinished)+laterWave)
 	f.WaitNotReady(kind, "app", "Applying", "migrate")
 	first := f.target.Get("Job", "migrate")
-	f.failJob("migrate")
+	f.target.FailJob("migrate")
 	f.target.WaitGone("Job", "migrate")
 	f.waitLoudFailure("migrate", "run again")
 	want(t, "a new Job during the pause", false, f.target.Exists("Job", "migrate"))
@@ -155,7 +155,7 @@ func TestJobThatFailedAndWasDeletedByItsTTLIsNotDone(t *testing.T) {
 	provider.Restart()
 	f.waitForAnotherJob(first)
 	f.wantConfigMaps()
-	f.completeJob("migrate")
+	f.target.CompleteJob("migrate")
 	f.waitHealed()
 	f.wantConfigMaps("after")
 }
@@ -169,7 +169,7 @@ func TestJobWithATTLThatIsDeletedBeforeItRanIsNotDone(t *testing.T) {
 	f.waitForAnotherJob(first)
 	f.Reconcile(kind, "app")
 	f.wantConfigMaps()
-	f.completeJob("migrate")
+	f.target.CompleteJob("migrate")
 	f.WaitReady(kind, "app")
 }
 
@@ -189,7 +189,7 @@ func TestRevisionPastItsTimeoutIsLoudAndHeals(t *testing.T) {
 	f.waitLoudFailure("web", "2s")
 	f.wantAtRest("app")
 	want(t, "warnings", 1, f.countWarnings())
-	f.completeRollout("web")
+	f.target.CompleteRollout("web")
 	f.waitHealed()
 
 	// The time starts again when a healthy revision stops being healthy.
@@ -217,7 +217,7 @@ func TestObjectThatIsNotWaitedForNeitherBlocksNorFails(t *testing.T) {
 	f := newFixture(t)
 	f.putReady("app", job(annotated("report", "wait", "false"), "one", "")+deployment(annotated("web", "wait", "false"), 1, "image: one")+laterWave)
 	f.wantConfigMaps("after")
-	f.failJob("report")
+	f.target.FailJob("report")
 	want(t, "Ready", true, f.Reconcile(kind, "app").Ready())
 	want(t, "warnings", 0, f.countWarnings())
 }
@@ -225,7 +225,7 @@ func TestObjectThatIsNotWaitedForNeitherBlocksNorFails(t *testing.T) {
 func TestWithoutWaitAFailureCountsOnlyIfItBlocksAWave(t *testing.T) {
 	f := newFixture(t)
 	f.putReady("app", job("migrate", "one", ""), "wait: false")
-	f.failJob("migrate")
+	f.target.FailJob("migrate")
 	want(t, "Ready", true, f.Reconcile(kind, "app").Ready())
 	f.putBundle("app", job("migrate", "one", "")+laterWave, "wait: false")
 	f.waitLoudFailure("migrate")

@@ -8,7 +8,7 @@ func TestJobDeletedByItsTTLRunsAgainOnlyWhenItChanges(t *testing.T) {
 	f := newFixture(t)
 	provider := f.OwnProvider()
 	f.putBundle("app", job("migrate", "one", deleteWhenFinished)+configMap(wave("after", 1), "v: one"))
-	f.completeJob("migrate")
+	f.target.CompleteJob("migrate")
 	f.target.WaitGone("Job", "migrate")
 	f.WaitReady(kind, "app")
 
@@ -21,7 +21,7 @@ func TestJobDeletedByItsTTLRunsAgainOnlyWhenItChanges(t *testing.T) {
 	f.putBundle("app", job("migrate", "two", deleteWhenFinished)+configMap(wave("after", 1), "v: two"))
 	f.target.WaitField("Job", "migrate", "spec.template.spec.containers.0.image", "two")
 	f.WaitNotReady(kind, "app", "", "migrate")
-	f.completeJob("migrate")
+	f.target.CompleteJob("migrate")
 	f.WaitReady(kind, "app")
 	f.target.WaitGone("Job", "migrate")
 	f.deleteBundle("app")
@@ -40,7 +40,7 @@ func TestRejectedJobDoesNotCountAsDone(t *testing.T) {
 func TestDeletedJobWithoutATTLIsRecreated(t *testing.T) {
 	f := newFixture(t)
 	f.putBundle("app", job("migrate", "one", ""))
-	f.completeJob("migrate")
+	f.target.CompleteJob("migrate")
 	f.WaitReady(kind, "app")
 	f.target.Kubectl("delete", "job", "migrate", "--wait=false")
 	f.WaitNotReady(kind, "app", "Unhealthy", "migrate")
@@ -49,7 +49,7 @@ func TestDeletedJobWithoutATTLIsRecreated(t *testing.T) {
 func TestFailedJobBlocksLaterWaves(t *testing.T) {
 	f := newFixture(t)
 	f.putBundle("app", job("migrate", "one", "")+configMaps(wave("after", 1)))
-	f.failJob("migrate")
+	f.target.FailJob("migrate")
 	f.WaitNotReady(kind, "app", "", "migrate", "ail")
 	f.Reconcile(kind, "app")
 	f.wantConfigMaps()

@@ -3,7 +3,6 @@ package manifestbundle
 import (
 	"fmt"
 	"strings"
-	"time"
 )
 
 // The manifest builders in this file return YAML documents that can be joined with +.
@@ -66,35 +65,4 @@ func (f *fixture) crd() string {
 
 func (f *fixture) widget(name string) string {
 	return object(f.group()+"/v1", "Widget", "name: "+name, "spec: {size: 1}")
-}
-
-// completeRollout sets a Deployment's status to say that its current generation is available.
-func (f *fixture) completeRollout(name string) {
-	f.t.Helper()
-	d := f.target.WaitExists("Deployment", name)
-	f.target.PatchStatus("Deployment", name, fmt.Sprintf(`status: {observedGeneration: %d,
-  replicas: %[2]d, updatedReplicas: %[2]d, readyReplicas: %[2]d, availableReplicas: %[2]d,
-  conditions: [{type: Available, status: "True"}, {type: Progressing, status: "True", reason: NewReplicaSetAvailable}]}`,
-		d.GetGeneration(), d.Int("spec.replicas")))
-}
-
-// startJob sets a Job's status to running, and returns its start time.
-func (f *fixture) startJob(name string) string {
-	f.t.Helper()
-	started := f.target.WaitExists("Job", name).GetCreationTimestamp().UTC().Format(time.RFC3339)
-	f.target.PatchStatus("Job", name, fmt.Sprintf("status: {startTime: %q, active: 1}", started))
-	return started
-}
-
-func (f *fixture) completeJob(name string) {
-	f.t.Helper()
-	f.target.PatchStatus("Job", name, fmt.Sprintf(`status: {active: 0, succeeded: 1, completionTime: %[1]q, conditions: [
-  {type: SuccessCriteriaMet, status: "True", lastTransitionTime: %[1]q}, {type: Complete, status: "True", lastTransitionTime: %[1]q}]}`, f.startJob(name)))
-}
-
-func (f *fixture) failJob(name string) {
-	f.t.Helper()
-	f.target.PatchStatus("Job", name, fmt.Sprintf(`status: {active: 0, failed: 1, conditions: [
-  {type: FailureTarget, status: "True", reason: BackoffLimitExceeded, lastTransitionTime: %[1]q},
-  {type: Failed, status: "True", reason: BackoffLimitExceeded, lastTransitionTime: %[1]q}]}`, f.startJob(name)))
 }

@@ -70,7 +70,7 @@ func TestObjectIsHandedToABundleThatCannotApplyItYet(t *testing.T) {
 
 			f.putReady("base", configMaps("base"))
 			if f.target.Exists("Deployment", "web") {
-				f.completeRollout("web")
+				f.target.CompleteRollout("web")
 			}
 			f.wantHandedOver(before)
 		})

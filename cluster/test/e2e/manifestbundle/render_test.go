@@ -35,7 +35,7 @@ func TestSourceSetsTheWaveOfItsObjects(t *testing.T) {
 	f.putBundle("app", "", fmt.Sprintf("templates: [{inline: %q, wave: 1}, {inline: %q}]", configMaps("late", wave("early", 0)), deployment("db", 1, "image: db")))
 	f.WaitNotReady(kind, "app", "", "db")
 	f.wantConfigMaps("early")
-	f.completeRollout("db")
+	f.target.CompleteRollout("db")
 	f.waitConfigMaps("early", "late")
 }
 

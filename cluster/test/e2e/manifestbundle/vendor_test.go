@@ -34,8 +34,8 @@ func TestVendorManifestIsInstalledAndRemoved(t *testing.T) {
 	f.target = f.target.In(name)
 	f.putBundle("app", "", "templates: [{secretRef: {name: vendor}, raw: true}]")
 
-	f.completeRollout("controller")
-	f.completeJob("startup-check")
+	f.target.CompleteRollout("controller")
+	f.target.CompleteJob("startup-check")
 	want(t, "objects", 12, f.WaitReady(kind, "app").Int("status.atProvider.healthy"))
 	want(t, "the alert", "{{ $labels.pod }} is down", f.target.Get("ConfigMap", "alerts").Str("data.summary"))
 	order := resourcesOf(f.requests().Writes())
