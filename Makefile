@@ -16,7 +16,9 @@ E2E ?= ./test/e2e/...
 RACE_SUITES ?= manifestbundle sets kubeconfigmerge externalcluster identities access shoot rke1cluster rke2cluster vcluster
 
 # The longest suites start first, so that none is left to run alone at the end.
-LONG_SUITES := manifestbundle faults shoot crossplane rke2cluster
+LONG_SUITES := manifestbundle faults shoot crossplane sets vcluster rke2cluster rke1cluster identities upgrade firstrun externalcluster
+# The suites often wait for timers, so one for each core would leave a quarter of the processor time unused.
+SUITES_AT_ONCE ?= $(shell echo $$(($$(nproc) + 1)))
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
@@ -65,7 +67,7 @@ test-e2e: test-tools ## Run the end-to-end tests; E2E=./test/e2e/shoot picks a p
 	cd $(CLUSTER) && all=$$(go list $(E2E)) && failed=0 && \
 	together=$$({ for suite in $(LONG_SUITES); do echo "$$all" | grep /$$suite$$; done; echo "$$all"; } | awk '!seen[$$0]++ && !/\/isolation$$/') && \
 	for suites in "$$together" "$$(echo "$$all" | grep /isolation$$)"; do \
-		[ -z "$$suites" ] || E2E_RACE='$(if $(RACE),$(RACE_SUITES))' go test -count=1 -vet=off -timeout=45m $$suites $(ARGS) || failed=1; \
+		[ -z "$$suites" ] || E2E_RACE='$(if $(RACE),$(RACE_SUITES))' go test -p=$(SUITES_AT_ONCE) -count=1 -vet=off -timeout=45m $$suites $(ARGS) || failed=1; \
 	done; exit $$failed
 
 test-tools:

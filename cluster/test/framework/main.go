@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -51,6 +52,8 @@ func Main(m *testing.M, o Options) {
 	// These tests mostly wait, so more can run at once than there are cores.
 	_ = flag.Set("test.parallel", "12")
 	flag.Parse()
+	// The clients and proxies make much garbage and keep little, so the default would collect very often.
+	debug.SetGCPercent(400)
 	log.SetLogger(logr.Discard())
 	code, err := run(m, o)
 	if err != nil {
