@@ -140,10 +140,7 @@ func (s session) render(ctx context.Context, bundle *v1alpha1.ManifestBundle, r 
 		r.notes = append(r.notes, notice.Message)
 	}
 	r.noteOutcome()
-	if s.Format == Names {
-		return nil
-	}
-	return r.decode(s.ShowSecrets)
+	return r.decode(s.ShowSecrets, s.Format)
 }
 
 // renderRevision renders an install. For an upgrade it renders again, with the history that this install would leave.
@@ -175,13 +172,17 @@ func (r *renderedBundle) noteOutcome() {
 }
 
 // decode fills in the fields to print.
-func (r *renderedBundle) decode(showSecrets bool) error {
+func (r *renderedBundle) decode(showSecrets bool, format Format) error {
 	r.secrets.Add(r.Secrets...)
 	masker := mask.Masker{Secrets: &r.secrets}
 	for _, object := range r.Objects {
 		fields, err := jsontree.Decode(object.JSON)
 		if err != nil {
 			return errors.Wrapf(err, "cannot decode %s", manifests.Describe(object))
+		}
+		if format == Names {
+			// The rest is not printed, so its secrets deserve no note.
+			fields = jsontree.Object{"apiVersion": object.APIVersion}
 		}
 		if !showSecrets {
 			masker.Parts = object.Release != 0 && object.Kind != "CustomResourceDefinition"

@@ -119,8 +119,8 @@ func printJSON(bundles []*renderedBundle) ([]byte, error) {
 func printNames(bundles []*renderedBundle) []byte {
 	var out bytes.Buffer
 	for _, b := range bundles {
-		for _, o := range b.Objects {
-			fmt.Fprintf(&out, "%s %s %s\n", o.APIVersion, o.Kind, manifests.NamespacedName(o.Namespace, o.Name))
+		for i, o := range b.Objects {
+			fmt.Fprintf(&out, "%s %s %s\n", b.fields[i]["apiVersion"], o.Kind, manifests.NamespacedName(o.Namespace, o.Name))
 		}
 	}
 	return out.Bytes()

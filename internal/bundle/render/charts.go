@@ -203,6 +203,7 @@ func (j *job) collectChart(source Source, r *release, files []ChartFile) error {
 				encoded, _ := json.Marshal(file.Documents) //nolint:errchkjson // They came from YAML.
 				r.crds = shortDigest([]byte(r.crds), encoded)
 			}
+			j.secrets.AddAltered([]byte(file.Text))
 			out := &output{job: j, source: source, release: r, crds: crds}
 			out.source.Name, out.source.Keep = source.Name+" "+file.Name, source.Keep || crds
 			for _, value := range file.Documents {

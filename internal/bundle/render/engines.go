@@ -65,6 +65,8 @@ type ChartFile struct {
 	// CRDs means that it is in a crds folder.
 	CRDs      bool
 	Documents []any
+	// Text is what a template has printed, from which Documents are parsed.
+	Text string
 }
 
 // A HelmRevision is one revision of a release that Helm has made.

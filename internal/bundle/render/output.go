@@ -34,6 +34,10 @@ type lineMapping struct {
 func newOutput(j *job, source Source, handle func(*output, document.Document) error) *output {
 	o := &output{job: j, source: source, line: 1}
 	o.stream = document.NewStream(func(d document.Document) error { return handle(o, d) })
+	// Every value of a secret source is recorded in any case.
+	if !source.Secret {
+		o.stream.OnText = j.secrets.AddAltered
+	}
 	return o
 }
 

@@ -96,6 +96,9 @@ func Parse(text []byte) ([]Document, error) {
 // A Stream passes each document to a handler as soon as it is complete, so it holds only
 // one document in memory. Its errors are an *Error or come from the handler.
 type Stream struct {
+	// OnText, if set, gets the text of each document before it is parsed. It must not keep the slice.
+	OnText func([]byte)
+
 	handle func(Document) error
 	// handleNode, if set, gets each document in place of handle, before its aliases are expanded.
 	handleNode func(*yaml.Node) error
@@ -161,6 +164,9 @@ func (s *Stream) endLine() error {
 func (s *Stream) parse(text []byte) error {
 	if len(text) == 0 {
 		return nil
+	}
+	if s.OnText != nil {
+		s.OnText(text)
 	}
 	roots, docErr := parseNodes(text)
 	for i := 0; docErr == nil && i < len(roots); i++ {

@@ -110,3 +110,45 @@ func TestChartsCannotReadTheEnvironment(t *testing.T) {
 		wantRefusal(t, render(t, secretChartBundle, "-", "--source=0="+chartWith(`a: {{ `+name+` "HOME" }}`).Write(t)), `"`+name+`" not defined`)
 	}
 }
+
+func TestSecretsThatYAMLAltersAreRedacted(t *testing.T) {
+	t.Parallel()
+	const values = `---
+apiVersion: v1
+kind: Secret
+metadata: {name: s}
+stringData:
+  values.yaml: |
+    {hash: "Jf4s #2", single: "Pk''Gm", double: 'Tn5\\Ls', quoted: '"Cy1u"', octal: "07314526", comma: "Zq8x,3Lm9", intact: "a, b: c",
+      doc: "user: admin\npassword: hunter", kubeconfig: "kind: Config\npublic: shown\nusers: []"}
+`
+	data := []string{
+		`hash: x{{ .Values.hash }}`, `single: '{{ .Values.single }}'`, `double: "{{ .Values.double }}"`, `quoted: {{ .Values.quoted }}`,
+		`octal: {{ .Values.octal }}`, `list: [{{ .Values.comma }}]`, `map: {a: {{ .Values.comma }}}`, `doc: {{ .Values.doc | nindent 4 }}`,
+		`intact: "url={{ .Values.intact }}"`, `public: shown # {{ .Values.hash }}`,
+	}
+	const hidden = "[redacted]"
+	want := map[string]any{
+		"hash": hidden, "single": hidden, "double": hidden, "quoted": hidden, "octal": hidden, "list": []any{hidden, hidden},
+		"map": map[string]any{"a": hidden, hidden: nil}, "doc": map[string]any{"user": hidden, "password": hidden},
+		"intact": "url=" + hidden, "public": "shown",
+	}
+	plain := strings.ReplaceAll(chartWith(data...)["templates/app.yaml"], ".Values", "")
+	for entry, source := range map[string]string{"helm: {}": chartWith(data...).Write(t), "raw: false": file(t, "app.yaml", plain)} {
+		files := bundle("app", "valuesFrom: [{secretRef: {name: s}}]\n    templates: [{configMapRef: {name: c}, "+entry+"}]") + values
+		got := ours(t, mustRender(t, files, "-", "-o", "json", "--source=0="+source).stdout).at("ConfigMap app", "data")
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Error(entry, diff)
+		}
+	}
+}
+
+func TestNamesHideASecretAPIVersion(t *testing.T) {
+	t.Parallel()
+	files := bundle("app", `valuesFrom: [{secretRef: {name: s}}]
+    templates: [{inline: "{apiVersion: {{ .pw }}, kind: ConfigMap, metadata: {name: a}}"}]`) +
+		"---\n{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {values.yaml: 'pw: Zq8xKw3'}}\n"
+	if got := mustRender(t, files, "-", "-o", "name").stdout; got != "[redacted] ConfigMap a\n" {
+		t.Errorf("got %q", got)
+	}
+}

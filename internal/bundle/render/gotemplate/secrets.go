@@ -36,6 +36,8 @@ type Secrets struct {
 
 	splits map[string][]string // the pieces of each secret that was split finely, with duplicates left out
 	pieces map[string]bool     // those of the pieces that are short
+
+	alterable alterableIndex
 }
 
 // AddValues records the scalars in v, which comes straight from a Secret. It includes short numbers.
@@ -59,6 +61,7 @@ func (s *Secrets) add(text string) {
 	}
 	s.taint(text)
 	s.redactor.Add(text)
+	s.alterable.add(text)
 	s.values[text] = struct{}{}
 	s.bytes += len(text)
 }

@@ -64,7 +64,7 @@ func (c chart) Render(request render.ChartRequest) (files []render.ChartFile, tr
 		trim = inferTrim(rendered, request.Endings)
 	}
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
-		file := render.ChartFile{Name: c.relative(name)}
+		file := render.ChartFile{Name: c.relative(name), Text: rendered[name]}
 		if file.Documents, err = parseDocuments(rendered[name], trim); err != nil {
 			return nil, "", errors.Wrapf(err, "%s gives no valid YAML", file.Name)
 		}
