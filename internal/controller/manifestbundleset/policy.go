@@ -76,12 +76,17 @@ func policyOf(spec v1alpha1.ManifestBundleSetParameters) rollout.Policy {
 	}
 	for _, s := range settings.Stages {
 		policy.Stages = append(policy.Stages, rollout.Stage{
-			Name: s.Name, ByLabel: s.Clusters != nil, Share: amountOf(s.Share), MaxConcurrent: cmp.Or(amountOf(s.MaxConcurrent), concurrent),
+			Name: s.Name, ByLabel: isSelective(s.Clusters), Share: amountOf(s.Share), MaxConcurrent: cmp.Or(amountOf(s.MaxConcurrent), concurrent),
 			Soak: ptr.Deref(s.Soak, metav1.Duration{}).Duration, Approval: s.Approval,
 		})
 	}
 	policy.Stages = append(policy.Stages, rollout.Stage{Name: v1alpha1.RestStage, MaxConcurrent: concurrent})
 	return policy
+}
+
+// isSelective is false for an empty selector, which names no cluster and so must not take one past a later approval.
+func isSelective(s *v1alpha1.ClusterSelector) bool {
+	return s != nil && (len(s.MatchLabels) > 0 || len(s.MatchExpressions) > 0 || s.MatchControllerRef)
 }
 
 // amountOf relies on the schema, which takes no other text than a percentage.

@@ -159,9 +159,9 @@ func TestAPauseStartsNoClusterAndKeepsRepairing(t *testing.T) {
 
 func TestAShareTakesNoClusterPastItsApproval(t *testing.T) {
 	f := newFleet(t).add("prod", "p", "q")
-	f.completeWorkload("maxConcurrent: 100%, stages: [{name: early, share: 50%}, " + gated + "]")
+	f.completeWorkload("maxConcurrent: 100%, stages: [{name: early, share: 50%}, {name: any, clusters: {}, share: 1}, " + gated + "]")
 	revision := f.next("2")
-	f.waitStatus("phase=AwaitingApproval", "stage=prod", "stages.1.clusters=2")
+	f.waitStatus("phase=AwaitingApproval", "stage=prod", "stages.2.clusters=2")
 	f.staysAt("p=1 q=1")
 	f.approve(revision, "prod")
 	f.setHealth("p", "2", true)
