@@ -83,6 +83,7 @@ func (e *external) Observe(ctx context.Context) (reconciler.Observation, error) 
 		return e.observeDeletion(ctx)
 	}
 	if err := e.observe(ctx); err != nil {
+		e.resetHealthyIfUnreachable(err)
 		if _, reason := condition.SeverityAndReason(reconciler.Classify(err)); e.newRevision {
 			// Editing a ConfigMap or Secret does not change the generation, so the old Ready would otherwise stay.
 			e.scope.NotReady(reason, err.Error())

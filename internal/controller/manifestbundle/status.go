@@ -101,14 +101,24 @@ func (e *external) markUnreachable(err error) error {
 	if reason == v1alpha1.ReasonClusterUnreachable || reason == v1alpha1.ReasonClusterAsleep {
 		e.cache.NoteOutage()
 	}
-	if severity != condition.Pending {
-		e.resource.Status.AtProvider.Healthy = 0
-	}
+	e.resetHealthyIfUnreachable(err)
 	if severity != condition.Pending && e.resource.Spec.ForProvider.Snapshot != nil {
 		// To a set, an absent cluster has not failed. It gets its whole timeout when it returns.
 		e.resource.Status.AtProvider.Rollout = nil
 	}
 	return err
+}
+
+// resetHealthyIfUnreachable is for a reconcile that ends with cause before its diff, which would otherwise leave the last count in place.
+func (e *external) resetHealthyIfUnreachable(cause error) {
+	if e.connection != nil {
+		_, cause = e.connection.Health()
+	} else if e.connectErr != nil {
+		cause = e.connectErr
+	}
+	if severity, _ := condition.SeverityAndReason(reconciler.Classify(cause)); cause != nil && severity != condition.Pending {
+		e.resource.Status.AtProvider.Healthy = 0
+	}
 }
 
 func planOf(plan bundle.Plan) *v1alpha1.Plan {

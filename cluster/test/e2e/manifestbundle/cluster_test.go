@@ -159,3 +159,12 @@ func TestNoObjectCountsAsHealthyWithoutItsCluster(t *testing.T) {
 	f.useAccount(f.target.NewAdmin())
 	want(t, "healthy", 1, f.WaitReady(kind, "app").Int("status.atProvider.healthy"))
 }
+
+func TestNoObjectCountsAsHealthyWithoutItsClusterWhileTheRenderFails(t *testing.T) {
+	f := newFixture(t)
+	f.putReady("app", configMaps("a"))
+	f.putBundle("app", `{{ fail "no" }}`)
+	want(t, "healthy", 1, f.WaitNotSynced(kind, "app", "RenderFailed").Int("status.atProvider.healthy"))
+	f.Delete("Secret", "target")
+	f.WaitField(kind, "app", "status.atProvider.healthy", "0")
+}
