@@ -33,12 +33,9 @@ func (e *Engine) makeWay(ctx context.Context) (wrote bool) {
 		}
 		e.pruner.resolvePrunes(ctx)
 		suspects := e.suspects(o)
-		i := slices.IndexFunc(suspects, func(c *pruneCandidate) bool {
-			return !apply.HoldsData(c.id) && e.config.Cache.prune.restored[c.id] != e.desired.Revision && o.kind.Reader.IsBlockedBy(ctx, o.Object, o.refusal, c.live)
-		})
-		switch {
-		case i >= 0:
-			e.displace(ctx, suspects[i], o)
+		switch old := e.findDisplaced(ctx, o, suspects); {
+		case old != nil:
+			e.displace(ctx, old, o)
 			wrote = wrote || o.written
 		case len(suspects) > 0 && !apply.IsAllocated(o.refusal):
 			o.problem.message += e.describeBlocker(suspects[0])
@@ -46,6 +43,16 @@ func (e *Engine) makeWay(ctx context.Context) (wrote bool) {
 		o.unload()
 	}
 	return wrote
+}
+
+// findDisplaced returns the suspect that may be deleted to make way for o, or nil.
+func (e *Engine) findDisplaced(ctx context.Context, o *object, suspects []*pruneCandidate) *pruneCandidate {
+	for _, c := range suspects {
+		if !apply.HoldsData(c.id) && e.config.Cache.prune.restored[c.id] != e.desired.Revision && o.kind.Reader.IsBlockedBy(ctx, o.Object, o.refusal, c.live) {
+			return c
+		}
+	}
+	return nil
 }
 
 func (o *object) mayBeSuccessorOf(c *pruneCandidate) bool {

@@ -53,6 +53,7 @@ type ObjectPreview struct {
 	OwnedBy string
 	// Unchanged means that the object has left the render and needs no write, as when pruning is off.
 	Unchanged bool
+	Order     Order
 
 	// Before is nil for a new object, and After for one that is pruned. Both are nil if there is no content to show.
 	Before, After jsontree.Object
@@ -101,6 +102,7 @@ func Preview(ctx context.Context, c Config, desired *Desired, optional source.Op
 		written[o] = &ObjectPreview{}
 	}
 	forEachObject(ctx, changed, func(context.Context) bool { return true }, func(o *object) { *written[o] = p.previewObject(ctx, o) })
+	p.previewMakeWay(ctx, written, pruned)
 	for _, o := range changed {
 		if v := written[o]; v.Action != ActionUpdate || v.Failed || v.Before == nil || !reflect.DeepEqual(v.Before, v.After) {
 			previews = append(previews, *v)
@@ -165,7 +167,7 @@ func (p *previewer) previewObject(ctx context.Context, o *object) ObjectPreview 
 	actions := map[action]Action{inSync: ActionUpdate, create: ActionCreate, update: ActionUpdate, takeOver: ActionTakeOver}
 	v := ObjectPreview{
 		ID: o.ID, Action: actions[o.action], FromChart: o.manifest.Release != 0 && !apply.IsCRD(o.ID),
-		Ignored: o.Ignore, renderDigest: o.entry.RenderDigest,
+		Ignored: o.Ignore, Order: p.orderOf(o), renderDigest: o.entry.RenderDigest,
 	}
 	v.noteWriters(o.live, p.config.Owner)
 	defer o.unload()
@@ -176,7 +178,8 @@ func (p *previewer) previewObject(ctx context.Context, o *object) ObjectPreview 
 	switch {
 	case err != nil:
 	case errors.Is(o.kind.Err, remote.ErrNotServed):
-		v.After, v.Message = v.Rendered, p.whyUnchecked(o, o.kind.Err)
+		v.After = v.Rendered
+		v.Message, v.Order.LacksPrerequisite = p.whyUnchecked(o, o.kind.Err)
 	case o.live != nil && o.live.Terminating:
 		v.After, v.Message = v.Rendered, o.problem.message
 	case o.problem != nil && o.problem.reason != ReasonHeldByPolicy:
@@ -189,8 +192,11 @@ func (p *previewer) previewObject(ctx context.Context, o *object) ObjectPreview 
 		err = p.previewUpdate(ctx, o, &v)
 	}
 	if err != nil {
-		if v.Message = p.whyUnchecked(o, err); v.Message == "" {
-			v.Failed, v.Message = true, p.messages.applyProblem(o, err).message
+		if v.Message, v.Order.LacksPrerequisite = p.whyUnchecked(o, err); v.Message == "" {
+			refused := p.messages.applyProblem(o, err)
+			if v.Failed, v.Message = true, refused.message; refused.reason == ReasonApplyFailed {
+				o.refusal = err
+			}
 		}
 	}
 	if lacking := o.missingPermission(p.allow); lacking != nil && !v.Failed {
@@ -255,27 +261,27 @@ func (p *previewer) previewReplacement(ctx context.Context, o *object, v *Object
 }
 
 // whyUnchecked explains a dry run that has failed only for want of another object. It is empty for any other failure.
-func (p *previewer) whyUnchecked(o *object, err error) string {
+func (p *previewer) whyUnchecked(o *object, err error) (why string, lacksPrerequisite bool) {
 	crd, namespace := p.desired.crds[o.manifest.gvk], namespaceID(o.ID.Namespace)
 	switch {
 	case isConnectionFailure(err):
-		return ""
+		return "", false
 	case p.changing[crd] != inSync:
-		return notChecked + p.messages.name(crd) + " is applied first"
+		return notChecked + p.messages.name(crd) + " is applied first", false
 	case errors.Is(err, remote.ErrNotServed):
-		return o.problem.message
+		return o.problem.message, true
 	case apply.LacksNamespace(err) && p.changing[namespace] == create:
-		return notChecked + p.messages.name(namespace) + " is created first"
+		return notChecked + p.messages.name(namespace) + " is created first", false
 	case apply.LacksNamespace(err):
-		return missingNamespace(o.ID.Namespace).message
+		return missingNamespace(o.ID.Namespace).message, true
 	}
 	// Admission looks up a Pod's ServiceAccount, for example, or the Role of a RoleBinding.
 	for _, other := range p.objects {
 		if other != o && p.changing[other.ID] == create && saysIsMissing(err.Error(), other.ID) {
-			return notChecked + p.messages.name(other.ID) + " is created first"
+			return notChecked + p.messages.name(other.ID) + " is created first", false
 		}
 	}
-	return ""
+	return "", false
 }
 
 func saysIsMissing(message string, id inventory.ID) bool {
@@ -284,8 +290,8 @@ func saysIsMissing(message string, id inventory.ID) bool {
 }
 
 func (p *previewer) previewHooks() (previews []ObjectPreview) {
-	p.forEachPendingHook(func(id inventory.ID, message string) {
-		previews = append(previews, ObjectPreview{ID: id, Action: ActionRunHook, Held: !p.allow.Create, Message: message})
+	p.forEachPendingHook(func(id inventory.ID, order Order, message string) {
+		previews = append(previews, ObjectPreview{ID: id, Action: ActionRunHook, Held: !p.allow.Create, Message: message, Order: order})
 	})
 	return previews
 }

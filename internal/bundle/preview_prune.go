@@ -66,7 +66,9 @@ func (p *previewer) previewHold(ctx context.Context) *problem {
 }
 
 func (p *previewer) previewRemoval(ctx context.Context, c *pruneCandidate, held *problem) ObjectPreview {
-	v := ObjectPreview{ID: c.id, Action: ActionKeep, Message: c.why, Unchanged: c.action == retainObject, renderDigest: c.entry.RenderDigest}
+	v := ObjectPreview{
+		ID: c.id, Action: ActionKeep, Message: c.why, Unchanged: c.action == retainObject, Order: Order{afterAll: true}, renderDigest: c.entry.RenderDigest,
+	}
 	if v.noteWriters(c.live, p.config.Owner); c.action == deleteObject {
 		if v.Action = ActionPrune; c.live != nil && (c.problem == nil || c.problem.reason == ReasonHeldByPolicy) {
 			var err error
@@ -130,7 +132,7 @@ func isBoilerplate(id inventory.ID) bool {
 
 // previewRetirements returns the Secrets that retire would delete. It shows no content, as that holds the release's values.
 func (p *previewer) previewRetirements(ctx context.Context) (previews []ObjectPreview, err error) {
-	for _, r := range p.config.Inventory.record.Releases {
+	for i, r := range p.config.Inventory.record.Releases {
 		if r.TakeOver != inventory.Retiring {
 			continue
 		}
@@ -142,6 +144,7 @@ func (p *previewer) previewRetirements(ctx context.Context) (previews []ObjectPr
 			v := ObjectPreview{
 				ID: inventory.ID{Kind: "Secret", Namespace: r.Namespace, Name: revision.SecretName}, Action: ActionPrune,
 				Message: "it is Helm's record of the release " + r.Name + ", which the bundle takes over",
+				Order:   p.desired.charts[i].orderAt(inventory.Applying),
 			}
 			if !p.allow.Delete {
 				v.Held, v.Message = true, heldByPolicy("Delete").message

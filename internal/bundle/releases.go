@@ -197,12 +197,12 @@ func (e *Engine) planHooks(r *Result) {
 	if e.pruner.rules.deletingBundle || e.config.Spec.Hold != nil && !e.config.Spec.Allow.readOnly() {
 		return
 	}
-	e.forEachPendingHook(func(id inventory.ID, message string) {
+	e.forEachPendingHook(func(id inventory.ID, _ Order, message string) {
 		r.Plan.add(Change{Action: "Create", ID: id, Message: message}, nil, e.messages)
 	})
 }
 
-func (e *Engine) forEachPendingHook(visit func(id inventory.ID, message string)) {
+func (e *Engine) forEachPendingHook(visit func(id inventory.ID, order Order, message string)) {
 	for i, release := range e.config.Inventory.record.Releases {
 		phases := map[inventory.Phase][]inventory.Phase{
 			inventory.PreHooks: {inventory.PreHooks, inventory.PostHooks}, inventory.Applying: {inventory.PostHooks}, inventory.PostHooks: {inventory.PostHooks},
@@ -211,7 +211,7 @@ func (e *Engine) forEachPendingHook(visit func(id inventory.ID, message string))
 			event := eventOf(release, phase)
 			for step, h := range e.desired.charts[i].hooksAt(event) {
 				if phase != release.Phase || step >= release.Step {
-					visit(e.hooks.plannedID(h), "it is a "+string(event)+" hook")
+					visit(e.hooks.plannedID(h), e.desired.charts[i].orderAt(phase), "it is a "+string(event)+" hook")
 				}
 			}
 		}

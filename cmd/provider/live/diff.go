@@ -41,6 +41,8 @@ type comparison struct {
 	ownedBy map[inventory.ID]string
 	// rendered holds the changes that come from the render, unlike the namespace of createNamespace.
 	rendered sets.Set[inventory.ID]
+	// orders has an entry for each change.
+	orders []bundle.Order
 }
 
 // Diff returns what applying the files would change. The failure of one bundle or cluster is part of the result.
@@ -79,7 +81,7 @@ func (p *ControlPlane) Diff(ctx context.Context, catalog *manifests.Catalog) (re
 	}
 	refuseSecondClaims(all)
 	for _, c := range all {
-		c.holdPrunesAfterRefusal()
+		c.holdBehindBlockers()
 		diff.Bundles = append(diff.Bundles, c.Bundle)
 	}
 	return diff, nil
@@ -150,7 +152,7 @@ func (c *comparison) compare(ctx context.Context) {
 			c.rendered.Insert(object.ID)
 		}
 		if change, shown := changeOf(object, preview); shown {
-			c.Changes = append(c.Changes, change)
+			c.Changes, c.orders = append(c.Changes, change), append(c.orders, object.Order)
 		}
 		if object.OwnedBy != "" {
 			c.ownedBy[object.ID] = object.OwnedBy
@@ -188,18 +190,6 @@ func changeOf(object bundle.ObjectPreview, preview manifestbundle.Preview) (chan
 	}
 	change.OldValuesHidden = sides.HideUnknown && masker.Changed && sides.Before != nil
 	return change, !object.Unchanged || former != nil
-}
-
-// holdPrunesAfterRefusal marks the prunes as held if an object is refused, because a prune starts only once all are applied.
-func (c *comparison) holdPrunesAfterRefusal() {
-	if !slices.ContainsFunc(c.Changes, func(change report.Change) bool { return change.Failed && c.rendered.Has(change.ID()) }) {
-		return
-	}
-	for i := range c.Changes {
-		if change := &c.Changes[i]; change.Action == bundle.ActionPrune && !change.Held && !change.Failed {
-			change.Held, change.Message = true, strings.TrimSuffix("it waits until no object of the bundle is refused; "+change.Message, "; ")
-		}
-	}
 }
 
 // receiveFrom finds the objects that another bundle of the diff gives up. The provider hands those over instead of deleting them.

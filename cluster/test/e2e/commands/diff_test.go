@@ -57,7 +57,6 @@ func TestPruneKeepAndHold(t *testing.T) {
 
 	f.diff(f.bundle("app", inline(stays)), "-o", "json").want(1, "it is marked keep", "it was there before this bundle", "- was: here").
 		wantChanges("Prune ConfigMap goes", "Keep ConfigMap kept", "Keep ConfigMap shared")
-	f.diff(f.bundle("app", inline(stays, configMap("Invalid", "")))).want(2, "Invalid (refused)", "/goes (held)", "until no object of the bundle is refused")
 	held := f.bundle("app", "prune: {maxPercent: 10}", inline(stays))
 	got := f.diff(held).want(1, "Prune ConfigMap "+f.Namespace+"/goes (held)", "1 of 4 objects are more than prune.maxPercent (10)")
 	f.diff(f.bundle("app", inline()), "-o", "json").want(1, "the render is empty").
