@@ -79,39 +79,48 @@ func (h *hookRunner) start(ctx context.Context, r *inventory.Release, o *hookObj
 	return live, blocked, err
 }
 
-// replaceExisting puts the hook in the place of an object that this run has not made. It deletes only the bundle's
-// own, and the hooks that Helm has left of a release which the bundle takes over.
-func (h *hookRunner) replaceExisting(ctx context.Context, r *inventory.Release, o *hookObject, old *apply.Live) (*apply.Live, *problem, error) {
-	spec, owner := h.config.Spec, h.config.Owner
-	fromHelm := old.OwnerMark == "" && old.HelmHook && (spec.Existing == ExistingTakeOver || r.TakeOver == inventory.Retired)
-	own := old.OwnerMark == owner.Mark && len(old.Labels) > 0
-	// A claim keeps its data, although Helm would delete it.
-	replace := (own || fromHelm) && o.isDeletable(old) && (o.isAwaited() || o.DeleteBefore && !apply.IsStorage(o.id))
-	var (
-		live *apply.Live
-		err  error
-	)
-	switch {
-	case replace && !spec.Allow.Delete:
-		return nil, heldByPolicy("Delete"), nil
+// replaceExisting puts the hook in the place of an object that this run has not made.
+func (h *hookRunner) replaceExisting(ctx context.Context, r *inventory.Release, o *hookObject, old *apply.Live) (live *apply.Live, blocked *problem, err error) {
+	replace, blocked := h.decideOnExisting(r, o, old, h.config.Spec.Allow)
+	switch own := h.owns(old); {
+	case blocked != nil:
 	case replace:
 		if _, err = o.kind.Remover.Delete(ctx, old); err == nil {
 			err = apply.ErrChanged
 		}
-	case !own && old.OwnerMark != "":
-		return nil, conflict("it belongs to %s", ownership.Describe(old.OwnerMark)), nil
-	case o.isAwaited() && (own || fromHelm):
-		return nil, conflict("its former object is marked keep; delete that to let it run again"), nil
-	case o.isAwaited(), !own && spec.Existing == ExistingRefuse:
-		return nil, conflict("it exists already, and is not this bundle's; delete it, or if Helm has left it set existing: TakeOver"), nil
-	case !spec.Allow.Update:
-		return nil, heldByPolicy("Update"), nil
-	case !own && spec.Existing == ExistingTakeOver:
+	case !own && h.config.Spec.Existing == ExistingTakeOver:
 		live, err = o.kind.Writer.TakeOver(ctx, o.toApply(true), old)
 	default:
 		live, err = o.kind.Writer.Update(ctx, o.toApply(true), old, own)
 	}
-	return live, nil, err
+	return live, blocked, err
+}
+
+func (h *hookRunner) owns(live *apply.Live) bool {
+	return live.OwnerMark == h.config.Owner.Mark && len(live.Labels) > 0
+}
+
+// decideOnExisting says whether old is to be replaced instead of updated, or why neither may be done. Only the
+// bundle's own objects are replaced, and the hooks that Helm has left of a release which the bundle takes over.
+func (h *hookRunner) decideOnExisting(r *inventory.Release, o *hookObject, old *apply.Live, allow Permissions) (replace bool, blocked *problem) {
+	existing, own := h.config.Spec.Existing, h.owns(old)
+	fromHelm := old.OwnerMark == "" && old.HelmHook && (existing == ExistingTakeOver || r.TakeOver == inventory.Retired)
+	// A claim keeps its data, although Helm would delete it.
+	replace = (own || fromHelm) && o.isDeletable(old) && (o.isAwaited() || o.DeleteBefore && !apply.IsStorage(o.id))
+	switch {
+	case replace && !allow.Delete:
+		blocked = heldByPolicy("Delete")
+	case replace:
+	case !own && old.OwnerMark != "":
+		blocked = conflict("it belongs to %s", ownership.Describe(old.OwnerMark))
+	case o.isAwaited() && (own || fromHelm):
+		blocked = conflict("its former object is marked keep; delete that to let it run again")
+	case o.isAwaited(), !own && existing == ExistingRefuse:
+		blocked = conflict("it exists already, and is not this bundle's; delete it, or if Helm has left it set existing: TakeOver")
+	case !allow.Update:
+		blocked = heldByPolicy("Update")
+	}
+	return replace, blocked
 }
 
 // cleanUp deletes the object of a hook that has ended, if its policy says so. A Job that stays gets its TTL back.

@@ -44,18 +44,16 @@ type hookRunner struct {
 
 // run reports whether all hooks of the release's phase have succeeded. rendered are the bundle's other objects.
 func (h *hookRunner) run(ctx context.Context, r *inventory.Release, c *chart, rendered []*object) bool {
-	event, spec := eventOf(*r, r.Phase), h.config.Spec
+	event := eventOf(*r, r.Phase)
 	hooks := c.hooksAt(event)
-	switch {
+	switch lacking := missingHookPermission(event, h.config.Spec.Allow); {
 	case len(hooks) == 0:
 		return true
 	case h.isSkipped():
 		h.skip(*r, string(event), "the annotation "+AnnotationSkipHooks+" says so")
 		return true
-	case !spec.Allow.Create:
-		return h.report(r, inventory.ID{}, heldByPolicy("Create"))
-	case event == render.PreUpgrade && !spec.Allow.Update:
-		return h.report(r, inventory.ID{}, heldByPolicy("Update"))
+	case lacking != nil:
+		return h.report(r, inventory.ID{}, lacking)
 	}
 	r.Step = min(r.Step, len(hooks))
 	objects, ok := h.resolve(ctx, r, hooks, rendered)
@@ -74,6 +72,16 @@ func (h *hookRunner) run(ctx context.Context, r *inventory.Release, c *chart, re
 	return h.save(ctx, r) && h.finish(ctx, r, objects)
 }
 
+func missingHookPermission(event render.HookEvent, allow Permissions) *problem {
+	switch {
+	case !allow.Create:
+		return heldByPolicy("Create")
+	case event == render.PreUpgrade && !allow.Update:
+		return heldByPolicy("Update")
+	}
+	return nil
+}
+
 func (h *hookRunner) isSkipped() bool {
 	return h.config.Spec.SkipHooksOf != "" && h.config.Spec.SkipHooksOf == h.revision
 }
@@ -82,15 +90,10 @@ func (h *hookRunner) isSkipped() bool {
 func (h *hookRunner) resolve(ctx context.Context, r *inventory.Release, hooks []*hook, rendered []*object) (objects []*hookObject, ok bool) {
 	entries := h.config.Inventory.Entries
 	for step, definition := range hooks {
-		o := &hookObject{hook: definition, kind: h.config.Target.Cluster.Kind(ctx, definition.gvk, false), id: definition.id()}
-		if o.kind.Err == nil && !o.kind.Namespaced {
-			o.id = definition.clusterScopedID()
-		}
+		o := h.newObject(ctx, r, definition, rendered)
 		if o.err = o.kind.sync(ctx, o.id.Namespace); o.err != nil && (step <= r.Step || !errors.Is(o.err, remote.ErrNotServed)) {
 			return nil, h.reportError(r, o, o.err)
 		}
-		o.run = apply.HookRun(r.Key(), fmt.Sprintf("%s/%d/%s", eventOf(*r, r.Phase), r.Run, r.Output))
-		o.alsoRendered = slices.ContainsFunc(rendered, func(other *object) bool { return other.ID == o.id })
 		if entry := entries[o.id]; !o.alsoRendered && o.err == nil {
 			entry.Version, entry.Wave, entry.Keep, entry.HookOf = o.kind.Version, o.Wave, o.kept(), r.Key()
 			entries[o.id] = entry
@@ -98,6 +101,16 @@ func (h *hookRunner) resolve(ctx context.Context, r *inventory.Release, hooks []
 		objects = append(objects, o)
 	}
 	return objects, true
+}
+
+func (h *hookRunner) newObject(ctx context.Context, r *inventory.Release, definition *hook, rendered []*object) *hookObject {
+	o := &hookObject{hook: definition, kind: h.config.Target.Cluster.Kind(ctx, definition.gvk, false), id: definition.id()}
+	if o.kind.Err == nil && !o.kind.Namespaced {
+		o.id = definition.clusterScopedID()
+	}
+	o.run = apply.HookRun(r.Key(), fmt.Sprintf("%s/%d/%s", eventOf(*r, r.Phase), r.Run, r.Output))
+	o.alsoRendered = slices.ContainsFunc(rendered, func(other *object) bool { return other.ID == o.id })
+	return o
 }
 
 // plannedID returns a hook's ID without a request, so a cluster-scoped one that has never run is shown in the bundle's namespace.

@@ -109,7 +109,7 @@ func Preview(ctx context.Context, c Config, desired *Desired, optional source.Op
 		}
 	}
 	records, err := p.previewRetirements(ctx)
-	return slices.Concat(previews, p.previewHooks(), records, pruned), err
+	return slices.Concat(previews, p.previewHooks(ctx), records, pruned), err
 }
 
 // diffReadOnly runs Diff with no permission and no time slice.
@@ -287,13 +287,6 @@ func (p *previewer) whyUnchecked(o *object, err error) (why string, lacksPrerequ
 func saysIsMissing(message string, id inventory.ID) bool {
 	names := strings.Contains(message, `"`+id.Name+`" not found`) || strings.Contains(message, "with name "+id.Name+" was found")
 	return names && strings.Contains(strings.ToLower(message), strings.ToLower(id.Kind))
-}
-
-func (p *previewer) previewHooks() (previews []ObjectPreview) {
-	p.forEachPendingHook(func(id inventory.ID, order Order, message string) {
-		previews = append(previews, ObjectPreview{ID: id, Action: ActionRunHook, Held: !p.allow.Create, Message: message, Order: order})
-	})
-	return previews
 }
 
 // A Baseline is a render that the live objects may have been made from.

@@ -15,6 +15,8 @@ type Order struct {
 	id            inventory.ID
 	wave, release int
 	isConflict    bool
+	// hook numbers the hooks from 1, in the order in which they run. It is 0 for anything else.
+	hook int
 
 	afterLowerWaves, afterAll bool
 	// afterRelease is for what follows a chart's objects. afterPreHooks is for those hooks and what follows them, which a conflict stops.
@@ -23,10 +25,24 @@ type Order struct {
 	successor *inventory.ID
 }
 
-// WaitsFor reports whether the action is not taken for as long as the blocker's object cannot be applied.
+// WaitsFor reports whether the action is not taken for as long as the blocker cannot be applied or run.
 func (o Order) WaitsFor(blocker Order) bool {
-	return o.afterAll || o.successor != nil && *o.successor == blocker.id || o.afterLowerWaves && blocker.wave < o.wave ||
-		o.release == blocker.release && (o.afterRelease || o.afterPreHooks && blocker.isConflict)
+	isPostHook := blocker.hook > 0 && blocker.afterRelease
+	switch {
+	case blocker.hook == 0 && blocker.id == inventory.ID{}:
+		return false // Nothing comes after a prune.
+	case o.afterAll:
+		return !isPostHook
+	case o.afterLowerWaves && blocker.wave < o.wave, o.successor != nil && *o.successor == blocker.id:
+		return true
+	case o.release != blocker.release:
+		return false
+	case blocker.hook == 0:
+		return o.afterRelease || o.afterPreHooks && blocker.isConflict
+	case o.hook > 0:
+		return o.hook > blocker.hook
+	}
+	return !isPostHook && (o.afterPreHooks || o.afterRelease)
 }
 
 func (p *previewer) orderOf(o *object) Order {

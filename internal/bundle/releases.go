@@ -197,21 +197,27 @@ func (e *Engine) planHooks(r *Result) {
 	if e.pruner.rules.deletingBundle || e.config.Spec.Hold != nil && !e.config.Spec.Allow.readOnly() {
 		return
 	}
-	e.forEachPendingHook(func(id inventory.ID, _ Order, message string) {
-		r.Plan.add(Change{Action: "Create", ID: id, Message: message}, nil, e.messages)
+	e.forEachPendingHook(func(_ *chart, release inventory.Release, h *hook) {
+		r.Plan.add(Change{Action: "Create", ID: e.hooks.plannedID(h), Message: describeHook(release)}, nil, e.messages)
 	})
 }
 
-func (e *Engine) forEachPendingHook(visit func(id inventory.ID, order Order, message string)) {
+func describeHook(r inventory.Release) string {
+	return "it is a " + string(eventOf(r, r.Phase)) + " hook"
+}
+
+// forEachPendingHook gives each hook its release in the phase in which the hook runs.
+func (e *Engine) forEachPendingHook(visit func(*chart, inventory.Release, *hook)) {
 	for i, release := range e.config.Inventory.record.Releases {
 		phases := map[inventory.Phase][]inventory.Phase{
 			inventory.PreHooks: {inventory.PreHooks, inventory.PostHooks}, inventory.Applying: {inventory.PostHooks}, inventory.PostHooks: {inventory.PostHooks},
 		}[release.Phase]
 		for _, phase := range phases {
-			event := eventOf(release, phase)
-			for step, h := range e.desired.charts[i].hooksAt(event) {
+			c, inPhase := e.desired.charts[i], release
+			inPhase.Phase = phase
+			for step, h := range c.hooksAt(eventOf(release, phase)) {
 				if phase != release.Phase || step >= release.Step {
-					visit(e.hooks.plannedID(h), e.desired.charts[i].orderAt(phase), "it is a "+string(event)+" hook")
+					visit(c, inPhase, h)
 				}
 			}
 		}

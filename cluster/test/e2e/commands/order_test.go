@@ -72,3 +72,24 @@ func TestHooksWaitAsTheyDoInAReconcile(t *testing.T) {
 	f.diff(files("theirs"), "-o", "json").want(2).
 		wantChanges("RunHook ConfigMap pre held", "Update ConfigMap theirs failed", "Create ConfigMap other held", "RunHook ConfigMap post held")
 }
+
+func TestAHookThatCannotStartHoldsWhatComesAfterIt(t *testing.T) {
+	f := newFixture(t)
+	files := func(value, policies, post string, others ...string) string {
+		return packed(tarball.Files{
+			"Chart.yaml":         "{apiVersion: v2, name: app, version: 1.0.0}",
+			"templates/app.yaml": configMap("main", "a: "+value),
+			"templates/hooks.yaml": annotated(configMap("pre", ""), "helm.sh/hook: 'pre-install,pre-upgrade'") +
+				annotated(configMap(post, ""), "helm.sh/hook: post-upgrade"),
+		}) + strings.Replace(f.bundle("app", "existing: Refuse", fmt.Sprintf("templates: [{configMapRef: {name: chart}, helm: {}}, {wave: 1, inline: %q}]",
+			configMap("later", "a: "+value)+strings.Join(others, ""))), "spec: {", "spec: {managementPolicies: ["+policies+"], ", 1)
+	}
+	f.deploy(files("b", "'*'", "post", configMap("goes", "")))
+	for lacking, policies := range map[string]string{"Create": "Update, Delete", "Update": "Create, Delete", "Delete": "Create, Update"} {
+		f.diff(files("c", "Observe, "+policies, "post"), "-o", "json").want(1, "it is a pre-upgrade hook; managementPolicies lacks "+lacking).wantChanges(
+			"RunHook ConfigMap pre held", "Update ConfigMap main held", "RunHook ConfigMap post held", "Update ConfigMap later held", "Prune ConfigMap goes held")
+	}
+	f.target.Apply(configMap("theirs", ""))
+	f.diff(files("c", "'*'", "theirs"), "-o", "json").want(2, "it exists already").wantChanges(
+		"RunHook ConfigMap pre", "Update ConfigMap main", "RunHook ConfigMap theirs failed", "Update ConfigMap later held", "Prune ConfigMap goes held")
+}
