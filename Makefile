@@ -11,14 +11,14 @@ export CGO_ENABLED ?= 0
 # The race detector needs a C compiler.
 RACE ?= $(if $(shell command -v $$(go env CC)),-race)
 E2E ?= ./test/e2e/...
+# The load tests take minutes of processor time, so they run only with LOAD=yes.
+LOAD ?= no
 # In these end-to-end suites the shared provider is built with the race detector. The others use
 # the ordinary build. There is one suite per kind, and one for the clouds' tokens. Each reconciles many resources at once, on shared watches and clients.
 RACE_SUITES ?= manifestbundle sets kubeconfigmerge externalcluster identities access shoot rke1cluster rke2cluster vcluster
 
 # The longest suites start first, so that none is left to run alone at the end.
 LONG_SUITES := manifestbundle faults shoot crossplane sets vcluster rke2cluster rke1cluster identities upgrade firstrun externalcluster
-# The suites often wait for timers, so one for each core would leave a quarter of the processor time unused.
-SUITES_AT_ONCE ?= $(shell echo $$(($$(nproc) + 1)))
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
@@ -47,7 +47,7 @@ run: build ## Install the CRDs in the cluster of your KUBECONFIG and run the pro
 	kubectl=$$(command -v kubectl || $(TOOL) kubectl) && "$$kubectl" apply --server-side --filename=package/crds
 	bin/provider $(ARGS)
 
-test: test-unit test-e2e ## Run all tests
+test: test-unit test-e2e ## Run the tests; LOAD=yes adds the load tests
 
 # A package that imports none of these starts no goroutine, so the race detector would only make its tests several times slower.
 CONCURRENT := / (sync|context|os\/exec|net\/http|.*\/internal\/parallel)/
@@ -63,11 +63,12 @@ test-unit: ## Run the unit tests, those of concurrent packages with the race det
 # -count=1 skips Go's test cache, which does not know that these tests depend on the provider's binary.
 # The isolation suite measures seconds, so it runs after the others.
 test-e2e: test-tools ## Run the end-to-end tests; E2E=./test/e2e/shoot picks a package, ARGS adds flags, RACE= turns the race detector off
+	$(if $(filter-out yes no,$(LOAD)),$(error LOAD must be yes or no, not "$(LOAD)"))
 	$(if $(RACE),,@echo "The race detector is off. It needs a C compiler.")
 	cd $(CLUSTER) && all=$$(go list $(E2E)) && failed=0 && \
 	together=$$({ for suite in $(LONG_SUITES); do echo "$$all" | grep /$$suite$$; done; echo "$$all"; } | awk '!seen[$$0]++ && !/\/isolation$$/') && \
 	for suites in "$$together" "$$(echo "$$all" | grep /isolation$$)"; do \
-		[ -z "$$suites" ] || E2E_RACE='$(if $(RACE),$(RACE_SUITES))' go test -p=$(SUITES_AT_ONCE) -count=1 -vet=off -timeout=45m $$suites $(ARGS) || failed=1; \
+		[ -z "$$suites" ] || E2E_RACE='$(if $(RACE),$(RACE_SUITES))' go test $(if $(filter yes,$(LOAD)),,-short) -count=1 -vet=off -timeout=45m $$suites $(ARGS) || failed=1; \
 	done; exit $$failed
 
 test-tools:

@@ -33,6 +33,8 @@ jobs:
         path: ~/.cache/provider-clusters
         key: programs-${{ hashFiles('cluster/garden/**', 'cluster/crossplane/**', 'cluster/local/tools/**', 'cmd/provider/testdata/releases/releases.txt') }}
     - run: bash .ci/run
+      env:
+        LOAD: ${{ github.event_name == 'pull_request' && 'no' || 'yes' }}
 
   # Needs the variable PACKAGE_REPOSITORY, such as registry.example.com/acme/provider-clusters,
   # and the secrets REGISTRY_USERNAME and REGISTRY_PASSWORD.

@@ -3,6 +3,7 @@ package framework
 import (
 	"context"
 	"sync/atomic"
+	"testing"
 	"time"
 
 	"github.com/providerclusters/provider-clusters/cluster/local/process"
@@ -53,4 +54,12 @@ func (p *Provider) Cap() {
 		<-done
 		p.tb.Logf("The provider's peak memory was %d MiB", peak.Load()>>20)
 	})
+}
+
+// LoadTest marks a test that fills the provider with very many or very large inputs to check its memory. With -short it is skipped.
+func LoadTest(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("it is a load test; make test LOAD=yes runs those")
+	}
 }

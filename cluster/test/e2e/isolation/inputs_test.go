@@ -98,6 +98,7 @@ func TestInputsThatGrowWhileTheyAreReadFailAlone(t *testing.T) {
 }
 
 func TestManyBundlesWithInputsJustUnderTheLimit(t *testing.T) {
+	framework.LoadTest(t)
 	const configMaps, perBundle, bundles = 72, 62, 32
 	f := newSerialFixture(t)
 	n, other := f.tenant, f.newTenant()

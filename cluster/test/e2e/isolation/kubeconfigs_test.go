@@ -51,6 +51,7 @@ func (n *tenant) waitReadyReasons(kind string, count int, reasons ...string) map
 }
 
 func TestHundredsOfUsersOfLargeKubeconfigs(t *testing.T) {
+	framework.LoadTest(t)
 	const secrets, users = 84, 250
 	f := newSerialFixture(t)
 	n := f.tenant
@@ -75,6 +76,7 @@ func TestHundredsOfUsersOfLargeKubeconfigs(t *testing.T) {
 }
 
 func TestHundredsOfMergesOnALargeBase(t *testing.T) {
+	framework.LoadTest(t)
 	const merges = 200
 	n := newSerialFixture(t).tenant
 	n.createKubeconfig("base", kubeconfigPadding("", 800_000))
@@ -89,6 +91,7 @@ func TestHundredsOfMergesOnALargeBase(t *testing.T) {
 }
 
 func TestKubeconfigsThatGrowWhenParsedFailAlone(t *testing.T) {
+	framework.LoadTest(t)
 	const users = 32
 	n := newFixture(t).tenant
 	fields := []string{

@@ -39,6 +39,7 @@ func manyLabels() string {
 
 // Every replica caches the resources of all shards. Most are in another shard here, which saves the test their writes.
 func TestLargeResourcesDoNotFillTheCache(t *testing.T) {
+	framework.LoadTest(t)
 	f := newOwnControlPlane(t)
 	for i := range 140 {
 		f.createLargeBundle(fmt.Sprint("a-", i), "shard: other", "")
@@ -89,6 +90,7 @@ func TestAMergeKeepsAClusterWhoseLabelsAreNotCached(t *testing.T) {
 
 // The cache keeps only stubs of most of these, so nothing else may keep their text.
 func TestLongSelectorsAndReferencesAreNotKept(t *testing.T) {
+	framework.LoadTest(t)
 	const count, length = 24, 1000 << 10
 	f := newOwnControlPlane(t)
 	f.StartProvider().Cap()

@@ -46,6 +46,7 @@ func (n *tenant) waitForBundles(check func(framework.Object) bool) {
 }
 
 func TestLargeRendersWithNoClusterAndThenAHangingOne(t *testing.T) {
+	framework.LoadTest(t)
 	cases := map[string]string{
 		// 64 objects of nearly 1 MiB. Aliases save the time of parsing each text.
 		"FewLargeObjects": renderNoise + `{{ range $i := 8 }}

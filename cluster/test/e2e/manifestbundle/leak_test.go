@@ -56,6 +56,7 @@ func (f *fixture) createAndDelete(batch string, count int) {
 
 // This test is not parallel, because a provider caches every bundle, and so its heap would hold those of the other tests.
 func TestNothingIsLeftOfBundlesThatHaveGone(t *testing.T) {
+	framework.LoadTest(t)
 	if runtime.GOOS != "linux" {
 		t.Skip("it counts open files in /proc")
 	}

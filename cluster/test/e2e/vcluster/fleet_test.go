@@ -22,6 +22,7 @@ func residentMiB(pids ...int) int {
 }
 
 func TestFleetMemory(t *testing.T) {
+	framework.LoadTest(t)
 	const size, limitMiB = 50, 1024
 	f := newSerialFixture(t)
 	pid := f.OwnProviderWithoutRace().PID()
