@@ -72,7 +72,7 @@ func (p *previewer) previewMakeWay(ctx context.Context, written map[*object]*Obj
 		return
 	}
 	for _, o := range p.objects {
-		if o.refusal == nil || len(p.suspects(o)) == 0 || o.load() != nil {
+		if o.refusal == nil || o.load() != nil {
 			continue
 		}
 		old := p.findDisplaced(ctx, o, p.suspects(o))
@@ -80,7 +80,7 @@ func (p *previewer) previewMakeWay(ctx context.Context, written map[*object]*Obj
 		if old == nil {
 			continue
 		}
-		// Its deletion frees what it holds only once.
+		// It makes way for one object only, so it is no suspect for the next.
 		old.action = dropEntry
 		successor := written[o]
 		prune := &pruned[slices.IndexFunc(pruned, func(v ObjectPreview) bool { return v.ID == old.id })]

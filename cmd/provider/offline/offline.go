@@ -176,13 +176,13 @@ func (r *renderedBundle) decode(showSecrets bool, format Format) error {
 	r.secrets.Add(r.Secrets...)
 	masker := mask.Masker{Secrets: &r.secrets}
 	for _, object := range r.Objects {
-		fields, err := jsontree.Decode(object.JSON)
-		if err != nil {
-			return errors.Wrapf(err, "cannot decode %s", manifests.Describe(object))
-		}
-		if format == Names {
-			// The rest is not printed, so its secrets deserve no note.
-			fields = jsontree.Object{"apiVersion": object.APIVersion}
+		// Of what a list of names prints, only this can be hidden.
+		fields := jsontree.Object{"apiVersion": object.APIVersion}
+		if format != Names {
+			var err error
+			if fields, err = jsontree.Decode(object.JSON); err != nil {
+				return errors.Wrapf(err, "cannot decode %s", manifests.Describe(object))
+			}
 		}
 		if !showSecrets {
 			masker.Parts = object.Release != 0 && object.Kind != "CustomResourceDefinition"
